@@ -1,0 +1,3 @@
+//! The `jitdos` command.
+
+fn main() {}
