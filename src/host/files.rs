@@ -1,0 +1,95 @@
+//! The folder trees that the guest sees as drives.
+//!
+//! These traits know nothing of DOS names. DOS lists a folder, picks a host name from the list, and passes it back;
+//! the only names that it makes up are plain 8.3 names, which hold no separator and are never `.` or `..`.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+
+/// A local date and time as DOS packs them, to two seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileTime {
+    /// Years since 1980 in bits 9-15, the month in bits 5-8, the day in bits 0-4.
+    pub date: u16,
+    /// The hour in bits 11-15, the minute in bits 5-10, half the second in bits 0-4.
+    pub time: u16,
+}
+
+impl FileTime {
+    /// The earliest time that DOS can show: the start of 1980.
+    pub const EPOCH: Self = Self { date: 1 << 5 | 1, time: 0 };
+}
+
+/// What DOS needs to know of a file or folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Metadata {
+    /// Whether it is a folder.
+    pub is_folder: bool,
+    /// Whether it may not be changed.
+    pub read_only: bool,
+    /// Its length in bytes.
+    pub size: u64,
+    /// When it was last written.
+    pub modified: FileTime,
+}
+
+/// What a file is opened for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Access {
+    /// Reading a file that exists.
+    Read,
+    /// Reading and writing a file that exists.
+    Update,
+    /// Reading and writing a file that is created, or emptied if it exists.
+    Create,
+}
+
+/// One drive. Paths are relative to its root, which is the empty path, and nothing may lead outside it.
+pub trait Files {
+    /// The names in a folder, in any order, as they are now.
+    fn list(&self, folder: &Path) -> io::Result<Vec<OsString>>;
+    /// Describes a file or folder.
+    fn metadata(&self, path: &Path) -> io::Result<Metadata>;
+    /// Opens a file, never a folder.
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>>;
+    /// Deletes a file.
+    fn remove_file(&self, path: &Path) -> io::Result<()>;
+    /// Moves a file or folder to a name that is free.
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    /// Makes a folder.
+    fn create_folder(&self, path: &Path) -> io::Result<()>;
+    /// Deletes an empty folder.
+    fn remove_folder(&self, path: &Path) -> io::Result<()>;
+    /// Forbids or allows changes to a file.
+    fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()>;
+}
+
+/// An open file. A write is in the host's file when it returns.
+pub trait File {
+    /// Fills `buffer` from `offset`, and gives the count, which is short only at the end of the file.
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
+    /// Writes at `offset`, and gives the count, which is short only if the disk is full.
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<usize>;
+    /// Cuts or extends the file.
+    fn set_size(&mut self, size: u64) -> io::Result<()>;
+    /// Its length in bytes.
+    fn size(&self) -> io::Result<u64>;
+    /// When it was last written.
+    fn modified(&self) -> io::Result<FileTime>;
+    /// Sets that time, even if the file was opened only for reading.
+    fn set_modified(&mut self, time: FileTime) -> io::Result<()>;
+}
+
+/// The drives of a machine, by letter. With none at C:, DOS puts an empty one there, in memory.
+#[derive(Default)]
+pub struct Drives(pub(crate) BTreeMap<char, Box<dyn Files>>);
+
+impl Drives {
+    /// Adds a drive, or replaces the one at that letter. The guest sees only the letters A to Z.
+    pub fn insert(&mut self, letter: char, files: impl Files + 'static) {
+        self.0.insert(letter.to_ascii_uppercase(), Box::new(files));
+    }
+}
