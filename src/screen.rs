@@ -1,0 +1,92 @@
+//! What the PC's monitor shows, as plain data for front ends and tests.
+
+use oem_cp::code_table::DECODING_TABLE_CP437;
+
+/// The pictures that code page 437 has in place of control characters.
+const CONTROL_PICTURES: [char; 32] = [
+    ' ', '☺', '☻', '♥', '♦', '♣', '♠', '•', '◘', '○', '◙', '♂', '♀', '♪', '♫', '☼', '►', '◄', '↕', '‼', '¶', '§', '▬',
+    '↨', '↑', '↓', '→', '←', '∟', '↔', '▲', '▼',
+];
+
+/// The character that a byte of code page 437 looks like on the screen. Never a control character.
+pub(crate) const fn glyph(code: u8) -> char {
+    match code {
+        0x00..0x20 => CONTROL_PICTURES[code as usize],
+        0x20..0x7F => code as char,
+        0x7F => '⌂',
+        0x80.. => DECODING_TABLE_CP437[code as usize - 0x80],
+    }
+}
+
+/// A picture at the video mode's own size. A monitor stretches it to 4:3, whatever that size is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    pub(crate) width: usize,
+    pub(crate) height: usize,
+    pub(crate) pixels: Vec<u32>,
+}
+
+impl Frame {
+    /// Pixels in a row.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Rows of pixels.
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    /// Every pixel as `0x00RRGGBB`, row by row from the top left.
+    pub fn pixels(&self) -> &[u32] {
+        &self.pixels
+    }
+}
+
+/// One character on a text screen, in the colours that the palette gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cell {
+    /// The byte in video memory; see [`glyph`].
+    pub(crate) code: u8,
+    /// `0x00RRGGBB`. The same as the background while a blinking character is dark.
+    pub(crate) foreground: u32,
+    pub(crate) background: u32,
+}
+
+/// The characters on the screen in a text mode.
+///
+/// It displays as a line for each row, without the blanks that end a row or the empty rows that end the screen.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TextScreen {
+    /// Never zero.
+    pub(crate) columns: usize,
+    /// Row by row from the top left.
+    pub(crate) cells: Vec<Cell>,
+    pub(crate) cursor: Option<(usize, usize)>,
+}
+
+impl TextScreen {
+    /// Characters in a row.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// Rows of characters.
+    pub fn rows(&self) -> usize {
+        self.cells.len() / self.columns
+    }
+
+    /// The cursor's column and row, unless it is hidden.
+    pub fn cursor(&self) -> Option<(usize, usize)> {
+        self.cursor
+    }
+}
+
+impl std::fmt::Display for TextScreen {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let rows = self.cells.chunks(self.columns).map(|row| row.iter().map(|cell| glyph(cell.code)).collect());
+        let rows: Vec<String> = rows.collect();
+        let used = rows.iter().rposition(|row| !row.trim_end().is_empty()).map_or(0, |last| last + 1);
+        rows[..used].iter().try_for_each(|row| writeln!(out, "{}", row.trim_end()))
+    }
+}
