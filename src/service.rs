@@ -1,0 +1,118 @@
+//! What a BIOS or DOS service written in Rust is handed, and how it answers.
+//!
+//! A service is reached through a real vector and a ROM stub (see [`crate::bios::rom`]), so programs can hook and
+//! chain it. It never blocks: one that must wait answers [`Outcome::Wait`] and is called again.
+
+use std::collections::BTreeSet;
+
+use jitdos_jit::{Cpu, Memory, SegOff};
+
+use crate::clock::Time;
+use crate::devices::Devices;
+
+const CARRY: u16 = 0x0001;
+const ZERO: u16 = 0x0040;
+/// Where INT leaves the caller's flags, counted from the top of the stack.
+const STACKED_FLAGS: u16 = 4;
+/// A program that tries every function number gets this many warnings, and no more.
+const MAX_WARNINGS: usize = 64;
+
+/// How a service ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    /// The stub goes on, normally to its IRET.
+    Done,
+    /// As `Done`, from a call that changed nothing and will answer the same until an interrupt or input comes.
+    /// A loop of such calls leaves the host idle.
+    Polled,
+    /// The same service is called again later. Meanwhile interrupts are served and the host sleeps.
+    Wait,
+    /// A key is wanted and standard input has ended: `Wait` if keys may still come, and otherwise a fault.
+    InputEnded,
+    /// The run is over, with this exit status.
+    Exit(u8),
+    /// The program cannot go on, for this reason. The machine adds the caller's address and instruction.
+    Fault(String),
+}
+
+/// What services and devices have to tell the user.
+#[derive(Debug, Default)]
+pub(crate) struct Notices {
+    said: BTreeSet<String>,
+    unread: Vec<String>,
+    screen_needed: bool,
+}
+
+impl Notices {
+    /// Queues a line for standard error, unless it has been said before.
+    pub(crate) fn warn(&mut self, text: String) {
+        if self.said.len() < MAX_WARNINGS && self.said.insert(text.clone()) {
+            self.unread.push(text);
+        }
+    }
+
+    pub(crate) fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.unread)
+    }
+
+    #[inline]
+    pub(crate) fn need_screen(&mut self) {
+        self.screen_needed = true;
+    }
+
+    #[inline]
+    pub(crate) fn screen_needed(&self) -> bool {
+        self.screen_needed
+    }
+}
+
+/// One call of a service: the machine, as it stands inside the ROM stub.
+pub(crate) struct Call<'a> {
+    pub(crate) cpu: &'a mut Cpu,
+    pub(crate) memory: &'a mut Memory,
+    pub(crate) devices: &'a mut Devices,
+    pub(crate) notices: &'a mut Notices,
+    pub(crate) now: Time,
+}
+
+impl Call<'_> {
+    /// The address that the stub's IRET returns to.
+    pub(crate) fn caller(&self) -> SegOff {
+        SegOff { segment: self.memory.read_u16(self.stacked(2)), offset: self.memory.read_u16(self.stacked(0)) }
+    }
+
+    /// The flags that the stub's IRET gives back.
+    pub(crate) fn caller_flags(&self) -> u16 {
+        self.memory.read_u16(self.stacked(STACKED_FLAGS))
+    }
+
+    /// Sets the carry flag that the caller will see.
+    pub(crate) fn set_carry(&mut self, on: bool) {
+        self.set_caller_flag(CARRY, on);
+    }
+
+    /// Sets the zero flag that the caller will see.
+    pub(crate) fn set_zero(&mut self, on: bool) {
+        self.set_caller_flag(ZERO, on);
+    }
+
+    /// Says once that `what`, such as `INT 21h AH=5Eh`, is not supported. Failing the call is up to the service.
+    pub(crate) fn unsupported(&mut self, what: impl std::fmt::Display) {
+        self.notices.warn(format!("{what} is not supported"));
+    }
+
+    /// Notes that the program has done something that only a screen can show.
+    #[inline]
+    pub(crate) fn need_screen(&mut self) {
+        self.notices.need_screen();
+    }
+
+    fn set_caller_flag(&mut self, mask: u16, on: bool) {
+        let flags = self.caller_flags();
+        self.memory.write_u16(self.stacked(STACKED_FLAGS), if on { flags | mask } else { flags & !mask });
+    }
+
+    fn stacked(&self, depth: u16) -> u32 {
+        SegOff { segment: self.cpu.ss(), offset: self.cpu.sp().wrapping_add(depth) }.linear()
+    }
+}
