@@ -1,9 +1,9 @@
 //! Standard input, output and error, as bytes in the guest's code page.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io;
-use std::rc::Rc;
+
+use super::Shared;
 
 /// One of the three standard streams.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub enum Input<T> {
 }
 
 /// The host's end of the DOS console.
-pub trait Console {
+pub trait Console: Send {
     /// Takes bytes for [`Stream::Output`] or [`Stream::Error`]. Programs print a character at a time, so buffer them.
     ///
     /// # Errors
@@ -53,7 +53,7 @@ pub trait Console {
 
 /// A console whose input is given beforehand and whose output is kept. Clones share their contents.
 #[derive(Clone, Debug, Default)]
-pub struct MemoryConsole(Rc<RefCell<Buffers>>);
+pub struct MemoryConsole(Shared<Buffers>);
 
 #[derive(Debug, Default)]
 struct Buffers {
@@ -65,29 +65,29 @@ struct Buffers {
 impl MemoryConsole {
     /// A console whose standard input holds these bytes and then ends.
     pub fn with_input(input: &[u8]) -> Self {
-        Self(Rc::new(RefCell::new(Buffers { input: input.iter().copied().collect(), ..Buffers::default() })))
+        Self(Shared::new(Buffers { input: input.iter().copied().collect(), ..Buffers::default() }))
     }
 
     /// Everything written to standard output so far.
     pub fn output(&self) -> Vec<u8> {
-        self.0.borrow().output.clone()
+        self.0.lock().output.clone()
     }
 
     /// Everything written to standard error so far.
     pub fn errors(&self) -> Vec<u8> {
-        self.0.borrow().errors.clone()
+        self.0.lock().errors.clone()
     }
 }
 
 impl Console for MemoryConsole {
     fn write(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<()> {
-        let Buffers { output, errors, .. } = &mut *self.0.borrow_mut();
+        let Buffers { output, errors, .. } = &mut *self.0.lock();
         if stream == Stream::Error { errors } else { output }.extend_from_slice(bytes);
         Ok(())
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> Input<usize> {
-        match io::Read::read(&mut self.0.borrow_mut().input, buffer) {
+        match io::Read::read(&mut self.0.lock().input, buffer) {
             Ok(count @ 1..) => Input::Ready(count),
             _ => Input::Ended,
         }

@@ -48,7 +48,7 @@ pub enum Access {
 }
 
 /// One drive. Paths are relative to its root, which is the empty path, and nothing may lead outside it.
-pub trait Files {
+pub trait Files: Send {
     /// The names in a folder, in any order, as they are now.
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>>;
     /// Describes a file or folder.
@@ -68,7 +68,7 @@ pub trait Files {
 }
 
 /// An open file. A write is in the host's file when it returns.
-pub trait File {
+pub trait File: Send {
     /// Fills `buffer` from `offset`, and gives the count, which is short only at the end of the file.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
     /// Writes at `offset`, and gives the count, which is short only if the disk is full.

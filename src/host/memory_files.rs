@@ -2,14 +2,12 @@
 //!
 //! It holds at most [`CAPACITY`] bytes in [`MAX_ENTRIES`] files and folders, and is then full like any disk.
 
-use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
-use super::{Access, File, FileTime, Files, Metadata};
+use super::{Access, File, FileTime, Files, Metadata, Shared};
 
 const CAPACITY: usize = 64 << 20;
 const MAX_ENTRIES: usize = 4096;
@@ -18,53 +16,50 @@ const MAX_ENTRIES: usize = 4096;
 #[derive(Clone, Debug, Default)]
 pub struct MemoryFiles {
     /// A folder is an entry with no contents.
-    entries: Rc<RefCell<BTreeMap<PathBuf, Option<Shared>>>>,
-    used: Rc<Cell<usize>>,
+    entries: Shared<BTreeMap<PathBuf, Option<Shared<Contents>>>>,
+    used: Shared<usize>,
 }
-
-#[derive(Clone, Debug)]
-struct Shared(Rc<RefCell<Contents>>);
 
 #[derive(Debug)]
 struct Contents {
     bytes: Vec<u8>,
     read_only: bool,
     modified: FileTime,
-    used: Rc<Cell<usize>>,
+    used: Shared<usize>,
 }
 
 impl Drop for Contents {
     fn drop(&mut self) {
-        self.used.set(self.used.get() - self.bytes.len());
+        *self.used.lock() -= self.bytes.len();
     }
 }
 
 impl MemoryFiles {
     /// Stores a file, and the folders that lead to it.
     pub fn insert(&self, path: impl AsRef<Path>, bytes: &[u8]) {
-        let mut entries = self.entries.borrow_mut();
+        let mut entries = self.entries.lock();
         for folder in path.as_ref().ancestors().skip(1).filter(|folder| folder.parent().is_some()) {
             entries.insert(folder.to_owned(), None);
         }
-        self.used.set(self.used.get() + bytes.len());
+        *self.used.lock() += bytes.len();
         let contents =
             Contents { bytes: bytes.to_vec(), read_only: false, modified: FileTime::EPOCH, used: self.used.clone() };
-        entries.insert(path.as_ref().to_owned(), Some(Shared(Rc::new(RefCell::new(contents)))));
+        entries.insert(path.as_ref().to_owned(), Some(Shared::new(contents)));
     }
 
     /// The contents of a file. Those that the guest creates have names in lower case.
     pub fn get(&self, path: impl AsRef<Path>) -> Option<Vec<u8>> {
-        self.file(path.as_ref()).ok().map(|file| file.0.borrow().bytes.clone())
+        self.file(path.as_ref()).ok().map(|file| file.lock().bytes.clone())
     }
 
-    fn entry(&self, path: &Path) -> io::Result<Option<Shared>> {
+    fn entry(&self, path: &Path) -> io::Result<Option<Shared<Contents>>> {
         if path.parent().is_none() {
             return Ok(None);
         }
-        self.entries.borrow().get(path).cloned().ok_or(ErrorKind::NotFound.into())
+        self.entries.lock().get(path).cloned().ok_or(ErrorKind::NotFound.into())
     }
 
-    fn file(&self, path: &Path) -> io::Result<Shared> {
+    fn file(&self, path: &Path) -> io::Result<Shared<Contents>> {
         self.entry(path)?.ok_or(ErrorKind::IsADirectory.into())
     }
 
@@ -76,7 +71,7 @@ impl MemoryFiles {
         if self.entry(path).is_ok() {
             return Err(ErrorKind::AlreadyExists.into());
         }
-        if self.entries.borrow().len() >= MAX_ENTRIES {
+        if self.entries.lock().len() >= MAX_ENTRIES {
             return Err(ErrorKind::StorageFull.into());
         }
         self.check_folder(path.parent().unwrap_or(path))
@@ -86,7 +81,7 @@ impl MemoryFiles {
 impl Files for MemoryFiles {
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
         self.check_folder(folder)?;
-        let entries = self.entries.borrow();
+        let entries = self.entries.lock();
         let children = entries.keys().filter(|path| path.parent() == Some(folder));
         Ok(children.filter_map(|path| path.file_name()).map(OsString::from).collect())
     }
@@ -95,7 +90,7 @@ impl Files for MemoryFiles {
         let Some(file) = self.entry(path)? else {
             return Ok(Metadata { is_folder: true, read_only: false, size: 0, modified: FileTime::EPOCH });
         };
-        let Contents { ref bytes, read_only, modified, .. } = *file.0.borrow();
+        let Contents { ref bytes, read_only, modified, .. } = *file.lock();
         Ok(Metadata { is_folder: false, read_only, size: bytes.len() as u64, modified })
     }
 
@@ -105,7 +100,7 @@ impl Files for MemoryFiles {
             self.insert(path, &[]);
         }
         let mut file = self.file(path)?;
-        if access != Access::Read && file.0.borrow().read_only {
+        if access != Access::Read && file.lock().read_only {
             return Err(ErrorKind::PermissionDenied.into());
         }
         if access == Access::Create {
@@ -116,7 +111,7 @@ impl Files for MemoryFiles {
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
         self.file(path)?;
-        self.entries.borrow_mut().remove(path);
+        self.entries.lock().remove(path);
         Ok(())
     }
 
@@ -127,13 +122,14 @@ impl Files for MemoryFiles {
             return Err(ErrorKind::InvalidInput.into());
         }
         let moved = |path: PathBuf| path.strip_prefix(from).map_or(path.clone(), |rest| to.iter().chain(rest).collect());
-        self.entries.replace(self.entries.take().into_iter().map(|(path, entry)| (moved(path), entry)).collect());
+        let entries = &mut *self.entries.lock();
+        *entries = std::mem::take(entries).into_iter().map(|(path, entry)| (moved(path), entry)).collect();
         Ok(())
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {
         self.check_free(path)?;
-        self.entries.borrow_mut().insert(path.to_owned(), None);
+        self.entries.lock().insert(path.to_owned(), None);
         Ok(())
     }
 
@@ -141,18 +137,18 @@ impl Files for MemoryFiles {
         if !self.list(path)?.is_empty() {
             return Err(ErrorKind::DirectoryNotEmpty.into());
         }
-        self.entries.borrow_mut().remove(path);
+        self.entries.lock().remove(path);
         Ok(())
     }
 
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()> {
-        self.file(path).map(|file| file.0.borrow_mut().read_only = read_only)
+        self.file(path).map(|file| file.lock().read_only = read_only)
     }
 }
 
-impl File for Shared {
+impl File for Shared<Contents> {
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let bytes = &self.0.borrow().bytes;
+        let bytes = &self.lock().bytes;
         io::Read::read(&mut &bytes[offset.min(bytes.len() as u64) as usize..], buffer)
     }
 
@@ -161,32 +157,32 @@ impl File for Shared {
         if end > self.size()? && self.set_size(end).is_err() {
             return Ok(0);
         }
-        self.0.borrow_mut().bytes[offset as usize..end as usize].copy_from_slice(bytes);
+        self.lock().bytes[offset as usize..end as usize].copy_from_slice(bytes);
         Ok(bytes.len())
     }
 
     fn set_size(&mut self, size: u64) -> io::Result<()> {
-        let contents = &mut *self.0.borrow_mut();
-        let others = contents.used.get() - contents.bytes.len();
+        let contents = &mut *self.lock();
+        let others = *contents.used.lock() - contents.bytes.len();
         if size > CAPACITY.saturating_sub(others) as u64 {
             return Err(ErrorKind::StorageFull.into());
         }
         contents.bytes.resize(size as usize, 0);
         contents.bytes.shrink_to(2 * size as usize);
-        contents.used.set(others + size as usize);
+        *contents.used.lock() = others + size as usize;
         Ok(())
     }
 
     fn size(&self) -> io::Result<u64> {
-        Ok(self.0.borrow().bytes.len() as u64)
+        Ok(self.lock().bytes.len() as u64)
     }
 
     fn modified(&self) -> io::Result<FileTime> {
-        Ok(self.0.borrow().modified)
+        Ok(self.lock().modified)
     }
 
     fn set_modified(&mut self, time: FileTime) -> io::Result<()> {
-        self.0.borrow_mut().modified = time;
+        self.lock().modified = time;
         Ok(())
     }
 }

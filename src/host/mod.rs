@@ -9,8 +9,30 @@ mod files;
 mod memory_files;
 mod stdio;
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 pub use code_page::CodePage;
 pub use console::{Console, Input, MemoryConsole, Stream};
 pub use files::{Access, Drives, File, FileTime, Files, Metadata};
 pub use memory_files::MemoryFiles;
 pub(crate) use stdio::Stdio;
+
+/// A value that the in-memory console and drive share between their clones.
+#[derive(Debug, Default)]
+struct Shared<T>(Arc<Mutex<T>>);
+
+impl<T> Shared<T> {
+    fn new(value: T) -> Self {
+        Self(Arc::new(Mutex::new(value)))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
