@@ -96,7 +96,7 @@ fn reduce(angle: Finite) -> (u64, Unrounded) {
         return (0, Finite { negative: false, ..angle }.into());
     }
     let significand = u128::from(angle.significand);
-    let mut quadrant = ((significand * RIGHT_ANGLES_PER_RADIAN) >> (127 - angle.exponent)) as u64;
+    let mut quadrant = ((significand * RIGHT_ANGLES_PER_RADIAN) >> 64 >> (63 - angle.exponent)) as u64;
     let mut rest = ((significand << (angle.exponent + 2)) - u128::from(quadrant) * RIGHT_ANGLE) as i128;
     while rest > (RIGHT_ANGLE / 2) as i128 {
         rest -= RIGHT_ANGLE as i128;
