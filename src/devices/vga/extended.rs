@@ -1,0 +1,135 @@
+//! The Super VGA modes, whose picture is described directly rather than by the VGA's registers.
+
+use jitdos_jit::Memory;
+
+use super::Vga;
+use super::planes::{BANK_BYTES, GRAPHICS_WINDOW, Layout, VESA_BYTES};
+use super::scan::planar_dots;
+
+/// Changing banks costs as much as about this many writes through the device window.
+const BANK_COPY_CYCLES: u64 = 2_000;
+/// How far hasty bank changes may outnumber the others before banks are no longer copied.
+const HASTY_CHANGES: u32 = 256;
+const MAX_ROW_BYTES: usize = 1280 * 4;
+
+/// How a pixel is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Depth {
+    Planar,
+    Indexed,
+    Rgb15,
+    Rgb16,
+    Rgb24,
+    Rgb32,
+}
+
+impl Depth {
+    /// Bits that a pixel takes in one plane.
+    pub(crate) fn stored_bits(self) -> usize {
+        match self {
+            Self::Planar => 1,
+            Self::Indexed => 8,
+            Self::Rgb15 | Self::Rgb16 => 16,
+            Self::Rgb24 => 24,
+            Self::Rgb32 => 32,
+        }
+    }
+
+    /// Bytes of video memory in one plane.
+    pub(crate) fn capacity(self) -> usize {
+        if self == Self::Planar { VESA_BYTES / 4 } else { VESA_BYTES }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extended {
+    pub(crate) width: usize,
+    pub(crate) height: usize,
+    pub(crate) depth: Depth,
+    /// Bytes from one row to the next, in one plane. Never zero.
+    pub(crate) pitch: usize,
+    /// The pixel and row that are shown at the top left.
+    pub(crate) origin: (usize, usize),
+    /// The cycle count at the last change of bank, and the lead that hasty changes have over the others.
+    bank_changed: u64,
+    hasty_changes: u32,
+}
+
+impl Extended {
+    pub(crate) fn new(width: usize, height: usize, depth: Depth) -> Self {
+        let pitch = width * depth.stored_bits() / 8;
+        Self { width, height, depth, pitch, origin: (0, 0), bank_changed: 0, hasty_changes: 0 }
+    }
+
+    pub(super) fn layout(&self, bank: usize) -> Layout {
+        match self.depth {
+            Depth::Planar => Layout::Planar(bank),
+            _ if self.hasty_changes < HASTY_CHANGES => Layout::Bank(bank),
+            _ => Layout::LiveBank(bank),
+        }
+    }
+}
+
+fn widen(value: u16, bits: u32) -> u32 {
+    let value = u32::from(value) & ((1 << bits) - 1);
+    value << (8 - bits) | value >> (2 * bits - 8)
+}
+
+fn unpack<const BYTES: usize>(bytes: &[u8], row: &mut [u32], colour: impl Fn([u8; BYTES]) -> u32) {
+    row.iter_mut().zip(bytes.as_chunks().0).for_each(|(pixel, &stored)| *pixel = colour(stored));
+}
+
+impl Vga {
+    pub(crate) fn bank(&self) -> usize {
+        match self.planes.layout {
+            Layout::Bank(bank) | Layout::LiveBank(bank) | Layout::Planar(bank) => bank,
+            _ => 0,
+        }
+    }
+
+    /// Moves the CPU's window, and says whether the mode has such a bank.
+    pub(crate) fn set_bank(&mut self, bank: usize, cycles: u64, memory: &mut Memory) -> bool {
+        let changes = bank != self.bank();
+        let Some(mode) = self.extended.as_mut().filter(|mode| bank < mode.depth.capacity() / BANK_BYTES) else {
+            return bank == 0;
+        };
+        if changes && mode.hasty_changes < HASTY_CHANGES {
+            let hasty = cycles.wrapping_sub(mode.bank_changed) < BANK_COPY_CYCLES;
+            mode.hasty_changes = if hasty { mode.hasty_changes + 1 } else { mode.hasty_changes.saturating_sub(4) };
+            mode.bank_changed = cycles;
+        }
+        self.planes.map(GRAPHICS_WINDOW, mode.layout(bank), memory);
+        true
+    }
+
+    /// Draws the rows of the picture that `pixels` holds, of which the first is `top`.
+    pub(super) fn draw_extended(&self, mode: &Extended, top: usize, pixels: &mut [u32], memory: &Memory) {
+        let mut bytes = [0; MAX_ROW_BYTES];
+        let bytes = &mut bytes[..mode.width * mode.depth.stored_bits() / 8];
+        let colours = self.sixteen_colours();
+        for (y, row) in (top + mode.origin.1..).zip(pixels.chunks_mut(mode.width)) {
+            let start = y * mode.pitch + mode.origin.0 * mode.depth.stored_bits() / 8;
+            if mode.depth != Depth::Planar {
+                self.planes.fetch_packed(memory, start, bytes);
+            }
+            match mode.depth {
+                Depth::Planar => {
+                    for (address, dots) in (start..).zip(row.as_chunks_mut().0) {
+                        *dots = planar_dots(self.planes.get(address), &colours);
+                    }
+                }
+                Depth::Indexed => unpack(bytes, row, |[index]| self.dac.shown(index)),
+                Depth::Rgb15 => unpack(bytes, row, |stored| {
+                    let pixel = u16::from_le_bytes(stored);
+                    widen(pixel >> 10, 5) << 16 | widen(pixel >> 5, 5) << 8 | widen(pixel, 5)
+                }),
+                Depth::Rgb16 => unpack(bytes, row, |stored| {
+                    let pixel = u16::from_le_bytes(stored);
+                    widen(pixel >> 11, 5) << 16 | widen(pixel >> 5, 6) << 8 | widen(pixel, 5)
+                }),
+                Depth::Rgb24 => unpack(bytes, row, |[blue, green, red]| u32::from_le_bytes([blue, green, red, 0])),
+                Depth::Rgb32 => unpack(bytes, row, |stored| u32::from_le_bytes(stored) & 0x00FF_FFFF),
+            }
+        }
+    }
+}
