@@ -33,7 +33,7 @@ impl Beam {
         let line = duration(characters) / kilohertz;
 
         let (total, shown) = (registers.total_lines(), registers.shown_lines());
-        let retrace_start = registers.retrace_start_line().clamp(shown, total - 1);
+        let retrace_start = crtc::RETRACE_LINE.get(&registers.crtc).clamp(shown, total - 1);
         // The retrace ends when the low four bits of the line number match.
         let retrace_lines = registers.crtc[crtc::VERTICAL_RETRACE_END].wrapping_sub(retrace_start as u8);
         let retrace_lines = u64::from(retrace_lines.wrapping_sub(1) & 0x0F) + 1;

@@ -77,7 +77,7 @@ impl Vga {
 
     /// Ends the frame if its time is over.
     #[inline]
-    pub(super) fn catch_up(&mut self, now: Time, memory: &Memory) {
+    pub(crate) fn catch_up(&mut self, now: Time, memory: &Memory) {
         if now >= self.beam.end() {
             if self.capture.scan.is_some() && now < self.beam.end() + self.beam.period {
                 self.hold_frame(now, memory);

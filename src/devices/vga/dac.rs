@@ -30,7 +30,7 @@ impl Dac {
 
     /// What the monitor shows for a pixel value.
     #[inline]
-    pub(super) fn shown(&self, pixel: u8) -> u32 {
+    pub(crate) fn shown(&self, pixel: u8) -> u32 {
         self.rgb[usize::from(pixel & self.mask)]
     }
 

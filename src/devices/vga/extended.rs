@@ -35,6 +35,16 @@ impl Depth {
         }
     }
 
+    /// The bytes of a packed pixel, lowest first, for a colour that `index` selects and that looks like `rgb`.
+    pub(crate) fn pack(self, index: u8, rgb: u32) -> u32 {
+        match self {
+            Self::Planar | Self::Indexed => u32::from(index),
+            Self::Rgb15 => rgb >> 9 & 0x7C00 | rgb >> 6 & 0x03E0 | rgb >> 3 & 0x1F,
+            Self::Rgb16 => rgb >> 8 & 0xF800 | rgb >> 5 & 0x07E0 | rgb >> 3 & 0x1F,
+            Self::Rgb24 | Self::Rgb32 => rgb,
+        }
+    }
+
     /// Bytes of video memory in one plane.
     pub(crate) fn capacity(self) -> usize {
         if self == Self::Planar { VESA_BYTES / 4 } else { VESA_BYTES }

@@ -9,6 +9,7 @@ mod dac;
 mod extended;
 pub(crate) mod planes;
 mod pointer;
+mod printed;
 pub(crate) mod registers;
 mod scan;
 mod text;
@@ -24,6 +25,7 @@ use self::dac::Dac;
 pub(crate) use self::extended::{Depth, Extended};
 use self::planes::{GRAPHICS_WINDOW, Planes};
 pub(crate) use self::pointer::Pointer;
+use self::printed::Printed;
 use self::registers::{Registers, attr, crtc, gc, seq};
 pub(crate) use self::text::{GLYPH_STRIDE, font_address};
 use crate::clock::Time;
@@ -71,6 +73,9 @@ pub(crate) struct Vga {
     /// The Super VGA mode, which overrides the size and layout that the registers give.
     pub(crate) extended: Option<Extended>,
     pub(crate) pointer: Option<Pointer>,
+    /// Changes with every mode set.
+    pub(crate) mode_sets: u32,
+    printed: Printed,
     indexes: Indexes,
     beam: Beam,
     capture: Capture,
@@ -99,6 +104,8 @@ impl Vga {
             planes: Planes::new(),
             extended: None,
             pointer: None,
+            mode_sets: 0,
+            printed: Printed::new(),
             indexes: Indexes::default(),
             capture: Capture::default(),
         }
@@ -107,6 +114,7 @@ impl Vga {
     /// Programs every register at once. Video memory keeps its contents.
     pub(crate) fn set_mode(&mut self, registers: Registers, extended: Option<Extended>, now: Time, memory: &mut Memory) {
         (self.registers, self.extended, self.pointer) = (registers, extended, None);
+        self.mode_sets = self.mode_sets.wrapping_add(1);
         self.indexes.attribute_data_next = false;
         if let Some(mode) = extended {
             self.planes.extend();

@@ -181,7 +181,7 @@ impl Planes {
     }
 
     /// Copies packed pixels from `start` on. Those past the end of video memory are zero.
-    pub(super) fn fetch_packed(&self, memory: &Memory, start: usize, row: &mut [u8]) {
+    pub(crate) fn fetch_packed(&self, memory: &Memory, start: usize, row: &mut [u8]) {
         let mut copy = |base: usize, source: &[u8]| {
             let (from, to) = (start.max(base), (start + row.len()).min(base + source.len()));
             if from < to {

@@ -18,7 +18,7 @@ pub(crate) mod seq {
 pub(crate) mod crtc {
     pub(crate) const HORIZONTAL_TOTAL: usize = 0x00;
     pub(crate) const HORIZONTAL_DISPLAY_END: usize = 0x01;
-    pub(crate) const VERTICAL_TOTAL: usize = 0x06;
+    const VERTICAL_TOTAL: usize = 0x06;
     pub(crate) const OVERFLOW: usize = 0x07;
     pub(crate) const PRESET_ROW_SCAN: usize = 0x08;
     pub(crate) const MAXIMUM_SCAN_LINE: usize = 0x09;
@@ -26,14 +26,15 @@ pub(crate) mod crtc {
     pub(crate) const CURSOR_END: usize = 0x0B;
     pub(crate) const START_ADDRESS: usize = 0x0C;
     pub(crate) const CURSOR_LOCATION: usize = 0x0E;
-    pub(crate) const VERTICAL_RETRACE_START: usize = 0x10;
+    const VERTICAL_RETRACE_START: usize = 0x10;
     pub(crate) const VERTICAL_RETRACE_END: usize = 0x11;
-    pub(crate) const VERTICAL_DISPLAY_END: usize = 0x12;
+    const VERTICAL_DISPLAY_END: usize = 0x12;
     pub(crate) const OFFSET: usize = 0x13;
     pub(crate) const UNDERLINE_LOCATION: usize = 0x14;
-    pub(crate) const VERTICAL_BLANK_START: usize = 0x15;
+    const VERTICAL_BLANK_START: usize = 0x15;
+    pub(crate) const VERTICAL_BLANK_END: usize = 0x16;
     pub(crate) const MODE_CONTROL: usize = 0x17;
-    pub(crate) const LINE_COMPARE: usize = 0x18;
+    const LINE_COMPARE: usize = 0x18;
 
     /// The field that holds a scan line of a character row, in several registers.
     pub(crate) const ROW_SCAN: u8 = 0x1F;
@@ -45,6 +46,31 @@ pub(crate) mod crtc {
     pub(crate) const NO_CGA_BANKS: u8 = 0x01;
     pub(crate) const NO_HERCULES_BANKS: u8 = 0x02;
     pub(crate) const BYTE_MODE: u8 = 0x40;
+
+    /// A ten-bit scan line number: the register with its low byte, and the register and place of bits 8 and 9.
+    pub(crate) struct Line(usize, [(usize, u8); 2]);
+
+    pub(crate) const TOTAL_LINES: Line = Line(VERTICAL_TOTAL, [(OVERFLOW, 0), (OVERFLOW, 5)]);
+    pub(crate) const LAST_SHOWN_LINE: Line = Line(VERTICAL_DISPLAY_END, [(OVERFLOW, 1), (OVERFLOW, 6)]);
+    pub(crate) const RETRACE_LINE: Line = Line(VERTICAL_RETRACE_START, [(OVERFLOW, 2), (OVERFLOW, 7)]);
+    pub(crate) const BLANK_LINE: Line = Line(VERTICAL_BLANK_START, [(OVERFLOW, 3), (MAXIMUM_SCAN_LINE, 5)]);
+    /// The scan line after which the picture starts again from address 0.
+    pub(crate) const SPLIT_LINE: Line = Line(LINE_COMPARE, [(OVERFLOW, 4), (MAXIMUM_SCAN_LINE, 6)]);
+    pub(crate) const NO_SPLIT: u16 = 0x3FF;
+
+    impl Line {
+        pub(crate) fn get(&self, crtc: &[u8; 25]) -> usize {
+            let [bit_8, bit_9] = self.1.map(|(register, bit)| usize::from(crtc[register] >> bit & 1));
+            usize::from(crtc[self.0]) | bit_8 << 8 | bit_9 << 9
+        }
+
+        pub(crate) fn set(&self, crtc: &mut [u8; 25], line: u16) {
+            crtc[self.0] = line as u8;
+            for ((register, bit), weight) in self.1.into_iter().zip(8..) {
+                crtc[register] = crtc[register] & !(1 << bit) | ((line >> weight & 1) as u8) << bit;
+            }
+        }
+    }
 }
 
 /// Graphics controller registers and bits.
@@ -133,39 +159,27 @@ impl Registers {
     }
 
     /// How often each scan line is drawn.
-    pub(super) fn line_repeat(&self) -> usize {
+    pub(crate) fn line_repeat(&self) -> usize {
         if self.crtc[crtc::MAXIMUM_SCAN_LINE] & crtc::DOUBLE_SCAN == 0 { 1 } else { 2 }
     }
 
-    /// A ten-bit count of scan lines: a register, bit 8 in the overflow register, and bit 9 in `high`.
-    fn lines(&self, low: usize, bit_8: u8, high: usize, bit_9: u8) -> usize {
-        let bit = |register: usize, bit: u8| usize::from(self.crtc[register] >> bit & 1);
-        usize::from(self.crtc[low]) | bit(crtc::OVERFLOW, bit_8) << 8 | bit(high, bit_9) << 9
-    }
-
     pub(super) fn total_lines(&self) -> usize {
-        self.lines(crtc::VERTICAL_TOTAL, 0, crtc::OVERFLOW, 5) + 2
+        crtc::TOTAL_LINES.get(&self.crtc) + 2
     }
 
     /// Scan lines in the picture: at least one, and fewer than the total.
     pub(crate) fn shown_lines(&self) -> usize {
-        let display_end = self.lines(crtc::VERTICAL_DISPLAY_END, 1, crtc::OVERFLOW, 6);
-        let blank_start = self.lines(crtc::VERTICAL_BLANK_START, 3, crtc::MAXIMUM_SCAN_LINE, 5);
-        display_end.min(blank_start).min(self.total_lines() - 2) + 1
-    }
-
-    pub(super) fn retrace_start_line(&self) -> usize {
-        self.lines(crtc::VERTICAL_RETRACE_START, 2, crtc::OVERFLOW, 7)
-    }
-
-    /// The scan line after which the picture starts again from address 0.
-    pub(super) fn split_line(&self) -> usize {
-        self.lines(crtc::LINE_COMPARE, 4, crtc::MAXIMUM_SCAN_LINE, 6)
+        let last = crtc::LAST_SHOWN_LINE.get(&self.crtc).min(crtc::BLANK_LINE.get(&self.crtc));
+        last.min(self.total_lines() - 2) + 1
     }
 
     /// A pair of CRT controller registers, high byte first.
     pub(super) fn crtc_word(&self, high: usize) -> u16 {
         u16::from_be_bytes([self.crtc[high], self.crtc[high + 1]])
+    }
+
+    pub(crate) fn set_crtc_word(&mut self, high: usize, value: u16) {
+        [self.crtc[high], self.crtc[high + 1]] = value.to_be_bytes();
     }
 
     /// How far the address counter moves from one character row to the next.

@@ -68,7 +68,7 @@ impl Position {
 
     pub(super) fn advance(&mut self, registers: &Registers) {
         self.repeats += 1;
-        if self.line == registers.split_line() {
+        if self.line == crtc::SPLIT_LINE.get(&registers.crtc) {
             *self = Self { line: self.line, row: self.row + 1, below_split: true, ..Self::default() };
         } else if self.repeats >= registers.line_repeat() {
             self.repeats = 0;
@@ -136,6 +136,11 @@ impl Vga {
     pub(super) fn draw(&self, scan: &mut Scan, lines: usize, now: Time, memory: &Memory) {
         let Scan { frame: Frame { width, height, pixels }, position, lines_a_row } = scan;
         let (width, lines_a_row) = (*width, *lines_a_row);
+        // A Super VGA mode has more rows, or fewer, than the registers have scan lines.
+        let lines = match self.extended {
+            Some(_) => lines.saturating_mul(*height) / self.registers.shown_lines(),
+            None => lines,
+        };
         let lines = lines.min(*height * lines_a_row);
         if lines <= position.line {
             return;

@@ -1,0 +1,150 @@
+//! The BIOS's pixels in the graphics modes: plotting and reading them, and moving and filling runs of them.
+//!
+//! As in DOSBox, nothing is clipped: a pixel goes where the arithmetic puts it, and intros depend on that.
+
+use jitdos_jit::Memory;
+
+use super::data;
+use crate::devices::vga::planes::{BANK_BYTES, COLOUR_WINDOW, GRAPHICS_WINDOW, repeat, spread};
+use crate::devices::vga::{Depth, Vga};
+
+/// In a colour: combine it with what is there, in modes of up to sixteen colours.
+pub(super) const XOR: u8 = 0x80;
+
+const CGA_PITCH: u16 = 80;
+const CGA_ODD_LINES: u16 = 0x2000;
+const CHAINED_PITCH: u16 = 320;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Canvas {
+    /// With this many bits a pixel.
+    Cga(u8),
+    /// Pixels in a row, the page's first address, and the first address that is outside video memory.
+    Planar { width: usize, start: usize, end: usize },
+    Chained,
+    /// Bytes in a row, and the pixels' form.
+    Packed { pitch: usize, depth: Depth },
+}
+
+/// The byte of a CGA pixel, and its shift within that byte.
+fn cga_place(bits: u8, x: u16, y: u16) -> (u32, u8) {
+    let across = u16::from(8 / bits);
+    let offset = (y / 2).wrapping_mul(CGA_PITCH).wrapping_add(x / across).wrapping_add(y % 2 * CGA_ODD_LINES);
+    (COLOUR_WINDOW.start + u32::from(offset), (across - 1 - x % across) as u8 * bits)
+}
+
+fn chained_place(x: u16, y: u16) -> u32 {
+    GRAPHICS_WINDOW.start + u32::from(y.wrapping_mul(CHAINED_PITCH).wrapping_add(x))
+}
+
+impl Canvas {
+    /// A page of the current mode, unless that is a text mode.
+    #[inline]
+    pub(super) fn current(page: u8, vga: &Vga, memory: &Memory) -> Option<Self> {
+        Some(match (&vga.extended, memory.read_u8(data::MODE)) {
+            (Some(mode), _) if mode.depth == Depth::Planar => {
+                Self::Planar { width: mode.pitch * 8, start: 0, end: mode.depth.capacity() }
+            }
+            (Some(mode), _) => Self::Packed { pitch: mode.pitch, depth: mode.depth },
+            (None, 0x13) => Self::Chained,
+            (None, 0x0D..=0x12) => Self::Planar {
+                width: usize::from(memory.read_u16(data::COLUMNS)) * 8,
+                start: usize::from(page) * usize::from(memory.read_u16(data::PAGE_SIZE)),
+                end: BANK_BYTES,
+            },
+            (None, 0x04 | 0x05) => Self::Cga(2),
+            (None, 0x06) => Self::Cga(1),
+            (None, _) => return None,
+        })
+    }
+
+    /// Whether [`XOR`] in a colour means that, rather than being part of the colour.
+    pub(super) fn can_xor(self) -> bool {
+        matches!(self, Self::Cga(_) | Self::Planar { .. })
+    }
+
+    /// The address in the planes of a planar pixel, if it has one.
+    #[inline]
+    fn address(self, x: u16, y: u16) -> Option<usize> {
+        let Self::Planar { width, start, end } = self else { return None };
+        let address = start as u64 + (u64::from(y) * width as u64 + u64::from(x)) / 8;
+        (address < end as u64).then_some(address as usize)
+    }
+
+    #[inline(always)]
+    pub(super) fn plot(self, x: u16, y: u16, colour: u8, vga: &mut Vga, memory: &mut Memory) {
+        match self {
+            Self::Chained => vga.store(chained_place(x, y), colour, memory),
+            Self::Planar { .. } => {
+                if let Some(address) = self.address(x, y) {
+                    let under = if colour & XOR == 0 { 0 } else { vga.planes.get(address) };
+                    vga.planes.set(address, under ^ spread(colour), repeat(0x80 >> (x % 8)));
+                }
+            }
+            Self::Cga(bits) => {
+                let (linear, shift) = cga_place(bits, x, y);
+                if COLOUR_WINDOW.contains(&linear) {
+                    let mask = ((1 << bits) - 1) << shift;
+                    let under = memory.read_u8(linear) & if colour & XOR == 0 { !mask } else { 0xFF };
+                    memory.write_u8(linear, under ^ colour << shift & mask);
+                }
+            }
+            Self::Packed { pitch, depth } => {
+                let size = depth.stored_bits() / 8;
+                let bytes = depth.pack(colour, vga.dac.shown(colour)).to_le_bytes();
+                let first = usize::from(y).saturating_mul(pitch).min(depth.capacity()) + usize::from(x) * size;
+                (first..).zip(&bytes[..size]).for_each(|(index, &byte)| vga.planes.store_packed(index, byte, memory));
+            }
+        }
+    }
+
+    /// A pixel's colour. In a direct colour mode, that is its first byte.
+    pub(super) fn pixel(self, x: u16, y: u16, vga: &mut Vga, memory: &Memory) -> u8 {
+        match self {
+            Self::Chained => vga.load(chained_place(x, y), memory),
+            Self::Planar { .. } => {
+                let planes = self.address(x, y).map_or(0, |address| vga.planes.get(address)) >> (7 - x % 8);
+                (0..4).map(|plane| ((planes >> (8 * plane) & 1) as u8) << plane).sum()
+            }
+            Self::Cga(bits) => {
+                let (linear, shift) = cga_place(bits, x, y);
+                memory.read_u8(linear) >> shift & ((1 << bits) - 1)
+            }
+            Self::Packed { pitch, depth } => {
+                let row = usize::from(y).saturating_mul(pitch).min(depth.capacity());
+                vga.planes.load_packed(row + usize::from(x) * depth.stored_bits() / 8, memory)
+            }
+        }
+    }
+
+    /// Copies `width` pixels at `x` from row `from` to row `to`. Both `x` and `width` are multiples of eight.
+    pub(super) fn copy_run(self, x: u16, width: u16, from: u16, to: u16, vga: &mut Vga, memory: &mut Memory) {
+        let mut copy = |source: u32, target: u32, length: u16, window_end: u32| {
+            let mut bytes = [0; 256 * 8];
+            let bytes = &mut bytes[..u32::from(length).min(window_end.saturating_sub(target)) as usize];
+            memory.read(source, bytes);
+            memory.write(target, bytes);
+        };
+        match self {
+            Self::Chained => copy(chained_place(x, from), chained_place(x, to), width, GRAPHICS_WINDOW.end),
+            Self::Cga(bits) => {
+                let length = width / 8 * u16::from(bits);
+                copy(cga_place(bits, x, from).0, cga_place(bits, x, to).0, length, COLOUR_WINDOW.end);
+            }
+            Self::Planar { .. } => {
+                for x in (x..x + width).step_by(8) {
+                    if let (Some(source), Some(target)) = (self.address(x, from), self.address(x, to)) {
+                        vga.planes.set(target, vga.planes.get(source), u32::MAX);
+                    }
+                }
+            }
+            Self::Packed { pitch, depth } => {
+                let size = depth.stored_bits() / 8;
+                let start = |y: u16| usize::from(y) * pitch + usize::from(x) * size;
+                let mut bytes = vec![0; usize::from(width) * size];
+                vga.planes.fetch_packed(memory, start(from), &mut bytes);
+                (start(to)..).zip(bytes).for_each(|(index, byte)| vga.planes.store_packed(index, byte, memory));
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! The video BIOS, INT 10h.
+//!
+//! Its state is in the BIOS data area and the card, where programs may change it. A call keeps the flags and every
+//! register that it does not document, as in DOSBox: tiny programs call it in loops with whatever they have.
+
+mod canvas;
+mod data;
+mod font;
+mod modes;
+mod palette;
+mod state;
+mod text;
+mod vesa;
+
+use jitdos_jit::{Memory, SegOff};
+
+use self::canvas::Canvas;
+pub(crate) use self::data::Place;
+use self::text::BELL;
+pub(crate) use self::text::{Page, Scroll};
+use crate::service::{Call, Outcome};
+
+const INTERRUPT: u8 = 0x10;
+const WRITE_PIXEL: u8 = 0x0C;
+const FIRST_MODE: u8 = 3;
+/// The signature and size of an option ROM, and the word by which programs know a VGA's.
+const ROM_HEADER: [(u16, &[u8]); 2] = [(0, &[0x55, 0xAA, 0x40]), (0x1E, b"IBM")];
+
+/// An address in the video ROM.
+const fn in_rom(offset: u16) -> SegOff {
+    SegOff { segment: 0xC000, offset }
+}
+
+/// Which register holds a number that the BIOS does not know.
+enum Unsupported {
+    Function,
+    /// AL.
+    Subfunction,
+    /// BL.
+    Selector,
+}
+
+/// A place in the caller's memory, which moves on as it is used and wraps within its segment.
+#[derive(Clone, Copy)]
+pub(super) struct Buffer(SegOff);
+
+impl Buffer {
+    pub(super) fn new(segment: u16, offset: u16) -> Self {
+        Self(SegOff { segment, offset })
+    }
+
+    fn next(&mut self) -> u32 {
+        let linear = self.0.linear();
+        self.0.offset = self.0.offset.wrapping_add(1);
+        linear
+    }
+
+    pub(super) fn take<const LENGTH: usize>(&mut self, memory: &Memory) -> [u8; LENGTH] {
+        std::array::from_fn(|_| memory.read_u8(self.next()))
+    }
+
+    pub(super) fn put(&mut self, bytes: &[u8], memory: &mut Memory) {
+        bytes.iter().for_each(|&byte| memory.write_u8(self.next(), byte));
+    }
+}
+
+/// Fills the video ROM and sets the text mode that a PC starts in.
+pub(crate) fn install(call: &mut Call) {
+    for (offset, bytes) in ROM_HEADER {
+        call.memory.load_rom(in_rom(offset).linear(), bytes);
+    }
+    font::install(call.memory);
+    state::install(call.memory);
+    vesa::install(call.memory);
+    modes::set_by_number(FIRST_MODE, false, call);
+}
+
+/// Serves INT 10h, and the far call that changes VESA banks.
+#[inline]
+pub(crate) fn service(number: u8, call: &mut Call) -> Outcome {
+    match number {
+        INTERRUPT if call.cpu.ah() == WRITE_PIXEL => write_pixel(call),
+        INTERRUPT => return other_function(call),
+        vesa::WINDOW_SERVICE => vesa::window_function(call),
+        _ => {}
+    }
+    Outcome::Done
+}
+
+#[inline(never)]
+fn other_function(call: &mut Call) -> Outcome {
+    let (function, subfunction, selector) = (call.cpu.ah(), call.cpu.al(), call.cpu.bl());
+    if changes_picture(call) {
+        call.need_screen();
+    }
+    match dispatch(call) {
+        Ok(()) => {}
+        Err(Unsupported::Function) => call.unsupported(format_args!("INT 10h AH={function:02X}h")),
+        Err(Unsupported::Subfunction) => call.unsupported(format_args!("INT 10h AX={function:02X}{subfunction:02X}h")),
+        Err(Unsupported::Selector) => call.unsupported(format_args!("INT 10h AH={function:02X}h BL={selector:02X}h")),
+    }
+    if matches!(function, 0x03 | 0x08 | 0x0D | 0x0F) { Outcome::Polled } else { Outcome::Done }
+}
+
+/// Whether the call does something that standard output cannot show.
+fn changes_picture(call: &Call) -> bool {
+    match call.cpu.ah() {
+        0x00 | 0x06 | 0x07 | 0x09 | 0x0A | 0x0B | 0x13 => true,
+        // Run-time libraries put the cursor where it is, and select the page that is shown, as they start.
+        0x02 => call.cpu.dx() != call.memory.read_u16(data::cursor_variable(call.cpu.bh())),
+        0x05 => call.cpu.al() != data::active_page(call.memory),
+        0x10 => matches!(call.cpu.al(), 0x00 | 0x02 | 0x10 | 0x12),
+        _ => false,
+    }
+}
+
+fn dispatch(call: &mut Call) -> Result<(), Unsupported> {
+    match call.cpu.ah() {
+        0x00 => modes::set_video_mode(call),
+        0x01 => text::set_cursor_shape(call.cpu.cx(), &mut call.devices.vga, call.memory),
+        0x02 => Page::new(call.cpu.bh(), &mut call.devices.vga, call.memory).set_cursor(call.cpu.dx().into()),
+        0x03 => get_cursor(call),
+        0x04 => read_light_pen(call),
+        0x05 => select_page(call),
+        0x06 => scroll_window(Scroll::Up(call.cpu.al()), call),
+        0x07 => scroll_window(Scroll::Down(call.cpu.al()), call),
+        0x08 => read_character(call),
+        0x09 => write_characters(true, call),
+        0x0A => write_characters(false, call),
+        0x0B => palette::set_cga_colours(call),
+        0x0D => read_pixel(call),
+        0x0E => write_teletype(call),
+        0x0F => get_video_mode(call),
+        0x10 => palette::palette_service(call)?,
+        0x11 => font::character_generator(call)?,
+        0x12 => state::alternate_select(call)?,
+        0x13 => write_string(call),
+        0x1A => state::display_combination(call),
+        0x1B => state::get_functionality(call),
+        0x1C => state::video_state(call)?,
+        0x4F => vesa::service(call)?,
+        // Programs look for Hercules drivers, the EGA register library and TopView here. No answer means no.
+        0xEF..=0xFF => {}
+        _ => return Err(Unsupported::Function),
+    }
+    Ok(())
+}
+
+#[inline]
+fn write_pixel(call: &mut Call) {
+    let (cpu, vga) = (&*call.cpu, &mut call.devices.vga);
+    if let Some(canvas) = Canvas::current(cpu.bh(), vga, call.memory) {
+        canvas.plot(cpu.cx(), cpu.dx(), cpu.al(), vga, call.memory);
+    }
+}
+
+fn read_pixel(call: &mut Call) {
+    let (cpu, vga) = (&mut *call.cpu, &mut call.devices.vga);
+    if let Some(canvas) = Canvas::current(cpu.bh(), vga, call.memory) {
+        cpu.set_al(canvas.pixel(cpu.cx(), cpu.dx(), vga, call.memory));
+    }
+}
+
+fn get_cursor(call: &mut Call) {
+    call.cpu.set_dx(Page::new(call.cpu.bh(), &mut call.devices.vga, call.memory).cursor().into());
+    call.cpu.set_cx(call.memory.read_u16(data::CURSOR_SHAPE));
+}
+
+/// A VGA has no light pen.
+fn read_light_pen(call: &mut Call) {
+    call.cpu.set_ax(0);
+}
+
+fn select_page(call: &mut Call) {
+    call.devices.vga.catch_up(call.now, call.memory);
+    text::select_page(call.cpu.al(), &mut call.devices.vga, call.memory);
+}
+
+fn scroll_window(scroll: Scroll, call: &mut Call) {
+    let cpu = &*call.cpu;
+    Page::active(&mut call.devices.vga, call.memory).scroll(cpu.cx().into(), cpu.dx().into(), scroll, cpu.bh());
+}
+
+fn read_character(call: &mut Call) {
+    let mut page = Page::new(call.cpu.bh(), &mut call.devices.vga, call.memory);
+    call.cpu.set_ax(u16::from_le_bytes(page.get(page.cursor())));
+}
+
+fn write_characters(with_attribute: bool, call: &mut Call) {
+    let cpu = &*call.cpu;
+    let mut page = Page::new(cpu.bh(), &mut call.devices.vga, call.memory);
+    let attribute = (with_attribute || page.is_graphics()).then_some(cpu.bl());
+    let (mut place, last) = (page.cursor(), page.last_place());
+    for _ in 0..cpu.cx() {
+        page.put(place, cpu.al(), attribute);
+        let wraps = place.column == last.column;
+        place.column = if wraps { 0 } else { place.column.wrapping_add(1) };
+        place.row = place.row.wrapping_add(wraps.into());
+    }
+}
+
+fn write_teletype(call: &mut Call) {
+    let code = call.cpu.al();
+    let mut page = Page::active(&mut call.devices.vga, call.memory);
+    page.teletype(code, page.is_graphics().then_some(call.cpu.bl()));
+    if code == BELL {
+        call.devices.beep(call.now);
+    }
+}
+
+fn get_video_mode(call: &mut Call) {
+    let mode = call.memory.read_u8(data::MODE) | call.memory.read_u8(data::CONTROL) & data::MEMORY_KEPT;
+    call.cpu.set_ax(u16::from_le_bytes([mode, call.memory.read_u8(data::COLUMNS)]));
+    call.cpu.set_bh(call.memory.read_u8(data::ACTIVE_PAGE));
+}
+
+fn write_string(call: &mut Call) {
+    const MOVES_CURSOR: u8 = 1;
+    const HAS_ATTRIBUTES: u8 = 2;
+    let cpu = &*call.cpu;
+    let mut string = Buffer::new(cpu.es(), cpu.bp());
+    let mut take = || string.take::<1>(call.memory)[0];
+    let characters: Vec<(u8, u8)> =
+        (0..cpu.cx()).map(|_| (take(), if cpu.al() & HAS_ATTRIBUTES == 0 { cpu.bl() } else { take() })).collect();
+    let mut page = Page::new(cpu.bh(), &mut call.devices.vga, call.memory);
+    let old_cursor = page.cursor();
+    page.set_cursor(cpu.dx().into());
+    characters.into_iter().for_each(|(code, attribute)| page.teletype(code, Some(attribute)));
+    if cpu.al() & MOVES_CURSOR == 0 {
+        page.set_cursor(old_cursor);
+    }
+}

@@ -1,0 +1,162 @@
+//! What programs can ask and choose about the adapter as a whole (functions 12h and 1Ah to 1Ch).
+
+use jitdos_jit::{Memory, SegOff};
+
+use super::modes::{Kind, Mode};
+use super::{Buffer, Unsupported, data, in_rom, vesa};
+use crate::devices::vga::registers::{Registers, seq};
+use crate::service::Call;
+
+const VGA_WITH_COLOUR_MONITOR: u16 = 0x0008;
+const MEMORY_256_KIB: u8 = 3;
+
+const ABILITIES: SegOff = in_rom(0x2720);
+/// Every VGA mode, all three heights of text, eight fonts of which two show at once, and all optional functions.
+const ABILITY_TABLE: [u8; 16] = [0xFF, 0xE0, 0x0F, 0, 0, 0, 0, 0x07, 0x08, 0x02, 0xFF, 0x0E, 0, 0, 0, 0];
+
+/// The parts of the state that can be saved, as bits of CX.
+const HARDWARE: u16 = 1;
+const VARIABLES: u16 = 2;
+const COLOURS: u16 = 4;
+/// The size of each part, in blocks of 64 bytes.
+const PART_BLOCKS: [(u16, u16); 3] = [(HARDWARE, 1), (VARIABLES, 1), (COLOURS, 13)];
+
+pub(super) fn install(memory: &mut Memory) {
+    memory.load_rom(ABILITIES.linear(), &ABILITY_TABLE);
+    // 256 KiB, an enhanced colour monitor, 400 lines of text, and the VGA as the only display.
+    for (variable, value) in [(data::CONTROL, 0x60), (data::SWITCHES, 9), (data::OPTIONS, 0x51), (data::DISPLAY_INDEX, 11)] {
+        memory.write_u8(variable, value);
+    }
+}
+
+/// Function 12h.
+pub(super) fn alternate_select(call: &mut Call) -> Result<(), Unsupported> {
+    let (memory, choice) = (&mut *call.memory, call.cpu.al());
+    match (call.cpu.bl(), choice) {
+        (0x10, _) => {
+            call.cpu.set_bx(u16::from_be_bytes([(memory.read_u8(data::MODE) == 7).into(), MEMORY_256_KIB]));
+            call.cpu.set_cx(u16::from(memory.read_u8(data::SWITCHES) & 0x0F));
+            return Ok(());
+        }
+        // There is no printer, so which routine would print the screen makes no difference.
+        (0x20, _) => return Ok(()),
+        (0x30, 0..=2) => {
+            data::switch(memory, data::OPTIONS, data::LINES_200, choice == 0);
+            data::switch(memory, data::OPTIONS, data::LINES_400, choice == 2);
+        }
+        (0x31, 0..=1) => data::switch(memory, data::OPTIONS, data::KEEP_PALETTE, choice == 1),
+        // The card always answers the CPU.
+        (0x32, 0) => {}
+        (0x33, 0..=1) => data::switch(memory, data::OPTIONS, data::GREY, choice == 0),
+        (0x34, 0..=1) => data::switch(memory, data::CONTROL, data::EXACT_CURSOR, choice == 1),
+        (0x36, 0..=1) => {
+            let clocking = &mut call.devices.vga.registers.sequencer[seq::CLOCKING_MODE];
+            *clocking = data::switched(*clocking, seq::SCREEN_OFF, choice == 1);
+        }
+        _ => return Err(Unsupported::Selector),
+    }
+    acknowledge(call);
+    Ok(())
+}
+
+/// The VGA's newer functions show that they exist by copying their number to AL.
+fn acknowledge(call: &mut Call) {
+    call.cpu.set_al(call.cpu.ah());
+}
+
+/// Function 1Ah.
+pub(super) fn display_combination(call: &mut Call) {
+    if call.cpu.al() == 0 {
+        call.cpu.set_bx(VGA_WITH_COLOUR_MONITOR);
+    }
+    acknowledge(call);
+}
+
+/// Function 1Bh.
+pub(super) fn get_functionality(call: &mut Call) {
+    let memory = &*call.memory;
+    let mode = Mode::find(memory.read_u8(data::MODE));
+    let (colours, pages): (u16, u8) = match mode.map(|mode| (mode.kind, mode.number, mode.page_size)) {
+        Some((Kind::Text, ..)) => (16, data::PAGES),
+        Some((Kind::Monochrome, ..)) => (0, data::PAGES),
+        Some((Kind::Cga4, ..)) => (4, 1),
+        Some((Kind::Cga2, ..) | (_, 0x11, _)) => (2, 1),
+        Some((Kind::Planar, _, page_size)) => (16, (0x1_0000 / u32::from(page_size)) as u8),
+        Some((Kind::Chained, ..)) | None => (256, 1),
+    };
+    let lines = [200, 350, 400].into_iter().filter(|&lines| call.devices.vga.size().1 > lines).count();
+    let options = memory.read_u8(data::OPTIONS) & 0x0F
+        | u8::from(!data::has(memory, data::CONTROL, data::EXACT_CURSOR)) << 4
+        | memory.read_u8(data::CGA_MODE) & data::BLINK;
+
+    let mut table = [0; 64];
+    table[0x00..0x04].copy_from_slice([ABILITIES.offset, ABILITIES.segment].map(u16::to_le_bytes).as_flattened());
+    memory.read(data::MODE, &mut table[0x04..0x22]);
+    table[0x22] = memory.read_u8(data::LAST_ROW).wrapping_add(1);
+    memory.read(data::CHARACTER_HEIGHT, &mut table[0x23..0x25]);
+    table[0x25..0x29].copy_from_slice([VGA_WITH_COLOUR_MONITOR, colours].map(u16::to_le_bytes).as_flattened());
+    table[0x29..0x2E].copy_from_slice(&[pages, lines as u8, 0, 0, options]);
+    table[0x31] = MEMORY_256_KIB;
+    Buffer::new(call.cpu.es(), call.cpu.di()).put(&table, call.memory);
+    acknowledge(call);
+}
+
+/// Function 1Ch.
+pub(super) fn video_state(call: &mut Call) -> Result<(), Unsupported> {
+    save_or_restore(call.cpu.al(), call)?;
+    acknowledge(call);
+    Ok(())
+}
+
+/// Gives the size of the parts of the state that CX selects, saves them at ES:BX, or restores them from there.
+pub(super) fn save_or_restore(action: u8, call: &mut Call) -> Result<(), Unsupported> {
+    let (parts, mut buffer) = (call.cpu.cx(), Buffer::new(call.cpu.es(), call.cpu.bx()));
+    let selected = PART_BLOCKS.into_iter().filter(|(part, _)| parts & part != 0);
+    match action {
+        0 => call.cpu.set_bx(selected.map(|(_, blocks)| blocks).sum()),
+        1 => selected.for_each(|(part, _)| save(part, &mut buffer, call)),
+        2 => selected.for_each(|(part, _)| restore(part, &mut buffer, call)),
+        _ => return Err(Unsupported::Subfunction),
+    }
+    Ok(())
+}
+
+fn save(part: u16, buffer: &mut Buffer, call: &mut Call) {
+    let vga = &call.devices.vga;
+    let bytes: Vec<u8> = match part {
+        HARDWARE => {
+            let Registers { miscellaneous, sequencer, crtc, graphics, attribute } = &vga.registers;
+            let extended = vga.extended.and_then(|mode| vesa::number_of(&mode)).unwrap_or(0).to_le_bytes();
+            [&[*miscellaneous][..], sequencer, crtc, graphics, attribute, &extended].concat()
+        }
+        VARIABLES => data::AREAS.map(|(start, length)| &call.memory.bytes()[start as usize..][..length]).concat(),
+        _ => (0..=255).flat_map(|index| vga.dac.colour(index)).chain([vga.dac.mask]).collect(),
+    };
+    buffer.put(&bytes, call.memory);
+}
+
+fn restore(part: u16, buffer: &mut Buffer, call: &mut Call) {
+    let (vga, memory) = (&mut call.devices.vga, &mut *call.memory);
+    match part {
+        HARDWARE => {
+            let registers = Registers {
+                miscellaneous: u8::from_le_bytes(buffer.take(memory)),
+                sequencer: buffer.take(memory),
+                crtc: buffer.take(memory),
+                graphics: buffer.take(memory),
+                attribute: buffer.take(memory),
+            };
+            let extended = vesa::find(u16::from_le_bytes(buffer.take(memory)));
+            vga.set_mode(registers, extended, call.now, memory);
+        }
+        VARIABLES => {
+            for variable in data::AREAS.into_iter().flat_map(|(start, length)| (start..).take(length)) {
+                memory.write(variable, &buffer.take::<1>(memory));
+            }
+        }
+        _ => {
+            (0..=255).for_each(|index| vga.dac.set_colour(index, buffer.take(memory)));
+            [vga.dac.mask] = buffer.take(memory);
+        }
+    }
+}

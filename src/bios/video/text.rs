@@ -1,0 +1,239 @@
+//! Characters, the cursor, pages and scrolling, in text and graphics modes alike.
+
+use jitdos_jit::Memory;
+
+use super::canvas::{Canvas, XOR};
+use super::data::{self, Place};
+use super::font::{GRAPHICS_FONT, UPPER_FONT};
+use crate::bios::rom;
+use crate::devices::vga::Vga;
+use crate::devices::vga::planes::{BANK_BYTES, COLOUR_WINDOW, MONOCHROME_WINDOW};
+use crate::devices::vga::registers::crtc;
+
+const NORMAL: u8 = 0x07;
+pub(super) const BLANK: [u8; 2] = [b' ', NORMAL];
+pub(super) const UNDERLINE_CURSOR: u16 = 0x0607;
+const MONOCHROME_MODE: u8 = 7;
+const MAX_GLYPH_HEIGHT: u8 = 32;
+
+pub(super) const BELL: u8 = 0x07;
+const BACKSPACE: u8 = 0x08;
+const TAB_WIDTH: u8 = 8;
+
+/// One page of the screen, as the BIOS data area describes it.
+pub(crate) struct Page<'a> {
+    number: u8,
+    /// `None` in text modes.
+    canvas: Option<Canvas>,
+    vga: &'a mut Vga,
+    memory: &'a mut Memory,
+}
+
+/// Which way a window's contents move, and by how many rows. No rows at all means every row.
+#[derive(Clone, Copy)]
+pub(crate) enum Scroll {
+    Up(u8),
+    Down(u8),
+}
+
+impl<'a> Page<'a> {
+    pub(super) fn new(number: u8, vga: &'a mut Vga, memory: &'a mut Memory) -> Self {
+        let number = match Canvas::current(0, vga, memory) {
+            None => number % data::PAGES,
+            // Intros leave anything in BH, and a page that a graphics mode lacks is one of those it has.
+            Some(Canvas::Planar { end: BANK_BYTES, .. }) => {
+                let pages = BANK_BYTES / usize::from(memory.read_u16(data::PAGE_SIZE).max(0x2000));
+                number % pages as u8
+            }
+            Some(_) => 0,
+        };
+        Self { number, canvas: Canvas::current(number, vga, memory), vga, memory }
+    }
+
+    /// The page that is shown.
+    pub(crate) fn active(vga: &'a mut Vga, memory: &'a mut Memory) -> Self {
+        Self::new(data::active_page(memory), vga, memory)
+    }
+
+    pub(crate) fn cursor(&self) -> Place {
+        self.memory.read_u16(data::cursor_variable(self.number)).into()
+    }
+
+    pub(crate) fn set_cursor(&mut self, place: Place) {
+        self.memory.write_u16(data::cursor_variable(self.number), place.into());
+        if self.number == data::active_page(self.memory) {
+            self.vga.registers.set_crtc_word(crtc::CURSOR_LOCATION, self.text_offset(place) / 2);
+        }
+    }
+
+    /// The bottom right corner.
+    pub(crate) fn last_place(&self) -> Place {
+        data::last_place(self.memory)
+    }
+
+    fn text_offset(&self, place: Place) -> u16 {
+        let start = self.memory.read_u16(data::PAGE_SIZE).wrapping_mul(self.number.into());
+        let cells = self.memory.read_u16(data::COLUMNS).wrapping_mul(place.row.into()).wrapping_add(place.column.into());
+        start.wrapping_add(cells.wrapping_mul(2))
+    }
+
+    /// The address of a character in a text mode, and how many bytes of video memory there are from it on.
+    fn cell(&self, place: Place) -> (u32, usize) {
+        let window = if self.memory.read_u8(data::MODE) == MONOCHROME_MODE { MONOCHROME_WINDOW } else { COLOUR_WINDOW };
+        let linear = window.start + u32::from(self.text_offset(place));
+        (linear, window.end.saturating_sub(linear) as usize)
+    }
+
+    fn print(&mut self, place: Place, bytes: &[u8]) {
+        let (linear, room) = self.cell(place);
+        self.vga.print(linear, &bytes[..bytes.len().min(room)], self.memory);
+    }
+
+    fn glyph_height(&self) -> u16 {
+        self.memory.read_u8(data::CHARACTER_HEIGHT).min(MAX_GLYPH_HEIGHT).into()
+    }
+
+    /// The address of a character's dots, for graphics modes.
+    fn glyph(&self, code: u8) -> u32 {
+        let (font, index) = match self.canvas {
+            Some(Canvas::Cga(_)) if code >= 0x80 => (UPPER_FONT, code - 0x80),
+            _ => (GRAPHICS_FONT, code),
+        };
+        rom::vector(self.memory, font).linear() + u32::from(index) * u32::from(self.glyph_height())
+    }
+
+    /// Writes a character. With no attribute, a text mode keeps the old one and a graphics mode uses grey.
+    pub(super) fn put(&mut self, place: Place, code: u8, attribute: Option<u8>) {
+        let Some(canvas) = self.canvas else {
+            return self.print(place, &[code, attribute.unwrap_or(0)][..1 + usize::from(attribute.is_some())]);
+        };
+        let (colour, height) = (attribute.unwrap_or(NORMAL), self.glyph_height());
+        let background = if canvas.can_xor() { colour & XOR } else { 0 };
+        for (y, address) in (u16::from(place.row) * height..).zip(self.glyph(code)..).take(height.into()) {
+            let dots = self.memory.read_u8(address);
+            for (x, dot) in (u16::from(place.column) * 8..).zip(0..8) {
+                canvas.plot(x, y, if dots << dot & 0x80 == 0 { background } else { colour }, self.vga, self.memory);
+            }
+        }
+    }
+
+    /// The character and attribute at a place. A graphics mode matches the dots there against the font.
+    pub(super) fn get(&mut self, place: Place) -> [u8; 2] {
+        let Some(canvas) = self.canvas else { return self.memory.read_u16(self.cell(place).0).to_le_bytes() };
+        let (left, height) = (u16::from(place.column) * 8, self.glyph_height());
+        let mut dots_of_row = |y| {
+            (left..left + 8).fold(0, |dots, x| dots << 1 | u8::from(canvas.pixel(x, y, self.vga, self.memory) != 0))
+        };
+        let dots: Vec<u8> = (0..height).map(|y| dots_of_row(u16::from(place.row) * height + y)).collect();
+        let is_drawn = |code: &u8| (self.glyph(*code)..).zip(&dots).all(|(at, &dots)| self.memory.read_u8(at) == dots);
+        [(0..=255).find(is_drawn).unwrap_or(0), 0]
+    }
+
+    /// Whether characters are drawn as pixels, and so need a colour.
+    pub(super) fn is_graphics(&self) -> bool {
+        self.canvas.is_some()
+    }
+
+    /// Prints at the cursor and moves it on, obeying control characters and scrolling at the bottom.
+    pub(crate) fn teletype(&mut self, code: u8, attribute: Option<u8>) {
+        let (mut place, last) = (self.cursor(), self.last_place());
+        let mut feeds_line = false;
+        match code {
+            BELL => {}
+            BACKSPACE => place.column = place.column.saturating_sub(1),
+            b'\r' => place.column = 0,
+            b'\n' => feeds_line = true,
+            // IBM's BIOS prints a circle here, but programs written for DOSBox expect a tab.
+            b'\t' => return (place.column % TAB_WIDTH..TAB_WIDTH).for_each(|_| self.teletype(b' ', attribute)),
+            _ => {
+                self.put(place, code, attribute);
+                feeds_line = place.column == last.column;
+                place.column = if feeds_line { 0 } else { place.column.wrapping_add(1) };
+            }
+        }
+        if feeds_line && place.row == last.row {
+            let fill = if self.is_graphics() { 0 } else { self.get(self.cursor())[1] };
+            self.scroll(Place::default(), last, Scroll::Up(1), fill);
+        } else if feeds_line {
+            place.row = place.row.wrapping_add(1);
+        }
+        self.set_cursor(place);
+    }
+
+    /// Scrolls the window between two corners, and blanks the rows that come free with an attribute or colour.
+    pub(crate) fn scroll(&mut self, first: Place, last: Place, scroll: Scroll, fill: u8) {
+        let screen = self.last_place();
+        let last = Place { column: last.column.min(screen.column), row: last.row.min(screen.row) };
+        if first.column > last.column || first.row > last.row {
+            return;
+        }
+        let (columns, rows) = (u16::from(last.column - first.column) + 1, u16::from(last.row - first.row) + 1);
+        let (Scroll::Up(distance) | Scroll::Down(distance)) = scroll;
+        let kept = if distance == 0 { 0 } else { rows.saturating_sub(distance.into()) };
+        // Rows are counted from the edge that the contents move towards.
+        let place = |row: u16| match scroll {
+            Scroll::Up(_) => Place { row: first.row + row as u8, ..first },
+            Scroll::Down(_) => Place { row: last.row - row as u8, ..first },
+        };
+        let is_whole_rows = columns == self.memory.read_u16(data::COLUMNS) && matches!(scroll, Scroll::Up(_));
+        if kept > 0 && is_whole_rows && !self.is_graphics() {
+            self.copy_cells(place(distance.into()), first, usize::from(columns) * usize::from(kept));
+        } else {
+            (0..kept).for_each(|row| self.copy_cells(place(row + u16::from(distance)), place(row), columns.into()));
+        }
+        (kept..rows).for_each(|row| self.blank_cells(place(row), columns, fill));
+    }
+
+    fn copy_cells(&mut self, from: Place, to: Place, count: usize) {
+        if let Some(canvas) = self.canvas {
+            let (x, height) = (u16::from(to.column) * 8, self.glyph_height());
+            for line in 0..height {
+                let [from, to] = [from, to].map(|place| u16::from(place.row) * height + line);
+                canvas.copy_run(x, count as u16 * 8, from, to, self.vga, self.memory);
+            }
+        } else {
+            let cells = self.memory.bytes()[self.cell(from).0 as usize..][..count * 2].to_vec();
+            self.print(to, &cells);
+        }
+    }
+
+    fn blank_cells(&mut self, first: Place, count: u16, fill: u8) {
+        let Some(canvas) = self.canvas else {
+            return self.print(first, [[b' ', fill]; 256][..count.into()].as_flattened());
+        };
+        let (left, height) = (u16::from(first.column) * 8, self.glyph_height());
+        let colour = if canvas.can_xor() { fill & !XOR } else { fill };
+        for y in (u16::from(first.row) * height..).take(height.into()) {
+            (left..left + count * 8).for_each(|x| canvas.plot(x, y, colour, self.vga, self.memory));
+        }
+    }
+}
+
+/// Shows a page.
+pub(super) fn select_page(number: u8, vga: &mut Vga, memory: &mut Memory) {
+    let page = Page::new(number, vga, memory);
+    let (number, is_graphics) = (page.number, page.is_graphics());
+    let start = memory.read_u16(data::PAGE_SIZE).wrapping_mul(number.into());
+    memory.write_u8(data::ACTIVE_PAGE, number);
+    memory.write_u16(data::PAGE_START, start);
+    vga.registers.set_crtc_word(crtc::START_ADDRESS, if is_graphics { start } else { start / 2 });
+    let mut page = Page::active(vga, memory);
+    page.set_cursor(page.cursor());
+}
+
+/// Sets the cursor's first and last scan lines, from the high and low bytes of `shape`.
+pub(super) fn set_cursor_shape(shape: u16, vga: &mut Vga, memory: &mut Memory) {
+    memory.write_u16(data::CURSOR_SHAPE, shape);
+    let [mut first, mut last] = shape.to_be_bytes();
+    let height = memory.read_u8(data::CHARACTER_HEIGHT).min(MAX_GLYPH_HEIGHT);
+    // Programs give the lines of the CGA's eight-line characters, which are stretched to the real height.
+    if first <= last && last < 8 && height > 8 && !data::has(memory, data::CONTROL, data::EXACT_CURSOR) {
+        (first, last) = match (first, last) {
+            (_, ..=3) => (first, last),
+            _ if first + 2 >= last => (height - 2 - (last - first), height - 2),
+            (..=2, _) => (first, height - 1),
+            _ => (height / 2, height - 1),
+        };
+    }
+    vga.registers.crtc[crtc::CURSOR_START..=crtc::CURSOR_END].copy_from_slice(&[first, last]);
+}

@@ -1,0 +1,265 @@
+//! VESA BIOS Extensions 2.0 (function 4Fh), with one 64 KiB window and no linear frame buffer.
+
+use jitdos_jit::{Memory, SegOff};
+
+use super::font::Font;
+use super::modes::{self, Kind, Mode};
+use super::palette::Palette;
+use super::{Buffer, Unsupported, data, in_rom, state};
+use crate::bios::rom;
+use crate::devices::vga::Depth::{self, Indexed, Planar, Rgb15, Rgb16, Rgb24, Rgb32};
+use crate::devices::vga::Extended;
+use crate::devices::vga::planes::{BANK_BYTES, GRAPHICS_WINDOW, VESA_BYTES};
+use crate::service::Call;
+
+/// The service behind the far call that moves the window.
+pub(super) const WINDOW_SERVICE: u8 = 0x80;
+const WINDOW_FUNCTION: SegOff = in_rom(0x2740);
+const NAME: SegOff = in_rom(0x2750);
+const MODE_LIST: SegOff = in_rom(0x2760);
+const RETF: u8 = 0xCB;
+
+const VERSION: u16 = 0x0200;
+const SUCCEEDED: u16 = 0x004F;
+const FAILED: u16 = 0x014F;
+const KEEP_MEMORY: u16 = 0x8000;
+const LINEAR_FRAME_BUFFER: u16 = 0x4000;
+const MODE_NUMBER: u16 = 0x03FF;
+/// An S3 card's modes also have one-byte numbers, this much lower.
+const ALIAS_DISTANCE: u16 = 0x98;
+const MAX_PITCH: usize = 0x4000;
+
+/// DOSBox's modes, under its numbers, and the rest of the standard's up to 1280x1024.
+#[rustfmt::skip]
+const MODES: [(u16, usize, usize, Depth); 51] = [
+    (0x100, 640, 400, Indexed), (0x101, 640, 480, Indexed), (0x102, 800, 600, Planar), (0x103, 800, 600, Indexed),
+    (0x104, 1024, 768, Planar), (0x105, 1024, 768, Indexed), (0x106, 1280, 1024, Planar), (0x107, 1280, 1024, Indexed),
+    (0x10D, 320, 200, Rgb15), (0x10E, 320, 200, Rgb16), (0x10F, 320, 200, Rgb32),
+    (0x110, 640, 480, Rgb15), (0x111, 640, 480, Rgb16), (0x112, 640, 480, Rgb32),
+    (0x113, 800, 600, Rgb15), (0x114, 800, 600, Rgb16), (0x115, 800, 600, Rgb32),
+    (0x116, 1024, 768, Rgb15), (0x117, 1024, 768, Rgb16), (0x118, 1024, 768, Rgb32),
+    (0x119, 1280, 1024, Rgb15), (0x11A, 1280, 1024, Rgb16), (0x11B, 1280, 1024, Rgb32),
+    (0x150, 320, 200, Indexed), (0x151, 320, 240, Indexed), (0x152, 320, 400, Indexed), (0x153, 320, 480, Indexed),
+    (0x160, 320, 240, Rgb15), (0x161, 320, 400, Rgb15), (0x162, 320, 480, Rgb15), (0x165, 640, 400, Rgb15),
+    (0x170, 320, 240, Rgb16), (0x171, 320, 400, Rgb16), (0x172, 320, 480, Rgb16), (0x175, 640, 400, Rgb16),
+    (0x190, 320, 240, Rgb32), (0x191, 320, 400, Rgb32), (0x192, 320, 480, Rgb32),
+    (0x207, 1152, 864, Indexed), (0x209, 1152, 864, Rgb15), (0x20A, 1152, 864, Rgb16),
+    (0x212, 640, 480, Rgb24), (0x213, 640, 400, Rgb32),
+    (0x222, 848, 480, Indexed), (0x223, 848, 480, Rgb15), (0x224, 848, 480, Rgb16), (0x225, 848, 480, Rgb32),
+    // DOSBox has no numbers for these. Programs find them in the list.
+    (0x230, 320, 200, Rgb24), (0x231, 800, 600, Rgb24), (0x232, 1024, 768, Rgb24), (0x233, 1280, 1024, Rgb24),
+];
+
+/// Why a call failed. The program is told so; the user is told only of what is missing.
+enum Failure {
+    Refused,
+    Missing,
+}
+
+pub(super) fn find(number: u16) -> Option<Extended> {
+    let (_, width, height, depth) = MODES.into_iter().find(|mode| mode.0 == number)?;
+    Some(Extended::new(width, height, depth))
+}
+
+pub(super) fn number_of(mode: &Extended) -> Option<u16> {
+    let is_it = |&(_, width, height, depth): &_| (width, height, depth) == (mode.width, mode.height, mode.depth);
+    MODES.into_iter().find(is_it).map(|mode| mode.0)
+}
+
+fn words(words: impl IntoIterator<Item = u16>) -> Vec<u8> {
+    words.into_iter().flat_map(u16::to_le_bytes).collect()
+}
+
+pub(super) fn install(memory: &mut Memory) {
+    memory.load_rom(WINDOW_FUNCTION.linear(), &[&rom::trap(WINDOW_SERVICE)[..], &[RETF]].concat());
+    memory.load_rom(NAME.linear(), b"jitdos\0");
+    memory.load_rom(MODE_LIST.linear(), &words(MODES.iter().map(|mode| mode.0).chain([0xFFFF])));
+}
+
+/// Function 4Fh.
+pub(super) fn service(call: &mut Call) -> Result<(), Unsupported> {
+    let result = match call.cpu.al() {
+        0x00 => controller_information(call),
+        0x01 => mode_information(call),
+        0x02 => set_mode(call.cpu.bx(), call),
+        0x03 => current_mode(call),
+        0x04 => state::save_or_restore(call.cpu.dl(), call).map_err(|_| Failure::Refused),
+        0x05 => window_control(call),
+        0x06 => scan_line_length(call),
+        0x07 => display_start(call),
+        0x08 => palette_format(call),
+        0x09 => palette_data(call),
+        // The protected-mode interface, and later versions' functions, which programs only ask about.
+        0x0A..=0x15 => Err(Failure::Refused),
+        _ => return Err(Unsupported::Subfunction),
+    };
+    if let Err(Failure::Missing) = result {
+        call.unsupported(format_args!("VESA mode {:X}h", call.cpu.bx() & !KEEP_MEMORY));
+    }
+    call.cpu.set_ax(if result.is_ok() { SUCCEEDED } else { FAILED });
+    Ok(())
+}
+
+/// The far call that stands in for function 05h.
+pub(super) fn window_function(call: &mut Call) {
+    let status = if window_control(call).is_ok() { SUCCEEDED } else { FAILED };
+    call.cpu.set_ax(status);
+}
+
+fn controller_information(call: &mut Call) -> Result<(), Failure> {
+    let mut block = Buffer::new(call.cpu.es(), call.cpu.di());
+    let size = if { block }.take(call.memory) == *b"VBE2" { 512 } else { 256 };
+    let name = [NAME.offset, NAME.segment];
+    let fields: [&[u16]; 7] = [
+        &[VERSION],
+        &name,
+        &[0, 0, MODE_LIST.offset, MODE_LIST.segment],
+        &[(VESA_BYTES / BANK_BYTES) as u16, VERSION],
+        &name,
+        &name,
+        &name,
+    ];
+    let mut bytes = [&b"VESA"[..], &words(fields.concat())].concat();
+    bytes.resize(size, 0);
+    block.put(&bytes, call.memory);
+    Ok(())
+}
+
+fn mode_information(call: &mut Call) -> Result<(), Failure> {
+    const COLOUR_GRAPHICS_WITH_BIOS_OUTPUT: u16 = 0x001F;
+    const WINDOW_A_ONLY: u16 = 0x0007;
+    const WINDOW_KIB: u16 = (BANK_BYTES / 1024) as u16;
+    let mode = find(call.cpu.cx() & MODE_NUMBER).ok_or(Failure::Refused)?;
+    // The memory model, and the size and place of red, green, blue and the spare bits.
+    let (planes, bits, model, fields) = match mode.depth {
+        Planar => (4, 4, 3, [0; 8]),
+        Indexed => (1, 8, 4, [0; 8]),
+        Rgb15 => (1, 15, 6, [5, 10, 5, 5, 5, 0, 1, 15]),
+        Rgb16 => (1, 16, 6, [5, 11, 6, 5, 5, 0, 0, 0]),
+        Rgb24 => (1, 24, 6, [8, 16, 8, 8, 8, 0, 0, 0]),
+        Rgb32 => (1, 32, 6, [8, 16, 8, 8, 8, 0, 8, 24]),
+    };
+    let spare_pages = (mode.depth.capacity() / (mode.pitch * mode.height).next_multiple_of(BANK_BYTES) - 1) as u8;
+    let mut bytes = words([COLOUR_GRAPHICS_WITH_BIOS_OUTPUT, WINDOW_A_ONLY, WINDOW_KIB, WINDOW_KIB]);
+    bytes.extend(words([(GRAPHICS_WINDOW.start >> 4) as u16, 0, WINDOW_FUNCTION.offset, WINDOW_FUNCTION.segment]));
+    bytes.extend(words([mode.pitch, mode.width, mode.height].map(|count| count as u16)));
+    bytes.extend([8, font_of(&mode).height(), planes, bits, 1, model, 0, spare_pages, 1]);
+    bytes.extend(fields);
+    bytes.resize(256, 0);
+    Buffer::new(call.cpu.es(), call.cpu.di()).put(&bytes, call.memory);
+    Ok(())
+}
+
+fn font_of(mode: &Extended) -> Font {
+    if mode.width == 320 { Font::Cga } else { Font::Vga }
+}
+
+/// Sets the mode that has this one-byte number, and says whether there is one.
+pub(super) fn set_by_alias(alias: u8, keep_memory: bool, call: &mut Call) -> bool {
+    let number = u16::from(alias) + ALIAS_DISTANCE;
+    matches!(number, 0x101 | 0x102) && set_mode(number | if keep_memory { KEEP_MEMORY } else { 0 }, call).is_ok()
+}
+
+fn set_mode(request: u16, call: &mut Call) -> Result<(), Failure> {
+    let (number, keep_memory) = (request & MODE_NUMBER, request & KEEP_MEMORY != 0);
+    call.need_screen();
+    if let Ok(number) = u8::try_from(number) {
+        let is_set = modes::set_by_number(number, keep_memory, call) || set_by_alias(number, keep_memory, call);
+        return if is_set { Ok(()) } else { Err(Failure::Missing) };
+    }
+    let extended = find(number).filter(|_| request & LINEAR_FRAME_BUFFER == 0).ok_or(Failure::Missing)?;
+    let (kind, palette) = if extended.depth == Planar { (Kind::Planar, Palette::Ega) } else { (Kind::Chained, Palette::Vga) };
+    let mode = Mode {
+        number: (number - ALIAS_DISTANCE) as u8,
+        kind,
+        columns: (extended.width / 8) as u8,
+        height: extended.height as u16,
+        font: font_of(&extended),
+        page_size: 0,
+        palette,
+    };
+    modes::set(&mode, Some(extended), keep_memory, call);
+    Ok(())
+}
+
+fn current_mode(call: &mut Call) -> Result<(), Failure> {
+    let number = call.devices.vga.extended.as_ref().and_then(number_of);
+    let kept = if data::has(call.memory, data::CONTROL, data::MEMORY_KEPT) { KEEP_MEMORY } else { 0 };
+    call.cpu.set_bx(number.unwrap_or(call.memory.read_u8(data::MODE).into()) | kept);
+    Ok(())
+}
+
+fn window_control(call: &mut Call) -> Result<(), Failure> {
+    let vga = &mut call.devices.vga;
+    match (call.cpu.bh(), call.cpu.bl()) {
+        // DOSBox looks only at DL, and intros leave anything in DH.
+        (0, 0) if vga.set_bank(call.cpu.dl().into(), call.cycles, call.memory) => {}
+        (1, 0) => call.cpu.set_dx(vga.bank() as u16),
+        _ => return Err(Failure::Refused),
+    }
+    Ok(())
+}
+
+fn scan_line_length(call: &mut Call) -> Result<(), Failure> {
+    let mode = call.devices.vga.extended.as_mut().ok_or(Failure::Refused)?;
+    let (bits, wanted) = (mode.depth.stored_bits(), usize::from(call.cpu.cx()));
+    let longest = (mode.depth.capacity() / mode.height).min(MAX_PITCH).min(usize::from(u16::MAX) * bits / 8) & !7;
+    let pitch = match call.cpu.bl() {
+        0 => (wanted * bits).div_ceil(8),
+        1 => mode.pitch,
+        2 => wanted,
+        3 => longest,
+        _ => return Err(Failure::Refused),
+    };
+    if !(1..=longest).contains(&pitch) {
+        return Err(Failure::Refused);
+    }
+    if call.cpu.bl() != 3 {
+        mode.pitch = pitch;
+    }
+    call.cpu.set_bx(pitch as u16);
+    call.cpu.set_cx((pitch * 8 / bits) as u16);
+    call.cpu.set_dx(u16::try_from(mode.depth.capacity() / pitch).unwrap_or(u16::MAX));
+    Ok(())
+}
+
+fn display_start(call: &mut Call) -> Result<(), Failure> {
+    let mode = call.devices.vga.extended.as_mut().ok_or(Failure::Refused)?;
+    let origin = (usize::from(call.cpu.cx()), usize::from(call.cpu.dx()));
+    match call.cpu.bl() {
+        0x00 | 0x80 if origin.1 * mode.pitch < mode.depth.capacity() => mode.origin = origin,
+        0x01 => {
+            call.cpu.set_bh(0);
+            call.cpu.set_cx(mode.origin.0 as u16);
+            call.cpu.set_dx(mode.origin.1 as u16);
+        }
+        _ => return Err(Failure::Refused),
+    }
+    Ok(())
+}
+
+/// The DAC has six bits a component, whatever is asked for.
+fn palette_format(call: &mut Call) -> Result<(), Failure> {
+    call.cpu.set_bh(6);
+    Ok(())
+}
+
+fn palette_data(call: &mut Call) -> Result<(), Failure> {
+    let (vga, memory) = (&mut call.devices.vga, &mut *call.memory);
+    let (first, count) = (usize::from(call.cpu.dx()), usize::from(call.cpu.cx()));
+    if first + count > 256 || !matches!(call.cpu.bl(), 0x00 | 0x01 | 0x80) {
+        return Err(Failure::Refused);
+    }
+    vga.before_recolouring(call.now, memory);
+    let mut table = Buffer::new(call.cpu.es(), call.cpu.di());
+    for index in (first..first + count).map(|index| index as u8) {
+        if call.cpu.bl() == 0x01 {
+            let [red, green, blue] = vga.dac.colour(index);
+            table.put(&[blue, green, red, 0], memory);
+        } else {
+            let [blue, green, red, _] = table.take(memory);
+            vga.dac.set_colour(index, [red, green, blue]);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! Tells a program that writes to the text screen itself from one that only prints.
+//!
+//! Text memory is plain RAM, so its writes cannot be seen as they happen. Instead the BIOS prints through here, which
+//! keeps a copy of the first page: any difference from that copy is the program's own work.
+
+use jitdos_jit::Memory;
+
+use super::Vga;
+use super::planes::COLOUR_WINDOW;
+
+const PAGE_BYTES: usize = 80 * 25 * 2;
+
+pub(super) struct Printed {
+    page: Box<[u8; PAGE_BYTES]>,
+    /// Whether the BIOS has printed over a difference.
+    covered: bool,
+}
+
+impl Printed {
+    pub(super) fn new() -> Self {
+        Self { page: Box::new([0; PAGE_BYTES]), covered: false }
+    }
+}
+
+impl Vga {
+    /// Writes to video memory that is plain RAM, for the BIOS.
+    pub(crate) fn print(&mut self, linear: u32, bytes: &[u8], memory: &mut Memory) {
+        let offset = linear.wrapping_sub(COLOUR_WINDOW.start) as usize;
+        if let Some(rest) = self.printed.page.get_mut(offset..) {
+            let length = rest.len().min(bytes.len());
+            self.printed.covered |= memory.bytes()[linear as usize..][..length] != rest[..length];
+            rest[..length].copy_from_slice(&bytes[..length]);
+        }
+        memory.write(linear, bytes);
+    }
+
+    /// Whether the program has changed the first text page other than through the BIOS.
+    pub(crate) fn text_was_written(&self, memory: &Memory) -> bool {
+        self.printed.covered || memory.bytes()[COLOUR_WINDOW.start as usize..][..PAGE_BYTES] != self.printed.page[..]
+    }
+}
