@@ -33,6 +33,11 @@ impl Vga {
         self.extended.is_none() && self.registers.shift() == Shift::Text
     }
 
+    /// The columns and whole rows of a text mode.
+    pub(crate) fn text_size(&self) -> Option<(usize, usize)> {
+        self.is_text().then(|| (self.registers.columns(), (self.size().1 / self.registers.row_height()).max(1)))
+    }
+
     fn is_lit(&self, now: Time, frames: u64) -> bool {
         (now / (self.beam.period * frames)).is_multiple_of(2)
     }

@@ -1,0 +1,260 @@
+//! The mouse driver: what the host's mouse does to it, and how it calls a program's event handler.
+//!
+//! The host's mouse and the PC's pointer normally point at the same place. Only after a program has moved the
+//! pointer itself, as games do to steer by movement alone, does it follow the host's movements instead.
+
+mod functions;
+
+use jitdos_jit::SegOff;
+
+use super::rom;
+use crate::devices::vga::{Pointer, Vga};
+use crate::service::{Call, Outcome};
+
+const IRQ: u8 = 12;
+const IRQ_VECTOR: u8 = 0x74;
+const EVENT_SERVICE: u8 = 0x90;
+const IRQ_HANDLER: SegOff = rom::at(0x2000);
+/// `push ax, bx, cx, dx, si, di, bp, ds, es; sti`
+const SAVE_REGISTERS: [u8; 10] = [0x50, 0x53, 0x51, 0x52, 0x56, 0x57, 0x55, 0x1E, 0x06, 0xFB];
+/// `pop es, ds, bp, di, si, dx, cx, bx, ax; iret`
+const RESTORE_REGISTERS: [u8; 10] = [0x07, 0x1F, 0x5D, 0x5F, 0x5E, 0x5A, 0x59, 0x5B, 0x58, rom::IRET];
+
+/// In an event mask. Each button then has a bit for its press and a bit for its release.
+const MOVED: u16 = 1;
+/// How many movements are taken as relative after the program has placed the pointer.
+const RELATIVE_MOVES: u8 = 8;
+/// The driver counts eight units for a character, in both directions.
+const CELL: i32 = 8;
+
+#[rustfmt::skip]
+const ARROW: [[u16; 16]; 2] = [
+    [0x3FFF, 0x1FFF, 0x0FFF, 0x07FF, 0x03FF, 0x01FF, 0x00FF, 0x007F, 0x003F, 0x003F, 0x01FF, 0x10FF, 0x30FF, 0xF87F, 0xF87F, 0xFCFF],
+    [0x0000, 0x4000, 0x6000, 0x7000, 0x7800, 0x7C00, 0x7E00, 0x7F00, 0x7F80, 0x7C00, 0x6C00, 0x4600, 0x0600, 0x0300, 0x0300, 0x0000],
+];
+/// Swaps the foreground and background colours of a character for their opposites.
+const INVERSE: [u16; 2] = [0x77FF, 0x7700];
+
+/// The buttons, in the driver's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MouseButton {
+    /// The left button.
+    Left,
+    /// The right button.
+    Right,
+    /// The middle button.
+    Middle,
+}
+
+/// One of the two directions.
+#[derive(Clone, Copy, Default)]
+struct Axis {
+    position: f32,
+    low: i16,
+    high: i16,
+    /// The size of the driver's screen, and the steps in which it reports positions.
+    extent: i32,
+    step: i16,
+    /// Movement in the mouse's own units: in all, and as last reported.
+    mickeys: f32,
+    mickeys_reported: i16,
+    mickeys_a_cell: u16,
+    /// Where the host's mouse was, from 0 to 1.
+    host: Option<f32>,
+}
+
+impl Axis {
+    fn fit(&mut self, extent: usize, step: i16) {
+        (self.extent, self.step) = (extent as i32, step);
+        self.set_range(0, extent as i16 - 1);
+    }
+
+    fn set_range(&mut self, one: i16, other: i16) {
+        (self.low, self.high) = (one.min(other), one.max(other));
+        self.place(self.position);
+    }
+
+    fn place(&mut self, position: f32) {
+        self.position = position.clamp(self.low.into(), self.high.into());
+    }
+
+    fn follow(&mut self, host: f32, relative: bool) {
+        let distance = (host - self.host.replace(host).unwrap_or(host)) * self.extent as f32;
+        self.mickeys += distance * f32::from(self.mickeys_a_cell) / CELL as f32;
+        // A range that reaches beyond the screen is the program's own scale, and is spread over the picture.
+        let start = f32::from(self.low.min(0));
+        let end = (i32::from(self.high) + 1).max(self.extent) as f32;
+        self.place(if relative { self.position + distance } else { start + host * (end - start) });
+    }
+
+    fn reported(&self) -> u16 {
+        (self.position as i16 & -self.step) as u16
+    }
+
+    fn mickeys(&self) -> i16 {
+        self.mickeys as i32 as i16
+    }
+}
+
+/// How often a button has gone one way since the program last asked, and where it last did.
+#[derive(Clone, Copy, Default)]
+struct Clicks {
+    count: u16,
+    at: [u16; 2],
+}
+
+/// What a program has set up, which it can also save and restore.
+#[derive(Clone, Copy)]
+struct Settings {
+    /// How often the pointer must be shown before it is seen.
+    hidden: u16,
+    /// The masks to AND and XOR with, in graphics and text modes.
+    sprite: [[u16; 16]; 2],
+    text_masks: [u16; 2],
+    hot_spot: [i16; 2],
+    event_mask: u16,
+    handler: SegOff,
+    sensitivity: [u16; 3],
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let handler = SegOff { segment: 0, offset: 0 };
+        Self { hidden: 1, sprite: ARROW, text_masks: INVERSE, hot_spot: [0; 2], event_mask: 0, handler, sensitivity: [50; 3] }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Mouse {
+    axes: [Axis; 2],
+    settings: Settings,
+    buttons: u16,
+    /// Presses and releases of each button, in turn.
+    clicks: [Clicks; 6],
+    /// Events that the handler has yet to hear of.
+    events: u16,
+    relative_moves: u8,
+    /// The video card's count of mode sets when the driver last looked.
+    mode_sets: u32,
+}
+
+impl Mouse {
+    pub(crate) fn install(call: &mut Call) -> Self {
+        let code = [&SAVE_REGISTERS[..], &rom::trap(EVENT_SERVICE), &RESTORE_REGISTERS].concat();
+        call.memory.load_rom(IRQ_HANDLER.linear(), &code);
+        rom::set_vector(call.memory, IRQ_VECTOR, IRQ_HANDLER);
+        let mut mouse = Self::default();
+        mouse.reset(&call.devices.vga);
+        mouse
+    }
+
+    pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {
+        self.notice_mode(&call.devices.vga);
+        let outcome = match number {
+            functions::INTERRUPT => self.function(call),
+            EVENT_SERVICE | IRQ_VECTOR => self.deliver_events(number, call),
+            _ => Outcome::Done,
+        };
+        self.draw(&mut call.devices.vga);
+        outcome
+    }
+
+    /// Whether the PC draws a pointer of its own.
+    pub(crate) fn shows_cursor(&self) -> bool {
+        self.settings.hidden == 0
+    }
+
+    /// Follows the host's mouse to a place given as fractions of the picture. Says whether to raise IRQ 12.
+    pub(crate) fn move_to(&mut self, x: f32, y: f32, vga: &mut Vga) -> bool {
+        self.notice_mode(vga);
+        for (axis, host) in self.axes.iter_mut().zip([x, y]).filter(|(_, host)| !host.is_nan()) {
+            axis.follow(host.clamp(0.0, 1.0), self.relative_moves > 0);
+        }
+        self.relative_moves = self.relative_moves.saturating_sub(1);
+        self.draw(vga);
+        self.report(MOVED)
+    }
+
+    /// Presses or releases a button. Says whether to raise IRQ 12.
+    pub(crate) fn set_button(&mut self, button: MouseButton, down: bool) -> bool {
+        let bit = 1 << button as u16;
+        if (self.buttons & bit != 0) == down {
+            return false;
+        }
+        self.buttons ^= bit;
+        let kind = button as usize * 2 + usize::from(!down);
+        self.clicks[kind] = Clicks { count: self.clicks[kind].count.wrapping_add(1), at: self.position() };
+        self.report(MOVED << (1 + kind))
+    }
+
+    fn report(&mut self, event: u16) -> bool {
+        self.events |= event & self.settings.event_mask;
+        self.events != 0
+    }
+
+    fn position(&self) -> [u16; 2] {
+        self.axes.each_ref().map(Axis::reported)
+    }
+
+    fn reset(&mut self, vga: &Vga) {
+        (self.settings, self.clicks, self.events) = Default::default();
+        self.fit_screen(vga);
+        for (axis, mickeys_a_cell) in self.axes.iter_mut().zip([8, 16]) {
+            (axis.mickeys, axis.mickeys_reported, axis.mickeys_a_cell) = (0.0, 0, mickeys_a_cell);
+            axis.place(axis.extent as f32 / 2.0);
+        }
+    }
+
+    /// A mode set hides the pointer and gives it the whole of the new screen.
+    fn notice_mode(&mut self, vga: &Vga) {
+        if self.mode_sets != vga.mode_sets {
+            self.settings.hidden = 1;
+            self.fit_screen(vga);
+        }
+    }
+
+    fn fit_screen(&mut self, vga: &Vga) {
+        self.mode_sets = vga.mode_sets;
+        let ((width, height), cell) = match vga.text_size() {
+            Some(size) => (size, CELL as usize),
+            None => (vga.size(), 1),
+        };
+        // The driver's screen is 640 wide even when the picture has half as many pixels.
+        let stretch = if width * cell <= 320 { 2 } else { 1 };
+        self.axes[0].fit(width * cell * stretch, (cell * stretch) as i16);
+        self.axes[1].fit(height * cell, cell as i16);
+    }
+
+    fn draw(&self, vga: &mut Vga) {
+        let [x, y] = self.axes.map(|axis| i32::from(axis.reported() as i16 / axis.step));
+        let Settings { sprite, text_masks: [keep, flip], hot_spot, .. } = self.settings;
+        vga.pointer = self.shows_cursor().then(|| match vga.text_size() {
+            Some(_) => Pointer::Character { column: x as usize, row: y as usize, keep, flip },
+            None => {
+                let [left, top] = [x - i32::from(hot_spot[0]), y - i32::from(hot_spot[1])];
+                Pointer::Sprite { left, top, keep: sprite[0], flip: sprite[1] }
+            }
+        });
+    }
+
+    /// Far-calls the program's handler, which returns to this same service, until there is nothing more to tell.
+    fn deliver_events(&mut self, number: u8, call: &mut Call) -> Outcome {
+        if self.events == 0 || number != EVENT_SERVICE {
+            call.devices.pic.end_of_interrupt(IRQ);
+            return Outcome::Done;
+        }
+        let ([x, y], [across, down]) = (self.position(), self.axes.map(|axis| axis.mickeys() as u16));
+        let cpu = &mut *call.cpu;
+        cpu.set_ax(std::mem::take(&mut self.events));
+        cpu.set_bx(self.buttons);
+        cpu.set_cx(x);
+        cpu.set_dx(y);
+        cpu.set_si(across);
+        cpu.set_di(down);
+        cpu.push(call.memory, cpu.cs());
+        cpu.push(call.memory, cpu.ip().wrapping_sub(rom::TRAP_LENGTH));
+        cpu.jump(self.settings.handler);
+        Outcome::Done
+    }
+}
