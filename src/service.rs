@@ -9,6 +9,7 @@ use jitdos_jit::{Cpu, Memory, SegOff};
 
 use crate::clock::Time;
 use crate::devices::Devices;
+use crate::host::Stdio;
 
 const CARRY: u16 = 0x0001;
 const ZERO: u16 = 0x0040;
@@ -27,6 +28,8 @@ pub(crate) enum Outcome {
     Polled,
     /// The same service is called again later. Meanwhile interrupts are served and the host sleeps.
     Wait,
+    /// As `Wait`, for a service that knows when it will be ready.
+    WaitUntil(Time),
     /// A key is wanted and standard input has ended: `Wait` if keys may still come, and otherwise a fault.
     InputEnded,
     /// The run is over, with this exit status.
@@ -72,7 +75,10 @@ pub(crate) struct Call<'a> {
     pub(crate) memory: &'a mut Memory,
     pub(crate) devices: &'a mut Devices,
     pub(crate) notices: &'a mut Notices,
+    pub(crate) stdio: &'a mut Stdio,
     pub(crate) now: Time,
+    /// The engine's count of cycles.
+    pub(crate) cycles: u64,
 }
 
 impl Call<'_> {

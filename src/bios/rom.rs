@@ -6,10 +6,10 @@
 //! |---|---|---|
 //! | video | 80h-8Fh | C000:0000-7FFF, and the font at F000:FA6E |
 //! | mouse | 90h-9Fh | F000:2000-2FFF |
-//! | DOS | A0h-DFh | F000:4000-7FFF |
-//! | the rest of the BIOS | E0h-FFh | F000:1000-1FFF, F000:E000-FFFF |
+//! | DOS | A0h-EFh | F000:4000-CFFF |
+//! | the rest of the BIOS | F0h-FFh | F000:1000-1FFF, F000:E000-FFFF |
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use jitdos_jit::{Memory, SegOff};
 
@@ -19,6 +19,14 @@ pub(crate) const SERVICE_AREA: Range<u32> = 0xC_0000..0x10_0000;
 pub(crate) const TRAP_LENGTH: u16 = 3;
 pub(crate) const IRET: u8 = 0xCF;
 
+/// The service at the address where the CPU starts.
+pub(super) const RESET: u8 = 0xF0;
+
+// These three are where IBM put them.
+const DUMMY_HANDLER: SegOff = at(0xFF53);
+const RESET_ENTRY: SegOff = at(0xFFF0);
+/// The BIOS's date, and the model byte of an AT.
+const SIGNATURE: SegOff = at(0xFFF5);
 const STUBS: u16 = 0x1000;
 const STUB_LENGTH: u16 = 4;
 
@@ -35,6 +43,36 @@ pub(crate) const fn at(offset: u16) -> SegOff {
 /// The address of a ready-made `trap(number)`, followed by an IRET.
 pub(crate) const fn stub(number: u8) -> SegOff {
     at(STUBS + number as u16 * STUB_LENGTH)
+}
+
+/// Writes the stubs and what identifies the machine, and points every vector at something.
+pub(super) fn install(memory: &mut Memory) {
+    for number in 0..=u8::MAX {
+        let [escape, opcode, _] = trap(number);
+        memory.load_rom(stub(number).linear(), &[escape, opcode, number, IRET]);
+    }
+    memory.load_rom(DUMMY_HANDLER.linear(), &[IRET]);
+    memory.load_rom(RESET_ENTRY.linear(), &trap(RESET));
+    memory.load_rom(SIGNATURE.linear(), b"01/01/92\0\xFC\x55");
+    reset_vectors(memory, 0..=u8::MAX);
+}
+
+pub(super) fn reset_vectors(memory: &mut Memory, numbers: RangeInclusive<u8>) {
+    for number in numbers {
+        let handler = match number {
+            0x00 | 0x05..=0x1A | 0x20..=0x2F | 0x33 | 0x67 | 0x70..=0x77 => stub(number),
+            // Programs look for a zero among the vectors that are set aside for them.
+            0x60..=0x66 => SegOff::new(0, 0),
+            _ => DUMMY_HANDLER,
+        };
+        set_vector(memory, number, handler);
+    }
+}
+
+/// Puts `code` into the ROM at `place`, and points a vector at it.
+pub(super) fn place_handler(memory: &mut Memory, number: u8, place: SegOff, code: &[&[u8]]) {
+    memory.load_rom(place.linear(), &code.concat());
+    set_vector(memory, number, place);
 }
 
 pub(crate) fn vector(memory: &Memory, number: u8) -> SegOff {

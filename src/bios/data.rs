@@ -1,0 +1,23 @@
+//! Linear addresses in the BIOS data area. The video BIOS names its own.
+
+pub(crate) const SEGMENT: u32 = 0x400;
+pub(crate) const PARALLEL_PORTS: u32 = 0x408;
+pub(crate) const EQUIPMENT: u32 = 0x410;
+pub(crate) const MEMORY_KIB: u32 = 0x413;
+pub(crate) const SHIFT_FLAGS: u32 = 0x417;
+pub(crate) const KEYS_DOWN: u32 = 0x418;
+/// The character being typed with Alt and the keypad.
+pub(crate) const ALT_NUMBER: u32 = 0x419;
+pub(crate) const KEY_BUFFER_HEAD: u32 = 0x41A;
+pub(crate) const KEY_BUFFER_TAIL: u32 = 0x41C;
+pub(crate) const DISKETTE_STATUS: u32 = 0x441;
+pub(crate) const TICKS: u32 = 0x46C;
+pub(crate) const MIDNIGHT: u32 = 0x470;
+pub(crate) const BREAK: u32 = 0x471;
+pub(crate) const KEY_BUFFER_START: u32 = 0x480;
+pub(crate) const KEY_BUFFER_END: u32 = 0x482;
+pub(crate) const KEYBOARD_MODE: u32 = 0x496;
+/// A far pointer to the byte that INT 15h AH=83h is to mark.
+pub(crate) const WAIT_FLAG_POINTER: u32 = 0x498;
+pub(crate) const WAIT_MICROSECONDS: u32 = 0x49C;
+pub(crate) const WAIT_ACTIVE: u32 = 0x4A0;

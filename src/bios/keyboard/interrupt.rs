@@ -1,0 +1,128 @@
+//! INT 09h: follows the shift keys, and buffers what the others type.
+
+use jitdos_jit::{Flag, Memory, SegOff};
+
+use super::translate::{self, ALT, CAPS_LOCK, CTRL, INSERT, LEFT_SHIFT, NUM_LOCK, RIGHT_SHIFT, SCROLL_LOCK};
+use super::{BREAK_PRESSED, Meaning, buffer};
+use crate::bios::data::{ALT_NUMBER, BREAK, KEYBOARD_MODE, KEYS_DOWN, SHIFT_FLAGS};
+use crate::bios::rom::{self, IRET, trap};
+use crate::devices::key::{EXTENDED_PREFIX, Key, RELEASED};
+use crate::service::{Call, Outcome};
+
+pub(in crate::bios) const FETCH: u8 = 0xF2;
+pub(in crate::bios) const END_OF_KEY: u8 = 0xF3;
+pub(crate) const HANDLER: SegOff = rom::at(0xE987);
+
+// In `KEYBOARD_MODE`, which also has `CTRL` and `ALT` for the right-hand keys.
+const AFTER_PREFIX: u8 = 0x02;
+const ENHANCED_KEYBOARD: u8 = 0x10;
+/// `KEYS_DOWN` has the left-hand Ctrl and Alt this many bits below `CTRL` and `ALT`.
+const LEFT_HAND_SHIFT: u8 = 2;
+const INSERT_KEY: u8 = 0x52;
+
+/// For each scan code, what the host meant when it last pressed that key.
+pub(crate) struct Layout([Meaning; 128]);
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self([Meaning::Usual; 128])
+    }
+}
+
+impl Layout {
+    pub(crate) fn set(&mut self, key: Key, meaning: Meaning) {
+        self.0[usize::from(key.code)] = meaning;
+    }
+}
+
+pub(in crate::bios) fn install(memory: &mut Memory) {
+    buffer::install(memory);
+    memory.write_u8(KEYBOARD_MODE, ENHANCED_KEYBOARD);
+    let handler: [&[u8]; 9] = [
+        &[0x50], // push ax
+        &trap(FETCH),
+        &[0xB4, 0x4F, 0xF9, 0xCD, 0x15], // mov ah, 4Fh; stc; int 15h
+        &[0x73, 0x07],                   // jnc done
+        &trap(0x09),
+        &[0x73, 0x02, 0xCD, 0x1B], // jnc done; int 1Bh
+        &[0xFA],                   // done: cli
+        &trap(END_OF_KEY),
+        &[0x58, IRET], // pop ax
+    ];
+    rom::place_handler(memory, 0x09, HANDLER, &handler);
+}
+
+/// Reads port 60h into AL. A read by the program means that it wants the raw keyboard; this one does not.
+pub(in crate::bios) fn fetch(call: &mut Call) -> Outcome {
+    call.cpu.set_al(call.devices.keyboard.take_data(call.now));
+    Outcome::Done
+}
+
+/// Acts on the scan code in AL, and leaves the carry flag set for Ctrl-Break.
+pub(in crate::bios) fn interrupt(layout: &Layout, call: &mut Call) -> Outcome {
+    let (byte, memory) = (call.cpu.al(), &mut *call.memory);
+    let key = Key { is_extended: memory.read_u8(KEYBOARD_MODE) & AFTER_PREFIX != 0, ..Key::new(byte) };
+    set_bits(KEYBOARD_MODE, AFTER_PREFIX, byte == EXTENDED_PREFIX, memory);
+    let is_down = byte & RELEASED == 0;
+    let is_break = key.code == 0x46 && is_down && memory.read_u8(SHIFT_FLAGS) & CTRL != 0;
+    match key.code {
+        _ if is_break => note_break(memory),
+        0x1D => either_hand(CTRL, key, is_down, memory),
+        0x38 => either_hand(ALT, key, is_down, memory),
+        0x2A => set_bits(SHIFT_FLAGS, LEFT_SHIFT, is_down, memory),
+        0x36 => set_bits(SHIFT_FLAGS, RIGHT_SHIFT, is_down, memory),
+        0x3A => toggle(CAPS_LOCK, is_down, memory),
+        0x45 => toggle(NUM_LOCK, is_down, memory),
+        0x46 => toggle(SCROLL_LOCK, is_down, memory),
+        _ if is_down => type_key(key, layout.0[usize::from(key.code)], memory),
+        INSERT_KEY => toggle(INSERT, false, memory),
+        _ => {}
+    }
+    call.cpu.set_flag(Flag::Carry, is_break);
+    Outcome::Done
+}
+
+fn set_bits(address: u32, bits: u8, on: bool, memory: &mut Memory) {
+    let old = memory.read_u8(address);
+    memory.write_u8(address, if on { old | bits } else { old & !bits });
+}
+
+fn note_break(memory: &mut Memory) {
+    set_bits(BREAK, BREAK_PRESSED, true, memory);
+    buffer::clear(memory);
+    buffer::push(0, memory);
+}
+
+fn either_hand(modifier: u8, key: Key, is_down: bool, memory: &mut Memory) {
+    if key.is_extended {
+        set_bits(KEYBOARD_MODE, modifier, is_down, memory);
+    } else {
+        set_bits(KEYS_DOWN, modifier >> LEFT_HAND_SHIFT, is_down, memory);
+    }
+    let is_held = (memory.read_u8(KEYBOARD_MODE) | memory.read_u8(KEYS_DOWN) << LEFT_HAND_SHIFT) & modifier != 0;
+    set_bits(SHIFT_FLAGS, modifier, is_held, memory);
+    if modifier == ALT && !is_held && memory.read_u8(ALT_NUMBER) != 0 {
+        buffer::push(memory.read_u8(ALT_NUMBER).into(), memory);
+        memory.write_u8(ALT_NUMBER, 0);
+    }
+}
+
+/// A lock changes when its key goes down, and not as the key repeats.
+fn toggle(lock: u8, is_down: bool, memory: &mut Memory) {
+    if is_down && memory.read_u8(KEYS_DOWN) & lock == 0 {
+        memory.write_u8(SHIFT_FLAGS, memory.read_u8(SHIFT_FLAGS) ^ lock);
+    }
+    set_bits(KEYS_DOWN, lock, is_down, memory);
+}
+
+fn type_key(key: Key, meaning: Meaning, memory: &mut Memory) {
+    let flags = memory.read_u8(SHIFT_FLAGS);
+    if let Some(digit) = translate::keypad_digit(key, meaning).filter(|_| flags & ALT != 0) {
+        memory.write_u8(ALT_NUMBER, memory.read_u8(ALT_NUMBER).wrapping_mul(10).wrapping_add(digit));
+    } else if let Some(typed) = translate::translate(key, meaning, flags) {
+        if super::fold(typed) == translate::word(INSERT_KEY, 0) {
+            toggle(INSERT, true, memory);
+        }
+        buffer::push(typed, memory);
+    }
+}

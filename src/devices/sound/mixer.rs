@@ -1,0 +1,125 @@
+//! Sums the sound devices into stereo frames.
+//!
+//! Sums are of integers, so the result does not depend on the order in which devices catch up or on when frames are
+//! taken. A device that only has a level (the speaker, a DAC) gives its steps, which are band-limited here.
+
+use std::collections::VecDeque;
+use std::f64::consts::PI;
+use std::sync::LazyLock;
+
+use super::{SAMPLE_RATE, Sound};
+use crate::clock::{SECOND, Time};
+
+/// A step is spread over this many frames.
+const TAPS: usize = 16;
+/// A step's time is kept to this fraction of a frame.
+const PHASES: usize = 128;
+/// The sum of a step's taps.
+const UNIT: i64 = 1 << 15;
+/// The highest frequency that a step keeps, as a share of the sample rate.
+const CUTOFF: f64 = 0.36;
+/// A level decays by one part in this many each frame, as through a capacitor: a high-pass at 15 Hz.
+const DECAY: i64 = 512;
+
+/// For each phase, a Blackman-windowed sinc.
+static KERNEL: LazyLock<Vec<[i64; TAPS]>> = LazyLock::new(|| (0..PHASES).map(kernel_row).collect());
+
+fn kernel_row(phase: usize) -> [i64; TAPS] {
+    let shape: [f64; TAPS] = std::array::from_fn(|tap| {
+        let x = tap as f64 + 1.0 - (TAPS / 2) as f64 - (phase as f64 + 0.5) / PHASES as f64;
+        let angle = 2.0 * PI * x / TAPS as f64;
+        (2.0 * PI * CUTOFF * x).sin() / x * (0.42 + 0.5 * angle.cos() + 0.08 * (2.0 * angle).cos())
+    });
+    let total: f64 = shape.iter().sum();
+    let mut row = shape.map(|tap| (tap / total * UNIT as f64).round() as i64);
+    row[TAPS / 2] += UNIT - row.iter().sum::<i64>();
+    row
+}
+
+/// The number of the frame that `time` falls in.
+pub(super) fn frame_at(time: Time) -> u64 {
+    place_of(time).0
+}
+
+/// The frame that `time` falls in, and the phase within it.
+fn place_of(time: Time) -> (u64, usize) {
+    let rate = u64::from(SAMPLE_RATE);
+    let within_second = time % SECOND * rate * PHASES as u64 / SECOND;
+    (time / SECOND * rate + within_second / PHASES as u64, within_second as usize % PHASES)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    steps: [i64; 2],
+    samples: [i32; 2],
+}
+
+pub(super) struct Mixer {
+    is_heard: bool,
+    /// The frames from `first` on. It is empty in silence.
+    slots: VecDeque<Slot>,
+    first: u64,
+    /// The sum of all steps before `first`, decayed.
+    level: [i64; 2],
+}
+
+impl Mixer {
+    pub(super) fn new(is_heard: bool) -> Self {
+        Self { is_heard, slots: VecDeque::new(), first: 0, level: [0; 2] }
+    }
+
+    /// Whether anyone takes the frames. If not, devices need not make any.
+    pub(super) fn is_heard(&self) -> bool {
+        self.is_heard
+    }
+
+    /// Moves a device's `level` to `to`, at `time`.
+    pub(super) fn step(&mut self, level: &mut [i32; 2], to: [i32; 2], time: Time) {
+        let from = std::mem::replace(level, to);
+        if !self.is_heard || from == to {
+            return;
+        }
+        let (frame, phase) = place_of(time);
+        for (slot, tap) in self.slots_from(frame, TAPS).zip(&KERNEL[phase]) {
+            for side in 0..2 {
+                slot.steps[side] += i64::from(to[side] - from[side]) * tap;
+            }
+        }
+    }
+
+    /// Adds a synthesiser's frame.
+    pub(super) fn add(&mut self, frame: u64, sample: [i32; 2]) {
+        if sample != [0; 2] {
+            for slot in self.slots_from(frame, 1) {
+                slot.samples = [slot.samples[0] + sample[0], slot.samples[1] + sample[1]];
+            }
+        }
+    }
+
+    /// Takes the frames before `end`, unless they are all silent. Every device must have caught up with them.
+    pub(super) fn take(&mut self, end: u64) -> Option<Sound> {
+        let start = std::mem::replace(&mut self.first, end);
+        if self.slots.is_empty() && self.level == [0; 2] {
+            return None;
+        }
+        let frames: Vec<_> = (start..end).map(|_| self.next_frame()).collect();
+        frames.iter().any(|&frame| frame != [0; 2]).then_some(Sound { start, frames })
+    }
+
+    fn next_frame(&mut self) -> [i16; 2] {
+        let slot = self.slots.pop_front().unwrap_or_default();
+        std::array::from_fn(|side| {
+            let level = self.level[side] + slot.steps[side];
+            self.level[side] = if level.abs() < UNIT { 0 } else { level - level / DECAY };
+            (level / UNIT + i64::from(slot.samples[side])).clamp(i16::MIN.into(), i16::MAX.into()) as i16
+        })
+    }
+
+    fn slots_from(&mut self, frame: u64, count: usize) -> impl Iterator<Item = &mut Slot> {
+        let start = frame.saturating_sub(self.first) as usize;
+        if self.slots.len() < start + count {
+            self.slots.resize(start + count, Slot::default());
+        }
+        self.slots.range_mut(start..start + count)
+    }
+}

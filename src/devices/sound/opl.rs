@@ -1,0 +1,112 @@
+//! The OPL3, which starts as an AdLib's OPL2. `oplon` makes the sound; the ports, timers and status are here.
+
+use oplon::Opl2;
+
+use super::SAMPLE_RATE;
+use super::mixer::{Mixer, frame_at};
+use crate::clock::{MICROSECOND, Time};
+
+const TIMER_1: u16 = 0x02;
+const TIMER_2: u16 = 0x03;
+const TIMER_CONTROL: u16 = 0x04;
+const OPL3_ENABLE: u16 = 0x105;
+const SECOND_BANK: u16 = 0x100;
+
+/// In `TIMER_CONTROL` it clears the flags; in the status it says that one is set.
+const IRQ: u8 = 0x80;
+/// For each timer: its flag in the status and mask in `TIMER_CONTROL`, its start bit, and the length of its step.
+const TIMERS: [(u8, u8, Time); 2] = [(0x40, 0x01, 80 * MICROSECOND), (0x20, 0x02, 320 * MICROSECOND)];
+const GAIN: i32 = 2;
+
+#[derive(Default)]
+pub(super) struct Opl {
+    index: u16,
+    is_opl3: bool,
+    presets: [u8; 2],
+    /// When each running timer next overflows.
+    overflows: [Option<Time>; 2],
+    masks: u8,
+    flags: u8,
+    /// Made at the first write that can be heard.
+    chip: Option<Box<Opl2>>,
+    next_frame: u64,
+}
+
+impl Opl {
+    pub(super) fn input(&mut self, port: u16, now: Time) -> u8 {
+        if port & 1 != 0 {
+            return 0xFF;
+        }
+        self.run_timers(now);
+        if self.flags == 0 { 0 } else { IRQ | self.flags }
+    }
+
+    pub(super) fn output(&mut self, port: u16, value: u8, now: Time, mixer: &mut Mixer) {
+        if port & 1 == 0 {
+            // Until OPL3 mode is on, the second pair of ports reaches the first bank, but for the switch itself.
+            let high = SECOND_BANK | u16::from(value);
+            self.index = if port & 2 != 0 && (self.is_opl3 || high == OPL3_ENABLE) { high } else { value.into() };
+            return;
+        }
+        self.run_timers(now);
+        match self.index {
+            TIMER_1 | TIMER_2 => self.presets[usize::from(self.index - TIMER_1)] = value,
+            TIMER_CONTROL => self.control_timers(value, now),
+            _ => self.write_register(value, now, mixer),
+        }
+    }
+
+    pub(super) fn catch_up(&mut self, now: Time, mixer: &mut Mixer) {
+        let end = frame_at(now);
+        let start = std::mem::replace(&mut self.next_frame, end);
+        let Some(chip) = &mut self.chip else { return };
+        for frame in start..end {
+            if !chip.any_active() {
+                break;
+            }
+            let (left, right) = chip.render_frame();
+            mixer.add(frame, [left * GAIN, right * GAIN]);
+        }
+    }
+
+    fn write_register(&mut self, value: u8, now: Time, mixer: &mut Mixer) {
+        if self.index == OPL3_ENABLE {
+            self.is_opl3 = value & 1 != 0;
+        }
+        if !mixer.is_heard() {
+            return;
+        }
+        self.catch_up(now, mixer);
+        let chip = self.chip.get_or_insert_with(|| Box::new(Opl2::new(SAMPLE_RATE)));
+        match self.index.to_le_bytes() {
+            [register, 0] => chip.write_reg(register, value),
+            [register, _] => chip.write_reg_high(register, value),
+        }
+    }
+
+    fn period(&self, timer: usize) -> Time {
+        (0x100 - Time::from(self.presets[timer])) * TIMERS[timer].2
+    }
+
+    fn run_timers(&mut self, now: Time) {
+        for (timer, (flag, ..)) in TIMERS.into_iter().enumerate() {
+            if let Some(due) = self.overflows[timer].filter(|&due| due <= now) {
+                self.flags |= flag & !self.masks;
+                self.overflows[timer] = Some(now + self.period(timer) - (now - due) % self.period(timer));
+            }
+        }
+    }
+
+    fn control_timers(&mut self, value: u8, now: Time) {
+        if value & IRQ != 0 {
+            self.flags = 0;
+            return;
+        }
+        self.masks = value;
+        self.flags &= !value;
+        for (timer, (_, start, _)) in TIMERS.into_iter().enumerate() {
+            let due = self.overflows[timer].unwrap_or(now + self.period(timer));
+            self.overflows[timer] = (value & start != 0).then_some(due);
+        }
+    }
+}
