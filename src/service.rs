@@ -15,6 +15,7 @@ const CARRY: u16 = 0x0001;
 const ZERO: u16 = 0x0040;
 /// Where INT leaves the caller's flags, counted from the top of the stack.
 const STACKED_FLAGS: u16 = 4;
+const VIDEO_MEMORY: std::ops::Range<u32> = 0xA_0000..0xC_0000;
 /// A program that tries every function number gets this many warnings, and no more.
 const MAX_WARNINGS: usize = 64;
 
@@ -76,6 +77,8 @@ pub(crate) struct Call<'a> {
     pub(crate) devices: &'a mut Devices,
     pub(crate) notices: &'a mut Notices,
     pub(crate) stdio: &'a mut Stdio,
+    /// Whether keys may come from the PC's own keyboard, besides standard input.
+    pub(crate) has_keyboard: bool,
     pub(crate) now: Time,
     /// The engine's count of cycles.
     pub(crate) cycles: u64,
@@ -84,12 +87,30 @@ pub(crate) struct Call<'a> {
 impl Call<'_> {
     /// The address that the stub's IRET returns to.
     pub(crate) fn caller(&self) -> SegOff {
-        SegOff { segment: self.memory.read_u16(self.stacked(2)), offset: self.memory.read_u16(self.stacked(0)) }
+        caller(self.cpu, self.memory)
+    }
+
+    /// Reads the guest's memory as the CPU would, video memory included.
+    pub(crate) fn load(&mut self, linear: u32, bytes: &mut [u8]) {
+        if touches_video(linear, bytes.len()) {
+            (linear..).zip(bytes).for_each(|(address, byte)| *byte = self.devices.vga.load(address, self.memory));
+        } else {
+            self.memory.read(linear, bytes);
+        }
+    }
+
+    /// Writes the guest's memory as the CPU would, video memory included.
+    pub(crate) fn store(&mut self, linear: u32, bytes: &[u8]) {
+        if touches_video(linear, bytes.len()) {
+            (linear..).zip(bytes).for_each(|(address, &byte)| self.devices.vga.store(address, byte, self.memory));
+        } else {
+            self.memory.write(linear, bytes);
+        }
     }
 
     /// The flags that the stub's IRET gives back.
     pub(crate) fn caller_flags(&self) -> u16 {
-        self.memory.read_u16(self.stacked(STACKED_FLAGS))
+        self.memory.read_u16(stacked(self.cpu, STACKED_FLAGS))
     }
 
     /// Sets the carry flag that the caller will see.
@@ -115,10 +136,19 @@ impl Call<'_> {
 
     fn set_caller_flag(&mut self, mask: u16, on: bool) {
         let flags = self.caller_flags();
-        self.memory.write_u16(self.stacked(STACKED_FLAGS), if on { flags | mask } else { flags & !mask });
+        self.memory.write_u16(stacked(self.cpu, STACKED_FLAGS), if on { flags | mask } else { flags & !mask });
     }
+}
 
-    fn stacked(&self, depth: u16) -> u32 {
-        SegOff { segment: self.cpu.ss(), offset: self.cpu.sp().wrapping_add(depth) }.linear()
-    }
+/// The address that an IRET would return to.
+pub(crate) fn caller(cpu: &Cpu, memory: &Memory) -> SegOff {
+    SegOff::new(memory.read_u16(stacked(cpu, 2)), memory.read_u16(stacked(cpu, 0)))
+}
+
+fn stacked(cpu: &Cpu, depth: u16) -> u32 {
+    SegOff::new(cpu.ss(), cpu.sp()).plus(depth).linear()
+}
+
+fn touches_video(linear: u32, length: usize) -> bool {
+    linear < VIDEO_MEMORY.end && linear as usize + length > VIDEO_MEMORY.start as usize
 }

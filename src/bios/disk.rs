@@ -2,7 +2,7 @@
 //!
 //! Writes change only the copy in memory. Whether that goes back into a file is the frontend's business.
 
-use jitdos_jit::{Flag, Memory, Reg, Seg, SegOff};
+use jitdos_jit::{Cpu, Flag, Memory, Reg, Seg, SegOff};
 
 use super::{data, rom};
 use crate::service::{Call, Outcome};
@@ -98,15 +98,14 @@ impl Floppy {
         self.is_changed.then(|| &self.bytes[..self.used])
     }
 
-    pub(super) fn boot(&self, call: &mut Call) {
-        call.memory.write_u16(data::EQUIPMENT, call.memory.read_u16(data::EQUIPMENT) | EQUIPMENT_DISKETTE);
-        call.memory.write(BOOT_ADDRESS.linear(), &self.bytes[..SECTOR]);
-        Reg::ALL.into_iter().for_each(|register| call.cpu.set_reg(register, 0));
-        Seg::ALL.into_iter().for_each(|segment| call.cpu.set_seg(segment, 0));
-        call.cpu.set_sp(BOOT_STACK);
-        call.cpu.set_flags(Flag::Interrupt.bit());
-        call.cpu.jump(BOOT_ADDRESS);
-        call.need_screen();
+    pub(crate) fn boot(&self, cpu: &mut Cpu, memory: &mut Memory) {
+        memory.write_u16(data::EQUIPMENT, memory.read_u16(data::EQUIPMENT) | EQUIPMENT_DISKETTE);
+        memory.write(BOOT_ADDRESS.linear(), &self.bytes[..SECTOR]);
+        Reg::ALL.into_iter().for_each(|register| cpu.set_reg(register, 0));
+        Seg::ALL.into_iter().for_each(|segment| cpu.set_seg(segment, 0));
+        cpu.set_sp(BOOT_STACK);
+        cpu.set_flags(Flag::Interrupt.bit());
+        cpu.jump(BOOT_ADDRESS);
     }
 
     /// The bytes of `count` sectors from `sector` of the track in CH and DH. They may run on into later tracks.
@@ -135,11 +134,10 @@ impl Floppy {
     /// Functions 02h to 04h: read, write and verify.
     fn transfer(&mut self, call: &mut Call) -> Result<u8, u8> {
         let range = self.locate(call.cpu.cl(), call.cpu.al(), call).inspect_err(|_| call.cpu.set_al(0))?;
-        let buffer = SegOff::new(call.cpu.es(), call.cpu.bx()).linear()..;
-        let (vga, memory) = (&mut call.devices.vga, &mut *call.memory);
+        let buffer = SegOff::new(call.cpu.es(), call.cpu.bx()).linear();
         match call.cpu.ah() {
-            0x02 => buffer.zip(&self.bytes[range]).for_each(|(address, &byte)| vga.store(address, byte, memory)),
-            0x03 => buffer.zip(self.change(range)).for_each(|(address, byte)| *byte = vga.load(address, memory)),
+            0x02 => call.store(buffer, &self.bytes[range]),
+            0x03 => call.load(buffer, self.change(range)),
             _ => {}
         }
         Ok(0)

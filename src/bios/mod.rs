@@ -27,11 +27,12 @@ pub(crate) struct Bios {
 }
 
 impl Bios {
-    pub(crate) fn install(call: &mut Call, has_fpu: bool) -> Self {
+    /// Fills the ROM, the vectors and the data area, and leaves the CPU where it starts after a reset.
+    pub(crate) fn install(call: &mut Call, has_fpu: bool) {
         rom::install(call.memory);
         system::install(call.memory, has_fpu);
         install_handlers(call);
-        Self::default()
+        call.cpu.jump(rom::RESET_ENTRY);
     }
 
     pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {
@@ -63,9 +64,9 @@ impl Bios {
     }
 
     /// Starts the disk's first sector. Under DOS there is no disk, and a reboot ends the run.
-    pub(crate) fn boot(&self, call: &mut Call) -> Outcome {
+    fn boot(&self, call: &mut Call) -> Outcome {
         let Some(floppy) = &self.floppy else { return Outcome::Exit(0) };
-        floppy.boot(call);
+        floppy.boot(call.cpu, call.memory);
         Outcome::Done
     }
 

@@ -24,7 +24,7 @@ pub(super) const RESET: u8 = 0xF0;
 
 // These three are where IBM put them.
 const DUMMY_HANDLER: SegOff = at(0xFF53);
-const RESET_ENTRY: SegOff = at(0xFFF0);
+pub(super) const RESET_ENTRY: SegOff = at(0xFFF0);
 /// The BIOS's date, and the model byte of an AT.
 const SIGNATURE: SegOff = at(0xFFF5);
 const STUBS: u16 = 0x1000;

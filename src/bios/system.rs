@@ -142,7 +142,8 @@ fn wait(delay: &mut Delay, call: &mut Call) -> Outcome {
 
 fn move_block(call: &mut Call) -> Result<(), u8> {
     let table = SegOff::new(call.cpu.es(), call.cpu.si()).linear();
-    let [from, to] = DESCRIPTORS.map(|descriptor| call.memory.read_u32(table + descriptor + DESCRIPTOR_BASE) & 0xFF_FFFF);
+    let [from, to] =
+        DESCRIPTORS.map(|descriptor| call.memory.read_u32(table + descriptor + DESCRIPTOR_BASE) & 0xFF_FFFF);
     let mut block = vec![0; usize::from(call.cpu.cx()) * 2];
     let a20 = call.memory.a20();
     call.memory.set_a20(true);

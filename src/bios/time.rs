@@ -54,7 +54,8 @@ pub(super) fn clock_interrupt(call: &mut Call) -> Outcome {
         match call.memory.read_u32(WAIT_MICROSECONDS).checked_sub(PERIOD_MICROSECONDS) {
             Some(left) => call.memory.write_u32(WAIT_MICROSECONDS, left),
             None => {
-                let flag = SegOff::new(call.memory.read_u16(WAIT_FLAG_POINTER + 2), call.memory.read_u16(WAIT_FLAG_POINTER));
+                let flag =
+                    SegOff::new(call.memory.read_u16(WAIT_FLAG_POINTER + 2), call.memory.read_u16(WAIT_FLAG_POINTER));
                 call.memory.write_u8(flag.linear(), call.memory.read_u8(flag.linear()) | WAIT_ELAPSED);
                 set_waiting(false, call);
             }

@@ -162,6 +162,13 @@ impl Keyboard {
         self.take_data(now)
     }
 
+    /// Reads port 60h when its byte has been taken before.
+    #[inline]
+    pub(crate) fn read_again(&mut self) -> u8 {
+        self.is_read_by_program = true;
+        self.data
+    }
+
     pub(super) fn read_status(&self) -> u8 {
         STATUS_AT_REST | if self.is_full { STATUS_OUTPUT_FULL } else { 0 }
     }
@@ -245,7 +252,8 @@ impl Keyboard {
             return NEVER;
         }
         let next_code = self.queue.iter().find(|&&byte| byte != EXTENDED_PREFIX);
-        let ends_tap = self.is_read_by_program && self.data & RELEASED == 0 && next_code == Some(&(self.data | RELEASED));
+        let ends_tap =
+            self.is_read_by_program && self.data & RELEASED == 0 && next_code == Some(&(self.data | RELEASED));
         if ends_tap { self.free_at.max(self.arrived_at + SHORTEST_TAP) } else { self.free_at }
     }
 }

@@ -147,7 +147,10 @@ impl Devices {
     }
 
     /// The sound up to `now` that has not been taken yet, unless it is all silence.
-    pub(crate) fn take_sound(&mut self, now: Time) -> Option<Sound> {
+    ///
+    /// If this is the end of the run, it includes the rest of a bell that is still ringing.
+    pub(crate) fn take_sound(&mut self, now: Time, is_end: bool) -> Option<Sound> {
+        let now = if is_end { now.max(self.audio.speaker.beep_ends) } else { now };
         self.audio.take(&mut self.pit, now)
     }
 }

@@ -203,7 +203,8 @@ impl Rtc {
             let matches = |(alarm, field)| {
                 self.stored(alarm) >= ALARM_ANY || Some(self.stored(alarm)) == self.clock_register(field, now)
             };
-            let rings = [(ALARM_SECONDS, SECONDS), (ALARM_MINUTES, MINUTES), (ALARM_HOURS, HOURS)].into_iter().all(matches);
+            let rings =
+                [(ALARM_SECONDS, SECONDS), (ALARM_MINUTES, MINUTES), (ALARM_HOURS, HOURS)].into_iter().all(matches);
             events |= UPDATED | if rings { ALARM } else { 0 };
         }
         self.ram[usize::from(EVENTS)] |= events;

@@ -1,1 +1,180 @@
 //! One PC: the engine, its devices and its services, advanced on one clock.
+//!
+//! Nothing here sleeps or touches the host. At a fixed speed, what the guest computes depends only on its program and
+//! on the PC's time at which each input came: not on the engine, nor on how the run is cut into slices.
+
+mod board;
+mod config;
+mod disassembly;
+mod fault;
+mod governor;
+mod idle;
+mod input;
+mod monitor;
+mod run;
+
+use std::fmt;
+use std::time::Duration;
+
+use jitdos_jit::{Engine, FpuMode};
+
+use self::board::Board;
+pub use self::config::{Config, Speed};
+pub(crate) use self::disassembly::Disassembler;
+pub use self::fault::Fault;
+use self::governor::Governor;
+use self::idle::Prober;
+pub(crate) use self::monitor::Monitor;
+use crate::bios::disk::{BootError, Floppy};
+use crate::bios::{keyboard, rom};
+use crate::clock::{MILLISECOND, Pace, Time};
+pub use crate::devices::key::Key;
+use crate::devices::sound::Sound;
+use crate::dos::{self, LoadError, Program};
+use crate::host::{Console, MemoryConsole};
+use crate::screen::{Frame, TextScreen};
+
+/// Why a run returned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// The program has more to do.
+    Running,
+    /// Only at [`Speed::Max`]: the program has nothing to do for this long, unless input comes.
+    Idle(Duration),
+    /// The program has ended, with this exit status.
+    Exited(u8),
+    /// The program cannot go on.
+    Faulted(Fault),
+    /// The next instruction has a breakpoint on it.
+    Breakpoint,
+}
+
+/// A real-mode PC with a VGA, sound cards, a BIOS and DOS. It runs one program, or boots one disk.
+pub struct Machine {
+    engine: Engine,
+    board: Board,
+    /// Present at [`Speed::Max`].
+    governor: Option<Governor>,
+    prober: Prober,
+    /// How the program ended. From then on the PC's time stands still.
+    ending: Option<Status>,
+}
+
+impl Machine {
+    /// A machine with an empty drive C: in memory, and a standard input that has ended.
+    ///
+    /// What the program prints is on its [text screen](Self::text_screen).
+    pub fn new(config: Config) -> Self {
+        Self::with_host(config, dos::Options::default(), Box::new(MemoryConsole::default()))
+    }
+
+    /// A machine with the given drives, environment and standard streams.
+    pub fn with_host(mut config: Config, dos: dos::Options, console: Box<dyn Console>) -> Self {
+        config.engine.services = rom::SERVICE_AREA;
+        let mut engine = Engine::new(config.engine.clone());
+        let (speed, has_fpu) = (config.speed.clone(), config.engine.fpu != FpuMode::None);
+        let (cpu, memory) = engine.parts();
+        let board = Board::new(config, has_fpu, dos, console, cpu, memory);
+        let mut machine = Self { engine, board, governor: None, prober: Prober::default(), ending: None };
+        machine.set_speed(speed);
+        machine
+    }
+
+    /// Starts DOS, and leaves the CPU at the program's first instruction.
+    ///
+    /// # Errors
+    /// If the program, its arguments or its environment do not fit.
+    pub fn load(&mut self, program: &Program) -> Result<(), LoadError> {
+        let (cpu, memory) = self.engine.parts();
+        self.board.load(program, cpu, memory)
+    }
+
+    /// Puts a boot sector or a floppy image in drive A:, and leaves the CPU at its first instruction. There is no DOS.
+    ///
+    /// # Errors
+    /// If the image has an unknown size or no boot signature.
+    pub fn boot(&mut self, image: &[u8]) -> Result<(), BootError> {
+        let (cpu, memory) = self.engine.parts();
+        self.board.boot(Floppy::new(image)?, cpu, memory);
+        Ok(())
+    }
+
+    /// The booted image as it is now, if the guest has written to it.
+    pub fn changed_disk(&self) -> Option<&[u8]> {
+        self.board.bios.floppy.as_ref()?.changed()
+    }
+
+    /// Changes the speed from now on.
+    pub fn set_speed(&mut self, speed: Speed) {
+        let (governor, cycles) = match speed {
+            Speed::Fixed(cycles) => (None, cycles.into()),
+            Speed::Max(real_time) => (Some(Governor::new(real_time)), Governor::FIRST_GUESS),
+        };
+        self.governor = governor;
+        self.board.clock.set_pace(self.engine.cycles(), Pace::new(cycles, MILLISECOND));
+    }
+
+    /// The PC's time since it was switched on.
+    pub fn elapsed(&self) -> Duration {
+        Duration::from_nanos(self.now())
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.board.clock.time(self.engine.cycles())
+    }
+
+    /// Puts the picture that the monitor shows into `frame`, whose storage is used again.
+    pub fn frame(&self, frame: &mut Frame) {
+        self.board.devices.vga.frame(self.now(), self.engine.memory(), frame);
+    }
+
+    /// The characters on the screen, unless it is in a graphics mode.
+    pub fn text_screen(&self) -> Option<TextScreen> {
+        self.board.devices.vga.text(self.now(), self.engine.memory())
+    }
+
+    /// Whether the program has done something that standard output cannot show, or has used the raw keyboard.
+    pub fn screen_needed(&self) -> bool {
+        let memory = self.engine.memory();
+        self.board.notices.screen_needed()
+            || keyboard::is_hooked(memory)
+            || self.board.devices.vga.text_was_written(memory)
+    }
+
+    /// The sound that has been made since the last call, unless it is all silence. See [`Config::sound`].
+    pub fn take_sound(&mut self) -> Option<Sound> {
+        self.board.devices.take_sound(self.now(), self.ending.is_some())
+    }
+
+    /// New lines for the user, such as a call that the program made and that is not supported. Each comes once.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        let mut warnings = self.board.notices.take_warnings();
+        warnings.extend(self.engine.take_warning());
+        warnings
+    }
+
+    /// The CPU and its memory.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// The CPU and its memory, to change between runs.
+    pub fn engine_mut(&mut self) -> &mut Engine {
+        &mut self.engine
+    }
+
+    /// Makes a run return [`Status::Breakpoint`] before an instruction at any of these linear addresses.
+    pub fn set_breakpoints(&mut self, addresses: &[u32]) {
+        self.engine.set_breakpoints(addresses);
+    }
+}
+
+impl fmt::Debug for Machine {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Machine")
+            .field("elapsed", &self.elapsed())
+            .field("cpu", self.engine.cpu())
+            .finish_non_exhaustive()
+    }
+}

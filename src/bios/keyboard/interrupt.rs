@@ -11,7 +11,7 @@ use crate::service::{Call, Outcome};
 
 pub(in crate::bios) const FETCH: u8 = 0xF2;
 pub(in crate::bios) const END_OF_KEY: u8 = 0xF3;
-pub(crate) const HANDLER: SegOff = rom::at(0xE987);
+const HANDLER: SegOff = rom::at(0xE987);
 
 // In `KEYBOARD_MODE`, which also has `CTRL` and `ALT` for the right-hand keys.
 const AFTER_PREFIX: u8 = 0x02;
@@ -50,6 +50,11 @@ pub(in crate::bios) fn install(memory: &mut Memory) {
         &[0x58, IRET], // pop ax
     ];
     rom::place_handler(memory, 0x09, HANDLER, &handler);
+}
+
+/// Whether the program has put a handler of its own on the keyboard's interrupt.
+pub(crate) fn is_hooked(memory: &Memory) -> bool {
+    rom::vector(memory, 0x09) != HANDLER
 }
 
 /// Reads port 60h into AL. A read by the program means that it wants the raw keyboard; this one does not.

@@ -8,8 +8,8 @@ mod translate;
 
 use jitdos_jit::Memory;
 
-pub(super) use self::interrupt::{END_OF_KEY, FETCH, install, interrupt, fetch};
-pub(crate) use self::interrupt::{HANDLER, Layout};
+pub(super) use self::interrupt::{END_OF_KEY, FETCH, fetch, install, interrupt};
+pub(crate) use self::interrupt::{Layout, is_hooked};
 pub(crate) use self::translate::Meaning;
 use self::translate::{ALT, CTRL, ENTER, GREY, SLASH, word};
 use super::data::{BREAK, KEYBOARD_MODE, KEYS_DOWN, SHIFT_FLAGS};

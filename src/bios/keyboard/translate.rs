@@ -60,7 +60,8 @@ pub(super) fn translate(key: Key, meaning: Meaning, flags: u8) -> Option<u16> {
         _ if flags & (LEFT_SHIFT | RIGHT_SHIFT) != 0 => Modifier::Shift,
         _ => Modifier::None,
     };
-    let function_key = |first: u8, scan_codes: [u8; 4]| Some(word(scan_codes[modifier as usize] + (key.code - first), 0));
+    let function_key =
+        |first: u8, scan_codes: [u8; 4]| Some(word(scan_codes[modifier as usize] + (key.code - first), 0));
     match (key.code, meaning) {
         (_, Meaning::Character(character)) => Some(word(key.code, character)),
         (ENTER | SLASH, _) if key.is_extended => Some(grey_character(key.code, modifier)),
@@ -85,7 +86,9 @@ fn main_block(key: Key, modifier: Modifier, caps_lock: bool) -> Option<u16> {
         (Modifier::Ctrl, code) => word(code, control_character(plain)?),
         (Modifier::Alt, code @ 0x02..=0x0D) => word(code + 0x76, 0),
         (Modifier::Alt, code) => word(code, 0),
-        (_, code) => word(code, key.character((modifier == Modifier::Shift) != (caps_lock && plain.is_ascii_lowercase()))?),
+        (_, code) => {
+            word(code, key.character((modifier == Modifier::Shift) != (caps_lock && plain.is_ascii_lowercase()))?)
+        }
     })
 }
 

@@ -133,7 +133,8 @@ impl Blaster {
             MIXER_DATA if self.mixer_index == 0 => self.mixer_registers = [0; 256],
             MIXER_DATA => self.mixer_registers[usize::from(self.mixer_index)] = value,
             RESET if value & 1 != 0 => {
-                *self = Self { is_in_reset: true, mixer_registers: self.mixer_registers, level: self.level, ..Self::new() };
+                *self =
+                    Self { is_in_reset: true, mixer_registers: self.mixer_registers, level: self.level, ..Self::new() };
             }
             RESET if std::mem::take(&mut self.is_in_reset) => self.reply(&[0xAA]),
             WRITE => {
@@ -195,7 +196,13 @@ impl Blaster {
         }
     }
 
-    fn execute(&mut self, [command, first, second, third]: [u8; 4], now: Time, mixer: &mut Mixer, notices: &mut Notices) {
+    fn execute(
+        &mut self,
+        [command, first, second, third]: [u8; 4],
+        now: Time,
+        mixer: &mut Mixer,
+        notices: &mut Notices,
+    ) {
         let length = u32::from(u16::from_le_bytes([first, second])) + 1;
         let pro_mode = if self.mixer_registers[MIXER_OUTPUT] & MIXER_OUTPUT_STEREO != 0 { MODE_STEREO } else { 0 };
         match command {
@@ -227,7 +234,9 @@ impl Blaster {
             0xE4 => self.test_register = first,
             0xE8 => self.reply(&[self.test_register]),
             0xF2 => self.start(Source::Silence, 0, 0, false, now), // asks for an interrupt
-            0x16 | 0x17 | 0x1F | 0x74..=0x77 | 0x7D | 0x7F => notices.warn("Sound Blaster ADPCM is not supported".into()),
+            0x16 | 0x17 | 0x1F | 0x74..=0x77 | 0x7D | 0x7F => {
+                notices.warn("Sound Blaster ADPCM is not supported".into())
+            }
             0x24 | 0x2C | 0x98 | 0x99 | 0xB8..=0xCF => notices.warn("Sound Blaster recording is not supported".into()),
             _ => {}
         }

@@ -27,7 +27,7 @@ pub(in crate::devices) struct Speaker {
     level: [i32; 2],
     /// The mixer has every edge up to this tick.
     played_until: Tick,
-    beep_ends: Time,
+    pub(in crate::devices) beep_ends: Time,
 }
 
 impl Speaker {

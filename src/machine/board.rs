@@ -1,0 +1,319 @@
+//! All of the PC but its CPU and memory, as the engine's bus: which device a port reaches, and which service a trap.
+//!
+//! Compiled code calls in here hundreds of millions of times a second. The VGA's ports, port 60h and the pixel call
+//! take the shortest way. Whatever else happens stops the engine's run only if it has moved a deadline or the
+//! interrupt line.
+
+use jitdos_jit::{Bus, Cpu, Flag, Io, Memory, SegOff, Width};
+
+use super::Config;
+use super::fault::{self, Cause};
+use super::idle::Polls;
+use crate::bios::disk::Floppy;
+use crate::bios::mouse::Mouse;
+use crate::bios::{Bios, rom, video};
+use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
+use crate::devices::vga::Vga;
+use crate::devices::{Devices, KEYBOARD_DATA};
+use crate::dos::{self, Dos, LoadError, Program};
+use crate::host::{Console, Stdio};
+use crate::service::{Call, Notices, Outcome};
+
+const VGA_DAC_DATA: u16 = 0x3C9;
+const VGA_STATUS: [u16; 2] = [0x3DA, 0x3BA];
+const VIDEO: u8 = 0x10;
+const WRITE_PIXEL: u8 = 0x0C;
+/// A service is one cycle to the guest, but may take the host a millisecond. A slice ends after this many.
+const SERVICES_IN_A_SLICE: u32 = 512;
+
+/// How a service has ended the program.
+pub(super) enum End {
+    Exit(u8),
+    Fault(Cause),
+}
+
+/// A service that has halted the CPU at its own trap.
+#[derive(Clone, Copy)]
+pub(super) struct Wait {
+    pub(super) trap: SegOff,
+    /// When it will be ready. One that waits for input does not know.
+    pub(super) until: Time,
+}
+
+pub(super) struct Board {
+    pub(super) clock: Clock,
+    pub(super) devices: Devices,
+    pub(super) notices: Notices,
+    pub(super) stdio: Stdio,
+    pub(super) bios: Bios,
+    pub(super) mouse: Mouse,
+    dos: Dos,
+    has_dos: bool,
+    pub(super) keys_may_come: bool,
+    pub(super) polls: Polls,
+    pub(super) wait: Option<Wait>,
+    pub(super) end: Option<End>,
+    /// The devices' deadline and the interrupt line, as the engine's current run knows them.
+    deadline: Time,
+    is_interrupting: bool,
+    services_left: u32,
+}
+
+/// The [`Call`] for a service. A method would borrow the whole board, with the service's own state.
+macro_rules! call {
+    ($board:expr, $cpu:expr, $memory:expr, $cycles:expr) => {
+        Call {
+            cpu: $cpu,
+            memory: $memory,
+            devices: &mut $board.devices,
+            notices: &mut $board.notices,
+            stdio: &mut $board.stdio,
+            has_keyboard: $board.keys_may_come,
+            now: $board.clock.time($cycles),
+            cycles: $cycles,
+        }
+    };
+}
+
+impl Board {
+    /// Switches the PC on, and leaves the CPU at the reset vector.
+    pub(super) fn new(
+        config: Config,
+        has_fpu: bool,
+        dos: dos::Options,
+        console: Box<dyn Console>,
+        cpu: &mut Cpu,
+        memory: &mut Memory,
+    ) -> Self {
+        let mut board = Self {
+            clock: Clock::new(Pace::new(1, MILLISECOND)),
+            devices: Devices::new(config.start, config.at_arrows, config.sound, config.soundfont),
+            notices: Notices::default(),
+            stdio: Stdio::new(console),
+            bios: Bios::default(),
+            mouse: Mouse::default(),
+            dos: Dos::new(dos),
+            has_dos: false,
+            keys_may_come: true,
+            polls: Polls::default(),
+            wait: None,
+            end: None,
+            deadline: NEVER,
+            is_interrupting: false,
+            services_left: SERVICES_IN_A_SLICE,
+        };
+        let mut call = call!(board, cpu, memory, 0);
+        Bios::install(&mut call, has_fpu);
+        board.mouse = Mouse::install(&mut call);
+        board
+    }
+
+    pub(super) fn load(&mut self, program: &Program, cpu: &mut Cpu, memory: &mut Memory) -> Result<(), LoadError> {
+        self.dos.load(program, cpu, memory)?;
+        self.has_dos = true;
+        Ok(())
+    }
+
+    pub(super) fn boot(&mut self, floppy: Floppy, cpu: &mut Cpu, memory: &mut Memory) {
+        floppy.boot(cpu, memory);
+        self.bios.floppy = Some(floppy);
+        self.notices.need_screen();
+    }
+
+    /// Brings the devices up to `now` before a run of the engine, and gives the time at which that run must end.
+    pub(super) fn prepare(&mut self, now: Time, memory: &Memory) -> Time {
+        if self.devices.deadline() <= now {
+            self.devices.advance(now, memory);
+        }
+        self.is_interrupting = self.devices.pic.is_pending();
+        self.deadline = self.devices.deadline();
+        self.deadline
+    }
+
+    /// Whether services have had their share of this slice. If so, the next one begins.
+    pub(super) fn take_slice_end(&mut self) -> bool {
+        let is_over = self.services_left == 0;
+        if is_over {
+            self.services_left = SERVICES_IN_A_SLICE;
+        }
+        is_over
+    }
+
+    /// The time of an access. The last instruction of a run makes its access after the deadline.
+    fn catch_up(&mut self, io: &Io) -> Time {
+        let now = self.clock.time(io.cycles);
+        if now >= self.deadline {
+            self.devices.advance(now, io.memory);
+        }
+        now
+    }
+
+    fn stop_if_plans_changed(&mut self, io: &mut Io) {
+        let devices = &self.devices;
+        if devices.deadline() < self.deadline || devices.pic.is_pending() != self.is_interrupting || devices.stall > 0 {
+            io.stop();
+        }
+    }
+
+    #[inline(always)]
+    fn input_byte(&mut self, port: u16, io: &mut Io) -> u8 {
+        if port == KEYBOARD_DATA && self.devices.is_steady(KEYBOARD_DATA) {
+            self.notices.need_screen();
+            self.polls.note(io);
+            self.devices.keyboard.read_again()
+        } else if VGA_STATUS.contains(&port) {
+            self.polls.note_beam(io);
+            self.devices.vga.input(port, self.clock.time(io.cycles), io.memory)
+        } else {
+            self.input_other(port, io)
+        }
+    }
+
+    #[inline(never)]
+    fn input_other(&mut self, port: u16, io: &mut Io) -> u8 {
+        if Vga::PORTS.contains(&port) {
+            self.polls.has_effect |= port == VGA_DAC_DATA;
+            return self.devices.vga.input(port, self.clock.time(io.cycles), io.memory);
+        }
+        let now = self.catch_up(io);
+        if port == KEYBOARD_DATA {
+            self.notices.need_screen();
+        }
+        if self.devices.is_steady(port) {
+            self.polls.note(io);
+        } else {
+            self.polls.has_effect = true;
+        }
+        let value = self.devices.input(port, now, io.memory);
+        self.stop_if_plans_changed(io);
+        value
+    }
+
+    #[inline(always)]
+    fn output_byte(&mut self, port: u16, value: u8, io: &mut Io) {
+        if Vga::PORTS.contains(&port) {
+            self.notices.need_screen();
+            self.devices.vga.output(port, value, self.clock.time(io.cycles), io.memory);
+        } else {
+            self.output_other(port, value, io);
+        }
+    }
+
+    #[inline(never)]
+    fn output_other(&mut self, port: u16, value: u8, io: &mut Io) {
+        let now = self.catch_up(io);
+        self.devices.output(port, value, now, io.memory, &mut self.notices);
+        self.stop_if_plans_changed(io);
+    }
+
+    /// The devices are a byte wide, so a wider access reaches consecutive ports.
+    #[inline(never)]
+    fn input_wide(&mut self, port: u16, width: Width, io: &mut Io) -> u32 {
+        (0..width as u16).map(|byte| u32::from(self.input_byte(port.wrapping_add(byte), io)) << (8 * byte)).sum()
+    }
+
+    #[inline(never)]
+    fn output_wide(&mut self, port: u16, width: Width, value: u32, io: &mut Io) {
+        for (byte, value) in (0..width as u16).zip(value.to_le_bytes()) {
+            self.output_byte(port.wrapping_add(byte), value, io);
+        }
+    }
+
+    /// Calls a service, and gives its answer, which [`Self::conclude`] must then act on.
+    #[inline(never)]
+    pub(super) fn dispatch(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io) -> Outcome {
+        self.catch_up(io);
+        let call = &mut call!(self, cpu, io.memory, io.cycles);
+        if let Some(cause) = fault::unhandled(number, call) {
+            self.end = Some(End::Fault(cause));
+            return Outcome::Done;
+        }
+        match number {
+            VIDEO | 0x80..=0x8F => video::service(number, call),
+            0x33 | 0x74 | 0x90..=0x9F => self.mouse.service(number, call),
+            _ if self.has_dos && Dos::serves(number) => self.dos.service(number, call),
+            _ => self.bios.service(number, call),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn conclude(&mut self, outcome: Outcome, cpu: &mut Cpu, io: &mut Io) {
+        if outcome == Outcome::Polled {
+            self.polls.note(io);
+        } else {
+            self.polls.has_effect = true;
+            self.services_left = self.services_left.saturating_sub(1);
+        }
+        match outcome {
+            Outcome::Done | Outcome::Polled => {}
+            Outcome::Wait => self.start_waiting(NEVER, cpu, io),
+            Outcome::WaitUntil(time) => self.start_waiting(time, cpu, io),
+            Outcome::InputEnded if self.expects_keys() => self.start_waiting(NEVER, cpu, io),
+            Outcome::InputEnded => self.end = Some(End::Fault(Cause::in_call(fault::INPUT_ENDED, cpu, io.memory))),
+            Outcome::Exit(status) => self.end = Some(End::Exit(status)),
+            Outcome::Fault(reason) => self.end = Some(End::Fault(Cause::in_call(&reason, cpu, io.memory))),
+        }
+        if self.end.is_some() || self.services_left == 0 {
+            io.stop();
+        }
+        self.stop_if_plans_changed(io);
+    }
+
+    fn expects_keys(&self) -> bool {
+        self.keys_may_come || self.devices.keyboard.is_busy() || self.devices.pic.is_pending()
+    }
+
+    /// Halts at the trap with interrupts on, so that each one returns to the service. Its IRET restores the flag.
+    fn start_waiting(&mut self, until: Time, cpu: &mut Cpu, io: &mut Io) {
+        cpu.set_ip(cpu.ip().wrapping_sub(rom::TRAP_LENGTH));
+        cpu.set_flag(Flag::Interrupt, true);
+        cpu.set_halted(true);
+        self.wait = Some(Wait { trap: cpu.pc(), until });
+        io.stop();
+    }
+}
+
+impl Bus for Board {
+    fn input(&mut self, port: u16, width: Width, io: &mut Io<'_>) -> u32 {
+        if width == Width::Byte { self.input_byte(port, io).into() } else { self.input_wide(port, width, io) }
+    }
+
+    fn output(&mut self, port: u16, width: Width, value: u32, io: &mut Io<'_>) {
+        self.polls.has_effect = true;
+        if width == Width::Byte {
+            self.output_byte(port, value as u8, io)
+        } else {
+            self.output_wide(port, width, value, io)
+        }
+    }
+
+    fn read(&mut self, linear: u32, width: Width) -> u32 {
+        self.devices.vga.read(linear, width)
+    }
+
+    fn write(&mut self, linear: u32, width: Width, value: u32) {
+        self.polls.has_effect = true;
+        self.devices.vga.write(linear, width, value);
+    }
+
+    fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>) {
+        if number == VIDEO && cpu.ah() == WRITE_PIXEL {
+            self.polls.has_effect = true;
+            video::service(VIDEO, &mut call!(self, cpu, io.memory, io.cycles));
+        } else {
+            let outcome = self.dispatch(number, cpu, io);
+            self.conclude(outcome, cpu, io);
+        }
+    }
+
+    fn interrupt_pending(&self) -> bool {
+        self.is_interrupting
+    }
+
+    fn acknowledge_interrupt(&mut self) -> u8 {
+        let vector = self.devices.pic.acknowledge();
+        self.is_interrupting = self.devices.pic.is_pending();
+        self.polls.has_effect = true;
+        vector
+    }
+}

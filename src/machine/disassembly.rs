@@ -1,0 +1,69 @@
+//! Instructions as people read them, in NASM's syntax. The engine has a decoder of its own, which alone decides what runs.
+
+use std::fmt;
+
+use iced_x86::{CpuidFeature, Decoder, DecoderOptions, Formatter, Instruction, NasmFormatter};
+use jitdos_jit::{Memory, SERVICE_OPCODE, SegOff};
+
+use crate::bios::rom;
+
+const LONGEST_INSTRUCTION: usize = 15;
+
+/// One instruction. It displays as its bytes and then its text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Disassembly {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) text: String,
+}
+
+impl fmt::Display for Disassembly {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.bytes.iter().try_for_each(|byte| write!(out, "{byte:02X} "))?;
+        write!(out, " {}", self.text)
+    }
+}
+
+/// The first one takes most of a millisecond to make.
+pub(crate) struct Disassembler(NasmFormatter);
+
+impl Disassembler {
+    pub(crate) fn new() -> Self {
+        let mut formatter = NasmFormatter::new();
+        let options = formatter.options_mut();
+        options.set_space_after_operand_separator(true);
+        options.set_show_branch_size(false);
+        Self(formatter)
+    }
+
+    pub(crate) fn at(&mut self, memory: &Memory, place: SegOff) -> Disassembly {
+        let bytes = fetch(memory, place);
+        if bytes.starts_with(&SERVICE_OPCODE) && rom::SERVICE_AREA.contains(&place.linear()) {
+            return Disassembly {
+                bytes: bytes[..rom::TRAP_LENGTH.into()].into(),
+                text: format!("service {:02X}h", bytes[2]),
+            };
+        }
+        let instruction = decode(&bytes, place);
+        let mut text = String::new();
+        self.0.format(&instruction, &mut text);
+        Disassembly { bytes: bytes[..instruction.len()].into(), text }
+    }
+}
+
+/// "MMX" or "SSE", if the instruction at `place` belongs to either.
+pub(super) fn vector_extension(memory: &Memory, place: SegOff) -> Option<&'static str> {
+    use CpuidFeature::{MMX, SSE, SSE2, SSE3, SSE4_1, SSE4_2, SSSE3};
+    decode(&fetch(memory, place), place).cpuid_features().iter().find_map(|feature| match feature {
+        MMX => Some("MMX"),
+        SSE | SSE2 | SSE3 | SSSE3 | SSE4_1 | SSE4_2 => Some("SSE"),
+        _ => None,
+    })
+}
+
+fn fetch(memory: &Memory, place: SegOff) -> [u8; LONGEST_INSTRUCTION] {
+    std::array::from_fn(|index| memory.read_u8(place.plus(index as u16).linear()))
+}
+
+fn decode(bytes: &[u8], place: SegOff) -> Instruction {
+    Decoder::with_ip(16, bytes, place.offset.into(), DecoderOptions::NO_INVALID_CHECK).decode()
+}

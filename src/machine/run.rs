@@ -1,0 +1,172 @@
+//! The loop that advances the PC: the engine runs up to the next event, and time passes when there is nothing to run.
+//!
+//! An event happens at the first cycle count at which its time has come, wherever a slice may have ended.
+
+use std::time::Duration;
+
+use jitdos_jit::{Bus, Exit, Flag};
+
+use super::board::{Board, End};
+use super::fault::Cause;
+use super::idle::Spin;
+use super::monitor::{Monitor, Monitored};
+use super::{Machine, Status};
+use crate::clock::{NEVER, SECOND, Time};
+
+/// The most time that passes in one go, which keeps counts of cycles far from overflow.
+const LONGEST_STRIDE: Time = SECOND;
+
+/// One call of the loop.
+pub(super) struct Slice<'a> {
+    until: Time,
+    monitor: Option<&'a mut dyn Monitor>,
+}
+
+impl Slice<'_> {
+    pub(super) fn with_bus<T>(&mut self, board: &mut Board, run: impl FnOnce(&mut dyn Bus) -> T) -> T {
+        match &mut self.monitor {
+            Some(monitor) => run(&mut Monitored { board, monitor: &mut **monitor }),
+            None => run(board),
+        }
+    }
+}
+
+impl Machine {
+    /// Runs for this much of the PC's time, or until the program ends, reaches a breakpoint or is [idle](Status::Idle).
+    pub fn run_for(&mut self, duration: Duration) -> Status {
+        let until = self.now().saturating_add(duration.as_nanos().try_into().unwrap_or(NEVER));
+        loop {
+            match self.run_until(until) {
+                Status::Running if self.now() < until => {}
+                status => return status,
+            }
+        }
+    }
+
+    /// Runs up to the PC's time `until`. It returns sooner if services have kept the host busy.
+    pub(crate) fn run_until(&mut self, until: Time) -> Status {
+        self.run(Slice { until, monitor: None })
+    }
+
+    /// As [`Self::run_until`], while `monitor` listens. It does not hear the turns of a spin that are only counted.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn run_monitored(&mut self, until: Time, monitor: &mut dyn Monitor) -> Status {
+        self.run(Slice { until, monitor: Some(monitor) })
+    }
+
+    /// Runs one cycle, or lets a halted CPU wait for the next event, though not past `until`.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn step(&mut self, until: Time, monitor: &mut dyn Monitor) -> Status {
+        let mut slice = Slice { until, monitor: Some(monitor) };
+        let status = self.ending.clone().or_else(|| self.stride(true, &mut slice)).unwrap_or(Status::Running);
+        if self.now() >= until || matches!(status, Status::Idle(_)) {
+            self.ask_for_input_again();
+        }
+        status
+    }
+
+    fn run(&mut self, mut slice: Slice) -> Status {
+        if let Some(ending) = &self.ending {
+            return ending.clone();
+        }
+        self.ask_for_input_again();
+        while self.now() < slice.until && !self.board.take_slice_end() {
+            if let Some(status) = self.stride(false, &mut slice) {
+                return status;
+            }
+        }
+        Status::Running
+    }
+
+    /// Standard input raises no interrupt, so a service that waits for it is called again in each slice.
+    fn ask_for_input_again(&mut self) {
+        if self.board.wait.is_some_and(|wait| wait.until == NEVER) {
+            self.end_wait();
+        }
+    }
+
+    fn end_wait(&mut self) {
+        // If an interrupt's handler is running, it will return to the service anyway.
+        if self.board.wait.take().is_some_and(|wait| wait.trap == self.engine.cpu().pc()) {
+            self.engine.cpu_mut().set_halted(false);
+        }
+    }
+
+    /// Goes as far as the next event, at most. Gives a status if the slice must end.
+    fn stride(&mut self, is_step: bool, slice: &mut Slice) -> Option<Status> {
+        let now = self.now();
+        if self.board.wait.is_some_and(|wait| wait.until <= now) {
+            self.end_wait();
+        }
+        let event = self.board.prepare(now, self.engine.memory()).min(self.board.wait.map_or(NEVER, |wait| wait.until));
+        let event = event.min(now.saturating_add(LONGEST_STRIDE));
+        let cpu = self.engine.cpu();
+        if cpu.is_halted() && !cpu.flag(Flag::Interrupt) {
+            return Some(self.finish(End::Fault(Cause::dead_halt(cpu))));
+        }
+        if cpu.is_halted() && !self.board.interrupt_pending() {
+            return self.pass_time(event, slice.until, None);
+        }
+        if let Some(governor) = self.governor.as_ref().filter(|governor| now > governor.horizon()) {
+            return Some(Status::Idle(governor.time_to(now)));
+        }
+
+        let start = self.engine.cycles();
+        let (exit, spin) = if is_step {
+            (self.execute(start + 1, slice), None)
+        } else {
+            self.execute_or_probe(self.board.clock.cycles(event.min(slice.until)).max(start + 1), slice)
+        };
+        let stall = std::mem::take(&mut self.board.devices.stall);
+        if stall > 0 {
+            self.engine.skip(self.board.clock.cycles(self.now() + stall).saturating_sub(self.engine.cycles()));
+        }
+        if let Some(end) = self.board.end.take() {
+            return Some(self.finish(end));
+        }
+        match exit {
+            Exit::ProtectedMode => Some(self.finish(End::Fault(Cause::protected_mode(self.engine.cpu())))),
+            Exit::Breakpoint => Some(Status::Breakpoint),
+            _ => spin.and_then(|spin| self.pass_time(event.min(spin.until), slice.until, Some(spin))),
+        }
+    }
+
+    fn execute_or_probe(&mut self, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {
+        if self.is_probe_due() { self.probe(end, slice) } else { (self.execute(end.min(self.prober.due), slice), None) }
+    }
+
+    /// Runs the engine up to the cycle count `end`, or less far.
+    fn execute(&mut self, end: u64, slice: &mut Slice) -> Exit {
+        let start = self.engine.cycles();
+        let Some(governor) = &mut self.governor else {
+            return slice.with_bus(&mut self.board, |bus| self.engine.run(bus, end - start));
+        };
+        let (began, budget) = (governor.real_time(), governor.cycles_left().min(end - start));
+        let exit = slice.with_bus(&mut self.board, |bus| self.engine.run(bus, budget));
+        let total = self.engine.cycles();
+        governor.account(began, total - start, total, &mut self.board.clock);
+        exit
+    }
+
+    /// Lets time pass towards `event` while the CPU is halted or spins, and says so if real time must catch up first.
+    fn pass_time(&mut self, event: Time, until: Time, spin: Option<Spin>) -> Option<Status> {
+        let end = event.min(until);
+        // The PC is not taken beyond the present for an event that is further off, since input may come before it.
+        let governor = self.governor.as_ref().filter(|governor| end > governor.horizon());
+        let idle = governor.map(|governor| Status::Idle(governor.time_to(event)));
+        let end = governor.map_or(end, |governor| end.min(governor.real_time()));
+        let cycles = self.board.clock.cycles(end).saturating_sub(self.engine.cycles());
+        // A spin's last turn is run, so that what it reads is fresh when anything else sees the CPU.
+        self.engine.skip(spin.map_or(cycles, |Spin { turn, .. }| (cycles / turn).saturating_sub(2) * turn));
+        idle
+    }
+
+    fn finish(&mut self, end: End) -> Status {
+        self.board.devices.vga.settle();
+        let status = match end {
+            End::Exit(status) => Status::Exited(status),
+            End::Fault(cause) => Status::Faulted(cause.explain(&self.engine)),
+        };
+        self.ending.insert(status).clone()
+    }
+}
