@@ -36,7 +36,11 @@ impl Disassembler {
     }
 
     pub(crate) fn at(&mut self, memory: &Memory, place: SegOff) -> Disassembly {
-        let bytes = fetch(memory, place);
+        self.of(fetch(memory, place), place)
+    }
+
+    /// The instruction that `bytes` start with, as it would be at `place`.
+    pub(crate) fn of(&mut self, bytes: [u8; LONGEST_INSTRUCTION], place: SegOff) -> Disassembly {
         if bytes.starts_with(&SERVICE_OPCODE) && rom::SERVICE_AREA.contains(&place.linear()) {
             return Disassembly {
                 bytes: bytes[..rom::TRAP_LENGTH.into()].into(),
