@@ -1,0 +1,51 @@
+//! What the engine asks of the machine around it.
+
+use crate::{Cpu, Memory, Width};
+
+/// The first two bytes of a service call; the third is its number. On a real x86 this is an invalid opcode.
+pub const SERVICE_OPCODE: [u8; 2] = [0xFE, 0x38];
+
+/// Ports, mapped devices, services and the interrupt controller.
+///
+/// Compiled code calls these methods directly, so they must not panic: that aborts the process.
+pub trait Bus {
+    /// Reads a port.
+    fn input(&mut self, port: u16, width: Width, io: &mut Io<'_>) -> u32;
+
+    /// Writes a port.
+    fn output(&mut self, port: u16, width: Width, value: u32, io: &mut Io<'_>);
+
+    /// Reads from the [device window](Memory::set_device_window). The access lies wholly inside it.
+    ///
+    /// An instruction may repeat its read before it writes anything.
+    fn read(&mut self, linear: u32, width: Width) -> u32;
+
+    /// Writes to the device window. The access lies wholly inside it.
+    fn write(&mut self, linear: u32, width: Width, value: u32);
+
+    /// Carries out a [service call](SERVICE_OPCODE). IP is already past its three bytes.
+    fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>);
+
+    /// Whether a hardware interrupt is waiting. Asked when a run starts, and after each one delivered.
+    fn interrupt_pending(&self) -> bool;
+
+    /// Takes the waiting interrupt, and returns its vector.
+    fn acknowledge_interrupt(&mut self) -> u8;
+}
+
+/// What a port or a service may know and do while the guest waits for it.
+#[derive(Debug)]
+pub struct Io<'a> {
+    /// The guest's memory.
+    pub memory: &'a mut Memory,
+    /// The value of [`Engine::cycles`](crate::Engine::cycles) once this instruction is done.
+    pub cycles: u64,
+    pub(crate) stop: &'a mut bool,
+}
+
+impl Io<'_> {
+    /// Ends the run after this instruction, with [`Exit::Stopped`](crate::Exit::Stopped).
+    pub fn stop(&mut self) {
+        *self.stop = true;
+    }
+}

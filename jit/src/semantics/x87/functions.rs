@@ -1,0 +1,122 @@
+//! The fast x87's functions of ST(0) and ST(1): D9h E0h to D9h FFh.
+
+use super::{
+    emit::{FloatBinary, FloatEmit, FloatRelation, FloatUnary},
+    moves::{LARGEST_WHOLE, integer},
+    stack::{get, note_invalid, pop_if, push, ready, require_below, set},
+};
+use crate::{
+    Width::Word,
+    decode::Insn,
+    semantics::{
+        emit::{Field, Flow},
+        value::Value,
+    },
+    x87::{C0, C1, C3, Function},
+};
+
+const FCHS: u8 = 0xE0;
+const FABS: u8 = 0xE1;
+const F2XM1: u8 = 0xF0;
+const FYL2X: u8 = 0xF1;
+const FPTAN: u8 = 0xF2;
+const FPATAN: u8 = 0xF3;
+const FPREM: u8 = 0xF8;
+const FSQRT: u8 = 0xFA;
+const FSINCOS: u8 = 0xFB;
+const FRNDINT: u8 = 0xFC;
+const FSCALE: u8 = 0xFD;
+const FSIN: u8 = 0xFE;
+const FCOS: u8 = 0xFF;
+
+#[inline(always)]
+pub(crate) fn function<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
+    let code = insn.immediate as u8;
+    let used = match code {
+        FCHS | FABS | F2XM1 | FPTAN | FSQRT | FSINCOS | FRNDINT | FSIN | FCOS => 0b01,
+        FYL2X | FPATAN | FPREM | FSCALE => 0b11,
+        _ => return e.delegate(insn),
+    };
+    if !ready(e, used, matches!(code, FPTAN | FSINCOS)) {
+        return e.delegate(insn);
+    }
+    let x = get(e, 0);
+    let result = match code {
+        FCHS => e.float_unary(FloatUnary::Negate, x),
+        FABS => e.float_unary(FloatUnary::Absolute, x),
+        FSQRT => {
+            let zero = e.float(0.0);
+            let negative = e.float_compare(FloatRelation::Less, x, zero);
+            note_invalid(e, negative);
+            e.float_unary(FloatUnary::SquareRoot, x)
+        }
+        FRNDINT => {
+            let control = e.field(Field::FpuControl);
+            e.round(x, control)
+        }
+        F2XM1 => {
+            require_below(e, x, 1_f64.next_up())?;
+            e.apply(Function::PowerOfTwoLessOne, x, x)
+        }
+        FYL2X | FPATAN | FSCALE => {
+            let function = match code {
+                FYL2X => Function::ScaledLogarithm,
+                FPATAN => Function::Angle,
+                _ => Function::Scale,
+            };
+            let y = get(e, 1);
+            let result = e.apply(function, x, y);
+            require_below(e, result, f64::INFINITY)?;
+            pop_if(e, code != FSCALE);
+            result
+        }
+        FPREM => remainder(e, x)?,
+        _ => trigonometric(e, code, x)?,
+    };
+    set(e, 0, result);
+    Ok(())
+}
+
+/// Leaves the second result of FPTAN or FSINCOS pushed, and returns what belongs on top.
+#[inline(always)]
+fn trigonometric<E: FloatEmit>(e: &mut E, code: u8, x: E::F) -> Flow<E::F> {
+    require_below(e, x, Function::LARGEST_ANGLE)?;
+    e.set_field(Field::FpuCondition, E::V::constant(Word, 0));
+    let function = match code {
+        FPTAN => Function::Tangent,
+        FCOS => Function::Cosine,
+        _ => Function::Sine,
+    };
+    let first = e.apply(function, x, x);
+    let second = match code {
+        FPTAN => e.float(1.0),
+        FSINCOS => e.apply(Function::Cosine, x, x),
+        _ => return Ok(first),
+    };
+    set(e, 0, first);
+    push(e, second);
+    Ok(second)
+}
+
+/// Also puts the quotient's three low bits in C1, C3 and C0.
+#[inline(always)]
+fn remainder<E: FloatEmit>(e: &mut E, x: E::F) -> Flow<E::F> {
+    let y = get(e, 1);
+    let ratio = e.float_binary(FloatBinary::Div, x, y);
+    require_below(e, ratio, LARGEST_WHOLE / 16.0)?;
+    let remainder = e.apply(Function::Remainder, x, y);
+    require_below(e, remainder, f64::INFINITY)?;
+    let multiple = e.float_binary(FloatBinary::Sub, x, remainder);
+    let quotient = e.float_binary(FloatBinary::Div, multiple, y);
+    let quotient = e.float_unary(FloatUnary::Absolute, quotient);
+    let quotient = integer(e, quotient);
+    let mut condition = E::V::constant(Word, 0);
+    for (position, code) in [(0, C1), (1, C3), (2, C0)] {
+        let bit = e.bit(quotient, position);
+        let bit = e.unsigned(bit, Word);
+        let placed = e.mul(bit, i64::from(code));
+        condition = e.or(condition, placed);
+    }
+    e.set_field(Field::FpuCondition, condition);
+    Ok(remainder)
+}
