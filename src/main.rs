@@ -1,3 +1,5 @@
 //! The `jitdos` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    jitdos::frontend::main()
+}

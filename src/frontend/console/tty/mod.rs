@@ -1,0 +1,74 @@
+//! The standard streams and the terminal's modes, as each host has them.
+//!
+//! Whatever is changed here is put back by [`restore`], which is safe to call from a signal handler, at any time
+//! and more than once.
+
+#[cfg(not(unix))]
+mod other;
+#[cfg(unix)]
+mod unix;
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use crossterm::event::{self, Event, KeyEvent, KeyEventKind};
+
+#[cfg(not(unix))]
+use other as host;
+#[cfg(unix)]
+use unix as host;
+
+pub(in crate::frontend) use host::{has_input, read, read_single_keys};
+
+use crate::frontend::ending::Ending;
+use crate::host::{Input, Stream};
+
+/// Switches to the alternate screen, and stops long lines from wrapping.
+const TAKE_SCREEN: &[u8] = b"\x1b[?1049h\x1b[?7l";
+/// Resets the colours, wraps lines, shows the cursor, and switches back.
+const RETURN_SCREEN: &[u8] = b"\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l";
+
+static SCREEN_IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Restores the terminal when dropped, so that a panic does too.
+pub(in crate::frontend) struct Restorer;
+
+impl Drop for Restorer {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+/// Leaves the terminal as it was found.
+pub(in crate::frontend) fn restore() {
+    if SCREEN_IS_TAKEN.swap(false, Relaxed) {
+        host::write_last_words(RETURN_SCREEN);
+    }
+    host::restore_modes();
+}
+
+/// Takes the whole terminal, until [`restore`].
+pub(in crate::frontend) fn take_screen() -> Result<(), Ending> {
+    SCREEN_IS_TAKEN.store(true, Relaxed);
+    write(Stream::Output, TAKE_SCREEN)
+}
+
+/// Writes all of `bytes` to standard output or error, unless the run ends while their reader keeps it waiting.
+pub(in crate::frontend) fn write(stream: Stream, bytes: &[u8]) -> Result<(), Ending> {
+    let name = if stream == Stream::Error { "standard error" } else { "standard output" };
+    host::write(stream, bytes)?.map_err(|error| Ending::cannot_write(name, &error))
+}
+
+/// The next key pressed at the terminal, if there is one within `patience`.
+pub(in crate::frontend) fn next_key(patience: Duration) -> Input<KeyEvent> {
+    // crossterm would read a terminal that has hung up for ever.
+    if host::has_hung_up(patience) {
+        return Input::Ended;
+    }
+    match event::poll(Duration::ZERO).and_then(|ready| ready.then(event::read).transpose()) {
+        Ok(Some(Event::Key(key))) if key.kind != KeyEventKind::Release => Input::Ready(key),
+        Ok(_) => Input::Pending,
+        Err(_) => Input::Ended,
+    }
+}

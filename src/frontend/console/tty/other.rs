@@ -1,0 +1,70 @@
+//! The standard streams on hosts without `poll` and `termios`.
+//!
+//! A thread reads redirected input. The console already reports each key as an event, and Ctrl-C must stay a signal,
+//! so no mode is changed.
+
+use std::collections::VecDeque;
+use std::io::{self, IsTerminal, Read, Write};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::frontend::ending::Ending;
+use crate::host::{Input, Stream};
+
+const CHUNK: usize = 4096;
+
+/// What the reading thread has sent, and what is left of its last chunk.
+static INPUT: LazyLock<Mutex<(Receiver<Vec<u8>>, VecDeque<u8>)>> = LazyLock::new(|| {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    std::thread::spawn(move || {
+        let mut chunk = [0; CHUNK];
+        while let Ok(count @ 1..) = io::stdin().read(&mut chunk) {
+            let _ = sender.send(chunk[..count].to_vec());
+        }
+    });
+    Mutex::new((receiver, VecDeque::new()))
+});
+
+/// Whether standard input has bytes, or has ended, within `patience`.
+pub(in crate::frontend) fn has_input(patience: Duration) -> bool {
+    if io::stdin().is_terminal() {
+        return crossterm::event::poll(patience).unwrap_or(true);
+    }
+    let (receiver, left) = &mut *INPUT.lock().unwrap_or_else(PoisonError::into_inner);
+    !left.is_empty() || receiver.recv_timeout(patience).map(|chunk| left.extend(chunk)) != Err(RecvTimeoutError::Timeout)
+}
+
+/// Waits up to `patience` for a key, and says whether the terminal has gone.
+pub(super) fn has_hung_up(patience: Duration) -> bool {
+    crossterm::event::poll(patience).is_err()
+}
+
+/// Reads redirected input, without waiting.
+pub(in crate::frontend) fn read(buffer: &mut [u8]) -> Input<usize> {
+    if !has_input(Duration::ZERO) {
+        return Input::Pending;
+    }
+    match INPUT.lock().unwrap_or_else(PoisonError::into_inner).1.read(buffer) {
+        Ok(count @ 1..) => Input::Ready(count),
+        _ => Input::Ended,
+    }
+}
+
+pub(super) fn write(stream: Stream, bytes: &[u8]) -> Result<io::Result<()>, Ending> {
+    Ok(match stream {
+        Stream::Error => io::stderr().write_all(bytes),
+        _ => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+    })
+}
+
+pub(super) fn write_last_words(bytes: &[u8]) {
+    let _ = write(Stream::Output, bytes);
+}
+
+/// The terminal gives each key at once as it is.
+pub(in crate::frontend) fn read_single_keys(_: Stream) -> bool {
+    true
+}
+
+pub(super) fn restore_modes() {}

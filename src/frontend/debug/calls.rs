@@ -1,0 +1,125 @@
+//! `--trace-calls`: a line for each call of DOS or the BIOS, with its name, arguments and results.
+
+use std::path::Path;
+
+use jitdos_jit::{Cpu, Flag, Memory, SegOff};
+
+use super::stepper::is_in_rom;
+use super::{names, registers};
+use crate::dos;
+use crate::frontend::capture::Output;
+use crate::frontend::ending::Ending;
+use crate::frontend::message::printable;
+use crate::machine::Monitor;
+use crate::service::{Outcome, caller};
+
+const INT: u8 = 0xCD;
+
+/// Whether this is the program calling a service, and not the hardware or the ROM's own business.
+pub(super) fn is_programs(vector: u8, cpu: &Cpu, memory: &Memory) -> bool {
+    names::is_callable(vector) && !is_in_rom(caller(cpu, memory))
+}
+
+/// The name of the function that is being called, and its arguments.
+pub(super) fn describe(vector: u8, cpu: &Cpu, memory: &Memory) -> (&'static str, String) {
+    let known = names::bios_call(vector, cpu).or_else(|| dos::describe_call(vector, cpu, memory));
+    known.unwrap_or_else(|| ("unknown", format!("AX={:04X}", cpu.ax())))
+}
+
+/// The flags that the service's IRET gives back.
+fn stacked_flags(cpu: &Cpu, memory: &Memory) -> u32 {
+    memory.read_u16(SegOff::new(cpu.ss(), cpu.sp()).plus(4).linear()).into()
+}
+
+/// A call whose service is running.
+struct Begun {
+    description: String,
+    caller: SegOff,
+    cpu: Cpu,
+    flags: u32,
+}
+
+pub(super) struct CallLog {
+    output: Output,
+    /// What has yet to be written.
+    text: String,
+    begun: Option<Begun>,
+    /// The description of a call that has had no answer yet.
+    waiting: Option<String>,
+    last: String,
+    repeats: u64,
+}
+
+impl Monitor for CallLog {
+    fn before_service(&mut self, vector: u8, cpu: &Cpu, memory: &Memory) {
+        self.begun = is_programs(vector, cpu, memory).then(|| {
+            let (caller, (name, arguments)) = (caller(cpu, memory), describe(vector, cpu, memory));
+            // A program that chains to the old handler comes by a far call, whose length is not known.
+            let int = caller.plus(2u16.wrapping_neg());
+            let place = if memory.read_u8(int.linear()) == INT { int } else { caller };
+            let title = names::title(vector, names::function_number(vector, cpu));
+            let description = printable(format!("{place}  {title:11}  {name} {arguments}").trim_end());
+            Begun { description, caller, cpu: cpu.clone(), flags: stacked_flags(cpu, memory) }
+        });
+    }
+
+    fn after_service(&mut self, _: u8, cpu: &Cpu, memory: &Memory, outcome: &Outcome) {
+        let Some(begun) = self.begun.take() else { return };
+        self.waiting = None;
+        let result = match outcome {
+            Outcome::Wait | Outcome::WaitUntil(_) | Outcome::InputEnded => {
+                self.waiting = Some(begun.description);
+                return;
+            }
+            Outcome::Exit(status) => format!("(exit status {status})"),
+            Outcome::Fault(_) => "(fault)".into(),
+            _ if !is_in_rom(cpu.pc()) || caller(cpu, memory) != begun.caller => "(goes on elsewhere)".into(),
+            _ => {
+                // A carry that was set before and still is would otherwise hide a failure.
+                let after = stacked_flags(cpu, memory);
+                let flags = registers::changed_flags(begun.flags & !(after & Flag::Carry.bit()), after);
+                registers::changed(&begun.cpu, cpu).chain(flags).collect::<Vec<_>>().join(" ")
+            }
+        };
+        self.add(if result.is_empty() { begun.description } else { format!("{} -> {result}", begun.description) });
+    }
+}
+
+impl CallLog {
+    pub(super) fn create(path: &Path) -> Result<Self, Ending> {
+        let output = Output::create(path)?;
+        Ok(Self { output, text: String::new(), begun: None, waiting: None, last: String::new(), repeats: 0 })
+    }
+
+    pub(super) fn flush(&mut self) -> Result<(), Ending> {
+        self.output.write(std::mem::take(&mut self.text).as_bytes())?;
+        self.output.flush()
+    }
+
+    pub(super) fn finish(&mut self) -> Result<(), Ending> {
+        if let Some(waiting) = self.waiting.take() {
+            self.add(format!("{waiting} -> (still waiting)"));
+        }
+        self.count_repeats();
+        self.flush()
+    }
+
+    /// A program that polls makes the same call a million times, and gets one line and a count.
+    fn add(&mut self, line: String) {
+        if line == self.last {
+            self.repeats += 1;
+        } else {
+            self.count_repeats();
+            self.text.extend([&line, "\n"]);
+            self.last = line;
+        }
+    }
+
+    fn count_repeats(&mut self) {
+        match std::mem::take(&mut self.repeats) {
+            0 => {}
+            1 => self.text.extend([&self.last, "\n"]),
+            repeats => self.text += &format!("           (and {repeats} more times)\n"),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! One instruction in the guest's memory, for people to read.
+
+use std::fmt;
+
+use iced_x86::{Decoder, DecoderOptions, FlowControl};
+use jitdos_jit::SegOff;
+
+use crate::machine::{Disassembler, Machine};
+
+const MAX_LENGTH: usize = 15;
+const PREFIXES: [u8; 11] = [0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, 0xF0, REPNE, REP];
+const REPNE: u8 = 0xF2;
+const REP: u8 = 0xF3;
+
+/// An instruction as it was when it was read. It displays as its address, its bytes and NASM's text.
+#[derive(Clone, Copy)]
+pub(super) struct Instruction {
+    pub(super) place: SegOff,
+    bytes: [u8; MAX_LENGTH],
+    length: usize,
+    pub(super) uses_fpu: bool,
+}
+
+impl Instruction {
+    pub(super) fn at(machine: &Machine, place: SegOff) -> Self {
+        let engine = machine.engine();
+        let description = engine.describe(place);
+        let bytes = std::array::from_fn(|index| engine.memory().read_u8(place.plus(index as u16).linear()));
+        let length = usize::from(description.length).clamp(1, MAX_LENGTH);
+        Self { place, bytes, length, uses_fpu: description.uses_fpu }
+    }
+
+    /// The address of the instruction that follows this one in memory.
+    pub(super) fn next(&self) -> SegOff {
+        self.place.plus(self.length as u16)
+    }
+
+    /// The prefixes, and the bytes from the opcode on.
+    pub(super) fn split(&self) -> (&[u8], &[u8]) {
+        let bytes = &self.bytes[..self.length];
+        bytes.split_at(bytes.iter().take_while(|byte| PREFIXES.contains(byte)).count())
+    }
+
+    /// Whether this is a string instruction under REP.
+    pub(super) fn repeats(&self) -> bool {
+        let (prefixes, rest) = self.split();
+        matches!(rest, [0x6C..=0x6F | 0xA4..=0xA7 | 0xAA..=0xAF])
+            && prefixes.iter().any(|prefix| [REP, REPNE].contains(prefix))
+    }
+
+    /// Whether this is a call, an INT or a LOOP, which go elsewhere and are expected to come back.
+    pub(super) fn comes_back(&self) -> bool {
+        use FlowControl::{Call, IndirectCall, Interrupt};
+        matches!(self.split().1, [0xE0..=0xE2, _]) || [Call, IndirectCall, Interrupt].contains(&self.flow())
+    }
+
+    /// Whether the next instruction in memory may not be the next to run.
+    pub(super) fn branches(&self) -> bool {
+        self.flow() != FlowControl::Next
+    }
+
+    fn flow(&self) -> FlowControl {
+        Decoder::new(16, &self.bytes, DecoderOptions::NO_INVALID_CHECK).decode().flow_control()
+    }
+
+    /// NASM's text for it.
+    pub(super) fn text(&self) -> String {
+        let disassembly = Disassembler::new().of(self.bytes, self.place);
+        // The 8086's own aliases, such as POP CS, mean something else to a modern disassembler.
+        if disassembly.bytes.len() == self.length { disassembly.text } else { "(bad)".into() }
+    }
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bytes: String = self.bytes[..self.length].iter().map(|byte| format!("{byte:02X}")).collect();
+        out.pad(&format!("{}  {bytes:14}  {}", self.place, self.text()))
+    }
+}

@@ -1,0 +1,19 @@
+//! Tools for people who write DOS programs: traces, GDB, `--check` and the profile.
+//!
+//! They all stand outside the machine and drive it, so each works with both engines and costs nothing when off.
+
+mod calls;
+pub(super) mod check;
+mod gdb;
+mod instruction;
+mod names;
+mod performance;
+mod probe;
+mod registers;
+mod stepper;
+mod stops;
+mod trace;
+
+pub(super) use gdb::{Debugger, GDB_INIT};
+pub(super) use performance::{region_observer, report_performance};
+pub(super) use probe::Probe;

@@ -1,0 +1,94 @@
+//! `--stats`, `--profile`, and what is written about each compiled region.
+
+use std::fmt::Write as _;
+use std::fs::File;
+use std::io::Write as _;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use jitdos_jit::{CompiledRegion, Observer, Stats};
+
+use super::instruction::Instruction;
+use crate::frontend::capture::Output;
+use crate::frontend::ending::Ending;
+use crate::frontend::message;
+use crate::frontend::options::PerformanceOptions;
+use crate::machine::Machine;
+
+const HOT_SPOTS: usize = 20;
+const INSTRUCTIONS_OF_A_SPOT: usize = 8;
+
+/// What writes `--dump-regions` and `--perf-map`, if either is wanted.
+pub(in crate::frontend) fn region_observer(options: &PerformanceOptions) -> Result<Option<Observer>, Ending> {
+    if options.dump_regions.is_none() && !options.perf_map {
+        return Ok(None);
+    }
+    let dump = Mutex::new(options.dump_regions.as_deref().map(Output::create).transpose()?);
+    let symbols = options.perf_map.then(create_perf_map).transpose()?;
+    let callback = move |region: &CompiledRegion<'_>| {
+        let (start, address, length) = (region.start, region.code.as_ptr().addr(), region.code.len());
+        if let Some(mut symbols) = symbols.as_ref() {
+            // A missing symbol shows in perf's own report.
+            let _ = symbols.write_all(format!("{address:x} {length:x} dos_{start}\n").as_bytes());
+        }
+        let mut dump = dump.lock().unwrap_or_else(PoisonError::into_inner);
+        if let (Some(output), Some(listing)) = (&mut *dump, region.listing) {
+            let text = format!("; region {start}: {length} bytes of host code at {address:#x}\n{listing}");
+            if let Err(failure) = output.write_line(&text).and_then(|()| output.flush()) {
+                failure.announced();
+                *dump = None;
+            }
+        }
+    };
+    Ok(Some(Observer { listings: options.dump_regions.is_some(), callback: Arc::new(callback) }))
+}
+
+/// perf looks in this very place, whatever the folder for temporary files is.
+fn create_perf_map() -> Result<File, Ending> {
+    let path = PathBuf::from(format!("/tmp/perf-{}.map", std::process::id()));
+    // The name can be foreseen, so never follow what somebody else has put there.
+    let _ = std::fs::remove_file(&path);
+    File::create_new(&path).map_err(|error| Ending::cannot_write(path.display(), &error))
+}
+
+/// Says what `--profile` and `--stats` ask for, after a run that took `elapsed`.
+pub(in crate::frontend) fn report_performance(options: &PerformanceOptions, machine: &Machine, elapsed: Duration) {
+    if options.profile {
+        message::report(profile(machine));
+    }
+    if options.stats {
+        message::say(statistics(&machine.engine().stats(), elapsed));
+    }
+}
+
+fn statistics(stats: &Stats, elapsed: Duration) -> String {
+    let Stats { instructions, regions, invalidations, .. } = *stats;
+    let seconds = elapsed.as_secs_f64();
+    let mips = instructions as f64 / seconds / 1e6;
+    let compiled = percent(stats.compiled_instructions, instructions);
+    let compiling = stats.compile_time.as_secs_f64() * 1000.0;
+    format!(
+        "{instructions} instructions in {seconds:.3} s, {mips:.1} MIPS, {compiled:.1}% compiled, {regions} regions, \
+         compile time {compiling:.1} ms, {invalidations} invalidations"
+    )
+}
+
+fn profile(machine: &Machine) -> String {
+    let mut spots = machine.engine().profile();
+    spots.sort_by_key(|spot| (std::cmp::Reverse(spot.weight), spot.place));
+    let total = spots.iter().map(|spot| spot.weight).sum();
+    let mut text = String::from("jitdos: the hottest code, by its share of the run\n");
+    for spot in spots.iter().take(HOT_SPOTS).filter(|spot| percent(spot.weight, total) >= 0.05) {
+        let _ = writeln!(text, "{:5.1}%  {}  {}", percent(spot.weight, total), spot.place, spot.tier);
+        let next = |last: &Instruction| (!last.branches()).then(|| Instruction::at(machine, last.next()));
+        let mut block = std::iter::successors(Some(Instruction::at(machine, spot.place)), next);
+        block.by_ref().take(INSTRUCTIONS_OF_A_SPOT).for_each(|instruction| _ = writeln!(text, "        {instruction}"));
+        text.extend(block.next().map(|_| "        ...\n"));
+    }
+    text
+}
+
+fn percent(part: u64, whole: u64) -> f64 {
+    part as f64 * 100.0 / whole.max(1) as f64
+}

@@ -1,0 +1,58 @@
+//! Runs the machine in its smallest steps, and puts them together into the program's instructions.
+//!
+//! To the author of a program, a whole REP is one instruction, and so is an INT with all that the ROM does for it.
+//! The ROM's handling of a hardware interrupt is none.
+
+use std::ops::Range;
+
+use jitdos_jit::{Cpu, SegOff};
+
+use super::instruction::Instruction;
+use crate::clock::Time;
+use crate::machine::{Machine, Monitor, Status};
+
+/// The video ROM and the system ROM. What lies between them can hold a program's code.
+const ROMS: [Range<u32>; 2] = [0xC_0000..0xC_8000, 0xF_0000..0x10_0000];
+
+pub(super) fn is_in_rom(place: SegOff) -> bool {
+    ROMS.iter().any(|rom| rom.contains(&place.linear()))
+}
+
+/// One of the program's instructions, and the registers before it.
+pub(super) struct Executed {
+    pub(super) instruction: Instruction,
+    pub(super) before: Cpu,
+}
+
+#[derive(Default)]
+pub(super) struct Stepper {
+    /// Begun, and not yet complete.
+    current: Option<Executed>,
+}
+
+impl Stepper {
+    /// Takes one step, and gives the instruction that it completed, if any.
+    pub(super) fn step(&mut self, machine: &mut Machine, until: Time, monitor: &mut dyn Monitor) -> (Status, Option<Executed>) {
+        let cpu = machine.engine().cpu();
+        let is_at_start = self.current.is_none() && !cpu.is_halted() && !is_in_rom(cpu.pc());
+        let starting =
+            is_at_start.then(|| Executed { instruction: Instruction::at(machine, cpu.pc()), before: cpu.clone() });
+        let count = machine.engine().stats().instructions;
+        let status = machine.step(until, monitor);
+
+        let cpu = machine.engine().cpu();
+        if let Some(started) = starting {
+            let Instruction { place, .. } = started.instruction;
+            let has_run = machine.engine().stats().instructions != count
+                || started.instruction.repeats() && [place, started.instruction.next()].contains(&cpu.pc())
+                || cpu.last_fault().is_some_and(|fault| fault.at == place);
+            // Otherwise the step went to an interrupt.
+            self.current = has_run.then_some(started);
+        }
+        let has_ended = matches!(status, Status::Exited(_) | Status::Faulted(_));
+        let goes_on = |Executed { instruction, .. }: &Executed| {
+            is_in_rom(cpu.pc()) || instruction.repeats() && cpu.pc() == instruction.place
+        };
+        (status, self.current.take_if(|current| has_ended || !goes_on(current)))
+    }
+}

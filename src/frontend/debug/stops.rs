@@ -1,0 +1,74 @@
+//! Where a debugger wants the program to stop: breakpoints, watchpoints and the end of a step.
+
+use std::ops::Range;
+
+use gdbstub::target::ext::breakpoints::WatchKind;
+use jitdos_jit::Engine;
+
+/// Why the program stopped.
+#[derive(Clone, Copy)]
+pub(super) enum Stop {
+    Step,
+    Breakpoint,
+    /// With an address that the watchpoint covers.
+    Watchpoint(WatchKind, u32),
+}
+
+struct Watchpoint {
+    range: Range<u32>,
+    kind: WatchKind,
+    /// What was there at the last look. DOS writes to memory without the CPU, and only this shows it.
+    contents: Vec<u8>,
+}
+
+/// All addresses are linear.
+#[derive(Default)]
+pub(super) struct Stops {
+    pub(super) breakpoints: Vec<u32>,
+    watchpoints: Vec<Watchpoint>,
+    /// Stop after one instruction.
+    pub(super) is_step: bool,
+    /// The reason for stopping, from when it is known until the debugger takes it.
+    pub(super) reached: Option<Stop>,
+}
+
+impl Stops {
+    pub(super) fn watch(&mut self, engine: &Engine, range: Range<u32>, kind: WatchKind) {
+        self.watchpoints.push(Watchpoint { contents: contents(engine, range.clone()).collect(), range, kind });
+    }
+
+    /// False if there is no such watchpoint.
+    pub(super) fn unwatch(&mut self, range: Range<u32>, kind: WatchKind) -> bool {
+        let found = self.watchpoints.iter().position(|watched| watched.range == range && watched.kind == kind);
+        found.map(|index| self.watchpoints.remove(index)).is_some()
+    }
+
+    pub(super) fn has_watchpoints(&self) -> bool {
+        !self.watchpoints.is_empty()
+    }
+
+    /// Notes a watchpoint that the last step touched.
+    pub(super) fn check_watchpoints(&mut self, engine: &mut Engine) {
+        let accesses = engine.take_accesses();
+        for Watchpoint { range, kind, contents: before } in &mut self.watchpoints {
+            let is_touched = |write| {
+                accesses.iter().any(|access| {
+                    let end = access.linear + u32::from(access.length);
+                    access.write == write && access.linear < range.end && range.start < end
+                })
+            };
+            let is_changed = !contents(engine, range.clone()).eq(before.iter().copied());
+            if is_changed {
+                *before = contents(engine, range.clone()).collect();
+            }
+            let is_written = is_changed || is_touched(true);
+            if is_written && *kind != WatchKind::Read || is_touched(false) && *kind != WatchKind::Write {
+                self.reached.get_or_insert(Stop::Watchpoint(*kind, range.start));
+            }
+        }
+    }
+}
+
+fn contents(engine: &Engine, range: Range<u32>) -> impl Iterator<Item = u8> {
+    range.map(|linear| engine.memory().read_u8(linear))
+}

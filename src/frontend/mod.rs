@@ -1,0 +1,43 @@
+//! The `jitdos` command: everything that the user sees and types.
+//!
+//! This is the only part that knows the wall clock, threads and the host's files. A console program should start
+//! in a few milliseconds, so no thread, library or device is opened until the program needs it.
+
+mod assembler;
+mod capture;
+mod console;
+mod debug;
+mod drives;
+mod ending;
+mod keyboard;
+mod launch;
+mod message;
+mod options;
+mod session;
+mod signals;
+mod speakers;
+mod terminal;
+mod view;
+mod watch;
+mod window;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use ending::Ending;
+use options::Options;
+use session::Session;
+
+/// Runs the command with the process's arguments.
+pub fn main() -> ExitCode {
+    let options = Options::parse();
+    let ending = if let Some(text) = options.reference_text() {
+        console::print(&text)
+    } else if options.workbench.check {
+        debug::check::run(&options)
+    } else {
+        Session::run(&options)
+    };
+    ending.unwrap_or_else(Ending::announced).exit()
+}

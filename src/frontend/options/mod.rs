@@ -1,0 +1,329 @@
+//! The command line. The help, the man page and the shell completions all come from this definition.
+
+mod hex;
+mod keys;
+mod values;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{ArgGroup, Args, CommandFactory, Parser, ValueEnum, ValueHint, value_parser};
+use clap_complete::Shell;
+
+pub(super) use keys::KeyScript;
+pub(super) use values::{AddressRange, CYCLES_486, MAX_CYCLES, Speed};
+
+use crate::host::CodePage;
+
+const EXAMPLES: &str = "\
+Examples:
+  jitdos                              play the built-in snake
+  jitdos game.com                     run a program; a window opens if it needs one
+  jitdos masm.exe 'hello;'            run a DOS tool like any other command
+  jitdos --hex 'B8 07 4C CD 21'       run bytes
+  jitdos --watch intro.asm            assemble and restart at every save
+  jitdos --headless --speed 486 --seconds 5 --record intro.gif intro.com";
+
+const KEYS_AND_STATUSES: &str = "\
+Hotkeys:
+  Ctrl+F5 screenshot   Ctrl+F6 record   Ctrl+F7 restart   Ctrl+F8 pause
+  Ctrl+F9 quit         Ctrl+F11 slower  Ctrl+F12 faster
+
+Exit status:
+  the program's own, or 2 wrong options, 124 --timeout, 125 jitdos could not
+  start or write its output, 126 the program cannot go on";
+
+/// Runs DOS programs at once, through a recompiler.
+#[derive(Debug, Parser)]
+#[command(name = "jitdos", version, args_override_self = true, max_term_width = 100)]
+#[command(override_usage = "jitdos [OPTIONS] [PROGRAM [ARGS...]]", before_help = EXAMPLES)]
+#[command(after_help = KEYS_AND_STATUSES)]
+pub(super) struct Options {
+    #[command(flatten)]
+    pub(super) program: ProgramOptions,
+    #[command(flatten, next_help_heading = "The PC")]
+    pub(super) pc: PcOptions,
+    #[command(flatten, next_help_heading = "Screen, keys and sound")]
+    pub(super) view: ViewOptions,
+    #[command(flatten, next_help_heading = "DOS")]
+    pub(super) dos: DosOptions,
+    #[command(flatten, next_help_heading = "Stopping and saving")]
+    pub(super) capture: CaptureOptions,
+    #[command(flatten, next_help_heading = "Writing DOS programs")]
+    pub(super) workbench: WorkbenchOptions,
+    #[command(flatten, next_help_heading = "Performance")]
+    pub(super) performance: PerformanceOptions,
+    #[command(flatten, next_help_heading = "Set-up")]
+    reference: ReferenceOptions,
+}
+
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("source").args(["command", "hex", "demo", "boot"]))]
+pub(super) struct ProgramOptions {
+    /// A .COM, .EXE or .BAT file, in any letter case, and then its own arguments
+    #[arg(value_name = "PROGRAM", trailing_var_arg = true, value_hint = ValueHint::FilePath)]
+    pub(super) command: Vec<OsString>,
+    /// Run these bytes as a .COM file; spaces, commas, 0x, h and xxd output are all fine
+    #[arg(long, value_name = "BYTES", value_parser = |text: &str| hex::parse(text).map(Box::<[u8]>::from))]
+    pub(super) hex: Option<Box<[u8]>>,
+    /// The command line for a --hex program
+    #[arg(long, value_name = "TEXT", requires = "hex", allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["command", "demo", "boot"])]
+    pub(super) args: Option<String>,
+    /// Run a built-in program
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    pub(super) demo: Option<Demo>,
+    /// Boot a 512-byte sector or a floppy image
+    #[arg(long, value_name = "FILE")]
+    pub(super) boot: Option<PathBuf>,
+    /// Save what the booted program wrote to its disk
+    #[arg(long, requires = "boot", conflicts_with_all = ["command", "hex", "demo", "read_only", "watch", "check"])]
+    pub(super) save_disk: bool,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct PcOptions {
+    /// The processor; the older ones keep their own quirks
+    #[arg(long, value_name = "MODEL", default_value = "686")]
+    pub(super) cpu: Cpu,
+    /// The x87: auto uses doubles until the program needs all 80 bits
+    #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
+    pub(super) fpu: Fpu,
+    /// max (the default), xt, at, 386, 486, or a rate such as 20mips; at a fixed speed a run repeats exactly
+    #[arg(long, value_parser = values::speed)]
+    speed: Option<Speed>,
+    /// A fixed speed in DOSBox's unit: instructions a millisecond
+    #[arg(long, value_name = "N", conflicts_with = "speed")]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MAX_CYCLES)))]
+    cycles: Option<u32>,
+}
+
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("screen").args(["headless", "window", "terminal"]))]
+pub(super) struct ViewOptions {
+    /// No screen and no sound device; at a fixed speed, never sleep
+    #[arg(long)]
+    pub(super) headless: bool,
+    /// Open the window at once
+    #[arg(long)]
+    pub(super) window: bool,
+    /// Draw the screen in this terminal
+    #[arg(long)]
+    pub(super) terminal: bool,
+    /// Press keys: a wait (200ms, 2s), a tap (up, kp2, esc, a, ctrl+c), hold and release (+up, -up), or 'text'
+    #[arg(long, value_name = "SCRIPT", allow_hyphen_values = true, value_parser = KeyScript::parse)]
+    pub(super) keys: Option<KeyScript>,
+    /// Arrow keys send an AT keyboard's E0 codes, not the numeric keypad's
+    #[arg(long)]
+    pub(super) at_arrows: bool,
+    /// Play no sound (--wav still records it)
+    #[arg(long)]
+    pub(super) mute: bool,
+    /// The instruments for MIDI music [default: the system's]
+    #[arg(long, value_name = "FILE.sf2")]
+    pub(super) soundfont: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct DosOptions {
+    /// Make a folder a drive; C: is the current directory unless given
+    #[arg(long, value_name = "D=DIR", value_parser = values::drive)]
+    pub(super) drive: Vec<(char, PathBuf)>,
+    /// Refuse every change to the drives
+    #[arg(long)]
+    pub(super) read_only: bool,
+    /// Set a DOS environment variable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = values::variable)]
+    pub(super) env: Vec<(String, String)>,
+    /// The character set of the console and of file names
+    #[arg(long, alias = "codepage", value_name = "N", default_value = "437", value_parser = values::code_page)]
+    pub(super) code_page: CodePage,
+    /// Start the program with this system's registers, load segment and memory
+    #[arg(long, value_name = "SYSTEM", default_value = "dosbox", ignore_case = true)]
+    pub(super) entry: System,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct CaptureOptions {
+    /// Stop, with status 0, after S seconds of the PC's time
+    #[arg(long, value_name = "S", value_parser = values::duration)]
+    pub(super) seconds: Option<Duration>,
+    /// Give up, with status 124, after S real seconds
+    #[arg(long, value_name = "S", value_parser = values::duration)]
+    pub(super) timeout: Option<Duration>,
+    /// Save the last screen, at the video mode's own size
+    #[arg(long, value_name = "FILE.png", value_parser = values::output(Some("png")), value_hint = ValueHint::FilePath)]
+    pub(super) screenshot: Option<PathBuf>,
+    /// Save the last text screen as UTF-8; - is stdout
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    pub(super) screen_text: Option<PathBuf>,
+    /// Record the picture
+    #[arg(long, value_name = "FILE.gif", value_parser = values::output(Some("gif")), value_hint = ValueHint::FilePath)]
+    pub(super) record: Option<PathBuf>,
+    /// Write 70 PPM pictures a second, for ffmpeg; - is stdout
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    pub(super) raw_video: Option<PathBuf>,
+    /// Record the sound
+    #[arg(long, value_name = "FILE.wav", value_parser = values::output(Some("wav")), value_hint = ValueHint::FilePath)]
+    pub(super) wav: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct WorkbenchOptions {
+    /// Restart whenever the file changes; an .asm file is assembled with nasm or fasm
+    #[arg(long, requires = "source", conflicts_with_all = ["hex", "demo"])]
+    pub(super) watch: bool,
+    /// Wait for GDB on this port of 127.0.0.1; 0 picks a free one
+    #[arg(long, value_name = "PORT")]
+    pub(super) gdb: Option<u16>,
+    /// Write a line for each instruction; - is stdout. The speed is 486 unless given
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    pub(super) trace: Option<PathBuf>,
+    /// End the trace after N lines; 0 is no limit
+    #[arg(long, value_name = "N", default_value = "1000000", requires = "trace")]
+    pub(super) trace_limit: u64,
+    /// Trace only these addresses, such as 100-17F or 0192:0100-017F
+    #[arg(long, value_name = "RANGE", requires = "trace", value_parser = values::address_range)]
+    pub(super) trace_range: Vec<AddressRange>,
+    /// Log DOS and BIOS calls with their arguments and results; - is stdout
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    pub(super) trace_calls: Option<PathBuf>,
+    /// Report what the program assumes about its entry state, its CPU and the PC
+    #[arg(long, conflicts_with_all = ["watch", "gdb", "trace", "trace_calls", "boot", "window", "terminal"])]
+    #[arg(conflicts_with_all = ["screenshot", "screen_text", "record", "raw_video", "wav", "PerformanceReports"])]
+    pub(super) check: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("PerformanceReports").multiple(true).args(["stats", "profile", "dump_regions", "perf_map"]))]
+pub(super) struct PerformanceOptions {
+    /// Never compile
+    #[arg(long)]
+    pub(super) interp: bool,
+    /// On exit, show instructions, MIPS, and the compiler's work
+    #[arg(long)]
+    pub(super) stats: bool,
+    /// On exit, show the hottest code, and whether it ran compiled
+    #[arg(long)]
+    pub(super) profile: bool,
+    /// Write each compiled region's Cranelift IR and host code
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    pub(super) dump_regions: Option<PathBuf>,
+    /// Name compiled regions for Linux's perf, in /tmp/perf-PID.map
+    #[arg(long)]
+    pub(super) perf_map: bool,
+}
+
+#[derive(Debug, Args)]
+struct ReferenceOptions {
+    /// Print completions for a shell
+    #[arg(long, value_name = "SHELL", exclusive = true)]
+    completions: Option<Shell>,
+    /// Print the man page
+    #[arg(long, exclusive = true)]
+    man: bool,
+    /// Print the commands that set GDB up for real mode
+    #[arg(long, exclusive = true)]
+    gdb_init: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(super) enum Demo {
+    Snake,
+    Tunnel,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(super) enum Cpu {
+    #[value(name = "8086", alias = "8088")]
+    I8086,
+    #[value(name = "186", alias = "80186")]
+    I186,
+    #[value(name = "286", alias = "80286")]
+    I286,
+    #[value(name = "386", alias = "80386")]
+    I386,
+    #[value(name = "686")]
+    I686,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(super) enum Fpu {
+    Auto,
+    Exact,
+    Fast,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(super) enum System {
+    Dosbox,
+    Msdos,
+    Freedos,
+}
+
+impl Options {
+    /// The speed at the start. A trace and a check must repeat, so they have a fixed one unless told otherwise.
+    pub(super) fn speed(&self) -> Speed {
+        let default = if self.must_repeat() { Speed::Cycles(CYCLES_486) } else { Speed::Max };
+        self.pc.cycles.map(Speed::Cycles).or(self.pc.speed).unwrap_or(default)
+    }
+
+    /// Whether the PC starts on a fixed date, so that the run repeats exactly.
+    pub(super) fn has_fixed_date(&self) -> bool {
+        self.speed() != Speed::Max && (self.view.headless || self.must_repeat())
+    }
+
+    fn must_repeat(&self) -> bool {
+        self.workbench.trace.is_some() || self.workbench.trace_calls.is_some() || self.workbench.check
+    }
+
+    /// What to say to somebody who named no program.
+    pub(super) fn greeting(&self) -> Option<&'static str> {
+        let ProgramOptions { command, hex, demo, boot, .. } = &self.program;
+        let is_unnamed = command.is_empty() && hex.is_none() && demo.is_none() && boot.is_none();
+        is_unnamed.then_some("no program was given, so here is a snake (arrow keys, Esc). For help: jitdos --help")
+    }
+
+    /// Every file that the run may write, `-` included.
+    pub(super) fn outputs(&self) -> Vec<&Path> {
+        let (capture, workbench) = (&self.capture, &self.workbench);
+        let captures = [&capture.screenshot, &capture.screen_text, &capture.record, &capture.raw_video, &capture.wav];
+        let logs = [&workbench.trace, &workbench.trace_calls, &self.performance.dump_regions];
+        let disk = self.program.boot.as_deref().filter(|_| self.program.save_disk);
+        captures.into_iter().chain(logs).filter_map(Option::as_deref).chain(disk).collect()
+    }
+
+    /// What to print in place of running anything.
+    pub(super) fn reference_text(&self) -> Option<Vec<u8>> {
+        let mut text = Vec::new();
+        if let Some(shell) = self.reference.completions {
+            clap_complete::generate(shell, &mut Self::command(), "jitdos", &mut text);
+        } else if self.reference.man {
+            let command = Self::command().after_help(format!("{EXAMPLES}\n\n{KEYS_AND_STATUSES}"));
+            clap_mangen::Man::new(command).render(&mut text).ok()?;
+        } else if self.reference.gdb_init {
+            text.extend(super::debug::GDB_INIT.bytes());
+        } else {
+            return None;
+        }
+        Some(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_definition_is_consistent() {
+        Options::command().debug_assert();
+    }
+
+    #[test]
+    fn everything_after_the_program_is_its_own() {
+        let options = Options::parse_from(["jitdos", "--interp", "a.com", "--help", "--", "-x", "/y"]);
+        assert_eq!(options.program.command, ["a.com", "--help", "--", "-x", "/y"]);
+    }
+}

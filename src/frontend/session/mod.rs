@@ -1,0 +1,371 @@
+//! One run of the command: the loop that advances the machine in slices and serves the outside world between them.
+//!
+//! However the run ends, it ends in [`Session::finish`], which completes every file. Nothing in a slice depends on
+//! the wall clock at a fixed speed, so such a run repeats exactly.
+
+mod controls;
+mod display;
+mod pace;
+mod script;
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use self::display::Display;
+use self::pace::Pacer;
+pub(super) use self::script::Script;
+use super::capture::{self, Captures};
+use super::console::{HostConsole, tty};
+use super::debug::{self, Debugger, Probe};
+use super::ending::Ending;
+use super::launch::Launcher;
+use super::options::Options;
+use super::speakers::Speakers;
+use super::terminal::Terminal;
+use super::view::View;
+use super::watch::{self, Watcher};
+use super::window::Window;
+use super::{message, signals};
+use crate::clock::{NEVER, Time};
+use crate::machine::{Key, Status};
+
+/// The longest sleep, which bounds how late a timeout or a signal on another thread is noticed.
+const LONGEST_NAP: Duration = Duration::from_millis(50);
+/// The longest while sound is playing, which is only made as the machine runs.
+const NAP_WITH_SOUND: Duration = Duration::from_millis(5);
+const NO_DISPLAY_ADVICE: &str = "use --terminal to draw the screen in a terminal, or --headless with --screenshot, \
+                                 --screen-text or --record";
+
+/// Why the loop stopped.
+enum Break {
+    End(Ending),
+    NeedsScreen,
+}
+
+impl From<Ending> for Break {
+    fn from(ending: Ending) -> Self {
+        Self::End(ending)
+    }
+}
+
+pub(super) struct Session<'a> {
+    options: &'a Options,
+    launcher: Launcher<'a>,
+    probe: Probe,
+    console: HostConsole,
+    pacer: Pacer,
+    /// The PC's time that earlier starts of the program took.
+    origin: Time,
+    script: Script<'a>,
+    held: Vec<Key>,
+    is_paused: bool,
+    /// How and when the program ended, while the run goes on without it. The user has been told.
+    ended: Option<(Ending, Instant)>,
+    breaks: signals::Breaks,
+    display: Display,
+    captures: Captures,
+    speakers: Speakers,
+    watcher: Option<Watcher>,
+    debugger: Option<Debugger>,
+    started: Instant,
+}
+
+impl<'a> Session<'a> {
+    /// Runs the program to the end. The user has been told of an `Ok` ending, and not of an `Err`.
+    pub(super) fn run(options: &'a Options) -> Result<Ending, Ending> {
+        let _restorer = tty::Restorer;
+        signals::install(options.capture.timeout);
+        let mut session = Self::open(options)?;
+        let ending = match session.turn_until_break() {
+            Break::End(ending) => ending,
+            Break::NeedsScreen => session.run_on_screen(),
+        };
+        Ok(session.finish(ending))
+    }
+
+    /// Checks all that can be checked, and only then touches the output files.
+    fn open(options: &'a Options) -> Result<Self, Ending> {
+        let mut launcher = Launcher::new(options)?;
+        let program = launcher.path().filter(|_| !options.program.save_disk);
+        let inputs: Vec<&Path> = program.into_iter().chain(options.view.soundfont.as_deref()).collect();
+        capture::check_outputs(&options.outputs(), &inputs)?;
+        if options.view.terminal && !io::stdout().is_terminal() {
+            return Err(Ending::failed("--terminal needs a terminal on standard output"));
+        }
+        let debugger = options.workbench.gdb.map(Debugger::listen).transpose()?;
+        let watcher = options.workbench.watch.then(|| Watcher::new(launcher.files()));
+        let guest = match launcher.read() {
+            Err(Ending::Unloadable(cause)) if watcher.is_some() => Err(Ending::Unloadable(cause)),
+            read => Ok(read?),
+        };
+
+        launcher.observer = debug::region_observer(&options.performance)?;
+        let is_stdout = |path: &Path| path == Path::new(capture::STDOUT);
+        let console = HostConsole::new(options.dos.code_page, options.capture.raw_video.as_deref().is_some_and(is_stdout));
+        let pacer = Pacer::new(options.speed(), options.view.headless);
+        let mut machine = launcher.machine(pacer.for_machine(), launcher.entry(), Box::new(console.clone()));
+        let failure = guest.and_then(|guest| launcher.load(&mut machine, &guest)).err();
+        if let (Some(failure), None) = (&failure, &watcher) {
+            return Err(failure.clone());
+        }
+
+        let mut session = Self {
+            options,
+            launcher,
+            probe: Probe::new(machine, &options.workbench)?,
+            console,
+            pacer,
+            origin: 0,
+            script: Script::new(options),
+            held: Vec::new(),
+            is_paused: false,
+            ended: None,
+            breaks: signals::Breaks::default(),
+            display: Display::default(),
+            captures: Captures::open(&options.capture)?,
+            speakers: Speakers::default(),
+            watcher,
+            debugger,
+            started: Instant::now(),
+        };
+        session.begin(failure);
+        Ok(session)
+    }
+
+    /// Reads the program again and starts it in a new machine. If it cannot be read, the old picture stays.
+    fn restart(&mut self) {
+        if self.watcher.is_some() {
+            self.watcher = Some(Watcher::new(self.launcher.files()));
+        }
+        let loaded = self.save_disk().and_then(|()| self.launcher.read()).and_then(|guest| {
+            let console = Box::new(self.console.clone());
+            let mut machine = self.launcher.machine(self.pacer.for_machine(), self.launcher.entry(), console);
+            self.launcher.load(&mut machine, &guest).map(|()| machine)
+        });
+        let failure = loaded.map(|machine| {
+            self.origin = self.now();
+            self.probe.replace(machine);
+            self.debugger.iter_mut().for_each(|debugger| debugger.restarted(&mut self.probe));
+        });
+        self.begin(failure.err());
+    }
+
+    fn begin(&mut self, failure: Option<Ending>) {
+        (self.script, self.is_paused, self.ended) = (Script::new(self.options), false, None);
+        self.display.forget_speed();
+        self.pacer.resume(self.probe.machine.now());
+        if let Some(failure) = failure {
+            self.program_ended(failure);
+        } else if self.watcher.is_some() {
+            message::say(format_args!("running {}", self.launcher.label()));
+        } else if let Some(greeting) = self.options.greeting().filter(|_| self.origin == 0) {
+            message::say(greeting);
+        }
+    }
+
+    fn run_on_screen(&mut self) -> Ending {
+        let view = &self.options.view;
+        if !view.terminal {
+            let can_draw_here = !view.window && io::stdout().is_terminal();
+            match Window::open(&self.title()) {
+                Ok(window) => return window.serve(|view| self.run_with(view)),
+                Err(_) if can_draw_here => {}
+                Err(cause) => {
+                    return Ending::Failed(format!("there is no display for a window ({cause}): {NO_DISPLAY_ADVICE}"));
+                }
+            }
+        }
+        self.console.give_up_terminal();
+        Terminal::open().map_or_else(|ending| ending, |terminal| self.run_with(Box::new(terminal)))
+    }
+
+    fn run_with(&mut self, view: Box<dyn View>) -> Ending {
+        let showing = Showing(self);
+        showing.0.display.view = Some(view);
+        showing.0.pacer.resume(showing.0.probe.machine.now());
+        loop {
+            if let Break::End(ending) = showing.0.turn_until_break() {
+                return ending;
+            }
+        }
+    }
+
+    fn turn_until_break(&mut self) -> Break {
+        loop {
+            if let Err(stop) = self.turn() {
+                return stop;
+            }
+        }
+    }
+
+    fn turn(&mut self) -> Result<(), Break> {
+        self.breaks.check(self.display.view.is_none() && self.ended.is_none() && self.debugger.is_none())?;
+        let asked = self.options.view.window || self.options.view.terminal;
+        if self.display.view.is_none() && !self.options.view.headless && (asked || self.has_use_for_screen()) {
+            return Err(Break::NeedsScreen);
+        }
+        if self.watcher.as_mut().is_some_and(Watcher::has_changed) {
+            self.restart();
+        }
+        let patience = self.longest_nap();
+        let is_held = self.debugger.as_mut().map_or(Ok(false), |debugger| debugger.serve(&mut self.probe, patience))?;
+        let (nap, wants_input) = if is_held || self.is_paused || self.ended.is_some() {
+            self.pacer.resume(self.probe.machine.now());
+            self.linger(is_held)?;
+            (if is_held { Duration::ZERO } else { LONGEST_NAP }, false)
+        } else {
+            self.slice()?
+        };
+        self.present()?;
+        self.rest(nap.min(self.longest_nap()), wants_input)?;
+        Ok(())
+    }
+
+    /// A program that has already left a blank screen behind would only make a window flash.
+    fn has_use_for_screen(&self) -> bool {
+        self.probe.machine.screen_needed() && (self.ended.is_none() || self.has_picture())
+    }
+
+    fn has_picture(&self) -> bool {
+        !capture::is_blank(&self.probe.machine)
+    }
+
+    /// Runs the machine for a moment. Gives how long to sleep after it, and whether input should cut that short.
+    fn slice(&mut self) -> Result<(Duration, bool), Ending> {
+        let next_key = self.script.play(&mut self.probe.machine);
+        let stop = self.stop_time();
+        if self.now() >= stop {
+            return Err(Ending::Stopped);
+        }
+        let may_wait = self.display.view.is_some() || stop != NEVER || next_key != NEVER;
+        self.probe.machine.set_keys_may_come(may_wait);
+        let due = stop.min(self.captures.next_picture()).saturating_sub(self.origin).min(next_key);
+        let status = self.probe.run_until(self.pacer.slice_end(self.probe.machine.now()).min(due));
+        let wants_input = self.collect_output()?;
+
+        let mut nap = self.pacer.lead(self.probe.machine.now());
+        match status? {
+            Status::Idle(duration) => {
+                nap = duration.min(Duration::from_nanos(due.saturating_sub(self.probe.machine.now())));
+            }
+            Status::Exited(status) => self.program_ended(self.breaks.explain(status)),
+            Status::Faulted(fault) => {
+                self.probe.return_to(fault.place());
+                self.program_ended(Ending::Faulted(fault.to_string()));
+            }
+            Status::Breakpoint => self.debugger.iter_mut().for_each(|debugger| debugger.stopped(&mut self.probe)),
+            // Free-running time would race while a person thinks of what to type.
+            _ if wants_input && !may_wait && self.pacer.is_free() && self.probe.machine.engine().cpu().is_halted() => {
+                nap = LONGEST_NAP;
+            }
+            _ => {}
+        }
+        Ok((nap, wants_input))
+    }
+
+    /// Passes on all that the slice produced, and says whether the program wants console input.
+    fn collect_output(&mut self) -> Result<bool, Ending> {
+        let wants_input = self.console.end_slice()?;
+        self.probe.machine.take_warnings().into_iter().for_each(message::say);
+        while let Some(sound) = self.probe.machine.take_sound() {
+            self.captures.add_sound(&sound, self.origin)?;
+            if !self.options.view.headless && !self.options.view.mute {
+                self.speakers.play(&sound);
+            }
+        }
+        let now = self.now();
+        self.captures.take_picture(&self.probe.machine, now)?;
+        Ok(wants_input)
+    }
+
+    fn program_ended(&mut self, ending: Ending) {
+        if let Some(debugger) = &mut self.debugger {
+            debugger.program_ended(&mut self.probe, &ending);
+        }
+        if let (Ending::Exited(status), Some(_)) = (&ending, &self.watcher) {
+            message::say(format_args!("ended with status {status}; waiting for a change"));
+        }
+        self.ended = Some((ending.announced(), Instant::now()));
+    }
+
+    /// Ends the run if the program has ended, unless there is still something to see or to wait for.
+    fn linger(&mut self, is_held: bool) -> Result<(), Ending> {
+        let Some((ending, since)) = self.ended.clone() else { return Ok(()) };
+        let is_on_show = self.display.view.is_some() && (ending.message().is_some() || self.has_picture());
+        let stays = (is_held || is_on_show || self.watcher.is_some()) && !matches!(ending, Ending::Signalled(_));
+        let has_time = since.elapsed().as_nanos() < self.stop_time().saturating_sub(self.now()).into();
+        if stays && has_time { Ok(()) } else { Err(ending) }
+    }
+
+    /// The PC's time since the run began.
+    fn now(&self) -> Time {
+        self.origin + self.probe.machine.now()
+    }
+
+    fn stop_time(&self) -> Time {
+        self.options.capture.seconds.map_or(NEVER, |seconds| seconds.as_nanos() as Time)
+    }
+
+    fn longest_nap(&self) -> Duration {
+        let limits = [
+            self.speakers.is_playing().then_some(NAP_WITH_SOUND),
+            self.watcher.as_ref().map(|_| watch::INTERVAL),
+            self.display.time_to_next_frame(),
+        ];
+        limits.into_iter().flatten().fold(LONGEST_NAP, Duration::min)
+    }
+
+    /// Sleeps for `nap`, or until the user does something, and acts on that.
+    fn rest(&mut self, mut nap: Duration, wants_input: bool) -> Result<(), Ending> {
+        while let Some(view) = &mut self.display.view {
+            let Some(event) = view.event(std::mem::take(&mut nap)) else { break };
+            self.handle(event)?;
+        }
+        let is_over = self.ended.is_some() && self.watcher.is_none();
+        if wants_input && !nap.is_zero() {
+            self.console.wait_for_input(nap);
+        } else if !nap.is_zero() && !is_over {
+            std::thread::sleep(nap);
+        }
+        Ok(())
+    }
+
+    fn save_disk(&self) -> Result<(), Ending> {
+        let changed = self.probe.machine.changed_disk().filter(|_| self.options.program.save_disk);
+        changed.zip(self.launcher.path()).map_or(Ok(()), |(image, path)| capture::replace(path, image))
+    }
+
+    /// Completes the files and reports, and gives the ending that decides the exit status.
+    fn finish(mut self, stop: Ending) -> Ending {
+        let elapsed = self.started.elapsed();
+        tty::restore();
+        self.display.end_progress();
+        // Closing the window on a program that has ended, or waiting too long to, does not change how it ended.
+        let ending = match self.ended.take() {
+            Some((ended, _)) if ended == stop => ended,
+            Some((ended, _)) if self.watcher.is_none() && matches!(stop, Ending::Stopped | Ending::TimedOut(_)) => ended,
+            _ => stop.announced(),
+        };
+        let now = self.now().min(self.stop_time());
+        let mut failures = std::mem::take(&mut self.captures).finish(&self.probe.machine, now);
+        failures.extend([self.probe.finish(), self.save_disk()].into_iter().filter_map(Result::err));
+        failures.retain(|failure| *failure != ending);
+        let failures: Vec<Ending> = failures.into_iter().map(Ending::announced).collect();
+        debug::report_performance(&self.options.performance, &self.probe.machine, elapsed);
+        if matches!(ending, Ending::Exited(_)) {
+            self.speakers.drain();
+        }
+        let is_success = matches!(ending, Ending::Exited(_) | Ending::Stopped);
+        failures.into_iter().next().filter(|_| is_success).unwrap_or(ending)
+    }
+}
+
+/// Drops a session's view, even in a panic. The window stays open, and the terminal taken, for as long as it lives.
+struct Showing<'s, 'a>(&'s mut Session<'a>);
+
+impl Drop for Showing<'_, '_> {
+    fn drop(&mut self) {
+        self.0.display.view = None;
+    }
+}

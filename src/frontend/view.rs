@@ -1,0 +1,42 @@
+//! What the window and the terminal have in common: they show the screen, and report what the user does.
+
+use std::time::Duration;
+
+use super::ending::Ending;
+use crate::bios::mouse::MouseButton;
+use crate::machine::{Key, Machine};
+
+/// Something that the user, or a key script, did.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Event {
+    /// A key by its place on the keyboard, with the character that the host's layout gives it, if that is known.
+    Press(Key, Option<char>),
+    Release(Key),
+    /// Releases will not be seen for a while.
+    FocusLost,
+    /// To fractions of the picture's width and height.
+    MouseMove(f32, f32),
+    MouseButton(MouseButton, bool),
+    Close,
+}
+
+/// The words that go with the picture.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Caption {
+    /// The program's name, speed and state.
+    pub(super) title: String,
+    /// A message to show over the picture, or nothing.
+    pub(super) banner: String,
+}
+
+/// A place where the user sees the PC's screen.
+pub(super) trait View: Send {
+    /// How often the screen is worth showing.
+    fn period(&self) -> Duration;
+
+    /// Shows the screen as it is now.
+    fn show(&mut self, machine: &Machine, caption: &Caption) -> Result<(), Ending>;
+
+    /// The next event, if one comes within `patience`.
+    fn event(&mut self, patience: Duration) -> Option<Event>;
+}
