@@ -37,6 +37,10 @@ fn chained_place(x: u16, y: u16) -> u32 {
     GRAPHICS_WINDOW.start + u32::from(y.wrapping_mul(CHAINED_PITCH).wrapping_add(x))
 }
 
+fn packed_place(pitch: usize, depth: Depth, x: u16, y: u16) -> usize {
+    usize::from(y) * pitch + usize::from(x) * depth.stored_bits() / 8
+}
+
 impl Canvas {
     /// A page of the current mode, unless that is a text mode.
     #[inline]
@@ -90,11 +94,25 @@ impl Canvas {
                 }
             }
             Self::Packed { pitch, depth } => {
-                let size = depth.stored_bits() / 8;
                 let bytes = depth.pack(colour, vga.dac.shown(colour)).to_le_bytes();
-                let first = usize::from(y).saturating_mul(pitch).min(depth.capacity()) + usize::from(x) * size;
-                (first..).zip(&bytes[..size]).for_each(|(index, &byte)| vga.planes.store_packed(index, byte, memory));
+                vga.planes.store_packed(packed_place(pitch, depth, x, y), &bytes[..depth.stored_bits() / 8], memory);
             }
+        }
+    }
+
+    /// Plots eight pixels from `x`, a multiple of eight. Each bit of `dots` chooses one of the two colours.
+    pub(super) fn plot_dots(self, x: u16, y: u16, dots: u8, colours: [u8; 2], vga: &mut Vga, memory: &mut Memory) {
+        let pixels: [u8; 8] = std::array::from_fn(|dot| colours[usize::from(dots >> (7 - dot) & 1)]);
+        match self {
+            Self::Chained if vga.planes.device_window().is_none() => memory.write(chained_place(x, y), &pixels),
+            Self::Planar { .. } => {
+                if let Some(address) = self.address(x, y) {
+                    let under = if colours[1] & XOR == 0 { 0 } else { vga.planes.get(address) };
+                    let planes = spread(colours[0]) & !repeat(dots) | spread(colours[1]) & repeat(dots);
+                    vga.planes.set(address, under ^ planes, u32::MAX);
+                }
+            }
+            _ => (x..).zip(pixels).for_each(|(x, colour)| self.plot(x, y, colour, vga, memory)),
         }
     }
 
@@ -111,8 +129,9 @@ impl Canvas {
                 memory.read_u8(linear) >> shift & ((1 << bits) - 1)
             }
             Self::Packed { pitch, depth } => {
-                let row = usize::from(y).saturating_mul(pitch).min(depth.capacity());
-                vga.planes.load_packed(row + usize::from(x) * depth.stored_bits() / 8, memory)
+                let mut byte = [0];
+                vga.planes.fetch_packed(memory, packed_place(pitch, depth, x, y), &mut byte);
+                byte[0]
             }
         }
     }
@@ -139,11 +158,9 @@ impl Canvas {
                 }
             }
             Self::Packed { pitch, depth } => {
-                let size = depth.stored_bits() / 8;
-                let start = |y: u16| usize::from(y) * pitch + usize::from(x) * size;
-                let mut bytes = vec![0; usize::from(width) * size];
-                vga.planes.fetch_packed(memory, start(from), &mut bytes);
-                (start(to)..).zip(bytes).for_each(|(index, byte)| vga.planes.store_packed(index, byte, memory));
+                let mut bytes = vec![0; usize::from(width) * depth.stored_bits() / 8];
+                vga.planes.fetch_packed(memory, packed_place(pitch, depth, x, from), &mut bytes);
+                vga.planes.store_packed(packed_place(pitch, depth, x, to), &bytes, memory);
             }
         }
     }

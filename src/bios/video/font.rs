@@ -7,6 +7,7 @@ use jitdos_jit::{Memory, SegOff};
 
 use super::{Buffer, Unsupported, data, in_rom, text};
 use crate::bios::rom;
+use crate::clock::Time;
 use crate::devices::vga::planes::{repeat, spread};
 use crate::devices::vga::registers::{crtc, seq};
 use crate::devices::vga::{GLYPH_STRIDE, Vga, font_address};
@@ -158,6 +159,7 @@ fn load_users_text_font(call: &mut Call) {
 
 fn load_text_font(glyphs: &[u8], height: u8, first: u8, call: &mut Call) {
     const AND_FIT_SCREEN: u8 = 0x10;
+    call.devices.vga.delay += glyphs.len() as Time;
     load_glyphs(glyphs, height, first, call.cpu.bl(), &mut call.devices.vga);
     if call.cpu.al() & AND_FIT_SCREEN != 0 {
         fit_screen(height, &mut call.devices.vga, call.memory);

@@ -18,6 +18,7 @@ use self::canvas::Canvas;
 pub(crate) use self::data::Place;
 use self::text::BELL;
 pub(crate) use self::text::{Page, Scroll};
+use crate::clock::Time;
 use crate::service::{Call, Outcome};
 
 const INTERRUPT: u8 = 0x10;
@@ -92,6 +93,11 @@ fn other_function(call: &mut Call) -> Outcome {
     let (function, subfunction, selector) = (call.cpu.ah(), call.cpu.al(), call.cpu.bl());
     if changes_picture(call) {
         call.need_screen();
+    }
+    if vesa::waits_for_retrace(call.cpu)
+        && let Some(retrace) = call.devices.vga.await_retrace(call.now, call.memory)
+    {
+        return Outcome::WaitUntil(retrace);
     }
     match dispatch(call) {
         Ok(()) => {}
@@ -202,7 +208,7 @@ fn write_characters(with_attribute: bool, call: &mut Call) {
 fn write_teletype(call: &mut Call) {
     let code = call.cpu.al();
     let mut page = Page::active(&mut call.devices.vga, call.memory);
-    page.teletype(code, page.is_graphics().then_some(call.cpu.bl()));
+    page.teletype([(code, page.is_graphics().then_some(call.cpu.bl()))].into_iter());
     if code == BELL {
         call.devices.beep(call.now);
     }
@@ -217,6 +223,8 @@ fn get_video_mode(call: &mut Call) {
 fn write_string(call: &mut Call) {
     const MOVES_CURSOR: u8 = 1;
     const HAS_ATTRIBUTES: u8 = 2;
+    /// As a row, in DOSBox.
+    const AT_CURSOR: u8 = 0xFF;
     let cpu = &*call.cpu;
     let mut string = Buffer::new(cpu.es(), cpu.bp());
     let mut take = || string.take::<1>(call.memory)[0];
@@ -224,9 +232,12 @@ fn write_string(call: &mut Call) {
         (0..cpu.cx()).map(|_| (take(), if cpu.al() & HAS_ATTRIBUTES == 0 { cpu.bl() } else { take() })).collect();
     let mut page = Page::new(cpu.bh(), &mut call.devices.vga, call.memory);
     let old_cursor = page.cursor();
-    page.set_cursor(cpu.dx().into());
-    characters.into_iter().for_each(|(code, attribute)| page.teletype(code, Some(attribute)));
+    if cpu.dh() != AT_CURSOR {
+        page.set_cursor(cpu.dx().into());
+    }
+    page.teletype(characters.iter().map(|&(code, attribute)| (code, Some(attribute))));
     if cpu.al() & MOVES_CURSOR == 0 {
         page.set_cursor(old_cursor);
     }
+    call.devices.vga.delay += characters.len() as Time;
 }

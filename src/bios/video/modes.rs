@@ -5,6 +5,7 @@ use super::font::{self, Font};
 use super::palette::{self, Palette};
 use super::text::{self, BLANK};
 use super::vesa;
+use crate::clock::Time;
 use crate::devices::vga::planes::{COLOUR_WINDOW, MONOCHROME_WINDOW};
 use crate::devices::vga::registers::{Registers, attr, crtc, gc, seq};
 use crate::devices::vga::{CRTC_INDEX, Depth, Extended, MONOCHROME_PORT_SHIFT};
@@ -38,7 +39,7 @@ pub(super) struct Mode {
     pub(super) palette: Palette,
 }
 
-const fn mode(number: u8, kind: Kind, columns: u8, height: u16, font: Font, page_size: u16, palette: Palette) -> Mode {
+pub(super) const fn mode(number: u8, kind: Kind, columns: u8, height: u16, font: Font, page_size: u16, palette: Palette) -> Mode {
     Mode { number, kind, columns, height, font, page_size, palette }
 }
 
@@ -206,7 +207,9 @@ pub(super) fn set(mode: &Mode, extended: Option<Extended>, keep_memory: bool, ca
     } else if !keep_memory {
         let planes = |depth| if depth == Depth::Planar { 4 } else { 1 };
         // Two pages, since programs that flip them expect the hidden one to be clear as well.
-        vga.planes.clear(extended.map_or(0, |mode| 2 * mode.pitch * mode.height * planes(mode.depth)), memory);
+        let length = extended.map_or(0, |mode| 2 * mode.pitch * mode.height * planes(mode.depth));
+        vga.planes.clear(length, memory);
+        vga.delay += length as Time / 64;
     }
 
     memory.write_u8(data::MODE, mode.number);
@@ -219,7 +222,7 @@ pub(super) fn set(mode: &Mode, extended: Option<Extended>, keep_memory: bool, ca
     data::switch(memory, data::CONTROL, data::MEMORY_KEPT, keep_memory);
     data::switch(memory, data::EQUIPMENT, INITIAL_VIDEO, true);
     data::switch(memory, data::EQUIPMENT, INITIAL_VIDEO & !INITIAL_COLOUR, mode.is_monochrome());
-    font::select_for_graphics(mode.font, memory);
+    font::select_for_graphics(if mode.is_text() { Font::Cga } else { mode.font }, memory);
     if mode.is_text() {
         font::load_for_text(mode.font, vga, memory);
     }

@@ -3,6 +3,7 @@
 use jitdos_jit::Memory;
 
 use super::{Buffer, Unsupported, data};
+use crate::clock::Time;
 use crate::devices::vga::registers::attr;
 use crate::devices::vga::{Colour, Vga};
 use crate::service::Call;
@@ -140,6 +141,9 @@ pub(super) fn palette_service(call: &mut Call) -> Result<(), Unsupported> {
     let (cpu, memory, vga) = (&mut *call.cpu, &mut *call.memory, &mut call.devices.vga);
     vga.before_recolouring(call.now, memory);
     let mut table = Buffer::new(cpu.es(), cpu.dx());
+    if matches!(cpu.al(), 0x12 | 0x17 | 0x1B) {
+        vga.delay += Time::from(cpu.cx());
+    }
     let block = (0..cpu.cx()).map(|count| cpu.bl().wrapping_add(count as u8));
     let registers = &mut vga.registers.attribute;
     let whole_palette = (0..attr::MODE_CONTROL).chain([attr::OVERSCAN]);

@@ -6,6 +6,7 @@ use super::canvas::{Canvas, XOR};
 use super::data::{self, Place};
 use super::font::{GRAPHICS_FONT, UPPER_FONT};
 use crate::bios::rom;
+use crate::clock::Time;
 use crate::devices::vga::Vga;
 use crate::devices::vga::planes::{BANK_BYTES, COLOUR_WINDOW, MONOCHROME_WINDOW};
 use crate::devices::vga::registers::crtc;
@@ -19,6 +20,9 @@ const MAX_GLYPH_HEIGHT: u8 = 32;
 pub(super) const BELL: u8 = 0x07;
 const BACKSPACE: u8 = 0x08;
 const TAB_WIDTH: u8 = 8;
+
+const TEXT_CELL_DELAY: Time = 1;
+const GRAPHICS_CELL_DELAY: Time = 40;
 
 /// One page of the screen, as the BIOS data area describes it.
 pub(crate) struct Page<'a> {
@@ -34,6 +38,30 @@ pub(crate) struct Page<'a> {
 pub(crate) enum Scroll {
     Up(u8),
     Down(u8),
+}
+
+/// The last column that a tab blanks. IBM's BIOS prints a circle instead, but DOSBox has tabs.
+fn tab_end(place: Place, last: Place) -> u8 {
+    (place.column | (TAB_WIDTH - 1)).min(last.column.max(place.column))
+}
+
+/// Moves a cursor past a character, and says whether the screen must scroll.
+fn advance(place: &mut Place, last: Place, code: u8) -> bool {
+    let mut feeds_line = false;
+    match code {
+        BELL => {}
+        BACKSPACE => place.column = place.column.saturating_sub(1),
+        b'\r' => place.column = 0,
+        b'\n' => feeds_line = true,
+        _ => {
+            let end = if code == b'\t' { tab_end(*place, last) } else { place.column };
+            feeds_line = end == last.column;
+            place.column = if feeds_line { 0 } else { end.wrapping_add(1) };
+        }
+    }
+    let scrolls = feeds_line && place.row == last.row;
+    place.row = place.row.wrapping_add((feeds_line && !scrolls).into());
+    scrolls
 }
 
 impl<'a> Page<'a> {
@@ -104,16 +132,15 @@ impl<'a> Page<'a> {
 
     /// Writes a character. With no attribute, a text mode keeps the old one and a graphics mode uses grey.
     pub(super) fn put(&mut self, place: Place, code: u8, attribute: Option<u8>) {
+        self.spend(1);
         let Some(canvas) = self.canvas else {
             return self.print(place, &[code, attribute.unwrap_or(0)][..1 + usize::from(attribute.is_some())]);
         };
-        let (colour, height) = (attribute.unwrap_or(NORMAL), self.glyph_height());
-        let background = if canvas.can_xor() { colour & XOR } else { 0 };
+        let colour = attribute.unwrap_or(NORMAL) | u8::from(canvas == Canvas::Cga(1));
+        let (background, height) = (if canvas.can_xor() { colour & XOR } else { 0 }, self.glyph_height());
         for (y, address) in (u16::from(place.row) * height..).zip(self.glyph(code)..).take(height.into()) {
             let dots = self.memory.read_u8(address);
-            for (x, dot) in (u16::from(place.column) * 8..).zip(0..8) {
-                canvas.plot(x, y, if dots << dot & 0x80 == 0 { background } else { colour }, self.vga, self.memory);
-            }
+            canvas.plot_dots(u16::from(place.column) * 8, y, dots, [background, colour], self.vga, self.memory);
         }
     }
 
@@ -134,30 +161,45 @@ impl<'a> Page<'a> {
         self.canvas.is_some()
     }
 
-    /// Prints at the cursor and moves it on, obeying control characters and scrolling at the bottom.
-    pub(crate) fn teletype(&mut self, code: u8, attribute: Option<u8>) {
+    /// Prints at the cursor, in the colours that are there.
+    pub(crate) fn type_text(&mut self, text: &[u8]) {
+        self.teletype(text.iter().map(|&code| (code, None)));
+    }
+
+    /// Prints characters at the cursor and moves it on, obeying control characters and scrolling at the bottom.
+    pub(super) fn teletype(&mut self, characters: impl Iterator<Item = (u8, Option<u8>)> + Clone) {
         let (mut place, last) = (self.cursor(), self.last_place());
-        let mut feeds_line = false;
-        match code {
-            BELL => {}
-            BACKSPACE => place.column = place.column.saturating_sub(1),
-            b'\r' => place.column = 0,
-            b'\n' => feeds_line = true,
-            // IBM's BIOS prints a circle here, but programs written for DOSBox expect a tab.
-            b'\t' => return (place.column % TAB_WIDTH..TAB_WIDTH).for_each(|_| self.teletype(b' ', attribute)),
-            _ => {
-                self.put(place, code, attribute);
-                feeds_line = place.column == last.column;
-                place.column = if feeds_line { 0 } else { place.column.wrapping_add(1) };
+        // Scrolling pixels is slow, so whatever would scroll out of sight is never drawn.
+        let mut unseen_scrolls = 0;
+        if self.is_graphics() {
+            let mut place = place;
+            let scrolls = characters.clone().filter(|&(code, _)| advance(&mut place, last, code)).count();
+            unseen_scrolls = scrolls.saturating_sub(usize::from(last.row) + 1);
+        }
+        for (code, attribute) in characters {
+            let from = place;
+            let scrolls = advance(&mut place, last, code);
+            if unseen_scrolls > 0 {
+                unseen_scrolls -= usize::from(scrolls);
+                continue;
+            }
+            match code {
+                BELL | BACKSPACE | b'\r' | b'\n' => {}
+                b'\t' => (from.column..=tab_end(from, last))
+                    .for_each(|column| self.put(Place { column, ..from }, b' ', attribute)),
+                _ => self.put(from, code, attribute),
+            }
+            if scrolls {
+                let fill = if self.is_graphics() { 0 } else { self.get(from)[1] };
+                self.scroll(Place::default(), last, Scroll::Up(1), fill);
             }
         }
-        if feeds_line && place.row == last.row {
-            let fill = if self.is_graphics() { 0 } else { self.get(self.cursor())[1] };
-            self.scroll(Place::default(), last, Scroll::Up(1), fill);
-        } else if feeds_line {
-            place.row = place.row.wrapping_add(1);
-        }
         self.set_cursor(place);
+    }
+
+    /// Makes the CPU wait for work on this many characters.
+    fn spend(&mut self, cells: u16) {
+        self.vga.delay += Time::from(cells) * if self.is_graphics() { GRAPHICS_CELL_DELAY } else { TEXT_CELL_DELAY };
     }
 
     /// Scrolls the window between two corners, and blanks the rows that come free with an attribute or colour.
@@ -182,6 +224,7 @@ impl<'a> Page<'a> {
             (0..kept).for_each(|row| self.copy_cells(place(row + u16::from(distance)), place(row), columns.into()));
         }
         (kept..rows).for_each(|row| self.blank_cells(place(row), columns, fill));
+        self.spend(columns.saturating_mul(rows) / 8);
     }
 
     fn copy_cells(&mut self, from: Place, to: Place, count: usize) {
@@ -204,7 +247,9 @@ impl<'a> Page<'a> {
         let (left, height) = (u16::from(first.column) * 8, self.glyph_height());
         let colour = if canvas.can_xor() { fill & !XOR } else { fill };
         for y in (u16::from(first.row) * height..).take(height.into()) {
-            (left..left + count * 8).for_each(|x| canvas.plot(x, y, colour, self.vga, self.memory));
+            for x in (left..).step_by(8).take(count.into()) {
+                canvas.plot_dots(x, y, 0, [colour; 2], self.vga, self.memory);
+            }
         }
     }
 }

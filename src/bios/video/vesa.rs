@@ -1,6 +1,8 @@
 //! VESA BIOS Extensions 2.0 (function 4Fh), with one 64 KiB window and no linear frame buffer.
 
-use jitdos_jit::{Memory, SegOff};
+use std::ops::Range;
+
+use jitdos_jit::{Cpu, Memory, SegOff};
 
 use super::font::Font;
 use super::modes::{self, Kind, Mode};
@@ -9,7 +11,7 @@ use super::{Buffer, Unsupported, data, in_rom, state};
 use crate::bios::rom;
 use crate::devices::vga::Depth::{self, Indexed, Planar, Rgb15, Rgb16, Rgb24, Rgb32};
 use crate::devices::vga::Extended;
-use crate::devices::vga::planes::{BANK_BYTES, GRAPHICS_WINDOW, VESA_BYTES};
+use crate::devices::vga::planes::{BANK_BYTES, COLOUR_WINDOW, GRAPHICS_WINDOW, VESA_BYTES};
 use crate::service::Call;
 
 /// The service behind the far call that moves the window.
@@ -28,6 +30,9 @@ const MODE_NUMBER: u16 = 0x03FF;
 /// An S3 card's modes also have one-byte numbers, this much lower.
 const ALIAS_DISTANCE: u16 = 0x98;
 const MAX_PITCH: usize = 0x4000;
+/// In a mode's attributes.
+const COLOUR_WITH_BIOS_OUTPUT: u16 = 0x000F;
+const GRAPHICS: u16 = 0x0010;
 
 /// DOSBox's modes, under its numbers, and the rest of the standard's up to 1280x1024.
 #[rustfmt::skip]
@@ -50,6 +55,15 @@ const MODES: [(u16, usize, usize, Depth); 51] = [
     (0x230, 320, 200, Rgb24), (0x231, 800, 600, Rgb24), (0x232, 1024, 768, Rgb24), (0x233, 1280, 1024, Rgb24),
 ];
 
+/// Modes 108h to 10Ch, under the one-byte numbers that the BIOS data area shows.
+const TEXT_MODES: [Mode; 5] = [
+    modes::mode(0x70, Kind::Text, 80, 480, Font::Cga, 0x4000, Palette::Ega),
+    modes::mode(0x71, Kind::Text, 132, 400, Font::Vga, 0x2000, Palette::Ega),
+    modes::mode(0x72, Kind::Text, 132, 350, Font::Cga, 0x4000, Palette::Ega),
+    modes::mode(0x73, Kind::Text, 132, 400, Font::Cga, 0x4000, Palette::Ega),
+    modes::mode(0x74, Kind::Text, 132, 480, Font::Cga, 0x4000, Palette::Ega),
+];
+
 /// Why a call failed. The program is told so; the user is told only of what is missing.
 enum Failure {
     Refused,
@@ -59,6 +73,14 @@ enum Failure {
 pub(super) fn find(number: u16) -> Option<Extended> {
     let (_, width, height, depth) = MODES.into_iter().find(|mode| mode.0 == number)?;
     Some(Extended::new(width, height, depth))
+}
+
+fn text_number(mode: &Mode) -> u16 {
+    u16::from(mode.number) + ALIAS_DISTANCE
+}
+
+fn find_text(number: u16) -> Option<Mode> {
+    TEXT_MODES.into_iter().find(|mode| text_number(mode) == number)
 }
 
 pub(super) fn number_of(mode: &Extended) -> Option<u16> {
@@ -73,7 +95,13 @@ fn words(words: impl IntoIterator<Item = u16>) -> Vec<u8> {
 pub(super) fn install(memory: &mut Memory) {
     memory.load_rom(WINDOW_FUNCTION.linear(), &[&rom::trap(WINDOW_SERVICE)[..], &[RETF]].concat());
     memory.load_rom(NAME.linear(), b"jitdos\0");
-    memory.load_rom(MODE_LIST.linear(), &words(MODES.iter().map(|mode| mode.0).chain([0xFFFF])));
+    let numbers = MODES.iter().map(|mode| mode.0).chain(TEXT_MODES.iter().map(text_number));
+    memory.load_rom(MODE_LIST.linear(), &words(numbers.chain([0xFFFF])));
+}
+
+/// Whether this call of INT 10h flips pages at the next retrace, which is what paces many programs.
+pub(super) fn waits_for_retrace(cpu: &Cpu) -> bool {
+    cpu.ax() == 0x4F07 && cpu.bl() == 0x80
 }
 
 /// Function 4Fh.
@@ -126,10 +154,29 @@ fn controller_information(call: &mut Call) -> Result<(), Failure> {
 }
 
 fn mode_information(call: &mut Call) -> Result<(), Failure> {
-    const COLOUR_GRAPHICS_WITH_BIOS_OUTPUT: u16 = 0x001F;
+    let number = call.cpu.cx() & MODE_NUMBER;
+    let mut bytes = find(number).map(describe).or_else(|| find_text(number).map(describe_text)).ok_or(Failure::Refused)?;
+    bytes.resize(256, 0);
+    Buffer::new(call.cpu.es(), call.cpu.di()).put(&bytes, call.memory);
+    Ok(())
+}
+
+/// The start of a mode's description: its attributes, its window, the bytes in a row, its width and its height.
+fn describe_layout(attributes: u16, window: Range<u32>, sizes: [usize; 3]) -> Vec<u8> {
     const WINDOW_A_ONLY: u16 = 0x0007;
-    const WINDOW_KIB: u16 = (BANK_BYTES / 1024) as u16;
-    let mode = find(call.cpu.cx() & MODE_NUMBER).ok_or(Failure::Refused)?;
+    let (kib, segment) = ((window.len() / 1024) as u16, (window.start >> 4) as u16);
+    let window = [attributes, WINDOW_A_ONLY, kib, kib, segment, 0, WINDOW_FUNCTION.offset, WINDOW_FUNCTION.segment];
+    words(window.into_iter().chain(sizes.map(|size| size as u16)))
+}
+
+fn describe_text(mode: Mode) -> Vec<u8> {
+    let (columns, rows) = (usize::from(mode.columns), usize::from(mode.height / u16::from(mode.font.height())));
+    let mut bytes = describe_layout(COLOUR_WITH_BIOS_OUTPUT, COLOUR_WINDOW, [columns * 2, columns, rows]);
+    bytes.extend([8, mode.font.height(), 4, 4, 1, 0, 0, 1, 1]);
+    bytes
+}
+
+fn describe(mode: Extended) -> Vec<u8> {
     // The memory model, and the size and place of red, green, blue and the spare bits.
     let (planes, bits, model, fields) = match mode.depth {
         Planar => (4, 4, 3, [0; 8]),
@@ -140,14 +187,11 @@ fn mode_information(call: &mut Call) -> Result<(), Failure> {
         Rgb32 => (1, 32, 6, [8, 16, 8, 8, 8, 0, 8, 24]),
     };
     let spare_pages = (mode.depth.capacity() / (mode.pitch * mode.height).next_multiple_of(BANK_BYTES) - 1) as u8;
-    let mut bytes = words([COLOUR_GRAPHICS_WITH_BIOS_OUTPUT, WINDOW_A_ONLY, WINDOW_KIB, WINDOW_KIB]);
-    bytes.extend(words([(GRAPHICS_WINDOW.start >> 4) as u16, 0, WINDOW_FUNCTION.offset, WINDOW_FUNCTION.segment]));
-    bytes.extend(words([mode.pitch, mode.width, mode.height].map(|count| count as u16)));
+    let sizes = [mode.pitch, mode.width, mode.height];
+    let mut bytes = describe_layout(COLOUR_WITH_BIOS_OUTPUT | GRAPHICS, GRAPHICS_WINDOW, sizes);
     bytes.extend([8, font_of(&mode).height(), planes, bits, 1, model, 0, spare_pages, 1]);
     bytes.extend(fields);
-    bytes.resize(256, 0);
-    Buffer::new(call.cpu.es(), call.cpu.di()).put(&bytes, call.memory);
-    Ok(())
+    bytes
 }
 
 fn font_of(mode: &Extended) -> Font {
@@ -167,6 +211,10 @@ fn set_mode(request: u16, call: &mut Call) -> Result<(), Failure> {
         let is_set = modes::set_by_number(number, keep_memory, call) || set_by_alias(number, keep_memory, call);
         return if is_set { Ok(()) } else { Err(Failure::Missing) };
     }
+    if let Some(mode) = find_text(number) {
+        modes::set(&mode, None, keep_memory, call);
+        return Ok(());
+    }
     let extended = find(number).filter(|_| request & LINEAR_FRAME_BUFFER == 0).ok_or(Failure::Missing)?;
     let (kind, palette) = if extended.depth == Planar { (Kind::Planar, Palette::Ega) } else { (Kind::Chained, Palette::Vga) };
     let mode = Mode {
@@ -183,9 +231,11 @@ fn set_mode(request: u16, call: &mut Call) -> Result<(), Failure> {
 }
 
 fn current_mode(call: &mut Call) -> Result<(), Failure> {
-    let number = call.devices.vga.extended.as_ref().and_then(number_of);
+    let short = u16::from(call.memory.read_u8(data::MODE));
+    let text = find_text(short + ALIAS_DISTANCE).as_ref().map(text_number);
+    let number = call.devices.vga.extended.as_ref().and_then(number_of).or(text);
     let kept = if data::has(call.memory, data::CONTROL, data::MEMORY_KEPT) { KEEP_MEMORY } else { 0 };
-    call.cpu.set_bx(number.unwrap_or(call.memory.read_u8(data::MODE).into()) | kept);
+    call.cpu.set_bx(number.unwrap_or(short) | kept);
     Ok(())
 }
 

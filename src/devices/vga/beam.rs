@@ -4,11 +4,13 @@
 //! every frame has a picture and a retrace, so that no program waits for either in vain.
 
 use super::registers::{Registers, crtc, seq};
-use crate::clock::Time;
+use crate::clock::{MILLISECOND, Time};
 
 const NOT_DISPLAYING: u8 = 0x01;
 const VERTICAL_RETRACE: u8 = 0x08;
 const CLOCK_28_MHZ: u8 = 0x04;
+/// No monitor could follow shorter frames, and the host could not draw them all.
+const SHORTEST_FRAME: Time = 5 * MILLISECOND;
 
 #[derive(Clone, Copy)]
 pub(super) struct Beam {
@@ -29,7 +31,7 @@ impl Beam {
         let kilohertz = if registers.miscellaneous & CLOCK_28_MHZ == 0 { 25_175 } else { 28_322 };
         let divider = if registers.sequencer[seq::CLOCKING_MODE] & seq::HALF_CLOCK == 0 { 1 } else { 2 };
         let duration = |characters: usize| (characters * registers.character_width()) as u64 * divider * 1_000_000;
-        let characters = usize::from(registers.crtc[crtc::HORIZONTAL_TOTAL]) + 5;
+        let characters = (usize::from(registers.crtc[crtc::HORIZONTAL_TOTAL]) + 5).max(registers.columns() + 1);
         let line = duration(characters) / kilohertz;
 
         let (total, shown) = (registers.total_lines(), registers.shown_lines());
@@ -41,11 +43,11 @@ impl Beam {
         Self {
             start,
             line,
-            line_shown: duration(registers.columns().min(characters - 1)) / kilohertz,
+            line_shown: duration(registers.columns()) / kilohertz,
             retrace_end: top.min(retrace_lines * line),
             top,
             bottom: top + shown as u64 * line,
-            period: total as u64 * line,
+            period: SHORTEST_FRAME.max(total as u64 * line),
         }
     }
 

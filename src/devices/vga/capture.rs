@@ -32,6 +32,8 @@ pub(super) struct Capture {
     held_until: Time,
     /// When the program last waited for the retrace.
     last_wait: Option<Time>,
+    /// The retrace that the BIOS is waiting for.
+    awaited: Option<Time>,
 }
 
 impl Vga {
@@ -58,6 +60,14 @@ impl Vga {
             self.follow_beam(now, memory);
         }
         (self.capture.status, self.capture.status_until) = self.beam.status(now);
+    }
+
+    /// Waits for the next retrace on a program's behalf. Gives the time at which to ask again, until it has come.
+    pub(crate) fn await_retrace(&mut self, now: Time, memory: &Memory) -> Option<Time> {
+        self.status(now, memory);
+        let retrace = self.capture.awaited.unwrap_or(self.beam.end());
+        self.capture.awaited = (now < retrace).then_some(retrace);
+        self.capture.awaited
     }
 
     /// Draws the lines that the beam has passed, before something changes how they would look.

@@ -28,7 +28,7 @@ pub(crate) use self::pointer::Pointer;
 use self::printed::Printed;
 use self::registers::{Registers, attr, crtc, gc, seq};
 pub(crate) use self::text::{GLYPH_STRIDE, font_address};
-use crate::clock::Time;
+use crate::clock::{MICROSECOND, Time};
 
 const ATTRIBUTE_WRITE: u16 = 0x3C0;
 const ATTRIBUTE_READ: u16 = 0x3C1;
@@ -53,6 +53,7 @@ const COLOUR_PORTS: u8 = 0x01;
 const COLOUR_MONITOR_SENSED: u8 = 0x70;
 const ATTRIBUTE_INDEX_BITS: u8 = 0x1F;
 const FLOATING_BUS: u8 = 0xFF;
+const REMAP_DELAY: Time = 10 * MICROSECOND;
 
 /// Which register each data port reaches.
 #[derive(Default)]
@@ -75,6 +76,8 @@ pub(crate) struct Vga {
     pub(crate) pointer: Option<Pointer>,
     /// Changes with every mode set.
     pub(crate) mode_sets: u32,
+    /// Time that the CPU owes for work that is slow for the host, so that no loop of it makes a slice last long.
+    pub(crate) delay: Time,
     printed: Printed,
     indexes: Indexes,
     beam: Beam,
@@ -105,6 +108,7 @@ impl Vga {
             extended: None,
             pointer: None,
             mode_sets: 0,
+            delay: 0,
             printed: Printed::new(),
             indexes: Indexes::default(),
             capture: Capture::default(),
@@ -122,12 +126,21 @@ impl Vga {
         }
         self.remap(memory);
         self.restart_beam(now);
+        self.delay += REMAP_DELAY;
+    }
+
+    /// The time that the CPU has yet to wait for what it last asked of the card or its BIOS.
+    #[inline]
+    pub(crate) fn take_delay(&mut self) -> Time {
+        std::mem::take(&mut self.delay)
     }
 
     fn remap(&mut self, memory: &mut Memory) {
         if self.extended.is_none() {
             let (window, layout) = planes::mapping(&self.registers);
-            self.planes.map(window, layout, memory);
+            if self.planes.map(window, layout, memory) {
+                self.delay += REMAP_DELAY;
+            }
         }
     }
 

@@ -91,6 +91,13 @@ pub(crate) fn repeat(byte: u8) -> u32 {
     u32::from(byte) * 0x0101_0101
 }
 
+/// What two ranges have in common, counted from the start of each.
+#[inline]
+fn overlap(one: Range<usize>, other: Range<usize>) -> Option<(Range<usize>, Range<usize>)> {
+    let (from, to) = (one.start.max(other.start), one.end.min(other.end));
+    (from < to).then(|| (from - one.start..to - one.start, from - other.start..to - other.start))
+}
+
 pub(crate) struct Planes {
     /// Four bytes an address, one from each plane. The length is a power of two.
     bytes: Vec<u8>,
@@ -112,9 +119,10 @@ impl Planes {
         }
     }
 
-    pub(super) fn map(&mut self, window: Range<u32>, layout: Layout, memory: &mut Memory) {
+    /// Moves the CPU's window, and says whether that changed anything.
+    pub(super) fn map(&mut self, window: Range<u32>, layout: Layout, memory: &mut Memory) -> bool {
         if (&window, layout) == (&self.window, self.layout) {
-            return;
+            return false;
         }
         let was_device = self.device_window();
         match (self.layout, self.ram(memory)) {
@@ -131,9 +139,12 @@ impl Planes {
             let shown: Vec<u8> = (0..self.window.len()).map(|offset| self.bytes[layout.index(offset)]).collect();
             memory.write(self.window.start, &shown);
         }
+        true
     }
 
-    pub(super) fn device_window(&self) -> Option<Range<u32>> {
+    /// The addresses that reach the card rather than RAM.
+    #[inline]
+    pub(crate) fn device_window(&self) -> Option<Range<u32>> {
         self.layout.is_device().then(|| self.window.clone())
     }
 
@@ -182,32 +193,25 @@ impl Planes {
 
     /// Copies packed pixels from `start` on. Those past the end of video memory are zero.
     pub(crate) fn fetch_packed(&self, memory: &Memory, start: usize, row: &mut [u8]) {
-        let mut copy = |base: usize, source: &[u8]| {
-            let (from, to) = (start.max(base), (start + row.len()).min(base + source.len()));
-            if from < to {
-                row[from - start..to - start].copy_from_slice(&source[from - base..to - base]);
+        row.fill(0);
+        for (base, source) in [(0, &self.bytes[..]), (self.layout.index(0), self.ram(memory))] {
+            if let Some((in_row, in_source)) = overlap(start..start + row.len(), base..base + source.len()) {
+                row[in_row].copy_from_slice(&source[in_source]);
             }
-        };
-        copy(0, &self.bytes);
-        copy(self.layout.index(0), self.ram(memory));
-        let inside = self.bytes.len().saturating_sub(start).min(row.len());
-        row[inside..].fill(0);
-    }
-
-    /// Stores one byte of a packed-pixel mode, in whichever bank it is.
-    pub(crate) fn store_packed(&mut self, index: usize, byte: u8, memory: &mut Memory) {
-        if self.layout == Layout::Bank(index / BANK_BYTES) {
-            memory.write_u8(self.window.start + (index % BANK_BYTES) as u32, byte);
-        } else if let Some(stored) = self.bytes.get_mut(index) {
-            *stored = byte;
         }
     }
 
-    /// Loads one byte of a packed-pixel mode, from whichever bank it is in.
-    pub(crate) fn load_packed(&self, index: usize, memory: &Memory) -> u8 {
-        let mut byte = [0];
-        self.fetch_packed(memory, index, &mut byte);
-        byte[0]
+    /// Stores packed pixels from `start` on, in whichever banks they are.
+    #[inline]
+    pub(crate) fn store_packed(&mut self, start: usize, row: &[u8], memory: &mut Memory) {
+        if let Some((in_row, in_bytes)) = overlap(start..start + row.len(), 0..self.bytes.len()) {
+            self.bytes[in_bytes].copy_from_slice(&row[in_row]);
+        }
+        if let Layout::Bank(bank) = self.layout
+            && let Some((in_row, in_bank)) = overlap(start..start + row.len(), bank * BANK_BYTES..(bank + 1) * BANK_BYTES)
+        {
+            memory.write(self.window.start + in_bank.start as u32, &row[in_row]);
+        }
     }
 
     #[inline]
