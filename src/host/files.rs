@@ -8,6 +8,9 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 
+use jiff::Span;
+use jiff::civil::{self, DateTime};
+
 /// A local date and time as DOS packs them, to two seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileTime {
@@ -20,6 +23,23 @@ pub struct FileTime {
 impl FileTime {
     /// The earliest time that DOS can show: the start of 1980.
     pub const EPOCH: Self = Self { date: 1 << 5 | 1, time: 0 };
+
+    /// Packs a local time, clamped to the years that DOS can show.
+    pub(crate) fn from_civil(time: DateTime) -> Self {
+        let time = time.clamp(civil::datetime(1980, 1, 1, 0, 0, 0, 0), civil::datetime(2107, 12, 31, 23, 59, 58, 0));
+        Self {
+            date: (time.year() as u16 - 1980) << 9 | (time.month() as u16) << 5 | time.day() as u16,
+            time: (time.hour() as u16) << 11 | (time.minute() as u16) << 5 | (time.second() as u16 / 2),
+        }
+    }
+
+    /// Unpacks it. A field that is out of range carries into the next.
+    pub(crate) fn to_civil(self) -> DateTime {
+        let Self { date, time } = self;
+        let months = Span::new().months((date >> 5 & 0xF).max(1) - 1).days((date & 0x1F).max(1) - 1);
+        let span = months.hours(time >> 11).minutes(time >> 5 & 0x3F).seconds((time & 0x1F) * 2);
+        civil::datetime(1980 + (date >> 9) as i16, 1, 1, 0, 0, 0, 0).saturating_add(span)
+    }
 }
 
 /// What DOS needs to know of a file or folder.

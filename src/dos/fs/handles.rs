@@ -1,0 +1,199 @@
+//! Handles: opening, closing and duplicating them.
+//!
+//! A handle indexes a table in the process's PSP, whose bytes index the [`FileTable`](super::FileTable).
+
+use jitdos_jit::{Memory, SegOff};
+
+use super::attribute::{ARCHIVE, DIRECTORY, VOLUME};
+use super::{Device, Mode, OpenFile, Place};
+use crate::dos::Dos;
+use crate::dos::error::{DosError, DosResult, Reply};
+use crate::dos::guest::{Pointers, Structures};
+use crate::dos::memory::arena;
+use crate::dos::process::Psp;
+use crate::host::Stream;
+use crate::service::Call;
+
+// What function 6Ch does if the file exists, and if it does not.
+const IF_EXISTS: u8 = 0x0F;
+const OPEN: u8 = 0x01;
+const REPLACE: u8 = 0x02;
+const CREATE: u8 = 0x10;
+
+impl Psp {
+    /// The index of the open file behind a handle.
+    pub(in crate::dos) fn open_file(self, memory: &Memory, handle: u16) -> Option<u8> {
+        let (table, count) = self.handle_table(memory);
+        (handle < count).then(|| memory.read_u8(table.plus(handle).linear())).filter(|&index| index != Self::CLOSED)
+    }
+
+    pub(in crate::dos) fn set_open_file(self, memory: &mut Memory, handle: u16, index: u8) {
+        memory.write_u8(self.handle_table(memory).0.plus(handle).linear(), index);
+    }
+
+    fn free_handle(self, memory: &Memory) -> DosResult<u16> {
+        let mut handles = 0..self.handle_table(memory).1;
+        handles.find(|&handle| self.open_file(memory, handle).is_none()).ok_or(DosError::TooManyOpenFiles)
+    }
+}
+
+impl Dos {
+    pub(in crate::dos) fn open_standard_handles(&mut self, memory: &mut Memory, psp: Psp) -> DosResult {
+        let streams = [Stream::Input, Stream::Output, Stream::Error].map(Device::Standard);
+        for (device, handle) in streams.into_iter().chain([Device::Port; 2]).zip(0..) {
+            psp.set_open_file(memory, handle, self.files.insert(OpenFile::device(device))?);
+        }
+        Ok(())
+    }
+
+    pub(in crate::dos) fn close_all_handles(&mut self, memory: &mut Memory, psp: Psp) {
+        for handle in 0..psp.handle_table(memory).1 {
+            if let Some(index) = psp.open_file(memory, handle) {
+                psp.set_open_file(memory, handle, Psp::CLOSED);
+                self.files.release(index);
+            }
+        }
+    }
+
+    /// The index of the file behind one of the current process's handles.
+    pub(in crate::dos) fn file_index(&mut self, memory: &Memory, handle: u16) -> DosResult<u8> {
+        let index = Psp::current(memory).open_file(memory, handle).ok_or(DosError::InvalidHandle)?;
+        self.files.get(index).map(|_| index)
+    }
+
+    pub(in crate::dos) fn file(&mut self, memory: &Memory, handle: u16) -> DosResult<&mut OpenFile> {
+        self.files.get(Psp::current(memory).open_file(memory, handle).ok_or(DosError::InvalidHandle)?)
+    }
+
+    /// Opens a place, or makes it afresh with the attributes in `create`.
+    pub(in crate::dos) fn open_place(&mut self, place: &Place, mode: Mode, create: Option<u8>) -> DosResult<OpenFile> {
+        let Some(attributes) = create else { return OpenFile::open(&mut self.fs, place, mode, false) };
+        if attributes & (VOLUME | DIRECTORY) != 0 {
+            return Err(DosError::AccessDenied);
+        }
+        let file = OpenFile::open(&mut self.fs, place, mode, true)?;
+        self.generation.advance();
+        if attributes & !ARCHIVE != 0 && place.device().is_none() {
+            let created = self.fs.resolve(&place.path.text())?;
+            self.fs.set_attributes(&created, attributes | ARCHIVE)?;
+        }
+        Ok(file)
+    }
+
+    /// Opens a place and answers with its handle. No file is emptied unless there is a handle for it.
+    fn open_handle(&mut self, call: &mut Call, place: &Place, mode: Mode, create: Option<u8>) -> Reply {
+        let psp = Psp::current(call.memory);
+        let handle = psp.free_handle(call.memory)?;
+        self.files.vacancy()?;
+        let file = self.open_place(place, mode, create)?;
+        psp.set_open_file(call.memory, handle, self.files.insert(file)?);
+        call.cpu.set_ax(handle);
+        Ok(())
+    }
+
+    /// The place that DS:DX names.
+    pub(super) fn named_place(&mut self, call: &Call) -> DosResult<Place> {
+        self.fs.resolve(&call.memory.read_path(call.cpu.ds_dx()))
+    }
+
+    pub(in crate::dos) fn create_file(&mut self, call: &mut Call) -> Reply {
+        let place = self.named_place(call)?;
+        self.open_handle(call, &place, Mode::UPDATE, Some(call.cpu.cl()))
+    }
+
+    pub(in crate::dos) fn create_new_file(&mut self, call: &mut Call) -> Reply {
+        let place = self.named_place(call)?;
+        if place.found.is_some() {
+            return Err(DosError::FileExists.into());
+        }
+        self.open_handle(call, &place, Mode::UPDATE, Some(call.cpu.cl()))
+    }
+
+    pub(in crate::dos) fn create_temporary_file(&mut self, call: &mut Call) -> Reply {
+        let mut folder = call.memory.read_path(call.cpu.ds_dx());
+        if folder.last().is_none_or(|last| !b"\\/".contains(last)) {
+            folder.push(b'\\');
+        }
+        loop {
+            self.temporary_names = self.temporary_names.wrapping_add(1);
+            let path = [&folder, format!("{:08X}", self.temporary_names).as_bytes()].concat();
+            let place = self.fs.resolve(&path)?;
+            if place.found.is_none() {
+                call.memory.write_text(call.cpu.ds_dx().linear(), &path);
+                return self.open_handle(call, &place, Mode::UPDATE, Some(call.cpu.cl()));
+            }
+        }
+    }
+
+    pub(in crate::dos) fn open_file(&mut self, call: &mut Call) -> Reply {
+        let (mode, place) = (Mode::new(call.cpu.al())?, self.named_place(call)?);
+        self.open_handle(call, &place, mode, None)
+    }
+
+    pub(in crate::dos) fn extended_open(&mut self, call: &mut Call) -> Reply {
+        let (mode, action) = (Mode::new(call.cpu.bl())?, call.cpu.dl());
+        let place = self.fs.resolve(&call.memory.read_path(call.cpu.ds_si()))?;
+        let exists = place.found.is_some() || place.device().is_some();
+        let (create, taken) = match (exists, action & IF_EXISTS) {
+            _ if action & IF_EXISTS > REPLACE || action & !IF_EXISTS > CREATE => return Err(DosError::InvalidFunction.into()),
+            (true, OPEN) => (false, 1),
+            (false, _) if action & CREATE != 0 => (true, 2),
+            (true, REPLACE) => (true, 3),
+            (true, _) => return Err(DosError::FileExists.into()),
+            (false, _) => return Err(DosError::FileNotFound.into()),
+        };
+        self.open_handle(call, &place, mode, create.then_some(call.cpu.cl()))?;
+        call.cpu.set_cx(taken);
+        Ok(())
+    }
+
+    pub(in crate::dos) fn close_file(&mut self, call: &mut Call) -> Reply {
+        let index = self.file_index(call.memory, call.cpu.bx())?;
+        Psp::current(call.memory).set_open_file(call.memory, call.cpu.bx(), Psp::CLOSED);
+        self.files.release(index);
+        Ok(())
+    }
+
+    pub(in crate::dos) fn duplicate_handle(&mut self, call: &mut Call) -> Reply {
+        let (psp, index) = (Psp::current(call.memory), self.file_index(call.memory, call.cpu.bx())?);
+        let handle = psp.free_handle(call.memory)?;
+        self.files.share(index);
+        psp.set_open_file(call.memory, handle, index);
+        call.cpu.set_ax(handle);
+        Ok(())
+    }
+
+    pub(in crate::dos) fn force_duplicate_handle(&mut self, call: &mut Call) -> Reply {
+        let (psp, index) = (Psp::current(call.memory), self.file_index(call.memory, call.cpu.bx())?);
+        if call.cpu.cx() >= psp.handle_table(call.memory).1 {
+            return Err(DosError::InvalidHandle.into());
+        }
+        self.files.share(index);
+        self.redirect(call.memory, call.cpu.cx(), index);
+        Ok(())
+    }
+
+    /// Closes a handle of the current process, and gives it a file that already counts it as a user.
+    pub(in crate::dos) fn redirect(&mut self, memory: &mut Memory, handle: u16, index: u8) {
+        let psp = Psp::current(memory);
+        self.files.release(psp.open_file(memory, handle).unwrap_or(Psp::CLOSED));
+        psp.set_open_file(memory, handle, index);
+    }
+
+    pub(in crate::dos) fn set_handle_count(&mut self, call: &mut Call) -> Reply {
+        let (psp, wanted) = (Psp::current(call.memory), call.cpu.bx());
+        let (old, count) = psp.handle_table(call.memory);
+        if wanted > count {
+            let table = SegOff::new(arena::allocate(call.memory, wanted.div_ceil(16), psp.0, self.strategy)?, 0);
+            let mut entries = call.memory.read_vec(old.linear(), count.into());
+            entries.resize(wanted.into(), Psp::CLOSED);
+            call.memory.write(table.linear(), &entries);
+            psp.set_handle_table(call.memory, table, wanted);
+            // A table at the start of a segment is one that an earlier call allocated.
+            if old.offset == 0 {
+                arena::free(call.memory, old.segment);
+            }
+        }
+        Ok(())
+    }
+}

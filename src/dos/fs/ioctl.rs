@@ -1,0 +1,78 @@
+//! Function 44h, by which programs tell files from devices and set the console's mode.
+//!
+//! A standard stream that is not a terminal passes for a file, as it would if DOS itself had redirected it.
+
+use super::{BOOT_DRIVE, Device, Target};
+use crate::dos::Dos;
+use crate::dos::error::{DosError, Reply};
+use crate::host::Stream;
+use crate::service::Call;
+
+// The bits of the device information word.
+const CONSOLE: u16 = 0x0013;
+const NUL: u16 = 0x0004;
+const CLOCK: u16 = 0x0008;
+const RAW: u16 = 0x0020;
+/// For a device, that it is not at its end; for a file, that it has not been written.
+const NOT_AT_END: u16 = 0x0040;
+const UNWRITTEN: u16 = 0x0040;
+const DEVICE: u16 = 0x8080;
+const READY: u8 = 0xFF;
+
+impl Dos {
+    pub(in crate::dos) fn ioctl(&mut self, call: &mut Call) -> Reply {
+        match call.cpu.al() {
+            0x00 => self.get_device_information(call)?,
+            0x01 => self.set_device_information(call)?,
+            0x06 => {
+                let ready = self.input_is_ready(call, call.cpu.bx())?;
+                call.cpu.set_al(if ready { READY } else { 0 });
+            }
+            0x07 => self.check_handle(call).map(|()| call.cpu.set_al(READY))?,
+            // Every drive is fixed, local, and has one letter.
+            0x08 => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_ax(1))?,
+            0x09 => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_dx(0x0802))?,
+            0x0A => self.check_handle(call).map(|()| call.cpu.set_dx(0))?,
+            0x0B => {}
+            0x0E | 0x0F => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_al(0))?,
+            // No driver takes control strings or generic requests, which is an answer that programs expect.
+            _ => return Err(DosError::InvalidFunction.into()),
+        }
+        Ok(())
+    }
+
+    fn get_device_information(&mut self, call: &mut Call) -> Reply {
+        let file = self.file(call.memory, call.cpu.bx())?;
+        let device = DEVICE | if file.raw { RAW } else { 0 };
+        let word = match file.target {
+            Target::Disk(ref disk) => u16::from(disk.drive) | if disk.written { 0 } else { UNWRITTEN },
+            Target::Device(Device::Standard(stream)) if is_redirected(call, stream) => u16::from(BOOT_DRIVE) | UNWRITTEN,
+            Target::Device(Device::Standard(_) | Device::Con) => device | NOT_AT_END | CONSOLE,
+            Target::Device(Device::Nul) => device | NUL,
+            Target::Device(Device::Clock) => device | NOT_AT_END | CLOCK,
+            Target::Device(Device::Port | Device::Ems) => device | NOT_AT_END,
+        };
+        call.cpu.set_dx(word);
+        call.cpu.set_ax(word);
+        Ok(())
+    }
+
+    fn set_device_information(&mut self, call: &mut Call) -> Reply {
+        let file = self.file(call.memory, call.cpu.bx())?;
+        if matches!(file.target, Target::Disk(_)) {
+            return Err(DosError::InvalidFunction.into());
+        }
+        file.raw = call.cpu.dx() & RAW != 0;
+        Ok(())
+    }
+}
+
+fn is_redirected(call: &mut Call, stream: Stream) -> bool {
+    match stream {
+        Stream::Input => !crate::dos::console::input_is_typed(call),
+        // Someone at a window must see prompts, which a program would hold back from a file.
+        Stream::Output => !call.stdio.console.is_terminal(stream) && !call.has_keyboard,
+        // DOS cannot redirect standard error, so no program expects it to be a file.
+        Stream::Error => false,
+    }
+}

@@ -1,0 +1,133 @@
+//! The calls that take a path or a drive: folders, deleting, renaming, attributes and free space.
+
+use crate::dos::Dos;
+use crate::dos::error::{DosError, Reply};
+use crate::dos::guest::{Pointers, Structures};
+use crate::dos::layout::{CURRENT_DTA, DRIVE_COUNT, MEDIA_BYTE};
+use crate::service::Call;
+
+// Every drive claims 1 GiB with half of it free, which keeps programs' signed 32-bit sums from overflowing.
+const SECTOR_SIZE: u16 = 512;
+const SECTORS_PER_CLUSTER: u16 = 64;
+const CLUSTERS: u16 = 0x8000;
+const FREE_CLUSTERS: u16 = CLUSTERS / 2;
+pub(in crate::dos) const FREE_BYTES: u32 = SECTOR_SIZE as u32 * SECTORS_PER_CLUSTER as u32 * FREE_CLUSTERS as u32;
+/// The size of the buffer that function 60h fills, less its zero.
+const MAX_TRUE_NAME: usize = 127;
+
+impl Dos {
+    pub(in crate::dos) fn select_drive(&mut self, call: &mut Call) -> Reply {
+        if let Ok(drive) = self.fs.numbered_drive(call.cpu.dl().saturating_add(1)) {
+            self.fs.current_drive = drive;
+        }
+        call.cpu.set_al(DRIVE_COUNT);
+        Ok(())
+    }
+
+    pub(in crate::dos) fn get_drive(&self, call: &mut Call) -> Reply {
+        call.cpu.set_al(self.fs.current_drive);
+        Ok(())
+    }
+
+    pub(in crate::dos) fn set_dta(call: &mut Call) -> Reply {
+        call.memory.write_far(CURRENT_DTA, call.cpu.ds_dx());
+        Ok(())
+    }
+
+    pub(in crate::dos) fn get_dta(call: &mut Call) -> Reply {
+        call.cpu.set_es_bx(call.memory.read_far(CURRENT_DTA));
+        Ok(())
+    }
+
+    pub(in crate::dos) fn get_drive_data(&self, call: &mut Call, number: u8) -> Reply {
+        self.fs.numbered_drive(number)?;
+        call.cpu.set_al(SECTORS_PER_CLUSTER as u8);
+        call.cpu.set_cx(SECTOR_SIZE);
+        call.cpu.set_dx(CLUSTERS);
+        call.cpu.set_ds(MEDIA_BYTE.segment);
+        call.cpu.set_bx(MEDIA_BYTE.offset);
+        Ok(())
+    }
+
+    pub(in crate::dos) fn get_free_space(&self, call: &mut Call) -> Reply {
+        if self.fs.numbered_drive(call.cpu.dl()).is_err() {
+            call.cpu.set_ax(u16::MAX);
+            return Ok(());
+        }
+        call.cpu.set_ax(SECTORS_PER_CLUSTER);
+        call.cpu.set_bx(FREE_CLUSTERS);
+        call.cpu.set_cx(SECTOR_SIZE);
+        call.cpu.set_dx(CLUSTERS);
+        Ok(())
+    }
+
+    /// Function 69h: the drive's serial number, label and kind of file system, none of which can be set.
+    pub(in crate::dos) fn get_media_id(&self, call: &mut Call) -> Reply {
+        let drive = self.fs.numbered_drive(call.cpu.bl())?;
+        if call.cpu.al() != 0 {
+            return Err(DosError::AccessDenied.into());
+        }
+        call.memory.write(call.cpu.ds_dx().linear(), &[&[0, 0, drive, 0, 0xD0, 0x05][..], b"NO NAME    FAT16   "].concat());
+        Ok(())
+    }
+
+    pub(in crate::dos) fn make_directory(&mut self, call: &mut Call) -> Reply {
+        let place = self.named_place(call).map_err(as_path_error)?;
+        Ok(self.fs.make_directory(&place)?)
+    }
+
+    pub(in crate::dos) fn remove_directory(&mut self, call: &mut Call) -> Reply {
+        let place = self.named_place(call).map_err(as_path_error)?;
+        Ok(self.fs.remove_directory(&place)?)
+    }
+
+    pub(in crate::dos) fn change_directory(&mut self, call: &mut Call) -> Reply {
+        let place = self.named_place(call).or(Err(DosError::PathNotFound))?;
+        Ok(self.fs.change_directory(&place)?)
+    }
+
+    pub(in crate::dos) fn get_directory(&self, call: &mut Call) -> Reply {
+        let path = self.fs.current_directory(self.fs.numbered_drive(call.cpu.dl())?).text();
+        call.memory.write_text(call.cpu.ds_si().linear(), &path[b"C:\\".len()..]);
+        // Undocumented, but Microsoft's own programs rely on it.
+        call.cpu.set_ax(0x0100);
+        Ok(())
+    }
+
+    pub(in crate::dos) fn delete_file(&mut self, call: &mut Call) -> Reply {
+        let place = self.named_place(call)?;
+        Ok(self.fs.delete(&place)?)
+    }
+
+    pub(in crate::dos) fn rename_file(&mut self, call: &mut Call) -> Reply {
+        let (from, to) = (self.named_place(call)?, self.fs.resolve(&call.memory.read_path(call.cpu.es_di()))?);
+        Ok(self.fs.rename(&from, &to)?)
+    }
+
+    pub(in crate::dos) fn file_attributes(&mut self, call: &mut Call) -> Reply {
+        let place = self.named_place(call)?;
+        match call.cpu.al() {
+            0 => {
+                let attributes = self.fs.attributes(&place)?.into();
+                call.cpu.set_cx(attributes);
+                call.cpu.set_ax(attributes);
+            }
+            1 => self.fs.set_attributes(&place, call.cpu.cl())?,
+            _ => return Err(DosError::InvalidFunction.into()),
+        }
+        Ok(())
+    }
+
+    pub(in crate::dos) fn true_name(&mut self, call: &mut Call) -> Reply {
+        let path = self.fs.true_name(&call.memory.read_path(call.cpu.ds_si()))?.text();
+        if path.len() > MAX_TRUE_NAME {
+            return Err(DosError::PathNotFound.into());
+        }
+        call.memory.write_text(call.cpu.es_di().linear(), &path);
+        Ok(())
+    }
+}
+
+fn as_path_error(error: DosError) -> DosError {
+    if error == DosError::FileNotFound { DosError::PathNotFound } else { error }
+}

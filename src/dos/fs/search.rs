@@ -1,0 +1,178 @@
+//! Wildcard searches, for functions 4Eh and 4Fh, 11h and 12h, and the shell.
+//!
+//! DOS has no call that ends a search, so the unfinished ones are kept up to a limit, and the one least recently
+//! used is dropped. A search holds the names that matched when it began, and looks at each file only when it
+//! reports it, so a program may delete or create files as it goes.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::attribute::{ARCHIVE, DEVICE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM, VOLUME};
+use super::{FileSystem, Name, Place};
+use crate::dos::Dos;
+use crate::dos::error::{DosError, DosResult, Reply};
+use crate::dos::guest::{Pointers, Structures};
+use crate::dos::layout::CURRENT_DTA;
+use crate::host::FileTime;
+use crate::service::Call;
+
+const MAX_SEARCHES: usize = 1024;
+/// The most names that unfinished searches may hold between them.
+const MAX_NAMES: usize = 100_000;
+
+// The record that functions 4Eh and 4Fh fill. DOS's own state is in the first 21 bytes.
+const PATTERN: u32 = 0x01;
+const WANTED: u32 = 0x0C;
+const CURSOR: u32 = 0x0D;
+const ATTRIBUTES: u32 = 0x15;
+const TIME: u32 = 0x16;
+const DATE: u32 = 0x18;
+const SIZE: u32 = 0x1A;
+const NAME: u32 = 0x1E;
+
+/// A directory entry.
+pub(in crate::dos) struct Found {
+    pub(in crate::dos) name: Name,
+    pub(in crate::dos) attributes: u8,
+    pub(in crate::dos) size: u32,
+    pub(in crate::dos) modified: FileTime,
+    pub(in crate::dos) place: Place,
+}
+
+/// The names in a folder that match a pattern.
+struct Matches {
+    folder: Place,
+    names: Vec<(Name, OsString)>,
+    wanted: u8,
+}
+
+/// A position in a search, which the guest keeps and may copy.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cursor {
+    search: u32,
+    index: u32,
+}
+
+impl Cursor {
+    pub(super) fn from_bytes(bytes: [u8; 8]) -> Self {
+        let both = u64::from_le_bytes(bytes);
+        Self { search: both as u32, index: (both >> 32) as u32 }
+    }
+
+    pub(super) fn to_bytes(self) -> [u8; 8] {
+        (u64::from(self.index) << 32 | u64::from(self.search)).to_le_bytes()
+    }
+}
+
+/// The unfinished searches, by number, the most recently used first.
+#[derive(Default)]
+pub(in crate::dos) struct Searches {
+    recent: VecDeque<(u32, Matches)>,
+    begun: u32,
+}
+
+impl Searches {
+    pub(super) fn begin(&mut self, fs: &mut FileSystem, pattern: &Place, wanted: u8) -> DosResult<(Found, Cursor)> {
+        if let Some(name) = pattern.name().filter(|_| pattern.device().is_some()) {
+            let device = Found { name, attributes: DEVICE, size: 0, modified: FileTime::EPOCH, place: pattern.clone() };
+            return Ok((device, Cursor::default()));
+        }
+        self.begun = self.begun.wrapping_add(1).max(1);
+        self.recent.push_front((self.begun, fs.matches(pattern, wanted)?));
+        let first = self.next(fs, Cursor { search: self.begun, index: 0 });
+        let mut names = 0;
+        let within_limits = self.recent.iter().take(MAX_SEARCHES).take_while(|(_, matches)| {
+            let has_room = names <= MAX_NAMES;
+            names += matches.names.len();
+            has_room
+        });
+        self.recent.truncate(within_limits.count());
+        first
+    }
+
+    pub(super) fn next(&mut self, fs: &mut FileSystem, cursor: Cursor) -> DosResult<(Found, Cursor)> {
+        let position = self.recent.iter().position(|(number, _)| *number == cursor.search);
+        let (number, matches) = position.and_then(|at| self.recent.remove(at)).ok_or(DosError::NoMoreFiles)?;
+        let mut rest = cursor.index as usize..matches.names.len();
+        let found = rest.find_map(|index| fs.entry(&matches, index));
+        // A search that has given its last name stays until it fails, since the guest may go back to a copy.
+        if found.is_some() && matches.names.len() > 1 {
+            self.recent.push_front((number, matches));
+        }
+        Ok((found.ok_or(DosError::NoMoreFiles)?, Cursor { search: number, index: rest.start as u32 }))
+    }
+}
+
+impl FileSystem {
+    /// Every match at once. Files that are hidden, system or folders match only if `wanted` has those bits.
+    pub(in crate::dos) fn find_all(&mut self, pattern: &Place, wanted: u8) -> DosResult<Vec<Found>> {
+        let matches = self.matches(pattern, wanted)?;
+        Ok((0..matches.names.len()).filter_map(|index| self.entry(&matches, index)).collect())
+    }
+
+    fn matches(&mut self, pattern: &Place, wanted: u8) -> DosResult<Matches> {
+        let mut folder = Place { path: pattern.path.parent(), host: pattern.host.clone(), found: None };
+        let mut names = Vec::new();
+        match pattern.name() {
+            // No drive has a label.
+            _ if wanted & !(ARCHIVE | READ_ONLY) == VOLUME => {}
+            Some(name) if name.is_wild() => {
+                let dots = [Name::DOT, Name::DOT_DOT].into_iter().filter(|_| folder.name().is_some());
+                let listing = self.drive(folder.path.drive)?.list(&folder.host)?;
+                names.extend(dots.map(|dot| (dot, OsString::new())).chain(listing).filter(|(each, _)| each.matches(name)));
+            }
+            Some(name) if pattern.found.is_some() => {
+                names.extend(pattern.host.file_name().map(|host| (name, host.to_owned())));
+                folder.host.pop();
+            }
+            _ => {}
+        }
+        Ok(Matches { folder, names, wanted })
+    }
+
+    fn entry(&mut self, matches: &Matches, index: usize) -> Option<Found> {
+        let ((name, host), folder) = (&matches.names[index], &matches.folder);
+        let host = folder.host.iter().chain(Some(&**host).filter(|host| !host.is_empty())).collect::<PathBuf>();
+        let found = self.drive(folder.path.drive).ok()?.files.metadata(&host).ok()?;
+        let place = Place { path: folder.path.join(*name), host, found: Some(found) };
+        let attributes = self.attributes(&place).ok()?;
+        let size = found.size.min(u32::MAX.into()) as u32;
+        let is_wanted = attributes & (HIDDEN | SYSTEM | DIRECTORY) & !matches.wanted == 0;
+        is_wanted.then_some(Found { name: *name, attributes, size, modified: found.modified, place })
+    }
+}
+
+impl Dos {
+    pub(in crate::dos) fn find_first(&mut self, call: &mut Call) -> Reply {
+        let (dta, wanted) = (call.memory.read_far(CURRENT_DTA).linear(), call.cpu.cl());
+        let text = call.memory.read_path(call.cpu.ds_dx());
+        call.memory.write(dta + CURSOR, &Cursor::default().to_bytes());
+        let pattern = self.fs.resolve(&text)?;
+        // A path that ends in a backslash names nothing in its folder.
+        if text.last().is_some_and(|last| b"\\/:".contains(last)) && pattern.device().is_none() {
+            return Err(DosError::NoMoreFiles.into());
+        }
+        call.memory.write_u8(dta, pattern.path.drive + 1);
+        call.memory.write(dta + PATTERN, &pattern.name().unwrap_or(Name::ANY).0);
+        call.memory.write_u8(dta + WANTED, wanted);
+        report(call, dta, self.searches.begin(&mut self.fs, &pattern, wanted)?)
+    }
+
+    pub(in crate::dos) fn find_next(&mut self, call: &mut Call) -> Reply {
+        let dta = call.memory.read_far(CURRENT_DTA).linear();
+        let cursor = Cursor::from_bytes(call.memory.read_array(dta + CURSOR));
+        report(call, dta, self.searches.next(&mut self.fs, cursor)?)
+    }
+}
+
+fn report(call: &mut Call, dta: u32, (found, cursor): (Found, Cursor)) -> Reply {
+    call.memory.write(dta + CURSOR, &cursor.to_bytes());
+    call.memory.write_u8(dta + ATTRIBUTES, found.attributes);
+    call.memory.write_u16(dta + TIME, found.modified.time);
+    call.memory.write_u16(dta + DATE, found.modified.date);
+    call.memory.write_u32(dta + SIZE, found.size);
+    call.memory.write_text(dta + NAME, &found.name.text());
+    call.cpu.set_ax(0);
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! Reading, writing and seeking through handles, and the other calls on a file that is already open.
+
+use super::{Device, Target};
+use crate::dos::Dos;
+use crate::dos::error::{Detour, DosError, Reply};
+use crate::dos::guest::Pointers;
+use crate::host::{FileTime, Stream};
+use crate::service::Call;
+
+const FROM_START: u8 = 0;
+const FROM_HERE: u8 = 1;
+const FROM_END: u8 = 2;
+
+impl Dos {
+    pub(in crate::dos) fn read_file(&mut self, call: &mut Call) -> Reply {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        buffer.resize(buffer.len().max(call.cpu.cx().into()), 0);
+        let count = self.read_handle(call, call.cpu.bx(), &mut buffer[..call.cpu.cx().into()]);
+        if let Ok(count) = count {
+            call.store(call.cpu.ds_dx().linear(), &buffer[..count]);
+            call.cpu.set_ax(count as u16);
+        }
+        self.buffer = buffer;
+        count.map(drop)
+    }
+
+    pub(in crate::dos) fn write_file(&mut self, call: &mut Call) -> Reply {
+        let (mut buffer, length) = (std::mem::take(&mut self.buffer), usize::from(call.cpu.cx()));
+        buffer.resize(buffer.len().max(length), 0);
+        call.load(call.cpu.ds_dx().linear(), &mut buffer[..length]);
+        let count = self.write_handle(call, call.cpu.bx(), &buffer[..length]);
+        self.buffer = buffer;
+        call.cpu.set_ax(count? as u16);
+        Ok(())
+    }
+
+    pub(in crate::dos) fn read_handle(&mut self, call: &mut Call, handle: u16, buffer: &mut [u8]) -> Reply<usize> {
+        let now = self.generation;
+        let file = self.file(call.memory, handle)?;
+        match &mut file.target {
+            _ if !file.mode.reads() => Err(DosError::AccessDenied.into()),
+            Target::Disk(disk) => Ok(disk.read(buffer, now)?),
+            &mut Target::Device(device) => {
+                let raw = file.raw;
+                self.read_device(call, device, raw, buffer)
+            }
+        }
+    }
+
+    pub(in crate::dos) fn write_handle(&mut self, call: &mut Call, handle: u16, bytes: &[u8]) -> Reply<usize> {
+        let index = self.file_index(call.memory, handle)?;
+        let file = self.files.get(index)?;
+        let count = match &mut file.target {
+            _ if !file.mode.writes() => return Err(DosError::AccessDenied.into()),
+            Target::Disk(disk) => disk.write(bytes, &mut self.generation)?,
+            &mut Target::Device(device) => self.write_device(call, device, bytes),
+        };
+        if count < bytes.len() {
+            self.last_error = Some(DosError::DiskFull);
+        }
+        Ok(count)
+    }
+
+    pub(in crate::dos) fn read_device(&mut self, call: &mut Call, device: Device, raw: bool, buffer: &mut [u8]) -> Reply<usize> {
+        match device {
+            Device::Standard(_) | Device::Con => self.read_console(call, device, raw, buffer),
+            Device::Port => Err(DosError::NotReady.into()),
+            Device::Clock => Ok(std::io::Read::read(&mut &self.clock_record(call)[..], buffer)?),
+            Device::Nul | Device::Ems => Ok(0),
+        }
+    }
+
+    pub(in crate::dos) fn write_device(&mut self, call: &mut Call, device: Device, bytes: &[u8]) -> usize {
+        match device {
+            Device::Standard(Stream::Error) => self.console.write(call, Stream::Error, bytes),
+            Device::Standard(_) | Device::Con => self.console.write(call, Stream::Output, bytes),
+            Device::Nul | Device::Port | Device::Clock | Device::Ems => bytes.len(),
+        }
+    }
+
+    pub(in crate::dos) fn seek(&mut self, call: &mut Call) -> Reply {
+        let (origin, distance) = (call.cpu.al(), u32::from(call.cpu.cx()) << 16 | u32::from(call.cpu.dx()));
+        let target = &mut self.file(call.memory, call.cpu.bx())?.target;
+        if origin > FROM_END {
+            return Err(DosError::InvalidFunction.into());
+        }
+        let position = match target {
+            // A seek to before the start succeeds, and it is the next write that fails.
+            Target::Disk(disk) => {
+                let base = match origin {
+                    FROM_START => 0,
+                    FROM_HERE => disk.position,
+                    _ => disk.size()?,
+                };
+                disk.position = base.wrapping_add(distance);
+                disk.position
+            }
+            // Microsoft's C library reads past a CR to look for an LF, and then steps back.
+            Target::Device(Device::Standard(Stream::Input)) if !call.stdio.console.is_terminal(Stream::Input) => {
+                let base = match origin {
+                    FROM_START => 0,
+                    FROM_HERE => call.stdio.position(),
+                    _ => call.stdio.length().ok_or(Detour::WAIT)?,
+                };
+                if !call.stdio.seek(base.saturating_add_signed((distance as i32).into())) {
+                    return Err(Detour::WAIT);
+                }
+                call.stdio.position() as u32
+            }
+            Target::Device(Device::Standard(Stream::Output)) => self.console.written,
+            Target::Device(_) => 0,
+        };
+        call.cpu.set_ax(position as u16);
+        call.cpu.set_dx((position >> 16) as u16);
+        Ok(())
+    }
+
+    pub(in crate::dos) fn file_time(&mut self, call: &mut Call) -> Reply {
+        let now = FileTime::from_civil(self.now(call));
+        let time = match (call.cpu.al(), &mut self.file(call.memory, call.cpu.bx())?.target) {
+            (0, Target::Disk(disk)) => disk.modified()?,
+            (0, Target::Device(_)) => now,
+            (1, Target::Disk(disk)) => return Ok(disk.set_modified(FileTime { date: call.cpu.dx(), time: call.cpu.cx() })?),
+            (1, Target::Device(_)) => return Ok(()),
+            _ => return Err(DosError::InvalidFunction.into()),
+        };
+        call.cpu.set_cx(time.time);
+        call.cpu.set_dx(time.date);
+        Ok(())
+    }
+
+    /// Locking and committing have nothing to do: there is one task, and nothing is held back.
+    pub(in crate::dos) fn check_handle(&mut self, call: &mut Call) -> Reply {
+        self.file(call.memory, call.cpu.bx())?;
+        Ok(())
+    }
+}

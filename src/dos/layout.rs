@@ -1,0 +1,149 @@
+//! Where DOS keeps the code and data that programs can see.
+//!
+//! Whatever never changes is in ROM, so that the first program fits at the low segment that DOSBox gives it, and so
+//! that a tiny program which scribbles over low memory can still exit.
+
+use jitdos_jit::{Memory, SegOff};
+
+use super::guest::{Structures, far_bytes};
+use crate::bios::rom::{self, IRET};
+
+/// DOS's own service numbers, beside those of its vectors.
+pub(super) mod trap {
+    pub(in crate::dos) const AFTER_BREAK: u8 = 0xA0;
+    pub(in crate::dos) const AFTER_CRITICAL_ERROR: u8 = 0xA1;
+    pub(in crate::dos) const MAP_CASE: u8 = 0xA2;
+    pub(in crate::dos) const XMS: u8 = 0xA3;
+    pub(in crate::dos) const SHELL_START: u8 = 0xA4;
+    pub(in crate::dos) const SHELL_STEP: u8 = 0xA5;
+}
+
+const RETF: u8 = 0xCB;
+const INT: u8 = 0xCD;
+const CLC: u8 = 0xF8;
+const NOP: u8 = 0x90;
+const JMP_SHORT: u8 = 0xEB;
+pub(super) const JMP_FAR: u8 = 0xEA;
+
+/// DOS's part of the ROM, addressed from its own start, since EMS is detected by the name at offset 0Ah.
+const fn in_rom(offset: u16) -> SegOff {
+    SegOff::new(rom::SEGMENT + 0x400, offset)
+}
+
+const EMS_DEVICE: SegOff = in_rom(0x0000);
+const EMS_ENTRY: SegOff = in_rom(0x0012);
+const CON_DEVICE: SegOff = in_rom(0x0020);
+const CLOCK_DEVICE: SegOff = in_rom(0x0040);
+const DEVICE_RETURN: SegOff = in_rom(0x0060);
+pub(super) const RAISE_BREAK: SegOff = in_rom(0x0070);
+pub(super) const RAISE_CRITICAL_ERROR: SegOff = in_rom(0x0080);
+pub(super) const RAISE_IDLE: SegOff = in_rom(0x0090);
+pub(super) const MAP_CASE: SegOff = in_rom(0x00A0);
+pub(super) const XMS_ENTRY: SegOff = in_rom(0x00B0);
+pub(super) const SHELL_START: SegOff = in_rom(0x00C0);
+pub(super) const SHELL_STEP: SegOff = SHELL_START.plus(rom::TRAP_LENGTH);
+/// The media byte of a hard disk, to which functions 1Bh and 1Ch point.
+pub(super) const MEDIA_BYTE: SegOff = in_rom(0x00D0);
+const FILE_TABLE: SegOff = in_rom(0x00E0);
+/// The country tables, each after a word that gives its length.
+pub(super) const DBCS_TABLE: SegOff = in_rom(0x0100);
+pub(super) const NAME_CHARACTERS: SegOff = in_rom(0x0110);
+pub(super) const UPPER_CASE_TABLE: SegOff = in_rom(0x0140);
+pub(super) const COLLATING_TABLE: SegOff = in_rom(0x0200);
+
+const DATA_SEGMENT: u16 = 0x0070;
+pub(super) const LIST_OF_LISTS: SegOff = SegOff::new(DATA_SEGMENT, 0x0026);
+/// The swappable data area, which starts with the critical-error flag.
+pub(super) const SWAP_AREA: SegOff = SegOff::new(DATA_SEGMENT, 0x00A0);
+pub(super) const SWAP_AREA_SIZE: u16 = 0x1A;
+/// Always zero: no guest code runs in the middle of a call.
+pub(super) const IN_DOS: SegOff = SWAP_AREA.plus(0x01);
+pub(super) const CURRENT_DTA: u32 = SWAP_AREA.plus(0x0C).linear();
+pub(super) const CURRENT_PSP: u32 = SWAP_AREA.plus(0x10).linear();
+
+pub(super) const FIRST_MCB: u16 = 0x0080;
+/// The segment at which conventional memory ends.
+pub(super) const MEMORY_END: u16 = 0x9FFF;
+pub(super) const DRIVE_COUNT: u8 = 26;
+
+// Offsets in the list of lists.
+const FIRST_DPB: u32 = 0x00;
+const FIRST_FILE_TABLE: u32 = 0x04;
+const ACTIVE_CLOCK: u32 = 0x08;
+const ACTIVE_CON: u32 = 0x0C;
+const SECTOR_SIZE: u32 = 0x10;
+const DISK_BUFFERS: u32 = 0x12;
+const DIRECTORY_TABLE: u32 = 0x16;
+const FCB_TABLE: u32 = 0x1A;
+const LAST_DRIVE: u32 = 0x21;
+const NUL_DEVICE: u32 = 0x22;
+const BOOT_DRIVE: u32 = 0x43;
+const FIRST_UMB: u32 = 0x66;
+
+/// Ends a chain of devices or tables.
+const NOWHERE: SegOff = SegOff::new(0xFFFF, 0xFFFF);
+const EMS_VECTOR: u8 = 0x67;
+/// Where CP/M's CALL 5 leads: to the jump at 0000:00C0, by way of the wrap at 1 MiB.
+pub(super) const CPM_ENTRY: SegOff = SegOff::new(0xF01D, 0xFEF0);
+const CPM_JUMP: u32 = 0x00C0;
+const CPM_CALL: SegOff = in_rom(0x0320);
+/// The stack holds a far return into the PSP, and above it the near return that is wanted.
+#[rustfmt::skip]
+const CPM_CODE: [u8; 19] = [
+    0x58,             // pop ax           ; drop the offset in the PSP
+    0x55,             // push bp
+    0x89, 0xE5,       // mov bp, sp
+    0x8B, 0x46, 0x02, // mov ax, [bp+2]   ; swap the segment and the near return
+    0x87, 0x46, 0x04, // xchg ax, [bp+4]
+    0x89, 0x46, 0x02, // mov [bp+2], ax
+    0x5D,             // pop bp
+    0x88, 0xCC,       // mov ah, cl
+    0xCD, 0x21,       // int 21h
+    0xCB,             // retf
+];
+
+/// Puts DOS's code, vectors and fixed tables in place.
+pub(super) fn install(memory: &mut Memory) {
+    let mut code = |at: SegOff, parts: &[&[u8]]| memory.load_rom(at.linear(), &parts.concat());
+    code(EMS_DEVICE, &[&device_header(CON_DEVICE, 0xC000, b"EMMXXXX0")]);
+    code(EMS_ENTRY, &[&rom::trap(EMS_VECTOR), &[IRET]]);
+    code(CON_DEVICE, &[&device_header(CLOCK_DEVICE, 0x8013, b"CON     ")]);
+    code(CLOCK_DEVICE, &[&device_header(NOWHERE, 0x8008, b"CLOCK$  ")]);
+    code(DEVICE_RETURN, &[&[RETF]]);
+    code(RAISE_BREAK, &[&[CLC, INT, 0x23], &rom::trap(trap::AFTER_BREAK)]);
+    code(RAISE_CRITICAL_ERROR, &[&[INT, 0x24], &rom::trap(trap::AFTER_CRITICAL_ERROR), &[IRET]]);
+    code(RAISE_IDLE, &[&[INT, 0x28, JMP_FAR], &far_bytes(rom::stub(0x21))]);
+    code(MAP_CASE, &[&rom::trap(trap::MAP_CASE), &[RETF]]);
+    // The XMS specification asks for five bytes at the entry that another driver could patch.
+    code(XMS_ENTRY, &[&[JMP_SHORT, 3, NOP, NOP, NOP], &rom::trap(trap::XMS), &[RETF]]);
+    code(SHELL_START, &[&rom::trap(trap::SHELL_START), &rom::trap(trap::SHELL_STEP), &[JMP_SHORT, -5i8 as u8]]);
+    code(MEDIA_BYTE, &[&[0xF8]]);
+    code(FILE_TABLE, &[&far_bytes(NOWHERE), &[0, 0]]);
+    code(CPM_CALL, &[&CPM_CODE]);
+
+    for number in 0x20..=0x2F {
+        rom::set_vector(memory, number, rom::stub(number));
+    }
+    rom::set_vector(memory, EMS_VECTOR, EMS_ENTRY);
+    memory.write(CPM_JUMP, &[&[JMP_FAR], &far_bytes(CPM_CALL)[..]].concat());
+
+    let list = LIST_OF_LISTS.linear();
+    memory.write_u16(list - 2, FIRST_MCB);
+    for absent in [FIRST_DPB, DISK_BUFFERS, DIRECTORY_TABLE] {
+        memory.write_far(list + absent, NOWHERE);
+    }
+    memory.write_far(list + FIRST_FILE_TABLE, FILE_TABLE);
+    memory.write_far(list + FCB_TABLE, FILE_TABLE);
+    memory.write_far(list + ACTIVE_CLOCK, CLOCK_DEVICE);
+    memory.write_far(list + ACTIVE_CON, CON_DEVICE);
+    memory.write_u16(list + SECTOR_SIZE, 512);
+    memory.write_u8(list + LAST_DRIVE, DRIVE_COUNT);
+    memory.write(list + NUL_DEVICE, &device_header(EMS_DEVICE, 0x8004, b"NUL     "));
+    memory.write_u8(list + BOOT_DRIVE, 3);
+    memory.write_u16(list + FIRST_UMB, NOWHERE.segment);
+}
+
+fn device_header(next: SegOff, attributes: u16, name: &[u8; 8]) -> Vec<u8> {
+    let routine = DEVICE_RETURN.offset.to_le_bytes();
+    [&far_bytes(next)[..], &attributes.to_le_bytes(), &routine, &routine, name].concat()
+}

@@ -1,0 +1,8 @@
+//! The three kinds of memory that a program can ask for: conventional, extended and expanded.
+
+pub(super) mod arena;
+mod ems;
+mod xms;
+
+pub(super) use ems::Ems;
+pub(super) use xms::Xms;

@@ -1,0 +1,21 @@
+//! Programs: their files, their start, their children and their end.
+
+mod entry;
+mod environment;
+mod exec;
+mod image;
+mod program;
+mod psp;
+mod start;
+mod terminate;
+
+pub use entry::Entry;
+pub(super) use environment::Environment;
+pub(super) use exec::{Launch, MAX_TAIL};
+#[cfg(feature = "frontend")]
+pub(crate) use image::MAX_LOADED_SIZE;
+#[cfg(feature = "frontend")]
+pub(crate) use program::is_text;
+pub use program::{LoadError, Program};
+pub(super) use psp::Psp;
+pub(super) use terminate::Ending;

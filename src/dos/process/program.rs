@@ -1,0 +1,113 @@
+//! The program that a run starts with, and the reasons why a file is not one.
+
+use std::path::{Path, PathBuf};
+
+use super::image::{self, Image};
+
+/// Where an MZ header gives the offset of a Windows header.
+const NEW_HEADER_POINTER: usize = 0x3C;
+/// A Windows header further in than this follows a real DOS program, as in the tools that also ran under OS/2.
+const MAX_STUB_SIZE: usize = 0x800;
+const ASSEMBLY_WORDS: [&[u8]; 10] =
+    [b"org", b"mov", b"int", b"jmp", b"bits", b"section", b"segment", b"assume", b".model", b"%include"];
+
+/// Why a program cannot be started.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum LoadError {
+    #[error("the file is empty")]
+    Empty,
+    #[error("too large: it has no EXE header, and a .COM program holds at most {limit} bytes")]
+    TooLarge { limit: usize },
+    #[error("this is {0}, not a DOS program")]
+    Foreign(&'static str),
+    #[error("this is assembly source, not a program: assemble it first, or run it with --watch")]
+    Source,
+    #[error("truncated EXE: the file has {length} bytes, and its header calls for {expected}")]
+    Truncated { length: usize, expected: usize },
+    #[error("inconsistent EXE: {0}")]
+    Inconsistent(&'static str),
+    #[error("not enough memory: the program needs {needed} KiB, and DOS has {free} KiB free")]
+    OutOfMemory { needed: u32, free: u32 },
+    #[error("the command tail has {length} characters with its leading space, and DOS allows 126")]
+    TailTooLong { length: usize },
+    #[error("the environment has {length} bytes, and DOS allows 32768")]
+    EnvironmentTooLarge { length: usize },
+    #[error("{character:?} in the arguments or the environment cannot be given to DOS in code page {code_page}")]
+    Unencodable { character: char, code_page: u16 },
+    #[error("the batch file is not on a drive")]
+    NotOnDrive,
+}
+
+/// A DOS program and its arguments.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// A batch file has none.
+    pub(super) image: Option<Image>,
+    pub(super) location: Option<(char, PathBuf)>,
+    pub(super) arguments: String,
+}
+
+impl Program {
+    /// A .COM or .EXE program, from the contents of its file.
+    ///
+    /// # Errors
+    /// If the bytes are a damaged program, or plainly something else, such as a Windows executable or source text.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, LoadError> {
+        if let Some(kind) = foreign_kind(&bytes) {
+            return Err(LoadError::Foreign(kind));
+        }
+        if is_text(&bytes) && bytes.split(|byte| b"\r\n".contains(byte)).any(is_assembly) {
+            return Err(LoadError::Source);
+        }
+        let image = Image::parse(bytes)?;
+        image.check_self_contained()?;
+        Ok(Self { image: Some(image), location: None, arguments: String::new() })
+    }
+
+    /// The batch file at `path` on a drive.
+    pub fn batch_file(drive: char, path: impl AsRef<Path>) -> Self {
+        Self { image: None, location: None, arguments: String::new() }.located_at(drive, path)
+    }
+
+    /// Says where the program's file is on a drive, so that the program can find its overlays and data.
+    #[must_use]
+    pub fn located_at(self, drive: char, path: impl AsRef<Path>) -> Self {
+        Self { location: Some((drive.to_ascii_uppercase(), path.as_ref().to_owned())), ..self }
+    }
+
+    /// Sets the text that follows the program's name on its command line.
+    #[must_use]
+    pub fn with_arguments(self, arguments: &str) -> Self {
+        Self { arguments: arguments.to_owned(), ..self }
+    }
+}
+
+fn foreign_kind(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x7F, b'E', b'L', b'F', ..] => Some("an ELF executable"),
+        [0xCE | 0xCF, 0xFA, 0xED, 0xFE, ..] => Some("a macOS executable"),
+        [b'P', b'K', 3, 4, ..] => Some("a ZIP archive"),
+        [b'#', b'!', b'/', ..] => Some("a Unix script"),
+        [0xFF, 0xFE, _, 0, _, 0, ..] => Some("UTF-16 text"),
+        _ if image::is_mz(bytes) => {
+            let at = u32::from_le_bytes(*bytes.get(NEW_HEADER_POINTER..)?.first_chunk()?) as usize;
+            let header = bytes.get(at..).filter(|_| (NEW_HEADER_POINTER + 4..MAX_STUB_SIZE).contains(&at))?;
+            (header.starts_with(b"PE\0\0") || header.starts_with(b"NE")).then_some("a Windows executable")
+        }
+        _ => None,
+    }
+}
+
+/// Whether the bytes hold no control character but those that editors save.
+pub(crate) fn is_text(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| *byte >= b' ' || b"\t\n\x0C\r\x1A".contains(byte))
+}
+
+/// Some real programs are made of printable characters alone, so text is not enough to tell source from code.
+fn is_assembly(line: &[u8]) -> bool {
+    let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii();
+    let mut words = line.split(u8::is_ascii_whitespace).skip_while(|word| word.is_empty() || word.ends_with(b":"));
+    words.next().is_some_and(|word| ASSEMBLY_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
+}

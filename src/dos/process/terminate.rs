@@ -1,0 +1,92 @@
+//! The end of a process: back to its parent, or the end of the run.
+
+use super::psp::Psp;
+use crate::bios::rom;
+use crate::dos::Dos;
+use crate::dos::error::{Detour, Reply};
+use crate::dos::memory::arena;
+use crate::service::{Call, Outcome};
+
+/// The status with which a Unix shell reports a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+/// The status of a run that an INT 24h handler aborted.
+const ABORTED: u8 = 1;
+/// What INT pushed.
+const RETURN_FRAME: u16 = 6;
+const FLAGS_ON_RETURN: u32 = 0x7202;
+const MIN_RESIDENT: u16 = 6;
+
+/// How a process ended, as function 4Dh reports it in AH.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::dos) enum Ending {
+    #[default]
+    Normal = 0,
+    Break = 1,
+    CriticalError = 2,
+    Resident = 3,
+}
+
+impl Ending {
+    /// The status for the host. DOS's own code is zero after Ctrl-C, which would pass for success.
+    pub(in crate::dos) fn status(self, code: u8) -> u8 {
+        match self {
+            Self::Normal | Self::Resident => code,
+            Self::Break => INTERRUPTED,
+            Self::CriticalError => ABORTED,
+        }
+    }
+}
+
+impl Dos {
+    pub(in crate::dos) fn terminate(&mut self, call: &mut Call, ending: Ending, code: u8) -> Outcome {
+        let (psp, memory) = (Psp::current(call.memory), &mut *call.memory);
+        let parent = psp.parent(memory);
+        self.last_ending = (ending, code);
+        self.console.abandon_line();
+        let depth = self.lineage.iter().position(|&known| known == psp);
+        // A shell makes itself its own parent, so as to outlive its own termination.
+        let is_shell = parent == psp && depth.is_some();
+        // With no child about, the first program is ending, whatever it has done to its PSP and to low memory.
+        if !is_shell && (depth == Some(0) || depth.is_none() && !self.lineage.contains(&parent)) {
+            return Outcome::Exit(ending.status(code));
+        }
+        psp.restore_vectors(memory);
+        if !is_shell {
+            self.lineage.truncate(depth.unwrap_or(usize::MAX));
+            self.forget_shell(memory, psp);
+            if ending != Ending::Resident {
+                self.close_all_handles(memory, psp);
+                if arena::free_all(memory, psp.0).is_err() {
+                    return Outcome::Fault("the program ended with DOS's chain of memory blocks destroyed".into());
+                }
+            }
+        }
+        parent.make_current(memory);
+        parent.resume(call);
+        call.cpu.set_sp(call.cpu.sp().wrapping_add(RETURN_FRAME));
+        call.cpu.set_flags(FLAGS_ON_RETURN);
+        call.cpu.jump(rom::vector(call.memory, 0x22));
+        Outcome::Done
+    }
+
+    pub(in crate::dos) fn exit(&mut self, call: &mut Call, code: u8) -> Reply {
+        Err(Detour::With(self.terminate(call, Ending::Normal, code)))
+    }
+
+    /// Where the first program returns to, should it jump to its terminate address itself.
+    pub(in crate::dos) fn end_run(&self) -> Outcome {
+        Outcome::Exit(self.last_ending.0.status(self.last_ending.1))
+    }
+
+    pub(in crate::dos) fn stay_resident(&mut self, call: &mut Call, paragraphs: u16, code: u8) -> Reply {
+        // DOS goes on whether or not the block could be resized.
+        arena::resize(call.memory, Psp::current(call.memory).0, paragraphs.max(MIN_RESIDENT)).ok();
+        Err(Detour::With(self.terminate(call, Ending::Resident, code)))
+    }
+
+    pub(in crate::dos) fn get_return_code(&mut self, call: &mut Call) -> Reply {
+        let (ending, code) = std::mem::take(&mut self.last_ending);
+        call.cpu.set_ax(u16::from_le_bytes([code, ending as u8]));
+        Ok(())
+    }
+}
