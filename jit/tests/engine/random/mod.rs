@@ -1,0 +1,187 @@
+//! Random programs, run in the interpreter and in compiled code, must leave the same state after every slice.
+//!
+//! `JITDOS_SEEDS=1000..50000` tries other seeds than the usual ones. A failure prints a shrunken program.
+
+mod board;
+mod generate;
+mod instruction;
+mod program;
+
+use std::{env, ops::Range};
+
+use fastrand::Rng;
+use jitdos_jit::{Compilation, Engine, Flag, FpuMode, Memory, Model, Options, Reg, Seg, SegOff};
+
+use self::{
+    board::{Board, ROM},
+    program::{CODE_SEGMENT, Image, Program},
+};
+use crate::rig::MODELS;
+
+const SLICES: usize = 120;
+/// One past the highest address that a segment and a 16-bit offset can name.
+const LOW_MEMORY: usize = 0x11_0000;
+const DATA_SEGMENT: u16 = 0x3000;
+const STACK_SEGMENT: u16 = 0x5000;
+
+#[derive(Clone, Copy, Debug)]
+struct Settings {
+    seed: u64,
+    model: Model,
+    fpu: FpuMode,
+    compilation: Compilation,
+}
+
+impl Settings {
+    fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(!seed);
+        let model = if rng.bool() { Model::I686 } else { pick(&mut rng, &MODELS) };
+        let fpu = pick(&mut rng, &[FpuMode::Auto, FpuMode::Auto, FpuMode::Fast, FpuMode::Exact, FpuMode::None]);
+        let heat = pick(&mut rng, &[0, 1, 3, 10, 50]);
+        let compilation = if rng.u8(..16) == 0 { Compilation::Background } else { Compilation::Blocking { heat } };
+        Self { seed, model, fpu, compilation }
+    }
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+/// An engine and its board. All that happens to them follows from the seed.
+struct Side<'a> {
+    engine: Engine,
+    board: Board<'a>,
+    image: &'a Image,
+    rng: Rng,
+}
+
+impl<'a> Side<'a> {
+    fn new(settings: Settings, compilation: Compilation, image: &'a Image) -> Self {
+        let mut options = Options::default();
+        (options.model, options.fpu, options.compilation, options.services) =
+            (settings.model, settings.fpu, compilation, ROM);
+        let (mut engine, mut rng) = (Engine::new(options), Rng::with_seed(settings.seed));
+        let (cpu, memory) = engine.parts();
+        let data: Vec<u8> = (0..0x1_0010).map(|_| instruction::telling_byte(&mut rng)).collect();
+        memory.write(SegOff::new(DATA_SEGMENT, 0).linear(), &data);
+        memory.set_a20(rng.bool());
+        board::install(memory, image);
+        for reg in Reg::ALL {
+            cpu.set_reg(reg, rng.u32(..) >> if settings.model < Model::I386 || rng.bool() { 16 } else { 0 });
+        }
+        let mut side = Self { engine, board: Board::new(image), image, rng };
+        side.restart();
+        side
+    }
+
+    /// Puts the program back on its feet, as random code often loses its way or loops for ever.
+    fn restart(&mut self) {
+        let (cpu, memory) = self.engine.parts();
+        if self.rng.u8(..4) == 0 {
+            self.image.load(memory);
+        }
+        Seg::ALL.into_iter().for_each(|seg| cpu.set_seg(seg, DATA_SEGMENT));
+        cpu.set_ss(pick(&mut self.rng, &[STACK_SEGMENT, STACK_SEGMENT, DATA_SEGMENT, CODE_SEGMENT]));
+        cpu.set_sp(pick(&mut self.rng, &[0xFFFE, 0xF000, 0xF000, 0xE001, 0, 4, 7]));
+        cpu.set_flags(self.rng.u32(..) & !Flag::Trap.bit());
+        cpu.set_halted(false);
+        let entry = self.rng.usize(..1 << 16) % self.image.entries.len();
+        cpu.jump(SegOff::new(CODE_SEGMENT, self.image.entries[entry]));
+    }
+
+    /// Runs one slice, and describes how it ended.
+    fn slice(&mut self) -> String {
+        let lost = !self.image.holds(self.engine.cpu().pc()) || self.engine.cpu().is_halted();
+        if self.rng.u8(..if lost { 2 } else { 12 }) == 0 {
+            self.restart();
+        }
+        self.board.request |= self.rng.u8(..3) == 0;
+        let longest = pick(&mut self.rng, &[3, 40, 300, 300, 3000, 3000]);
+        let exit = self.engine.run(&mut self.board, self.rng.u64(1..=longest));
+        let (cycles, instructions) = (self.engine.cycles(), self.engine.stats().instructions);
+        let fault = self.engine.cpu().last_fault();
+        format!("{exit:?} at cycle {cycles}, instruction {instructions}, {fault:X?}, {:?}", self.engine.take_warning())
+    }
+
+    fn registers(&self) -> String {
+        let cpu = self.engine.cpu();
+        let general = Reg::ALL.map(|reg| format!("{reg:?}={:08X}", cpu.reg(reg))).join(" ");
+        let segments = Seg::ALL.map(|seg| format!("{seg:?}={:04X}", cpu.seg(seg))).join(" ");
+        format!("{} {general} {segments} flags={:04X}", cpu.pc(), cpu.flags())
+    }
+}
+
+/// The first thing that differs between two sides, looking at `extent` bytes of memory.
+fn difference(a: &Side, b: &Side, extent: usize) -> Option<String> {
+    let [cpu_a, cpu_b] = [a, b].map(|side| side.engine.cpu());
+    let [ram_a, ram_b] = [a, b].map(|side| &side.engine.memory().bytes()[..extent]);
+    if cpu_a.fpu_state() != cpu_b.fpu_state() {
+        Some(format!("the FPU:\n{:02X?}\n{:02X?}", cpu_a.fpu_state(), cpu_b.fpu_state()))
+    } else if cpu_a != cpu_b {
+        Some("the registers".into())
+    } else if a.board.events != b.board.events {
+        let same = a.board.events.iter().zip(&b.board.events).take_while(|(a, b)| a == b).count();
+        Some(format!("the bus: {:X?} and {:X?}", a.board.events.get(same), b.board.events.get(same)))
+    } else if ram_a != ram_b {
+        let address = ram_a.iter().zip(ram_b).position(|(a, b)| a != b)?;
+        Some(format!("memory at {address:X}: {:02X} and {:02X}", ram_a[address], ram_b[address]))
+    } else {
+        None
+    }
+}
+
+/// Gives the number of instructions that ran compiled, or a report of the first difference.
+fn compare(settings: Settings, program: &Program) -> Result<u64, String> {
+    let image = program.assemble();
+    let mut sides = [Compilation::Never, settings.compilation].map(|engine| Side::new(settings, engine, &image));
+    for slice in 1..=SLICES {
+        let before = sides[0].registers();
+        let [ending_a, ending_b] = sides.each_mut().map(Side::slice);
+        let whole = slice == SLICES && settings.model == Model::I686;
+        let [a, b] = &sides;
+        let found = difference(a, b, if whole { Memory::SIZE as usize } else { LOW_MEMORY });
+        if let Some(what) = found.or_else(|| (ending_a != ending_b).then(|| "the ending".into())) {
+            let (registers_a, registers_b) = (a.registers(), b.registers());
+            return Err(format!(
+                "{}\nSlice {slice} differs in {what}\nlast agreed {before}\ninterpreted {registers_a}\n\
+                 compiled    {registers_b}\ninterpreted {ending_a}\ncompiled    {ending_b}",
+                image.listing
+            ));
+        }
+        sides.iter_mut().for_each(|side| side.board.events.clear());
+    }
+    Ok(sides[1].engine.stats().compiled_instructions)
+}
+
+/// Removes parts of a failing program for as long as it still fails, and gives the last report.
+fn shrink(settings: Settings, mut program: Program, mut report: String) -> String {
+    let mut index = 0;
+    while let Some(candidates) = program.simplified(index) {
+        match candidates.into_iter().find_map(|smaller| Some((compare(settings, &smaller).err()?, smaller))) {
+            Some(smaller) => (report, program) = smaller,
+            None => index += 1,
+        }
+    }
+    report
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = env::var("JITDOS_SEEDS") else { return 0..300 };
+    let (start, end) = text.split_once("..").expect("JITDOS_SEEDS should look like 1000..2000");
+    start.parse().unwrap()..end.parse().unwrap()
+}
+
+#[test]
+fn the_engines_agree_on_random_programs() {
+    let mut compiled = 0;
+    for settings in seeds().map(Settings::new) {
+        println!("{settings:?}");
+        let program = generate::program(&mut Rng::with_seed(settings.seed), settings.model);
+        match compare(settings, &program) {
+            Ok(instructions) => compiled += instructions,
+            Err(report) => panic!("{settings:?}\n{}", shrink(settings, program, report)),
+        }
+    }
+    println!("{compiled} instructions ran compiled");
+    assert!(compiled > 0);
+}
