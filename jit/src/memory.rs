@@ -6,6 +6,8 @@
 
 use std::{fmt, ops::Range};
 
+use rustc_hash::FxHashMap;
+
 use crate::Width;
 
 const RAM_SIZE: usize = 16 << 20;
@@ -45,8 +47,8 @@ pub struct Memory {
     pub(crate) disturbed: bool,
     address_mask: u32,
     pub(crate) changed: Vec<u32>,
-    /// Counts writes that changed something, other than those on the engines' fast paths.
-    pub(crate) alterations: u64,
+    /// While it is kept: the address and old value of each byte that changes, other than on the engines' fast paths.
+    pub(crate) journal: Option<Vec<(u32, u8)>>,
     churn: Vec<u8>,
 }
 
@@ -70,7 +72,7 @@ impl Memory {
             disturbed: false,
             address_mask: !A20,
             changed: Vec::new(),
-            alterations: 0,
+            journal: None,
             churn: Vec::new(),
         };
         memory.remap();
@@ -95,6 +97,7 @@ impl Memory {
     }
 
     /// Sends the guest's accesses to a range of the first megabyte to the [`Bus`](crate::Bus), or none.
+    /// Instructions are still fetched from RAM.
     pub fn set_device_window(&mut self, window: Option<Range<u32>>) {
         let window = window.map_or(0..0, |window| window.start.min(A20)..window.end.min(A20));
         (self.window_start, self.window_length) = (window.start, window.len() as u32);
@@ -177,8 +180,7 @@ impl Memory {
 
     #[inline(always)]
     fn write_value(&mut self, linear: u32, width: Width, value: u64) {
-        if linear < self.linear_limit && !self.is_guarded(linear, width) {
-            self.alterations += u64::from(self.load(linear, width) != value);
+        if linear < self.linear_limit && !self.is_guarded(linear, width) && self.journal.is_none() {
             self.store(linear, width, value);
         } else {
             self.write_each(linear, value.to_le_bytes().into_iter().take(width as usize));
@@ -188,10 +190,7 @@ impl Memory {
     /// Writes bytes to consecutive linear addresses.
     pub fn write(&mut self, linear: u32, bytes: &[u8]) {
         match self.span(linear, bytes.len()).filter(|span| self.is_unguarded(span.clone())) {
-            Some(span) => {
-                self.alterations += u64::from(self.storage[span.clone()] != *bytes);
-                self.storage[span].copy_from_slice(bytes);
-            }
+            Some(span) => self.storage[span].copy_from_slice(bytes),
             None => self.write_each(linear, bytes.iter().copied()),
         }
         // What is loaded in bulk is another program, to which the old one's habits do not apply.
@@ -201,10 +200,7 @@ impl Memory {
     /// Writes one byte to `length` consecutive linear addresses.
     pub fn fill(&mut self, linear: u32, length: usize, byte: u8) {
         match self.span(linear, length).filter(|span| self.is_unguarded(span.clone())) {
-            Some(span) => {
-                self.alterations += 1;
-                self.storage[span].fill(byte);
-            }
+            Some(span) => self.storage[span].fill(byte),
             None => self.write_each(linear, std::iter::repeat_n(byte, length)),
         }
     }
@@ -234,8 +230,11 @@ impl Memory {
     }
 
     fn overwrite(&mut self, address: usize, byte: u8) {
-        if std::mem::replace(&mut self.storage[address], byte) != byte {
-            self.alterations += 1;
+        let old = std::mem::replace(&mut self.storage[address], byte);
+        if old != byte {
+            if let Some(journal) = &mut self.journal {
+                journal.push((address as u32, old));
+            }
             if self.storage[MAP_OFFSET + address] & BLOCK_COUNT != 0 {
                 self.report_change(address);
             }
@@ -265,10 +264,16 @@ impl Memory {
         (end <= self.linear_limit as usize).then_some(linear as usize..end)
     }
 
-    /// Whether a run of RAM holds neither ROM nor decoded code.
+    /// Whether every byte in the journal has its old value again.
+    pub(crate) fn is_restored(&self) -> bool {
+        let oldest: FxHashMap<u32, u8> = self.journal.iter().flatten().rev().copied().collect();
+        oldest.into_iter().all(|(address, old)| self.storage[address as usize] == old)
+    }
+
+    /// Whether a run of RAM can simply be overwritten: it holds neither ROM nor decoded code, and no journal is kept.
     #[inline]
     pub(crate) fn is_unguarded(&self, span: Range<usize>) -> bool {
-        self.storage[MAP_OFFSET..][span].iter().fold(0, |all, mark| all | mark) == 0
+        self.journal.is_none() && self.storage[MAP_OFFSET..][span].iter().fold(0, |all, mark| all | mark) == 0
     }
 
     /// Whether a store below `linear_limit` would touch ROM or decoded code.
@@ -321,7 +326,7 @@ impl Memory {
     }
 
     /// Forgets that these bytes have been rewritten.
-    pub(crate) fn calm(&mut self, span: Range<usize>) {
+    fn calm(&mut self, span: Range<usize>) {
         let end = span.end.min(self.churn.len());
         self.churn[span.start.min(end)..end].fill(0);
     }

@@ -9,6 +9,9 @@ use crate::{
     x87::{Fpu, FpuState},
 };
 
+/// The bit of CR0 that enters protected mode.
+pub(crate) const PROTECTION_ENABLED: u32 = 1;
+
 /// A real-mode address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SegOff {

@@ -29,6 +29,11 @@ impl Decoder {
         Self { model: options.model, has_fpu: options.fpu != FpuMode::None, services: options.services.clone() }
     }
 
+    /// Whether an instruction that starts with this byte is one prefix of a run that is too long.
+    pub fn is_shed_prefix(&self, insn: &Insn, first: u8) -> bool {
+        insn.length == 1 && insn.op == Op::Nop && Reader::new(&[first; MAX_LENGTH + 1], 0).prefixes(self.model) != first
+    }
+
     /// Decodes the instruction at the start of `bytes`, which are at `at`.
     pub fn decode(&self, bytes: &Window, at: SegOff) -> Insn {
         let mut reader = Reader::new(bytes, at.offset);

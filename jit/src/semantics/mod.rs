@@ -177,8 +177,17 @@ impl Op {
         matches!(self, Jcc | Jcxz | Loop | LoopWhile | Jmp | Call | JmpFar | CallFar | Ret | RetFar | Iret)
             || matches!(self, PopCs | MovCs | Int | Hlt | Invalid | TooLong)
     }
+
+    /// Whether it is one of the x87's.
+    #[inline(always)]
+    pub(crate) fn is_float(self) -> bool {
+        use Op::*;
+        matches!(self, FloatArithmetic | FloatCompare | FloatLoad | FloatStore | FloatStoreInteger | FloatExchange)
+            || matches!(self, FloatFunction | FloatControl | Escape)
+    }
 }
 
+#[cfg(feature = "native")]
 impl Insn {
     /// Whether only running the instruction shows where it goes.
     pub(crate) fn jumps_indirectly(&self) -> bool {

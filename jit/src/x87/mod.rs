@@ -73,6 +73,10 @@ impl Fpu {
         effect
     }
 
+    pub fn is_present(&self) -> bool {
+        self.mode != FpuMode::None
+    }
+
     /// The status word, for FNSTSW AX after [`execute`](Self::execute).
     pub fn status_word(&self) -> u16 {
         self.exact.status_word()

@@ -1,0 +1,65 @@
+//! The interpreter: the semantics, carried out on numbers.
+//!
+//! It has two paths. The quick one has no bus, and declines whatever is not plain work on registers and RAM. The
+//! careful one can do anything, an instruction at a time. Compiled code falls back on the same careful path.
+
+mod access;
+mod emit;
+mod float;
+mod quick;
+mod repeat;
+mod system;
+
+pub(crate) use self::quick::{Step, run};
+use crate::{
+    Bus, Fault, Model, SegOff, Width,
+    context::Context,
+    decode::Insn,
+    semantics::{
+        self, Op, control,
+        emit::{Abort, Exception},
+        value::{Concrete, Int, Value},
+    },
+};
+
+struct Interpreter<'a, 'b> {
+    context: &'a mut Context,
+    /// `None` on the quick path.
+    bus: Option<&'a mut (dyn Bus + 'b)>,
+}
+
+impl Concrete for Interpreter<'_, '_> {}
+
+/// Carries out any instruction, and charges for it. Says whether it ended without entering an interrupt's handler.
+pub(crate) fn execute(context: &mut Context, bus: &mut dyn Bus, insn: &Insn) -> bool {
+    let mut insn = *insn;
+    insn.refresh(&context.memory, context.cpu.bases[crate::Seg::Cs as usize]);
+    context.cpu.ip = insn.next;
+    context.budget -= 1;
+    let mut interpreter = Interpreter { context, bus: Some(bus) };
+    let outcome = match insn.op {
+        Op::Rep | Op::Service | Op::Escape => interpreter.unusual(&insn),
+        _ => match semantics::execute(&mut interpreter, &insn) {
+            Err(Abort::Declined) => interpreter.unusual(&insn),
+            outcome => outcome,
+        },
+    };
+    let Err(Abort::Fault(exception)) = outcome else { return insn.op != Op::Int };
+    let is_trap = exception == Exception::Overflow || exception == Exception::Divide && context.cpu.model < Model::I286;
+    context.cpu.last_fault = Some(Fault { vector: exception as u8, at: SegOff::new(context.cpu.cs(), insn.ip()) });
+    context.cpu.ip = if is_trap { insn.next } else { insn.ip() };
+    interrupt(context, bus, exception as u8);
+    false
+}
+
+/// Enters an interrupt's handler. It costs no cycle.
+pub(crate) fn interrupt(context: &mut Context, bus: &mut dyn Bus, vector: u8) {
+    let resume = context.cpu.ip;
+    context.cpu.halted = false;
+    let mut interpreter = Interpreter { context, bus: Some(bus) };
+    if control::interrupt(&mut interpreter, Int::constant(Width::Byte, vector.into()), resume).is_err() {
+        // With no room on the stack for the frame, a chip that checks limits shuts down.
+        context.cpu.set_flag(crate::Flag::Interrupt, false);
+        context.cpu.halted = true;
+    }
+}
