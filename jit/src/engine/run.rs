@@ -4,8 +4,7 @@ use super::{Engine, Exit};
 use crate::{
     Bus, Flag,
     cache::BlockId,
-    context::Context,
-    interp::{self, Step},
+    interp,
     state::PROTECTION_ENABLED,
 };
 
@@ -112,7 +111,7 @@ impl Engine {
                 }
                 break;
             }
-            if !interpret(&mut self.context, bus, &self.cache.blocks[id as usize].steps) {
+            if !interp::run_block(&mut self.context, bus, &self.cache.blocks[id as usize].steps) {
                 break;
             }
         }
@@ -130,12 +129,7 @@ impl Engine {
                 return !self.context.needs_attention() && self.cache.breakpoints.is_empty();
             }
         }
-        let block = &mut self.cache.blocks[id as usize];
-        let is_quiet = interpret(&mut self.context, bus, &block.steps);
-        if block.history.is_indirect && is_quiet && self.context.budget > 0 {
-            block.history.note_target(self.context.cpu.pc());
-        }
-        is_quiet
+        crate::native::observe(&mut self.context, bus, &mut self.cache.blocks[id as usize])
     }
 
     /// Lends the compiler the rest of the engine, and does without it from then on if it fails.
@@ -178,30 +172,4 @@ impl Engine {
         }
         self.cache.remove(id, &mut self.context.memory);
     }
-}
-
-/// Runs as much of a block as the budget allows. Says whether all is quiet afterwards.
-#[inline(always)]
-fn interpret(context: &mut Context, bus: &mut dyn Bus, steps: &[Step]) -> bool {
-    let mut steps = &steps[..steps.len().min(context.budget as usize)];
-    while let Some(last) = steps.last() {
-        context.cpu.ip = last.insn.next;
-        let undone = interp::run(context, steps);
-        if undone == 0 {
-            context.budget -= steps.len() as i64;
-            break;
-        }
-        let (done, rest) = steps.split_at(steps.len() - undone);
-        context.budget -= done.len() as i64;
-        let (insn, cs) = (&rest[0].insn, context.cpu.cs());
-        interp::execute(context, bus, insn);
-        if context.needs_attention() {
-            return false;
-        }
-        if context.cpu.ip != insn.next || context.cpu.cs() != cs {
-            break;
-        }
-        steps = &rest[1..undone.min(context.budget as usize + 1)];
-    }
-    true
 }

@@ -20,6 +20,18 @@ impl Place {
     }
 }
 
+/// Reads for compiled code, which has found that the access touches the device window.
+#[cfg(feature = "native")]
+pub(crate) fn read_linear(context: &mut crate::context::Context, bus: &mut dyn crate::Bus, linear: u32, width: Width) -> u64 {
+    Interpreter { context, bus: Some(bus) }.fetch_carefully(Place { linear, width, before_wrap: width.bytes() })
+}
+
+/// Writes for compiled code, likewise.
+#[cfg(feature = "native")]
+pub(crate) fn write_linear(context: &mut crate::context::Context, bus: &mut dyn crate::Bus, linear: u32, width: Width, value: u64) {
+    Interpreter { context, bus: Some(bus) }.deposit_carefully(Place { linear, width, before_wrap: width.bytes() }, value);
+}
+
 impl Interpreter<'_, '_> {
     #[inline(always)]
     pub(super) fn find(&mut self, seg: Seg, offset: u32, width: Width, intent: Intent) -> Flow<Place> {

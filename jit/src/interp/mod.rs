@@ -10,7 +10,9 @@ mod quick;
 mod repeat;
 mod system;
 
-pub(crate) use self::quick::{Step, run};
+#[cfg(feature = "native")]
+pub(crate) use self::access::{read_linear, write_linear};
+pub(crate) use self::quick::Step;
 use crate::{
     Bus, Fault, Model, SegOff, Width,
     context::Context,
@@ -29,6 +31,32 @@ struct Interpreter<'a, 'b> {
 }
 
 impl Concrete for Interpreter<'_, '_> {}
+
+/// Runs as much of a block as the budget allows. Says whether all is quiet afterwards.
+#[inline(always)]
+pub(crate) fn run_block(context: &mut Context, bus: &mut dyn Bus, steps: &[Step]) -> bool {
+    let mut steps = &steps[..steps.len().min(context.budget as usize)];
+    while let Some(last) = steps.last() {
+        context.cpu.ip = last.insn.next;
+        let undone = quick::run(context, steps);
+        if undone == 0 {
+            context.budget -= steps.len() as i64;
+            break;
+        }
+        let (done, rest) = steps.split_at(steps.len() - undone);
+        context.budget -= done.len() as i64;
+        let (insn, cs) = (&rest[0].insn, context.cpu.cs());
+        execute(context, bus, insn);
+        if context.needs_attention() {
+            return false;
+        }
+        if context.cpu.ip != insn.next || context.cpu.cs() != cs {
+            break;
+        }
+        steps = &rest[1..undone.min(context.budget as usize + 1)];
+    }
+    true
+}
 
 /// Carries out any instruction, and charges for it. Says whether it ended without entering an interrupt's handler.
 pub(crate) fn execute(context: &mut Context, bus: &mut dyn Bus, insn: &Insn) -> bool {

@@ -32,7 +32,7 @@ impl Step {
 
 /// Runs steps until one declines, and says how many are left undone. IP must already be past the last of them.
 #[inline(always)]
-pub(crate) fn run(context: &mut Context, steps: &[Step]) -> usize {
+pub(super) fn run(context: &mut Context, steps: &[Step]) -> usize {
     steps.first().map_or(0, |step| (step.handler)(context, steps))
 }
 

@@ -184,11 +184,11 @@ pub(crate) fn condition<E: Emit>(e: &mut E, condition: Condition) -> E::V {
         Condition::BELOW | Condition::BELOW_OR_EQUAL => e.flag(Flag::Carry),
         Condition::EQUAL => e.flag(Flag::Zero),
         Condition::SIGN => e.flag(Flag::Sign),
-        Condition::PARITY => e.flag(Flag::Parity),
-        _ => {
+        Condition::LESS.. => {
             let (sign, overflow) = (e.flag(Flag::Sign), e.flag(Flag::Overflow));
             e.xor(sign, overflow)
         }
+        _ => e.flag(Flag::Parity),
     };
     if matches!(condition.test(), Condition::BELOW_OR_EQUAL | Condition::LESS_OR_EQUAL) {
         let zero = e.flag(Flag::Zero);

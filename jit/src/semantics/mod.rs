@@ -22,7 +22,7 @@ use self::{
     emit::{Emit, Flow},
     x87::FloatEmit,
 };
-use crate::decode::{Insn, Kind};
+use crate::decode::Insn;
 
 /// One operation, as a type.
 pub(crate) trait Semantics {
@@ -192,7 +192,7 @@ impl Insn {
     /// Whether only running the instruction shows where it goes.
     pub(crate) fn jumps_indirectly(&self) -> bool {
         match self.op {
-            Op::Jmp | Op::Call => self.dst.kind != Kind::Immediate,
+            Op::Jmp | Op::Call => self.dst.kind != crate::decode::Kind::Immediate,
             op => matches!(op, Op::JmpFar | Op::CallFar | Op::Ret | Op::RetFar | Op::Iret | Op::Int),
         }
     }

@@ -58,6 +58,7 @@ pub(crate) enum Unary {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "native"), expect(dead_code, reason = "only the translator fuses CMP with its jump"))]
 pub(crate) enum Relation {
     Equal,
     Different,

@@ -73,6 +73,14 @@ impl Fpu {
         effect
     }
 
+    /// The shape that [`execute`](Self::execute) is likely to leave.
+    #[cfg(feature = "native")]
+    pub fn likely_shape(shape: Shape, escape: u8, modrm: u8) -> Shape {
+        let mut fpu = Self { shape, doubles: [0.5; 8], ..Self::new(FpuMode::Fast) };
+        fpu.execute(escape, modrm, false, &mut [0; exact::LARGEST_OPERAND], &mut 0);
+        fpu.shape
+    }
+
     pub fn is_present(&self) -> bool {
         self.mode != FpuMode::None
     }

@@ -1,0 +1,248 @@
+//! A region's control flow, and what must be known at each point where paths join.
+//!
+//! A node is a block with one shape of the x87's stack. What a node does is learnt by translating it on its own.
+
+use rustc_hash::FxHashMap;
+
+use super::plan::{MAX_INSTRUCTIONS, Plan};
+use crate::{SegOff, semantics::Op, x87::Shape};
+
+/// Copies of blocks for other shapes may take a region this far.
+const MAX_SIZE: usize = 2 * MAX_INSTRUCTIONS;
+/// An indirect jump tests for a target that has had at least this fraction of its turns.
+const RARE_TARGET: u32 = 400;
+
+/// The bits of a set of registers: the general ones, and above them the x87's by physical number.
+pub(super) type Registers = u16;
+
+/// What a node does. Sets of flags have a bit for each `Group`, and sets of segments one for each `Seg`.
+#[derive(Clone, Default)]
+pub(super) struct Facts {
+    pub used: Registers,
+    pub written: Registers,
+    /// The general registers of which all 32 bits are used.
+    pub wide: Registers,
+    /// Flags that it reads before it sets them.
+    pub flags_read: u8,
+    /// Flags that it may leave the region with before it sets them.
+    pub flags_exposed: u8,
+    pub flags_set: u8,
+    /// Segments that it reaches with 16-bit offsets.
+    pub segments_used: u8,
+    pub segments_loaded: u8,
+    /// The budget that it needs.
+    pub cost: i64,
+    pub shape: Option<Shape>,
+    /// Where a direct jump goes, and then where the node goes otherwise.
+    pub direct: Vec<SegOff>,
+}
+
+pub(super) struct Edge {
+    pub target: SegOff,
+    /// `None` if it leaves the region.
+    pub node: Option<usize>,
+    /// Whether it closes a loop, and so checks the budget.
+    pub is_backward: bool,
+}
+
+pub(super) struct Node {
+    pub block: usize,
+    pub shape: Shape,
+    pub facts: Facts,
+    /// For a guarded block, the first is the way on when the guard fails.
+    pub edges: Vec<Edge>,
+    /// Whether it has several ways in. Any other node takes over all that its predecessor knew.
+    pub is_join: bool,
+    /// The budget that lasts from here to any check or exit.
+    pub margin: i64,
+    /// Flags that will be read, which a join takes as parameters.
+    pub live: u8,
+    /// Flags that will be read or may be left with, which a join otherwise finds in the context.
+    pub needed: u8,
+    /// The registers that a join takes as parameters, and those of them that the context lacks.
+    pub carried: Registers,
+    pub dirty: Registers,
+}
+
+pub(super) struct Graph {
+    pub nodes: Vec<Node>,
+    /// Every node comes after its predecessors, but for backward edges.
+    pub order: Vec<usize>,
+    /// Each address at which the region is entered, with its node for each shape.
+    pub entries: Vec<(SegOff, Vec<usize>)>,
+    pub has_fpu: bool,
+}
+
+struct Builder<'a, F> {
+    plan: &'a Plan,
+    survey: F,
+    graph: Graph,
+    /// The first block at each address.
+    blocks: FxHashMap<SegOff, usize>,
+    known: FxHashMap<(usize, Shape), usize>,
+    size: usize,
+    is_open: Vec<bool>,
+    /// The places that calls return to, with the likely shape.
+    returns: Vec<(usize, Shape)>,
+}
+
+impl Graph {
+    pub fn new(plan: &Plan, survey: impl FnMut(usize, Shape) -> Facts) -> Self {
+        let has_fpu = plan.blocks.iter().flat_map(|block| &block.insns).any(|insn| insn.op.is_float());
+        let graph = Self { nodes: Vec::new(), order: Vec::new(), entries: Vec::new(), has_fpu };
+        let blocks = plan.blocks.iter().enumerate().rev().map(|(index, block)| (block.start, index)).collect();
+        let (known, is_open, returns) = (FxHashMap::default(), Vec::new(), Vec::new());
+        let mut graph = Builder { plan, survey, graph, blocks, known, size: 0, is_open, returns }.build();
+        graph.find_margins();
+        graph.find_flags();
+        graph.find_loops();
+        graph
+    }
+
+    fn successors(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.nodes[node].edges.iter().filter_map(|edge| edge.node)
+    }
+
+    fn find_margins(&mut self) {
+        for &index in self.order.iter().rev() {
+            let onward = self.nodes[index].edges.iter().filter(|edge| !edge.is_backward).filter_map(|edge| edge.node);
+            self.nodes[index].margin = self.nodes[index].facts.cost + onward.map(|next| self.nodes[next].margin).max().unwrap_or(0);
+        }
+    }
+
+    fn find_flags(&mut self) {
+        const ALL: u8 = 0xF;
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for &index in self.order.iter().rev() {
+                let Node { facts, edges, .. } = &self.nodes[index];
+                let leaves = facts.direct.is_empty() || edges.iter().any(|edge| edge.node.is_none() || edge.is_backward);
+                let (live, needed) = self.successors(index).fold((0, if leaves { ALL } else { 0 }), |(live, needed), next| {
+                    (live | self.nodes[next].live, needed | self.nodes[next].needed)
+                });
+                let live = facts.flags_read | live & !facts.flags_set;
+                let needed = live | facts.flags_exposed | needed & !facts.flags_set;
+                let node = &mut self.nodes[index];
+                has_changed |= (node.live, node.needed) != (live, needed);
+                (node.live, node.needed) = (live, needed);
+            }
+        }
+    }
+
+    /// Finds the strongly connected components, in which all that is used stays in host registers.
+    fn find_loops(&mut self) {
+        let mut predecessors = vec![Vec::new(); self.nodes.len()];
+        for node in 0..self.nodes.len() {
+            self.successors(node).for_each(|next| predecessors[next].push(node));
+        }
+        let mut is_placed = vec![false; self.nodes.len()];
+        for &head in &self.order {
+            if std::mem::replace(&mut is_placed[head], true) {
+                continue;
+            }
+            let (mut members, mut next) = (vec![head], 0);
+            while let Some(&member) = members.get(next) {
+                members.extend(predecessors[member].iter().filter(|&&node| !std::mem::replace(&mut is_placed[node], true)));
+                next += 1;
+            }
+            if members.len() > 1 || predecessors[head].contains(&head) {
+                let facts = members.iter().map(|&member| &self.nodes[member].facts);
+                let (used, written) = facts.fold((0, 0), |(used, written), facts| (used | facts.used, written | facts.written));
+                for &member in &members {
+                    let node = &mut self.nodes[member];
+                    node.carried = (used | written) & (0xFF | floats(node.shape));
+                    node.dirty = written & node.carried;
+                }
+            }
+        }
+        for (node, predecessors) in self.nodes.iter_mut().zip(predecessors) {
+            node.is_join |= predecessors.len() > 1;
+        }
+    }
+}
+
+/// The x87's registers that hold doubles.
+pub(super) fn floats(shape: Shape) -> Registers {
+    Registers::from(shape.occupied().rotate_left(shape.physical(0).into())) << 8
+}
+
+impl<F: FnMut(usize, Shape) -> Facts> Builder<'_, F> {
+    fn build(mut self) -> Graph {
+        let plan = self.plan;
+        let mut entries = Vec::from_iter(self.visit(0, if self.graph.has_fpu { plan.shape } else { Shape::EMPTY }));
+        while let Some((block, shape)) = self.returns.pop() {
+            if !plan.is_reformed || !self.graph.nodes.iter().any(|node| node.block == block) {
+                entries.extend(self.visit(block, shape));
+            }
+        }
+        if self.graph.has_fpu {
+            for block in &plan.blocks {
+                entries.extend(block.shapes.iter().filter_map(|&shape| self.visit(self.blocks[&block.start], shape)));
+            }
+        }
+        for node in &self.graph.nodes {
+            let is_call = plan.blocks[node.block].insns.last().is_some_and(|last| matches!(last.op, Op::Call | Op::CallFar));
+            entries.extend(node.edges.iter().filter(|edge| edge.is_backward || is_call && !plan.is_reformed).filter_map(|edge| edge.node));
+        }
+        for entry in entries {
+            self.add_entry(entry);
+        }
+        self.graph.order.reverse();
+        self.graph
+    }
+
+    /// An entry serves every shape that its block has a node for. Only one CS can have a linear address's link.
+    fn add_entry(&mut self, node: usize) {
+        let graph = &mut self.graph;
+        let at = self.plan.blocks[graph.nodes[node].block].start;
+        graph.nodes[node].is_join = true;
+        if graph.entries.iter().all(|(other, _)| other.linear() != at.linear()) {
+            let nodes: Vec<_> = (0..graph.nodes.len()).filter(|&node| graph.nodes[node].block == self.blocks[&at]).collect();
+            nodes.iter().for_each(|&node| graph.nodes[node].is_join = true);
+            graph.entries.push((at, nodes));
+        }
+    }
+
+    /// Makes a node and all that it leads to, depth first, unless the region is full.
+    fn visit(&mut self, block: usize, shape: Shape) -> Option<usize> {
+        if let Some(&node) = self.known.get(&(block, shape)) {
+            return Some(node);
+        }
+        let (plan, index) = (self.plan, self.graph.nodes.len());
+        let planned = &plan.blocks[block];
+        if self.size + planned.insns.len() > MAX_SIZE {
+            return None;
+        }
+        self.size += planned.insns.len();
+        self.known.insert((block, shape), index);
+        self.is_open.push(true);
+        let facts = (self.survey)(block, shape);
+        let (after, mut targets) = (facts.shape.unwrap_or(shape), facts.direct.clone());
+        let (edges, is_join) = (Vec::new(), false);
+        self.graph.nodes.push(Node { block, shape, facts, edges, is_join, margin: 0, live: 0, needed: 0, carried: 0, dirty: 0 });
+
+        if planned.guard.is_some() {
+            let variant = (block + 1..plan.blocks.len()).find(|&other| plan.blocks[other].start == planned.start);
+            self.connect(index, planned.start, variant, shape);
+        }
+        if targets.is_empty() {
+            let turns: u64 = planned.targets.iter().map(|&(_, count)| u64::from(count)).sum();
+            let common = planned.targets.iter().filter(|&&(_, count)| u64::from(count) * u64::from(RARE_TARGET) >= turns);
+            targets.extend(common.map(|&(target, _)| target).filter(|target| self.blocks.contains_key(target)));
+        }
+        for target in targets {
+            self.connect(index, target, self.blocks.get(&target).copied(), after);
+        }
+        if let Some(last) = planned.insns.last().filter(|last| matches!(last.op, Op::Call | Op::CallFar | Op::Int)) {
+            self.returns.extend(self.blocks.get(&SegOff::new(planned.start.segment, last.next)).map(|&block| (block, after)));
+        }
+        self.is_open[index] = false;
+        self.graph.order.push(index);
+        Some(index)
+    }
+
+    fn connect(&mut self, from: usize, target: SegOff, block: Option<usize>, shape: Shape) {
+        let node = block.and_then(|block| self.visit(block, shape));
+        self.graph.nodes[from].edges.push(Edge { target, node, is_backward: node.is_some_and(|node| self.is_open[node]) });
+    }
+}
