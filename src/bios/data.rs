@@ -12,6 +12,8 @@ pub(crate) const KEY_BUFFER_HEAD: u32 = 0x41A;
 pub(crate) const KEY_BUFFER_TAIL: u32 = 0x41C;
 pub(crate) const DISKETTE_STATUS: u32 = 0x441;
 pub(crate) const TICKS: u32 = 0x46C;
+/// The count at which `TICKS` starts again.
+pub(crate) const TICKS_PER_DAY: u32 = 0x18_00B0;
 pub(crate) const MIDNIGHT: u32 = 0x470;
 pub(crate) const BREAK: u32 = 0x471;
 pub(crate) const KEY_BUFFER_START: u32 = 0x480;

@@ -3,7 +3,7 @@
 use jiff::civil;
 use jitdos_jit::{Flag, SegOff};
 
-use super::data::{MIDNIGHT, TICKS, WAIT_ACTIVE, WAIT_FLAG_POINTER, WAIT_MICROSECONDS};
+use super::data::{MIDNIGHT, TICKS, TICKS_PER_DAY, WAIT_ACTIVE, WAIT_FLAG_POINTER, WAIT_MICROSECONDS};
 use super::rom::{self, IRET, trap};
 use crate::devices::CLOCK_IRQ;
 use crate::devices::rtc::{self, from_bcd, to_bcd};
@@ -13,7 +13,6 @@ pub(super) const END_OF_TICK: u8 = 0xF1;
 
 const TIMER_HANDLER: SegOff = rom::at(0xFEA5);
 const CLOCK_HANDLER: SegOff = rom::at(0x1400);
-const TICKS_PER_DAY: u32 = 0x18_00B0;
 const MILLISECONDS_PER_DAY: u64 = 86_400_000;
 /// One period of the real-time clock's interrupt.
 const PERIOD_MICROSECONDS: u32 = 976;

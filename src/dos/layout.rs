@@ -32,7 +32,7 @@ const fn in_rom(offset: u16) -> SegOff {
 
 const EMS_DEVICE: SegOff = in_rom(0x0000);
 const EMS_ENTRY: SegOff = in_rom(0x0012);
-const CON_DEVICE: SegOff = in_rom(0x0020);
+pub(super) const CON_DEVICE: SegOff = in_rom(0x0020);
 const CLOCK_DEVICE: SegOff = in_rom(0x0040);
 const DEVICE_RETURN: SegOff = in_rom(0x0060);
 pub(super) const RAISE_BREAK: SegOff = in_rom(0x0070);

@@ -157,7 +157,7 @@ impl<'a> Page<'a> {
     }
 
     /// Whether characters are drawn as pixels, and so need a colour.
-    pub(super) fn is_graphics(&self) -> bool {
+    pub(crate) fn is_graphics(&self) -> bool {
         self.canvas.is_some()
     }
 
@@ -167,7 +167,7 @@ impl<'a> Page<'a> {
     }
 
     /// Prints characters at the cursor and moves it on, obeying control characters and scrolling at the bottom.
-    pub(super) fn teletype(&mut self, characters: impl Iterator<Item = (u8, Option<u8>)> + Clone) {
+    pub(crate) fn teletype(&mut self, characters: impl Iterator<Item = (u8, Option<u8>)> + Clone) {
         let (mut place, last) = (self.cursor(), self.last_place());
         // Scrolling pixels is slow, so whatever would scroll out of sight is never drawn.
         let mut unseen_scrolls = 0;

@@ -216,7 +216,7 @@ impl Counter {
     }
 
     fn load(&mut self, written: u16, tick: Tick) {
-        let count = match self.control & BCD {
+        let count: u64 = match self.control & BCD {
             0 => written.into(),
             _ => (0..4).map(|place| u64::from(written >> (4 * place) & 0xF) * 10_u64.pow(place)).sum(),
         };

@@ -11,7 +11,7 @@ mod terminate;
 
 pub use entry::Entry;
 pub(super) use environment::Environment;
-pub(super) use exec::{Launch, MAX_TAIL};
+pub(super) use exec::MAX_TAIL;
 #[cfg(feature = "frontend")]
 pub(crate) use image::MAX_LOADED_SIZE;
 #[cfg(feature = "frontend")]

@@ -53,7 +53,7 @@ impl Dos {
         psp.restore_vectors(memory);
         if !is_shell {
             self.lineage.truncate(depth.unwrap_or(usize::MAX));
-            self.forget_shell(memory, psp);
+            self.forget_shell(psp);
             if ending != Ending::Resident {
                 self.close_all_handles(memory, psp);
                 if arena::free_all(memory, psp.0).is_err() {

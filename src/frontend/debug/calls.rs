@@ -5,8 +5,7 @@ use std::path::Path;
 use jitdos_jit::{Cpu, Flag, Memory, SegOff};
 
 use super::stepper::is_in_rom;
-use super::{names, registers};
-use crate::dos;
+use super::{dos_names, names, registers};
 use crate::frontend::capture::Output;
 use crate::frontend::ending::Ending;
 use crate::frontend::message::printable;
@@ -22,7 +21,7 @@ pub(super) fn is_programs(vector: u8, cpu: &Cpu, memory: &Memory) -> bool {
 
 /// The name of the function that is being called, and its arguments.
 pub(super) fn describe(vector: u8, cpu: &Cpu, memory: &Memory) -> (&'static str, String) {
-    let known = names::bios_call(vector, cpu).or_else(|| dos::describe_call(vector, cpu, memory));
+    let known = names::bios_call(vector, cpu).or_else(|| dos_names::dos_call(vector, cpu, memory));
     known.unwrap_or_else(|| ("unknown", format!("AX={:04X}", cpu.ax())))
 }
 

@@ -4,6 +4,7 @@
 
 mod calls;
 pub(super) mod check;
+mod dos_names;
 mod gdb;
 mod instruction;
 mod names;

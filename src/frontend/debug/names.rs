@@ -132,7 +132,7 @@ pub(super) fn bios_call(vector: u8, cpu: &Cpu) -> Option<(&'static str, String)>
     Some((name, registers.split_whitespace().map(|name| argument(name, cpu)).collect::<Vec<_>>().join(" ")))
 }
 
-fn argument(name: &str, cpu: &Cpu) -> String {
+pub(super) fn argument(name: &str, cpu: &Cpu) -> String {
     let word = match name.as_bytes() {
         b"ES" => cpu.es(),
         b"BP" => cpu.bp(),

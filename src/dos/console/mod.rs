@@ -1,0 +1,148 @@
+//! The CON device, and the character functions 01h to 0Ch, which use handles 0 and 1.
+//!
+//! Output goes both to the host's stream and to the PC's screen, so a window that opens later shows all of it.
+
+mod ansi;
+mod input;
+mod line;
+
+use std::collections::VecDeque;
+
+use self::ansi::Ansi;
+pub(super) use self::input::{Reading, input_is_typed};
+use self::line::Editor;
+use super::Dos;
+use super::error::{Detour, Reply};
+use super::guest::{Pointers, Structures};
+use crate::bios::keyboard;
+use crate::host::{Input, Stream};
+use crate::service::{Call, Outcome};
+
+pub(super) const STANDARD_INPUT: u16 = 0;
+pub(super) const STANDARD_OUTPUT: u16 = 1;
+pub(super) const STANDARD_ERROR: u16 = 2;
+/// In DL, asks function 06h for input.
+const DIRECT_INPUT: u8 = 0xFF;
+
+#[derive(Default)]
+pub(super) struct Console {
+    /// How many bytes have gone to standard output.
+    pub(super) written: u32,
+    ansi: Ansi,
+    /// The second half of a key that has no character.
+    scan_code: Option<u8>,
+    /// The line that is being typed.
+    editor: Editor,
+    /// What is left of a line that was typed for a read through a handle.
+    unread: VecDeque<u8>,
+    /// Whether function 0Ch has emptied the keyboard, and is now waiting.
+    has_flushed: bool,
+}
+
+impl Console {
+    /// Gives the count written, which is zero if the host refuses.
+    pub(super) fn write(&mut self, call: &mut Call, stream: Stream, bytes: &[u8]) -> usize {
+        self.ansi.show(bytes, call);
+        if stream == Stream::Output {
+            self.written = self.written.wrapping_add(bytes.len() as u32);
+        }
+        call.stdio.console.write(stream, bytes).map_or(0, |()| bytes.len())
+    }
+
+    pub(super) fn abandon_line(&mut self) {
+        (self.editor, self.has_flushed) = (Editor::default(), false);
+    }
+}
+
+impl Dos {
+    /// Writes to a handle for a function that has no way to fail.
+    pub(super) fn print_to(&mut self, call: &mut Call, handle: u16, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.write_handle(call, handle, bytes).ok();
+        }
+    }
+
+    pub(super) fn print(&mut self, call: &mut Call, bytes: &[u8]) {
+        // A tiny program may have written over its PSP, and with it over its handles.
+        if self.lineage.len() <= 1 && self.file(call.memory, STANDARD_OUTPUT).is_err() {
+            self.console.write(call, Stream::Output, bytes);
+        } else {
+            self.print_to(call, STANDARD_OUTPUT, bytes);
+        }
+    }
+
+    pub(super) fn character_output(&mut self, call: &mut Call) -> Reply {
+        let character = call.cpu.dl();
+        self.print(call, &[character]);
+        call.cpu.set_al(character);
+        Ok(())
+    }
+
+    pub(super) fn port_output(&mut self, call: &mut Call, handle: u16) -> Reply {
+        self.print_to(call, handle, &[call.cpu.dl()]);
+        Ok(())
+    }
+
+    pub(super) fn string_output(&mut self, call: &mut Call) -> Reply {
+        self.print(call, &call.memory.read_until(call.cpu.ds_dx(), b'$', usize::MAX));
+        call.cpu.set_al(b'$');
+        Ok(())
+    }
+
+    /// INT 29h, which no redirection affects.
+    pub(super) fn fast_console_output(&mut self, call: &mut Call) -> Reply {
+        self.console.write(call, Stream::Output, &[call.cpu.al()]);
+        Ok(())
+    }
+
+    pub(super) fn character_input(&mut self, call: &mut Call, reading: Reading) -> Reply {
+        let character = self.wait_for_key(call, STANDARD_INPUT, reading)?;
+        if reading == Reading::Echoed {
+            self.print(call, &[character]);
+        }
+        call.cpu.set_al(character);
+        Ok(())
+    }
+
+    pub(super) fn direct_console(&mut self, call: &mut Call) -> Reply {
+        if call.cpu.dl() != DIRECT_INPUT {
+            return self.character_output(call);
+        }
+        let key = self.take_key(call, STANDARD_INPUT, Reading::Direct)?;
+        call.set_zero(!matches!(key, Input::Ready(_)));
+        call.cpu.set_al(if let Input::Ready(character) = key { character } else { 0 });
+        if let Input::Ready(_) = key { Ok(()) } else { Err(Detour::With(Outcome::Polled)) }
+    }
+
+    pub(super) fn input_status(&mut self, call: &mut Call) -> Reply {
+        if self.console.scan_code.is_none() && keyboard::peek(call.memory).is_some_and(|key| key as u8 == input::CTRL_C) {
+            keyboard::take(call.memory);
+            return Err(Detour::Break);
+        }
+        let is_ready = self.input_is_ready(call, STANDARD_INPUT).unwrap_or(false);
+        call.cpu.set_al(if is_ready { 0xFF } else { 0 });
+        Err(Detour::With(Outcome::Polled))
+    }
+
+    pub(super) fn flush_and_read(&mut self, call: &mut Call) -> Reply {
+        if !self.console.has_flushed {
+            // Bounded, since a program can bend the buffer's pointers so that it never empties.
+            (0..u8::MAX).map_while(|_| keyboard::take(call.memory)).for_each(drop);
+            call.stdio.discard_typed();
+            self.console.scan_code = None;
+        }
+        let reply = match call.cpu.al() {
+            0x01 => self.character_input(call, Reading::Echoed),
+            0x06 => self.direct_console(call),
+            0x07 => self.character_input(call, Reading::Direct),
+            0x08 => self.character_input(call, Reading::Silent),
+            0x0A => self.buffered_input(call),
+            _ => {
+                call.cpu.set_al(0);
+                Ok(())
+            }
+        };
+        self.console.has_flushed = matches!(reply, Err(Detour::With(Outcome::Wait | Outcome::InputEnded)));
+        reply
+    }
+}

@@ -1,0 +1,144 @@
+//! DOS, as version 5 looks to a program: services in Rust, behind real vectors.
+//!
+//! What programs are known to read or change is in guest memory. The rest is here.
+
+mod console;
+mod country;
+mod error;
+mod fs;
+mod functions;
+mod guest;
+mod handlers;
+mod layout;
+mod memory;
+mod process;
+mod shell;
+mod system;
+
+use std::fmt;
+use std::path::Path;
+
+use self::console::Console;
+use self::error::{Detour, DosError};
+use self::fs::{FcbFiles, FileSystem, FileTable, Generation, Searches};
+use self::layout::trap;
+use self::memory::{Ems, Xms, arena};
+use self::process::{Ending, Psp};
+pub use self::process::{Entry, LoadError, Program};
+#[cfg(feature = "frontend")]
+pub(crate) use self::process::{MAX_LOADED_SIZE, is_text};
+use self::shell::Shells;
+use crate::host::{CodePage, Drives, Files, MemoryFiles};
+use crate::service::{Call, Outcome};
+
+/// What DOS offers its programs. Start from `DosOptions::default()` and assign to the fields.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The drives. One more, at the last free letter, holds COMMAND.COM.
+    pub drives: Drives,
+    /// Variables to add to the environment, or to put in place of PATH, COMSPEC and PROMPT.
+    pub environment: Vec<(String, String)>,
+    /// The character set of file names and arguments.
+    pub code_page: CodePage,
+    /// The state in which programs start.
+    pub entry: Entry,
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("DosOptions").field("environment", &self.environment).finish_non_exhaustive()
+    }
+}
+
+pub(crate) struct Dos {
+    code_page: CodePage,
+    entry: Entry,
+    variables: Vec<(String, String)>,
+    comspec: Vec<u8>,
+    fs: FileSystem,
+    files: FileTable,
+    fcbs: FcbFiles,
+    searches: Searches,
+    generation: Generation,
+    temporary_names: u32,
+    /// Room for what is read or written, kept between calls.
+    buffer: Vec<u8>,
+    console: Console,
+    strategy: u8,
+    xms: Xms,
+    ems: Ems,
+    /// The first program, and each child down to the one that is running.
+    lineage: Vec<Psp>,
+    last_ending: (Ending, u8),
+    last_error: Option<DosError>,
+    shells: Shells,
+    settings: system::Settings,
+    handlers: handlers::Handlers,
+}
+
+impl Dos {
+    pub(crate) fn new(options: Options) -> Self {
+        let Options { mut drives, environment, code_page, entry } = options;
+        drives.0.entry('C').or_insert_with(|| Box::new(MemoryFiles::default()));
+        let (letter, own) = (('A'..='Z').rfind(|letter| !drives.0.contains_key(letter)).unwrap_or('Z'), MemoryFiles::default());
+        own.insert(shell::NAME, &shell::stub());
+        own.set_read_only(Path::new(shell::NAME), true).ok();
+        drives.0.entry(letter).or_insert(Box::new(own));
+        Self {
+            code_page,
+            entry,
+            variables: environment,
+            comspec: format!("{letter}:\\{}", shell::NAME).into(),
+            fs: FileSystem::new(drives, code_page),
+            files: FileTable::default(),
+            fcbs: FcbFiles::default(),
+            searches: Searches::default(),
+            generation: Generation::default(),
+            temporary_names: 0,
+            buffer: Vec::new(),
+            console: Console::default(),
+            strategy: arena::FIRST_FIT,
+            xms: Xms::default(),
+            ems: Ems::default(),
+            lineage: Vec::new(),
+            last_ending: (Ending::Normal, 0),
+            last_error: None,
+            shells: Shells::default(),
+            settings: system::Settings::default(),
+            handlers: handlers::Handlers::default(),
+        }
+    }
+
+    pub(crate) fn serves(number: u8) -> bool {
+        matches!(number, 0x20..=0x2F | 0x67 | 0xA0..=0xEF)
+    }
+
+    pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {
+        let reply = match number {
+            0x20 => self.exit(call, 0),
+            0x21 => return self.function(call),
+            0x22 => return self.end_run(),
+            0x23 => return self.terminate(call, Ending::Break, 0),
+            0x24 => Self::fail_critical_error(call),
+            0x25 | 0x26 => Self::absolute_disk_access(number, call),
+            0x27 => self.stay_resident(call, call.cpu.dx().div_ceil(16), 0),
+            0x28 => return Outcome::Polled,
+            0x29 => self.fast_console_output(call),
+            0x2F => self.multiplex(call),
+            0x67 => self.ems.service(call),
+            trap::AFTER_BREAK => self.after_break(call),
+            trap::AFTER_CRITICAL_ERROR => self.after_critical_error(call),
+            trap::MAP_CASE => self.map_case(call),
+            trap::XMS => self.xms.service(call),
+            trap::SHELL_START => self.start_shell(call),
+            trap::SHELL_STEP => self.step_shell(call),
+            _ => Ok(()),
+        };
+        match reply {
+            Err(Detour::With(outcome)) => outcome,
+            Err(Detour::Break) => self.terminate(call, Ending::Break, 0),
+            Ok(()) | Err(Detour::Error(_)) => Outcome::Done,
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Batch files, and the commands that steer them: CALL, FOR, GOTO, IF and SHIFT.
+
+use std::collections::VecDeque;
+
+use super::redirection::Redirection;
+use super::syntax::{self, Stage, after_keyword, skip_delimiters, split_word};
+use super::{Done, SYNTAX_ERROR, Shell, Trouble};
+use crate::dos::Dos;
+use crate::dos::fs::Place;
+use crate::host::{Access, MemoryFiles};
+use crate::service::Call;
+
+const MAX_SIZE: u64 = 1 << 20;
+const MAX_DEPTH: usize = 32;
+/// The longest line, once its variables are in. A program's tail is still held to DOS's limit.
+const MAX_LINE: usize = 4096;
+/// The most commands that the FORs of one line may have waiting.
+const MAX_WAITING: usize = 8192;
+const END_OF_TEXT: u8 = 0x1A;
+
+/// A batch file that is running, or the command line.
+#[derive(Default)]
+pub(super) struct Frame {
+    pub(super) text: Vec<u8>,
+    pub(super) position: usize,
+    pub(super) arguments: Vec<Vec<u8>>,
+    /// Commands that FOR or IF have made, which come before the file's next line.
+    pub(super) lines: VecDeque<Vec<u8>>,
+    /// What is left of the present pipeline, and what its last stage wrote.
+    pub(super) stages: VecDeque<Stage>,
+    pub(super) pipe: Option<MemoryFiles>,
+    /// That of the command that called the file.
+    pub(super) redirection: Redirection,
+}
+
+impl Frame {
+    fn next_line(&mut self) -> Option<&[u8]> {
+        let rest = self.text.get(self.position..).filter(|rest| !rest.is_empty())?;
+        let line = rest.split(|byte| b"\r\n".contains(byte)).next()?;
+        self.position += line.len() + 1;
+        Some(skip_delimiters(line))
+    }
+
+    /// Only the first eight characters of a label count.
+    pub(super) fn go_to(&mut self, text: &[u8]) -> Done {
+        let key = |text: &[u8]| split_word(text, b"").0.iter().take(8).map(u8::to_ascii_uppercase).collect::<Vec<_>>();
+        let text = skip_delimiters(text);
+        let wanted = key(text.strip_prefix(b":").unwrap_or(text));
+        self.position = 0;
+        self.lines.clear();
+        while let Some(line) = self.next_line() {
+            if line.strip_prefix(b":").is_some_and(|label| key(label) == wanted) {
+                return Ok(());
+            }
+        }
+        if text.eq_ignore_ascii_case(b":EOF") { Ok(()) } else { Err(Trouble::Said("Label not found")) }
+    }
+}
+
+pub(super) fn is_control(line: &[u8]) -> bool {
+    ["IF", "FOR"].iter().any(|keyword| after_keyword(line, keyword).is_some())
+}
+
+impl Dos {
+    /// Without CALL, one batch file takes the place of another.
+    pub(super) fn start_batch(&mut self, shell: &mut Shell, place: &Place, text: &[u8], is_call: bool, call: &mut Call) -> Done {
+        let size = place.found.map_or(0, |found| found.size);
+        if size > MAX_SIZE {
+            return Err(Trouble::Said("The batch file is larger than 1 MiB"));
+        }
+        let mut contents = vec![0; size as usize];
+        self.fs.open(place, Access::Read)?.read_at(0, &mut contents)?;
+        if contents.starts_with(b"\xFF\xFE") || contents.starts_with(b"\xFE\xFF") {
+            return Err(Trouble::Said("The batch file is saved as UTF-16, which DOS cannot read"));
+        }
+        contents.truncate(contents.iter().position(|&byte| byte == END_OF_TEXT).unwrap_or(contents.len()));
+        let text_start = if contents.starts_with("\u{FEFF}".as_bytes()) { 3 } else { 0 };
+        let mut redirection = Redirection::default();
+        if !is_call && shell.frames.len() > 1 && shell.frame().stages.is_empty() {
+            redirection = shell.frames.pop().unwrap_or_default().redirection;
+        } else if shell.frames.len() > MAX_DEPTH {
+            while shell.frames.len() > 1 {
+                self.leave_frame(shell, call);
+            }
+            return Err(Trouble::Said("Batch files can be nested only 32 deep"));
+        }
+        redirection.absorb(std::mem::take(&mut shell.redirection));
+        let arguments = syntax::words(text).map(<[u8]>::to_vec).collect();
+        shell.frames.push(Frame { text: contents.split_off(text_start), arguments, redirection, ..Frame::default() });
+        Ok(())
+    }
+
+    pub(super) fn leave_frame(&mut self, shell: &mut Shell, call: &mut Call) {
+        self.restore(std::mem::take(&mut shell.redirection), call.memory);
+        self.restore(shell.frames.pop().unwrap_or_default().redirection, call.memory);
+        shell.echoes |= shell.frames.len() == 1;
+    }
+
+    /// Reads, expands and echoes the next command of a batch file.
+    pub(super) fn next_batch_line(&mut self, shell: &mut Shell, call: &mut Call) -> Done<Option<Vec<u8>>> {
+        let Some(frame) = shell.frames.last_mut() else { return Ok(None) };
+        let line = loop {
+            match frame.next_line() {
+                None => return Ok(None),
+                Some([] | [b':', ..]) => {}
+                Some(line) => break line.to_vec(),
+            }
+        };
+        let line = syntax::expand(&line, &frame.arguments, &shell.environment, MAX_LINE);
+        let line = line.ok_or(Trouble::Said("The line is longer than 4096 characters"))?;
+        if let Some(quiet) = line.strip_prefix(b"@") {
+            return Ok(Some(quiet.to_vec()));
+        }
+        if shell.echoes {
+            self.prompt(shell, call);
+            self.print(call, &[&line, &b"\r\n"[..]].concat());
+        }
+        Ok(Some(line))
+    }
+
+    pub(super) fn run_if(&mut self, shell: &mut Shell, text: &[u8]) -> Done {
+        let negated = after_keyword(text, "NOT");
+        let text = negated.unwrap_or(text);
+        let (holds, command) = if let Some((level, command)) = after_keyword(text, "ERRORLEVEL").map(|rest| split_word(rest, b"")) {
+            let level: u32 = std::str::from_utf8(level).ok().and_then(|digits| digits.parse().ok()).ok_or(SYNTAX_ERROR)?;
+            (u32::from(shell.error_level) >= level, command)
+        } else if let Some((name, command)) = after_keyword(text, "EXIST").map(|rest| split_word(rest, b"")) {
+            let place = self.fs.resolve(name);
+            (place.is_ok_and(|place| place.device().is_some() || self.fs.find_all(&place, 0).is_ok_and(|found| !found.is_empty())), command)
+        } else {
+            let at = text.windows(2).position(|pair| pair == b"==").ok_or(SYNTAX_ERROR)?;
+            let rest = text[at + 2..].trim_ascii_start();
+            let closing = rest.strip_prefix(b"\"").and_then(|inside| inside.iter().position(|&byte| byte == b'"'));
+            let (right, command) = closing.map_or(split_word(rest, b""), |end| rest.split_at(end + 2));
+            (text[..at].trim_ascii() == right, command)
+        };
+        if holds == negated.is_none() {
+            shell.frame().lines.push_front(skip_delimiters(command).to_vec());
+        }
+        Ok(())
+    }
+
+    pub(super) fn run_for(&mut self, shell: &mut Shell, text: &[u8]) -> Done {
+        let (variable, rest) = Some(split_word(text, b"")).filter(|(name, _)| matches!(name, [b'%', _])).ok_or(SYNTAX_ERROR)?;
+        let rest = after_keyword(rest, "IN").and_then(|rest| skip_delimiters(rest).strip_prefix(b"(")).ok_or(SYNTAX_ERROR)?;
+        let (set, rest) = rest.split_at(rest.iter().position(|&byte| byte == b')').ok_or(SYNTAX_ERROR)?);
+        let command = skip_delimiters(after_keyword(&rest[1..], "DO").ok_or(SYNTAX_ERROR)?);
+        if after_keyword(command, "FOR").is_some() {
+            return Err(Trouble::Said("FOR cannot be nested"));
+        }
+        let mut values = Vec::new();
+        for word in syntax::words(set) {
+            if word.iter().any(|byte| b"*?".contains(byte)) {
+                let folder = &word[..word.iter().rposition(|byte| b"\\:".contains(byte)).map_or(0, |at| at + 1)];
+                let found = self.fs.resolve(word).and_then(|pattern| self.fs.find_all(&pattern, 0)).unwrap_or_default();
+                values.extend(found.iter().map(|found| [folder, &found.name.text()].concat()));
+            } else {
+                values.push(word.to_vec());
+            }
+            if values.len() + shell.frame().lines.len() > MAX_WAITING {
+                return Err(Trouble::Said("FOR can run at most 8192 commands"));
+            }
+        }
+        for value in values.iter().rev() {
+            let line = Some(syntax::replace(command, variable, value)).filter(|line| line.len() <= MAX_LINE);
+            shell.frame().lines.push_front(line.ok_or(Trouble::Said("The line is longer than 4096 characters"))?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! Redirecting the shell's own handles 0 and 1 for the length of a command. A pipe is a file in memory.
+
+use std::path::Path;
+
+use jitdos_jit::Memory;
+
+use super::syntax::Stage;
+use super::{Done, Shell};
+use crate::dos::Dos;
+use crate::dos::console::{STANDARD_INPUT, STANDARD_OUTPUT};
+use crate::dos::error::DosResult;
+use crate::dos::fs::{BOOT_DRIVE, FileTable, Mode, OpenFile, Target};
+use crate::host::{Access, Files, MemoryFiles};
+
+/// Each handle that has been redirected, and the open file that it had, which still counts it as a user.
+#[derive(Default)]
+pub(super) struct Redirection(Vec<(u16, u8)>);
+
+impl Redirection {
+    pub(super) fn discard(self, files: &mut FileTable) {
+        self.0.into_iter().for_each(|(_, index)| files.release(index));
+    }
+
+    /// Takes on a redirection that was made later, and is to be undone sooner.
+    pub(super) fn absorb(&mut self, later: Self) {
+        self.0.extend(later.0);
+    }
+}
+
+fn open_pipe(pipe: &MemoryFiles, access: Access) -> DosResult<OpenFile> {
+    Ok(OpenFile::disk(pipe.open(Path::new("pipe"), access)?, BOOT_DRIVE, Mode::UPDATE))
+}
+
+impl Dos {
+    pub(super) fn redirect_stage(&mut self, shell: &mut Shell, stage: &Stage, piped: Option<MemoryFiles>, memory: &mut Memory) -> Done {
+        let input = match (&stage.input, piped) {
+            (Some(name), _) => Some(self.fs.resolve(name).and_then(|place| self.open_place(&place, Mode::READ, None))?),
+            (None, Some(pipe)) => Some(open_pipe(&pipe, Access::Read)?),
+            (None, None) => None,
+        };
+        let mut output = stage.is_piped.then(|| open_pipe(shell.frame().pipe.insert(MemoryFiles::default()), Access::Create)).transpose()?;
+        if let Some((name, appends)) = &stage.output {
+            let place = self.fs.resolve(name)?;
+            let file = output.insert(self.open_place(&place, Mode::UPDATE, (!appends || place.found.is_none()).then_some(0))?);
+            if let Target::Disk(disk) = &mut file.target {
+                disk.position = disk.size()?;
+            }
+        }
+        for (handle, file) in [(STANDARD_INPUT, input), (STANDARD_OUTPUT, output)] {
+            let Some(file) = file else { continue };
+            let (old, new) = (self.file_index(memory, handle)?, self.files.insert(file)?);
+            self.files.share(old);
+            shell.redirection.0.push((handle, old));
+            self.redirect(memory, handle, new);
+        }
+        Ok(())
+    }
+
+    pub(super) fn restore(&mut self, redirection: Redirection, memory: &mut Memory) {
+        redirection.0.into_iter().rev().for_each(|(handle, index)| self.redirect(memory, handle, index));
+    }
+}

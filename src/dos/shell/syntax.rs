@@ -1,0 +1,101 @@
+//! The text of commands: words, variables, redirections and pipes.
+
+use crate::dos::process::Environment;
+
+/// What separates the words of a command.
+const DELIMITERS: &[u8] = b" \t,;=";
+
+/// One command of a pipeline.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Stage {
+    pub(super) text: Vec<u8>,
+    pub(super) input: Option<Vec<u8>>,
+    /// The file, and whether to append to it.
+    pub(super) output: Option<(Vec<u8>, bool)>,
+    /// Whether the next stage reads what this one writes.
+    pub(super) is_piped: bool,
+}
+
+pub(super) fn skip_delimiters(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|byte| DELIMITERS.contains(byte)).count()..]
+}
+
+/// The first word, which ends at a delimiter or at one of `also`, and all that follows it.
+pub(super) fn split_word<'a>(text: &'a [u8], also: &[u8]) -> (&'a [u8], &'a [u8]) {
+    let text = skip_delimiters(text);
+    text.split_at(text.iter().take_while(|byte| !DELIMITERS.contains(byte) && !also.contains(byte)).count())
+}
+
+pub(super) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| DELIMITERS.contains(byte)).filter(|word| !word.is_empty())
+}
+
+/// The words that are not switches, and the first letters of those that are, in capitals.
+pub(super) fn operands(text: &[u8]) -> (Vec<&[u8]>, Vec<u8>) {
+    let (mut names, mut switches) = (Vec::new(), Vec::new());
+    for word in words(text) {
+        let mut parts = word.split(|&byte| byte == b'/');
+        names.extend(parts.next().filter(|name| !name.is_empty()));
+        switches.extend(parts.filter_map(|switch| switch.first().map(u8::to_ascii_uppercase)));
+    }
+    (names, switches)
+}
+
+/// What follows `keyword`, if that is the first word.
+pub(super) fn after_keyword<'a>(text: &'a [u8], keyword: &str) -> Option<&'a [u8]> {
+    let (word, rest) = split_word(text, b"(");
+    word.eq_ignore_ascii_case(keyword.as_bytes()).then_some(rest)
+}
+
+/// Puts in the values of `%0` to `%9` and `%NAME%`. Gives `None` if that makes it longer than `limit`.
+pub(super) fn expand(mut line: &[u8], arguments: &[Vec<u8>], environment: &Environment, limit: usize) -> Option<Vec<u8>> {
+    let mut expanded = Vec::new();
+    while !line.is_empty() && expanded.len() <= limit {
+        let (value, length) = match line {
+            [b'%', b'%', ..] => (&line[..1], 2),
+            [b'%', digit @ b'0'..=b'9', ..] => (arguments.get(usize::from(digit - b'0')).map_or(&[][..], Vec::as_slice), 2),
+            [b'%', rest @ ..] => match rest.iter().position(|&byte| byte == b'%') {
+                Some(end) => (environment.get(&rest[..end]).unwrap_or_default(), end + 2),
+                None => (&[][..], 1),
+            },
+            _ => (&line[..1], 1),
+        };
+        expanded.extend(value);
+        line = &line[length..];
+    }
+    (expanded.len() <= limit).then_some(expanded)
+}
+
+/// Splits a line at its pipes, and takes out its redirections. Gives `None` if one of them lacks a side.
+pub(super) fn stages(mut line: &[u8]) -> Option<Vec<Stage>> {
+    let (mut stages, mut stage, mut is_quoted) = (Vec::new(), Stage::default(), false);
+    while let [byte, rest @ ..] = line {
+        line = rest;
+        match byte {
+            b'|' if !is_quoted => stages.push(Stage { is_piped: true, ..std::mem::take(&mut stage) }),
+            b'<' | b'>' if !is_quoted => {
+                let appended = rest.strip_prefix(b">");
+                let name;
+                (name, line) = Some(split_word(appended.unwrap_or(rest), b"<>|")).filter(|(name, _)| !name.is_empty())?;
+                if *byte == b'<' { stage.input = Some(name.to_vec()) } else { stage.output = Some((name.to_vec(), appended.is_some())) }
+            }
+            _ => {
+                is_quoted ^= *byte == b'"';
+                stage.text.push(*byte);
+            }
+        }
+    }
+    stages.push(stage);
+    (stages.len() == 1 || stages.iter().all(|stage| !skip_delimiters(&stage.text).is_empty())).then_some(stages)
+}
+
+/// Puts `value` in place of each `name`.
+pub(super) fn replace(mut text: &[u8], name: &[u8], value: &[u8]) -> Vec<u8> {
+    let mut replaced = Vec::new();
+    while let [byte, rest @ ..] = text {
+        let after = text.strip_prefix(name);
+        replaced.extend(after.map_or(std::slice::from_ref(byte), |_| value));
+        text = after.unwrap_or(rest);
+    }
+    replaced
+}
