@@ -17,7 +17,6 @@ pub struct Key {
 }
 
 impl Key {
-    pub(crate) const LEFT_SHIFT: Self = Self::new(0x2A);
 
     /// The key with this scan code: 01h is Esc, 1Ch is Enter and 39h is the space bar.
     pub const fn new(code: u8) -> Self {

@@ -8,8 +8,6 @@ use crate::service::Call;
 const MAX_PATH: usize = 128;
 /// The general registers in DOS's stack frame, in the order in which they are popped. DS and ES follow.
 const SAVED: [Reg; 7] = [Reg::Ax, Reg::Bx, Reg::Cx, Reg::Dx, Reg::Si, Reg::Di, Reg::Bp];
-/// The size of that frame.
-pub(super) const SAVED_SIZE: u16 = 18;
 
 /// The far pointers that calls pass in registers.
 pub(super) trait Pointers {

@@ -105,6 +105,7 @@ impl Board {
         let mut call = call!(board, cpu, memory, 0);
         Bios::install(&mut call, has_fpu);
         board.mouse = Mouse::install(&mut call);
+        board.devices.vga.delay = 0;
         board
     }
 
@@ -146,6 +147,14 @@ impl Board {
             self.devices.advance(now, io.memory);
         }
         now
+    }
+
+    #[inline(always)]
+    fn wait_for_vga(&mut self, io: &mut Io) {
+        if let Some(delay) = self.devices.vga.take_delay() {
+            self.devices.stall += delay;
+            io.stop();
+        }
     }
 
     fn stop_if_plans_changed(&mut self, io: &mut Io) {
@@ -194,6 +203,7 @@ impl Board {
         if Vga::PORTS.contains(&port) {
             self.notices.need_screen();
             self.devices.vga.output(port, value, self.clock.time(io.cycles), io.memory);
+            self.wait_for_vga(io);
         } else {
             self.output_other(port, value, io);
         }
@@ -256,6 +266,7 @@ impl Board {
         if self.end.is_some() || self.services_left == 0 {
             io.stop();
         }
+        self.wait_for_vga(io);
         self.stop_if_plans_changed(io);
     }
 

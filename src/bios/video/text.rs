@@ -161,11 +161,6 @@ impl<'a> Page<'a> {
         self.canvas.is_some()
     }
 
-    /// Prints at the cursor, in the colours that are there.
-    pub(crate) fn type_text(&mut self, text: &[u8]) {
-        self.teletype(text.iter().map(|&code| (code, None)));
-    }
-
     /// Prints characters at the cursor and moves it on, obeying control characters and scrolling at the bottom.
     pub(crate) fn teletype(&mut self, characters: impl Iterator<Item = (u8, Option<u8>)> + Clone) {
         let (mut place, last) = (self.cursor(), self.last_place());

@@ -129,10 +129,10 @@ impl Vga {
         self.delay += REMAP_DELAY;
     }
 
-    /// The time that the CPU has yet to wait for what it last asked of the card or its BIOS.
+    /// The time that the CPU must now wait for what it has asked of the card or its BIOS. Short waits add up first.
     #[inline]
-    pub(crate) fn take_delay(&mut self) -> Time {
-        std::mem::take(&mut self.delay)
+    pub(crate) fn take_delay(&mut self) -> Option<Time> {
+        (self.delay >= REMAP_DELAY).then(|| std::mem::take(&mut self.delay))
     }
 
     fn remap(&mut self, memory: &mut Memory) {
