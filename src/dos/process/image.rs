@@ -87,7 +87,8 @@ impl Image {
         }
         let last_page = if (1..PAGE).contains(&size(LAST_PAGE_BYTES)) { size(LAST_PAGE_BYTES) } else { PAGE };
         let expected = end - PAGE + last_page;
-        if length < expected && (last_page < PAGE || length <= end - PAGE) {
+        // MS-DOS 2's own SORT.EXE lacks its last two bytes, so less than a paragraph is forgiven.
+        if length + PARAGRAPH <= expected && (last_page < PAGE || length <= end - PAGE) {
             return Err(LoadError::Truncated { length, expected });
         }
         if start >= length {
