@@ -33,11 +33,15 @@ pub(crate) struct Guard {
     pub bytes: u128,
 }
 
+/// What the dispatcher reads comes first, in one line of the host's cache.
 #[derive(Default)]
+#[repr(C, align(64))]
 pub(crate) struct Block {
     pub start: SegOff,
     /// The offset after the last instruction.
     pub end: u16,
+    /// The blocks that last came next: by a jump, and by going straight on. They are only guesses.
+    followers: [BlockId; 2],
     /// Empty in an unused slot.
     pub steps: Box<[Step]>,
     pub guard: Option<Box<Guard>>,
@@ -86,7 +90,7 @@ impl Cache {
     }
 
     /// The block that describes what is at `at` now.
-    #[inline(always)]
+    #[inline(never)]
     pub fn find(&self, at: SegOff, memory: &Memory) -> Option<BlockId> {
         let mut id = self.index[at.linear() as usize];
         while id != 0 {
@@ -100,6 +104,19 @@ impl Cache {
         None
     }
 
+    /// As [`find`](Self::find), but quicker if the block has followed `previous` before.
+    #[inline(always)]
+    pub fn find_after(&mut self, previous: BlockId, at: SegOff, memory: &Memory) -> Option<BlockId> {
+        let block = &self.blocks[previous as usize];
+        let way = usize::from(at.offset == block.end);
+        let guess = block.followers[way];
+        let block = &self.blocks[guess as usize];
+        if block.start == at && block.guard.is_none() && !block.steps.is_empty() {
+            return Some(guess);
+        }
+        self.find(at, memory).inspect(|&id| self.blocks[previous as usize].followers[way] = id)
+    }
+
     /// The blocks that start at a linear address.
     pub fn variants(&self, linear: usize) -> impl Iterator<Item = BlockId> {
         std::iter::successors(Some(self.index[linear]), |&id| Some(self.blocks[id as usize].variant)).take_while(|&id| id != 0)
@@ -107,7 +124,8 @@ impl Cache {
 
     /// The blocks that a linear address lies in, those that start nearest first.
     pub fn covering(&self, linear: usize) -> impl Iterator<Item = BlockId> {
-        let starts = (linear.saturating_sub(MAX_BYTES)..=linear).rev().filter(|&start| self.index[start] != 0);
+        let first = linear.saturating_sub(MAX_BYTES);
+        let starts = self.index[first..=linear].iter().enumerate().rev().filter(|(_, id)| **id != 0).map(move |(index, _)| first + index);
         starts.flat_map(|start| self.variants(start)).filter(move |&id| self.blocks[id as usize].span().contains(&linear))
     }
 
@@ -177,6 +195,7 @@ impl Cache {
             steps: steps.into(),
             guard,
             variant: 0,
+            followers: [0; 2],
             #[cfg(feature = "native")]
             history,
         })

@@ -271,9 +271,14 @@ impl Memory {
     }
 
     /// Whether a run of RAM can simply be overwritten: it holds neither ROM nor decoded code, and no journal is kept.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_unguarded(&self, span: Range<usize>) -> bool {
-        self.journal.is_none() && self.storage[MAP_OFFSET..][span].iter().fold(0, |all, mark| all | mark) == 0
+        let marks = &self.storage[MAP_OFFSET + span.start..];
+        self.journal.is_none()
+            && match marks.first_chunk() {
+                Some(&short) if (1..=size_of::<u128>()).contains(&span.len()) => u128::from_le_bytes(short) << (128 - 8 * span.len()) == 0,
+                _ => marks[..span.len()].iter().fold(0, |all, mark| all | mark) == 0,
+            }
     }
 
     /// Whether a store below `linear_limit` would touch ROM or decoded code.

@@ -98,12 +98,13 @@ impl Engine {
 
     /// Runs blocks until something needs attention. Says false if the very first instruction cannot be in a block.
     fn run_blocks(&mut self, bus: &mut dyn Bus) -> bool {
-        let start = self.context.budget;
+        let (start, mut id) = (self.context.budget, 0);
         while self.context.budget > 0 {
             let pc = self.context.cpu.pc();
-            let Some(id) = self.cache.find(pc, &self.context.memory).or_else(|| self.decode_block()) else {
+            let Some(next) = self.cache.find_after(id, pc, &self.context.memory).or_else(|| self.decode_block()) else {
                 return self.context.budget != start;
             };
+            id = next;
             #[cfg(feature = "native")]
             if self.native.is_some() {
                 if self.run_warming(id, bus) {
@@ -111,7 +112,8 @@ impl Engine {
                 }
                 break;
             }
-            if !interp::run_block(&mut self.context, bus, &self.cache.blocks[id as usize].steps) {
+            let block = &self.cache.blocks[id as usize];
+            if !interp::run_block(&mut self.context, bus, &block.steps, block.end) {
                 break;
             }
         }

@@ -4,6 +4,7 @@
 //! careful one can do anything, an instruction at a time. Compiled code falls back on the same careful path.
 
 mod access;
+mod bulk;
 mod emit;
 mod float;
 mod quick;
@@ -11,7 +12,7 @@ mod repeat;
 mod system;
 
 #[cfg(feature = "native")]
-pub(crate) use self::access::{read_linear, write_linear};
+pub(crate) use self::{access::{read_linear, write_linear}, bulk::{Bulk, bulk_for}};
 pub(crate) use self::quick::Step;
 use crate::{
     Bus, Fault, Model, SegOff, Width,
@@ -34,28 +35,35 @@ impl Concrete for Interpreter<'_, '_> {}
 
 /// Runs as much of a block as the budget allows. Says whether all is quiet afterwards.
 #[inline(always)]
-pub(crate) fn run_block(context: &mut Context, bus: &mut dyn Bus, steps: &[Step]) -> bool {
-    let mut steps = &steps[..steps.len().min(context.budget as usize)];
-    while let Some(last) = steps.last() {
-        context.cpu.ip = last.insn.next;
-        let undone = quick::run(context, steps);
-        if undone == 0 {
-            context.budget -= steps.len() as i64;
-            break;
-        }
-        let (done, rest) = steps.split_at(steps.len() - undone);
-        context.budget -= done.len() as i64;
-        let (insn, cs) = (&rest[0].insn, context.cpu.cs());
-        execute(context, bus, insn);
-        if context.needs_attention() {
-            return false;
-        }
-        if context.cpu.ip != insn.next || context.cpu.cs() != cs {
-            break;
-        }
-        steps = &rest[1..undone.min(context.budget as usize + 1)];
+pub(crate) fn run_block(context: &mut Context, bus: &mut dyn Bus, steps: &[Step], end: u16) -> bool {
+    if context.budget < steps.len() as i64 {
+        return run_in_parts(context, bus, steps, false);
     }
-    true
+    context.cpu.ip = end;
+    let undone = quick::run(context, steps);
+    context.budget -= (steps.len() - undone) as i64;
+    undone == 0 || run_in_parts(context, bus, &steps[steps.len() - undone..], true)
+}
+
+/// Goes to and fro between the two paths.
+#[inline(never)]
+fn run_in_parts(context: &mut Context, bus: &mut dyn Bus, mut steps: &[Step], mut first_declines: bool) -> bool {
+    loop {
+        if let ([step, rest @ ..], true) = (steps, first_declines) {
+            let cs = context.cpu.cs();
+            execute(context, bus, &step.insn);
+            if context.needs_attention() || context.cpu.pc() != SegOff::new(cs, step.insn.next) {
+                return !context.needs_attention();
+            }
+            steps = rest;
+        }
+        steps = &steps[..steps.len().min(context.budget as usize)];
+        let Some(last) = steps.last() else { return true };
+        context.cpu.ip = last.insn.next;
+        let done = steps.len() - quick::run(context, steps);
+        context.budget -= done as i64;
+        (steps, first_declines) = (&steps[done..], true);
+    }
 }
 
 /// Carries out any instruction, and charges for it. Says whether it ended without entering an interrupt's handler.

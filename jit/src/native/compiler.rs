@@ -53,18 +53,18 @@ pub(super) struct Compiled {
 
 pub(super) struct Compiler {
     observer: Option<Observer>,
-    /// The host's description and the trampoline, once they have been needed.
-    host: Option<(OwnedTargetIsa, Arc<Code>)>,
+    /// The quick and the optimising back end, and the trampoline, once they have been needed.
+    host: Option<([OwnedTargetIsa; 2], Arc<Code>)>,
     context: Context,
     builder: FunctionBuilderContext,
 }
 
 /// Cranelift's back end for a kind of host, set up as regions need it.
-pub(super) fn back_end(builder: isa::Builder) -> Result<OwnedTargetIsa, String> {
+pub(super) fn back_end(builder: &isa::Builder, optimises: bool) -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     let verify = if cfg!(debug_assertions) { "true" } else { "false" };
     let wanted = [
-        ("opt_level", "speed"),
+        ("opt_level", if optimises { "speed" } else { "none" }),
         ("enable_verifier", verify),
         ("enable_alias_analysis", "false"),
         ("unwind_info", "false"),
@@ -83,7 +83,8 @@ impl Compiler {
 
     pub fn compile(&mut self, plan: Plan) -> Result<Compiled, String> {
         let began = Instant::now();
-        let (isa, trampoline) = self.host()?;
+        let (back_ends, trampoline) = self.host()?;
+        let isa = back_ends[usize::from(plan.is_optimised)].clone();
         self.context.clear();
         let entries = translate::region(&plan, &*isa, &mut self.context.func, &mut self.builder);
         self.context.set_disasm(self.observer.as_ref().is_some_and(|observer| observer.listings));
@@ -97,14 +98,15 @@ impl Compiler {
         Ok(Compiled { plan, code, entries, trampoline, time: began.elapsed() })
     }
 
-    fn host(&mut self) -> Result<(OwnedTargetIsa, Arc<Code>), String> {
+    fn host(&mut self) -> Result<([OwnedTargetIsa; 2], Arc<Code>), String> {
         if let Some(host) = &self.host {
             return Ok(host.clone());
         }
-        let isa = back_end(cranelift_native::builder()?)?;
+        let builder = cranelift_native::builder()?;
+        let (isa, optimising) = (back_end(&builder, false)?, back_end(&builder, true)?);
         build_trampoline(&*isa, &mut self.context.func, &mut self.builder);
         let trampoline = Arc::new(self.load(isa.clone())?);
-        Ok(self.host.insert((isa, trampoline)).clone())
+        Ok(self.host.insert(([isa, optimising], trampoline)).clone())
     }
 
     /// Compiles the function in the context, and makes it executable.

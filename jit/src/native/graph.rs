@@ -95,7 +95,11 @@ impl Graph {
         let mut graph = Builder { plan, survey, graph, blocks, known, size: 0, is_open, returns }.build();
         graph.find_margins();
         graph.find_flags();
-        graph.find_loops();
+        let predecessors = graph.predecessors();
+        graph.nodes.iter_mut().zip(&predecessors).for_each(|(node, predecessors)| node.is_join |= predecessors.len() > 1);
+        if plan.is_optimised {
+            graph.find_loops(&predecessors);
+        }
         graph
     }
 
@@ -129,12 +133,16 @@ impl Graph {
         }
     }
 
-    /// Finds the strongly connected components, in which all that is used stays in host registers.
-    fn find_loops(&mut self) {
+    fn predecessors(&self) -> Vec<Vec<usize>> {
         let mut predecessors = vec![Vec::new(); self.nodes.len()];
         for node in 0..self.nodes.len() {
             self.successors(node).for_each(|next| predecessors[next].push(node));
         }
+        predecessors
+    }
+
+    /// Finds the strongly connected components, in which all that is used stays in host registers.
+    fn find_loops(&mut self, predecessors: &[Vec<usize>]) {
         let mut is_placed = vec![false; self.nodes.len()];
         for &head in &self.order {
             if std::mem::replace(&mut is_placed[head], true) {
@@ -155,9 +163,6 @@ impl Graph {
                 }
             }
         }
-        for (node, predecessors) in self.nodes.iter_mut().zip(predecessors) {
-            node.is_join |= predecessors.len() > 1;
-        }
     }
 }
 
@@ -171,7 +176,7 @@ impl<F: FnMut(usize, Shape) -> Facts> Builder<'_, F> {
         let plan = self.plan;
         let mut entries = Vec::from_iter(self.visit(0, if self.graph.has_fpu { plan.shape } else { Shape::EMPTY }));
         while let Some((block, shape)) = self.returns.pop() {
-            if !plan.is_reformed || !self.graph.nodes.iter().any(|node| node.block == block) {
+            if !plan.is_optimised || !self.graph.nodes.iter().any(|node| node.block == block) {
                 entries.extend(self.visit(block, shape));
             }
         }
@@ -182,7 +187,7 @@ impl<F: FnMut(usize, Shape) -> Facts> Builder<'_, F> {
         }
         for node in &self.graph.nodes {
             let is_call = plan.blocks[node.block].insns.last().is_some_and(|last| matches!(last.op, Op::Call | Op::CallFar));
-            entries.extend(node.edges.iter().filter(|edge| edge.is_backward || is_call && !plan.is_reformed).filter_map(|edge| edge.node));
+            entries.extend(node.edges.iter().filter(|edge| edge.is_backward || is_call && !plan.is_optimised).filter_map(|edge| edge.node));
         }
         for entry in entries {
             self.add_entry(entry);

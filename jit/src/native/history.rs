@@ -7,6 +7,7 @@ use crate::{Bus, SegOff, cache::Block, context::Context, decode::Insn, interp, x
 const MAX_TARGETS: usize = 96;
 
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct History {
     /// How often the dispatcher has come to the block.
     pub(super) runs: u32,
@@ -59,7 +60,7 @@ impl History {
 /// Interprets a block and notes where it went. Says whether all is quiet afterwards.
 #[inline(always)]
 pub(crate) fn observe(context: &mut Context, bus: &mut dyn Bus, block: &mut Block) -> bool {
-    let is_quiet = interp::run_block(context, bus, &block.steps);
+    let is_quiet = interp::run_block(context, bus, &block.steps, block.end);
     if block.history.is_indirect && is_quiet && context.budget > 0 {
         block.history.note_target(context.cpu.pc());
     }

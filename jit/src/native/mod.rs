@@ -1,8 +1,8 @@
 //! The recompiler: when to compile what, and running the result.
 //!
-//! A block that has become hot is the root of a region, which takes in the warm blocks around it. Regions jump to one
-//! another through links. When a link turns out to be hot, a short trace shows what is running now, and that becomes
-//! one new region.
+//! The hottest interpreted block is the root of a region, which takes in the warm blocks around it and is compiled
+//! quickly. Regions jump to one another through links. When a link or a region turns out to be hot, a short trace
+//! shows what is running now, and that becomes one optimised region.
 
 mod compiler;
 mod graph;
@@ -30,20 +30,21 @@ use self::{
 };
 use crate::{
     Bus, Compilation, Options, Seg, SegOff, Stats,
-    cache::{Block, BlockId, Cache},
+    cache::{BlockId, Cache},
     context::Context,
     semantics::Op,
     x87::Shape,
 };
 
-/// How often a block runs before it is offered to the compiler, and then between offers. The compiler takes one only
-/// when it is nearly idle, so the hottest blocks have the best chance.
+/// How often a block runs before it is offered to the compiler, and then between offers.
 const HEAT: u32 = 400;
 const RETRY: u32 = 100;
-/// A block joins a region that is growing past it if it has run this fraction of [`HEAT`].
-const WARM_SHARE: u32 = 32;
-/// The cycles in a trace.
-const TRACE_LENGTH: i64 = 30_000;
+/// A block joins a region that is growing past it if it has run this fraction as often as the root.
+const WARM_SHARE: u32 = 64;
+/// A quick region is optimised once so many runs have ended in it.
+const HOT_SAMPLES: u32 = 6;
+/// The cycles in a trace, for each run that makes a block hot.
+const TRACE_LENGTH: i64 = 75;
 /// The most shapes of the x87's stack that one entry is compiled for.
 const MAX_SHAPES: usize = 8;
 /// With one core, compiling may take this fraction of the run's time, and whatever compiled code has saved.
@@ -70,6 +71,8 @@ pub(crate) struct Native {
     worker: Worker,
     trampoline: Option<Arc<Code>>,
     heat: u32,
+    /// The hottest block that has been offered while the compiler was busy, with its runs.
+    hottest: Option<(u32, SegOff)>,
     trace: Option<Trace>,
     /// Whether the interpreter is finishing this run.
     is_starved: bool,
@@ -85,7 +88,7 @@ impl Native {
         };
         let worker = Worker::new(options.observer, options.compilation == Compilation::Background);
         let regions = Regions::new();
-        Some(Self { regions, worker, trampoline: None, heat, trace: None, is_starved: false, born: Instant::now() })
+        Some(Self { regions, worker, trampoline: None, heat, hottest: None, trace: None, is_starved: false, born: Instant::now() })
     }
 
     /// Prepares for a new budget.
@@ -128,7 +131,12 @@ impl Native {
         let (context, cache) = (&*engine.context, &mut *engine.cache);
         let pc = context.cpu.pc();
         let checked = match reason {
-            Reason::Left | Reason::Starved => return self.is_starved = true,
+            Reason::Left => return,
+            Reason::Starved if self.regions.sample(region) >= HOT_SAMPLES && self.heat > 0 => {
+                self.start_trace(engine);
+                return self.is_starved = true;
+            }
+            Reason::Starved => return self.is_starved = true,
             Reason::Hot => return self.start_trace(engine),
             Reason::NewShape => {
                 let Some(id) = cache.find(pc, &context.memory) else { return };
@@ -162,22 +170,23 @@ impl Native {
             return Ok(());
         }
         history.next_visit = history.runs.saturating_add(RETRY.min(self.heat));
+        if !self.regions.serves(&engine.cache.blocks[root as usize]) {
+            let block = &engine.cache.blocks[root as usize];
+            self.hottest = self.hottest.max(Some((block.history.runs, block.start)));
+        }
         self.collect(engine)?;
-        let history = &engine.cache.blocks[root as usize].history;
-        let is_served = history.next_visit == 0 && history.is_compiled() || self.regions.is_pending(&history.regions);
-        if is_served || !self.has_time(engine.stats) {
+        if !self.has_time(engine.stats) {
             return Ok(());
         }
+        let hottest = self.hottest.take().and_then(|(_, at)| engine.cache.find(at, &engine.context.memory));
+        let Some(root) = hottest.filter(|&id| !self.regions.serves(&engine.cache.blocks[id as usize])) else { return Ok(()) };
+        let least = engine.cache.blocks[root as usize].history.runs / WARM_SHARE;
         let blocks = plan::grow(engine.cache, root, |_, block| {
-            let is_taken = self.regions.is_entry(block.start) || self.regions.is_pending(&block.history.regions);
-            if is_taken { 0 } else { self.warmth(block) }
+            if block.history.runs < least || self.regions.serves(block) { 0 } else { block.history.runs.into() }
         });
-        let plan = self.plan(engine, &blocks);
+        // Where every block is compiled at once, nothing is ever traced.
+        let plan = Plan { is_optimised: self.heat == 0, ..self.plan(engine, &blocks) };
         self.submit(engine, plan)
-    }
-
-    fn warmth(&self, block: &Block) -> u64 {
-        if block.history.runs > self.heat / WARM_SHARE { block.history.runs.into() } else { 0 }
     }
 
     fn has_time(&self, stats: &Stats) -> bool {
@@ -189,8 +198,10 @@ impl Native {
         let root = engine.context.cpu.pc();
         let (Some(link), Some(id)) = (self.regions.link(root), engine.cache.find(root, &engine.context.memory)) else { return };
         link.countdown = regions::countdown(0);
-        if self.has_time(engine.stats) && !self.regions.is_pending(&engine.cache.blocks[id as usize].history.regions) {
-            self.trace = Some(Trace { root, shape: engine.context.cpu.fpu.shape, cycles_left: TRACE_LENGTH, runs: FxHashMap::default() });
+        // Code that is still interpreted has more to gain.
+        let has_time = self.worker.is_idle() && self.has_time(engine.stats);
+        if self.trace.is_none() && has_time && !self.regions.is_pending(&engine.cache.blocks[id as usize].history.regions) {
+            self.trace = Some(Trace { root, shape: engine.context.cpu.fpu.shape, cycles_left: TRACE_LENGTH * i64::from(self.heat), runs: FxHashMap::default() });
         }
     }
 
@@ -218,13 +229,13 @@ impl Native {
             link.countdown = regions::countdown(history.reforms);
         }
         let traced = |id: BlockId| u64::from(trace.runs.get(&id).copied().unwrap_or(0));
-        let old = self.regions.owner(trace.root).map_or(&[][..], |owner| self.regions.blocks(owner));
+        let owner = self.regions.owner(trace.root);
+        owner.into_iter().for_each(|owner| self.regions.forget_samples(owner));
+        let old = owner.map_or(&[][..], |owner| self.regions.blocks(owner));
         let blocks = plan::grow(engine.cache, root, |id, block| {
-            traced(id) << 32 | if old.contains(&id) || !block.history.is_compiled() { self.warmth(block) } else { 0 }
+            traced(id) << 32 | if old.contains(&id) || !block.history.is_compiled() { block.history.runs.into() } else { 0 }
         });
-        let mut plan = self.plan(engine, &blocks);
-        plan.is_reformed = true;
-        plan.shape = trace.shape;
+        let plan = Plan { is_optimised: true, shape: trace.shape, ..self.plan(engine, &blocks) };
         self.submit(engine, plan)
     }
 

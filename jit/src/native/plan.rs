@@ -38,8 +38,8 @@ pub(super) struct Plan {
     pub shape: Shape,
     /// A bit for each segment register whose accesses are checked one by one.
     pub checked: u8,
-    /// Whether the region is for code that is known to stay inside it, and so needs few entries.
-    pub is_reformed: bool,
+    /// Whether it is worth making as fast as can be, with few entries. Otherwise it is made to compile quickly.
+    pub is_optimised: bool,
     /// The host addresses of guest RAM and of the table of links.
     pub ram: usize,
     pub links: usize,
@@ -103,7 +103,7 @@ impl Plan {
             model: context.cpu.model,
             shape: context.cpu.fpu.shape,
             checked: blocks.fold(unplain_segments(context), |checked, block| checked | block.history.checked),
-            is_reformed: false,
+            is_optimised: false,
             ram: context.memory.storage.as_mut_ptr().expose_provenance(),
             links,
         }

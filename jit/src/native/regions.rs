@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{compiler::Compiled, runtime::Link};
 use crate::{
     SegOff,
-    cache::{BlockId, Cache},
+    cache::{Block, BlockId, Cache},
     memory::CODE_SPACE,
 };
 
@@ -25,6 +25,7 @@ struct Region {
     compiled: Option<Compiled>,
     /// How many links still lead to it.
     links: usize,
+    samples: u32,
 }
 
 pub(super) struct Regions {
@@ -59,8 +60,23 @@ impl Regions {
         Some(self.slot(at.linear())).filter(|link| u32::from(link.tag) == u32::from(at.segment) + 1)
     }
 
-    pub fn is_entry(&self, at: SegOff) -> bool {
-        self.table[at.linear() as usize] != 0
+    /// Whether there is a way into compiled code at a block, or may soon be.
+    pub fn serves(&self, block: &Block) -> bool {
+        let regions = &block.history.regions;
+        !regions.is_empty() && (self.table[block.start.linear() as usize] != 0 || self.is_pending(regions))
+    }
+
+    /// Notes that a run has ended in a region, and says how many have, unless it is optimised already.
+    pub fn sample(&mut self, id: RegionId) -> u32 {
+        let is_quick = |region: &&mut Region| region.compiled.as_ref().is_some_and(|compiled| !compiled.plan.is_optimised);
+        self.regions.get_mut(&id).filter(is_quick).map_or(0, |region| {
+            region.samples = region.samples.saturating_add(1);
+            region.samples
+        })
+    }
+
+    pub fn forget_samples(&mut self, id: RegionId) {
+        self.regions.entry(id).and_modify(|region| region.samples = 0);
     }
 
     pub fn is_pending(&self, regions: &[RegionId]) -> bool {
@@ -83,7 +99,7 @@ impl Regions {
         }
         self.last_id = self.last_id.wrapping_add(1);
         blocks.iter().for_each(|&block| cache.blocks[block as usize].history.regions.push(self.last_id));
-        self.regions.insert(self.last_id, Region { blocks: blocks.to_vec(), compiled: None, links: 0 });
+        self.regions.insert(self.last_id, Region { blocks: blocks.to_vec(), compiled: None, links: 0, samples: 0 });
         self.last_id
     }
 

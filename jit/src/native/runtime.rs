@@ -116,6 +116,7 @@ pub(crate) struct Scratch {
     pub(super) result: u32,
     /// The result of INC or DEC, which is kept apart because an older CF outlives it.
     pub(super) stepped: u32,
+    pub(super) opaque: u64,
     bus: Option<BusPointer>,
 }
 
@@ -125,6 +126,12 @@ struct BusPointer(NonNull<dyn Bus>);
 unsafe impl Send for BusPointer {}
 
 impl Scratch {
+    /// Every arithmetic flag has just been stored.
+    #[inline(always)]
+    pub(crate) fn forget_flags(&mut self) {
+        self.tags = [tag::STORED; 4];
+    }
+
     #[inline(always)]
     fn arithmetic(&self, tag: u8) -> Arithmetic<Int> {
         let (operation, width) = (tag::OPERATIONS[usize::from(tag & 15)], Width::of_bytes(tag >> 4));
@@ -140,8 +147,14 @@ impl Scratch {
     }
 }
 
+/// As [`settle`]. The budget passes through, so that the caller need not keep it in a safe register.
+pub(super) extern "C" fn settle_keeping(context: &mut Context, budget: i64) -> i64 {
+    settle(context);
+    budget
+}
+
 /// Works out the flags that have been put off.
-pub(super) extern "C" fn settle(context: &mut Context) {
+fn settle(context: &mut Context) {
     let [carry, overflow, adjust, result] = std::mem::take(&mut context.native.tags);
     let (scratch, flags) = (&context.native, &mut context.cpu.flags);
     let value = |tag: u8, old: u8, set: u8, derive: fn(Arithmetic<Int>, &mut Numbers) -> Int| match tag {
@@ -199,6 +212,14 @@ pub(super) extern "C" fn delegate(context: &mut Context, insn: &Insn, budget: i6
     with_bus(context, |context, bus| interp::execute(context, bus, insn));
     (context.budget, context.end) = (context.budget + reserve, context.end.wrapping_add(reserve as u64));
     (context.needs_attention() || context.cpu.ip != insn.next || context.cpu.selectors != selectors).into()
+}
+
+/// Does the whole of a REP, leaving `reserve`, and charges for all but one cycle. Gives 1 if it has done nothing.
+pub(super) extern "C" fn repeat(context: &mut Context, bulk: interp::Bulk, insn: &Insn, budget: i64, reserve: i64) -> u64 {
+    let cycles = if context.cpu.cx() == 0 { 1 } else { bulk(context, insn, (budget - reserve) as u32) };
+    context.budget = budget - i64::from(cycles.saturating_sub(1));
+    context.uncounted += u64::from(cycles.saturating_sub(1));
+    (cycles == 0).into()
 }
 
 /// The value is in the low half, and the high half is 1 if the region must be left.

@@ -35,6 +35,10 @@ impl Worker {
         !matches!(self.0, Mode::Thread { in_flight, shares_core, .. } if in_flight >= if shares_core { 1 } else { MAX_IN_FLIGHT })
     }
 
+    pub fn is_idle(&self) -> bool {
+        !matches!(self.0, Mode::Thread { in_flight: 1.., .. })
+    }
+
     /// Whether the thread has no core of its own.
     pub fn takes_guests_time(&self) -> bool {
         matches!(self.0, Mode::Thread { shares_core: true, .. })

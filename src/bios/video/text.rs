@@ -19,6 +19,7 @@ const MAX_GLYPH_HEIGHT: u8 = 32;
 
 pub(super) const BELL: u8 = 0x07;
 const BACKSPACE: u8 = 0x08;
+const WHITE: u8 = 0x0F;
 const TAB_WIDTH: u8 = 8;
 
 const TEXT_CELL_DELAY: Time = 1;
@@ -130,13 +131,13 @@ impl<'a> Page<'a> {
         rom::vector(self.memory, font).linear() + u32::from(index) * u32::from(self.glyph_height())
     }
 
-    /// Writes a character. With no attribute, a text mode keeps the old one and a graphics mode uses grey.
+    /// Writes a character. With no attribute, a text mode keeps the old one and a graphics mode uses white, as DOSBox does.
     pub(super) fn put(&mut self, place: Place, code: u8, attribute: Option<u8>) {
         self.spend(1);
         let Some(canvas) = self.canvas else {
             return self.print(place, &[code, attribute.unwrap_or(0)][..1 + usize::from(attribute.is_some())]);
         };
-        let colour = attribute.unwrap_or(NORMAL) | u8::from(canvas == Canvas::Cga(1));
+        let colour = attribute.unwrap_or(WHITE) | u8::from(canvas == Canvas::Cga(1));
         let (background, height) = (if canvas.can_xor() { colour & XOR } else { 0 }, self.glyph_height());
         for (y, address) in (u16::from(place.row) * height..).zip(self.glyph(code)..).take(height.into()) {
             let dots = self.memory.read_u8(address);

@@ -101,6 +101,9 @@ impl Translator<'_> {
         match self.current.ending {
             Ending::Jump { cs, ip } if node.facts.direct.is_empty() => self.dispatch(layout, edges, cs, ip),
             Ending::Branch { test, .. } => {
+                if !self.plan.is_optimised {
+                    self.store_registers(Registers::MAX);
+                }
                 self.follow_if(layout, &edges[0], test);
                 self.follow(layout, &edges[1]);
             }
@@ -132,13 +135,16 @@ impl Translator<'_> {
         if edge.is_backward {
             let budget = self.budget();
             let is_short = self.less(budget, layout.graph.nodes[next].margin);
-            self.unlikely(is_short, |this| this.leave(edge.target.offset, Reason::Starved));
+            self.leave_if(is_short, edge.target.offset, Reason::Starved);
         }
         self.enter(layout, next);
     }
 
     /// An indirect jump, which stays in the region if it goes where it has been seen to.
     fn dispatch(&mut self, layout: &mut Layout, edges: &[Edge], cs: Symbol, ip: Symbol) {
+        if !self.plan.is_optimised {
+            self.store_everything();
+        }
         let (state, elsewhere) = (self.state.clone(), self.builder.create_block());
         let chains = if edges.len() <= LONGEST_CHAIN { vec![(None, edges.iter().collect())] } else { self.hash(edges, ip, elsewhere) };
         for (block, chain) in chains {
@@ -194,13 +200,21 @@ impl Translator<'_> {
     pub(super) fn store_everything(&mut self) {
         self.store_registers(Registers::MAX);
         self.store_flags(0xF);
-        if self.has_fpu {
+        if self.has_fpu && self.state.stored_shape.replace(self.state.shape) != Some(self.state.shape) {
             self.record(at!(cpu.fpu.shape), Symbol::constant(Word, self.state.shape.bits().into()));
         }
     }
 
-    /// Returns to the dispatcher.
-    pub(super) fn leave(&mut self, ip: u16, reason: Reason) {
+    /// Returns to the dispatcher if `test` is not zero.
+    pub(super) fn leave_if(&mut self, test: Symbol, ip: u16, reason: Reason) -> Block {
+        // Storing on the way costs the running code a little, and saves compiling the same stores in every exit.
+        if !self.plan.is_optimised {
+            self.store_everything();
+        }
+        self.unlikely(test, |this| this.leave(ip, reason))
+    }
+
+    fn leave(&mut self, ip: u16, reason: Reason) {
         self.store_everything();
         let budget = self.budget();
         self.go_to(self.exit, &[budget, Symbol::constant(Qword, (reason as u64) << Outcome::REASON_SHIFT | u64::from(ip))]);

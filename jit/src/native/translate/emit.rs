@@ -1,6 +1,6 @@
 //! The integer machine, on Cranelift values.
 
-use super::{Ending, State, Translator, build::at, flags::Source, memory::Place, symbol::Symbol};
+use super::{Ending, Translator, build::at, flags::Source, memory::Place, symbol::Symbol};
 use crate::{
     Flag, Model, Seg,
     Width::{self, Dword, Qword, Word},
@@ -11,7 +11,6 @@ use crate::{
         flags::{Arithmetic, Condition},
         value::{Alu, Value},
     },
-    x87::Fpu,
 };
 
 fn offset_of(field: Field) -> usize {
@@ -26,9 +25,13 @@ fn offset_of(field: Field) -> usize {
 }
 
 impl Translator<'_> {
-    /// The budget once the current instruction is done.
-    fn budget_after(&mut self) -> Symbol {
-        self.sub(Symbol::new(Qword, self.state.budget), self.state.spent + 1)
+    /// Calls a function that takes, last, the budget as it is once the current instruction is done.
+    fn call_port(&mut self, function: *const (), arguments: &[Symbol]) -> Symbol {
+        let budget = self.sub(Symbol::new(Qword, self.state.budget), self.state.spent + 1);
+        self.release_registers();
+        let answer = self.call_runtime(function, &[arguments, &[budget]].concat());
+        self.recall_budget(1);
+        answer
     }
 }
 
@@ -99,15 +102,13 @@ impl Emit for Translator<'_> {
     }
 
     fn input(&mut self, port: Symbol, width: Width) -> Flow<Symbol> {
-        let budget = self.budget_after();
-        let answer = self.call_runtime(runtime::input as *const (), &[port, Symbol::quad(width.bytes()), budget]);
+        let answer = self.call_port(runtime::input as *const (), &[port, Symbol::quad(width.bytes())]);
         self.current.leaves = Some(self.shr(answer, 32));
         Ok(self.unsigned(answer, width))
     }
 
     fn output(&mut self, port: Symbol, value: Symbol) -> Flow {
-        let budget = self.budget_after();
-        self.current.leaves = Some(self.call_runtime(runtime::output as *const (), &[port, Self::size_of(value), value, budget]));
+        self.current.leaves = Some(self.call_port(runtime::output as *const (), &[port, Self::size_of(value), value]));
         Ok(())
     }
 
@@ -167,26 +168,7 @@ impl Emit for Translator<'_> {
     }
 
     fn delegate(&mut self, _: &Insn) -> Flow {
-        let (insn, budget) = (self.current.insn, self.budget());
-        self.store_everything();
-        let address = Symbol::quad(std::ptr::from_ref(insn).expose_provenance() as u64);
-        let mut leaves = self.call_runtime(runtime::delegate as *const (), &[address, budget, Symbol::quad(self.current.reserve as u64)]);
-        let mut shape = self.state.shape;
-        if insn.op.is_float() && shape.is_fast() {
-            shape = Fpu::likely_shape(shape, insn.detail, insn.immediate as u8);
-            let actual = self.recall(at!(cpu.fpu.shape), Word);
-            let differs = self.different(actual, i64::from(shape.bits()));
-            let differs = self.unsigned(differs, Qword);
-            leaves = self.or(leaves, differs);
-        }
-        let budget = self.recall(at!(budget), Qword);
-        self.unlikely(leaves, |this| {
-            let ip = this.recall(at!(cpu.ip), Word);
-            this.go_to(this.exit, &[budget, ip]);
-        });
-        // The careful path has charged for the instruction, which `body` is about to do again.
-        self.state = State { spent: -1, ..State::new(shape, self.value(budget)) };
-        self.facts.flags_set = 0xF;
+        self.hand_over();
         Ok(())
     }
 }

@@ -43,7 +43,13 @@ impl Translator<'_> {
                 self.select(is_higher, base, other)
             }));
             if seg != Seg::Cs && self.whole.segments_loaded >> seg as u8 & 1 == 0 {
-                self.steady_segments[seg as usize] = Some(self.host_address(base));
+                let mut address = Symbol::new(Qword, self.host_address(base));
+                if self.plan.is_optimised {
+                    // A trip through memory stops the optimiser from moving the sum to each of its uses.
+                    self.record(at!(native.opaque), address);
+                    address = self.recall(at!(native.opaque), Qword);
+                }
+                self.steady_segments[seg as usize] = Some(self.value(address));
             }
         }
         if let Some(highest) = highest {

@@ -48,6 +48,7 @@ impl Group {
 impl Translator<'_> {
     pub(super) fn define(&mut self, group: Group, source: Source) {
         self.facts.flags_set |= group.bit();
+        self.state.stored_flags &= !group.bit();
         self.state.flags[group as usize] = source;
     }
 
@@ -69,11 +70,12 @@ impl Translator<'_> {
             (Source::Stored, _) => {
                 self.facts.flags_read |= group.bit() & !self.facts.flags_set;
                 let tag = self.recall(at!(native.tags) + group as usize, Byte);
+                let budget = self.state.budget;
                 let settle = |this: &mut Self| {
-                    this.call_runtime(runtime::settle as *const (), &[]);
-                    None
+                    let budget = this.call_runtime(runtime::settle_keeping as *const (), &[Symbol::new(Qword, budget)]);
+                    Some(this.value(budget))
                 };
-                self.either(tag, settle, |_| None);
+                self.state.budget = self.either(tag, settle, |_| Some(budget)).unwrap_or(budget);
                 let stored = self.recall(group.offset(), group.width());
                 if group == Group::Adjust { self.bit(stored, Flag::Adjust as i64) } else { stored }
             }
@@ -141,18 +143,24 @@ impl Translator<'_> {
     /// Puts the groups in `set` into the context. The context's other groups mean nothing afterwards.
     pub(super) fn store_flags(&mut self, set: u8) {
         self.facts.flags_exposed |= set & !self.facts.flags_set;
+        let stored = self.state.stored_flags;
+        if Group::members(set & !stored).all(|group| self.state.flags[group as usize] == Source::Stored) {
+            return;
+        }
+        self.state.stored_flags = set;
         let (mut tags, mut untouched, mut recorded) = ([tag::STORED; 4], 0, Vec::new());
         for group in Group::members(set) {
             match self.state.flags[group as usize] {
                 Source::Stored => untouched |= group.bit(),
                 Source::Given(Symbol::Known(bit)) if group != Group::Result => tags[group as usize] = tag::CLEAR + bit.bits as u8,
+                Source::Given(_) if stored & group.bit() != 0 => {}
                 Source::Given(value) => {
                     let value = self.stored_form(group, value);
                     self.record(group.offset(), value);
                 }
                 Source::Arithmetic(arithmetic) => {
                     tags[group as usize] = tag::of(arithmetic.operation, arithmetic.result.width());
-                    if !recorded.contains(&arithmetic) {
+                    if stored & group.bit() == 0 && !recorded.contains(&arithmetic) {
                         self.record_operands(arithmetic);
                         recorded.push(arithmetic);
                     }
@@ -168,7 +176,7 @@ impl Translator<'_> {
                 }
             }
         }
-        if untouched == 0 && set != 0 {
+        if untouched == 0 {
             return self.record(at!(native.tags), Symbol::constant(Dword, u32::from_le_bytes(tags).into()));
         }
         for group in Group::members(set & !untouched) {

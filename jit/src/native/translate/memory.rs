@@ -73,7 +73,7 @@ impl Translator<'_> {
         if self.is_trusted(seg) {
             let base = self.base_of(selector);
             let is_unplain = self.is_unplain(base);
-            self.unlikely(is_unplain, |this| this.leave(this.current.insn.ip(), Reason::LoadsUnplain));
+            self.leave_if(is_unplain, self.current.insn.ip(), Reason::LoadsUnplain);
         }
     }
 

@@ -6,6 +6,7 @@
 
 mod build;
 mod control;
+mod delegate;
 mod emit;
 mod entry;
 mod flags;
@@ -42,6 +43,9 @@ struct State {
     dirty: Registers,
     shape: Shape,
     flags: [Source; 4],
+    /// The groups of flags that the context has too, and whether it has the shape.
+    stored_flags: u8,
+    stored_shape: Option<Shape>,
     /// By `Field`. These are written through.
     fields: [Option<Symbol>; 6],
     /// The segments' linear bases as quadwords. These are written through.
@@ -54,7 +58,7 @@ struct State {
 impl State {
     fn new(shape: Shape, budget: Value) -> Self {
         let (registers, flags) = ([Register::default(); 8], [Source::Stored; 4]);
-        Self { registers, floats: [None; 8], dirty: 0, shape, flags, fields: [None; 6], bases: [None; 6], budget, spent: 0 }
+        Self { registers, floats: [None; 8], dirty: 0, shape, flags, stored_flags: 0, stored_shape: None, fields: [None; 6], bases: [None; 6], budget, spent: 0 }
     }
 }
 
@@ -181,7 +185,7 @@ impl<'a> Translator<'a> {
             debug_assert!(outcome.is_ok(), "the translator abandons instructions only at run time");
             self.state.spent += 1;
             if let Some(leaves) = self.current.leaves {
-                self.unlikely(leaves, |this| this.leave(insn.next, Reason::Left));
+                self.leave_if(leaves, insn.next, Reason::Left);
             }
         }
     }
@@ -196,7 +200,7 @@ impl<'a> Translator<'a> {
             self.builder.ins().brif(test, side_exit, &[], next, &[]);
             self.builder.switch_to_block(next);
         } else {
-            self.current.side_exit = Some(self.unlikely(test, |this| this.leave(this.current.insn.ip(), Reason::Left)));
+            self.current.side_exit = Some(self.leave_if(test, self.current.insn.ip(), Reason::Left));
         }
     }
 
