@@ -55,6 +55,8 @@ impl Speakers {
 
 /// Returns only if the device fails. A host without one is simply silent.
 fn drive_device(queue: Queue) -> MaResult<()> {
+    #[cfg(target_os = "linux")]
+    hush_libraries();
     let source = queue.clone();
     let mut device = DeviceBuilder::playback()
         .i16()
@@ -71,6 +73,21 @@ fn drive_device(queue: Queue) -> MaResult<()> {
         device.device_stop()?;
         while heard == Some(queue.lock().end) {
             thread::park();
+        }
+    }
+}
+
+/// ALSA and JACK print dozens of lines on standard error when they find no device.
+#[cfg(target_os = "linux")]
+fn hush_libraries() {
+    extern "C" fn say_nothing() {}
+    for (library, setter) in [(c"libasound.so.2", c"snd_lib_error_set_handler"), (c"libjack.so.0", c"jack_set_error_function")] {
+        // SAFETY: each setter takes one pointer to a function with no result, whose arguments the C convention lets
+        // the callee ignore. The libraries are never closed, so the setting lasts.
+        unsafe {
+            let library = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY);
+            let setter = if library.is_null() { library } else { libc::dlsym(library, setter.as_ptr()) };
+            std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn(extern "C" fn())>>(setter).inspect(|set| set(say_nothing));
         }
     }
 }

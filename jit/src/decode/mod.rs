@@ -54,6 +54,8 @@ impl Decoder {
             let (op, since) = semantics::x87::classify(&insn);
             insn.since = insn.since.max(since);
             insn.op = match () {
+                // A 286 checks the operand's address whether or not a 287 is there.
+                () if !self.has_fpu && self.model == Model::I286 && insn.dst.kind == Kind::Memory => Op::Escape,
                 () if !self.has_fpu => Op::Nop,
                 () if since > self.model => Op::Invalid,
                 () => op,

@@ -118,6 +118,9 @@ impl FloatEmit for Interpreter<'_, '_> {
 impl Interpreter<'_, '_> {
     /// Carries out any x87 instruction in 80 bits.
     pub(super) fn escape(&mut self, insn: &Insn) -> Flow {
+        if !self.context.cpu.fpu.is_present() {
+            return self.operand_word(insn, 0).map(drop);
+        }
         let (escape, modrm, wide) = (insn.detail, insn.immediate as u8, insn.width == Width::Dword);
         let mut data = [0; LARGEST_OPERAND];
         let transfer = exact::operand(escape, modrm, wide).unwrap_or(Transfer::None);

@@ -81,6 +81,9 @@ pub(crate) fn execute(context: &mut Context, bus: &mut dyn Bus, insn: &Insn) -> 
         },
     };
     let Err(Abort::Fault(exception)) = outcome else { return insn.op != Op::Int };
+    if context.cpu.model == Model::I286 && exception == Exception::Protection {
+        Interpreter { context, bus: None }.overrun(&insn);
+    }
     let is_trap = exception == Exception::Overflow || exception == Exception::Divide && context.cpu.model < Model::I286;
     context.cpu.last_fault = Some(Fault { vector: exception as u8, at: SegOff::new(context.cpu.cs(), insn.ip()) });
     context.cpu.ip = if is_trap { insn.next } else { insn.ip() };

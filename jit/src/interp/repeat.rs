@@ -5,6 +5,7 @@ use crate::{
     Flag, Reg,
     decode::{Insn, Repeat},
     semantics::{
+        Op,
         emit::{Emit, Flow},
         string,
     },
@@ -36,6 +37,24 @@ impl Interpreter<'_, '_> {
             self.spend(1);
         }
         Ok(())
+    }
+
+    /// A 286 moves its registers on before it finds that a string instruction has run past the end of a segment.
+    pub(super) fn overrun(&mut self, insn: &Insn) {
+        let (op, cpu) = (if insn.op == Op::Rep { insn.repeated() } else { insn.op }, &mut self.context.cpu);
+        if !Op::STRINGS.contains(&op) {
+            return;
+        }
+        let (source_fails, target_fails) = (op.has_source() && cpu.si() == u16::MAX, op.has_destination() && cpu.di() == u16::MAX);
+        // CMPS reads at DI first. A write fails an element late.
+        let (moves_si, moves_di) = if op == Op::Cmps { (!target_fails, true) } else { (op.has_source(), op.has_destination() && !source_fails) };
+        if insn.op == Op::Rep {
+            let elements = if op.compares() { u16::from(op == Op::Scas || moves_si) } else { 1 + u16::from(moves_di) };
+            cpu.set_cx(cpu.cx().saturating_sub(elements));
+        }
+        for (reg, _) in [(Reg::Si, moves_si), (Reg::Di, moves_di)].into_iter().filter(|&(_, moves)| moves) {
+            string::advance(self, insn, reg);
+        }
     }
 
     fn spend(&mut self, elements: u32) {

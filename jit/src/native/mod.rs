@@ -10,6 +10,8 @@ mod history;
 mod plan;
 mod regions;
 mod runtime;
+#[cfg(test)]
+mod tests;
 mod translate;
 mod worker;
 

@@ -1,5 +1,11 @@
 //! Tests of the engine through its public interface, each in the interpreter and in compiled code.
 
+#[cfg(target_arch = "x86_64")]
+mod host;
+mod interrupts;
+mod memory;
+mod models;
 #[cfg(feature = "native")]
 mod random;
 mod rig;
+mod self_modifying;

@@ -1,0 +1,5 @@
+//! Both engines against the processor that runs the tests.
+
+mod integer;
+mod x87;
+mod x87_chip;

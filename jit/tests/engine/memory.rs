@@ -1,0 +1,90 @@
+//! The edges of segments and of memory, where compiled code must not reach outside the guest's RAM.
+
+use jitdos_jit::{Memory, Model};
+
+use crate::rig::Rig;
+
+const WORD_AT_END: &str = "B8 34 12 A3 FF FF ; mov ax, 1234h; mov [0FFFFh], ax";
+
+#[test]
+fn a_word_at_the_end_of_a_segment_wraps_faults_or_runs_on() {
+    for mut rig in Rig::each(Model::I8086, WORD_AT_END) {
+        rig.run();
+        assert_eq!((rig.peek(0xFFFF), rig.peek(0)), ([0x34, 0], [0x12]));
+    }
+    for mut rig in Rig::each(Model::I286, WORD_AT_END).chain(Rig::each(Model::I386, WORD_AT_END)) {
+        assert_eq!(rig.run_to_interrupt(), Some((13, 3)));
+    }
+    for mut rig in Rig::each(Model::I686, WORD_AT_END) {
+        rig.run();
+        assert_eq!(rig.peek(0xFFFF), [0x34, 0x12]);
+    }
+}
+
+#[test]
+fn addresses_wrap_at_one_megabyte_unless_the_gate_is_open() {
+    for (is_open, address) in [(false, 0x0600), (true, 0x10_0600)] {
+        for mut rig in Rig::each(Model::I686, "6A FF 07 26 C6 06 10 06 77 ; push -1; pop es; mov byte [es:610h], 77h") {
+            rig.engine.memory_mut().set_a20(is_open);
+            rig.run();
+            assert_eq!(rig.engine.memory().bytes()[address], 0x77);
+        }
+    }
+}
+
+#[test]
+fn past_the_end_of_memory_reads_give_ones_and_writes_vanish() {
+    for offset in [Memory::SIZE - 2, Memory::SIZE, Memory::SIZE + 0x840, 0x7FFF_FFFF, 0xFFFF_0000] {
+        for mut rig in Rig::each(Model::I686, "66 67 89 03 66 67 8B 0B ; mov [ebx], eax; mov ecx, [ebx]") {
+            rig.engine.memory_mut().set_a20(true);
+            rig.cpu().set_ds(0);
+            rig.cpu().set_ebx(offset);
+            assert_eq!(rig.run().ecx(), if offset < Memory::SIZE { 0xFFFF_0000 } else { u32::MAX });
+        }
+    }
+}
+
+#[test]
+fn a_rep_with_32_bit_offsets_runs_off_either_end_of_memory_harmlessly() {
+    for (direction, start, end) in [("FC", Memory::SIZE - 6, Memory::SIZE + 3994), ("FD", 2, 2u32.wrapping_sub(4000))] {
+        for mut rig in Rig::each(Model::I686, &format!("{direction} B9 E8 03 F3 66 67 AB ; mov cx, 1000; a32 rep stosd")) {
+            rig.engine.memory_mut().set_a20(true);
+            rig.cpu().set_es(0);
+            rig.cpu().set_edi(start);
+            assert_eq!(rig.run().edi(), end);
+        }
+    }
+}
+
+#[test]
+fn an_overlapping_rep_movs_repeats_its_pattern() {
+    for mut rig in Rig::each(Model::I686, "BE 00 20 BF 03 20 B9 07 00 F3 A4 ; si = 2000h; di = 2003h; cx = 7") {
+        rig.poke(0x2000, b"abc");
+        rig.run();
+        assert_eq!(&rig.peek(0x2000), b"abcabcabca\0");
+    }
+}
+
+#[test]
+fn rom_ignores_writes() {
+    for mut rig in Rig::each(Model::I686, "BF FE 1F B9 04 00 F3 AA A2 00 20 ; rep stosb across it; mov [2000h], al") {
+        rig.engine.memory_mut().load_rom(0x1_2000, &[7]);
+        rig.cpu().set_al(1);
+        rig.run();
+        assert_eq!(rig.peek(0x1FFE), [1, 1, 7, 1]);
+    }
+}
+
+#[test]
+fn a_device_window_takes_effect_in_code_that_is_already_compiled() {
+    for mut rig in Rig::each(Model::I686, "26 A3 FF 0F 26 A1 00 10 ; mov [es:0FFFh], ax; mov ax, [es:1000h]") {
+        rig.cpu().set_es(0x9F00);
+        for window in [None, Some(0xA_0000..0xB_0000), Some(0xA_0000..0xB_0000)] {
+            rig.cpu().set_ax(0x1234);
+            rig.engine.memory_mut().set_device_window(window.clone());
+            rig.restart();
+            assert_eq!(rig.run().ax(), if window.is_some() { 0x5A5A } else { 0x0012 });
+        }
+        assert_eq!(rig.board.device_writes, [(0xA_0000, 0x12); 2]);
+    }
+}

@@ -1,0 +1,51 @@
+//! Programs must be able to tell which processor they are on.
+
+use jitdos_jit::Model;
+
+use crate::rig::{MODELS, Rig};
+
+/// The usual routine. It leaves 0, 1, 2, 3 or the family from CPUID in BL.
+const DETECT: &str = "
+    54 58 39 E0 74 0C           ; push sp; pop ax; cmp ax, sp; je newer
+    B0 FF B1 21 D2 E8           ; mov al, 0FFh; mov cl, 33; shr al, cl
+    24 01 88 C3 F4 90           ; and al, 1; mov bl, al; hlt
+    B3 02 68 00 70 9D 9C 58     ; newer: mov bl, 2; push 7000h; popf; pushf; pop ax
+    F6 C4 70 75 01 F4           ; test ah, 70h; jnz $+3; hlt
+    43 66 68 00 00 24 00 66 9D  ; inc bx; push dword 240000h; popfd
+    66 9C 58 58 3C 24 74 01 F4  ; pushfd; pop ax; pop ax; cmp al, 24h; je $+3; hlt
+    66 31 C0 40 0F A2 88 E3     ; xor eax, eax; inc ax; cpuid; mov bl, ah";
+
+#[test]
+fn the_usual_detection_routine_names_each_model() {
+    for (model, number) in MODELS.into_iter().zip([0, 1, 2, 3, 6]) {
+        Rig::each(model, DETECT).for_each(|mut rig| assert_eq!(rig.run().bl(), number));
+    }
+}
+
+#[test]
+fn an_instruction_is_invalid_on_the_models_before_its_own() {
+    for (listing, first) in [("0F 01 E0 ; smsw", Model::I286), ("0F B6 C0 ; movzx", Model::I386), ("0F 44 C0 ; cmovz", Model::I686)] {
+        for model in MODELS.into_iter().skip(1) {
+            Rig::each(model, listing).for_each(|mut rig| assert_eq!(rig.run_to_interrupt(), (model < first).then_some((6, 0))));
+        }
+    }
+}
+
+#[test]
+fn only_the_8086_pops_cs() {
+    for mut rig in Rig::each(Model::I8086, "B8 01 10 50 0F ; mov ax, 1001h; push ax; pop cs") {
+        rig.poke(0x115, &[crate::rig::HLT]);
+        assert_eq!(rig.run().cs(), 0x1001);
+    }
+}
+
+#[test]
+fn the_x87_becomes_exact_when_a_double_cannot_hold_a_value() {
+    for (integer, is_exact) in [(1_u64 << 52 | 1, false), (1 << 58 | 1, true)] {
+        for mut rig in Rig::each(Model::I686, "DF 2E 00 20 DF 3E 08 20 ; fild qword [2000h]; fistp qword [2008h]") {
+            rig.poke(0x2000, &integer.to_le_bytes());
+            assert_eq!(rig.run().fpu_state().exact, is_exact);
+            assert_eq!(rig.peek(0x2008), integer.to_le_bytes());
+        }
+    }
+}
