@@ -67,7 +67,8 @@ impl Block {
 /// The bytes of an instruction at `linear`, without its live fields.
 fn fixed_bytes(insn: &Insn, linear: u32) -> [Range<usize>; 3] {
     let (start, end) = (linear as usize, linear as usize + usize::from(insn.length));
-    let mut holes = [insn.displacement_bytes, insn.immediate_bytes].map(|field| if field.live { field.span(linear) } else { end..end });
+    let mut holes = [insn.displacement_bytes, insn.immediate_bytes]
+        .map(|field| if field.live { field.span(linear) } else { end..end });
     holes.sort_by_key(|hole| hole.start);
     [start..holes[0].start, holes[0].end..holes[1].start, holes[1].end..end]
 }
@@ -119,14 +120,22 @@ impl Cache {
 
     /// The blocks that start at a linear address.
     pub fn variants(&self, linear: usize) -> impl Iterator<Item = BlockId> {
-        std::iter::successors(Some(self.index[linear]), |&id| Some(self.blocks[id as usize].variant)).take_while(|&id| id != 0)
+        std::iter::successors(Some(self.index[linear]), |&id| Some(self.blocks[id as usize].variant))
+            .take_while(|&id| id != 0)
     }
 
     /// The blocks that a linear address lies in, those that start nearest first.
     pub fn covering(&self, linear: usize) -> impl Iterator<Item = BlockId> {
         let first = linear.saturating_sub(MAX_BYTES);
-        let starts = self.index[first..=linear].iter().enumerate().rev().filter(|(_, id)| **id != 0).map(move |(index, _)| first + index);
-        starts.flat_map(|start| self.variants(start)).filter(move |&id| self.blocks[id as usize].span().contains(&linear))
+        let starts = self.index[first..=linear]
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, id)| **id != 0)
+            .map(move |(index, _)| first + index);
+        starts
+            .flat_map(|start| self.variants(start))
+            .filter(move |&id| self.blocks[id as usize].span().contains(&linear))
     }
 
     pub fn all(&self) -> impl Iterator<Item = BlockId> {
@@ -162,7 +171,10 @@ impl Cache {
         let (mut steps, mut guard, mut at) = (Vec::new(), None, start);
         while steps.len() < MAX_INSTRUCTIONS && usize::from(at.offset - start.offset) + MAX_LENGTH <= MAX_BYTES {
             let linear = at.linear();
-            if linear >= CACHED_SPACE || at.offset.checked_add(MAX_LENGTH as u16 + 1).is_none() || self.breakpoints.contains(&linear) {
+            if linear >= CACHED_SPACE
+                || at.offset.checked_add(MAX_LENGTH as u16 + 1).is_none()
+                || self.breakpoints.contains(&linear)
+            {
                 break;
             }
             let mut insn = self.decode(at, memory);
@@ -174,7 +186,10 @@ impl Cache {
                 if !steps.is_empty() {
                     break;
                 }
-                let mask = fixed.into_iter().flatten().fold(0, |mask, address| mask | 0xFF << (8 * (address - linear as usize)));
+                let mask = fixed
+                    .into_iter()
+                    .flatten()
+                    .fold(0, |mask, address| mask | 0xFF << (8 * (address - linear as usize)));
                 guard = Some(Box::new(Guard { mask, bytes: u128::from_le_bytes(window(at, memory)) & mask }));
             }
             // The decoder looked past a prefix that it shed, so more than this one byte decides what it is.

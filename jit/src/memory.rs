@@ -276,7 +276,9 @@ impl Memory {
         let marks = &self.storage[MAP_OFFSET + span.start..];
         self.journal.is_none()
             && match marks.first_chunk() {
-                Some(&short) if (1..=size_of::<u128>()).contains(&span.len()) => u128::from_le_bytes(short) << (128 - 8 * span.len()) == 0,
+                Some(&short) if (1..=size_of::<u128>()).contains(&span.len()) => {
+                    u128::from_le_bytes(short) << (128 - 8 * span.len()) == 0
+                }
                 _ => marks[..span.len()].iter().fold(0, |all, mark| all | mark) == 0,
             }
     }

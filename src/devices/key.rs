@@ -17,7 +17,6 @@ pub struct Key {
 }
 
 impl Key {
-
     /// The key with this scan code: 01h is Esc, 1Ch is Enter and 39h is the space bar.
     pub const fn new(code: u8) -> Self {
         Self { code: code & !RELEASED, is_extended: false }

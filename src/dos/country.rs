@@ -16,7 +16,12 @@ pub(super) fn install(memory: &mut Memory, code_page: CodePage) {
     let capitals: Vec<u8> = (0..=u8::MAX).map(|byte| code_page.to_upper(byte)).collect();
     // All of 00h to FFh is allowed in a name, less 00h to 20h and fourteen marks.
     let names = [&[1, 0x00, 0xFF, 0, 0x00, 0x20, 2, 14], &b".\"/\\[]:|<>+=;,"[..]].concat();
-    for (at, table) in [(UPPER_CASE_TABLE, &capitals[0x80..]), (COLLATING_TABLE, &capitals), (NAME_CHARACTERS, &names), (DBCS_TABLE, &[])] {
+    for (at, table) in [
+        (UPPER_CASE_TABLE, &capitals[0x80..]),
+        (COLLATING_TABLE, &capitals),
+        (NAME_CHARACTERS, &names),
+        (DBCS_TABLE, &[]),
+    ] {
         memory.load_rom(at.linear(), &[&(table.len() as u16).to_le_bytes(), table, &[0, 0]].concat());
     }
 }
@@ -55,7 +60,10 @@ impl Dos {
                     0 => call.cpu.set_dl(self.code_page.to_upper(call.cpu.dl())),
                     1 => self.capitalise(call, &call.memory.read_vec(text.linear(), call.cpu.cx().into())),
                     2 => self.capitalise(call, &call.memory.read_until(text, 0, usize::MAX)),
-                    _ => call.cpu.set_ax(b"NY".iter().position(|&letter| letter == call.cpu.dl().to_ascii_uppercase()).unwrap_or(2) as u16),
+                    _ => call.cpu.set_ax(
+                        b"NY".iter().position(|&letter| letter == call.cpu.dl().to_ascii_uppercase()).unwrap_or(2)
+                            as u16,
+                    ),
                 }
                 return Ok(());
             }
@@ -71,7 +79,10 @@ impl Dos {
     }
 
     fn capitalise(&self, call: &mut Call, text: &[u8]) {
-        call.memory.write(call.cpu.ds_dx().linear(), &text.iter().map(|&byte| self.code_page.to_upper(byte)).collect::<Vec<_>>());
+        call.memory.write(
+            call.cpu.ds_dx().linear(),
+            &text.iter().map(|&byte| self.code_page.to_upper(byte)).collect::<Vec<_>>(),
+        );
     }
 
     /// The far routine that the country data points to. It leaves ASCII alone.

@@ -27,7 +27,8 @@ fn failure(function: u8) -> Failure {
 impl Dos {
     pub(super) fn function(&mut self, call: &mut Call) -> Outcome {
         let function = call.cpu.ah();
-        let reply = if self.is_interrupted(function, call) { Err(Detour::Break) } else { self.dispatch(function, call) };
+        let reply =
+            if self.is_interrupted(function, call) { Err(Detour::Break) } else { self.dispatch(function, call) };
         match (reply, failure(function)) {
             (Ok(()), Failure::Carry) => call.set_carry(false),
             (Ok(()), Failure::Al(_)) => {}

@@ -33,7 +33,8 @@ impl Dos {
     /// Whether Ctrl-C or Ctrl-Break ends this call before it starts.
     pub(super) fn is_interrupted(&self, function: u8, call: &mut Call) -> bool {
         // Direct input takes Ctrl-C for a key, and handlers themselves use the others.
-        !matches!(function, 0x06 | 0x07 | 0x25 | 0x33..=0x35 | 0x4C | 0x50 | 0x51 | 0x59 | 0x62) && break_is_pending(call)
+        !matches!(function, 0x06 | 0x07 | 0x25 | 0x33..=0x35 | 0x4C | 0x50 | 0x51 | 0x59 | 0x62)
+            && break_is_pending(call)
     }
 
     pub(super) fn raise_break(&mut self, call: &mut Call) {

@@ -81,7 +81,8 @@ impl Dos {
     pub(crate) fn new(options: Options) -> Self {
         let Options { mut drives, environment, code_page, entry } = options;
         drives.0.entry('C').or_insert_with(|| Box::new(MemoryFiles::default()));
-        let (letter, own) = (('A'..='Z').rfind(|letter| !drives.0.contains_key(letter)).unwrap_or('Z'), MemoryFiles::default());
+        let (letter, own) =
+            (('A'..='Z').rfind(|letter| !drives.0.contains_key(letter)).unwrap_or('Z'), MemoryFiles::default());
         own.insert(shell::NAME, &shell::stub());
         own.set_read_only(Path::new(shell::NAME), true).ok();
         drives.0.entry(letter).or_insert(Box::new(own));

@@ -42,7 +42,8 @@ impl Assembler {
 
 /// Whether `path` is named like assembly source.
 pub(super) fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| ["asm", "nasm", "fasm", "s"].iter().any(|e| extension.eq_ignore_ascii_case(e)))
+    path.extension()
+        .is_some_and(|extension| ["asm", "nasm", "fasm", "s"].iter().any(|e| extension.eq_ignore_ascii_case(e)))
 }
 
 /// The assembled bytes. Each assembler that is installed gets a try; if all fail, the likelier one's errors are given.
@@ -55,7 +56,9 @@ pub(super) fn assemble(source: &Path) -> Result<Vec<u8>, Ending> {
         let name = assembler.name();
         match run(assembler, source) {
             Ok(Ok(bytes)) => return Ok(bytes),
-            Ok(Err(said)) => _ = errors.get_or_insert(format!("{name} could not assemble {}:\n{said}", source.display())),
+            Ok(Err(said)) => {
+                _ = errors.get_or_insert(format!("{name} could not assemble {}:\n{said}", source.display()))
+            }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => return Err(Ending::Unloadable(format!("cannot run {name}: {error}"))),
         }

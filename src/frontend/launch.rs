@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use jiff::civil::DateTime;
 use jitdos_jit::{Compilation, FpuMode, Model, Observer};
 
+use super::assembler;
 use super::drives::{Mounts, find_program};
 use super::ending::Ending;
 use super::options::{Cpu, Demo, Fpu, Options, System};
-use super::assembler;
 use crate::dos::{self, Entry, Program};
 use crate::host::Console;
 use crate::machine::{Config, Machine, Speed};

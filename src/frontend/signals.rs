@@ -58,10 +58,11 @@ pub(super) fn install(timeout: Option<Duration>) {
 #[cfg(unix)]
 fn is_ignored(signal: c_int) -> bool {
     // SAFETY: all zeros is a valid `sigaction`, and a null new action makes the call a query.
-    signal == libc::SIGHUP && unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
-    }
+    signal == libc::SIGHUP
+        && unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        }
 }
 
 #[cfg(not(unix))]

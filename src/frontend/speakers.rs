@@ -81,13 +81,16 @@ fn drive_device(queue: Queue) -> MaResult<()> {
 #[cfg(target_os = "linux")]
 fn hush_libraries() {
     extern "C" fn say_nothing() {}
-    for (library, setter) in [(c"libasound.so.2", c"snd_lib_error_set_handler"), (c"libjack.so.0", c"jack_set_error_function")] {
+    for (library, setter) in
+        [(c"libasound.so.2", c"snd_lib_error_set_handler"), (c"libjack.so.0", c"jack_set_error_function")]
+    {
         // SAFETY: each setter takes one pointer to a function with no result, whose arguments the C convention lets
         // the callee ignore. The libraries are never closed, so the setting lasts.
         unsafe {
             let library = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY);
             let setter = if library.is_null() { library } else { libc::dlsym(library, setter.as_ptr()) };
-            std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn(extern "C" fn())>>(setter).inspect(|set| set(say_nothing));
+            std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn(extern "C" fn())>>(setter)
+                .inspect(|set| set(say_nothing));
         }
     }
 }
@@ -113,7 +116,8 @@ struct Frames {
 
 impl Frames {
     fn push(&mut self, start: u64, frames: &[[i16; 2]]) {
-        let gap = if self.frames.is_empty() { LATENCY } else { start.saturating_sub(self.end).min(BACKLOG as u64) as usize };
+        let gap =
+            if self.frames.is_empty() { LATENCY } else { start.saturating_sub(self.end).min(BACKLOG as u64) as usize };
         self.frames.extend(std::iter::repeat_n(SILENCE, gap).chain(frames.iter().copied()));
         self.end = start + frames.len() as u64;
         if self.frames.len() > BACKLOG {

@@ -121,7 +121,8 @@ impl Files for MemoryFiles {
         if to.starts_with(from) {
             return Err(ErrorKind::InvalidInput.into());
         }
-        let moved = |path: PathBuf| path.strip_prefix(from).map_or(path.clone(), |rest| to.iter().chain(rest).collect());
+        let moved =
+            |path: PathBuf| path.strip_prefix(from).map_or(path.clone(), |rest| to.iter().chain(rest).collect());
         let entries = &mut *self.entries.lock();
         *entries = std::mem::take(entries).into_iter().map(|(path, entry)| (moved(path), entry)).collect();
         Ok(())

@@ -5,7 +5,8 @@ use std::{fs::File, io::Read, path::Path};
 use flate2::read::GzDecoder;
 
 /// The registers, in the order in which a file lists them.
-pub const REGISTERS: [&str; 14] = ["ax", "bx", "cx", "dx", "cs", "ss", "ds", "es", "sp", "bp", "si", "di", "ip", "flags"];
+pub const REGISTERS: [&str; 14] =
+    ["ax", "bx", "cx", "dx", "cs", "ss", "ds", "es", "sp", "bp", "si", "di", "ip", "flags"];
 
 #[derive(Clone, Default)]
 pub struct State {

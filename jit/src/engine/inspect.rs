@@ -92,7 +92,13 @@ impl Engine {
         let tier = match block {
             None => Tier::Uncached,
             #[cfg(feature = "native")]
-            Some(block) if self.native.is_some() => if block.history.is_compiled() { Tier::Compiled } else { Tier::Warming },
+            Some(block) if self.native.is_some() => {
+                if block.history.is_compiled() {
+                    Tier::Compiled
+                } else {
+                    Tier::Warming
+                }
+            }
             Some(_) => Tier::InterpreterOnly,
         };
         let place = block.map_or(pc, |block| block.start);

@@ -1,12 +1,7 @@
 //! The dispatcher: interrupts first, then compiled code if there is any for CS:IP, and otherwise a decoded block.
 
 use super::{Engine, Exit};
-use crate::{
-    Bus, Flag,
-    cache::BlockId,
-    interp,
-    state::PROTECTION_ENABLED,
-};
+use crate::{Bus, Flag, cache::BlockId, interp, state::PROTECTION_ENABLED};
 
 const TRAP_VECTOR: u8 = 1;
 /// A run's budget is taken in parts of at most this size, so that it fits any of the engines' counters.
@@ -81,7 +76,9 @@ impl Engine {
         }
         match &self.context {
             context if context.cpu.halted => Some(Exit::Halted),
-            context if has_moved && self.cache.breakpoints.contains(&context.cpu.pc().linear()) => Some(Exit::Breakpoint),
+            context if has_moved && self.cache.breakpoints.contains(&context.cpu.pc().linear()) => {
+                Some(Exit::Breakpoint)
+            }
             context => (context.budget <= 0).then_some(Exit::Budget),
         }
     }
@@ -137,9 +134,13 @@ impl Engine {
     /// Lends the compiler the rest of the engine, and does without it from then on if it fails.
     #[cfg(feature = "native")]
     #[inline(always)]
-    fn with_native(&mut self, work: impl FnOnce(&mut crate::native::Native, &mut crate::native::Parts) -> Result<(), String>) {
+    fn with_native(
+        &mut self,
+        work: impl FnOnce(&mut crate::native::Native, &mut crate::native::Parts) -> Result<(), String>,
+    ) {
         let Some(native) = &mut self.native else { return };
-        let mut parts = crate::native::Parts { context: &mut self.context, cache: &mut self.cache, stats: &mut self.stats };
+        let mut parts =
+            crate::native::Parts { context: &mut self.context, cache: &mut self.cache, stats: &mut self.stats };
         if let Err(reason) = work(native, &mut parts) {
             self.warning = Some(format!("cannot compile, so everything is interpreted: {reason}"));
             self.native = None;
@@ -157,7 +158,11 @@ impl Engine {
     fn drop_changed_blocks(&mut self) {
         self.context.memory.disturbed = false;
         while let Some(address) = self.context.memory.changed.pop() {
-            let stale: Vec<_> = self.cache.covering(address as usize).filter(|&id| self.cache.blocks[id as usize].guard.is_none()).collect();
+            let stale: Vec<_> = self
+                .cache
+                .covering(address as usize)
+                .filter(|&id| self.cache.blocks[id as usize].guard.is_none())
+                .collect();
             self.stats.invalidations += stale.len() as u64;
             stale.into_iter().for_each(|id| self.drop_block(id));
         }

@@ -22,14 +22,26 @@ impl Place {
 
 /// Reads for compiled code, which has found that the access touches the device window.
 #[cfg(feature = "native")]
-pub(crate) fn read_linear(context: &mut crate::context::Context, bus: &mut dyn crate::Bus, linear: u32, width: Width) -> u64 {
+pub(crate) fn read_linear(
+    context: &mut crate::context::Context,
+    bus: &mut dyn crate::Bus,
+    linear: u32,
+    width: Width,
+) -> u64 {
     Interpreter { context, bus: Some(bus) }.fetch_carefully(Place { linear, width, before_wrap: width.bytes() })
 }
 
 /// Writes for compiled code, likewise.
 #[cfg(feature = "native")]
-pub(crate) fn write_linear(context: &mut crate::context::Context, bus: &mut dyn crate::Bus, linear: u32, width: Width, value: u64) {
-    Interpreter { context, bus: Some(bus) }.deposit_carefully(Place { linear, width, before_wrap: width.bytes() }, value);
+pub(crate) fn write_linear(
+    context: &mut crate::context::Context,
+    bus: &mut dyn crate::Bus,
+    linear: u32,
+    width: Width,
+    value: u64,
+) {
+    Interpreter { context, bus: Some(bus) }
+        .deposit_carefully(Place { linear, width, before_wrap: width.bytes() }, value);
 }
 
 impl Interpreter<'_, '_> {
@@ -56,7 +68,11 @@ impl Interpreter<'_, '_> {
 
     #[inline(always)]
     pub(super) fn fetch(&mut self, place: Place) -> u64 {
-        if self.bus.is_none() { self.context.memory.load(place.linear, place.width) } else { self.fetch_carefully(place) }
+        if self.bus.is_none() {
+            self.context.memory.load(place.linear, place.width)
+        } else {
+            self.fetch_carefully(place)
+        }
     }
 
     #[inline(always)]
@@ -94,7 +110,9 @@ impl Interpreter<'_, '_> {
         for (index, byte) in (0..place.width.bytes()).zip(value.to_le_bytes()) {
             let address = self.context.memory.physical(place.byte(index));
             match &mut self.bus {
-                Some(bus) if self.context.memory.window().contains(&address) => bus.write(address, Width::Byte, byte.into()),
+                Some(bus) if self.context.memory.window().contains(&address) => {
+                    bus.write(address, Width::Byte, byte.into())
+                }
                 _ => self.context.memory.write_for_guest(address, byte),
             }
         }
@@ -103,12 +121,19 @@ impl Interpreter<'_, '_> {
     /// Whether the bus can be given the access whole.
     fn is_device(&self, place: Place) -> bool {
         let (window, last) = (self.context.memory.window(), place.width.bytes() - 1);
-        place.width < Width::Qword && place.before_wrap > last && window.contains(&place.linear) && place.linear + last < window.end
+        place.width < Width::Qword
+            && place.before_wrap > last
+            && window.contains(&place.linear)
+            && place.linear + last < window.end
     }
 
     fn note(&mut self, place: Place, write: bool) {
         if let Some(accesses) = &mut self.context.accesses {
-            accesses.push(Access { linear: self.context.memory.physical(place.linear), length: place.width.bytes(), write });
+            accesses.push(Access {
+                linear: self.context.memory.physical(place.linear),
+                length: place.width.bytes(),
+                write,
+            });
         }
     }
 }

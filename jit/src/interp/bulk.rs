@@ -53,7 +53,8 @@ impl Run {
         let size = insn.width.bytes();
         let segment = context.segment_size.min(insn.address.width().mask() + 1);
         let room = segment.min(context.memory.plain_limit.saturating_sub(base).into()) as u32;
-        let (ahead, downwards) = (room.saturating_sub(offset) >> size.trailing_zeros(), context.cpu.flags.direction < 0);
+        let (ahead, downwards) =
+            (room.saturating_sub(offset) >> size.trailing_zeros(), context.cpu.flags.direction < 0);
         let count = if downwards && ahead > 0 { (offset >> size.trailing_zeros()) + 1 } else { ahead };
         (Self { first: base.wrapping_add(offset) as usize, size: size as usize, downwards }, count)
     }
@@ -70,12 +71,18 @@ impl Run {
     }
 }
 
-extern "C" fn in_bulk<const OP: u8, const WIDTH: u8, const WHOLE: bool>(context: &mut Context, insn: &Insn, most: u32) -> u32 {
-    let mut insn = Insn { op: [Op::Movs, Op::Stos, Op::Scas, Op::Cmps][usize::from(OP)], width: Width::of_bytes(WIDTH), ..*insn };
+extern "C" fn in_bulk<const OP: u8, const WIDTH: u8, const WHOLE: bool>(
+    context: &mut Context,
+    insn: &Insn,
+    most: u32,
+) -> u32 {
+    let mut insn =
+        Insn { op: [Op::Movs, Op::Stos, Op::Scas, Op::Cmps][usize::from(OP)], width: Width::of_bytes(WIDTH), ..*insn };
     insn.address.wide &= !WHOLE;
     let (insn, width) = (&insn, insn.address.width());
     let (to, room) = Run::new(context, insn, Seg::Es, Reg::Di);
-    let (from, supply) = if insn.op.has_source() { Run::new(context, insn, insn.address.seg, Reg::Si) } else { (to, room) };
+    let (from, supply) =
+        if insn.op.has_source() { Run::new(context, insn, insn.address.seg, Reg::Si) } else { (to, room) };
     let count = context.cpu.read(Reg::Cx as u8, width);
     let mut done = count.min(most).min(room).min(supply);
     if done == 0 {
@@ -151,9 +158,11 @@ fn undecided(context: &Context, insn: &Insn, from: Run, to: Run, count: u32) -> 
     let found = match (insn.op, insn.width, to.downwards, while_equal) {
         (Op::Scas, Width::Byte, false, false) => memchr::memchr(context.cpu.al(), &memory.storage[to.span(count)]),
         (Op::Cmps, _, false, true) => {
-            first_difference(&memory.storage[from.span(count)], &memory.storage[to.span(count)]).map(|at| at >> to.size.trailing_zeros())
+            first_difference(&memory.storage[from.span(count)], &memory.storage[to.span(count)])
+                .map(|at| at >> to.size.trailing_zeros())
         }
-        _ => (0..count).position(|i| (sought(context, insn, from, i) == memory.load(to.nth(i), insn.width)) != while_equal),
+        _ => (0..count)
+            .position(|i| (sought(context, insn, from, i) == memory.load(to.nth(i), insn.width)) != while_equal),
     };
     found.map_or(count, |index| index as u32)
 }

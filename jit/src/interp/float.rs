@@ -153,7 +153,8 @@ impl Interpreter<'_, '_> {
     fn operand_word(&mut self, insn: &Insn, skip: u32) -> Flow<super::access::Place> {
         let offset = self.offset(insn);
         // As in the fast form, an operand that starts inside the segment runs on past its end, but on an 8086.
-        let offset = self.unsigned(offset, if self.model() == crate::Model::I8086 { Width::Word } else { Width::Dword });
+        let offset =
+            self.unsigned(offset, if self.model() == crate::Model::I8086 { Width::Word } else { Width::Dword });
         let offset = self.add(offset, i64::from(skip));
         self.place(insn.address.seg, offset, Width::Word, Intent::Read)
     }

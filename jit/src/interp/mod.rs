@@ -11,9 +11,12 @@ mod quick;
 mod repeat;
 mod system;
 
-#[cfg(feature = "native")]
-pub(crate) use self::{access::{read_linear, write_linear}, bulk::{Bulk, bulk_for}};
 pub(crate) use self::quick::Step;
+#[cfg(feature = "native")]
+pub(crate) use self::{
+    access::{read_linear, write_linear},
+    bulk::{Bulk, bulk_for},
+};
 use crate::{
     Bus, Fault, Model, SegOff, Width,
     context::Context,

@@ -140,6 +140,10 @@ impl Specialise for Choice<'_> {
     }
 
     fn plain<S: Semantics>(self) -> Handler {
-        if self.0.width == Width::Word && !self.0.address.wide { handler::<S, WORD, ANY, ANY, ANY> } else { self.general::<S>() }
+        if self.0.width == Width::Word && !self.0.address.wide {
+            handler::<S, WORD, ANY, ANY, ANY>
+        } else {
+            self.general::<S>()
+        }
     }
 }

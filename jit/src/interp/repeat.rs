@@ -15,7 +15,8 @@ impl Interpreter<'_, '_> {
     /// The first element has been paid for. Leaves IP at the instruction if there is more to do.
     pub(super) fn repeat(&mut self, insn: &Insn) -> Flow {
         let (op, counter, width) = (insn.repeated(), Reg::Cx as u8, insn.address.width());
-        let bulk = bulk_for::<false>(insn).filter(|_| self.context.accesses.is_none() && !self.context.needs_attention());
+        let bulk =
+            bulk_for::<false>(insn).filter(|_| self.context.accesses.is_none() && !self.context.needs_attention());
         while self.context.cpu.read(counter, width) != 0 {
             let most = self.context.budget as u32 + 1;
             match bulk.map_or(0, |bulk| bulk(self.context, insn, most)) {
@@ -45,9 +46,14 @@ impl Interpreter<'_, '_> {
         if !Op::STRINGS.contains(&op) {
             return;
         }
-        let (source_fails, target_fails) = (op.has_source() && cpu.si() == u16::MAX, op.has_destination() && cpu.di() == u16::MAX);
+        let (source_fails, target_fails) =
+            (op.has_source() && cpu.si() == u16::MAX, op.has_destination() && cpu.di() == u16::MAX);
         // CMPS reads at DI first. A write fails an element late.
-        let (moves_si, moves_di) = if op == Op::Cmps { (!target_fails, true) } else { (op.has_source(), op.has_destination() && !source_fails) };
+        let (moves_si, moves_di) = if op == Op::Cmps {
+            (!target_fails, true)
+        } else {
+            (op.has_source(), op.has_destination() && !source_fails)
+        };
         if insn.op == Op::Rep {
             let elements = if op.compares() { u16::from(op == Op::Scas || moves_si) } else { 1 + u16::from(moves_di) };
             cpu.set_cx(cpu.cx().saturating_sub(elements));

@@ -51,7 +51,11 @@ impl Interpreter<'_, '_> {
             Op::Cpuid => {
                 let name = |text: &[u8; 4]| u32::from_le_bytes(*text);
                 let features = FEATURES | if cpu.fpu.is_present() { HAS_FPU } else { 0 };
-                let answer = if cpu.eax() == 0 { [1, name(b"ntel"), name(b"ineI"), name(b"Genu")] } else { [SIGNATURE, 0, features, 0] };
+                let answer = if cpu.eax() == 0 {
+                    [1, name(b"ntel"), name(b"ineI"), name(b"Genu")]
+                } else {
+                    [SIGNATURE, 0, features, 0]
+                };
                 cpu.regs[..4].copy_from_slice(&answer);
             }
             Op::Rdtsc => {
@@ -69,8 +73,12 @@ impl Interpreter<'_, '_> {
                 self.set_control(self.context.cpu.control_register & !STATUS_WORD | word & STATUS_WORD, insn);
             }
             Op::Clts => cpu.control_register &= !TASK_SWITCHED,
-            Op::MovFromControl => cpu.write(insn.dst.register, Dword, if insn.detail == 0 { cpu.control_register } else { 0 }),
-            Op::MovToControl if insn.detail == 0 => self.set_control(self.context.cpu.read(insn.dst.register, Dword), insn),
+            Op::MovFromControl => {
+                cpu.write(insn.dst.register, Dword, if insn.detail == 0 { cpu.control_register } else { 0 })
+            }
+            Op::MovToControl if insn.detail == 0 => {
+                self.set_control(self.context.cpu.read(insn.dst.register, Dword), insn)
+            }
             Op::MovToControl => {}
             _ => return Err(Abort::Fault(Exception::InvalidOpcode)),
         }
@@ -99,8 +107,10 @@ impl Interpreter<'_, '_> {
     }
 
     fn load_table(&mut self, insn: &Insn) -> Flow {
-        let (limit, base) = (self.operand_part(insn, 0, Word)?.bits as u16, self.operand_part(insn, 2, Dword)?.bits as u32);
-        self.context.cpu.tables[usize::from(insn.detail & 1)] = (limit, if insn.width == Dword { base } else { base & 0xFF_FFFF });
+        let (limit, base) =
+            (self.operand_part(insn, 0, Word)?.bits as u16, self.operand_part(insn, 2, Dword)?.bits as u32);
+        self.context.cpu.tables[usize::from(insn.detail & 1)] =
+            (limit, if insn.width == Dword { base } else { base & 0xFF_FFFF });
         Ok(())
     }
 

@@ -73,7 +73,11 @@ pub(super) fn back_end(builder: &isa::Builder, optimises: bool) -> Result<OwnedT
     ];
     wanted.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
     let isa = builder.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())?;
-    if isa.pointer_type() == I64 && cfg!(target_endian = "little") { Ok(isa) } else { Err("the host is not 64-bit little-endian".into()) }
+    if isa.pointer_type() == I64 && cfg!(target_endian = "little") {
+        Ok(isa)
+    } else {
+        Err("the host is not 64-bit little-endian".into())
+    }
 }
 
 impl Compiler {
@@ -92,8 +96,13 @@ impl Compiler {
         if let (Some(observer), Some(host)) = (&self.observer, self.context.compiled_code()) {
             let listing = host.vcode.as_ref().map(|assembly| format!("{}\n{assembly}", self.context.func.display()));
             // SAFETY: these are the function's own bytes, which are readable and do not change while `code` lives.
-            let bytes = unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(code.address), code.size) };
-            (observer.callback)(&CompiledRegion { start: plan.blocks[0].start, code: bytes, listing: listing.as_deref() });
+            let bytes =
+                unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(code.address), code.size) };
+            (observer.callback)(&CompiledRegion {
+                start: plan.blocks[0].start,
+                code: bytes,
+                listing: listing.as_deref(),
+            });
         }
         Ok(Compiled { plan, code, entries, trampoline, time: began.elapsed() })
     }

@@ -96,7 +96,11 @@ impl Graph {
         graph.find_margins();
         graph.find_flags();
         let predecessors = graph.predecessors();
-        graph.nodes.iter_mut().zip(&predecessors).for_each(|(node, predecessors)| node.is_join |= predecessors.len() > 1);
+        graph
+            .nodes
+            .iter_mut()
+            .zip(&predecessors)
+            .for_each(|(node, predecessors)| node.is_join |= predecessors.len() > 1);
         if plan.is_optimised {
             graph.find_loops(&predecessors);
         }
@@ -110,7 +114,8 @@ impl Graph {
     fn find_margins(&mut self) {
         for &index in self.order.iter().rev() {
             let onward = self.nodes[index].edges.iter().filter(|edge| !edge.is_backward).filter_map(|edge| edge.node);
-            self.nodes[index].margin = self.nodes[index].facts.cost + onward.map(|next| self.nodes[next].margin).max().unwrap_or(0);
+            self.nodes[index].margin =
+                self.nodes[index].facts.cost + onward.map(|next| self.nodes[next].margin).max().unwrap_or(0);
         }
     }
 
@@ -120,10 +125,12 @@ impl Graph {
         while std::mem::take(&mut has_changed) {
             for &index in self.order.iter().rev() {
                 let Node { facts, edges, .. } = &self.nodes[index];
-                let leaves = facts.direct.is_empty() || edges.iter().any(|edge| edge.node.is_none() || edge.is_backward);
-                let (live, needed) = self.successors(index).fold((0, if leaves { ALL } else { 0 }), |(live, needed), next| {
-                    (live | self.nodes[next].live, needed | self.nodes[next].needed)
-                });
+                let leaves =
+                    facts.direct.is_empty() || edges.iter().any(|edge| edge.node.is_none() || edge.is_backward);
+                let (live, needed) =
+                    self.successors(index).fold((0, if leaves { ALL } else { 0 }), |(live, needed), next| {
+                        (live | self.nodes[next].live, needed | self.nodes[next].needed)
+                    });
                 let live = facts.flags_read | live & !facts.flags_set;
                 let needed = live | facts.flags_exposed | needed & !facts.flags_set;
                 let node = &mut self.nodes[index];
@@ -150,12 +157,15 @@ impl Graph {
             }
             let (mut members, mut next) = (vec![head], 0);
             while let Some(&member) = members.get(next) {
-                members.extend(predecessors[member].iter().filter(|&&node| !std::mem::replace(&mut is_placed[node], true)));
+                members.extend(
+                    predecessors[member].iter().filter(|&&node| !std::mem::replace(&mut is_placed[node], true)),
+                );
                 next += 1;
             }
             if members.len() > 1 || predecessors[head].contains(&head) {
                 let facts = members.iter().map(|&member| &self.nodes[member].facts);
-                let (used, written) = facts.fold((0, 0), |(used, written), facts| (used | facts.used, written | facts.written));
+                let (used, written) =
+                    facts.fold((0, 0), |(used, written), facts| (used | facts.used, written | facts.written));
                 for &member in &members {
                     let node = &mut self.nodes[member];
                     node.carried = (used | written) & (0xFF | floats(node.shape));
@@ -186,8 +196,14 @@ impl<F: FnMut(usize, Shape) -> Facts> Builder<'_, F> {
             }
         }
         for node in &self.graph.nodes {
-            let is_call = plan.blocks[node.block].insns.last().is_some_and(|last| matches!(last.op, Op::Call | Op::CallFar));
-            entries.extend(node.edges.iter().filter(|edge| edge.is_backward || is_call && !plan.is_optimised).filter_map(|edge| edge.node));
+            let is_call =
+                plan.blocks[node.block].insns.last().is_some_and(|last| matches!(last.op, Op::Call | Op::CallFar));
+            entries.extend(
+                node.edges
+                    .iter()
+                    .filter(|edge| edge.is_backward || is_call && !plan.is_optimised)
+                    .filter_map(|edge| edge.node),
+            );
         }
         for entry in entries {
             self.add_entry(entry);
@@ -202,7 +218,8 @@ impl<F: FnMut(usize, Shape) -> Facts> Builder<'_, F> {
         let at = self.plan.blocks[graph.nodes[node].block].start;
         graph.nodes[node].is_join = true;
         if graph.entries.iter().all(|(other, _)| other.linear() != at.linear()) {
-            let nodes: Vec<_> = (0..graph.nodes.len()).filter(|&node| graph.nodes[node].block == self.blocks[&at]).collect();
+            let nodes: Vec<_> =
+                (0..graph.nodes.len()).filter(|&node| graph.nodes[node].block == self.blocks[&at]).collect();
             nodes.iter().for_each(|&node| graph.nodes[node].is_join = true);
             graph.entries.push((at, nodes));
         }
@@ -224,7 +241,18 @@ impl<F: FnMut(usize, Shape) -> Facts> Builder<'_, F> {
         let facts = (self.survey)(block, shape);
         let (after, mut targets) = (facts.shape.unwrap_or(shape), facts.direct.clone());
         let (edges, is_join) = (Vec::new(), false);
-        self.graph.nodes.push(Node { block, shape, facts, edges, is_join, margin: 0, live: 0, needed: 0, carried: 0, dirty: 0 });
+        self.graph.nodes.push(Node {
+            block,
+            shape,
+            facts,
+            edges,
+            is_join,
+            margin: 0,
+            live: 0,
+            needed: 0,
+            carried: 0,
+            dirty: 0,
+        });
 
         if planned.guard.is_some() {
             let variant = (block + 1..plan.blocks.len()).find(|&other| plan.blocks[other].start == planned.start);
@@ -232,14 +260,16 @@ impl<F: FnMut(usize, Shape) -> Facts> Builder<'_, F> {
         }
         if targets.is_empty() {
             let turns: u64 = planned.targets.iter().map(|&(_, count)| u64::from(count)).sum();
-            let common = planned.targets.iter().filter(|&&(_, count)| u64::from(count) * u64::from(RARE_TARGET) >= turns);
+            let common =
+                planned.targets.iter().filter(|&&(_, count)| u64::from(count) * u64::from(RARE_TARGET) >= turns);
             targets.extend(common.map(|&(target, _)| target).filter(|target| self.blocks.contains_key(target)));
         }
         for target in targets {
             self.connect(index, target, self.blocks.get(&target).copied(), after);
         }
         if let Some(last) = planned.insns.last().filter(|last| matches!(last.op, Op::Call | Op::CallFar | Op::Int)) {
-            self.returns.extend(self.blocks.get(&SegOff::new(planned.start.segment, last.next)).map(|&block| (block, after)));
+            self.returns
+                .extend(self.blocks.get(&SegOff::new(planned.start.segment, last.next)).map(|&block| (block, after)));
         }
         self.is_open[index] = false;
         self.graph.order.push(index);
@@ -248,6 +278,10 @@ impl<F: FnMut(usize, Shape) -> Facts> Builder<'_, F> {
 
     fn connect(&mut self, from: usize, target: SegOff, block: Option<usize>, shape: Shape) {
         let node = block.and_then(|block| self.visit(block, shape));
-        self.graph.nodes[from].edges.push(Edge { target, node, is_backward: node.is_some_and(|node| self.is_open[node]) });
+        self.graph.nodes[from].edges.push(Edge {
+            target,
+            node,
+            is_backward: node.is_some_and(|node| self.is_open[node]),
+        });
     }
 }

@@ -15,20 +15,23 @@ mod tests;
 mod translate;
 mod worker;
 
-use std::{sync::Arc, time::{Duration, Instant}};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::{
-    history::{History, observe},
-    runtime::Scratch,
-};
 use self::{
     compiler::Code,
     plan::Plan,
     regions::{RegionId, Regions},
     runtime::Reason,
     worker::Worker,
+};
+pub(crate) use self::{
+    history::{History, observe},
+    runtime::Scratch,
 };
 use crate::{
     Bus, Compilation, Options, Seg, SegOff, Stats,
@@ -90,7 +93,16 @@ impl Native {
         };
         let worker = Worker::new(options.observer, options.compilation == Compilation::Background);
         let regions = Regions::new();
-        Some(Self { regions, worker, trampoline: None, heat, hottest: None, trace: None, is_starved: false, born: Instant::now() })
+        Some(Self {
+            regions,
+            worker,
+            trampoline: None,
+            heat,
+            hottest: None,
+            trace: None,
+            is_starved: false,
+            born: Instant::now(),
+        })
     }
 
     /// Prepares for a new budget.
@@ -116,13 +128,16 @@ impl Native {
         if self.regions.link(block.start).is_none() || !block.history.is_compiled() {
             self.offer(engine, id)?;
         }
-        let (Some(link), Some(trampoline), false) = (self.regions.link(engine.context.cpu.pc()), &self.trampoline, self.is_starved) else {
+        let (Some(link), Some(trampoline), false) =
+            (self.regions.link(engine.context.cpu.pc()), &self.trampoline, self.is_starved)
+        else {
             return Ok(());
         };
         let before = engine.context.cycles().wrapping_sub(engine.context.uncounted);
         // SAFETY: `Regions` keeps links and code in step, and the dispatcher has dropped every block that changed.
         let outcome = unsafe { runtime::enter(trampoline.address, engine.context, bus, link) };
-        engine.stats.compiled_instructions += engine.context.cycles().wrapping_sub(engine.context.uncounted).wrapping_sub(before);
+        engine.stats.compiled_instructions +=
+            engine.context.cycles().wrapping_sub(engine.context.uncounted).wrapping_sub(before);
         if outcome.reason() != Reason::Left {
             self.learn(engine, outcome.reason(), outcome.region());
         }
@@ -181,7 +196,9 @@ impl Native {
             return Ok(());
         }
         let hottest = self.hottest.take().and_then(|(_, at)| engine.cache.find(at, &engine.context.memory));
-        let Some(root) = hottest.filter(|&id| !self.regions.serves(&engine.cache.blocks[id as usize])) else { return Ok(()) };
+        let Some(root) = hottest.filter(|&id| !self.regions.serves(&engine.cache.blocks[id as usize])) else {
+            return Ok(());
+        };
         let least = engine.cache.blocks[root as usize].history.runs / WARM_SHARE;
         let blocks = plan::grow(engine.cache, root, |_, block| {
             if block.history.runs < least || self.regions.serves(block) { 0 } else { block.history.runs.into() }
@@ -193,17 +210,28 @@ impl Native {
 
     fn has_time(&self, stats: &Stats) -> bool {
         let saved = Duration::from_nanos(stats.compiled_instructions.saturating_mul(SAVED_PER_INSTRUCTION));
-        self.worker.has_room() && (!self.worker.takes_guests_time() || stats.compile_time < self.born.elapsed() / LONE_CORE_SHARE + saved)
+        self.worker.has_room()
+            && (!self.worker.takes_guests_time() || stats.compile_time < self.born.elapsed() / LONE_CORE_SHARE + saved)
     }
 
     fn start_trace(&mut self, engine: &mut Parts) {
         let root = engine.context.cpu.pc();
-        let (Some(link), Some(id)) = (self.regions.link(root), engine.cache.find(root, &engine.context.memory)) else { return };
+        let (Some(link), Some(id)) = (self.regions.link(root), engine.cache.find(root, &engine.context.memory)) else {
+            return;
+        };
         link.countdown = regions::countdown(0);
         // Code that is still interpreted has more to gain.
         let has_time = self.worker.is_idle() && self.has_time(engine.stats);
-        if self.trace.is_none() && has_time && !self.regions.is_pending(&engine.cache.blocks[id as usize].history.regions) {
-            self.trace = Some(Trace { root, shape: engine.context.cpu.fpu.shape, cycles_left: TRACE_LENGTH * i64::from(self.heat), runs: FxHashMap::default() });
+        if self.trace.is_none()
+            && has_time
+            && !self.regions.is_pending(&engine.cache.blocks[id as usize].history.regions)
+        {
+            self.trace = Some(Trace {
+                root,
+                shape: engine.context.cpu.fpu.shape,
+                cycles_left: TRACE_LENGTH * i64::from(self.heat),
+                runs: FxHashMap::default(),
+            });
         }
     }
 
@@ -212,7 +240,9 @@ impl Native {
     fn follow_trace(&mut self, engine: &mut Parts, bus: &mut dyn Bus) -> Result<(), String> {
         let (context, cache) = (&mut *engine.context, &mut *engine.cache);
         while let Some(trace) = self.trace.as_mut().filter(|trace| trace.cycles_left > 0) {
-            let Some(id) = cache.find(context.cpu.pc(), &context.memory).filter(|_| context.budget > 0) else { return Ok(()) };
+            let Some(id) = cache.find(context.cpu.pc(), &context.memory).filter(|_| context.budget > 0) else {
+                return Ok(());
+            };
             *trace.runs.entry(id).or_default() += 1;
             let block = &mut cache.blocks[id as usize];
             trace.cycles_left -= block.steps.len() as i64;
@@ -235,7 +265,8 @@ impl Native {
         owner.into_iter().for_each(|owner| self.regions.forget_samples(owner));
         let old = owner.map_or(&[][..], |owner| self.regions.blocks(owner));
         let blocks = plan::grow(engine.cache, root, |id, block| {
-            traced(id) << 32 | if old.contains(&id) || !block.history.is_compiled() { block.history.runs.into() } else { 0 }
+            traced(id) << 32
+                | if old.contains(&id) || !block.history.is_compiled() { block.history.runs.into() } else { 0 }
         });
         let plan = Plan { is_optimised: true, shape: trace.shape, ..self.plan(engine, &blocks) };
         self.submit(engine, plan)

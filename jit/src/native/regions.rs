@@ -68,7 +68,8 @@ impl Regions {
 
     /// Notes that a run has ended in a region, and says how many have, unless it is optimised already.
     pub fn sample(&mut self, id: RegionId) -> u32 {
-        let is_quick = |region: &&mut Region| region.compiled.as_ref().is_some_and(|compiled| !compiled.plan.is_optimised);
+        let is_quick =
+            |region: &&mut Region| region.compiled.as_ref().is_some_and(|compiled| !compiled.plan.is_optimised);
         self.regions.get_mut(&id).filter(is_quick).map_or(0, |region| {
             region.samples = region.samples.saturating_add(1);
             region.samples

@@ -93,8 +93,14 @@ pub(super) mod tag {
     pub const STORED: u8 = 0;
     pub const CLEAR: u8 = 1;
     pub const SET: u8 = 2;
-    pub const OPERATIONS: [Operation; 6] =
-        [Operation::Add, Operation::Sub, Operation::AddWithCarry, Operation::SubWithBorrow, Operation::Inc, Operation::Dec];
+    pub const OPERATIONS: [Operation; 6] = [
+        Operation::Add,
+        Operation::Sub,
+        Operation::AddWithCarry,
+        Operation::SubWithBorrow,
+        Operation::Inc,
+        Operation::Dec,
+    ];
 
     /// From the operands in the scratch area.
     pub fn of(operation: Operation, width: Width) -> u8 {
@@ -186,7 +192,8 @@ pub(super) unsafe fn enter(trampoline: usize, context: &mut Context, bus: &mut d
     context.native.bus = Some(BusPointer(bus));
     let (budget, ip) = (context.budget, context.cpu.ip.into());
     // SAFETY: the caller vouches for the link and its code.
-    let outcome = unsafe { std::mem::transmute::<usize, Trampoline>(trampoline)(context, link, budget, ip, (*link).code) };
+    let outcome =
+        unsafe { std::mem::transmute::<usize, Trampoline>(trampoline)(context, link, budget, ip, (*link).code) };
     context.native.bus = None;
     context.cpu.ip = outcome.0 as u16;
     if context.native.tags != [tag::STORED; 4] {
@@ -215,7 +222,13 @@ pub(super) extern "C" fn delegate(context: &mut Context, insn: &Insn, budget: i6
 }
 
 /// Does the whole of a REP, leaving `reserve`, and charges for all but one cycle. Gives 1 if it has done nothing.
-pub(super) extern "C" fn repeat(context: &mut Context, bulk: interp::Bulk, insn: &Insn, budget: i64, reserve: i64) -> u64 {
+pub(super) extern "C" fn repeat(
+    context: &mut Context,
+    bulk: interp::Bulk,
+    insn: &Insn,
+    budget: i64,
+    reserve: i64,
+) -> u64 {
     let cycles = if context.cpu.cx() == 0 { 1 } else { bulk(context, insn, (budget - reserve) as u32) };
     context.budget = budget - i64::from(cycles.saturating_sub(1));
     context.uncounted += u64::from(cycles.saturating_sub(1));
@@ -225,14 +238,17 @@ pub(super) extern "C" fn repeat(context: &mut Context, bulk: interp::Bulk, insn:
 /// The value is in the low half, and the high half is 1 if the region must be left.
 pub(super) extern "C" fn input(context: &mut Context, port: u64, width: u64, budget: i64) -> u64 {
     context.budget = budget;
-    let value = with_bus(context, |context, bus| bus.input(port as u16, Width::of_bytes(width as u8), &mut context.io().1));
+    let value =
+        with_bus(context, |context, bus| bus.input(port as u16, Width::of_bytes(width as u8), &mut context.io().1));
     u64::from(value) | u64::from(context.stop | context.memory.disturbed) << 32
 }
 
 /// Gives 1 if the region must be left.
 pub(super) extern "C" fn output(context: &mut Context, port: u64, width: u64, value: u64, budget: i64) -> u64 {
     context.budget = budget;
-    with_bus(context, |context, bus| bus.output(port as u16, Width::of_bytes(width as u8), value as u32, &mut context.io().1));
+    with_bus(context, |context, bus| {
+        bus.output(port as u16, Width::of_bytes(width as u8), value as u32, &mut context.io().1)
+    });
     (context.stop | context.memory.disturbed).into()
 }
 
@@ -241,5 +257,7 @@ pub(super) extern "C" fn read_device(context: &mut Context, linear: u64, width: 
 }
 
 pub(super) extern "C" fn write_device(context: &mut Context, linear: u64, width: u64, value: u64) {
-    with_bus(context, |context, bus| interp::write_linear(context, bus, linear as u32, Width::of_bytes(width as u8), value));
+    with_bus(context, |context, bus| {
+        interp::write_linear(context, bus, linear as u32, Width::of_bytes(width as u8), value)
+    });
 }

@@ -26,8 +26,13 @@ fn compile_for_arm(program: &[u8]) -> usize {
         }
         let region = plan::grow(&cache, root, |id, _| (!covered.contains(&id)).into());
         let checked = if index % 3 == 0 { u8::MAX } else { 0 };
-        let plan = plan::Plan { is_optimised: index % 2 == 0, checked, ..plan::Plan::new(0, &region, &cache, &mut context, 0) };
-        let arm = compiler::back_end(&isa::lookup_by_name("aarch64-unknown-linux-gnu").unwrap(), plan.is_optimised).unwrap();
+        let plan = plan::Plan {
+            is_optimised: index % 2 == 0,
+            checked,
+            ..plan::Plan::new(0, &region, &cache, &mut context, 0)
+        };
+        let arm =
+            compiler::back_end(&isa::lookup_by_name("aarch64-unknown-linux-gnu").unwrap(), plan.is_optimised).unwrap();
         let mut function = cranelift_codegen::Context::new();
         translate::region(&plan, &*arm, &mut function.func, &mut FunctionBuilderContext::new());
         size += function.compile(&*arm, &mut ControlPlane::default()).unwrap().code_buffer().len();
@@ -46,6 +51,7 @@ fn the_workloads_compile_for_aarch64() {
 #[test]
 fn random_bytes_compile_for_aarch64() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let bytes = std::iter::repeat_with(|| if rng.u8(..8) == 0 { [0x0F, 0x66, 0xD9][rng.usize(..3)] } else { rng.u8(..) });
+    let bytes =
+        std::iter::repeat_with(|| if rng.u8(..8) == 0 { [0x0F, 0x66, 0xD9][rng.usize(..3)] } else { rng.u8(..) });
     assert!(compile_for_arm(&bytes.take(20_000).collect::<Vec<_>>()) > 0);
 }

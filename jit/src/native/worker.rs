@@ -28,7 +28,11 @@ pub(super) struct Worker(Mode);
 
 impl Worker {
     pub fn new(observer: Option<Observer>, in_background: bool) -> Self {
-        Self(if in_background { Mode::Unstarted(observer) } else { Mode::Blocking(Box::new(Compiler::new(observer)), None) })
+        Self(if in_background {
+            Mode::Unstarted(observer)
+        } else {
+            Mode::Blocking(Box::new(Compiler::new(observer)), None)
+        })
     }
 
     pub fn has_room(&self) -> bool {

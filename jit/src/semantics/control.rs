@@ -149,7 +149,8 @@ pub(super) fn into<E: Emit>(e: &mut E, _: &Insn) -> Flow {
 #[inline(always)]
 pub(super) fn bound<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     let width = insn.width;
-    let (index, low, high) = (e.first(insn)?, e.operand_part(insn, 0, width)?, e.operand_part(insn, width.bytes(), width)?);
+    let (index, low, high) =
+        (e.first(insn)?, e.operand_part(insn, 0, width)?, e.operand_part(insn, width.bytes(), width)?);
     let (under, over) = (e.less(index, low), e.less(high, index));
     let outside = e.or(under, over);
     e.fault_if(outside, Exception::Bound)

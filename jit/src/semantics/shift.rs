@@ -68,14 +68,18 @@ pub(super) fn shift<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     }
     let result = shifted(e, op, a, count);
     e.put(target, result);
-    e.flags_unless_zero(count, #[inline(always)] |e| {
-        let all_but_one = e.sub(count, 1);
-        let before_last = shifted(e, op, a, all_but_one);
-        let carry = if op == Binary::Shl { e.negative(before_last) } else { e.bit(before_last, 0) };
-        e.set_result(result);
-        e.clear_flag(Flag::Adjust);
-        set_carry_out(e, op == Binary::Shl, result, carry);
-    });
+    e.flags_unless_zero(
+        count,
+        #[inline(always)]
+        |e| {
+            let all_but_one = e.sub(count, 1);
+            let before_last = shifted(e, op, a, all_but_one);
+            let carry = if op == Binary::Shl { e.negative(before_last) } else { e.bit(before_last, 0) };
+            e.set_result(result);
+            e.clear_flag(Flag::Adjust);
+            set_carry_out(e, op == Binary::Shl, result, carry);
+        },
+    );
     Ok(())
 }
 
@@ -87,10 +91,14 @@ pub(super) fn rotate<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     let (a, count) = (e.get(target), count(e, insn, insn.src.kind == Kind::Immediate));
     let result = e.binary(if leftwards { Binary::Rol } else { Binary::Ror }, a, count);
     e.put(target, result);
-    e.flags_unless_zero(count, #[inline(always)] |e| {
-        let carry = if leftwards { e.bit(result, 0) } else { e.negative(result) };
-        set_carry_out(e, leftwards, result, carry);
-    });
+    e.flags_unless_zero(
+        count,
+        #[inline(always)]
+        |e| {
+            let carry = if leftwards { e.bit(result, 0) } else { e.negative(result) };
+            set_carry_out(e, leftwards, result, carry);
+        },
+    );
     Ok(())
 }
 
@@ -104,7 +112,11 @@ pub(super) fn rotate_through_carry<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     let (result, carry) =
         if count.known() == Some(1) { one_step(e, leftwards, a, carry) } else { steps(e, leftwards, a, carry, count) };
     e.put(target, result);
-    e.flags_unless_zero(count, #[inline(always)] |e| set_carry_out(e, leftwards, result, carry));
+    e.flags_unless_zero(
+        count,
+        #[inline(always)]
+        |e| set_carry_out(e, leftwards, result, carry),
+    );
     Ok(())
 }
 
@@ -150,12 +162,16 @@ pub(super) fn shift_double<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     let (high, low) = e.split(turned, width);
     let result = if leftwards { high } else { low };
     e.put(target, result);
-    e.flags_unless_zero(count, #[inline(always)] |e| {
-        let carry = if leftwards { e.bit(turned, 0) } else { e.negative(turned) };
-        e.set_result(result);
-        e.clear_flag(Flag::Adjust);
-        set_carry_out(e, leftwards, result, carry);
-    });
+    e.flags_unless_zero(
+        count,
+        #[inline(always)]
+        |e| {
+            let carry = if leftwards { e.bit(turned, 0) } else { e.negative(turned) };
+            e.set_result(result);
+            e.clear_flag(Flag::Adjust);
+            set_carry_out(e, leftwards, result, carry);
+        },
+    );
     Ok(())
 }
 

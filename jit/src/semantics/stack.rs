@@ -106,7 +106,10 @@ pub(super) fn popf<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
 
 #[inline(always)]
 pub(super) fn pusha<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
-    let values = Reg::ALL.map(#[inline(always)] |reg| e.reg(reg, insn.width));
+    let values = Reg::ALL.map(
+        #[inline(always)]
+        |reg| e.reg(reg, insn.width),
+    );
     push_all(e, values)
 }
 

@@ -55,7 +55,15 @@ pub(crate) struct Fpu {
 impl Fpu {
     pub fn new(mode: FpuMode) -> Self {
         let shape = if mode == FpuMode::Exact { Shape::EXACT } else { Shape::EMPTY };
-        Self { shape, control: INITIAL_CONTROL, condition: 0, exceptions: 0, doubles: [0.0; 8], mode, exact: Exact::new() }
+        Self {
+            shape,
+            control: INITIAL_CONTROL,
+            condition: 0,
+            exceptions: 0,
+            doubles: [0.0; 8],
+            mode,
+            exact: Exact::new(),
+        }
     }
 
     /// Carries out an instruction in 80 bits. The arguments are those of [`Exact::execute`].

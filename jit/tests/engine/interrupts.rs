@@ -95,7 +95,8 @@ fn entering_protected_mode_ends_the_run_at_the_instruction() {
 
 #[test]
 fn a_probe_tells_a_wait_from_work() {
-    for (listing, turn) in [("50 58 EB FC ; push ax; pop ax", Some(3)), ("FE 06 00 20 EB FA ; inc byte [2000h]", None)] {
+    for (listing, turn) in [("50 58 EB FC ; push ax; pop ax", Some(3)), ("FE 06 00 20 EB FA ; inc byte [2000h]", None)]
+    {
         for mut rig in Rig::each(Model::I686, listing) {
             rig.run_for(30);
             assert_eq!(rig.engine.probe_spin(&mut rig.board, 100).1, turn);

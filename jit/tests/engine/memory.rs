@@ -47,7 +47,9 @@ fn past_the_end_of_memory_reads_give_ones_and_writes_vanish() {
 #[test]
 fn a_rep_with_32_bit_offsets_runs_off_either_end_of_memory_harmlessly() {
     for (direction, start, end) in [("FC", Memory::SIZE - 6, Memory::SIZE + 3994), ("FD", 2, 2u32.wrapping_sub(4000))] {
-        for mut rig in Rig::each(Model::I686, &format!("{direction} B9 E8 03 F3 66 67 AB ; mov cx, 1000; a32 rep stosd")) {
+        for mut rig in
+            Rig::each(Model::I686, &format!("{direction} B9 E8 03 F3 66 67 AB ; mov cx, 1000; a32 rep stosd"))
+        {
             rig.engine.memory_mut().set_a20(true);
             rig.cpu().set_es(0);
             rig.cpu().set_edi(start);

@@ -24,9 +24,12 @@ fn the_usual_detection_routine_names_each_model() {
 
 #[test]
 fn an_instruction_is_invalid_on_the_models_before_its_own() {
-    for (listing, first) in [("0F 01 E0 ; smsw", Model::I286), ("0F B6 C0 ; movzx", Model::I386), ("0F 44 C0 ; cmovz", Model::I686)] {
+    for (listing, first) in
+        [("0F 01 E0 ; smsw", Model::I286), ("0F B6 C0 ; movzx", Model::I386), ("0F 44 C0 ; cmovz", Model::I686)]
+    {
         for model in MODELS.into_iter().skip(1) {
-            Rig::each(model, listing).for_each(|mut rig| assert_eq!(rig.run_to_interrupt(), (model < first).then_some((6, 0))));
+            Rig::each(model, listing)
+                .for_each(|mut rig| assert_eq!(rig.run_to_interrupt(), (model < first).then_some((6, 0))));
         }
     }
 }

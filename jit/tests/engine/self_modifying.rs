@@ -13,7 +13,9 @@ fn an_instruction_can_patch_the_next() {
 
 #[test]
 fn a_patched_immediate_stops_costing_invalidations() {
-    for mut rig in Rig::each(Model::I686, "B9 E8 03 89 0E 08 01 05 00 00 E2 F7 ; 1000 times: mov [imm], cx; add ax, imm") {
+    for mut rig in
+        Rig::each(Model::I686, "B9 E8 03 89 0E 08 01 05 00 00 E2 F7 ; 1000 times: mov [imm], cx; add ax, imm")
+    {
         assert_eq!(rig.run().ax(), 500_500_u32 as u16);
         assert!(rig.engine.stats().invalidations < 5);
     }
@@ -21,7 +23,9 @@ fn a_patched_immediate_stops_costing_invalidations() {
 
 #[test]
 fn a_rewritten_opcode_stops_costing_invalidations() {
-    for mut rig in Rig::each(Model::I686, "B9 E9 03 80 36 08 01 03 40 E2 F8 ; 1001 times: turn inc ax into inc bx, or back") {
+    for mut rig in
+        Rig::each(Model::I686, "B9 E9 03 80 36 08 01 03 40 E2 F8 ; 1001 times: turn inc ax into inc bx, or back")
+    {
         assert_eq!((rig.run().ax(), rig.cpu().bx()), (500, 501));
         assert!(rig.engine.stats().invalidations < 8);
     }
@@ -29,7 +33,9 @@ fn a_rewritten_opcode_stops_costing_invalidations() {
 
 #[test]
 fn data_beside_code_invalidates_nothing() {
-    for mut rig in Rig::each(Model::I686, "B9 E8 03 FF 06 0A 01 E2 FA F4 00 00 ; 1000 times: inc word [just after the hlt]") {
+    for mut rig in
+        Rig::each(Model::I686, "B9 E8 03 FF 06 0A 01 E2 FA F4 00 00 ; 1000 times: inc word [just after the hlt]")
+    {
         rig.run();
         assert_eq!((rig.peek(0x10A), rig.engine.stats().invalidations), (1000_u16.to_le_bytes(), 0));
     }

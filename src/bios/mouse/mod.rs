@@ -121,7 +121,15 @@ struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let handler = SegOff { segment: 0, offset: 0 };
-        Self { hidden: 1, sprite: ARROW, text_masks: INVERSE, hot_spot: [0; 2], event_mask: 0, handler, sensitivity: [50; 3] }
+        Self {
+            hidden: 1,
+            sprite: ARROW,
+            text_masks: INVERSE,
+            hot_spot: [0; 2],
+            event_mask: 0,
+            handler,
+            sensitivity: [50; 3],
+        }
     }
 }
 

@@ -20,10 +20,17 @@ pub(super) enum Canvas {
     /// With this many bits a pixel.
     Cga(u8),
     /// Pixels in a row, the page's first address, and the first address that is outside video memory.
-    Planar { width: usize, start: usize, end: usize },
+    Planar {
+        width: usize,
+        start: usize,
+        end: usize,
+    },
     Chained,
     /// Bytes in a row, and the pixels' form.
-    Packed { pitch: usize, depth: Depth },
+    Packed {
+        pitch: usize,
+        depth: Depth,
+    },
 }
 
 /// The byte of a CGA pixel, and its shift within that byte.

@@ -39,7 +39,15 @@ pub(super) struct Mode {
     pub(super) palette: Palette,
 }
 
-pub(super) const fn mode(number: u8, kind: Kind, columns: u8, height: u16, font: Font, page_size: u16, palette: Palette) -> Mode {
+pub(super) const fn mode(
+    number: u8,
+    kind: Kind,
+    columns: u8,
+    height: u16,
+    font: Font,
+    page_size: u16,
+    palette: Palette,
+) -> Mode {
     Mode { number, kind, columns, height, font, page_size, palette }
 }
 
@@ -118,10 +126,17 @@ impl Mode {
             ..Registers::default()
         };
         let clocking = data::switched(0, seq::EIGHT_DOTS, !nine_dots);
-        registers.sequencer = [0x03, data::switched(clocking, seq::HALF_CLOCK, columns == 40), map_mask, 0, memory_mode];
+        registers.sequencer =
+            [0x03, data::switched(clocking, seq::HALF_CLOCK, columns == 40), map_mask, 0, memory_mode];
         registers.graphics[gc::MODE..].copy_from_slice(&[graphics_mode, window, 0x0F, 0xFF]);
         registers.attribute[..attr::MODE_CONTROL].copy_from_slice(&self.palette.attributes());
-        registers.attribute[attr::MODE_CONTROL..].copy_from_slice(&[attribute_mode, 0, planes, u8::from(nine_dots) * 8, 0]);
+        registers.attribute[attr::MODE_CONTROL..].copy_from_slice(&[
+            attribute_mode,
+            0,
+            planes,
+            u8::from(nine_dots) * 8,
+            0,
+        ]);
         registers
     }
 

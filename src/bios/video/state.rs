@@ -24,7 +24,9 @@ const PART_BLOCKS: [(u16, u16); 3] = [(HARDWARE, 1), (VARIABLES, 1), (COLOURS, 1
 pub(super) fn install(memory: &mut Memory) {
     memory.load_rom(ABILITIES.linear(), &ABILITY_TABLE);
     // 256 KiB, an enhanced colour monitor, 400 lines of text, and the VGA as the only display.
-    for (variable, value) in [(data::CONTROL, 0x60), (data::SWITCHES, 9), (data::OPTIONS, 0x51), (data::DISPLAY_INDEX, 11)] {
+    for (variable, value) in
+        [(data::CONTROL, 0x60), (data::SWITCHES, 9), (data::OPTIONS, 0x51), (data::DISPLAY_INDEX, 11)]
+    {
         memory.write_u8(variable, value);
     }
 }

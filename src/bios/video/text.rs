@@ -102,7 +102,8 @@ impl<'a> Page<'a> {
 
     fn text_offset(&self, place: Place) -> u16 {
         let start = self.memory.read_u16(data::PAGE_SIZE).wrapping_mul(self.number.into());
-        let cells = self.memory.read_u16(data::COLUMNS).wrapping_mul(place.row.into()).wrapping_add(place.column.into());
+        let cells =
+            self.memory.read_u16(data::COLUMNS).wrapping_mul(place.row.into()).wrapping_add(place.column.into());
         start.wrapping_add(cells.wrapping_mul(2))
     }
 

@@ -155,7 +155,8 @@ fn controller_information(call: &mut Call) -> Result<(), Failure> {
 
 fn mode_information(call: &mut Call) -> Result<(), Failure> {
     let number = call.cpu.cx() & MODE_NUMBER;
-    let mut bytes = find(number).map(describe).or_else(|| find_text(number).map(describe_text)).ok_or(Failure::Refused)?;
+    let mut bytes =
+        find(number).map(describe).or_else(|| find_text(number).map(describe_text)).ok_or(Failure::Refused)?;
     bytes.resize(256, 0);
     Buffer::new(call.cpu.es(), call.cpu.di()).put(&bytes, call.memory);
     Ok(())
@@ -216,7 +217,8 @@ fn set_mode(request: u16, call: &mut Call) -> Result<(), Failure> {
         return Ok(());
     }
     let extended = find(number).filter(|_| request & LINEAR_FRAME_BUFFER == 0).ok_or(Failure::Missing)?;
-    let (kind, palette) = if extended.depth == Planar { (Kind::Planar, Palette::Ega) } else { (Kind::Chained, Palette::Vga) };
+    let (kind, palette) =
+        if extended.depth == Planar { (Kind::Planar, Palette::Ega) } else { (Kind::Chained, Palette::Vga) };
     let mode = Mode {
         number: (number - ALIAS_DISTANCE) as u8,
         kind,

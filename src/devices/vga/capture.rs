@@ -152,7 +152,8 @@ impl Vga {
             (frame.width, frame.height) = (held.width, held.height);
             frame.pixels.clone_from(&held.pixels);
         } else {
-            let start = if self.capture.watched && now < self.beam.end() { *start_address } else { self.programmed_start() };
+            let start =
+                if self.capture.watched && now < self.beam.end() { *start_address } else { self.programmed_start() };
             let mut scan = self.start_scan(std::mem::take(frame), start);
             self.draw(&mut scan, usize::MAX, now, memory);
             *frame = scan.frame;

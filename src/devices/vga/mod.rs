@@ -116,7 +116,13 @@ impl Vga {
     }
 
     /// Programs every register at once. Video memory keeps its contents.
-    pub(crate) fn set_mode(&mut self, registers: Registers, extended: Option<Extended>, now: Time, memory: &mut Memory) {
+    pub(crate) fn set_mode(
+        &mut self,
+        registers: Registers,
+        extended: Option<Extended>,
+        now: Time,
+        memory: &mut Memory,
+    ) {
         (self.registers, self.extended, self.pointer) = (registers, extended, None);
         self.mode_sets = self.mode_sets.wrapping_add(1);
         self.indexes.attribute_data_next = false;

@@ -150,7 +150,11 @@ impl Planes {
 
     /// The RAM that stands for video memory, if any does.
     fn ram<'a>(&self, memory: &'a Memory) -> &'a [u8] {
-        if self.layout.is_device() { &[] } else { &memory.bytes()[self.window.start as usize..self.window.end as usize] }
+        if self.layout.is_device() {
+            &[]
+        } else {
+            &memory.bytes()[self.window.start as usize..self.window.end as usize]
+        }
     }
 
     /// Zeroes the window and at least the first `length` bytes of video memory.
@@ -208,7 +212,8 @@ impl Planes {
             self.bytes[in_bytes].copy_from_slice(&row[in_row]);
         }
         if let Layout::Bank(bank) = self.layout
-            && let Some((in_row, in_bank)) = overlap(start..start + row.len(), bank * BANK_BYTES..(bank + 1) * BANK_BYTES)
+            && let Some((in_row, in_bank)) =
+                overlap(start..start + row.len(), bank * BANK_BYTES..(bank + 1) * BANK_BYTES)
         {
             memory.write(self.window.start + in_bank.start as u32, &row[in_row]);
         }
@@ -253,7 +258,8 @@ impl Planes {
         if graphics[gc::MODE] & gc::READ_MODE_1 == 0 {
             return self.latches.to_le_bytes()[usize::from(graphics[gc::READ_MAP_SELECT] & 3)];
         }
-        let differences = (self.latches ^ spread(graphics[gc::COLOUR_COMPARE])) & spread(graphics[gc::COLOUR_DONT_CARE]);
+        let differences =
+            (self.latches ^ spread(graphics[gc::COLOUR_COMPARE])) & spread(graphics[gc::COLOUR_DONT_CARE]);
         !differences.to_le_bytes().into_iter().fold(0, |any, plane| any | plane)
     }
 

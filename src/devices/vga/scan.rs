@@ -168,7 +168,8 @@ impl Vga {
     /// Fills `cells` with the planes' bytes for each character clock of a scan line.
     pub(super) fn fetch_line(&self, position: &Position, memory: &Memory, cells: &mut [u32]) {
         // The CGA and Hercules cards keep a row's scan lines in separate 8 KiB banks.
-        let banked = u16::from(!self.registers.crtc[crtc::MODE_CONTROL] & (crtc::NO_CGA_BANKS | crtc::NO_HERCULES_BANKS));
+        let banked =
+            u16::from(!self.registers.crtc[crtc::MODE_CONTROL] & (crtc::NO_CGA_BANKS | crtc::NO_HERCULES_BANKS));
         let (bank_bits, bank) = (banked << 13, (position.row_scan as u16 & banked) << 13);
         let shift = self.registers.address_shift();
         let addresses = (0..).map(|column| position.address.wrapping_add(column) << shift & !bank_bits | bank);

@@ -98,7 +98,8 @@ impl Vga {
                 nine = u32::MAX;
             }
             // With eight-dot characters, the next one overwrites the ninth dot.
-            let dots: [u32; 9] = std::array::from_fn(|dot| if nine & 0x100 >> dot == 0 { background } else { foreground });
+            let dots: [u32; 9] =
+                std::array::from_fn(|dot| if nine & 0x100 >> dot == 0 { background } else { foreground });
             line[column * width..][..9].copy_from_slice(&dots);
         }
     }

@@ -36,7 +36,9 @@ impl Ansi {
             match &self.sequence[..] {
                 [_] | [_, b'['] => continue,
                 [_, b'[', parameters @ .., command] if command.is_ascii_alphabetic() => {
-                    let number = |digits: &[u8]| std::str::from_utf8(digits).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
+                    let number = |digits: &[u8]| {
+                        std::str::from_utf8(digits).ok().and_then(|text| text.parse().ok()).unwrap_or(0)
+                    };
                     self.obey(*command, &parameters.split(|&byte| byte == b';').map(number).collect::<Vec<_>>(), page);
                 }
                 [_, b'[', ..] if self.sequence.len() < MAX_SEQUENCE => continue,

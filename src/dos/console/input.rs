@@ -24,7 +24,8 @@ pub(in crate::dos) enum Reading {
 /// Whether standard input is a person: at a terminal, or at the PC's keyboard with nothing piped in.
 pub(in crate::dos) fn input_is_typed(call: &mut Call) -> bool {
     let has_keyboard = call.has_keyboard || keyboard::peek(call.memory).is_some();
-    call.stdio.console.is_terminal(Stream::Input) || has_keyboard && call.stdio.position() == 0 && call.stdio.peek_byte() == Input::Ended
+    call.stdio.console.is_terminal(Stream::Input)
+        || has_keyboard && call.stdio.position() == 0 && call.stdio.peek_byte() == Input::Ended
 }
 
 impl Dos {
@@ -68,16 +69,26 @@ impl Dos {
 
     /// Whether a read would give something at once. It takes nothing.
     pub(in crate::dos) fn input_is_ready(&mut self, call: &mut Call, handle: u16) -> DosResult<bool> {
-        let is_waiting = self.console.scan_code.is_some() || !self.console.unread.is_empty() || keyboard::peek(call.memory).is_some();
+        let is_waiting = self.console.scan_code.is_some()
+            || !self.console.unread.is_empty()
+            || keyboard::peek(call.memory).is_some();
         Ok(match &self.file(call.memory, handle)?.target {
             Target::Disk(disk) => disk.position < disk.size()?,
-            Target::Device(Device::Standard(_) | Device::Con) => is_waiting || matches!(call.stdio.peek_byte(), Input::Ready(_)),
+            Target::Device(Device::Standard(_) | Device::Con) => {
+                is_waiting || matches!(call.stdio.peek_byte(), Input::Ready(_))
+            }
             Target::Device(device) => matches!(device, Device::Clock | Device::Ems),
         })
     }
 
     /// A read through a handle. Redirected input comes unchanged, and a person's comes a line at a time.
-    pub(in crate::dos) fn read_console(&mut self, call: &mut Call, device: Device, raw: bool, buffer: &mut [u8]) -> Reply<usize> {
+    pub(in crate::dos) fn read_console(
+        &mut self,
+        call: &mut Call,
+        device: Device,
+        raw: bool,
+        buffer: &mut [u8],
+    ) -> Reply<usize> {
         // CON and standard error mean the keyboard, whatever has been piped in.
         let wants_person = device != Device::Standard(Stream::Input) && call.has_keyboard;
         if self.console.unread.is_empty() && !buffer.is_empty() {

@@ -61,7 +61,11 @@ impl Dos {
     pub(in crate::dos) fn read_line(&mut self, call: &mut Call, source: u16, room: usize) -> Reply<Vec<u8>> {
         for _ in 0..KEYS_AT_ONCE {
             let key = match self.wait_for_key(call, source, Reading::Silent) {
-                Err(Detour::With(Outcome::InputEnded)) if !self.console.editor.line.is_empty() && !input_is_typed(call) => b'\r',
+                Err(Detour::With(Outcome::InputEnded))
+                    if !self.console.editor.line.is_empty() && !input_is_typed(call) =>
+                {
+                    b'\r'
+                }
                 key => key?,
             };
             if key == b'\r' && !self.console.editor.after_zero {

@@ -115,7 +115,8 @@ impl Dos {
     }
 
     pub(super) fn input_status(&mut self, call: &mut Call) -> Reply {
-        if self.console.scan_code.is_none() && keyboard::peek(call.memory).is_some_and(|key| key as u8 == input::CTRL_C) {
+        if self.console.scan_code.is_none() && keyboard::peek(call.memory).is_some_and(|key| key as u8 == input::CTRL_C)
+        {
             keyboard::take(call.memory);
             return Err(Detour::Break);
         }

@@ -31,7 +31,14 @@ pub(super) struct Drive {
 
 impl Drive {
     pub(super) fn new(files: Box<dyn Files>, code_page: CodePage) -> Self {
-        Self { files, current: Vec::new(), attributes: HashMap::new(), aliases: HashMap::new(), departed: VecDeque::new(), code_page }
+        Self {
+            files,
+            current: Vec::new(),
+            attributes: HashMap::new(),
+            aliases: HashMap::new(),
+            departed: VecDeque::new(),
+            code_page,
+        }
     }
 
     /// Everything in a folder, by DOS name.

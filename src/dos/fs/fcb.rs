@@ -80,7 +80,12 @@ impl FcbFiles {
         self.issued = self.issued.wrapping_add(1).max(1);
         memory.write_u32(fcb.at + TICKET, self.issued);
         self.recent.truncate(MAX_OPEN - 1);
-        self.recent.push_front(FcbFile { ticket: self.issued, file, time: time_in(memory, fcb), size: memory.read_u32(fcb.at + FILE_SIZE) });
+        self.recent.push_front(FcbFile {
+            ticket: self.issued,
+            file,
+            time: time_in(memory, fcb),
+            size: memory.read_u32(fcb.at + FILE_SIZE),
+        });
     }
 
     /// Records the new size of the file that is ready.

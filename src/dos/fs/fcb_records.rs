@@ -47,7 +47,8 @@ impl Fcb {
     }
 
     fn current(self, memory: &Memory) -> u32 {
-        u32::from(memory.read_u16(self.at + BLOCK)) * RECORDS_PER_BLOCK + u32::from(memory.read_u8(self.at + RECORD) & 0x7F)
+        u32::from(memory.read_u16(self.at + BLOCK)) * RECORDS_PER_BLOCK
+            + u32::from(memory.read_u8(self.at + RECORD) & 0x7F)
     }
 
     fn set_current(self, memory: &mut Memory, record: u32) {
@@ -111,7 +112,14 @@ impl Dos {
     }
 
     /// Moves up to `count` records, sets AL, and gives the number really moved. Writing none sets the file's size.
-    fn transfer_records(&mut self, call: &mut Call, fcb: Fcb, direction: Direction, first: u32, count: u16) -> Reply<u16> {
+    fn transfer_records(
+        &mut self,
+        call: &mut Call,
+        fcb: Fcb,
+        direction: Direction,
+        first: u32,
+        count: u16,
+    ) -> Reply<u16> {
         let (dta, size) = (call.memory.read_far(CURRENT_DTA), usize::from(fcb.record_size(call.memory)));
         let fitting = usize::from(count).min((0x1_0000 - usize::from(dta.offset)) / size);
         let mut bytes = vec![0; fitting * size];
@@ -142,7 +150,14 @@ impl Dos {
         Ok(moved as u16)
     }
 
-    fn transfer_bytes(&mut self, call: &mut Call, fcb: Fcb, direction: Direction, position: u32, bytes: &mut [u8]) -> Reply<usize> {
+    fn transfer_bytes(
+        &mut self,
+        call: &mut Call,
+        fcb: Fcb,
+        direction: Direction,
+        position: u32,
+        bytes: &mut [u8],
+    ) -> Reply<usize> {
         self.ready_fcb(call.memory, fcb)?;
         let file = self.fcbs.ready()?;
         match (&mut file.target, direction) {

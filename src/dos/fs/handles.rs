@@ -135,7 +135,9 @@ impl Dos {
         let place = self.fs.resolve(&call.memory.read_path(call.cpu.ds_si()))?;
         let exists = place.found.is_some() || place.device().is_some();
         let (create, taken) = match (exists, action & IF_EXISTS) {
-            _ if action & IF_EXISTS > REPLACE || action & !IF_EXISTS > CREATE => return Err(DosError::InvalidFunction.into()),
+            _ if action & IF_EXISTS > REPLACE || action & !IF_EXISTS > CREATE => {
+                return Err(DosError::InvalidFunction.into());
+            }
             (true, OPEN) => (false, 1),
             (false, _) if action & CREATE != 0 => (true, 2),
             (true, REPLACE) => (true, 3),

@@ -46,7 +46,9 @@ impl Dos {
         let device = DEVICE | if file.raw { RAW } else { 0 };
         let word = match file.target {
             Target::Disk(ref disk) => u16::from(disk.drive) | if disk.written { 0 } else { UNWRITTEN },
-            Target::Device(Device::Standard(stream)) if is_redirected(call, stream) => u16::from(BOOT_DRIVE) | UNWRITTEN,
+            Target::Device(Device::Standard(stream)) if is_redirected(call, stream) => {
+                u16::from(BOOT_DRIVE) | UNWRITTEN
+            }
             Target::Device(Device::Standard(_) | Device::Con) => device | NOT_AT_END | CONSOLE,
             Target::Device(Device::Nul) => device | NUL,
             Target::Device(Device::Clock) => device | NOT_AT_END | CLOCK,

@@ -43,8 +43,11 @@ pub(super) struct DosPath {
 
 impl DosPath {
     pub(super) fn text(&self) -> Vec<u8> {
-        [vec![b'A' + self.drive, b':', b'\\'], self.names.iter().map(|name| name.text()).collect::<Vec<_>>().join(&b'\\')]
-            .concat()
+        [
+            vec![b'A' + self.drive, b':', b'\\'],
+            self.names.iter().map(|name| name.text()).collect::<Vec<_>>().join(&b'\\'),
+        ]
+        .concat()
     }
 
     pub(super) fn parent(&self) -> Self {
@@ -126,7 +129,8 @@ impl FileSystem {
         };
         let is_separator = |byte: &u8| b"\\/".contains(byte);
         let current = &self.drive(drive)?.current;
-        let mut parts: Vec<_> = current.iter().filter(|_| !rest.first().is_some_and(is_separator)).map(|name| name.text()).collect();
+        let mut parts: Vec<_> =
+            current.iter().filter(|_| !rest.first().is_some_and(is_separator)).map(|name| name.text()).collect();
         for part in rest.split(is_separator) {
             match part {
                 b"" | b"." => {}
@@ -192,7 +196,9 @@ impl FileSystem {
         let (mut folder, mut names) = (PathBuf::new(), Vec::new());
         for part in host {
             let path = folder.join(part);
-            let is_own = |name: &Name| Device::named(*name).is_none() && files.find(&folder, *name).is_ok_and(|(found, _)| found == path);
+            let is_own = |name: &Name| {
+                Device::named(*name).is_none() && files.find(&folder, *name).is_ok_and(|(found, _)| found == path)
+            };
             names.push(Name::from_host(part, code_page).filter(is_own).or_else(|| files.name_of(&folder, part))?);
             folder = path;
         }

@@ -59,7 +59,8 @@ impl Name {
     pub(in crate::dos) fn parse(text: &[u8], code_page: CodePage) -> Option<Self> {
         let (stem, extension) = split_extension(text, text.iter().position(|&byte| byte == b'.'));
         let legal = stem.iter().chain(extension).all(|&byte| byte == b' ' || is_pattern_byte(byte));
-        (legal && stem.first().is_some_and(|&first| first != b' ')).then(|| Self::from_parts(stem, extension, code_page))
+        (legal && stem.first().is_some_and(|&first| first != b' '))
+            .then(|| Self::from_parts(stem, extension, code_page))
     }
 
     /// Whether [`Self::parse`] would keep all of this text.
@@ -90,8 +91,11 @@ impl Name {
     /// Its spelling on the host in capitals, and in lower case where the code page has the letter.
     pub(super) fn spellings(self, code_page: CodePage) -> [OsString; 2] {
         let capitals = || self.text().into_iter().map(|byte| code_page.decode(byte));
-        let round_trips = |small, capital| code_page.encode(small).map(|byte| code_page.to_upper(byte)) == code_page.encode(capital);
-        let small = |capital: char| capital.to_lowercase().next().filter(|&small| round_trips(small, capital)).unwrap_or(capital);
+        let round_trips =
+            |small, capital| code_page.encode(small).map(|byte| code_page.to_upper(byte)) == code_page.encode(capital);
+        let small = |capital: char| {
+            capital.to_lowercase().next().filter(|&small| round_trips(small, capital)).unwrap_or(capital)
+        };
         [capitals().collect::<String>().into(), capitals().map(small).collect::<String>().into()]
     }
 

@@ -67,7 +67,8 @@ impl Dos {
         if call.cpu.al() != 0 {
             return Err(DosError::AccessDenied.into());
         }
-        call.memory.write(call.cpu.ds_dx().linear(), &[&[0, 0, drive, 0, 0xD0, 0x05][..], b"NO NAME    FAT16   "].concat());
+        call.memory
+            .write(call.cpu.ds_dx().linear(), &[&[0, 0, drive, 0, 0xD0, 0x05][..], b"NO NAME    FAT16   "].concat());
         Ok(())
     }
 

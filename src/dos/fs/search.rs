@@ -120,7 +120,9 @@ impl FileSystem {
             Some(name) if name.is_wild() => {
                 let dots = [Name::DOT, Name::DOT_DOT].into_iter().filter(|_| folder.name().is_some());
                 let listing = self.drive(folder.path.drive)?.list(&folder.host)?;
-                names.extend(dots.map(|dot| (dot, OsString::new())).chain(listing).filter(|(each, _)| each.matches(name)));
+                names.extend(
+                    dots.map(|dot| (dot, OsString::new())).chain(listing).filter(|(each, _)| each.matches(name)),
+                );
             }
             Some(name) if pattern.found.is_some() => {
                 names.extend(pattern.host.file_name().map(|host| (name, host.to_owned())));

@@ -61,7 +61,13 @@ impl Dos {
         Ok(count)
     }
 
-    pub(in crate::dos) fn read_device(&mut self, call: &mut Call, device: Device, raw: bool, buffer: &mut [u8]) -> Reply<usize> {
+    pub(in crate::dos) fn read_device(
+        &mut self,
+        call: &mut Call,
+        device: Device,
+        raw: bool,
+        buffer: &mut [u8],
+    ) -> Reply<usize> {
         match device {
             Device::Standard(_) | Device::Con => self.read_console(call, device, raw, buffer),
             Device::Port => Err(DosError::NotReady.into()),
@@ -120,7 +126,9 @@ impl Dos {
         let time = match (call.cpu.al(), &mut self.file(call.memory, call.cpu.bx())?.target) {
             (0, Target::Disk(disk)) => disk.modified()?,
             (0, Target::Device(_)) => now,
-            (1, Target::Disk(disk)) => return Ok(disk.set_modified(FileTime { date: call.cpu.dx(), time: call.cpu.cx() })?),
+            (1, Target::Disk(disk)) => {
+                return Ok(disk.set_modified(FileTime { date: call.cpu.dx(), time: call.cpu.cx() })?);
+            }
             (1, Target::Device(_)) => return Ok(()),
             _ => return Err(DosError::InvalidFunction.into()),
         };

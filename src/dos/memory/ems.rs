@@ -116,7 +116,10 @@ impl Ems {
                 }
             }
             (0x50, by_segment @ (0 | 1)) => {
-                for (page, place) in (0..cpu.cx().min(SLOTS as u16).into()).map(|index| read_pair(memory, source, index)).collect::<Vec<_>>() {
+                for (page, place) in (0..cpu.cx().min(SLOTS as u16).into())
+                    .map(|index| read_pair(memory, source, index))
+                    .collect::<Vec<_>>()
+                {
                     let slot = if by_segment == 1 { place.wrapping_sub(FRAME) / PAGE_PARAGRAPHS } else { place };
                     self.map_page(memory, slot.into(), cpu.dx(), page)?;
                 }
@@ -159,7 +162,10 @@ impl Ems {
         }
         handle.bytes.resize(usize::from(pages) * PAGE_SIZE, 0);
         handle.bytes.shrink_to_fit();
-        self.map.iter_mut().filter(|(owner, page)| *owner == number && *page >= pages).for_each(|slot| slot.1 = UNMAPPED);
+        self.map
+            .iter_mut()
+            .filter(|(owner, page)| *owner == number && *page >= pages)
+            .for_each(|slot| slot.1 = UNMAPPED);
         Ok(())
     }
 
@@ -212,7 +218,8 @@ impl Ems {
     }
 
     fn move_region(&mut self, memory: &mut Memory, request: u32, exchanges: bool) -> Result<(), Error> {
-        let length = Some(memory.read_u32(request)).filter(|&length| length <= MAX_MOVE).ok_or(Error::TooLong)? as usize;
+        let length =
+            Some(memory.read_u32(request)).filter(|&length| length <= MAX_MOVE).ok_or(Error::TooLong)? as usize;
         self.map.into_iter().for_each(|mapping| self.write_back(memory, mapping));
         let [source, target] = [request + 4, request + 11].map(|at| Region::read(memory, at));
         let (sent, replaced) = (self.region_bytes(memory, source, length)?, self.region_bytes(memory, target, length)?);
@@ -232,7 +239,9 @@ impl Ems {
     fn region_bytes(&mut self, memory: &Memory, region: Region, length: usize) -> Result<Vec<u8>, Error> {
         match region {
             Region::Conventional(linear) => Ok(memory.read_vec(linear, length)),
-            Region::Expanded(number, start) => Ok(self.handle(number)?.bytes.get(start..start + length).ok_or(Error::PastEnd)?.to_vec()),
+            Region::Expanded(number, start) => {
+                Ok(self.handle(number)?.bytes.get(start..start + length).ok_or(Error::PastEnd)?.to_vec())
+            }
         }
     }
 }
@@ -259,5 +268,8 @@ fn read_pair(memory: &Memory, array: u32, index: usize) -> (u16, u16) {
 }
 
 fn write_pairs(memory: &mut Memory, array: u32, pairs: impl Iterator<Item = (u16, u16)>) {
-    memory.write(array, &pairs.flat_map(|(first, second)| [first, second]).flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    memory.write(
+        array,
+        &pairs.flat_map(|(first, second)| [first, second]).flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    );
 }

@@ -118,7 +118,8 @@ impl Xms {
                 block.locks = block.locks.checked_sub(1).ok_or(Error::NotLocked)?;
             }
             function @ (0x0E | 0x8E) => {
-                let (block, free) = (*self.block(cpu.dx())?, self.blocks.iter().filter(|block| block.is_none()).count());
+                let (block, free) =
+                    (*self.block(cpu.dx())?, self.blocks.iter().filter(|block| block.is_none()).count());
                 cpu.set_bh(block.locks);
                 if function == 0x0E {
                     cpu.set_bl(free as u8);
@@ -152,7 +153,13 @@ impl Xms {
     }
 
     fn gaps(&self) -> Vec<Range<u32>> {
-        let mut taken: Vec<_> = self.blocks.iter().flatten().filter(|block| block.size > 0).map(|block| (block.start, block.start + block.size)).collect();
+        let mut taken: Vec<_> = self
+            .blocks
+            .iter()
+            .flatten()
+            .filter(|block| block.size > 0)
+            .map(|block| (block.start, block.start + block.size))
+            .collect();
         taken.sort_unstable();
         let starts = [POOL.start].into_iter().chain(taken.iter().map(|block| block.1));
         starts.zip(taken.iter().map(|block| block.0).chain([POOL.end])).map(|(start, end)| start..end).collect()

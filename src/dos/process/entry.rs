@@ -52,7 +52,8 @@ impl Entry {
     pub(crate) fn variations(&self) -> Vec<(String, Self)> {
         use Register::{Ax, Bp, Bx, Cx, Di, Dx, Fs, Gs, Si, UpperHalves};
         let vary = |register| Self { varied: Some(register), ..*self };
-        let registers = [Ax, Bx, Cx, Dx, Si, Di, Bp, Fs, Gs].map(|name| (format!("{name:?}").to_uppercase(), vary(name)));
+        let registers =
+            [Ax, Bx, Cx, Dx, Si, Di, Bp, Fs, Gs].map(|name| (format!("{name:?}").to_uppercase(), vary(name)));
         let others = [
             ("the upper halves of the registers", vary(UpperHalves)),
             ("the flags", Self { flags: self.flags ^ ARITHMETIC_FLAGS, ..*self }),
@@ -69,7 +70,8 @@ impl Entry {
     /// Sets every register but CS:IP and SS:SP, which are already in place. `drives` is DOS's verdict on the FCBs.
     pub(super) fn set_registers(&self, cpu: &mut Cpu, psp: u16, drives: u16) {
         let value = |register, usual: u16| if self.varied == Some(register) { usual ^ DISTURBANCE } else { usual };
-        let wide = |register, usual| u32::from(value(Register::UpperHalves, 0)) << 16 | u32::from(value(register, usual));
+        let wide =
+            |register, usual| u32::from(value(Register::UpperHalves, 0)) << 16 | u32::from(value(register, usual));
         cpu.set_eax(wide(Register::Ax, drives));
         cpu.set_ebx(wide(Register::Bx, drives));
         cpu.set_ecx(wide(Register::Cx, 0x00FF));

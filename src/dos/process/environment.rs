@@ -60,7 +60,8 @@ impl Environment {
     }
 
     fn position(&self, name: &[u8]) -> Option<usize> {
-        let is_named = |string: &[u8]| string.get(name.len()) == Some(&b'=') && string[..name.len()].eq_ignore_ascii_case(name);
+        let is_named =
+            |string: &[u8]| string.get(name.len()) == Some(&b'=') && string[..name.len()].eq_ignore_ascii_case(name);
         self.0.iter().position(|string| is_named(string))
     }
 }

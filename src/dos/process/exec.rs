@@ -59,7 +59,8 @@ impl Launch {
         };
         let least = base + header.paragraphs + u32::from(header.min_extra);
         // A maximum of zero asks to be loaded at the top of the largest block.
-        let most = if header.max_extra == 0 { u32::MAX } else { base + header.paragraphs + u32::from(header.max_extra) };
+        let most =
+            if header.max_extra == 0 { u32::MAX } else { base + header.paragraphs + u32::from(header.max_extra) };
         (least, most.max(least))
     }
 }
@@ -106,7 +107,11 @@ impl Dos {
         if mode == 3 {
             let place = self.fs.resolve(&name)?;
             let overlay = Image::parse_overlay(self.read_executable(&place)?).or(Err(DosError::BadFormat))?;
-            overlay.place(memory, memory.read_u16(block + OVERLAY_SEGMENT), memory.read_u16(block + OVERLAY_RELOCATION));
+            overlay.place(
+                memory,
+                memory.read_u16(block + OVERLAY_SEGMENT),
+                memory.read_u16(block + OVERLAY_RELOCATION),
+            );
             return Ok(());
         }
         let (image, path) = self.read_program(&name)?;
@@ -214,7 +219,11 @@ fn place(memory: &mut Memory, image: &Image, psp: Psp, size: u16) -> (SegOff, Se
         memory.write_u16(stack.linear(), 0);
         return (SegOff::new(psp.0, psp::SIZE), stack);
     };
-    let segment = if header.max_extra == 0 && header.min_extra == 0 { psp.0 + size - header.paragraphs as u16 } else { after_psp };
+    let segment = if header.max_extra == 0 && header.min_extra == 0 {
+        psp.0 + size - header.paragraphs as u16
+    } else {
+        after_psp
+    };
     image.place(memory, segment, segment);
     let relocated = |address: SegOff| SegOff::new(address.segment.wrapping_add(segment), address.offset);
     (relocated(header.start), relocated(header.stack))

@@ -126,7 +126,8 @@ impl Image {
 
     /// Whether this is a .COM file with a near call to offset 5, which is how programs ported from CP/M call DOS.
     pub(super) fn calls_cpm(&self) -> bool {
-        let calls_5 = |(code, next): (&[u8], u16)| code[0] == 0xE8 && code[1..] == 5u16.wrapping_sub(next).to_le_bytes();
+        let calls_5 =
+            |(code, next): (&[u8], u16)| code[0] == 0xE8 && code[1..] == 5u16.wrapping_sub(next).to_le_bytes();
         self.header.is_none() && self.file.windows(3).zip(0x103..=u16::MAX).any(calls_5)
     }
 
@@ -144,9 +145,10 @@ impl Image {
     }
 
     fn fixups(&self) -> impl Iterator<Item = SegOff> {
-        self.file[self.relocations.clone()].as_chunks().0.iter().map(|&[a, b, c, d]| SegOff {
-            offset: u16::from_le_bytes([a, b]),
-            segment: u16::from_le_bytes([c, d]),
-        })
+        self.file[self.relocations.clone()]
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[a, b, c, d]| SegOff { offset: u16::from_le_bytes([a, b]), segment: u16::from_le_bytes([c, d]) })
     }
 }

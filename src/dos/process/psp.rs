@@ -90,7 +90,8 @@ impl Psp {
 
     /// Whether this is a PSP that a debugger has made, and pointed back at itself.
     pub(super) fn has_own_exit(self, memory: &Memory) -> bool {
-        memory.read_array(self.at(0)) == [0xCD, 0x20] && memory.read_far(self.at(SAVED_VECTORS)) != crate::bios::rom::stub(0x22)
+        memory.read_array(self.at(0)) == [0xCD, 0x20]
+            && memory.read_far(self.at(SAVED_VECTORS)) != crate::bios::rom::stub(0x22)
     }
 
     pub(super) fn parent(self, memory: &Memory) -> Self {

@@ -27,7 +27,8 @@ impl Dos {
         layout::install(memory);
         country::install(memory, self.code_page);
         arena::reset(memory);
-        let loaded = self.prepare_memory(memory, &launch).and_then(|()| self.load_process(memory, &launch, rom::stub(0x22)));
+        let loaded =
+            self.prepare_memory(memory, &launch).and_then(|()| self.load_process(memory, &launch, rom::stub(0x22)));
         let loaded = loaded.map_err(|_| LoadError::OutOfMemory {
             needed: launch.appetite().0.div_ceil(64),
             free: u32::from(arena::largest(memory).unwrap_or(0)) / 64,

@@ -47,7 +47,9 @@ impl Dos {
         // A shell makes itself its own parent, so as to outlive its own termination.
         let is_shell = parent == psp && depth.is_some();
         // With no child about, the first program is ending, whatever it has done to its PSP and to low memory.
-        if !is_shell && (depth == Some(0) || depth.is_none() && !self.lineage.contains(&parent) && !psp.has_own_exit(memory)) {
+        if !is_shell
+            && (depth == Some(0) || depth.is_none() && !self.lineage.contains(&parent) && !psp.has_own_exit(memory))
+        {
             return Outcome::Exit(ending.status(code));
         }
         psp.restore_vectors(memory);

@@ -63,7 +63,14 @@ pub(super) fn is_control(line: &[u8]) -> bool {
 
 impl Dos {
     /// Without CALL, one batch file takes the place of another.
-    pub(super) fn start_batch(&mut self, shell: &mut Shell, place: &Place, text: &[u8], is_call: bool, call: &mut Call) -> Done {
+    pub(super) fn start_batch(
+        &mut self,
+        shell: &mut Shell,
+        place: &Place,
+        text: &[u8],
+        is_call: bool,
+        call: &mut Call,
+    ) -> Done {
         let size = place.found.map_or(0, |found| found.size);
         if size > MAX_SIZE {
             return Err(Trouble::Said("The batch file is larger than 1 MiB"));
@@ -121,19 +128,26 @@ impl Dos {
     pub(super) fn run_if(&mut self, shell: &mut Shell, text: &[u8]) -> Done {
         let negated = after_keyword(text, "NOT");
         let text = negated.unwrap_or(text);
-        let (holds, command) = if let Some((level, command)) = after_keyword(text, "ERRORLEVEL").map(|rest| split_word(rest, b"")) {
-            let level: u32 = std::str::from_utf8(level).ok().and_then(|digits| digits.parse().ok()).ok_or(SYNTAX_ERROR)?;
-            (u32::from(shell.error_level) >= level, command)
-        } else if let Some((name, command)) = after_keyword(text, "EXIST").map(|rest| split_word(rest, b"")) {
-            let place = self.fs.resolve(name);
-            (place.is_ok_and(|place| place.device().is_some() || self.fs.find_all(&place, 0).is_ok_and(|found| !found.is_empty())), command)
-        } else {
-            let at = text.windows(2).position(|pair| pair == b"==").ok_or(SYNTAX_ERROR)?;
-            let rest = text[at + 2..].trim_ascii_start();
-            let closing = rest.strip_prefix(b"\"").and_then(|inside| inside.iter().position(|&byte| byte == b'"'));
-            let (right, command) = closing.map_or(split_word(rest, b""), |end| rest.split_at(end + 2));
-            (text[..at].trim_ascii() == right, command)
-        };
+        let (holds, command) =
+            if let Some((level, command)) = after_keyword(text, "ERRORLEVEL").map(|rest| split_word(rest, b"")) {
+                let level: u32 =
+                    std::str::from_utf8(level).ok().and_then(|digits| digits.parse().ok()).ok_or(SYNTAX_ERROR)?;
+                (u32::from(shell.error_level) >= level, command)
+            } else if let Some((name, command)) = after_keyword(text, "EXIST").map(|rest| split_word(rest, b"")) {
+                let place = self.fs.resolve(name);
+                (
+                    place.is_ok_and(|place| {
+                        place.device().is_some() || self.fs.find_all(&place, 0).is_ok_and(|found| !found.is_empty())
+                    }),
+                    command,
+                )
+            } else {
+                let at = text.windows(2).position(|pair| pair == b"==").ok_or(SYNTAX_ERROR)?;
+                let rest = text[at + 2..].trim_ascii_start();
+                let closing = rest.strip_prefix(b"\"").and_then(|inside| inside.iter().position(|&byte| byte == b'"'));
+                let (right, command) = closing.map_or(split_word(rest, b""), |end| rest.split_at(end + 2));
+                (text[..at].trim_ascii() == right, command)
+            };
         if holds == negated.is_none() {
             shell.frame().lines.push_front(skip_delimiters(command).to_vec());
         }
@@ -141,8 +155,10 @@ impl Dos {
     }
 
     pub(super) fn run_for(&mut self, shell: &mut Shell, text: &[u8]) -> Done {
-        let (variable, rest) = Some(split_word(text, b"")).filter(|(name, _)| matches!(name, [b'%', _])).ok_or(SYNTAX_ERROR)?;
-        let rest = after_keyword(rest, "IN").and_then(|rest| skip_delimiters(rest).strip_prefix(b"(")).ok_or(SYNTAX_ERROR)?;
+        let (variable, rest) =
+            Some(split_word(text, b"")).filter(|(name, _)| matches!(name, [b'%', _])).ok_or(SYNTAX_ERROR)?;
+        let rest =
+            after_keyword(rest, "IN").and_then(|rest| skip_delimiters(rest).strip_prefix(b"(")).ok_or(SYNTAX_ERROR)?;
         let (set, rest) = rest.split_at(rest.iter().position(|&byte| byte == b')').ok_or(SYNTAX_ERROR)?);
         let command = skip_delimiters(after_keyword(&rest[1..], "DO").ok_or(SYNTAX_ERROR)?);
         if after_keyword(command, "FOR").is_some() {

@@ -25,7 +25,9 @@ impl Dos {
             (b"CD" | b"CHDIR", _) => self.cd(rest, call)?,
             (b"CLS", _) => self.print(call, b"\x1B[2J\x1B[H"),
             (b"COPY", _) => self.copy(rest, call)?,
-            (b"DATE", _) => self.say(call, self.now(call).strftime("Current date is %a %m-%d-%Y").to_string().as_bytes()),
+            (b"DATE", _) => {
+                self.say(call, self.now(call).strftime("Current date is %a %m-%d-%Y").to_string().as_bytes())
+            }
             (b"DEL" | b"ERASE", _) => self.del(rest, call)?,
             (b"DIR", _) => self.dir(rest, call)?,
             (b"ECHO", _) => self.run_echo(shell, rest, call),
@@ -63,7 +65,9 @@ impl Dos {
                 Some(b'P') => prompt.extend(self.fs.current_directory(self.fs.current_drive).text()),
                 Some(b'N') => prompt.push(b'A' + self.fs.current_drive),
                 Some(b'_') => prompt.extend(b"\r\n"),
-                Some(code) => prompt.extend(b"GLBQE$".iter().position(|&known| known == code).map(|index| b"><|=\x1B$"[index])),
+                Some(code) => {
+                    prompt.extend(b"GLBQE$".iter().position(|&known| known == code).map(|index| b"><|=\x1B$"[index]))
+                }
             }
         }
         self.print(call, &prompt);

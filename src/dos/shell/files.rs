@@ -34,7 +34,11 @@ impl Dos {
                 self.say(call, &place.path.text());
                 Ok(())
             }
-            name => self.fs.resolve(name).and_then(|place| self.fs.change_directory(&place)).or(Err(Trouble::Said("Invalid directory"))),
+            name => self
+                .fs
+                .resolve(name)
+                .and_then(|place| self.fs.change_directory(&place))
+                .or(Err(Trouble::Said("Invalid directory"))),
         }
     }
 
@@ -64,14 +68,20 @@ impl Dos {
         let [from, to] = operands(text).0[..] else { return Err(MISSING) };
         let pattern = Name::parse(to, self.code_page).ok_or(Trouble::Said("Invalid parameter"))?;
         let place = self.fs.resolve(from)?;
-        let found = Some(self.fs.find_all(&place, 0)?).filter(|found| !found.is_empty()).ok_or(DosError::FileNotFound)?;
-        found.iter().try_for_each(|found| self.fs.rename_to_pattern(found, pattern)).or(Err(Trouble::Said("Duplicate file name")))
+        let found =
+            Some(self.fs.find_all(&place, 0)?).filter(|found| !found.is_empty()).ok_or(DosError::FileNotFound)?;
+        found
+            .iter()
+            .try_for_each(|found| self.fs.rename_to_pattern(found, pattern))
+            .or(Err(Trouble::Said("Duplicate file name")))
     }
 
     pub(super) fn dir(&mut self, text: &[u8], call: &mut Call) -> Done {
         let (names, switches) = operands(text);
         let name = names.first().copied().unwrap_or(b".");
-        let found = self.matching(name, attribute::DIRECTORY).or_else(|_| self.matching(&[name, b".*"].concat(), attribute::DIRECTORY))?;
+        let found = self
+            .matching(name, attribute::DIRECTORY)
+            .or_else(|_| self.matching(&[name, b".*"].concat(), attribute::DIRECTORY))?;
         if switches.contains(&b'B') {
             found.iter().filter(|found| found.name.0[0] != b'.').for_each(|found| self.say(call, &found.name.text()));
             return Ok(());
@@ -83,7 +93,10 @@ impl Dos {
             self.say(call, &[&name.0[..8], b" ", &name.0[8..], details.as_bytes()].concat());
         }
         let bytes: u64 = found.iter().filter(|found| found.place.is_file()).map(|found| u64::from(found.size)).sum();
-        self.say(call, format!("{:>9} file(s) {bytes:>10} bytes\r\n{FREE_BYTES:>28} bytes free", found.len()).as_bytes());
+        self.say(
+            call,
+            format!("{:>9} file(s) {bytes:>10} bytes\r\n{FREE_BYTES:>28} bytes free", found.len()).as_bytes(),
+        );
         Ok(())
     }
 
@@ -128,7 +141,11 @@ impl Dos {
         let is_text = switches.contains(&b'A') || (joins || target.device().is_some()) && !switches.contains(&b'B');
         let groups: Vec<_> = sources.chunks(if joins { sources.len() } else { 1 }).collect();
         for group in &groups {
-            let name = group[0].name().zip(target.name()).map(|(name, pattern)| name.renamed(pattern)).ok_or(DosError::AccessDenied)?;
+            let name = group[0]
+                .name()
+                .zip(target.name())
+                .map(|(name, pattern)| name.renamed(pattern))
+                .ok_or(DosError::AccessDenied)?;
             let place = self.fs.resolve(&target.path.parent().join(name).text())?;
             if !joins && place.path == group[0].path {
                 return Err(Trouble::Said("File cannot be copied onto itself"));

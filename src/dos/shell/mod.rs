@@ -106,7 +106,14 @@ impl Dos {
         if !self.lineage.contains(&psp) {
             return Err(Detour::With(Outcome::Fault("the shell was started by no process".into())));
         }
-        for gone in self.shells.running.iter().map(|shell| shell.psp).filter(|psp| !self.lineage.contains(psp)).collect::<Vec<_>>() {
+        for gone in self
+            .shells
+            .running
+            .iter()
+            .map(|shell| shell.psp)
+            .filter(|psp| !self.lineage.contains(psp))
+            .collect::<Vec<_>>()
+        {
             self.forget_shell(gone);
         }
         arena::resize(call.memory, psp.0, RESIDENT_PARAGRAPHS).ok();
@@ -141,7 +148,10 @@ impl Dos {
     pub(super) fn step_shell(&mut self, call: &mut Call) -> Reply {
         let psp = Psp::current(call.memory);
         let index = self.shells.running.iter().position(|shell| shell.psp == psp);
-        let mut shell = self.shells.running.remove(index.ok_or(Detour::With(Outcome::Fault("the shell has lost its process".into())))?);
+        let mut shell = self
+            .shells
+            .running
+            .remove(index.ok_or(Detour::With(Outcome::Fault("the shell has lost its process".into())))?);
         call.cpu.set_stack(SegOff::new(psp.0, STACK_TOP));
         let mut done = self.advance(&mut shell, call);
         if !shell.awaits_child {
@@ -211,9 +221,13 @@ impl Dos {
 
     fn run_stage(&mut self, shell: &mut Shell, stage: Stage, call: &mut Call) -> Done {
         let piped = shell.frame().pipe.take();
-        let done = self.redirect_stage(shell, &stage, piped, call.memory).and_then(|()| self.command_line(shell, &stage.text, call));
+        let done = self
+            .redirect_stage(shell, &stage, piped, call.memory)
+            .and_then(|()| self.command_line(shell, &stage.text, call));
         match &done {
-            Err(Trouble::Detour(Detour::With(Outcome::Wait | Outcome::InputEnded))) => shell.frame().stages.push_front(stage),
+            Err(Trouble::Detour(Detour::With(Outcome::Wait | Outcome::InputEnded))) => {
+                shell.frame().stages.push_front(stage)
+            }
             Err(_) => (shell.frame().stages, shell.frame().pipe) = Default::default(),
             Ok(()) => {}
         }
@@ -224,7 +238,8 @@ impl Dos {
     fn external(&mut self, shell: &mut Shell, text: &[u8], is_call: bool, call: &mut Call) -> Done {
         let (name, tail) = syntax::split_word(text, b"/\"");
         let has_folder = name.iter().any(|byte| b"\\:".contains(byte));
-        let search = shell.environment.get(b"PATH").filter(|_| !has_folder).unwrap_or_default().split(|&byte| byte == b';');
+        let search =
+            shell.environment.get(b"PATH").filter(|_| !has_folder).unwrap_or_default().split(|&byte| byte == b';');
         let folders = search.filter(|folder| !folder.is_empty()).map(|folder| [folder, b"\\"].concat());
         let paths = [Vec::new()].into_iter().chain(folders).flat_map(|folder| {
             let has_extension = name.rsplit(|&byte| byte == b'\\').next().is_some_and(|last| last.contains(&b'.'));
@@ -233,7 +248,9 @@ impl Dos {
         });
         let is_runnable = |extension: &[u8]| matches!(extension, b"COM" | b"EXE" | b"BAT");
         let mut places = paths.filter_map(|path| self.fs.resolve(&path).ok());
-        let Some(place) = places.find(|place| place.is_file() && place.name().is_some_and(|name| is_runnable(name.extension()))) else {
+        let Some(place) =
+            places.find(|place| place.is_file() && place.name().is_some_and(|name| is_runnable(name.extension())))
+        else {
             self.print_to(call, STANDARD_ERROR, &[name, b": "].concat());
             shell.error_level = FAILED;
             return Err(Trouble::Said("Bad command or file name"));
@@ -245,7 +262,8 @@ impl Dos {
             shell.error_level = FAILED;
             return Err(Trouble::Said("The command tail is longer than 126 characters"));
         }
-        self.spawn(call, &place.path.text(), shell.environment.clone(), tail, layout::SHELL_STEP).inspect_err(|_| shell.error_level = FAILED)?;
+        self.spawn(call, &place.path.text(), shell.environment.clone(), tail, layout::SHELL_STEP)
+            .inspect_err(|_| shell.error_level = FAILED)?;
         shell.awaits_child = true;
         Ok(())
     }

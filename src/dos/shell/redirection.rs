@@ -32,16 +32,29 @@ fn open_pipe(pipe: &MemoryFiles, access: Access) -> DosResult<OpenFile> {
 }
 
 impl Dos {
-    pub(super) fn redirect_stage(&mut self, shell: &mut Shell, stage: &Stage, piped: Option<MemoryFiles>, memory: &mut Memory) -> Done {
+    pub(super) fn redirect_stage(
+        &mut self,
+        shell: &mut Shell,
+        stage: &Stage,
+        piped: Option<MemoryFiles>,
+        memory: &mut Memory,
+    ) -> Done {
         let input = match (&stage.input, piped) {
             (Some(name), _) => Some(self.fs.resolve(name).and_then(|place| self.open_place(&place, Mode::READ, None))?),
             (None, Some(pipe)) => Some(open_pipe(&pipe, Access::Read)?),
             (None, None) => None,
         };
-        let mut output = stage.is_piped.then(|| open_pipe(shell.frame().pipe.insert(MemoryFiles::default()), Access::Create)).transpose()?;
+        let mut output = stage
+            .is_piped
+            .then(|| open_pipe(shell.frame().pipe.insert(MemoryFiles::default()), Access::Create))
+            .transpose()?;
         if let Some((name, appends)) = &stage.output {
             let place = self.fs.resolve(name)?;
-            let file = output.insert(self.open_place(&place, Mode::UPDATE, (!appends || place.found.is_none()).then_some(0))?);
+            let file = output.insert(self.open_place(
+                &place,
+                Mode::UPDATE,
+                (!appends || place.found.is_none()).then_some(0),
+            )?);
             if let Target::Disk(disk) = &mut file.target {
                 disk.position = disk.size()?;
             }

@@ -48,12 +48,19 @@ pub(super) fn after_keyword<'a>(text: &'a [u8], keyword: &str) -> Option<&'a [u8
 }
 
 /// Puts in the values of `%0` to `%9` and `%NAME%`. Gives `None` if that makes it longer than `limit`.
-pub(super) fn expand(mut line: &[u8], arguments: &[Vec<u8>], environment: &Environment, limit: usize) -> Option<Vec<u8>> {
+pub(super) fn expand(
+    mut line: &[u8],
+    arguments: &[Vec<u8>],
+    environment: &Environment,
+    limit: usize,
+) -> Option<Vec<u8>> {
     let mut expanded = Vec::new();
     while !line.is_empty() && expanded.len() <= limit {
         let (value, length) = match line {
             [b'%', b'%', ..] => (&line[..1], 2),
-            [b'%', digit @ b'0'..=b'9', ..] => (arguments.get(usize::from(digit - b'0')).map_or(&[][..], Vec::as_slice), 2),
+            [b'%', digit @ b'0'..=b'9', ..] => {
+                (arguments.get(usize::from(digit - b'0')).map_or(&[][..], Vec::as_slice), 2)
+            }
             [b'%', rest @ ..] => match rest.iter().position(|&byte| byte == b'%') {
                 Some(end) => (environment.get(&rest[..end]).unwrap_or_default(), end + 2),
                 None => (&[][..], 1),
@@ -76,8 +83,13 @@ pub(super) fn stages(mut line: &[u8]) -> Option<Vec<Stage>> {
             b'<' | b'>' if !is_quoted => {
                 let appended = rest.strip_prefix(b">");
                 let name;
-                (name, line) = Some(split_word(appended.unwrap_or(rest), b"<>|")).filter(|(name, _)| !name.is_empty())?;
-                if *byte == b'<' { stage.input = Some(name.to_vec()) } else { stage.output = Some((name.to_vec(), appended.is_some())) }
+                (name, line) =
+                    Some(split_word(appended.unwrap_or(rest), b"<>|")).filter(|(name, _)| !name.is_empty())?;
+                if *byte == b'<' {
+                    stage.input = Some(name.to_vec())
+                } else {
+                    stage.output = Some((name.to_vec(), appended.is_some()))
+                }
             }
             _ => {
                 is_quoted ^= *byte == b'"';

@@ -121,6 +121,7 @@ fn raw_frame_time(index: u64) -> Time {
 
 /// Three bytes a pixel.
 fn rgb(pixels: &[u32]) -> Vec<u8> {
-    let triples: Vec<[u8; 3]> = pixels.iter().map(|pixel| [(pixel >> 16) as u8, (pixel >> 8) as u8, *pixel as u8]).collect();
+    let triples: Vec<[u8; 3]> =
+        pixels.iter().map(|pixel| [(pixel >> 16) as u8, (pixel >> 8) as u8, *pixel as u8]).collect();
     triples.into_flattened()
 }

@@ -112,7 +112,9 @@ const FUNCTIONS: &[(u8, &str, &str)] = &[
 pub(super) fn dos_call(vector: u8, cpu: &Cpu, memory: &Memory) -> Option<(&'static str, String)> {
     let (name, arguments) = match vector {
         0x20 => ("exit", ""),
-        0x21 => FUNCTIONS.iter().find(|function| function.0 == cpu.ah()).map(|&(_, name, arguments)| (name, arguments))?,
+        0x21 => {
+            FUNCTIONS.iter().find(|function| function.0 == cpu.ah()).map(|&(_, name, arguments)| (name, arguments))?
+        }
         0x27 => ("stay resident", "DX"),
         0x28 => ("idle", ""),
         0x29 => ("write character", "AL"),
@@ -136,6 +138,7 @@ fn shown(name: &str, cpu: &Cpu, memory: &Memory) -> String {
         "fcb" => (at_dx.plus(if memory.read_u8(at_dx.linear()) == 0xFF { 8 } else { 1 }), NAME_LENGTH, None),
         register => return argument(register, cpu),
     };
-    let bytes = (0..length).map(|index| memory.read_u8(start.plus(index).linear())).take_while(|&byte| Some(byte) != end);
+    let bytes =
+        (0..length).map(|index| memory.read_u8(start.plus(index).linear())).take_while(|&byte| Some(byte) != end);
     format!("{:?}", bytes.map(|byte| CodePage::default().decode(byte)).collect::<String>())
 }

@@ -32,7 +32,12 @@ pub(super) struct Stepper {
 
 impl Stepper {
     /// Takes one step, and gives the instruction that it completed, if any.
-    pub(super) fn step(&mut self, machine: &mut Machine, until: Time, monitor: &mut dyn Monitor) -> (Status, Option<Executed>) {
+    pub(super) fn step(
+        &mut self,
+        machine: &mut Machine,
+        until: Time,
+        monitor: &mut dyn Monitor,
+    ) -> (Status, Option<Executed>) {
         let cpu = machine.engine().cpu();
         let is_at_start = self.current.is_none() && !cpu.is_halted() && !is_in_rom(cpu.pc());
         let starting =

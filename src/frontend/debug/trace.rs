@@ -43,7 +43,10 @@ impl Trace {
         self.lines += 1;
         if self.is_full() {
             self.output.flush()?;
-            message::say(format_args!("the trace ends after {} lines (--trace-limit); the program goes on", self.lines));
+            message::say(format_args!(
+                "the trace ends after {} lines (--trace-limit); the program goes on",
+                self.lines
+            ));
         }
         Ok(())
     }

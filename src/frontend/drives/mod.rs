@@ -103,7 +103,8 @@ impl Mounts {
 
     /// The drive that holds the file at this canonical path, C: for choice, and the file's path within it.
     fn locate(&mut self, file: &Path) -> Result<(char, PathBuf), DriveError> {
-        let holders = self.folders.iter().filter_map(|(letter, (root, _))| Some((*letter, file.strip_prefix(root).ok()?)));
+        let holders =
+            self.folders.iter().filter_map(|(letter, (root, _))| Some((*letter, file.strip_prefix(root).ok()?)));
         let near = holders.filter(|(_, inside)| inside.iter().count() <= MAX_DEPTH + 1);
         if let Some((letter, inside)) = near.min_by_key(|(letter, _)| *letter != 'C') {
             return Ok((letter, inside.to_owned()));

@@ -64,7 +64,8 @@ impl Scratch {
 impl Files for Scratch {
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
         self.metadata(folder)?;
-        let kept = self.host.list(folder).into_iter().flatten().filter(|name| !self.deleted().contains(&folder.join(name)));
+        let kept =
+            self.host.list(folder).into_iter().flatten().filter(|name| !self.deleted().contains(&folder.join(name)));
         let names: BTreeSet<_> = kept.chain(self.changed.list(folder).into_iter().flatten()).collect();
         Ok(names.into_iter().collect())
     }

@@ -46,7 +46,8 @@ fn read_dump(line: &str, bytes: &mut Vec<u8>) -> Result<(), String> {
     let mut rest = line.trim_start();
     let mut after_gap = false;
     while !rest.is_empty() {
-        let as_text: String = bytes[start..].iter().map(|&b| if (32..127).contains(&b) { b as char } else { '.' }).collect();
+        let as_text: String =
+            bytes[start..].iter().map(|&b| if (32..127).contains(&b) { b as char } else { '.' }).collect();
         if after_gap && rest == as_text.trim() {
             break;
         }

@@ -1,10 +1,10 @@
 //! What keys and the mouse do: most go to the machine, and the hotkeys work the run itself.
 
 use super::{Session, script};
+use crate::frontend::capture;
 use crate::frontend::ending::Ending;
 use crate::frontend::keyboard::{self, ALT, CTRL, RIGHT_CTRL};
 use crate::frontend::view::Event;
-use crate::frontend::capture;
 use crate::machine::Key;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

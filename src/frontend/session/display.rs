@@ -98,13 +98,17 @@ impl Session<'_> {
     pub(super) fn title(&self) -> String {
         let state = match &self.ended {
             Some(_) if self.closes_at_a_key() => Some("ended, press a key".into()),
-            Some((ending, _)) => Some(ending.message().and_then(|text| text.lines().next().map(Into::into)).unwrap_or("ended".into())),
+            Some((ending, _)) => {
+                Some(ending.message().and_then(|text| text.lines().next().map(Into::into)).unwrap_or("ended".into()))
+            }
             None if self.is_paused => Some("paused".into()),
             None if self.debugger.as_ref().is_some_and(|debugger| debugger.is_holding()) => Some("held by GDB".into()),
             None => self.display.mips.map(|mips| format!("{mips:.*} MIPS", if mips < 10.0 { 2 } else { 0 })),
         };
-        let limit = if let Speed::Cycles(cycles) = self.pacer.speed() { Some(format!("{cycles} cycles")) } else { None };
-        let news = self.display.news.as_ref().filter(|(since, _)| since.elapsed() < NEWS_LIFE).map(|(_, news)| news.clone());
+        let limit =
+            if let Speed::Cycles(cycles) = self.pacer.speed() { Some(format!("{cycles} cycles")) } else { None };
+        let news =
+            self.display.news.as_ref().filter(|(since, _)| since.elapsed() < NEWS_LIFE).map(|(_, news)| news.clone());
         let recording = self.captures.is_recording().then(|| "recording".into());
         let parts = [Some(self.launcher.label()), state, limit, news.or(recording), Some("jitdos".into())];
         parts.into_iter().flatten().collect::<Vec<String>>().join(" - ")
@@ -116,7 +120,8 @@ impl Session<'_> {
             return;
         }
         let seconds = |time| time as f64 / SECOND as f64;
-        let total = if self.stop_time() == NEVER { String::new() } else { format!(" of {}", seconds(self.stop_time())) };
+        let total =
+            if self.stop_time() == NEVER { String::new() } else { format!(" of {}", seconds(self.stop_time())) };
         let progress = format!("recorded {:.1}{total} s", seconds(self.now()));
         if io::stderr().is_terminal() {
             message::write(&format!("\x1b[Kjitdos: {progress}\r"));

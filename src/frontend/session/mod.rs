@@ -102,7 +102,8 @@ impl<'a> Session<'a> {
 
         launcher.observer = debug::region_observer(&options.performance)?;
         let is_stdout = |path: &Path| path == Path::new(capture::STDOUT);
-        let console = HostConsole::new(options.dos.code_page, options.capture.raw_video.as_deref().is_some_and(is_stdout));
+        let console =
+            HostConsole::new(options.dos.code_page, options.capture.raw_video.as_deref().is_some_and(is_stdout));
         let pacer = Pacer::new(options.speed(), options.view.headless);
         let mut machine = launcher.machine(pacer.for_machine(), launcher.entry(), Box::new(console.clone()));
         let failure = guest.and_then(|guest| launcher.load(&mut machine, &guest)).err();
@@ -344,7 +345,9 @@ impl<'a> Session<'a> {
         // Closing the window on a program that has ended, or waiting too long to, does not change how it ended.
         let ending = match self.ended.take() {
             Some((ended, _)) if ended == stop => ended,
-            Some((ended, _)) if self.watcher.is_none() && matches!(stop, Ending::Stopped | Ending::TimedOut(_)) => ended,
+            Some((ended, _)) if self.watcher.is_none() && matches!(stop, Ending::Stopped | Ending::TimedOut(_)) => {
+                ended
+            }
             _ => stop.announced(),
         };
         let now = self.now().min(self.stop_time());

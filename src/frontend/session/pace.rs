@@ -100,7 +100,8 @@ impl Pacer {
 
     /// One step down. From `max` that is a step below the `measured` instructions a millisecond.
     pub(super) fn slower(&mut self, measured: f64) {
-        let current = if let Speed::Cycles(cycles) = self.speed { cycles } else { measured.min(MAX_CYCLES.into()) as u32 };
+        let current =
+            if let Speed::Cycles(cycles) = self.speed { cycles } else { measured.min(MAX_CYCLES.into()) as u32 };
         // A program that mostly waits says little about the speed that it needs.
         let floor = if self.speed == Speed::Max { crate::frontend::options::CYCLES_486 } else { 0 };
         let below = hotkey_speeds().filter(|&cycles| cycles < current.max(floor)).max();

@@ -41,8 +41,12 @@ impl Terminal {
         if !tty::read_single_keys(Stream::Output) {
             return Err(Ending::failed("a background job cannot draw in the terminal; use --headless"));
         }
-        let terminal =
-            Self { painter: Painter::new(), frame: Frame::default(), events: VecDeque::new(), held: (vec![], Instant::now()) };
+        let terminal = Self {
+            painter: Painter::new(),
+            frame: Frame::default(),
+            events: VecDeque::new(),
+            held: (vec![], Instant::now()),
+        };
         message::hold();
         tty::take_screen()?;
         Ok(terminal)

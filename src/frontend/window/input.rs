@@ -77,7 +77,9 @@ impl Input for PortableInput {
                 (Report::Character(character), Some(Event::Press(_, typed))) => *typed = Some(character),
                 (Report::Character(_), _) => {}
                 (Report::Key(key, is_down), _) => match (pc_key(key), is_down) {
-                    (Some(ENTER), true) if self.launch_enter.elapsed() < LAUNCH_QUIET => self.launch_enter = Instant::now(),
+                    (Some(ENTER), true) if self.launch_enter.elapsed() < LAUNCH_QUIET => {
+                        self.launch_enter = Instant::now()
+                    }
                     (key, true) => events.extend(key.map(|key| Event::Press(key, None))),
                     (key, false) => events.extend(key.map(Event::Release)),
                 },

@@ -147,7 +147,8 @@ impl Window {
 
     /// Waits a moment for a frame, draws it, and passes on the user's doings. False when it is time to close.
     fn turn(&mut self, shared: &Shared, events: &Sender<Event>) -> bool {
-        let waited = shared.changed.wait_timeout_while(shared.slot(), INPUT_PERIOD, |slot| !slot.is_fresh && !slot.is_done);
+        let waited =
+            shared.changed.wait_timeout_while(shared.slot(), INPUT_PERIOD, |slot| !slot.is_fresh && !slot.is_done);
         let (mut slot, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let (is_fresh, is_done) = (std::mem::take(&mut slot.is_fresh), slot.is_done);
         if is_fresh {

@@ -108,7 +108,8 @@ impl Translator<'_> {
 
     /// Calls one of the functions in `runtime`, which take the context first. If it has no result, nor has this.
     pub(super) fn call_runtime(&mut self, function: *const (), arguments: &[Symbol]) -> Symbol {
-        let arguments: Vec<_> = [self.context].into_iter().chain(arguments.iter().map(|&argument| self.quad_value(argument))).collect();
+        let arguments: Vec<_> =
+            [self.context].into_iter().chain(arguments.iter().map(|&argument| self.quad_value(argument))).collect();
         Symbol::new(Width::Qword, self.call(function, I64, &arguments))
     }
 

@@ -50,7 +50,9 @@ impl Translator<'_> {
         let block = self.builder.create_block();
         if node.is_join {
             let registers: Vec<_> = members(node.carried).map(|number| self.carried_type(number)).collect();
-            for kind in [I64].into_iter().chain(registers).chain(Group::members(node.live).map(|group| type_of(group.width()))) {
+            for kind in
+                [I64].into_iter().chain(registers).chain(Group::members(node.live).map(|group| type_of(group.width())))
+            {
                 self.builder.append_block_param(block, kind);
             }
         }
@@ -115,7 +117,9 @@ impl Translator<'_> {
     fn differs(&mut self, guard: Guard, linear: u32) -> Symbol {
         let (host, mut differs) = (self.host_address(Symbol::quad(linear)), Symbol::constant(Byte, 0));
         // Bytes are loaded singly because the guest has just stored them so, and a wider load would wait for that.
-        for (index, byte) in guard.bytes.to_le_bytes().into_iter().enumerate().filter(|(index, _)| guard.mask >> (8 * index) & 1 != 0) {
+        for (index, byte) in
+            guard.bytes.to_le_bytes().into_iter().enumerate().filter(|(index, _)| guard.mask >> (8 * index) & 1 != 0)
+        {
             let actual = self.load_at(host, index, Byte);
             let difference = self.xor(actual, i64::from(byte));
             differs = self.or(differs, difference);
@@ -146,11 +150,16 @@ impl Translator<'_> {
             self.store_everything();
         }
         let (state, elsewhere) = (self.state.clone(), self.builder.create_block());
-        let chains = if edges.len() <= LONGEST_CHAIN { vec![(None, edges.iter().collect())] } else { self.hash(edges, ip, elsewhere) };
+        let chains = if edges.len() <= LONGEST_CHAIN {
+            vec![(None, edges.iter().collect())]
+        } else {
+            self.hash(edges, ip, elsewhere)
+        };
         for (block, chain) in chains {
             block.into_iter().for_each(|block| self.builder.switch_to_block(block));
             for edge in chain {
-                let (same_cs, mut is_target) = (self.equal(cs, i64::from(edge.target.segment)), self.equal(ip, i64::from(edge.target.offset)));
+                let (same_cs, mut is_target) =
+                    (self.equal(cs, i64::from(edge.target.segment)), self.equal(ip, i64::from(edge.target.offset)));
                 if same_cs.known() != Some(1) {
                     let both = self.join(cs, ip);
                     is_target = self.equal(both, i64::from(edge.target.segment) << 16 | i64::from(edge.target.offset));
@@ -171,8 +180,10 @@ impl Translator<'_> {
     fn hash<'e>(&mut self, edges: &'e [Edge], ip: Symbol, elsewhere: Block) -> Vec<(Option<Block>, Vec<&'e Edge>)> {
         const GOLDEN: u32 = 0x9E37_79B1;
         let bits = (2 * edges.len()).next_power_of_two().ilog2();
-        let slot = |edge: &Edge, factor: u32| (u32::from(edge.target.offset).wrapping_mul(factor) >> (32 - bits)) as usize;
-        let spread = |&factor: &u32| edges.iter().map(|edge| slot(edge, factor)).collect::<rustc_hash::FxHashSet<_>>().len();
+        let slot =
+            |edge: &Edge, factor: u32| (u32::from(edge.target.offset).wrapping_mul(factor) >> (32 - bits)) as usize;
+        let spread =
+            |&factor: &u32| edges.iter().map(|edge| slot(edge, factor)).collect::<rustc_hash::FxHashSet<_>>().len();
         let factor = (1..64).map(|index| GOLDEN.wrapping_mul(index)).max_by_key(spread).unwrap_or(GOLDEN);
         let mut chains = vec![(None, Vec::new()); 1 << bits];
         for edge in edges {
@@ -183,7 +194,11 @@ impl Translator<'_> {
         let wide = self.unsigned(ip, Dword);
         let product = self.mul(wide, i64::from(factor));
         let index = self.shr(product, i64::from(32 - bits));
-        self.jump_by_table(index, &chains.iter().map(|(block, _)| block.unwrap_or(elsewhere)).collect::<Vec<_>>(), elsewhere);
+        self.jump_by_table(
+            index,
+            &chains.iter().map(|(block, _)| block.unwrap_or(elsewhere)).collect::<Vec<_>>(),
+            elsewhere,
+        );
         chains.retain(|(block, _)| block.is_some());
         chains
     }
@@ -217,7 +232,10 @@ impl Translator<'_> {
     fn leave(&mut self, ip: u16, reason: Reason) {
         self.store_everything();
         let budget = self.budget();
-        self.go_to(self.exit, &[budget, Symbol::constant(Qword, (reason as u64) << Outcome::REASON_SHIFT | u64::from(ip))]);
+        self.go_to(
+            self.exit,
+            &[budget, Symbol::constant(Qword, (reason as u64) << Outcome::REASON_SHIFT | u64::from(ip))],
+        );
     }
 
     /// Goes on in another region, or else in the dispatcher.

@@ -53,7 +53,10 @@ impl Translator<'_> {
     fn execute_carefully(&mut self) {
         let (insn, budget) = (self.current.insn, self.budget());
         self.store_everything();
-        let mut leaves = self.call_runtime(runtime::delegate as *const (), &[self.instruction(), budget, Symbol::quad(self.current.reserve as u64)]);
+        let mut leaves = self.call_runtime(
+            runtime::delegate as *const (),
+            &[self.instruction(), budget, Symbol::quad(self.current.reserve as u64)],
+        );
         let mut shape = self.state.shape;
         if insn.op.is_float() && shape.is_fast() {
             shape = Fpu::likely_shape(shape, insn.detail, insn.immediate as u8);

@@ -51,7 +51,11 @@ impl Emit for Translator<'_> {
     }
 
     fn selector(&mut self, seg: Seg) -> Symbol {
-        if seg == Seg::Cs { Symbol::constant(Word, self.current.cs.into()) } else { self.recall(at!(cpu.selectors) + 2 * seg as usize, Word) }
+        if seg == Seg::Cs {
+            Symbol::constant(Word, self.current.cs.into())
+        } else {
+            self.recall(at!(cpu.selectors) + 2 * seg as usize, Word)
+        }
     }
 
     fn admit_segment(&mut self, seg: Seg, selector: Symbol) -> Flow {
@@ -125,7 +129,8 @@ impl Emit for Translator<'_> {
     }
 
     fn set_arithmetic(&mut self, arithmetic: Arithmetic<Symbol>) {
-        for group in Group::ALL.into_iter().filter(|&group| group != Group::Carry || arithmetic.operation.sets_carry()) {
+        for group in Group::ALL.into_iter().filter(|&group| group != Group::Carry || arithmetic.operation.sets_carry())
+        {
             self.define(group, Source::Arithmetic(arithmetic));
         }
     }

@@ -19,7 +19,10 @@ pub(super) enum Source {
     Given(Symbol),
     Arithmetic(Arithmetic<Symbol>),
     /// As `Stored` if `kept` holds, and otherwise as `Given`, at the group's own width.
-    Perhaps { kept: Symbol, given: Symbol },
+    Perhaps {
+        kept: Symbol,
+        given: Symbol,
+    },
 }
 
 impl Group {
@@ -131,7 +134,9 @@ impl Translator<'_> {
             let new = self.group_value(group);
             self.state.flags[group as usize] = match old {
                 Source::Stored => Source::Perhaps { kept, given: new },
-                Source::Perhaps { kept: earlier, given } => Source::Perhaps { kept: self.and(kept, earlier), given: self.select(kept, given, new) },
+                Source::Perhaps { kept: earlier, given } => {
+                    Source::Perhaps { kept: self.and(kept, earlier), given: self.select(kept, given, new) }
+                }
                 _ => {
                     let old = self.sized(group, old);
                     Source::Given(self.select(kept, old, new))
@@ -152,7 +157,9 @@ impl Translator<'_> {
         for group in Group::members(set) {
             match self.state.flags[group as usize] {
                 Source::Stored => untouched |= group.bit(),
-                Source::Given(Symbol::Known(bit)) if group != Group::Result => tags[group as usize] = tag::CLEAR + bit.bits as u8,
+                Source::Given(Symbol::Known(bit)) if group != Group::Result => {
+                    tags[group as usize] = tag::CLEAR + bit.bits as u8
+                }
                 Source::Given(_) if stored & group.bit() != 0 => {}
                 Source::Given(value) => {
                     let value = self.stored_form(group, value);
@@ -168,7 +175,9 @@ impl Translator<'_> {
                 Source::Perhaps { kept, given } => {
                     untouched |= group.bit();
                     let given = self.stored_form(group, given);
-                    for (offset, new) in [(group.offset(), given), (at!(native.tags) + group as usize, Symbol::constant(Byte, 0))] {
+                    for (offset, new) in
+                        [(group.offset(), given), (at!(native.tags) + group as usize, Symbol::constant(Byte, 0))]
+                    {
                         let old = self.recall(offset, new.width());
                         let value = self.select(kept, old, new);
                         self.record(offset, value);

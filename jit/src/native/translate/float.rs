@@ -46,7 +46,8 @@ impl FloatEmit for Translator<'_> {
     fn float_register(&mut self, number: u8) -> Value {
         self.facts.used |= 0x100 << number;
         let offset = (at!(cpu.fpu.doubles) + 8 * usize::from(number)) as i32;
-        *self.state.floats[usize::from(number)].get_or_insert_with(|| self.builder.ins().load(F64, access(), self.context, offset))
+        *self.state.floats[usize::from(number)]
+            .get_or_insert_with(|| self.builder.ins().load(F64, access(), self.context, offset))
     }
 
     fn set_float_register(&mut self, number: u8, value: Value) {
@@ -85,7 +86,8 @@ impl FloatEmit for Translator<'_> {
             FloatRelation::NotAtLeast => self.builder.ins().fcmp(FloatCC::GreaterThanOrEqual, a, b),
             FloatRelation::Unordered => self.builder.ins().fcmp(FloatCC::Ordered, a, b),
             FloatRelation::NotDifferent => {
-                let [less, greater] = [FloatCC::LessThan, FloatCC::GreaterThan].map(|test| self.builder.ins().fcmp(test, a, b));
+                let [less, greater] =
+                    [FloatCC::LessThan, FloatCC::GreaterThan].map(|test| self.builder.ins().fcmp(test, a, b));
                 self.builder.ins().bor(less, greater)
             }
         };

@@ -88,7 +88,8 @@ impl Translator<'_> {
 
     pub(super) fn find(&mut self, seg: Seg, offset: Symbol, width: Width, intent: Intent) -> Place {
         if self.plan.model.limits_segments() && (width > Width::Byte || offset.width() > Word) {
-            let is_past_end = self.below(Symbol::constant(offset.width(), (SEGMENT_REACH - width.bytes()).into()), offset);
+            let is_past_end =
+                self.below(Symbol::constant(offset.width(), (SEGMENT_REACH - width.bytes()).into()), offset);
             self.side_exit_if(is_past_end);
         }
         let (host, device) = if offset.width() == Word && !self.is_checked(seg) {
@@ -104,7 +105,8 @@ impl Translator<'_> {
             let base = self.base(seg);
             let (base, offset) = (self.unsigned(base, Dword), self.unsigned(offset, Dword));
             let linear = self.add(base, offset);
-            let limit = self.recall(if self.is_checked(seg) { at!(memory.linear_limit) } else { at!(memory.plain_limit) }, Dword);
+            let limit = self
+                .recall(if self.is_checked(seg) { at!(memory.linear_limit) } else { at!(memory.plain_limit) }, Dword);
             let is_outside = self.compare(Relation::BelowOrEqual, limit, linear);
             self.side_exit_if(is_outside);
             (self.host_address(linear), self.is_checked(seg).then(|| (self.touches_window(linear, width), linear)))
@@ -117,7 +119,8 @@ impl Translator<'_> {
     }
 
     fn touches_window(&mut self, linear: Symbol, width: Width) -> Symbol {
-        let (start, length) = (self.recall(at!(memory.window_start), Dword), self.recall(at!(memory.window_length), Dword));
+        let (start, length) =
+            (self.recall(at!(memory.window_start), Dword), self.recall(at!(memory.window_length), Dword));
         let (inside, extra) = (self.sub(linear, start), i64::from(width.bytes() - 1));
         let (last, reach) = (self.add(inside, extra), self.add(length, extra));
         self.below(last, reach)

@@ -58,7 +58,19 @@ struct State {
 impl State {
     fn new(shape: Shape, budget: Value) -> Self {
         let (registers, flags) = ([Register::default(); 8], [Source::Stored; 4]);
-        Self { registers, floats: [None; 8], dirty: 0, shape, flags, stored_flags: 0, stored_shape: None, fields: [None; 6], bases: [None; 6], budget, spent: 0 }
+        Self {
+            registers,
+            floats: [None; 8],
+            dirty: 0,
+            shape,
+            flags,
+            stored_flags: 0,
+            stored_shape: None,
+            fields: [None; 6],
+            bases: [None; 6],
+            budget,
+            spent: 0,
+        }
     }
 }
 
@@ -108,7 +120,12 @@ pub(super) fn signature() -> Signature {
 }
 
 /// Builds a region's function, and gives its entries.
-pub(super) fn region(plan: &Plan, isa: &dyn TargetIsa, function: &mut Function, context: &mut FunctionBuilderContext) -> Vec<SegOff> {
+pub(super) fn region(
+    plan: &Plan,
+    isa: &dyn TargetIsa,
+    function: &mut Function,
+    context: &mut FunctionBuilderContext,
+) -> Vec<SegOff> {
     let graph = {
         let (mut function, mut context) = (Function::new(), FunctionBuilderContext::new());
         let mut surveyor = Translator::new(plan, isa, &mut function, &mut context);
@@ -129,7 +146,12 @@ pub(super) fn region(plan: &Plan, isa: &dyn TargetIsa, function: &mut Function, 
 }
 
 impl<'a> Translator<'a> {
-    fn new(plan: &'a Plan, isa: &dyn TargetIsa, function: &'a mut Function, context: &'a mut FunctionBuilderContext) -> Self {
+    fn new(
+        plan: &'a Plan,
+        isa: &dyn TargetIsa,
+        function: &'a mut Function,
+        context: &'a mut FunctionBuilderContext,
+    ) -> Self {
         function.signature = signature();
         let mut builder = FunctionBuilder::new(function, context);
         let [start, exit, link] = [4, 2, 3].map(|parameters| {
@@ -165,7 +187,9 @@ impl<'a> Translator<'a> {
         let direct = match self.current.ending {
             Ending::FallThrough => vec![near(last.next)],
             Ending::Branch { target, .. } => vec![near(target), near(last.next)],
-            Ending::Jump { .. } if matches!(last.op, semantics::Op::Jmp | semantics::Op::Call) && !last.jumps_indirectly() => {
+            Ending::Jump { .. }
+                if matches!(last.op, semantics::Op::Jmp | semantics::Op::Call) && !last.jumps_indirectly() =>
+            {
                 vec![near(last.immediate as u16)]
             }
             Ending::Jump { .. } => Vec::new(),

@@ -39,7 +39,9 @@ impl Translator<'_> {
 
     fn whole_register(&mut self, number: usize) -> Symbol {
         self.facts.used |= 1 << number;
-        let whole = self.state.registers[number].whole.unwrap_or_else(|| self.recall(at!(cpu.regs) + 4 * number, self.full_width(number)));
+        let whole = self.state.registers[number]
+            .whole
+            .unwrap_or_else(|| self.recall(at!(cpu.regs) + 4 * number, self.full_width(number)));
         *self.state.registers[number].whole.insert(whole)
     }
 

@@ -69,7 +69,9 @@ impl Translator<'_> {
     fn complement(&mut self, test: Symbol) -> Option<Symbol> {
         let Symbol::Unknown(_, value) = test else { return None };
         let graph = &self.builder.func.dfg;
-        let InstructionData::IntCompare { opcode: Opcode::Icmp, cond, args: [a, b] } = graph.insts[graph.value_def(value).inst()?] else {
+        let InstructionData::IntCompare { opcode: Opcode::Icmp, cond, args: [a, b] } =
+            graph.insts[graph.value_def(value).inst()?]
+        else {
             return None;
         };
         Some(Symbol::new(Width::Byte, self.builder.ins().icmp(cond.complement(), a, b)))
@@ -161,7 +163,13 @@ impl Alu for Translator<'_> {
 
     fn select(&mut self, test: Symbol, yes: Symbol, no: Symbol) -> Symbol {
         match test {
-            Symbol::Known(test) => if test.bits != 0 { yes } else { no },
+            Symbol::Known(test) => {
+                if test.bits != 0 {
+                    yes
+                } else {
+                    no
+                }
+            }
             Symbol::Unknown(_, test) => {
                 let (width, yes, no) = (yes.width(), self.value(yes), self.value(no));
                 Symbol::new(width, self.builder.ins().select(test, yes, no))

@@ -53,7 +53,9 @@ pub(crate) fn classify(insn: &Insn) -> (Op, Model) {
         return (Op::Invalid, Model::I8086);
     }
     let op = match (in_memory, escape, field) {
-        (true, 0 | 2 | 4 | 6, 2 | 3) | (false, 0 | 4 | 6, 2 | 3) | (false, 2, 5) | (false, 5, 4 | 5) => Op::FloatCompare,
+        (true, 0 | 2 | 4 | 6, 2 | 3) | (false, 0 | 4 | 6, 2 | 3) | (false, 2, 5) | (false, 5, 4 | 5) => {
+            Op::FloatCompare
+        }
         (false, 3 | 7, 5 | 6) => Op::FloatCompare,
         (false, 1, 4) if index == 4 => Op::FloatCompare,
         (true, 0 | 2 | 4 | 6, _) | (false, 0 | 4 | 6, _) => Op::FloatArithmetic,

@@ -92,7 +92,9 @@ fn integer_instructions_match_the_host() {
         let (mut rig, mut rng) = (Rig::new(Model::I686, FpuMode::None, engine), Rng::with_seed(386));
         for (bytes, defined, [wide, narrow]) in cases() {
             // BSWAP is undefined at 16 bits.
-            for (bits, prefix, host) in [(32, &[0x66][..], wide), (16, &[], narrow)].into_iter().take(if bytes == [0x0F, 0xC8] { 1 } else { 2 }) {
+            for (bits, prefix, host) in
+                [(32, &[0x66][..], wide), (16, &[], narrow)].into_iter().take(if bytes == [0x0F, 0xC8] { 1 } else { 2 })
+            {
                 rig.load(&[prefix, bytes].concat());
                 for before in std::iter::repeat_with(|| operands(&mut rng, bytes, bits)).take(TURNS) {
                     rig.restart();
@@ -102,7 +104,11 @@ fn integer_instructions_match_the_host() {
                     rig.cpu().set_flags(before[3]);
                     let (cpu, [eax, ecx, edx, flags]) = (rig.run(), host(before));
                     let found = [cpu.eax(), cpu.ecx(), cpu.edx(), cpu.flags() & defined];
-                    assert_eq!(found, [eax, ecx, edx, flags & defined], "{engine:?}: {bytes:02X?} at {bits} bits on {before:08X?}");
+                    assert_eq!(
+                        found,
+                        [eax, ecx, edx, flags & defined],
+                        "{engine:?}: {bytes:02X?} at {bits} bits on {before:08X?}"
+                    );
                 }
             }
         }

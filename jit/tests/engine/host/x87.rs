@@ -16,7 +16,8 @@ const INVALID: u16 = 0x0001;
 
 /// The opcode and ModRM of each register form, and of each memory form with the operand at SI.
 fn encodings() -> impl Iterator<Item = (u8, u8)> {
-    (0xD8..=0xDF).flat_map(|opcode| (0xC0..=0xFF).chain((0..8).map(|field| field << 3 | 4)).map(move |modrm| (opcode, modrm)))
+    (0xD8..=0xDF)
+        .flat_map(|opcode| (0xC0..=0xFF).chain((0..8).map(|field| field << 3 | 4)).map(move |modrm| (opcode, modrm)))
 }
 
 fn load(rig: &mut Rig, opcode: u8, modrm: u8) {
@@ -45,7 +46,8 @@ fn is_transcendental(opcode: u8, modrm: u8) -> bool {
 
 /// Clears what the manuals leave undefined, and the addresses of the last instruction.
 fn defined(mut state: State, opcode: u8, modrm: u8) -> State {
-    let compares = matches!((opcode, modrm >> 3 & 7), (0xD8 | 0xDA | 0xDC | 0xDE, 2 | 3)) && (opcode != 0xDA || modrm < 0xC0);
+    let compares =
+        matches!((opcode, modrm >> 3 & 7), (0xD8 | 0xDA | 0xDC | 0xDE, 2 | 3)) && (opcode != 0xDA || modrm < 0xC0);
     if !compares && !matches!((opcode, modrm), (0xD9, 0xE4 | 0xE5 | 0xF5 | 0xF8) | (0xDA, 0xE9) | (0xDD, 0xE0..=0xEF)) {
         state.status &= !CONDITION | C1;
     }
@@ -71,9 +73,12 @@ fn exact_instructions_match_the_host_to_the_bit() {
                 let wanted = before.after_host(opcode, modrm);
                 tried += 1;
                 // How far a partial remainder goes is the maker's choice.
-                let is_partial = opcode == 0xD9 && matches!(modrm, 0xF5 | 0xF8) && wanted.status & found.status & C2 != 0;
+                let is_partial =
+                    opcode == 0xD9 && matches!(modrm, 0xF5 | 0xF8) && wanted.status & found.status & C2 != 0;
                 if !is_partial && defined(found.clone(), opcode, modrm) != defined(wanted.clone(), opcode, modrm) {
-                    failures.push(format!("{opcode:02X} {modrm:02X}\nbefore {before:X?}\nfound  {found:X?}\nwanted {wanted:X?}"));
+                    failures.push(format!(
+                        "{opcode:02X} {modrm:02X}\nbefore {before:X?}\nfound  {found:X?}\nwanted {wanted:X?}"
+                    ));
                     break;
                 }
             }
@@ -87,18 +92,26 @@ fn moderate(rng: &mut Rng, modrm: u8, significand_bits: u32) -> State {
     let mut state = State { control: 0x037F, status: 0, tags: 0xFFF0, ..State::random(rng, 0xD9, modrm) };
     for (index, value) in state.stack.iter_mut().enumerate() {
         let sign = u16::from(rng.bool() && !(index == 0 && modrm == 0xF1)) << 15;
-        let exponent = if index == 0 { BIAS - rng.u16(if modrm == 0xF9 { 3 } else { 1 }..12) } else { BIAS + rng.u16(..6) - 3 };
-        *value = u128::from(sign | exponent) << 64 | u128::from((rng.u64(..) | 1 << 63) & u64::MAX << (64 - significand_bits));
+        let exponent =
+            if index == 0 { BIAS - rng.u16(if modrm == 0xF9 { 3 } else { 1 }..12) } else { BIAS + rng.u16(..6) - 3 };
+        *value = u128::from(sign | exponent) << 64
+            | u128::from((rng.u64(..) | 1 << 63) & u64::MAX << (64 - significand_bits));
     }
     state
 }
 
 fn assert_close(found: &State, wanted: &State, units: u128, what: &str) {
-    assert_eq!((found.tags, found.status >> 11 & 7, found.status & INVALID), (wanted.tags, wanted.status >> 11 & 7, wanted.status & INVALID), "{what}");
+    assert_eq!(
+        (found.tags, found.status >> 11 & 7, found.status & INVALID),
+        (wanted.tags, wanted.status >> 11 & 7, wanted.status & INVALID),
+        "{what}"
+    );
     let top = wanted.status >> 11 & 7;
     for index in (0..8).filter(|index| wanted.tags >> (2 * ((top + index) % 8)) & 3 != 3) {
         // Without the explicit bit, neighbouring values are neighbouring numbers.
-        let [a, b] = [found, wanted].map(|state| state.stack[usize::from(index)]).map(|bits| (bits >> 64) << 63 | bits & (u64::MAX >> 1) as u128);
+        let [a, b] = [found, wanted]
+            .map(|state| state.stack[usize::from(index)])
+            .map(|bits| (bits >> 64) << 63 | bits & (u64::MAX >> 1) as u128);
         assert!(a.abs_diff(b) <= units, "{what}: ST({index}) is {a:X}, not {b:X}");
     }
 }
@@ -110,7 +123,12 @@ fn transcendental_functions_are_within_one_unit_of_the_host() {
         for (opcode, modrm) in encodings().filter(|&(opcode, modrm)| is_transcendental(opcode, modrm)) {
             load(&mut rig, opcode, modrm);
             for before in std::iter::repeat_with(|| moderate(&mut rng, modrm, 64)).take(10 * TURNS) {
-                assert_close(&run(&mut rig, &before).unwrap(), &before.after_host(opcode, modrm), 1, &format!("{modrm:02X} on {before:X?}"));
+                assert_close(
+                    &run(&mut rig, &before).unwrap(),
+                    &before.after_host(opcode, modrm),
+                    1,
+                    &format!("{modrm:02X} on {before:X?}"),
+                );
             }
         }
     }
@@ -122,11 +140,14 @@ fn fast_instructions_are_as_close_to_the_host_as_doubles_allow() {
     for &engine in ENGINES {
         let (mut rig, mut rng) = (Rig::new(Model::I686, FpuMode::Fast, engine), Rng::with_seed(587));
         // The register forms that use no more than ST(0) and ST(1).
-        for (opcode, modrm) in encodings().filter(|&(opcode, modrm)| modrm >= 0xC0 && (modrm & 7 < 2 || opcode == 0xD9 && modrm >= 0xE0)) {
+        for (opcode, modrm) in
+            encodings().filter(|&(opcode, modrm)| modrm >= 0xC0 && (modrm & 7 < 2 || opcode == 0xD9 && modrm >= 0xE0))
+        {
             load(&mut rig, opcode, modrm);
             for before in std::iter::repeat_with(|| moderate(&mut rng, modrm, 53)).take(TURNS / 3) {
                 let Some(found) = run(&mut rig, &before) else { break };
-                let (wanted, what) = (before.after_host(opcode, modrm), format!("{opcode:02X} {modrm:02X} on {before:X?}"));
+                let (wanted, what) =
+                    (before.after_host(opcode, modrm), format!("{opcode:02X} {modrm:02X} on {before:X?}"));
                 assert_close(&found, &wanted, FOUR_UNITS_OF_A_DOUBLE, &what);
                 assert_eq!(found.flags, wanted.flags, "{what}");
             }

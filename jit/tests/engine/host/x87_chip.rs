@@ -39,7 +39,10 @@ impl State {
     pub fn from_image(image: &[u8; IMAGE_SIZE], memory: [u8; IMAGE_SIZE], flags: u16, ax: u16) -> Self {
         let word = |field: usize| u16::from_le_bytes([image[4 * field], image[4 * field + 1]]);
         let stack = std::array::from_fn(|index| {
-            image[REGISTERS_OFFSET + 10 * index..][..10].iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
+            image[REGISTERS_OFFSET + 10 * index..][..10]
+                .iter()
+                .rev()
+                .fold(0, |bits, &byte| bits << 8 | u128::from(byte))
         });
         Self { control: word(0), status: word(1), tags: word(2), stack, memory, flags: flags & ARITHMETIC_FLAGS, ax }
     }

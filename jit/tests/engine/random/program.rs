@@ -42,7 +42,12 @@ pub enum Kind {
     Switch,
     Call(usize, Route),
     /// An instruction, and one that writes to its byte `at`. Of the writer there is the opcode, ModRM and immediate.
-    Patch { target: Vec<u8>, at: u16, writer: Vec<u8>, writer_first: bool },
+    Patch {
+        target: Vec<u8>,
+        at: u16,
+        writer: Vec<u8>,
+        writer_first: bool,
+    },
 }
 
 #[derive(Clone)]

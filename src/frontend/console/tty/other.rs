@@ -32,7 +32,8 @@ pub(in crate::frontend) fn has_input(patience: Duration) -> bool {
         return crossterm::event::poll(patience).unwrap_or(true);
     }
     let (receiver, left) = &mut *INPUT.lock().unwrap_or_else(PoisonError::into_inner);
-    !left.is_empty() || receiver.recv_timeout(patience).map(|chunk| left.extend(chunk)) != Err(RecvTimeoutError::Timeout)
+    !left.is_empty()
+        || receiver.recv_timeout(patience).map(|chunk| left.extend(chunk)) != Err(RecvTimeoutError::Timeout)
 }
 
 /// Waits up to `patience` for a key, and says whether the terminal has gone.

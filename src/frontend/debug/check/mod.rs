@@ -58,7 +58,8 @@ impl Bench<'_> {
         let entry = self.launcher.entry();
         let (machine, console) = self.start(entry)?;
         let mut survey = Survey::new(&machine, self.launcher.size());
-        let usual = self.play((machine, console), |machine, until, monitor| survey.run_until(machine, until, monitor))?;
+        let usual =
+            self.play((machine, console), |machine, until, monitor| survey.run_until(machine, until, monitor))?;
         let compare = |start| Ok::<_, Ending>(self.play(start, Machine::run_monitored)?.differences(&usual));
 
         let mut findings = Vec::new();
@@ -88,7 +89,8 @@ impl Bench<'_> {
 
     fn start(&self, entry: Entry) -> Result<(Machine, MemoryConsole), Ending> {
         let console = MemoryConsole::default();
-        let mut machine = self.launcher.machine(crate::machine::Speed::Fixed(self.cycles), entry, Box::new(console.clone()));
+        let mut machine =
+            self.launcher.machine(crate::machine::Speed::Fixed(self.cycles), entry, Box::new(console.clone()));
         self.launcher.load(&mut machine, &self.guest)?;
         machine.set_keys_may_come(true);
         Ok((machine, console))

@@ -106,7 +106,10 @@ impl Survey {
         let cpu = self.newest.map_or("8086".into(), |(model, instruction)| {
             format!("{}, {}", format!("{model:?}").trim_start_matches('I'), reason(instruction))
         });
-        [Some(cpu), self.first_x87.map(|first| format!("with an x87, {}", reason(first)))].into_iter().flatten().collect()
+        [Some(cpu), self.first_x87.map(|first| format!("with an x87, {}", reason(first)))]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// A line for each part of memory in which the program read what it had not put there.

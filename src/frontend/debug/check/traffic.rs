@@ -52,7 +52,10 @@ impl Traffic {
     pub(super) fn ports(&self) -> Vec<String> {
         let mut devices = BTreeMap::<_, Vec<u32>>::new();
         for &(port, is_write) in &self.ports {
-            devices.entry((names::port(port), if is_write { "writes" } else { "reads" })).or_default().push(port.into());
+            devices
+                .entry((names::port(port), if is_write { "writes" } else { "reads" }))
+                .or_default()
+                .push(port.into());
         }
         let line = |((device, verb), ports): (_, Vec<u32>)| {
             format!("{device}: {verb} {}", stretches(&ports, |port| format!("{port:02X}h")))
