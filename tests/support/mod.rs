@@ -176,3 +176,37 @@ impl Pc {
         self.machine.text_screen().expect("the screen shows text").to_string()
     }
 }
+
+impl Pc {
+    /// A PC in one of the BIOS's video modes.
+    pub fn in_mode(mode: u8) -> Self {
+        let mut pc = Self::new();
+        pc.int(0x10, &[(Reg::Ax, mode.into())]);
+        pc
+    }
+
+    /// The picture, once the monitor has drawn all that has been done to it.
+    pub fn picture(&mut self) -> Picture {
+        self.wait_ms(40);
+        Picture(self.frame())
+    }
+}
+
+pub struct Picture(pub Frame);
+
+impl Picture {
+    pub fn size(&self) -> (usize, usize) {
+        (self.0.width(), self.0.height())
+    }
+
+    /// As `0xRRGGBB`.
+    pub fn at(&self, x: usize, y: usize) -> u32 {
+        self.0.pixels()[y * self.0.width() + x]
+    }
+
+    /// The places of all the pixels that are not black, row by row.
+    pub fn lit(&self) -> Vec<(usize, usize)> {
+        let lit = self.0.pixels().iter().enumerate().filter(|&(_, &colour)| colour != 0);
+        lit.map(|(index, _)| (index % self.0.width(), index / self.0.width())).collect()
+    }
+}

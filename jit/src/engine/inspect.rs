@@ -88,7 +88,12 @@ impl Engine {
 
     pub(super) fn sample(&mut self, weight: u64) {
         let pc = self.cpu().pc();
-        let block = self.cache.covering(pc.linear() as usize).last().map(|id| &self.cache.blocks[id as usize]);
+        // Blocks overlap: one starts wherever a run has ended, and a loop's first turn is part of the block before it.
+        let blocks = self.cache.covering(pc.linear() as usize).map(|id| &self.cache.blocks[id as usize]);
+        #[cfg(feature = "native")]
+        let block = blocks.max_by_key(|block| (block.history.runs, Reverse(block.start)));
+        #[cfg(not(feature = "native"))]
+        let block = blocks.min_by_key(|block| block.start);
         let tier = match block {
             None => Tier::Uncached,
             #[cfg(feature = "native")]

@@ -1,6 +1,7 @@
 //! From a plan to executable memory, through Cranelift.
 
 use std::{
+    error::Error,
     sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
@@ -121,15 +122,18 @@ impl Compiler {
     /// Compiles the function in the context, and makes it executable.
     fn load(&mut self, isa: OwnedTargetIsa) -> Result<Code, String> {
         let mut module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
-        let defined = module.declare_anonymous_function(&self.context.func.signature).and_then(|id| {
-            module.define_function(id, &mut self.context)?;
-            module.finalize_definitions()?;
-            Ok(module.get_finalized_function(id).expose_provenance())
-        });
+        let defined = self.define(&mut module).map_err(|error| error.to_string());
         let size = self.context.compiled_code().map_or(0, |code| code.code_buffer().len());
         let mut code = Code { module: Mutex::new(Some(module)), address: 0, size };
-        code.address = defined.map_err(|error| error.to_string())?;
+        code.address = defined?;
         Ok(code)
+    }
+
+    fn define(&mut self, module: &mut JITModule) -> Result<usize, Box<dyn Error>> {
+        let id = module.declare_anonymous_function(&self.context.func.signature)?;
+        module.define_function(id, &mut self.context)?;
+        module.finalize_definitions()?;
+        Ok(module.get_finalized_function(id).expose_provenance())
     }
 }
 

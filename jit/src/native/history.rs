@@ -10,7 +10,7 @@ const MAX_TARGETS: usize = 96;
 #[repr(C)]
 pub(crate) struct History {
     /// How often the dispatcher has come to the block.
-    pub(super) runs: u32,
+    pub runs: u32,
     /// The value of `runs` from which the compiler wants to hear of it.
     pub(super) next_visit: u32,
     is_indirect: bool,

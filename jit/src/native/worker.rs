@@ -19,7 +19,7 @@ const THREAD_GONE: &str = "the compiling thread has ended";
 type Finished = Result<Compiled, String>;
 
 enum Mode {
-    Blocking(Box<Compiler>, Option<Finished>),
+    Blocking(Box<Compiler>, Box<Option<Finished>>),
     Unstarted(Option<Observer>),
     Thread { plans: Sender<Plan>, finished: Receiver<Finished>, in_flight: usize, shares_core: bool },
 }
@@ -31,7 +31,7 @@ impl Worker {
         Self(if in_background {
             Mode::Unstarted(observer)
         } else {
-            Mode::Blocking(Box::new(Compiler::new(observer)), None)
+            Mode::Blocking(Box::new(Compiler::new(observer)), Box::default())
         })
     }
 
@@ -50,7 +50,7 @@ impl Worker {
 
     pub fn submit(&mut self, plan: Plan) -> Result<(), String> {
         match &mut self.0 {
-            Mode::Blocking(compiler, finished) => *finished = Some(compile(compiler, plan)),
+            Mode::Blocking(compiler, finished) => **finished = Some(compile(compiler, plan)),
             Mode::Unstarted(observer) => {
                 self.0 = start(observer.take())?;
                 self.submit(plan)?;

@@ -16,9 +16,9 @@ impl Environment {
     /// Reads the environment at `segment`. Zero stands for an empty one.
     pub(in crate::dos) fn read(memory: &Memory, segment: u16) -> DosResult<Self> {
         let (mut strings, mut size) = (Vec::new(), 0);
-        while segment != 0 {
+        loop {
             let string = memory.read_until(SegOff::new(segment, size as u16), 0, Self::MAX_SIZE);
-            if string.is_empty() {
+            if segment == 0 || string.is_empty() {
                 break;
             }
             size += string.len() + 1;

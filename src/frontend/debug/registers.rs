@@ -20,7 +20,7 @@ const FLAGS: [(&str, Flag); 9] = [
 pub(super) fn changed(before: &Cpu, after: &Cpu) -> impl Iterator<Item = String> {
     let general = Reg::ALL.into_iter().zip(GENERAL).filter_map(|(reg, name)| match before.reg(reg) ^ after.reg(reg) {
         0 => None,
-        ..=0xFFFF => Some(format!("{name}={:04X}", after.reg(reg) as u16)),
+        1..=0xFFFF => Some(format!("{name}={:04X}", after.reg(reg) as u16)),
         _ => Some(format!("E{name}={:08X}", after.reg(reg))),
     });
     let segments = Seg::ALL.into_iter().zip(SEGMENTS);

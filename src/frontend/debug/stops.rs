@@ -53,7 +53,7 @@ impl Stops {
         for Watchpoint { range, kind, contents: before } in &mut self.watchpoints {
             let is_touched = |write| {
                 accesses.iter().any(|access| {
-                    let end = access.linear + u32::from(access.length);
+                    let end = access.linear + access.length;
                     access.write == write && access.linear < range.end && range.start < end
                 })
             };

@@ -99,7 +99,8 @@ impl Session<'_> {
         let state = match &self.ended {
             Some(_) if self.closes_at_a_key() => Some("ended, press a key".into()),
             Some((ending, _)) => {
-                Some(ending.message().and_then(|text| text.lines().next().map(Into::into)).unwrap_or("ended".into()))
+                let message = ending.message().unwrap_or("ended".into());
+                message.lines().next().map(|line| line.trim_end_matches(':').into())
             }
             None if self.is_paused => Some("paused".into()),
             None if self.debugger.as_ref().is_some_and(|debugger| debugger.is_holding()) => Some("held by GDB".into()),

@@ -180,7 +180,7 @@ impl Alu {
     /// `None` if the operands are unordered.
     #[inline(always)]
     pub fn compare(&mut self, a: F80, b: F80, comparison: Comparison) -> Option<Ordering> {
-        if !(a.is_normal() && b.is_normal()) && !self.binary(a, b, |_, _, _| Some(a)).is_number() {
+        if !(a.is_normal() && b.is_normal() || self.binary(a, b, |_, _, _| Some(a)).is_number()) {
             if comparison == Comparison::Ordered {
                 self.raised |= INVALID;
             }

@@ -80,7 +80,7 @@ fn operands(rng: &mut Rng, bytes: &[u8], bits: u32) -> State {
     match bytes {
         [0xF7, 0xF1] => (ecx, edx) = (ecx | 1, (edx & mask) % ((ecx | 1) & mask)),
         [0xF7, 0xF9] => (ecx, edx) = (ecx & !1 | 2, ((eax << (32 - bits)) as i32 >> 31) as u32),
-        [0xD3, 0xE0..] | [0x0F, 0xA5 | 0xAD, _] if bits == 16 => ecx &= !0x10,
+        [0xD3, 0xE0..=0xFF] | [0x0F, 0xA5 | 0xAD, _] if bits == 16 => ecx &= !0x10,
         _ => {}
     }
     [eax, ecx, edx, rng.u32(..) & ALL]

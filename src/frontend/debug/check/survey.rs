@@ -89,7 +89,7 @@ impl Survey {
         // Taking an interrupt reads its vector, which is no assumption of the program's.
         let is_vector = |linear: u32| memory.read_u16(linear & !3) == cpu.ip() && linear < 0x400;
         for access in accesses.iter().filter(|access| access.write || is_programs && !is_vector(access.linear)) {
-            for linear in access.linear..access.linear + u32::from(access.length) {
+            for linear in access.linear..access.linear + access.length {
                 let index = linear as usize % MEGABYTE;
                 if self.first_use[index] == Use::None {
                     // DOS may have put something there on the program's behalf. The BIOS's data changes by itself.

@@ -24,6 +24,7 @@ pub(in crate::frontend) const GDB_INIT: &str = include_str!("jitdos.gdb");
 
 /// A peer that takes no reply for this long is dropped.
 const WRITE_PATIENCE: Duration = Duration::from_secs(2);
+const OK_PACKET: &[u8] = b"$OK#9a";
 const ACCEPT_PERIOD: Duration = Duration::from_millis(10);
 
 type Stub = GdbStubStateMachine<'static, Probe, Link>;
@@ -138,7 +139,11 @@ impl Debugger {
             other => other,
         };
         match next {
-            Ok(Stub::Disconnected(stub)) if stub.get_reason() == DisconnectReason::Kill => return Err(Ending::Stopped),
+            Ok(Stub::Disconnected(stub)) if stub.get_reason() == DisconnectReason::Kill => {
+                // gdbstub leaves a kill unanswered, which GDB reports as an error.
+                let _ = (&socket).write_all(OK_PACKET);
+                return Err(Ending::Stopped);
+            }
             next => self.keep(probe, socket, next.ok()),
         }
         Ok(())

@@ -1,0 +1,68 @@
+//! Screenshots and recordings.
+
+use crate::rig::{ENGINES, Folder, finish};
+
+/// Waits for nine ticks: `mov cx, 9; hlt; loop $-1`.
+const HALF_A_SECOND: &[u8] = b"\xB9\x09\x00\xF4\xE2\xFD";
+const MODE_13H: &[u8] = b"\xB8\x13\x00\xCD\x10";
+const REST: &[u8] = b"\xF4\xEB\xFD";
+
+/// Sets the DAC's colour 0.
+fn background([red, green, blue]: [u8; 3]) -> Vec<u8> {
+    vec![0xB8, 0x10, 0x10, 0x31, 0xDB, 0xB6, red, 0xB9, blue, green, 0xCD, 0x10]
+}
+
+/// The first pixel's colour in each of a GIF's frames, and the frame's time in hundredths of a second.
+pub fn frames(bytes: &[u8]) -> Vec<([u8; 3], u16)> {
+    let mut options = gif::DecodeOptions::new();
+    options.set_color_output(gif::ColorOutput::RGBA);
+    let frames = options.read_info(bytes).unwrap().into_iter().map(Result::unwrap);
+    frames.map(|frame| (*frame.buffer.first_chunk().unwrap(), frame.delay)).collect()
+}
+
+/// The left channel of a WAV file.
+pub fn samples(bytes: &[u8]) -> Vec<i16> {
+    hound::WavReader::new(bytes).unwrap().samples().step_by(2).map(Result::unwrap).collect()
+}
+
+#[test]
+fn a_screenshot_has_the_modes_size_even_after_a_fault() {
+    let folder = Folder::with(&[("a.com", &[MODE_13H, &background([63, 32, 1]), b"\x0F\x0B"].concat())]);
+    folder.run("--headless --screenshot a.png a").says(126, "invalid opcode");
+    assert!(folder.picture("a.png") == ((320, 200), vec![[0xFF, 0x82, 0x04]; 64_000]));
+}
+
+#[test]
+fn a_gif_keeps_the_pace_and_the_colours_across_modes_and_repeats_exactly() {
+    let mode_12h = b"\xB8\x12\x00\xCD\x10";
+    let program = [MODE_13H, &background([63, 32, 1]), HALF_A_SECOND, mode_12h, &background([1, 2, 3]), REST].concat();
+    let folder = Folder::with(&[("a.com", &program)]);
+    let [compiled, interpreted] = ENGINES.map(|engine| {
+        folder.run(&format!("{engine} --headless --speed 486 --seconds 2 --record a.gif a")).gives(0, "");
+        folder.read("a.gif")
+    });
+    assert_eq!(compiled, interpreted);
+    let frames = frames(&compiled);
+    let time = |wanted| frames.iter().filter(|(colour, _)| *colour == wanted).map(|(_, time)| time).sum::<u16>();
+    assert!(time([0xFF, 0x82, 0x04]).abs_diff(49) <= 4 && time([4, 8, 12]).abs_diff(151) <= 4, "{frames:?}");
+    assert_eq!(frames.iter().map(|(_, time)| time).sum::<u16>(), 200);
+}
+
+#[test]
+fn a_wav_has_the_runs_length_its_silence_and_its_pitch() {
+    let tone = b"\xB0\xB6\xE6\x43\xB0\x98\xE6\x42\xB0\x0A\xE6\x42\xB0\x03\xE6\x61";
+    let folder = Folder::with(&[("a.com", &[HALF_A_SECOND, tone, REST].concat())]);
+    folder.run("--headless --speed 486 --seconds 2 --wav a.wav a").gives(0, "");
+    let samples = samples(&folder.read("a.wav"));
+    assert_eq!(samples.len(), 96_000);
+    assert!(samples[..20_000].iter().all(|&sample| sample == 0));
+    assert_eq!(samples[48_000..].windows(2).filter(|pair| pair[0] < 0 && pair[1] >= 0).count(), 440);
+}
+
+#[test]
+fn raw_video_is_70_pictures_a_second() {
+    let folder = Folder::with(&[("a.com", &[MODE_13H, &background([8, 8, 8]), REST].concat())]);
+    let video = finish(&mut folder.command("--headless --speed 486 --seconds 1 --raw-video - a"), b"").stdout;
+    assert_eq!(video.matches("P6\n320 200\n255\n").count(), 70);
+    assert!(video.ends_with(&format!("255\n{}", " ".repeat(3 * 64_000))));
+}

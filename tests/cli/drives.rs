@@ -1,0 +1,58 @@
+//! Host folders as drives, and staying inside them.
+
+use std::fs;
+
+use crate::rig::{Folder, finish};
+
+/// Runs one line of a batch file that is on drive C:, which is the folder `drive`.
+fn shell(folder: &Folder, options: &str, line: &str) -> String {
+    folder.write("drive/t.bat", format!("@echo off\n{line}").as_bytes());
+    folder.run(&format!("--drive C=drive {options} drive/t.bat")).stdout
+}
+
+#[test]
+fn another_drive_is_reached_by_its_letter() {
+    let folder = Folder::with(&[("other/Mixed.Txt", b"old")]);
+    assert_eq!(shell(&folder, "--drive d=other", "type d:mixed.txt\necho new>D:\\MIXED.TXT"), "old");
+    assert_eq!(folder.read("other/Mixed.Txt"), b"new\r\n");
+}
+
+#[test]
+fn a_program_outside_the_drives_gets_its_own_folder() {
+    let folder = Folder::with(&[("drive/file", b""), ("tools/t.bat", b"@type d:data"), ("tools/data", b"found")]);
+    folder.run("--drive C=drive tools/t.bat").gives(0, "found");
+}
+
+#[test]
+fn read_only_refuses_every_change() {
+    let folder = Folder::with(&[("drive/file", b"kept")]);
+    let changes = "echo x>file\necho x>>file\necho x>new\nren file other\ndel file\nmd sub\ntype file";
+    assert_eq!(shell(&folder, "--read-only", changes), "kept");
+    assert_eq!(fs::read_dir(folder.path("drive")).unwrap().count(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn neither_dots_nor_links_lead_out_of_a_drive() {
+    let folder = Folder::with(&[("secret", b"secret"), ("drive/file", b"inside")]);
+    for (target, link) in [("../secret".into(), "link"), ("..".into(), "up"), (folder.path("new"), "dangling")] {
+        std::os::unix::fs::symlink(target, folder.path("drive").join(link)).unwrap();
+    }
+    let names = ["..\\secret", "/../secret", "link", "up\\secret", "dangling", "up\\new"];
+    let attempts = names.map(|name| format!("type {name}\necho x>{name}\ncopy file {name} >nul\ndel {name}\n"));
+    assert_eq!(shell(&folder, "", &(attempts.concat() + "md up\\sub\ncd up\ntype secret\ntype file")), "inside");
+    assert_eq!(folder.read("secret"), b"secret");
+    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_booted_image_changes_only_when_asked() {
+    // Write this sector over itself with its first byte changed, and end.
+    let code = b"\xFE\x06\x00\x7C\xB8\x01\x03\xBB\x00\x7C\x41\xCD\x13\xCD\x20";
+    let sector = [&code[..], &[0; 495], &[0x55, 0xAA]].concat();
+    let folder = Folder::with(&[("disk", &sector)]);
+    for (option, first) in [("", 0xFE), ("--save-disk", 0xFF)] {
+        finish(&mut folder.command(&format!("--headless {option} --boot disk")), b"").gives(0, "");
+        assert_eq!(folder.read("disk"), [&[first], &sector[1..]].concat());
+    }
+}

@@ -1,0 +1,17 @@
+//! Tests of the command, from outside. Those that need another program, such as GDB, are ignored unless asked for.
+
+mod bad_input;
+mod capture;
+mod check;
+mod drives;
+#[cfg(unix)]
+mod endings;
+mod gdb;
+mod rig;
+mod running;
+#[cfg(unix)]
+mod terminal;
+mod trace;
+mod watch;
+#[cfg(target_os = "linux")]
+mod window;

@@ -1,0 +1,12 @@
+//! Tests of DOS, as a guest program sees it, on drives in memory.
+
+mod console;
+mod fcb;
+mod files;
+mod memory;
+mod names;
+mod process;
+mod rig;
+mod shell;
+#[path = "../support/mod.rs"]
+mod support;

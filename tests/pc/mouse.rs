@@ -1,0 +1,60 @@
+//! The mouse driver, INT 33h.
+
+use jitdos::MouseButton;
+use jitdos::jit::Reg::{Ax, Bx, Cx, Dx};
+use jitdos::jit::SegOff;
+
+use crate::support::{BUFFER, Pc, SEGMENT};
+
+fn with_mouse(mode: u8) -> Pc {
+    let mut pc = Pc::in_mode(mode);
+    assert_eq!(pc.int(0x33, &[(Ax, 0)]).ax(), 0xFFFF);
+    pc
+}
+
+fn state(pc: &mut Pc) -> [u16; 3] {
+    let cpu = pc.int(0x33, &[(Ax, 3)]);
+    [cpu.bx(), cpu.cx(), cpu.dx()]
+}
+
+#[test]
+fn the_position_is_in_the_drivers_own_units_and_range() {
+    let mut pc = with_mouse(0x13);
+    pc.machine.move_mouse(0.25, 0.75);
+    pc.machine.set_mouse_button(MouseButton::Right, true);
+    assert_eq!(state(&mut pc), [2, 160, 150]);
+    pc.int(0x33, &[(Ax, 8), (Cx, 10), (Dx, 20)]);
+    pc.machine.move_mouse(1.0, 1.0);
+    assert_eq!(state(&mut pc), [2, 638, 20]);
+}
+
+#[test]
+fn presses_are_counted_until_they_are_read() {
+    let mut pc = with_mouse(0x12);
+    [true, false, true, false].into_iter().for_each(|is_down| pc.machine.set_mouse_button(MouseButton::Left, is_down));
+    assert_eq!([0; 2].map(|_| pc.int(0x33, &[(Ax, 5), (Bx, 0)]).bx()), [2, 0]);
+}
+
+#[test]
+fn the_cursor_is_drawn_only_while_it_is_shown() {
+    let mut pc = with_mouse(0x12);
+    pc.machine.move_mouse(0.5, 0.5);
+    pc.int(0x33, &[(Ax, 1)]);
+    let lit = pc.picture().lit();
+    assert!(lit.len() > 20 && lit.iter().all(|(x, y)| (319..336).contains(x) && (239..256).contains(y)), "{lit:?}");
+    pc.int(0x33, &[(Ax, 2)]);
+    assert_eq!(pc.picture().lit(), []);
+}
+
+#[test]
+fn a_handler_hears_only_the_events_that_it_asked_for() {
+    let (mut pc, handler) = (with_mouse(0x12), SegOff::new(SEGMENT, BUFFER));
+    // mov [cs:5000h], cx; inc byte [cs:5002h]; retf
+    pc.write(handler, &[0x2E, 0x89, 0x0E, 0x00, 0x50, 0x2E, 0xFE, 0x06, 0x02, 0x50, 0xCB]);
+    pc.int(0x33, &[(Ax, 0x0C), (Cx, 2), (Dx, BUFFER)]);
+    pc.machine.move_mouse(0.25, 0.5);
+    pc.wait_ms(10);
+    pc.machine.set_mouse_button(MouseButton::Left, true);
+    pc.wait_ms(10);
+    assert_eq!(pc.read(SegOff::new(SEGMENT, 0x5000), 3), [160, 0, 1]);
+}

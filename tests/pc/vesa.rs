@@ -1,0 +1,56 @@
+//! The VESA BIOS, and its banked modes.
+
+use jitdos::jit::Reg::{Ax, Bx, Cx, Di, Dx};
+use jitdos::jit::SegOff;
+
+use crate::support::{BUFFER, Pc, SEGMENT};
+
+const SUCCEEDED: u16 = 0x004F;
+const BLOCK: SegOff = SegOff::new(SEGMENT, BUFFER);
+
+#[test]
+fn the_bios_is_version_2_and_describes_a_mode() {
+    let mut pc = Pc::new();
+    assert_eq!(pc.int(0x10, &[(Ax, 0x4F00), (Di, BUFFER)]).ax(), SUCCEEDED);
+    assert_eq!(pc.read(BLOCK, 6), b"VESA\0\x02");
+    assert_eq!(pc.int(0x10, &[(Ax, 0x4F01), (Cx, 0x111)]).ax(), SUCCEEDED);
+    assert_eq!(pc.read(BLOCK.plus(0x10), 6), [1280u16, 640, 480].map(u16::to_le_bytes).concat());
+    assert_eq!(pc.read(BLOCK.plus(0x19), 1), [16]);
+}
+
+#[test]
+fn each_depth_shows_a_red_pixel_in_its_last_bank() {
+    let modes: [(u16, usize, usize, &[u8]); 6] = [
+        (0x101, 640, 480, &[40]),
+        (0x110, 640, 480, &[0x00, 0x7C]),
+        (0x114, 800, 600, &[0x00, 0xF8]),
+        (0x212, 640, 480, &[0, 0, 0xFF]),
+        (0x118, 1024, 768, &[0, 0, 0xFF, 0]),
+        (0x107, 1280, 1024, &[40]),
+    ];
+    for (mode, width, height, pixel) in modes {
+        let (mut pc, at) = (Pc::new(), (width * height - 1) * pixel.len());
+        assert_eq!(pc.int(0x10, &[(Ax, 0x4F02), (Bx, mode)]).ax(), SUCCEEDED);
+        assert_eq!(pc.int(0x10, &[(Ax, 0x4F05), (Bx, 0), (Dx, (at >> 16) as u16)]).ax(), SUCCEEDED);
+        pc.store(SegOff::new(0xA000, at as u16), pixel);
+        let picture = pc.picture();
+        assert_eq!((picture.size(), picture.lit()), ((width, height), vec![(width - 1, height - 1)]), "{mode:X}h");
+        assert_eq!(picture.at(width - 1, height - 1), 0xFF_00_00, "{mode:X}h");
+    }
+}
+
+#[test]
+fn the_display_start_scrolls() {
+    let mut pc = Pc::new();
+    pc.int(0x10, &[(Ax, 0x4F02), (Bx, 0x101)]);
+    pc.store(SegOff::new(0xA000, 10 * 640), &[15]);
+    assert_eq!(pc.int(0x10, &[(Ax, 0x4F07), (Bx, 0), (Cx, 0), (Dx, 7)]).ax(), SUCCEEDED);
+    assert_eq!(pc.picture().lit(), [(0, 3)]);
+}
+
+#[test]
+fn a_linear_frame_buffer_and_an_unknown_mode_are_refused() {
+    for mode in [0x4101, 0x1FF] {
+        assert_eq!(Pc::new().int(0x10, &[(Ax, 0x4F02), (Bx, mode)]).ax(), 0x014F);
+    }
+}
