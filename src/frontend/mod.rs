@@ -41,3 +41,8 @@ pub fn main() -> ExitCode {
     };
     ending.unwrap_or_else(Ending::announced).exit()
 }
+
+/// Reads one option and runs nothing, for fuzzing. An error is the message that the user would see.
+pub fn check_option(option: &str) -> Result<(), String> {
+    Options::try_parse_from(["jitdos", option]).map(drop).map_err(|error| error.to_string())
+}

@@ -8,7 +8,8 @@ use crate::capture::{frames, samples};
 use crate::rig::{CHATTER, Folder, JITDOS, Running, await_part, finish};
 
 /// Creates the file `out`, writes `out` to it and prints `!`, and then loops with interrupts off.
-const WRITER: &[u8] = b"\xB4\x3C\x31\xC9\xBA\x1B\x01\xCD\x21\x93\xB4\x40\xB1\x03\xCD\x21\xB4\x02\xB2!\xCD\x21\xFA\xEB\xFE\0\0out\0";
+const WRITER: &[u8] =
+    b"\xB4\x3C\x31\xC9\xBA\x1B\x01\xCD\x21\x93\xB4\x40\xB1\x03\xCD\x21\xB4\x02\xB2!\xCD\x21\xFA\xEB\xFE\0\0out\0";
 
 fn signal(folder: &Folder, process: &Running, name: &str) {
     finish(folder.tool("sh").args(["-c", &format!("kill -{name} {}", process.0.id())]), b"").gives(0, "");

@@ -34,7 +34,9 @@ fn a_batch_file_sees_the_environment_and_passes_its_status_on() {
 
 #[test]
 fn hex_is_taken_as_people_paste_it() {
-    for hex in ["b8074ccd21", "0xB8, 0x07, 0x4C,\r\n0xCD, 0x21", "0B8h 07h 4Ch 0CDh 21h", "00000000: b807 4ccd 21  ..L.!"] {
+    for hex in
+        ["b8074ccd21", "0xB8, 0x07, 0x4C,\r\n0xCD, 0x21", "0B8h 07h 4Ch 0CDh 21h", "00000000: b807 4ccd 21  ..L.!"]
+    {
         finish(Folder::with(&[]).command("--hex").arg(hex), b"").gives(7, "");
     }
 }

@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 use crate::rig::{Folder, Running, await_part, finish};
 
 /// In mode 13h, prints each new byte that port 60h shows, and ends when Esc is released.
-const SCAN_CODES: &[u8] = b"\xB0\x13\xCD\x10\xF4\xE4\x60\x38\xD8\x74\xF9\x88\xC3\x92\xB4\x06\xCD\x21\x80\xFB\x81\x75\xED\xC3";
+const SCAN_CODES: &[u8] =
+    b"\xB0\x13\xCD\x10\xF4\xE4\x60\x38\xD8\x74\xF9\x88\xC3\x92\xB4\x06\xCD\x21\x80\xFB\x81\x75\xED\xC3";
 
 struct Desktop {
     folder: Folder,

@@ -60,7 +60,8 @@ fn xms_keeps_what_is_moved_to_it_and_refuses_what_is_out_of_range() {
     assert_eq!(xms(&mut dos, 0x0900, 128), 1);
     let handle = dos.pc.cpu().dx();
     dos.pc.write(SegOff::new(0x5000, 0), b"kept");
-    let moves = [([0, 0, 0x5000, handle, 0, 1], 1), ([handle, 0, 1, 0, 0, 0x6000], 1), ([handle, 0, 2, 0, 0, 0x6000], 0)];
+    let moves =
+        [([0, 0, 0x5000, handle, 0, 1], 1), ([handle, 0, 1, 0, 0, 0x6000], 1), ([handle, 0, 2, 0, 0, 0x6000], 0)];
     for (places, success) in moves {
         dos.pc.write(DATA, &[&[4, 0, 0, 0][..], places.map(u16::to_le_bytes).as_flattened()].concat());
         assert_eq!(xms(&mut dos, 0x0B00, 0), success);

@@ -122,7 +122,9 @@ fn blaster() -> Pc {
 fn the_sound_blaster_plays_direct_samples() {
     let mut pc = blaster();
     // mov dx, 22Ch; again: mov al, 10h; out dx, al; not bl; mov al, bl; out dx, al; mov cx, 14993; loop $; jmp again
-    pc.begin(&[0xBA, 0x2C, 2, 0xB0, 0x10, 0xEE, 0xF6, 0xD3, 0x88, 0xD8, 0xEE, 0xB9, 0x91, 0x3A, 0xE2, 0xFE, 0xEB, 0xF1]);
+    pc.begin(&[
+        0xBA, 0x2C, 2, 0xB0, 0x10, 0xEE, 0xF6, 0xD3, 0x88, 0xD8, 0xEE, 0xB9, 0x91, 0x3A, 0xE2, 0xFE, 0xEB, 0xF1,
+    ]);
     assert_eq!(pitch(&mut pc), 800);
 }
 
@@ -131,7 +133,8 @@ fn the_sound_blaster_plays_by_dma_and_then_interrupts() {
     let mut pc = blaster();
     pc.write(SegOff::new(0x5000, 0), &[[0x40; 10], [0xC0; 10]].concat().repeat(150));
     let [low, high] = 2999u16.to_le_bytes();
-    for (port, bytes) in [(0x0C, &[0][..]), (0x0B, &[0x49]), (2, &[0, 0]), (3, &[low, high]), (0x83, &[5]), (10, &[1])] {
+    for (port, bytes) in [(0x0C, &[0][..]), (0x0B, &[0x49]), (2, &[0, 0]), (3, &[low, high]), (0x83, &[5]), (10, &[1])]
+    {
         pc.out(port, bytes);
     }
     pc.out(0x22C, &[0x40, 156, 0x14, low, high]);

@@ -1,0 +1,26 @@
+//! Runs the trial of tests/hostile that `JITDOS_TRIAL` names. All share one binary, because each link takes long.
+#![no_main]
+
+#[path = "../../tests/hostile/guarded_drive.rs"]
+mod guarded_drive;
+#[path = "../../tests/hostile/pair.rs"]
+mod pair;
+#[path = "../../tests/hostile/trials.rs"]
+mod trials;
+
+use std::sync::LazyLock;
+
+static TRIAL: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("JITDOS_TRIAL").as_deref() {
+    Ok("batch") => trials::batch,
+    Ok("boot") => trials::boot,
+    Ok("calls") => trials::calls,
+    Ok("decoder") => trials::decoder,
+    Ok("exe") => trials::exe,
+    Ok("options") => trials::options,
+    Ok("paths") => trials::paths,
+    Ok("ports") => trials::ports,
+    Ok("program") => trials::program,
+    _ => panic!("set JITDOS_TRIAL to batch, boot, calls, decoder, exe, options, paths, ports or program"),
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TRIAL(bytes));

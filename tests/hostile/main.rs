@@ -1,0 +1,87 @@
+//! Seeded runs of the trials that `fuzz/` runs under coverage. `JITDOS_ROUNDS` multiplies their number.
+
+mod guarded_drive;
+mod pair;
+mod trials;
+
+use std::panic::catch_unwind;
+
+use fastrand::Rng;
+
+fn repeat(rounds: u64, trial: fn(&[u8]), make: impl Fn(&mut Rng) -> Vec<u8>) {
+    let factor = std::env::var("JITDOS_ROUNDS").map_or(1, |factor| factor.parse().unwrap());
+    for seed in 0..rounds * factor {
+        let input = make(&mut Rng::with_seed(seed));
+        assert!(catch_unwind(|| trial(&input)).is_ok(), "with seed {seed}");
+    }
+}
+
+fn noise(most: usize) -> impl Fn(&mut Rng) -> Vec<u8> {
+    move |rng| (0..rng.usize(1..=most)).map(|_| rng.u8(..)).collect()
+}
+
+/// Words of a language in any order, with a stray byte here and there.
+fn babble(words: &'static str, most: usize) -> impl Fn(&mut Rng) -> Vec<u8> {
+    let words: Vec<_> = words.split('·').map(str::as_bytes).collect();
+    move |rng| {
+        let count = rng.usize(1..=most);
+        (0..count)
+            .flat_map(|_| if rng.u8(..) < 8 { vec![rng.u8(..)] } else { rng.choice(&words).unwrap().to_vec() })
+            .collect()
+    }
+}
+
+#[test]
+fn any_bytes_decode() {
+    repeat(200, trials::decoder, noise(64));
+}
+
+#[test]
+fn the_engines_agree_on_any_program() {
+    repeat(200, trials::program, noise(2000));
+}
+
+#[test]
+fn any_exe_is_run_or_refused() {
+    repeat(300, trials::exe, |rng| {
+        let header: Vec<u16> = (0..13).map(|_| rng.u16(..) >> rng.choice([0, 8, 13, 14, 15]).unwrap()).collect();
+        header.iter().flat_map(|word| word.to_le_bytes()).chain(noise(2000)(rng)).collect()
+    });
+}
+
+#[test]
+fn any_disk_is_booted_or_refused() {
+    repeat(100, trials::boot, noise(600));
+}
+
+#[test]
+fn any_service_takes_any_registers() {
+    repeat(200, trials::calls, noise(4000));
+}
+
+#[test]
+fn any_port_takes_any_value() {
+    repeat(100, trials::ports, noise(4000));
+}
+
+#[test]
+fn any_batch_file_ends_or_loops() {
+    const WORDS: &str = "\n·\r\n·\n·\n· · · ·echo ·call ·cd ·copy ·del ·dir ·for %%a in (·) do ·goto ·if ·not ·exist ·\
+        errorlevel ·==·md ·rd ·ren ·set ·shift·type ·path ·prompt ·command /c ·lh ·date ·time ·@·:·:x·x·=·%·%1·%0·%%a·%x%·\
+        >·>>·<·|·+·\"·*·*.*·?·..·\\·c:·z:·/b·nul·con·run·a.txt·sub·ok·255";
+    repeat(300, trials::batch, babble(WORDS, 80));
+}
+
+#[test]
+fn no_path_leaves_its_drive() {
+    const WORDS: &str = "\0·\0·\\·\\·/·..·..·.·...·c:·z:·:· ·*·?·sub·a.txt·a·nul·con·dev·longna~1·abcdefghijklm";
+    repeat(200, trials::paths, babble(WORDS, 40));
+}
+
+#[cfg(feature = "frontend")]
+#[test]
+fn any_text_is_taken_or_refused_as_an_option() {
+    const WORDS: &str = " · ·\n·\r\n·,·:·0x·h·$·0·1·9F·CD21·00000010: ·|·db ·;·'·\"·+·-·up·ctrl·kp2·ms·s·.·e·é·\u{feff}·\
+        99999999999999999999·mips·=·inf";
+    repeat(300, trials::options, babble(WORDS, 12));
+}
