@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
 use jitdos::jit::Compilation;
 use jitdos::{Config, Machine, Program, Speed, Status};
 
@@ -89,9 +89,11 @@ fn start_up(criterion: &mut Criterion) {
     group.bench_function("process", |bencher| bencher.iter(|| assert!(command.output().unwrap().status.success())));
 }
 
-criterion_group! {
-    name = benches;
-    config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
-    targets = mips, compile_latency, start_up
+fn main() {
+    let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300));
+    let mut criterion = criterion.measurement_time(Duration::from_secs(1)).configure_from_args();
+    mips(&mut criterion);
+    compile_latency(&mut criterion);
+    start_up(&mut criterion);
+    criterion.final_summary();
 }
-criterion_main!(benches);

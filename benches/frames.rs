@@ -5,7 +5,7 @@ mod support;
 
 use std::time::Duration;
 
-use criterion::{Criterion, criterion_group, criterion_main};
+use criterion::Criterion;
 use jitdos::jit::{Reg, SegOff};
 
 use crate::support::Pc;
@@ -34,9 +34,9 @@ fn frames(criterion: &mut Criterion) {
     }
 }
 
-criterion_group! {
-    name = benches;
-    config = Criterion::default().warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
-    targets = frames
+fn main() {
+    let criterion = Criterion::default().warm_up_time(Duration::from_millis(300));
+    let mut criterion = criterion.measurement_time(Duration::from_secs(1)).configure_from_args();
+    frames(&mut criterion);
+    criterion.final_summary();
 }
-criterion_main!(benches);

@@ -126,7 +126,7 @@ struct Tally {
 }
 
 fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally) {
-    const FAILURES_SHOWN: usize = 20;
+    const FAILURES_SHOWN: usize = 3;
     let file = path.file_name().unwrap().to_str().unwrap();
     let mut engine = Engine::new(options.clone());
     engine.memory_mut().set_a20(options.model == Model::I286);

@@ -20,10 +20,12 @@ use jitdos_jit::{Engine, FpuMode};
 
 use self::board::Board;
 pub use self::config::{Config, Speed};
+#[cfg(feature = "frontend")]
 pub(crate) use self::disassembly::Disassembler;
 pub use self::fault::Fault;
 use self::governor::Governor;
 use self::idle::Prober;
+#[cfg(feature = "frontend")]
 pub(crate) use self::monitor::Monitor;
 use crate::bios::disk::{BootError, Floppy};
 use crate::bios::{keyboard, rom};

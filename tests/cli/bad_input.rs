@@ -32,7 +32,7 @@ fn what_cannot_be_started_has_status_125() {
         ("--boot sector", "signature"),
         ("--soundfont sector hello", "not a SoundFont"),
         ("--screenshot missing/a.png hello", "missing/a.png"),
-        ("--trace hello.com hello.com", "uses that file twice"),
+        ("--trace log --screen-text log hello", "uses that file twice"),
         ("--terminal hello", "needs a terminal"),
         (&long_tail, "126"),
     ];
@@ -41,6 +41,7 @@ fn what_cannot_be_started_has_status_125() {
         ended.says(125, cause);
         assert_eq!(ended.stdout, "", "{line}");
     }
+    folder.run("--trace hello.com hello.com").says(2, "that is a program's name");
     assert_eq!(folder.read("hello.com"), HELLO);
 }
 

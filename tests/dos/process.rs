@@ -113,7 +113,7 @@ fn an_overlay_replaces_code_that_was_compiled() {
 }
 
 #[test]
-fn a_program_that_runs_itself_is_stopped_at_a_depth_of_32() {
+fn a_program_that_runs_itself_is_stopped_after_32_descendants() {
     let program = [
         &[0xBC, 0x00, 0x02, 0xB4, 0x4A, 0xBB, 0x20, 0x00, 0xCD, 0x21][..], // move the stack down, and shrink
         &[0xB8, 0x00, 0x4B, 0xBA, 0x20, 0x01, 0xBB, 0x28, 0x01, 0xCD, 0x21], // run SELF.COM
@@ -123,7 +123,7 @@ fn a_program_that_runs_itself_is_stopped_at_a_depth_of_32() {
     ]
     .concat();
     let mut dos = Dos::loaded(&Program::from_bytes(program.clone()).unwrap(), &[("self.com", &program)]);
-    assert_eq!(dos.finish(), Status::Exited(32));
+    assert_eq!(dos.finish(), Status::Exited(1 + 32));
 }
 
 #[test]

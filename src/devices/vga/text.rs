@@ -116,9 +116,9 @@ impl Vga {
         let mut cells = vec![0; screen.columns];
         let mut position = Position::top(registers.crtc_word(crtc::START_ADDRESS), registers);
         while position.line < registers.shown_lines() {
-            // A row that the bottom edge cuts in half or worse is left out, such as the 44th of 350 lines.
-            let is_legible = position.line + registers.row_height() / 2 < registers.shown_lines();
-            if position.row == screen.rows() && is_legible {
+            // A row that the bottom edge cuts is left out, such as the 44th of 350 lines.
+            let is_whole = position.line + registers.row_height() <= registers.shown_lines();
+            if position.row == screen.rows() && is_whole {
                 self.fetch_line(&position, memory, &mut cells);
                 screen.cells.extend(cells.iter().map(|cell| {
                     let [code, attribute, ..] = cell.to_le_bytes();

@@ -31,7 +31,6 @@ enum Register {
 
 /// Flips bits in both bytes of a register, the sign and the lowest bit among them.
 const DISTURBANCE: u16 = 0xA5D3;
-const ARITHMETIC_FLAGS: u16 = 0x08D5;
 
 impl Default for Entry {
     fn default() -> Self {
@@ -51,6 +50,7 @@ impl Entry {
     #[cfg(feature = "frontend")]
     pub(crate) fn variations(&self) -> Vec<(String, Self)> {
         use Register::{Ax, Bp, Bx, Cx, Di, Dx, Fs, Gs, Si, UpperHalves};
+        const ARITHMETIC_FLAGS: u16 = 0x08D5;
         let vary = |register| Self { varied: Some(register), ..*self };
         let registers =
             [Ax, Bx, Cx, Dx, Si, Di, Bp, Fs, Gs].map(|name| (format!("{name:?}").to_uppercase(), vary(name)));

@@ -88,7 +88,8 @@ impl Probe {
             }
             let cpu = self.machine.engine().cpu();
             if let (Some(trace), Some(executed)) = (&mut self.trace, &executed) {
-                trace.add(executed, cpu)?;
+                // A call that ends the run never gives the registers back.
+                trace.add(executed, if is_in_rom(cpu.pc()) { &executed.before } else { cpu })?;
             }
             if executed.is_some() && self.stops.is_step {
                 self.stops.reached.get_or_insert(Stop::Step);
