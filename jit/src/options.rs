@@ -65,14 +65,16 @@ pub struct CompiledRegion<'a> {
     pub start: crate::SegOff,
     /// The host code, at the address where it runs.
     pub code: &'a [u8],
-    /// The Cranelift IR and the host assembly, if [`Observer::listings`] asks for them.
-    pub listing: Option<&'a str>,
+    /// The Cranelift IR, if [`Observer::listings`] asks for it.
+    pub ir: Option<&'a str>,
+    /// Likewise Cranelift's listing of the host code. There is none for the x86-64 code of the baseline back end.
+    pub assembly: Option<&'a str>,
 }
 
 /// Hears of each compiled region, on the thread that compiled it.
 #[derive(Clone)]
 pub struct Observer {
-    /// Whether to produce [`CompiledRegion::listing`], which slows compilation.
+    /// Whether to produce [`CompiledRegion::ir`] and [`CompiledRegion::assembly`], which slows compilation.
     pub listings: bool,
     /// Called once for each region.
     pub callback: Arc<dyn Fn(&CompiledRegion<'_>) + Send + Sync>,

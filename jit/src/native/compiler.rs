@@ -1,8 +1,8 @@
-//! From a plan to executable memory, through Cranelift.
+//! From a plan to host code: to Cranelift IR, and then through one of three back ends.
 
 use std::{
     error::Error,
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -13,35 +13,9 @@ use cranelift_codegen::{
     settings::{self, Configurable},
 };
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, default_libcall_names};
 
-use super::{plan::Plan, translate};
+use super::{baseline, code::Code, plan::Plan, translate};
 use crate::{CompiledRegion, Observer, SegOff};
-
-const PAGE: usize = 4096;
-
-/// One function in pages of its own, which are executable and not writable, and are freed with it.
-pub(super) struct Code {
-    module: Mutex<Option<JITModule>>,
-    pub address: usize,
-    size: usize,
-}
-
-impl Code {
-    pub fn footprint(&self) -> usize {
-        self.size.next_multiple_of(PAGE)
-    }
-}
-
-impl Drop for Code {
-    fn drop(&mut self) {
-        if let Ok(Some(module)) = self.module.get_mut().map(Option::take) {
-            // SAFETY: code is dropped only between runs of compiled code, once no link leads to it.
-            unsafe { module.free_memory() };
-        }
-    }
-}
 
 pub(super) struct Compiled {
     pub plan: Plan,
@@ -54,10 +28,18 @@ pub(super) struct Compiled {
 
 pub(super) struct Compiler {
     observer: Option<Observer>,
-    /// The quick and the optimising back end, and the trampoline, once they have been needed.
-    host: Option<([OwnedTargetIsa; 2], Arc<Code>)>,
+    /// Made when it is first needed.
+    host: Option<Host>,
     context: Context,
     builder: FunctionBuilderContext,
+}
+
+#[derive(Clone)]
+struct Host {
+    /// Cranelift's quick and optimising back ends.
+    back_ends: [OwnedTargetIsa; 2],
+    has_baseline: bool,
+    trampoline: Arc<Code>,
 }
 
 /// Cranelift's back end for a kind of host, set up as regions need it.
@@ -86,54 +68,39 @@ impl Compiler {
         Self { observer, host: None, context: Context::new(), builder: FunctionBuilderContext::new() }
     }
 
-    pub fn compile(&mut self, plan: Plan) -> Result<Compiled, String> {
+    pub fn compile(&mut self, plan: Plan) -> Result<Compiled, Box<dyn Error>> {
         let began = Instant::now();
-        let (back_ends, trampoline) = self.host()?;
+        let Host { back_ends, has_baseline, trampoline } = self.host()?;
         let isa = back_ends[usize::from(plan.is_optimised)].clone();
+        let is_listed = self.observer.as_ref().is_some_and(|observer| observer.listings);
         self.context.clear();
+        self.context.set_disasm(is_listed);
         let entries = translate::region(&plan, &*isa, &mut self.context.func, &mut self.builder);
-        self.context.set_disasm(self.observer.as_ref().is_some_and(|observer| observer.listings));
-        let code = self.load(isa)?;
-        if let (Some(observer), Some(host)) = (&self.observer, self.context.compiled_code()) {
-            let listing = host.vcode.as_ref().map(|assembly| format!("{}\n{assembly}", self.context.func.display()));
-            // SAFETY: these are the function's own bytes, which are readable and do not change while `code` lives.
-            let bytes =
-                unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(code.address), code.size) };
+        let code = match (has_baseline && !plan.is_optimised).then(|| baseline::compile(&self.context.func)).flatten() {
+            Some(bytes) => Code::load(&bytes, isa)?,
+            None => Code::compile(&mut self.context, isa)?,
+        };
+        if let Some(observer) = &self.observer {
             (observer.callback)(&CompiledRegion {
                 start: plan.blocks[0].start,
-                code: bytes,
-                listing: listing.as_deref(),
+                code: code.bytes(),
+                ir: is_listed.then(|| self.context.func.display().to_string()).as_deref(),
+                assembly: self.context.compiled_code().and_then(|code| code.vcode.as_deref()),
             });
         }
         Ok(Compiled { plan, code, entries, trampoline, time: began.elapsed() })
     }
 
-    fn host(&mut self) -> Result<([OwnedTargetIsa; 2], Arc<Code>), String> {
+    fn host(&mut self) -> Result<Host, Box<dyn Error>> {
         if let Some(host) = &self.host {
             return Ok(host.clone());
         }
         let builder = cranelift_native::builder()?;
         let (isa, optimising) = (back_end(&builder, false)?, back_end(&builder, true)?);
         build_trampoline(&*isa, &mut self.context.func, &mut self.builder);
-        let trampoline = Arc::new(self.load(isa.clone())?);
-        Ok(self.host.insert(([isa, optimising], trampoline)).clone())
-    }
-
-    /// Compiles the function in the context, and makes it executable.
-    fn load(&mut self, isa: OwnedTargetIsa) -> Result<Code, String> {
-        let mut module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
-        let defined = self.define(&mut module).map_err(|error| error.to_string());
-        let size = self.context.compiled_code().map_or(0, |code| code.code_buffer().len());
-        let mut code = Code { module: Mutex::new(Some(module)), address: 0, size };
-        code.address = defined?;
-        Ok(code)
-    }
-
-    fn define(&mut self, module: &mut JITModule) -> Result<usize, Box<dyn Error>> {
-        let id = module.declare_anonymous_function(&self.context.func.signature)?;
-        module.define_function(id, &mut self.context)?;
-        module.finalize_definitions()?;
-        Ok(module.get_finalized_function(id).expose_provenance())
+        let trampoline = Arc::new(Code::compile(&mut self.context, isa.clone())?);
+        let host = Host { has_baseline: baseline::suits(&*isa), back_ends: [isa, optimising], trampoline };
+        Ok(self.host.insert(host).clone())
     }
 }
 

@@ -4,6 +4,8 @@
 //! quickly. Regions jump to one another through links. When a link or a region turns out to be hot, a short trace
 //! shows what is running now, and that becomes one optimised region.
 
+mod baseline;
+mod code;
 mod compiler;
 mod graph;
 mod history;
@@ -23,7 +25,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use self::{
-    compiler::Code,
+    code::Code,
     plan::Plan,
     regions::{RegionId, Regions},
     runtime::Reason,

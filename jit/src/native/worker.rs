@@ -94,5 +94,6 @@ fn start(observer: Option<Observer>) -> Result<Mode, String> {
 }
 
 fn compile(compiler: &mut Compiler, plan: Plan) -> Finished {
-    catch_unwind(AssertUnwindSafe(|| compiler.compile(plan))).unwrap_or_else(|_| Err("the compiler has failed".into()))
+    let outcome = catch_unwind(AssertUnwindSafe(|| compiler.compile(plan)));
+    outcome.map_err(|_| "the compiler has failed")?.map_err(|error| error.to_string())
 }

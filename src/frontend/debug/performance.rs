@@ -33,8 +33,9 @@ pub(in crate::frontend) fn region_observer(options: &PerformanceOptions) -> Resu
             let _ = symbols.write_all(format!("{address:x} {length:x} dos_{start}\n").as_bytes());
         }
         let mut dump = dump.lock().unwrap_or_else(PoisonError::into_inner);
-        if let (Some(output), Some(listing)) = (&mut *dump, region.listing) {
-            let text = format!("; region {start}: {length} bytes of host code at {address:#x}\n{listing}");
+        if let (Some(output), Some(ir)) = (&mut *dump, region.ir) {
+            let assembly = region.assembly.map_or_else(|| disassemble_host(region.code), str::to_owned);
+            let text = format!("; region {start}: {length} bytes of host code at {address:#x}\n{ir}\n{assembly}");
             if let Err(failure) = output.write_line(&text).and_then(|()| output.flush()) {
                 failure.announced();
                 *dump = None;
@@ -42,6 +43,11 @@ pub(in crate::frontend) fn region_observer(options: &PerformanceOptions) -> Resu
         }
     };
     Ok(Some(Observer { listings: options.dump_regions.is_some(), callback: Arc::new(callback) }))
+}
+
+fn disassemble_host(code: &[u8]) -> String {
+    let instructions = iced_x86::Decoder::new(64, code, iced_x86::DecoderOptions::NONE).into_iter();
+    instructions.map(|instruction| format!("{:6X}  {instruction}\n", instruction.ip())).collect()
 }
 
 /// perf looks in this very place, whatever the folder for temporary files is.

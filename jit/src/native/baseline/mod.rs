@@ -1,0 +1,33 @@
+//! A back end for quick regions on x86-64, which takes Cranelift IR and needs a small part of Cranelift's time.
+//!
+//! A large program runs thousands of blocks a few thousand times each, so how soon its code is compiled matters more
+//! than how well. This back end has one pass each to select, allocate and emit. It knows the integer instructions
+//! that the translator commonly makes, and declines a function with any other, which Cranelift then compiles.
+//!
+//! It relies on the order in which the translator lays out blocks: a value is defined before all that it is live at.
+
+mod allocate;
+mod emit;
+mod encode;
+mod moves;
+mod select;
+#[cfg(all(test, target_arch = "x86_64", unix))]
+mod tests;
+
+use cranelift_codegen::{
+    ir::Function,
+    isa::{CallConv, TargetIsa},
+};
+
+/// Whether a host can run this back end's code.
+pub(super) fn suits(isa: &dyn TargetIsa) -> bool {
+    let has_popcnt = isa.isa_flags().iter().any(|flag| flag.name == "has_popcnt" && flag.as_bool() == Some(true));
+    isa.name() == "x64" && isa.default_call_conv() == CallConv::SystemV && has_popcnt
+}
+
+/// Gives code that can run at any address. Cranelift's tail convention is System V's, up to six arguments.
+pub(super) fn compile(function: &Function) -> Option<Vec<u8>> {
+    let mut program = select::select(function)?;
+    let allocation = allocate::allocate(function, &mut program)?;
+    Some(emit::emit(function, &program, &allocation))
+}
