@@ -205,6 +205,11 @@ impl<F: FnMut(usize, Shape) -> Facts> Builder<'_, F> {
                     .filter_map(|edge| edge.node),
             );
         }
+        if !plan.is_optimised {
+            // A join needs no more code to be an entry too, and gives interpreted paths a way back in.
+            let ways_in = self.graph.predecessors();
+            entries.extend((0..ways_in.len()).filter(|&node| ways_in[node].len() > 1));
+        }
         for entry in entries {
             self.add_entry(entry);
         }

@@ -2,7 +2,8 @@
 //!
 //! The hottest interpreted block is the root of a region, which takes in the warm blocks around it and is compiled
 //! quickly. Regions jump to one another through links. When a link or a region turns out to be hot, a short trace
-//! shows what is running now, and that becomes one optimised region.
+//! shows what is running now, and that becomes one region: a quick one for a hot link, and an optimised one for a
+//! region that has taken about as long as optimising it would.
 
 mod baseline;
 mod code;
@@ -44,19 +45,17 @@ use crate::{
 };
 
 /// How often a block runs before it is offered to the compiler, and then between offers.
-const HEAT: u32 = 400;
+const HEAT: u32 = 200;
 const RETRY: u32 = 100;
 /// A block joins a region that is growing past it if it has run this fraction as often as the root.
 const WARM_SHARE: u32 = 64;
-/// A quick region is optimised once so many runs have ended in it.
-const HOT_SAMPLES: u32 = 6;
 /// The cycles in a trace, for each run that makes a block hot.
-const TRACE_LENGTH: i64 = 75;
+const TRACE_LENGTH: i64 = 150;
 /// The most shapes of the x87's stack that one entry is compiled for.
 const MAX_SHAPES: usize = 8;
 /// With one core, compiling may take this fraction of the run's time, and whatever compiled code has saved.
 const LONE_CORE_SHARE: u32 = 16;
-const SAVED_PER_INSTRUCTION: u64 = 1;
+const SAVED_PER_INSTRUCTION: u64 = 2;
 
 /// The rest of the engine.
 pub(crate) struct Parts<'a> {
@@ -65,9 +64,11 @@ pub(crate) struct Parts<'a> {
     pub stats: &'a mut Stats,
 }
 
-/// The blocks that run after a hot link.
+/// The blocks that run after a hot link, or in a hot region.
 struct Trace {
     root: SegOff,
+    replaces: RegionId,
+    optimises: bool,
     shape: Shape,
     cycles_left: i64,
     runs: FxHashMap<BlockId, u32>,
@@ -151,12 +152,12 @@ impl Native {
         let pc = context.cpu.pc();
         let checked = match reason {
             Reason::Left => return,
-            Reason::Starved if self.regions.sample(region) >= HOT_SAMPLES && self.heat > 0 => {
-                self.start_trace(engine);
+            Reason::Starved if self.regions.sample(region) && self.heat > 0 => {
+                self.start_trace(engine, region, true);
                 return self.is_starved = true;
             }
             Reason::Starved => return self.is_starved = true,
-            Reason::Hot => return self.start_trace(engine),
+            Reason::Hot => return self.start_trace(engine, region, self.regions.is_optimised(region)),
             Reason::NewShape => {
                 let Some(id) = cache.find(pc, &context.memory) else { return };
                 let shapes = &mut cache.blocks[id as usize].history.shapes;
@@ -216,7 +217,7 @@ impl Native {
             && (!self.worker.takes_guests_time() || stats.compile_time < self.born.elapsed() / LONE_CORE_SHARE + saved)
     }
 
-    fn start_trace(&mut self, engine: &mut Parts) {
+    fn start_trace(&mut self, engine: &mut Parts, replaces: RegionId, optimises: bool) {
         let root = engine.context.cpu.pc();
         let (Some(link), Some(id)) = (self.regions.link(root), engine.cache.find(root, &engine.context.memory)) else {
             return;
@@ -230,6 +231,8 @@ impl Native {
         {
             self.trace = Some(Trace {
                 root,
+                replaces,
+                optimises,
                 shape: engine.context.cpu.fpu.shape,
                 cycles_left: TRACE_LENGTH * i64::from(self.heat),
                 runs: FxHashMap::default(),
@@ -263,14 +266,13 @@ impl Native {
             link.countdown = regions::countdown(history.reforms);
         }
         let traced = |id: BlockId| u64::from(trace.runs.get(&id).copied().unwrap_or(0));
-        let owner = self.regions.owner(trace.root);
-        owner.into_iter().for_each(|owner| self.regions.forget_samples(owner));
-        let old = owner.map_or(&[][..], |owner| self.regions.blocks(owner));
+        self.regions.postpone(trace.replaces);
+        let old = self.regions.blocks(trace.replaces);
         let blocks = plan::grow(engine.cache, root, |id, block| {
             traced(id) << 32
                 | if old.contains(&id) || !block.history.is_compiled() { block.history.runs.into() } else { 0 }
         });
-        let plan = Plan { is_optimised: true, shape: trace.shape, ..self.plan(engine, &blocks) };
+        let plan = Plan { is_optimised: trace.optimises, shape: trace.shape, ..self.plan(engine, &blocks) };
         self.submit(engine, plan)
     }
 

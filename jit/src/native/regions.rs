@@ -3,7 +3,7 @@
 //! A link always leads to live code: a region's links are cleared before its code is freed, and that happens only
 //! between runs of compiled code.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{compiler::Compiled, runtime::Link};
 use crate::{
@@ -16,6 +16,9 @@ use crate::{
 const MAX_CODE_BYTES: usize = 24 << 20;
 /// How often a link is taken before the code around it is first looked at again.
 const FIRST_COUNTDOWN: i32 = 100_000;
+/// A quick region is optimised once so many runs have ended in it, and one more for so many of its instructions.
+const LEAST_SAMPLES: usize = 3;
+const INSTRUCTIONS_A_SAMPLE: usize = 12;
 
 pub(super) type RegionId = u32;
 
@@ -25,7 +28,9 @@ struct Region {
     compiled: Option<Compiled>,
     /// How many links still lead to it.
     links: usize,
-    samples: u32,
+    samples: usize,
+    /// How often it has outlived a region that was meant to replace it.
+    reforms: u8,
 }
 
 pub(super) struct Regions {
@@ -66,18 +71,29 @@ impl Regions {
         !regions.is_empty() && (self.table[block.start.linear() as usize] != 0 || self.is_pending(regions))
     }
 
-    /// Notes that a run has ended in a region, and says how many have, unless it is optimised already.
-    pub fn sample(&mut self, id: RegionId) -> u32 {
-        let is_quick =
-            |region: &&mut Region| region.compiled.as_ref().is_some_and(|compiled| !compiled.plan.is_optimised);
-        self.regions.get_mut(&id).filter(is_quick).map_or(0, |region| {
-            region.samples = region.samples.saturating_add(1);
-            region.samples
-        })
+    /// Notes that a run has ended in a region, and says whether it is now worth optimising.
+    pub fn sample(&mut self, id: RegionId) -> bool {
+        let Some(Region { compiled: Some(Compiled { plan, .. }), samples, reforms, .. }) = self.regions.get_mut(&id)
+        else {
+            return false;
+        };
+        *samples = samples.saturating_add(1);
+        let size: usize = plan.blocks.iter().map(|block| block.insns.len()).sum();
+        !plan.is_optimised && *samples >= (LEAST_SAMPLES + size / INSTRUCTIONS_A_SAMPLE) << *reforms
     }
 
-    pub fn forget_samples(&mut self, id: RegionId) {
-        self.regions.entry(id).and_modify(|region| region.samples = 0);
+    pub fn is_optimised(&self, id: RegionId) -> bool {
+        self.regions
+            .get(&id)
+            .and_then(|region| region.compiled.as_ref())
+            .is_some_and(|compiled| compiled.plan.is_optimised)
+    }
+
+    /// Makes a region wait twice as long before it is next worth optimising.
+    pub fn postpone(&mut self, id: RegionId) {
+        self.regions
+            .entry(id)
+            .and_modify(|region| (region.samples, region.reforms) = (0, (region.reforms + 1).min(16)));
     }
 
     pub fn is_pending(&self, regions: &[RegionId]) -> bool {
@@ -89,7 +105,7 @@ impl Regions {
         self.regions.get(&id).map_or(&[], |region| &region.blocks)
     }
 
-    pub fn owner(&self, at: SegOff) -> Option<RegionId> {
+    fn owner(&self, at: SegOff) -> Option<RegionId> {
         self.owners.get(&at.linear()).copied()
     }
 
@@ -100,7 +116,8 @@ impl Regions {
         }
         self.last_id = self.last_id.wrapping_add(1);
         blocks.iter().for_each(|&block| cache.blocks[block as usize].history.regions.push(self.last_id));
-        self.regions.insert(self.last_id, Region { blocks: blocks.to_vec(), compiled: None, links: 0, samples: 0 });
+        self.regions
+            .insert(self.last_id, Region { blocks: blocks.to_vec(), compiled: None, links: 0, samples: 0, reforms: 0 });
         self.last_id
     }
 
@@ -126,6 +143,19 @@ impl Regions {
                 }
             }
         }
+        if self.is_optimised(id) {
+            self.remove_covered(id, cache);
+        }
+    }
+
+    /// Drops the quick regions that have no block outside this one. Their other entries would keep loops in them.
+    fn remove_covered(&mut self, id: RegionId, cache: &mut Cache) {
+        let regions_of = |block: &BlockId| &cache.blocks[*block as usize].history.regions;
+        let mut others: FxHashSet<_> = self.blocks(id).iter().flat_map(regions_of).copied().collect();
+        others.retain(|&other| {
+            !self.is_optimised(other) && self.blocks(other).iter().all(|block| regions_of(block).contains(&id))
+        });
+        others.into_iter().for_each(|other| self.remove(other, cache));
     }
 
     pub fn remove(&mut self, id: RegionId, cache: &mut Cache) {

@@ -21,38 +21,43 @@ type Finished = Result<Compiled, String>;
 enum Mode {
     Blocking(Box<Compiler>, Box<Option<Finished>>),
     Unstarted(Option<Observer>),
-    Thread { plans: Sender<Plan>, finished: Receiver<Finished>, in_flight: usize, shares_core: bool },
+    Thread { plans: Sender<Plan>, finished: Receiver<Finished>, in_flight: usize },
 }
 
-pub(super) struct Worker(Mode);
+impl Mode {
+    fn blocking(observer: Option<Observer>) -> Self {
+        Self::Blocking(Box::new(Compiler::new(observer)), Box::default())
+    }
+}
+
+pub(super) struct Worker {
+    mode: Mode,
+    in_background: bool,
+}
 
 impl Worker {
     pub fn new(observer: Option<Observer>, in_background: bool) -> Self {
-        Self(if in_background {
-            Mode::Unstarted(observer)
-        } else {
-            Mode::Blocking(Box::new(Compiler::new(observer)), Box::default())
-        })
+        Self { mode: if in_background { Mode::Unstarted(observer) } else { Mode::blocking(observer) }, in_background }
     }
 
     pub fn has_room(&self) -> bool {
-        !matches!(self.0, Mode::Thread { in_flight, shares_core, .. } if in_flight >= if shares_core { 1 } else { MAX_IN_FLIGHT })
+        !matches!(self.mode, Mode::Thread { in_flight: MAX_IN_FLIGHT.., .. })
     }
 
     pub fn is_idle(&self) -> bool {
-        !matches!(self.0, Mode::Thread { in_flight: 1.., .. })
+        !matches!(self.mode, Mode::Thread { in_flight: 1.., .. })
     }
 
-    /// Whether the thread has no core of its own.
+    /// Whether the guest waits because there is no second core.
     pub fn takes_guests_time(&self) -> bool {
-        matches!(self.0, Mode::Thread { shares_core: true, .. })
+        self.in_background && matches!(self.mode, Mode::Blocking(..))
     }
 
     pub fn submit(&mut self, plan: Plan) -> Result<(), String> {
-        match &mut self.0 {
+        match &mut self.mode {
             Mode::Blocking(compiler, finished) => **finished = Some(compile(compiler, plan)),
             Mode::Unstarted(observer) => {
-                self.0 = start(observer.take())?;
+                self.mode = start(observer.take())?;
                 self.submit(plan)?;
             }
             Mode::Thread { plans, in_flight, .. } => {
@@ -66,7 +71,7 @@ impl Worker {
     /// A region that has been compiled, if there is one.
     #[inline]
     pub fn take(&mut self) -> Result<Option<Compiled>, String> {
-        match &mut self.0 {
+        match &mut self.mode {
             Mode::Blocking(_, finished) => finished.take().transpose(),
             Mode::Unstarted(_) | Mode::Thread { in_flight: 0, .. } => Ok(None),
             Mode::Thread { finished, in_flight, .. } => match finished.try_recv() {
@@ -83,14 +88,17 @@ impl Worker {
 
 /// The thread ends when the engine drops its channels.
 fn start(observer: Option<Observer>) -> Result<Mode, String> {
+    // On a lone core, each region would wait for the guest's time slice to end.
+    if thread::available_parallelism().is_ok_and(|cores| cores.get() == 1) {
+        return Ok(Mode::blocking(observer));
+    }
     let ((plans, inbox), (outbox, finished)) = (channel(), channel());
     let work = move || {
         let mut compiler = Compiler::new(observer);
         inbox.iter().try_for_each(|plan| outbox.send(compile(&mut compiler, plan)).ok())
     };
     thread::Builder::new().name("compiler".into()).spawn(work).map_err(|error| error.to_string())?;
-    let shares_core = thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
-    Ok(Mode::Thread { plans, finished, in_flight: 0, shares_core })
+    Ok(Mode::Thread { plans, finished, in_flight: 0 })
 }
 
 fn compile(compiler: &mut Compiler, plan: Plan) -> Finished {

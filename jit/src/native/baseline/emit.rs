@@ -25,6 +25,7 @@ const CMP: u8 = 7;
 
 const JMP: [u8; 1] = [0xE9];
 const LEA: [u8; 1] = [0x8D];
+const TEST: u8 = 0x84;
 const PUSH: u8 = 0x50;
 const POP: u8 = 0x58;
 const RET: [u8; 1] = [0xC3];
@@ -260,7 +261,11 @@ impl Emitter<'_> {
 
     fn compare(&mut self, test: Test, a: Home, b: Home) {
         let a = self.out.in_register(a, RAX);
-        self.arithmetic(test.width, CMP, a, b);
+        if b == Home::Number(0) {
+            self.out.sized(test.width, TEST, a.0, a);
+        } else {
+            self.arithmetic(test.width, CMP, a, b);
+        }
     }
 
     fn branch(&mut self, condition: IntCC, [yes, no]: [Block; 2]) {

@@ -100,7 +100,7 @@ impl Translator<'_> {
         // CS and IP are zero-extended words, so the link is inside the table.
         let base = self.shl(cs, 4);
         let linear = self.add(base, ip);
-        let offset = self.mul(linear, size_of::<u128>() as i64);
+        let offset = self.shl(linear, i64::from(size_of::<u128>().ilog2()));
         let link = self.add(offset, self.plan.links as i64);
         let link = self.value(link);
         let (tag, wanted) = (self.load_at(link, offset_of!(Link, tag), Word), self.add(cs, 1));
