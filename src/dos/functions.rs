@@ -55,7 +55,7 @@ impl Dos {
 
     fn dispatch(&mut self, function: u8, call: &mut Call) -> Reply {
         match function {
-            0x00 => self.exit(call, 0),
+            0x00 => self.abort(call),
             0x01 => self.character_input(call, Reading::Echoed),
             0x02 => self.character_output(call),
             0x03 => Err(DosError::NotReady.into()),

@@ -117,7 +117,7 @@ impl Dos {
 
     pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {
         let reply = match number {
-            0x20 => self.exit(call, 0),
+            0x20 => self.abort(call),
             0x21 => return self.function(call),
             0x22 => return self.end_run(),
             0x23 => return self.terminate(call, Ending::Break, 0),

@@ -134,3 +134,14 @@ fn a_critical_error_asks_the_programs_handler() {
     dos.pc.begin(&[0xB4, 0x03, 0xCD, 0x21]);
     assert_eq!(dos.finish(), Status::Exited(24));
 }
+
+#[test]
+fn int_20h_from_a_copied_psp_goes_to_that_psps_exit_address() {
+    let program = [
+        &[0xB8, 0x22, 0x25, 0xBA, 0x14, 0x01, 0xCD, 0x21][..], // point INT 22h at the last line
+        &[0xB4, 0x26, 0xBA, 0x00, 0x50, 0xCD, 0x21],           // copy the PSP to 5000h
+        &[0xEA, 0x00, 0x00, 0x00, 0x50],                       // jump to the copy's INT 20h
+        &exits_with(7),
+    ];
+    assert_eq!(Dos::loaded(&Program::from_bytes(program.concat()).unwrap(), &[]).finish(), Status::Exited(7));
+}

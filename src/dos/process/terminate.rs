@@ -65,10 +65,19 @@ impl Dos {
         }
         parent.make_current(memory);
         parent.resume(call);
-        call.cpu.set_sp(call.cpu.sp().wrapping_add(RETURN_FRAME));
-        call.cpu.set_flags(FLAGS_ON_RETURN);
-        call.cpu.jump(rom::vector(call.memory, 0x22));
+        go_to_exit_address(call);
         Outcome::Done
+    }
+
+    /// INT 20h and function 00h name their PSP by CS. DEBUG runs what is typed into it in a PSP that is no process.
+    pub(in crate::dos) fn abort(&mut self, call: &mut Call) -> Reply {
+        let named = Psp(call.caller().segment);
+        if named == Psp::current(call.memory) || self.lineage.contains(&named) || !named.has_own_exit(call.memory) {
+            return self.exit(call, 0);
+        }
+        named.restore_vectors(call.memory);
+        go_to_exit_address(call);
+        Err(Detour::With(Outcome::Done))
     }
 
     pub(in crate::dos) fn exit(&mut self, call: &mut Call, code: u8) -> Reply {
@@ -91,4 +100,10 @@ impl Dos {
         call.cpu.set_ax(u16::from_le_bytes([code, ending as u8]));
         Ok(())
     }
+}
+
+fn go_to_exit_address(call: &mut Call) {
+    call.cpu.set_sp(call.cpu.sp().wrapping_add(RETURN_FRAME));
+    call.cpu.set_flags(FLAGS_ON_RETURN);
+    call.cpu.jump(rom::vector(call.memory, 0x22));
 }
