@@ -67,7 +67,7 @@ fn compile_latency(criterion: &mut Criterion) {
             bencher.iter_custom(|wanted| {
                 let (mut regions, mut time) = (0, Duration::ZERO);
                 while regions < wanted {
-                    let mut machine = start(&program, Compilation::Blocking { heat: 400 });
+                    let mut machine = start(&program, Compilation::Blocking { heat: 200 });
                     machine.run_for(10 * SLICE);
                     let stats = machine.engine().stats();
                     (regions, time) = (regions + stats.regions, time + stats.compile_time);

@@ -2,7 +2,7 @@
 
 use super::Interpreter;
 use crate::{
-    Access, Model, Seg, Width,
+    Access, Memory, Model, Seg, Width,
     semantics::emit::{Abort, Exception, Flow, Intent},
 };
 
@@ -18,21 +18,37 @@ impl Place {
     fn byte(self, index: u32) -> u32 {
         self.linear.wrapping_add(index).wrapping_sub(if index < self.before_wrap { 0 } else { 1 << 16 })
     }
+
+    /// Whether the bus can be given the access whole.
+    #[inline(always)]
+    fn is_device(self, memory: &Memory) -> bool {
+        let (window, last) = (memory.window(), self.width.bytes() - 1);
+        self.width < Width::Qword
+            && self.before_wrap > last
+            && window.contains(&self.linear)
+            && self.linear + last < window.end
+    }
 }
 
 /// Reads for compiled code, which has found that the access touches the device window.
 #[cfg(feature = "native")]
+#[inline(always)]
 pub(crate) fn read_linear(
     context: &mut crate::context::Context,
     bus: &mut dyn crate::Bus,
     linear: u32,
     width: Width,
 ) -> u64 {
-    Interpreter { context, bus: Some(bus) }.fetch_carefully(Place { linear, width, before_wrap: width.bytes() })
+    let place = Place { linear, width, before_wrap: width.bytes() };
+    if place.is_device(&context.memory) {
+        return bus.read(linear, width).into();
+    }
+    Interpreter { context, bus: Some(bus) }.fetch_carefully(place)
 }
 
 /// Writes for compiled code, likewise.
 #[cfg(feature = "native")]
+#[inline(always)]
 pub(crate) fn write_linear(
     context: &mut crate::context::Context,
     bus: &mut dyn crate::Bus,
@@ -40,8 +56,11 @@ pub(crate) fn write_linear(
     width: Width,
     value: u64,
 ) {
-    Interpreter { context, bus: Some(bus) }
-        .deposit_carefully(Place { linear, width, before_wrap: width.bytes() }, value);
+    let place = Place { linear, width, before_wrap: width.bytes() };
+    if place.is_device(&context.memory) {
+        return bus.write(linear, width, value as u32);
+    }
+    Interpreter { context, bus: Some(bus) }.deposit_carefully(place, value);
 }
 
 impl Interpreter<'_, '_> {
@@ -89,7 +108,7 @@ impl Interpreter<'_, '_> {
         if place.before_wrap == place.width.bytes() && place.linear < self.context.memory.plain_limit {
             return self.context.memory.load(place.linear, place.width);
         }
-        if let (true, Some(bus)) = (self.is_device(place), &mut self.bus) {
+        if let (true, Some(bus)) = (place.is_device(&self.context.memory), &mut self.bus) {
             return bus.read(place.linear, place.width).into();
         }
         (0..place.width.bytes()).fold(0, |value, index| {
@@ -104,7 +123,7 @@ impl Interpreter<'_, '_> {
 
     fn deposit_carefully(&mut self, place: Place, value: u64) {
         self.note(place, true);
-        if let (true, Some(bus)) = (self.is_device(place), &mut self.bus) {
+        if let (true, Some(bus)) = (place.is_device(&self.context.memory), &mut self.bus) {
             return bus.write(place.linear, place.width, value as u32);
         }
         for (index, byte) in (0..place.width.bytes()).zip(value.to_le_bytes()) {
@@ -116,15 +135,6 @@ impl Interpreter<'_, '_> {
                 _ => self.context.memory.write_for_guest(address, byte),
             }
         }
-    }
-
-    /// Whether the bus can be given the access whole.
-    fn is_device(&self, place: Place) -> bool {
-        let (window, last) = (self.context.memory.window(), place.width.bytes() - 1);
-        place.width < Width::Qword
-            && place.before_wrap > last
-            && window.contains(&place.linear)
-            && place.linear + last < window.end
     }
 
     fn note(&mut self, place: Place, write: bool) {

@@ -1,10 +1,11 @@
-//! Many elements of a string instruction at once, with the host's block operations, where all is plain RAM.
+//! Many elements of a string instruction at once: with the host's block operations where all is plain RAM, and in a
+//! loop with no checks where they go to the device window.
 
 use std::ops::Range;
 
 use super::Interpreter;
 use crate::{
-    Reg, Seg, Width,
+    Bus, Reg, Seg, Width,
     context::Context,
     decode::{Insn, Repeat},
     semantics::{
@@ -49,13 +50,23 @@ impl Run {
     /// Also says how many elements lie in plain RAM before the offset wraps.
     #[inline(always)]
     fn new(context: &Context, insn: &Insn, seg: Seg, reg: Reg) -> (Self, u32) {
+        Self::within(0..context.memory.plain_limit, context, insn, seg, reg)
+    }
+
+    /// Also says how many elements lie in `area` before the offset wraps.
+    #[inline(always)]
+    fn within(area: Range<u32>, context: &Context, insn: &Insn, seg: Seg, reg: Reg) -> (Self, u32) {
         let (offset, base) = (context.cpu.read(reg as u8, insn.address.width()), context.cpu.bases[seg as usize]);
         let size = insn.width.bytes();
         let segment = context.segment_size.min(insn.address.width().mask() + 1);
-        let room = segment.min(context.memory.plain_limit.saturating_sub(base).into()) as u32;
+        let room = segment.min(area.end.saturating_sub(base).into()) as u32;
         let (ahead, downwards) =
             (room.saturating_sub(offset) >> size.trailing_zeros(), context.cpu.flags.direction < 0);
-        let count = if downwards && ahead > 0 { (offset >> size.trailing_zeros()) + 1 } else { ahead };
+        let count = match offset.checked_sub(area.start.saturating_sub(base)) {
+            Some(behind) if downwards && ahead > 0 => (behind >> size.trailing_zeros()) + 1,
+            Some(_) => ahead,
+            None => 0,
+        };
         (Self { first: base.wrapping_add(offset) as usize, size: size as usize, downwards }, count)
     }
 
@@ -107,12 +118,46 @@ extern "C" fn in_bulk<const OP: u8, const WIDTH: u8, const WHOLE: bool>(
         }
         write(context, insn, from, to, done);
     }
+    advance(context, insn, done);
+    done
+}
+
+/// Like a [`Bulk`], for STOS to the device window, and for MOVS to it from itself or from plain RAM.
+pub(super) fn to_device(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> u32 {
+    let (insn, window, width) = (&Insn { op: insn.repeated(), ..*insn }, context.memory.window(), insn.width);
+    let (to, room) = Run::within(window.clone(), context, insn, Seg::Es, Reg::Di);
+    let mut done = context.cpu.read(Reg::Cx as u8, insn.address.width()).min(most).min(room);
+    match insn.op {
+        Op::Stos => {
+            let value = context.cpu.read(Reg::Ax as u8, width);
+            (0..done).for_each(|i| bus.write(to.nth(i), width, value));
+        }
+        Op::Movs => {
+            let (from, in_ram) = Run::new(context, insn, insn.address.seg, Reg::Si);
+            let (_, in_window) = Run::within(window, context, insn, insn.address.seg, Reg::Si);
+            done = done.min(in_ram.max(in_window));
+            for i in 0..done {
+                let source = from.nth(i);
+                let value =
+                    if in_ram > 0 { context.memory.load(source, width) as u32 } else { bus.read(source, width) };
+                bus.write(to.nth(i), width, value);
+            }
+        }
+        _ => return 0,
+    }
+    advance(context, insn, done);
+    done
+}
+
+/// Moves the index registers and the count past so many elements.
+#[inline(always)]
+fn advance(context: &mut Context, insn: &Insn, done: u32) {
+    let width = insn.address.width();
     let distance = (done * insn.width.bytes()).wrapping_mul(context.cpu.flags.direction as u32);
     for reg in [Reg::Di, Reg::Si].into_iter().take(1 + usize::from(insn.op.has_source())) {
         context.cpu.write(reg as u8, width, context.cpu.read(reg as u8, width).wrapping_add(distance));
     }
-    context.cpu.write(Reg::Cx as u8, width, count - done);
-    done
+    context.cpu.write(Reg::Cx as u8, width, context.cpu.read(Reg::Cx as u8, width) - done);
 }
 
 /// How many of `count` elements can be written before ROM or code, or at least half of that.

@@ -1,6 +1,9 @@
 //! REP. Each element costs a cycle, and the instruction can stop after any of them and start again later.
 
-use super::{Interpreter, bulk::bulk_for};
+use super::{
+    Interpreter,
+    bulk::{Bulk, bulk_for, to_device},
+};
 use crate::{
     Flag, Reg,
     decode::{Insn, Repeat},
@@ -18,8 +21,7 @@ impl Interpreter<'_, '_> {
         let bulk =
             bulk_for::<false>(insn).filter(|_| self.context.accesses.is_none() && !self.context.needs_attention());
         while self.context.cpu.read(counter, width) != 0 {
-            let most = self.context.budget as u32 + 1;
-            match bulk.map_or(0, |bulk| bulk(self.context, insn, most)) {
+            match bulk.map_or(0, |bulk| self.many(insn, bulk)) {
                 0 => {
                     string::element(self, &Insn { op, ..*insn })?;
                     self.context.cpu.write(counter, width, self.context.cpu.read(counter, width) - 1);
@@ -38,6 +40,15 @@ impl Interpreter<'_, '_> {
             self.spend(1);
         }
         Ok(())
+    }
+
+    /// Does as many elements at once as the budget allows and as need no care, and says how many.
+    fn many(&mut self, insn: &Insn, bulk: Bulk) -> u32 {
+        let most = self.context.budget as u32 + 1;
+        match (bulk(self.context, insn, most), &mut self.bus) {
+            (0, Some(bus)) => to_device(self.context, &mut **bus, insn, most),
+            (done, _) => done,
+        }
     }
 
     /// A 286 moves its registers on before it finds that a string instruction has run past the end of a segment.

@@ -90,3 +90,35 @@ fn a_device_window_takes_effect_in_code_that_is_already_compiled() {
         assert_eq!(rig.board.device_writes, [(0xA_0000, 0x12); 2]);
     }
 }
+
+#[test]
+fn a_rep_that_crosses_the_device_windows_edges_does_what_its_elements_do() {
+    let outcomes = |listing: String, [ds, si, es, di]: [u16; 4]| {
+        let outcome = |mut rig: Rig| {
+            rig.engine.memory_mut().write(0x9_FFC0, &(0..0x40).collect::<Vec<u8>>());
+            rig.engine.memory_mut().set_device_window(Some(0xA_0000..0xB_0000));
+            let cpu = rig.cpu();
+            cpu.set_ds(ds);
+            cpu.set_si(si);
+            cpu.set_es(es);
+            cpu.set_di(di);
+            let cpu = rig.run();
+            let registers = [cpu.si(), cpu.di(), cpu.cx()];
+            let edges = [0x9_FFC0, 0xB_0000].map(|start| rig.engine.memory().bytes()[start..][..0x40].to_vec());
+            (registers, edges, rig.board.device_writes)
+        };
+        Rig::each(Model::I686, &listing).map(outcome).collect::<Vec<_>>()
+    };
+    let places = [[0x9FF0, 0xF5], [0x9FF0, 0x105], [0xA000, 5], [0xA000, 0xFFF5], [0xAFF0, 0xF5], [0xAFF0, 0x105]];
+    for (from, to) in places.into_iter().flat_map(|from| places.map(|to| (from, to))) {
+        // CLD and STD; MOVSB, MOVSW and STOSW.
+        for (direction, op) in ["FC", "FD"].into_iter().flat_map(|flag| ["A4", "A5", "AB"].map(|op| (flag, op))) {
+            let (start, at) = (format!("{direction} B8 34 12 B9 10 00"), [from[0], from[1], to[0], to[1]]);
+            assert_eq!(
+                outcomes(format!("{start} F3 {op}"), at),
+                outcomes(format!("{start} {op} E2 FD"), at),
+                "{at:X?}"
+            );
+        }
+    }
+}

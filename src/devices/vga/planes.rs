@@ -227,36 +227,63 @@ impl Planes {
     /// A read by the CPU, while the window is a device.
     #[inline]
     pub(super) fn read(&mut self, linear: u32, width: Width, registers: &Registers) -> u32 {
-        (0..width.bytes()).fold(0, |value, byte| {
-            let index = self.layout.index(self.offset(linear.wrapping_add(byte)));
-            let read = match self.layout {
-                Layout::Planar(_) => self.read_planar(index / 4, &registers.graphics),
-                _ => self.bytes[index],
-            };
-            value | u32::from(read) << (8 * byte)
-        })
+        if width == Width::Byte {
+            self.read_byte(linear, registers).into()
+        } else {
+            self.read_wide(linear, width, registers)
+        }
     }
 
     /// A write by the CPU, while the window is a device.
     #[inline]
     pub(super) fn write(&mut self, linear: u32, width: Width, value: u32, registers: &Registers) {
-        for byte in 0..width.bytes() {
-            let (offset, data) = (self.offset(linear.wrapping_add(byte)), (value >> (8 * byte)) as u8);
-            if let Layout::Planar(bank) = self.layout {
-                let combined = self.combine(data, &registers.graphics);
-                self.set(bank * BANK_BYTES + offset, combined, spread(registers.sequencer[seq::MAP_MASK]));
-            } else {
-                let index = self.layout.index(offset);
-                self.bytes[index] = data;
-            }
+        if width == Width::Byte {
+            self.write_byte(linear, value as u8, registers);
+        } else {
+            self.write_wide(linear, width, value, registers);
         }
     }
 
-    #[inline]
+    /// Kept out of line, so that a single byte does not pay for setting up the loop.
+    #[inline(never)]
+    fn read_wide(&mut self, linear: u32, width: Width, registers: &Registers) -> u32 {
+        (0..width.bytes())
+            .map(|byte| u32::from(self.read_byte(linear.wrapping_add(byte), registers)) << (8 * byte))
+            .sum()
+    }
+
+    #[inline(never)]
+    fn write_wide(&mut self, linear: u32, width: Width, value: u32, registers: &Registers) {
+        for (byte, data) in (0..width.bytes()).zip(value.to_le_bytes()) {
+            self.write_byte(linear.wrapping_add(byte), data, registers);
+        }
+    }
+
+    #[inline(always)]
+    fn read_byte(&mut self, linear: u32, registers: &Registers) -> u8 {
+        match self.layout {
+            Layout::Planar(bank) => self.read_planar(bank * BANK_BYTES + self.offset(linear), &registers.graphics),
+            layout => self.bytes[layout.index(self.offset(linear))],
+        }
+    }
+
+    #[inline(always)]
+    fn write_byte(&mut self, linear: u32, data: u8, registers: &Registers) {
+        let offset = self.offset(linear);
+        match self.layout {
+            Layout::Planar(bank) => {
+                let combined = self.combine(data, &registers.graphics);
+                self.set(bank * BANK_BYTES + offset, combined, spread(registers.sequencer[seq::MAP_MASK]));
+            }
+            layout => self.bytes[layout.index(offset)] = data,
+        }
+    }
+
+    #[inline(always)]
     fn read_planar(&mut self, address: usize, graphics: &[u8; 9]) -> u8 {
         self.latches = self.get(address);
         if graphics[gc::MODE] & gc::READ_MODE_1 == 0 {
-            return self.latches.to_le_bytes()[usize::from(graphics[gc::READ_MAP_SELECT] & 3)];
+            return (self.latches >> (8 * (graphics[gc::READ_MAP_SELECT] & 3))) as u8;
         }
         let differences =
             (self.latches ^ spread(graphics[gc::COLOUR_COMPARE])) & spread(graphics[gc::COLOUR_DONT_CARE]);
@@ -264,11 +291,16 @@ impl Planes {
     }
 
     /// What the write mode, logical function and bit mask make of a byte and the latches.
-    #[inline]
+    #[inline(always)]
     fn combine(&self, data: u8, graphics: &[u8; 9]) -> u32 {
+        let (mode, bit_mask) = (graphics[gc::MODE] & 3, graphics[gc::BIT_MASK]);
+        let through_mask = |result: u32, bit_mask: u8| result & repeat(bit_mask) | self.latches & !repeat(bit_mask);
+        // Nearly every write leaves the data as it is.
+        if mode | graphics[gc::DATA_ROTATE] | graphics[gc::ENABLE_SET_RESET] == 0 {
+            return through_mask(repeat(data), bit_mask);
+        }
         let rotated = data.rotate_right(u32::from(graphics[gc::DATA_ROTATE] & 7));
-        let bit_mask = graphics[gc::BIT_MASK];
-        let (source, bit_mask) = match graphics[gc::MODE] & 3 {
+        let (source, bit_mask) = match mode {
             0 => {
                 let forced = spread(graphics[gc::ENABLE_SET_RESET]);
                 (repeat(rotated) & !forced | spread(graphics[gc::SET_RESET]) & forced, bit_mask)
@@ -283,6 +315,6 @@ impl Planes {
             2 => source | self.latches,
             _ => source ^ self.latches,
         };
-        result & repeat(bit_mask) | self.latches & !repeat(bit_mask)
+        through_mask(result, bit_mask)
     }
 }
