@@ -123,6 +123,8 @@ struct Tally {
     failed: usize,
     /// Vectors whose instruction ran in compiled code.
     compiled: usize,
+    /// Vectors whose instruction lies past the first megabyte, where nothing is compiled.
+    high: usize,
 }
 
 fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally) {
@@ -135,6 +137,8 @@ fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally)
         let compiled_before = engine.stats().compiled_instructions;
         let found = differences(&mut engine, &vector, defined_flags(metadata, file));
         tally.compiled += usize::from(engine.stats().compiled_instructions > compiled_before);
+        let start = SegOff::new(register(&vector.before, "cs"), register(&vector.before, "ip"));
+        tally.high += usize::from(start.linear() >= 1 << 20);
         *if found.is_empty() { &mut tally.passed } else { &mut tally.failed } += 1;
         if !found.is_empty() && tally.failed - failed_before <= FAILURES_SHOWN {
             println!("{file} #{} {:02X?} {}: {}", vector.index, vector.bytes, vector.name, found.join("; "));
@@ -162,7 +166,7 @@ fn run_suite(suite: &str, model: Model, compilation: Compilation) -> Tally {
     (options.model, options.fpu, options.compilation) = (model, FpuMode::None, compilation);
     let mut tally = Tally::default();
     files.iter().for_each(|path| run_file(path, &options, &metadata, &mut tally));
-    let Tally { passed, failed, compiled } = tally;
+    let Tally { passed, failed, compiled, .. } = tally;
     println!("{suite}, {compilation:?}: {passed} passed, {failed} failed, {compiled} ran in compiled code");
     assert!(passed > 0 && failed == 0);
     tally
@@ -184,7 +188,7 @@ fn the_interpreter_matches_a_real_286() {
 #[cfg(feature = "native")]
 fn run_suite_compiled(suite: &str, model: Model) {
     let tally = run_suite(suite, model, Compilation::Blocking { heat: 0 });
-    assert!(tally.compiled > tally.passed * 9 / 10);
+    assert!(tally.compiled > (tally.passed - tally.high) * 95 / 100);
 }
 
 #[test]
