@@ -70,6 +70,10 @@ fn register(state: &moo::State, name: &str) -> u16 {
     state.registers[REGISTERS.iter().position(|&other| other == name).unwrap()]
 }
 
+fn pc(state: &moo::State) -> SegOff {
+    SegOff::new(register(state, "cs"), register(state, "ip"))
+}
+
 /// The flags that Intel defines after the instruction of a file such as `F6.4.MOO.gz`.
 fn defined_flags(metadata: &Value, file: &str) -> u16 {
     let mut parts = file.split('.');
@@ -86,10 +90,9 @@ fn differences(engine: &mut Engine, vector: &Vector, defined_flags: u16) -> Vec<
     vector.before.ram.iter().for_each(|&(address, byte)| memory.write_u8(address, byte));
 
     // The 286's vectors end with a HLT. A budget of one instruction would keep the 8086's out of compiled code.
-    let end = SegOff::new(register(&vector.after, "cs"), register(&vector.after, "ip"));
     let ends_halted = cpu.model() == Model::I286;
     if !ends_halted {
-        engine.set_breakpoints(&[end.linear()]);
+        engine.set_breakpoints(&[pc(&vector.after).linear()]);
     }
     let exit = engine.run(&mut Bare, BUDGET);
     let mut found = Vec::new();
@@ -137,8 +140,7 @@ fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally)
         let compiled_before = engine.stats().compiled_instructions;
         let found = differences(&mut engine, &vector, defined_flags(metadata, file));
         tally.compiled += usize::from(engine.stats().compiled_instructions > compiled_before);
-        let start = SegOff::new(register(&vector.before, "cs"), register(&vector.before, "ip"));
-        tally.high += usize::from(start.linear() >= 1 << 20);
+        tally.high += usize::from(pc(&vector.before).linear() >= 1 << 20);
         *if found.is_empty() { &mut tally.passed } else { &mut tally.failed } += 1;
         if !found.is_empty() && tally.failed - failed_before <= FAILURES_SHOWN {
             println!("{file} #{} {:02X?} {}: {}", vector.index, vector.bytes, vector.name, found.join("; "));

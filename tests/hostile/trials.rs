@@ -10,6 +10,8 @@ const CODE: SegOff = SegOff::new(SEGMENT, 0x100);
 const NAMES: [SegOff; 2] = [SegOff::new(SEGMENT, 0x1000), SegOff::new(SEGMENT, 0x2000)];
 /// `jmp $`
 const SPIN: [u8; 2] = [0xEB, 0xFE];
+/// The default CPU and x87, with the highest of the heats.
+const LATE_COMPILING: u8 = 0x60;
 
 /// The interrupts that have services, with the first and last AH that matter to each.
 const SERVICES: [(u8, u8, u8); 22] = [
@@ -78,6 +80,11 @@ fn execute(pc: &mut Pc, code: &[u8], registers: &[(Reg, u16)]) -> bool {
     pc.run_ms(1)
 }
 
+/// Leaves DOS some memory to give out.
+fn shrink_to_64_kib(pc: &mut Pc) {
+    execute(pc, &[0xCD, 0x21], &[(Reg::Ax, 0x4A00), (Reg::Bx, 0x1000)]);
+}
+
 pub fn decoder(bytes: &[u8]) {
     for model in [Model::I8086, Model::I186, Model::I286, Model::I386, Model::I686] {
         let mut options = Options::default();
@@ -118,7 +125,7 @@ pub fn exe(bytes: &[u8]) {
         load(pc, &SPIN);
         pc.machine.engine_mut().memory_mut().write(NAMES[0].linear(), b"x.exe\0");
         pc.machine.engine_mut().memory_mut().write(NAMES[1].linear(), &[0, first(bytes)]);
-        execute(pc, &[0xCD, 0x21], &[(Reg::Ax, 0x4A00), (Reg::Bx, 0x1000)]);
+        shrink_to_64_kib(pc);
         for ax in [0x4B03, 0x4B00] {
             execute(pc, &[0xCD, 0x21], &[(Reg::Ax, ax), (Reg::Bx, NAMES[1].offset), (Reg::Dx, NAMES[0].offset)]);
         }
@@ -139,12 +146,12 @@ pub fn boot(bytes: &[u8]) {
 pub fn calls(bytes: &[u8]) {
     // pusha; mov ax, 4310h; int 2Fh; mov [cs:80h], bx; mov [cs:82h], es; popa; call far [cs:80h]
     const CALL_XMS: &[u8] = b"\x60\xB8\x10\x43\xCD\x2F\x2E\x89\x1E\x80\0\x2E\x8C\x06\x82\0\x61\x2E\xFF\x1E\x80\0";
-    compare(0x60, |pc| {
+    compare(LATE_COMPILING, |pc| {
         if first(bytes) < 32 {
             pc.machine.boot(&[[0x55, 0xAA]; 360 * 512].concat()).unwrap();
         } else {
             load(pc, &SPIN);
-            execute(pc, &[0xCD, 0x21], &[(Reg::Ax, 0x4A00), (Reg::Bx, 0x1000)]);
+            shrink_to_64_kib(pc);
         }
         for record in bytes.as_chunks::<20>().0 {
             let (number, least, most) = SERVICES[usize::from(record[0]) % SERVICES.len()];
@@ -193,7 +200,7 @@ pub fn ports(bytes: &[u8]) {
         };
         [&[0xBA, dl, dh, 0xB8, low, high], action].concat() // mov dx, port; mov ax, value
     };
-    compare(0x60, |pc| {
+    compare(LATE_COMPILING, |pc| {
         let (ax, bx) = MODES[usize::from(first(bytes) & 7)];
         load(pc, &SPIN);
         execute(pc, &[0xCD, 0x10], &[(Reg::Ax, ax), (Reg::Bx, bx)]);
@@ -207,7 +214,7 @@ pub fn ports(bytes: &[u8]) {
 }
 
 pub fn batch(bytes: &[u8]) {
-    compare(0x60, |pc| {
+    compare(LATE_COMPILING, |pc| {
         pc.drive.insert("run.bat", bytes);
         pc.machine.load(&Program::batch_file('C', "run.bat").with_arguments("one x")).unwrap();
         pc.run_ms(5);
@@ -220,7 +227,7 @@ pub fn paths(bytes: &[u8]) {
         0x3900, 0x3B00, 0x3D02, 0x4E00, 0x4F00, 0x4301, 0x5600, 0x5A00, 0x5B00, 0x3C00, 0x6000, 0x6C00, 0x4100, 0x3A00,
         0x0F00, 0x1600, 0x1700, 0x1100, 0x1300,
     ];
-    compare(0x60, |pc| {
+    compare(LATE_COMPILING, |pc| {
         load(pc, &SPIN);
         let mut previous: &[u8] = b"b.txt";
         for name in bytes.split(|&byte| byte == 0).take(16) {

@@ -15,6 +15,11 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    #[inline(always)]
+    fn unwrapped(linear: u32, width: Width) -> Self {
+        Self { linear, width, before_wrap: width.bytes() }
+    }
+
     fn byte(self, index: u32) -> u32 {
         self.linear.wrapping_add(index).wrapping_sub(if index < self.before_wrap { 0 } else { 1 << 16 })
     }
@@ -30,7 +35,8 @@ impl Place {
     }
 }
 
-/// Reads for compiled code, which has found that the access touches the device window.
+/// Reads for compiled code, which has found that the access touches the device window. Nearly all such accesses lie
+/// wholly inside it, and skip the careful path.
 #[cfg(feature = "native")]
 #[inline(always)]
 pub(crate) fn read_linear(
@@ -39,7 +45,7 @@ pub(crate) fn read_linear(
     linear: u32,
     width: Width,
 ) -> u64 {
-    let place = Place { linear, width, before_wrap: width.bytes() };
+    let place = Place::unwrapped(linear, width);
     if place.is_device(&context.memory) {
         return bus.read(linear, width).into();
     }
@@ -56,7 +62,7 @@ pub(crate) fn write_linear(
     width: Width,
     value: u64,
 ) {
-    let place = Place { linear, width, before_wrap: width.bytes() };
+    let place = Place::unwrapped(linear, width);
     if place.is_device(&context.memory) {
         return bus.write(linear, width, value as u32);
     }
@@ -69,7 +75,7 @@ impl Interpreter<'_, '_> {
         let context = &mut *self.context;
         let linear = context.cpu.bases[seg as usize].wrapping_add(offset);
         let fits = u64::from(offset) + u64::from(width.bytes()) <= context.segment_size;
-        let mut place = Place { linear, width, before_wrap: width.bytes() };
+        let mut place = Place::unwrapped(linear, width);
         if self.bus.is_none() {
             let is_plain = fits && linear < context.memory.plain_limit;
             let is_free = is_plain && !(intent == Intent::Write && context.memory.is_guarded(linear, width));
