@@ -19,8 +19,9 @@ pub(crate) const CODE_SPACE: usize = 0x11_0000;
 const A20: u32 = 1 << 20;
 
 const ROM: u8 = 0x80;
+const ALIASED: u8 = 0x40;
 /// The rest of a map byte counts the blocks that hold the byte. A full count stays full until all blocks are dropped.
-const BLOCK_COUNT: u8 = !ROM;
+const BLOCK_COUNT: u8 = !(ROM | ALIASED);
 
 /// What one changing write adds to a byte's churn. Writing the same value adds 1, since it also takes the slow path.
 const CHURN_OF_CHANGE: u8 = 100;
@@ -50,6 +51,7 @@ pub struct Memory {
     /// While it is kept: the address and old value of each byte that changes, other than on the engines' fast paths.
     pub(crate) journal: Option<Vec<(u32, u8)>>,
     churn: Vec<u8>,
+    aliases: Vec<(Range<u32>, u32)>,
 }
 
 impl fmt::Debug for Memory {
@@ -74,6 +76,7 @@ impl Memory {
             changed: Vec::new(),
             journal: None,
             churn: Vec::new(),
+            aliases: Vec::new(),
         };
         memory.remap();
         memory
@@ -114,6 +117,19 @@ impl Memory {
         let plain = if self.window_length == 0 { linear } else { self.window_start.saturating_sub(margin) };
         self.disturbed |= plain < self.plain_limit || linear < self.linear_limit;
         (self.plain_limit, self.linear_limit) = (plain, linear);
+    }
+
+    /// Repeats each later write to a range at the same place in the range that starts at the paired address, which
+    /// makes one page seem to be in two places. The pairs replace those that were given before.
+    pub fn set_aliases(&mut self, aliases: &[(Range<u32>, u32)]) {
+        for address in std::mem::take(&mut self.aliases).into_iter().flat_map(|(range, _)| range) {
+            self.storage[MAP_OFFSET + address as usize] &= !ALIASED;
+        }
+        let fits = |(range, other): &&(Range<u32>, u32)| range.start.max(*other) as usize + range.len() <= RAM_SIZE;
+        self.aliases = aliases.iter().filter(fits).cloned().collect();
+        for address in self.aliases.iter().flat_map(|(range, _)| range.clone()) {
+            self.storage[MAP_OFFSET + address as usize] |= ALIASED;
+        }
     }
 
     /// Puts bytes at a physical address and makes them read-only. It may overwrite earlier ROM.
@@ -216,7 +232,7 @@ impl Memory {
     /// Writes a byte for the guest, and notes how restless it is if it is code.
     pub(crate) fn write_for_guest(&mut self, linear: u32, byte: u8) {
         let Some(address) = self.writable(linear) else { return };
-        if self.storage[MAP_OFFSET + address] != 0 {
+        if self.storage[MAP_OFFSET + address] & BLOCK_COUNT != 0 {
             if self.churn.is_empty() {
                 self.churn = vec![0; CODE_SPACE];
             }
@@ -230,6 +246,18 @@ impl Memory {
     }
 
     fn overwrite(&mut self, address: usize, byte: u8) {
+        self.replace(address, byte);
+        if self.storage[MAP_OFFSET + address] & ALIASED != 0 {
+            for index in 0..self.aliases.len() {
+                let (range, other) = self.aliases[index].clone();
+                if range.contains(&(address as u32)) {
+                    self.replace(address - range.start as usize + other as usize, byte);
+                }
+            }
+        }
+    }
+
+    fn replace(&mut self, address: usize, byte: u8) {
         let old = std::mem::replace(&mut self.storage[address], byte);
         if old != byte {
             if let Some(journal) = &mut self.journal {
@@ -243,7 +271,7 @@ impl Memory {
 
     fn report_change(&mut self, address: usize) {
         // Every block that holds the byte is about to go, and a byte that counts none is not reported twice.
-        self.storage[MAP_OFFSET + address] &= ROM;
+        self.storage[MAP_OFFSET + address] &= !BLOCK_COUNT;
         self.changed.push(address as u32);
         self.disturbed = true;
     }
