@@ -27,6 +27,7 @@ mod dos;
 #[doc(hidden)]
 pub mod frontend;
 pub mod host;
+pub mod link;
 mod machine;
 mod screen;
 mod service;
