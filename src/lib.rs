@@ -29,6 +29,7 @@ pub mod frontend;
 pub mod host;
 pub mod link;
 mod machine;
+mod notices;
 mod screen;
 mod service;
 

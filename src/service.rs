@@ -1,23 +1,20 @@
 //! What a BIOS or DOS service written in Rust is handed, and how it answers.
 //!
-//! A service is reached through a real vector and a ROM stub (see [`crate::bios::rom`]), so programs can hook and
+//! A service is reached through a real vector and a ROM stub (see `bios/rom.rs`), so programs can hook and
 //! chain it. It never blocks: one that must wait answers [`Outcome::Wait`] and is called again.
-
-use std::collections::BTreeSet;
 
 use jitdos_jit::{Cpu, Memory, SegOff};
 
 use crate::clock::Time;
 use crate::devices::Devices;
 use crate::host::Stdio;
+use crate::notices::Notices;
 
 const CARRY: u16 = 0x0001;
 const ZERO: u16 = 0x0040;
 /// Where INT leaves the caller's flags, counted from the top of the stack.
 const STACKED_FLAGS: u16 = 4;
 const VIDEO_MEMORY: std::ops::Range<u32> = 0xA_0000..0xC_0000;
-/// A program that tries every function number gets this many warnings, and no more.
-const MAX_WARNINGS: usize = 64;
 
 /// How a service ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,37 +34,6 @@ pub(crate) enum Outcome {
     Exit(u8),
     /// The program cannot go on, for this reason. The machine adds the caller's address and instruction.
     Fault(String),
-}
-
-/// What services and devices have to tell the user.
-#[derive(Debug, Default)]
-pub(crate) struct Notices {
-    said: BTreeSet<String>,
-    unread: Vec<String>,
-    screen_needed: bool,
-}
-
-impl Notices {
-    /// Queues a line for standard error, unless it has been said before.
-    pub(crate) fn warn(&mut self, text: String) {
-        if self.said.len() < MAX_WARNINGS && self.said.insert(text.clone()) {
-            self.unread.push(text);
-        }
-    }
-
-    pub(crate) fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.unread)
-    }
-
-    #[inline]
-    pub(crate) fn need_screen(&mut self) {
-        self.screen_needed = true;
-    }
-
-    #[inline]
-    pub(crate) fn screen_needed(&self) -> bool {
-        self.screen_needed
-    }
 }
 
 /// One call of a service: the machine, as it stands inside the ROM stub.

@@ -23,7 +23,7 @@ use self::rtc::Rtc;
 use self::sound::{Audio, Card, Sound, SoundFontSource};
 use self::vga::Vga;
 use crate::clock::{MICROSECOND, Time};
-use crate::service::Notices;
+use crate::notices::Notices;
 
 pub(crate) const TIMER_IRQ: u8 = 0;
 pub(crate) const KEYBOARD_IRQ: u8 = 1;

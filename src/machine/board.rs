@@ -17,7 +17,8 @@ use crate::devices::vga::Vga;
 use crate::devices::{Devices, KEYBOARD_DATA};
 use crate::dos::{self, Dos, LoadError, Program};
 use crate::host::{Console, Stdio};
-use crate::service::{Call, Notices, Outcome};
+use crate::notices::Notices;
+use crate::service::{Call, Outcome};
 
 const VGA_DAC_DATA: u16 = 0x3C9;
 const VGA_STATUS: [u16; 2] = [0x3DA, 0x3BA];

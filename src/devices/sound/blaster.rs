@@ -11,7 +11,7 @@ use super::mixer::Mixer;
 use super::unsigned_level;
 use crate::clock::{MICROSECOND, MILLISECOND, NEVER, SECOND, Time};
 use crate::devices::dma::Dma;
-use crate::service::Notices;
+use crate::notices::Notices;
 
 const MIXER_INDEX: u16 = 0x4;
 const MIXER_DATA: u16 = 0x5;

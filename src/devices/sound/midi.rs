@@ -7,7 +7,7 @@ use rustysynth::{SoundFont, Synthesizer, SynthesizerSettings};
 use super::SAMPLE_RATE;
 use super::mixer::{Mixer, frame_at};
 use crate::clock::Time;
-use crate::service::Notices;
+use crate::notices::Notices;
 
 /// Gives the bytes of a SoundFont, or a line that tells the user why there is none.
 pub(crate) type SoundFontSource = Box<dyn FnOnce() -> Result<Vec<u8>, String> + Send>;

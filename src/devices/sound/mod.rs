@@ -22,7 +22,7 @@ use self::speaker::Speaker;
 use super::dma::Dma;
 use super::pit::Pit;
 use crate::clock::Time;
-use crate::service::Notices;
+use crate::notices::Notices;
 
 /// Stereo frames in a second of sound.
 pub const SAMPLE_RATE: u32 = 48_000;

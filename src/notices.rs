@@ -1,0 +1,37 @@
+//! Warnings and requests that devices and services leave for the front end.
+
+use std::collections::BTreeSet;
+
+/// A program that tries every function number gets this many warnings, and no more.
+const MAX_WARNINGS: usize = 64;
+
+/// What services and devices have to tell the user.
+#[derive(Debug, Default)]
+pub(crate) struct Notices {
+    said: BTreeSet<String>,
+    unread: Vec<String>,
+    screen_needed: bool,
+}
+
+impl Notices {
+    /// Queues a line for standard error, unless it has been said before.
+    pub(crate) fn warn(&mut self, text: String) {
+        if self.said.len() < MAX_WARNINGS && self.said.insert(text.clone()) {
+            self.unread.push(text);
+        }
+    }
+
+    pub(crate) fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.unread)
+    }
+
+    #[inline]
+    pub(crate) fn need_screen(&mut self) {
+        self.screen_needed = true;
+    }
+
+    #[inline]
+    pub(crate) fn screen_needed(&self) -> bool {
+        self.screen_needed
+    }
+}
