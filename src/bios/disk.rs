@@ -85,7 +85,9 @@ impl Floppy {
             SECTOR => HIGH_DENSITY,
             size => FORMATS.into_iter().find(|format| format.size() == size).ok_or(BootError::Size(size))?,
         };
-        if !image[..SECTOR].ends_with(&SIGNATURE) {
+        // No BIOS asks a diskette for the signature, and early ones lack it. In a lone sector it has been forgotten.
+        let is_blank = image[..SECTOR].iter().all(|&byte| byte == image[0]);
+        if is_blank || (image.len() == SECTOR && !image.ends_with(&SIGNATURE)) {
             return Err(BootError::Signature);
         }
         let mut bytes = vec![0; geometry.size()];

@@ -124,6 +124,11 @@ impl<'a> Launcher<'a> {
                 let mut image = Vec::new();
                 let read = File::open(path).and_then(|file| file.take(DISK_READ_LIMIT).read_to_end(&mut image));
                 self.size = Some(read.map_err(|error| Ending::cannot_read(path, error))? as u64);
+                if let Some(size) =
+                    fs::metadata(path).ok().map(|file| file.len()).filter(|&size| size > DISK_READ_LIMIT)
+                {
+                    return Err(self.unloadable(crate::BootError::Size(size as usize)));
+                }
                 return Ok(Guest::Disk(image));
             }
         };

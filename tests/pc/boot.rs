@@ -54,3 +54,10 @@ fn an_image_needs_a_known_size_and_a_signature() {
     assert_eq!(boot(&[0; 512]), Err(BootError::Signature));
     assert_eq!(boot(&image()[..512]), Ok(()));
 }
+
+#[test]
+fn a_floppy_boots_without_the_signature() {
+    let mut image = vec![0; 160 << 10];
+    image[..2].copy_from_slice(&[0xEB, 0xFE]);
+    assert_eq!(Machine::new(Config::default()).boot(&image), Ok(()));
+}
