@@ -11,6 +11,8 @@ const CLEAR_MASKS: u16 = 14;
 const ALL_MASKS: u16 = 15;
 
 const SINGLE_MASK_SETS: u8 = 0x04;
+const MODE_DIRECTION: u8 = 0x0C;
+const MODE_TO_MEMORY: u8 = 0x04;
 const MODE_AUTO_INITIALISE: u8 = 0x10;
 const MODE_DECREMENT: u8 = 0x20;
 /// Each channel's page register, counted from port 80h.
@@ -122,13 +124,28 @@ impl Dma {
         }
     }
 
-    /// The channel's next byte or word of memory, unless it is masked. The address never carries into the page.
+    /// The channel's next byte or word of memory, unless it is masked.
     pub(super) fn fetch(&mut self, channel: usize, memory: &Memory) -> Option<u16> {
+        let address = self.transfer(channel)?;
+        Some(if channel < 4 { memory.read_u8(address).into() } else { memory.read_u16(address) })
+    }
+
+    /// Gives the channel a byte or a word, and says whether it was taken. A channel that is masked takes nothing, and
+    /// one that is set to verify or to read counts the transfer but leaves memory alone.
+    pub(super) fn store(&mut self, channel: usize, value: u16, memory: &mut Memory) -> bool {
+        let Some(address) = self.transfer(channel) else { return false };
+        match self.controllers[channel / 4].channels[channel % 4].mode & MODE_DIRECTION {
+            MODE_TO_MEMORY if channel < 4 => memory.write_u8(address, value as u8),
+            MODE_TO_MEMORY => memory.write_u16(address, value),
+            _ => {}
+        }
+        true
+    }
+
+    /// Counts one transfer and gives its place in memory. The address never carries into the page.
+    fn transfer(&mut self, channel: usize) -> Option<u32> {
         let address = u32::from(self.controllers[channel / 4].transfer(channel % 4)?);
         let page = u32::from(self.pages[PAGE_REGISTERS[channel]]);
-        Some(match channel {
-            ..4 => memory.read_u8(page << 16 | address).into(),
-            4.. => memory.read_u16((page & !1) << 16 | address << 1),
-        })
+        Some(if channel < 4 { page << 16 | address } else { (page & !1) << 16 | address << 1 })
     }
 }

@@ -27,7 +27,6 @@ use crate::notices::Notices;
 
 pub(crate) const TIMER_IRQ: u8 = 0;
 pub(crate) const KEYBOARD_IRQ: u8 = 1;
-const BLASTER_IRQ: u8 = 7;
 pub(crate) const CLOCK_IRQ: u8 = 8;
 pub(crate) const MOUSE_IRQ: u8 = 12;
 
@@ -74,11 +73,11 @@ impl Devices {
     }
 
     /// Does what has fallen due by `now`.
-    pub(crate) fn advance(&mut self, now: Time, memory: &Memory) {
+    pub(crate) fn advance(&mut self, now: Time, memory: &mut Memory) {
+        self.audio.advance(now, &mut self.dma, &mut self.pic, memory);
         let lines = [
             (TIMER_IRQ, self.pit.advance(now)),
             (KEYBOARD_IRQ, self.keyboard.advance(now)),
-            (BLASTER_IRQ, self.audio.advance(now, &mut self.dma, memory)),
             (CLOCK_IRQ, self.rtc.advance(now)),
         ];
         for (irq, _) in lines.into_iter().filter(|&(_, rose)| rose) {
@@ -103,7 +102,7 @@ impl Devices {
                 if matches!(card, Card::Opl) {
                     self.stall += OPL_READ_TIME;
                 }
-                self.audio.input(card, port, now)
+                self.audio.input(card, port, now, &mut self.pic)
             }),
         }
     }
@@ -125,7 +124,7 @@ impl Devices {
             SYSTEM_CONTROL => memory.set_a20(value & SYSTEM_CONTROL_A20 != 0),
             _ => {
                 if let Some(card) = Card::at(port) {
-                    self.audio.output(card, port, value, now, notices);
+                    self.audio.output(card, port, value, now, &mut self.pic, notices);
                 }
             }
         }

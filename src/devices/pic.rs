@@ -154,6 +154,11 @@ impl Pic {
         self.controller(irq >= 8).requested |= 1 << (irq % 8);
     }
 
+    /// A device takes back a request that the CPU has not taken up.
+    pub(crate) fn lower(&mut self, irq: u8) {
+        self.controller(irq >= 8).requested &= !(1 << (irq % 8));
+    }
+
     /// Whether the CPU's interrupt line is high.
     #[inline]
     pub(crate) fn is_pending(&self) -> bool {

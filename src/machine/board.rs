@@ -123,7 +123,7 @@ impl Board {
     }
 
     /// Brings the devices up to `now` before a run of the engine, and gives the time at which that run must end.
-    pub(super) fn prepare(&mut self, now: Time, memory: &Memory) -> Time {
+    pub(super) fn prepare(&mut self, now: Time, memory: &mut Memory) -> Time {
         if self.devices.deadline() <= now {
             self.devices.advance(now, memory);
         }
@@ -142,7 +142,7 @@ impl Board {
     }
 
     /// The time of an access. The last instruction of a run makes its access after the deadline.
-    fn catch_up(&mut self, io: &Io) -> Time {
+    fn catch_up(&mut self, io: &mut Io) -> Time {
         let now = self.clock.time(io.cycles);
         if now >= self.deadline {
             self.devices.advance(now, io.memory);

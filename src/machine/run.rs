@@ -98,7 +98,8 @@ impl Machine {
         if self.board.wait.is_some_and(|wait| wait.until <= now) {
             self.end_wait();
         }
-        let event = self.board.prepare(now, self.engine.memory()).min(self.board.wait.map_or(NEVER, |wait| wait.until));
+        let event =
+            self.board.prepare(now, self.engine.memory_mut()).min(self.board.wait.map_or(NEVER, |wait| wait.until));
         let event = event.min(now.saturating_add(LONGEST_STRIDE));
         let cpu = self.engine.cpu();
         if cpu.is_halted() && !cpu.flag(Flag::Interrupt) {

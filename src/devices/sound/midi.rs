@@ -1,25 +1,25 @@
-//! The MPU-401 at 330h, in UART mode from the start, and the General MIDI synthesiser behind it.
+//! The General MIDI synthesiser, which listens to the MPU-401 and to the Sound Blaster's MIDI socket.
 
 use std::sync::Arc;
 
 use rustysynth::{SoundFont, Synthesizer, SynthesizerSettings};
 
 use super::SAMPLE_RATE;
-use super::mixer::{Mixer, frame_at};
+use super::mixer::{Gain, Mixer, frame_at};
 use crate::clock::Time;
 use crate::notices::Notices;
 
 /// Gives the bytes of a SoundFont, or a line that tells the user why there is none.
 pub(crate) type SoundFontSource = Box<dyn FnOnce() -> Result<Vec<u8>, String> + Send>;
 
-const STATUS_READY: u8 = 0x3F;
-const STATUS_NOTHING_TO_READ: u8 = 0x80;
-const ACKNOWLEDGE: u8 = 0xFE;
-const RESET: u8 = 0xFF;
-
+pub(super) const CONTROL_CHANGE: u8 = 0xB0;
+pub(super) const ALL_NOTES_OFF: u8 = 0x7B;
 const PROGRAM_CHANGE: u8 = 0xC0;
-const CHANNEL_PRESSURE: u8 = 0xD0;
-const SYSTEM: u8 = 0xF0;
+const PITCH_BEND: u8 = 0xE0;
+pub(super) const SYSTEM: u8 = 0xF0;
+const TIME_CODE: u8 = 0xF1;
+const SONG_POSITION: u8 = 0xF2;
+const SONG_SELECT: u8 = 0xF3;
 const REAL_TIME: u8 = 0xF8;
 
 /// The frames that the synthesiser makes at a time.
@@ -27,10 +27,20 @@ const BLOCK: usize = 64;
 /// After this many silent blocks, about a second, the synthesiser rests until the next message.
 const PATIENCE: u32 = 750;
 
+/// How many bytes follow a status byte.
+pub(super) fn data_bytes(status: u8) -> usize {
+    match status {
+        PROGRAM_CHANGE..PITCH_BEND | TIME_CODE | SONG_SELECT => 1,
+        0x80..=0xEF | SONG_POSITION => 2,
+        _ => 0,
+    }
+}
+
 pub(super) struct Midi {
     source: Option<SoundFontSource>,
     synthesiser: Option<Box<Synthesizer>>,
-    has_acknowledgement: bool,
+    /// Why there is no synthesiser, until the user has been told.
+    complaint: Option<String>,
     /// The status byte that data bytes belong to. System messages have none, so their data is passed over.
     running_status: Option<u8>,
     first_data: Option<u8>,
@@ -43,7 +53,7 @@ impl Midi {
         Self {
             source,
             synthesiser: None,
-            has_acknowledgement: false,
+            complaint: None,
             running_status: None,
             first_data: None,
             next_frame: 0,
@@ -51,30 +61,20 @@ impl Midi {
         }
     }
 
-    pub(super) fn input(&mut self, port: u16) -> u8 {
-        if port & 1 == 0 {
-            self.has_acknowledgement = false;
-            ACKNOWLEDGE
-        } else if self.has_acknowledgement {
-            STATUS_READY
-        } else {
-            STATUS_READY | STATUS_NOTHING_TO_READ
+    pub(super) fn receive(&mut self, byte: u8, now: Time, gain: Gain, mixer: &mut Mixer) {
+        if let Some(message) = self.parse(byte).filter(|_| mixer.is_heard()) {
+            self.catch_up(now, gain, mixer);
+            self.play(message.map(i32::from), now);
         }
     }
 
-    pub(super) fn output(&mut self, port: u16, value: u8, now: Time, mixer: &mut Mixer, notices: &mut Notices) {
-        self.catch_up(now, mixer);
-        if port & 1 != 0 {
-            self.has_acknowledgement = true;
-            if let (RESET, Some(synthesiser)) = (value, &mut self.synthesiser) {
-                synthesiser.note_off_all(false);
-            }
-        } else if let Some(message) = self.parse(value).filter(|_| mixer.is_heard()) {
-            self.play(message.map(i32::from), now, notices);
+    pub(super) fn report(&mut self, notices: &mut Notices) {
+        if let Some(complaint) = self.complaint.take() {
+            notices.warn(complaint);
         }
     }
 
-    pub(super) fn catch_up(&mut self, now: Time, mixer: &mut Mixer) {
+    pub(super) fn catch_up(&mut self, now: Time, gain: Gain, mixer: &mut Mixer) {
         let Some(synthesiser) = &mut self.synthesiser else { return };
         while self.patience > 0 && self.next_frame < frame_at(now) {
             let (mut left, mut right) = ([0.0; BLOCK], [0.0; BLOCK]);
@@ -85,7 +85,7 @@ impl Midi {
                 if sample != [0; 2] {
                     self.patience = PATIENCE;
                 }
-                mixer.add(self.next_frame, sample);
+                mixer.add(self.next_frame, gain.apply(sample));
                 self.next_frame += 1;
             }
         }
@@ -100,7 +100,7 @@ impl Midi {
             return None;
         }
         let status = self.running_status?;
-        if matches!(status & 0xF0, PROGRAM_CHANGE | CHANNEL_PRESSURE) {
+        if data_bytes(status) == 1 {
             return Some([status, byte, 0]);
         }
         let message = self.first_data.map(|first| [status, first, byte]);
@@ -108,9 +108,11 @@ impl Midi {
         message
     }
 
-    fn play(&mut self, [status, first, second]: [i32; 3], now: Time, notices: &mut Notices) {
-        if let Some(source) = self.source.take() {
-            self.synthesiser = source().and_then(|bytes| load(&bytes)).map_err(|why| notices.warn(why)).ok();
+    fn play(&mut self, [status, first, second]: [i32; 3], now: Time) {
+        // Ending notes that never began, as every reset does, is no reason to load a SoundFont.
+        let is_silencing = (status & 0xF0, first) == (CONTROL_CHANGE.into(), ALL_NOTES_OFF.into());
+        if let Some(source) = self.source.take_if(|_| !is_silencing) {
+            self.synthesiser = source().and_then(|bytes| load(&bytes)).map_err(|why| self.complaint = Some(why)).ok();
         }
         if let Some(synthesiser) = &mut self.synthesiser {
             synthesiser.process_midi_message(status & 0x0F, status & 0xF0, first, second);

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
+use super::tone::{Filter, Tone};
 use super::{SAMPLE_RATE, Sound};
 use crate::clock::{SECOND, Time};
 
@@ -20,6 +21,8 @@ const UNIT: i64 = 1 << 15;
 const CUTOFF: f64 = 0.36;
 /// A level decays by one part in this many each frame, as through a capacitor: a high-pass at 15 Hz.
 const DECAY: i64 = 512;
+/// The loudest sum that reaches the tone controls.
+const HEADROOM: i64 = 1 << 20;
 
 /// For each phase, a Blackman-windowed sinc.
 static KERNEL: LazyLock<Vec<[i64; TAPS]>> = LazyLock::new(|| (0..PHASES).map(kernel_row).collect());
@@ -48,10 +51,25 @@ fn place_of(time: Time) -> (u64, usize) {
     (time / SECOND * rate + within_second / PHASES as u64, within_second as usize % PHASES)
 }
 
+/// A factor for each side.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Gain(pub(super) [i32; 2]);
+
+impl Gain {
+    /// The factor that changes nothing.
+    pub(super) const UNIT: i32 = 1 << 16;
+    pub(super) const FULL: Self = Self([Self::UNIT; 2]);
+
+    pub(super) fn apply(self, frame: [i32; 2]) -> [i32; 2] {
+        [0, 1].map(|side| (i64::from(frame[side]) * i64::from(self.0[side]) / i64::from(Self::UNIT)) as i32)
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Slot {
     steps: [i64; 2],
     samples: [i32; 2],
+    tone: Option<Tone>,
 }
 
 pub(super) struct Mixer {
@@ -61,11 +79,12 @@ pub(super) struct Mixer {
     first: u64,
     /// The sum of all steps before `first`, decayed.
     level: [i64; 2],
+    filter: Filter,
 }
 
 impl Mixer {
     pub(super) fn new(is_heard: bool) -> Self {
-        Self { is_heard, slots: VecDeque::new(), first: 0, level: [0; 2] }
+        Self { is_heard, slots: VecDeque::new(), first: 0, level: [0; 2], filter: Filter::new() }
     }
 
     /// Whether anyone takes the frames. If not, devices need not make any.
@@ -96,10 +115,17 @@ impl Mixer {
         }
     }
 
+    /// Sets the bass and treble from `time` on.
+    pub(super) fn set_tone(&mut self, tone: Tone, time: Time) {
+        if self.is_heard {
+            self.slots_from(frame_at(time), 1).for_each(|slot| slot.tone = Some(tone));
+        }
+    }
+
     /// Takes the frames before `end`, unless they are all silent. Every device must have caught up with them.
     pub(super) fn take(&mut self, end: u64) -> Option<Sound> {
         let start = std::mem::replace(&mut self.first, end);
-        if self.slots.is_empty() && self.level == [0; 2] {
+        if self.slots.is_empty() && self.level == [0; 2] && self.filter.is_at_rest() {
             return None;
         }
         let frames: Vec<_> = (start..end).map(|_| self.next_frame()).collect();
@@ -108,11 +134,13 @@ impl Mixer {
 
     fn next_frame(&mut self) -> [i16; 2] {
         let slot = self.slots.pop_front().unwrap_or_default();
-        std::array::from_fn(|side| {
+        self.filter.tone = slot.tone.unwrap_or(self.filter.tone);
+        let sum = std::array::from_fn(|side| {
             let level = self.level[side] + slot.steps[side];
             self.level[side] = if level.abs() < UNIT { 0 } else { level - level / DECAY };
-            (level / UNIT + i64::from(slot.samples[side])).clamp(i16::MIN.into(), i16::MAX.into()) as i16
-        })
+            (level / UNIT + i64::from(slot.samples[side])).clamp(-HEADROOM, HEADROOM) as i32
+        });
+        self.filter.apply(sum).map(|sample| sample.clamp(i16::MIN.into(), i16::MAX.into()) as i16)
     }
 
     fn slots_from(&mut self, frame: u64, count: usize) -> impl Iterator<Item = &mut Slot> {

@@ -7,19 +7,23 @@ mod blaster;
 mod covox;
 mod midi;
 mod mixer;
+mod mpu;
 mod opl;
 mod speaker;
+mod tone;
 
 use jitdos_jit::Memory;
 
-use self::blaster::Blaster;
+use self::blaster::{Blaster, IRQ_MPU};
 use self::covox::Covox;
 use self::midi::Midi;
 pub(crate) use self::midi::SoundFontSource;
 use self::mixer::Mixer;
+use self::mpu::Mpu;
 use self::opl::Opl;
 use self::speaker::Speaker;
 use super::dma::Dma;
+use super::pic::Pic;
 use super::pit::Pit;
 use crate::clock::Time;
 use crate::notices::Notices;
@@ -64,11 +68,15 @@ fn unsigned_level(sample: u16) -> i32 {
 }
 
 pub(super) struct Audio {
+    /// What the speaker and the Covox play.
     mixer: Mixer,
+    /// What passes through the Sound Blaster's tone controls.
+    card: Mixer,
     pub(super) speaker: Speaker,
     covox: Covox,
     opl: Opl,
     blaster: Blaster,
+    mpu: Mpu,
     midi: Midi,
 }
 
@@ -76,30 +84,64 @@ impl Audio {
     pub(super) fn new(is_heard: bool, soundfont: Option<SoundFontSource>) -> Self {
         Self {
             mixer: Mixer::new(is_heard),
+            card: Mixer::new(is_heard),
             speaker: Speaker::default(),
             covox: Covox::default(),
             opl: Opl::default(),
             blaster: Blaster::new(),
+            mpu: Mpu::new(),
             midi: Midi::new(soundfont),
         }
     }
 
-    pub(super) fn input(&mut self, card: Card, port: u16, now: Time) -> u8 {
+    pub(super) fn input(&mut self, card: Card, port: u16, now: Time, pic: &mut Pic) -> u8 {
         match card {
-            Card::Blaster => self.blaster.input(port),
+            Card::Blaster => self.blaster.input(port, pic),
             Card::Covox => self.covox.input(port),
-            Card::Midi => self.midi.input(port),
+            Card::Midi => {
+                let value = self.mpu.input(port, now, pic);
+                if !self.mpu.has_unread() {
+                    self.blaster.acknowledge(IRQ_MPU, pic);
+                }
+                value
+            }
             Card::Opl => self.opl.input(port, now),
         }
     }
 
-    pub(super) fn output(&mut self, card: Card, port: u16, value: u8, now: Time, notices: &mut Notices) {
+    pub(super) fn output(&mut self, card: Card, port: u16, value: u8, now: Time, pic: &mut Pic, notices: &mut Notices) {
         match card {
-            Card::Blaster => self.blaster.output(port, value, now, &mut self.mixer, notices),
+            Card::Blaster => {
+                if Blaster::is_mixer_data(port) {
+                    self.play_music(now);
+                }
+                if let Some(byte) = self.blaster.output(port, value, now, pic, &mut self.card) {
+                    self.midi.receive(byte, now, self.blaster.music_gain(), &mut self.card);
+                }
+            }
             Card::Covox => self.covox.output(port, value, now, &mut self.mixer),
-            Card::Midi => self.midi.output(port, value, now, &mut self.mixer, notices),
-            Card::Opl => self.opl.output(port, value, now, &mut self.mixer),
+            Card::Midi => {
+                if self.mpu.enters_uart_mode(port, value) {
+                    self.blaster.interrupt(IRQ_MPU, pic);
+                }
+                self.mpu.output(port, value, now, pic);
+                self.pass_on_midi(now);
+            }
+            Card::Opl => self.opl.output(port, value, now, self.blaster.music_gain(), &mut self.card),
         }
+        self.midi.report(notices);
+    }
+
+    fn pass_on_midi(&mut self, now: Time) {
+        for byte in self.mpu.sent.drain(..) {
+            self.midi.receive(byte, now, self.blaster.music_gain(), &mut self.card);
+        }
+    }
+
+    /// Brings the synthesisers up to `now`, at the volume that they have had until then.
+    fn play_music(&mut self, now: Time) {
+        self.opl.catch_up(now, self.blaster.music_gain(), &mut self.card);
+        self.midi.catch_up(now, self.blaster.music_gain(), &mut self.card);
     }
 
     /// Makes a change to the timer or to port 61h, which the speaker then follows.
@@ -122,18 +164,28 @@ impl Audio {
     }
 
     pub(super) fn deadline(&self) -> Time {
-        self.blaster.deadline()
+        self.blaster.deadline().min(self.mpu.deadline())
     }
 
-    /// Whether the Sound Blaster's interrupt has come by `now`.
-    pub(super) fn advance(&mut self, now: Time, dma: &mut Dma, memory: &Memory) -> bool {
-        self.blaster.advance(now, dma, memory, &mut self.mixer)
+    /// Does what has fallen due by `now`, and raises the interrupts that come of it.
+    pub(super) fn advance(&mut self, now: Time, dma: &mut Dma, pic: &mut Pic, memory: &mut Memory) {
+        self.blaster.advance(now, dma, pic, memory, &mut self.card);
+        while self.mpu.deadline() <= now {
+            let due = self.mpu.deadline();
+            self.mpu.tick(pic);
+            self.pass_on_midi(due);
+        }
     }
 
     pub(super) fn take(&mut self, pit: &mut Pit, now: Time) -> Option<Sound> {
         self.speaker.catch_up(pit.speaker_channel(), now, &mut self.mixer);
-        self.opl.catch_up(now, &mut self.mixer);
-        self.midi.catch_up(now, &mut self.mixer);
-        self.mixer.take(mixer::frame_at(now))
+        self.play_music(now);
+        let sounds = [&mut self.mixer, &mut self.card].map(|mixer| mixer.take(mixer::frame_at(now)));
+        sounds.into_iter().flatten().reduce(|mut sum, other| {
+            for (sum, other) in sum.frames.as_flattened_mut().iter_mut().zip(other.frames.as_flattened()) {
+                *sum = sum.saturating_add(*other);
+            }
+            sum
+        })
     }
 }

@@ -3,7 +3,7 @@
 use oplon::Opl2;
 
 use super::SAMPLE_RATE;
-use super::mixer::{Mixer, frame_at};
+use super::mixer::{Gain, Mixer, frame_at};
 use crate::clock::{MICROSECOND, Time};
 
 const TIMER_1: u16 = 0x02;
@@ -41,7 +41,7 @@ impl Opl {
         if self.flags == 0 { 0 } else { IRQ | self.flags }
     }
 
-    pub(super) fn output(&mut self, port: u16, value: u8, now: Time, mixer: &mut Mixer) {
+    pub(super) fn output(&mut self, port: u16, value: u8, now: Time, gain: Gain, mixer: &mut Mixer) {
         if port & 1 == 0 {
             // Until OPL3 mode is on, the second pair of ports reaches the first bank, but for the switch itself.
             let high = SECOND_BANK | u16::from(value);
@@ -52,11 +52,11 @@ impl Opl {
         match self.index {
             TIMER_1 | TIMER_2 => self.presets[usize::from(self.index - TIMER_1)] = value,
             TIMER_CONTROL => self.control_timers(value, now),
-            _ => self.write_register(value, now, mixer),
+            _ => self.write_register(value, now, gain, mixer),
         }
     }
 
-    pub(super) fn catch_up(&mut self, now: Time, mixer: &mut Mixer) {
+    pub(super) fn catch_up(&mut self, now: Time, gain: Gain, mixer: &mut Mixer) {
         let end = frame_at(now);
         let start = std::mem::replace(&mut self.next_frame, end);
         let Some(chip) = &mut self.chip else { return };
@@ -65,18 +65,18 @@ impl Opl {
                 break;
             }
             let (left, right) = chip.render_frame();
-            mixer.add(frame, [left * GAIN, right * GAIN]);
+            mixer.add(frame, gain.apply([left * GAIN, right * GAIN]));
         }
     }
 
-    fn write_register(&mut self, value: u8, now: Time, mixer: &mut Mixer) {
+    fn write_register(&mut self, value: u8, now: Time, gain: Gain, mixer: &mut Mixer) {
         if self.index == OPL3_ENABLE {
             self.is_opl3 = value & 1 != 0;
         }
         if !mixer.is_heard() {
             return;
         }
-        self.catch_up(now, mixer);
+        self.catch_up(now, gain, mixer);
         let chip = self.chip.get_or_insert_with(|| Box::new(Opl2::new(SAMPLE_RATE)));
         match self.index.to_le_bytes() {
             [register, 0] => chip.write_reg(register, value),

@@ -1,0 +1,52 @@
+//! Bass and treble controls: two shelving filters of one pole each, in integers.
+
+use super::mixer::Gain;
+
+/// Each frame, a band moves one part in this many towards the signal: corners near 240 Hz and 3 kHz.
+const INERTIA: [i32; 2] = [32, 3];
+/// The bands are kept this much finer than samples.
+const FINE: i32 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Tone {
+    pub(super) bass: Gain,
+    pub(super) treble: Gain,
+}
+
+impl Tone {
+    pub(super) const FLAT: Self = Self { bass: Gain::FULL, treble: Gain::FULL };
+}
+
+pub(super) struct Filter {
+    pub(super) tone: Tone,
+    /// What lies below each corner, on each side.
+    bands: [[i32; 2]; 2],
+}
+
+impl Filter {
+    pub(super) fn new() -> Self {
+        Self { tone: Tone::FLAT, bands: [[0; 2]; 2] }
+    }
+
+    /// Whether silence would come out as silence, and change nothing.
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.bands == [[0; 2]; 2]
+    }
+
+    pub(super) fn apply(&mut self, frame: [i32; 2]) -> [i32; 2] {
+        if self.tone == Tone::FLAT {
+            self.bands = [[0; 2]; 2];
+            return frame;
+        }
+        for (band, inertia) in self.bands.iter_mut().zip(INERTIA) {
+            for (level, sample) in band.iter_mut().zip(frame) {
+                *level =
+                    if sample == 0 && level.abs() < FINE { 0 } else { *level + (sample * FINE - *level) / inertia };
+            }
+        }
+        let [low, below_treble] = self.bands.map(|band| band.map(|level| level / FINE));
+        let high = [0, 1].map(|side| frame[side] - below_treble[side]);
+        let (bass, treble) = (self.tone.bass.apply(low), self.tone.treble.apply(high));
+        [0, 1].map(|side| bass[side] + below_treble[side] - low[side] + treble[side])
+    }
+}
