@@ -1,6 +1,8 @@
 //! Runs the trial of tests/hostile that `JITDOS_TRIAL` names. All share one binary, because each link takes long.
 #![no_main]
 
+#[path = "../../tests/hostile/card.rs"]
+mod card;
 #[path = "../../tests/hostile/guarded_drive.rs"]
 mod guarded_drive;
 #[path = "../../tests/hostile/pair.rs"]
@@ -14,13 +16,14 @@ static TRIAL: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("JITDOS
     Ok("batch") => trials::batch,
     Ok("boot") => trials::boot,
     Ok("calls") => trials::calls,
+    Ok("card") => card::card,
     Ok("decoder") => trials::decoder,
     Ok("exe") => trials::exe,
     Ok("options") => trials::options,
     Ok("paths") => trials::paths,
     Ok("ports") => trials::ports,
     Ok("program") => trials::program,
-    _ => panic!("set JITDOS_TRIAL to batch, boot, calls, decoder, exe, options, paths, ports or program"),
+    _ => panic!("set JITDOS_TRIAL to batch, boot, calls, card, decoder, exe, options, paths, ports or program"),
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TRIAL(bytes));

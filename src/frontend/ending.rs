@@ -46,8 +46,14 @@ impl Ending {
     pub(super) fn cannot_write(what: impl Display, error: &io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::PipeClosed,
+            io::ErrorKind::TimedOut => Self::Failed(format!("cannot write {what}: {error}")).unless_interrupted(),
             _ => Self::Failed(format!("cannot write {what}: {error}")),
         }
+    }
+
+    /// A wait that a signal or `--timeout` cut short shows as a failure, but the run ends of its cause.
+    pub(super) fn unless_interrupted(self) -> Self {
+        signals::check_without_program().err().unwrap_or(self)
     }
 
     /// What the user is told, if anything.

@@ -2,19 +2,23 @@
 //!
 //! The program is read afresh at each start, so that a restart runs what is in the file now.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::civil::DateTime;
 use jitdos_jit::{Compilation, FpuMode, Model, Observer};
 
-use super::assembler;
+use super::assembler::{self, Listing};
+use super::card::{self, Card};
+use super::derived::{self, Derived};
 use super::drives::{Mounts, find_program};
 use super::ending::Ending;
+use super::host_file;
 use super::options::{Cpu, Demo, Fpu, Options, System};
 use crate::dos::{self, Entry, Program};
 use crate::host::Console;
+use crate::link;
 use crate::machine::{Config, Machine, Speed};
 
 /// More than any floppy holds, so that a larger file is refused without being read.
@@ -27,7 +31,8 @@ const SOUNDFONT_HINT: &str = "MIDI music is silent, for want of a SoundFont: giv
 /// Where the program comes from.
 enum Source<'a> {
     File(PathBuf),
-    Assembly(PathBuf),
+    /// Assembly source, or a card.
+    Derived(PathBuf),
     Disk(&'a Path),
     Bytes(&'static str, &'a [u8]),
 }
@@ -47,6 +52,10 @@ pub(super) struct Launcher<'a> {
     pub(super) observer: Option<Observer>,
     /// The program's length in bytes, when it was last read.
     size: Option<u64>,
+    /// Its labels and lines, and whether it is booted.
+    pub(super) listing: Option<(Arc<Listing>, bool)>,
+    /// What `--card` is to hold.
+    pub(super) card: Option<Card>,
 }
 
 impl<'a> Launcher<'a> {
@@ -54,11 +63,10 @@ impl<'a> Launcher<'a> {
         let program = &options.program;
         let source = if let Some(typed) = program.command.first() {
             let path = find_program(Path::new(typed)).map_err(Ending::failed)?;
-            let may_assemble = options.workbench.watch || options.workbench.check;
-            if may_assemble && assembler::is_source(&path) { Source::Assembly(path) } else { Source::File(path) }
+            if derived::is_origin(&path) { Source::Derived(path) } else { Source::File(path) }
         } else if let Some(path) = &program.boot {
             fs::metadata(path).map_err(|error| Ending::Failed(format!("cannot boot {}: {error}", path.display())))?;
-            Source::Disk(path)
+            if derived::is_origin(path) { Source::Derived(path.clone()) } else { Source::Disk(path) }
         } else if let Some(bytes) = &program.hex {
             Source::Bytes("hex", bytes)
         } else if program.demo == Some(Demo::Tunnel) {
@@ -66,17 +74,26 @@ impl<'a> Launcher<'a> {
         } else {
             Source::Bytes("snake", include_bytes!("../../demos/snake.com"))
         };
+        match source {
+            Source::Derived(_) if program.save_disk => {
+                return Err(Ending::failed("--save-disk needs a disk image: make one with --keep FILE.img"));
+            }
+            Source::File(_) | Source::Disk(_) | Source::Bytes(..) if options.workbench.keep.is_some() => {
+                return Err(Ending::failed("--keep saves a program that is assembled, or read from a card"));
+            }
+            _ => {}
+        }
         if let Some(path) = &options.view.soundfont {
             check_soundfont(path)?;
         }
         let mounts = Mounts::new(&options.dos.drive, options.dos.read_only).map_err(Ending::failed)?;
-        Ok(Self { options, source, mounts, observer: None, size: None })
+        Ok(Self { options, source, mounts, observer: None, size: None, listing: None, card: None })
     }
 
     /// The file that the user named, if any.
     pub(super) fn path(&self) -> Option<&Path> {
         match &self.source {
-            Source::File(path) | Source::Assembly(path) => Some(path),
+            Source::File(path) | Source::Derived(path) => Some(path),
             Source::Disk(path) => Some(path),
             Source::Bytes(..) => None,
         }
@@ -85,7 +102,7 @@ impl<'a> Launcher<'a> {
     /// Every file that the program is made from.
     pub(super) fn files(&self) -> Vec<PathBuf> {
         match &self.source {
-            Source::Assembly(path) => assembler::files(path),
+            Source::Derived(path) if assembler::is_source(path) => assembler::files(path),
             _ => self.path().map(Path::to_path_buf).into_iter().collect(),
         }
     }
@@ -110,20 +127,30 @@ impl<'a> Launcher<'a> {
 
     pub(super) fn read(&mut self) -> Result<Guest, Ending> {
         self.size = None;
+        if let Some(file) = self.plain_file_for_card()? {
+            self.card = self.card_of(&file)?;
+        }
         let (program, size) = match &self.source {
             Source::File(path) => {
                 let program = self.mounts.program(path).map_err(|error| Ending::Unloadable(error.to_string()))?;
                 (Ok(program), fs::metadata(path).map_or(0, |metadata| metadata.len()))
             }
-            Source::Assembly(path) => {
-                let bytes = assembler::assemble(path)?;
-                (Program::from_bytes(bytes.clone()), bytes.len() as u64)
+            Source::Derived(path) => {
+                let derived = Derived::new(path, self.options)?;
+                let (disk, size) = (derived.disk(), derived.file.bytes.len() as u64);
+                self.listing = derived.listing.map(|listing| (listing, disk.is_some()));
+                self.card = self.card_of(&derived.file)?;
+                if let Some(image) = disk {
+                    self.size = Some(size);
+                    return Ok(Guest::Disk(image));
+                }
+                (Program::from_bytes(derived.file.bytes), size)
             }
             Source::Bytes(_, bytes) => (Program::from_bytes(bytes.to_vec()), bytes.len() as u64),
             Source::Disk(path) => {
-                let mut image = Vec::new();
-                let read = File::open(path).and_then(|file| file.take(DISK_READ_LIMIT).read_to_end(&mut image));
-                self.size = Some(read.map_err(|error| Ending::cannot_read(path, error))? as u64);
+                let image = host_file::read(path, DISK_READ_LIMIT as usize)
+                    .map_err(|error| Ending::cannot_read(path, error))?;
+                self.size = Some(image.len() as u64);
                 if let Some(size) =
                     fs::metadata(path).ok().map(|file| file.len()).filter(|&size| size > DISK_READ_LIMIT)
                 {
@@ -137,6 +164,29 @@ impl<'a> Launcher<'a> {
         let typed = self.options.program.command.iter().skip(1).map(|argument| argument.to_string_lossy());
         let arguments = self.options.program.args.clone().unwrap_or_else(|| typed.collect::<Vec<_>>().join(" "));
         Ok(Guest::Program(program.with_arguments(&arguments)))
+    }
+
+    /// The program's own file, if `--card` wants it and it is not derived.
+    fn plain_file_for_card(&self) -> Result<Option<link::File>, Ending> {
+        let is_batch = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bat"));
+        match (&self.source, self.path().filter(|_| self.options.capture.card.is_some())) {
+            (Source::Bytes(name, bytes), _) => Ok(Some(derived::named(Path::new(name), bytes.to_vec(), false))),
+            (Source::Derived(_), _) | (_, None) => Ok(None),
+            (_, Some(path)) if is_batch(path) || host_file::is_device(path) => {
+                Err(self.unloadable("a card holds one .COM, .EXE or boot file, and not a batch file or a pipe"))
+            }
+            (source, Some(path)) => {
+                let bytes = host_file::read(path, card::PROGRAM_READ_LIMIT)
+                    .map_err(|error| Ending::cannot_read(path, error))?;
+                Ok(Some(derived::named(path, bytes, matches!(source, Source::Disk(_)))))
+            }
+        }
+    }
+
+    fn card_of(&self, file: &link::File) -> Result<Option<Card>, Ending> {
+        let capture = &self.options.capture;
+        let card = capture.card.as_ref().map(|_| Card::new(file.clone(), capture.player_url.as_deref()));
+        card.transpose().map_err(|cause| self.unloadable(cause))
     }
 
     /// The entry state that the user chose.
@@ -204,9 +254,8 @@ impl<'a> Launcher<'a> {
 
 /// The font itself is only read at the first note, but a wrong name should not wait for that.
 fn check_soundfont(path: &Path) -> Result<(), Ending> {
-    let mut header = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(12).read_to_end(&mut header));
-    read.map_err(|error| Ending::Failed(format!("cannot read {}: {error}", path.display())))?;
+    let header = host_file::read(path, 12)
+        .map_err(|error| Ending::Failed(format!("cannot read {}: {error}", path.display())))?;
     if header.starts_with(b"RIFF") && header.ends_with(b"sfbk") {
         Ok(())
     } else {
@@ -216,7 +265,7 @@ fn check_soundfont(path: &Path) -> Result<(), Ending> {
 
 fn read_soundfont(chosen: Option<PathBuf>) -> Result<Vec<u8>, String> {
     let path = chosen.or_else(system_soundfont).ok_or(SOUNDFONT_HINT)?;
-    fs::read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+    host_file::read(&path, u32::MAX as usize).map_err(|error| format!("cannot read {}: {error}", path.display()))
 }
 
 /// The system's default, or else its first by name.

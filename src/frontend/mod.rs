@@ -5,10 +5,13 @@
 
 mod assembler;
 mod capture;
+mod card;
 mod console;
 mod debug;
+mod derived;
 mod drives;
 mod ending;
+mod host_file;
 mod keyboard;
 mod launch;
 mod message;
@@ -25,7 +28,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use ending::Ending;
 use options::Options;
 use session::Session;
 
@@ -39,10 +41,15 @@ pub fn main() -> ExitCode {
     } else {
         Session::run(&options)
     };
-    ending.unwrap_or_else(Ending::announced).exit()
+    ending.unwrap_or_else(|failure| failure.unless_interrupted().announced()).exit()
 }
 
 /// Reads one option and runs nothing, for fuzzing. An error is the message that the user would see.
 pub fn check_option(option: &str) -> Result<(), String> {
     Options::try_parse_from(["jitdos", option]).map(drop).map_err(|error| error.to_string())
+}
+
+/// Reads a picture of a card and runs nothing, for fuzzing. An error is the message that the user would see.
+pub fn check_card(picture: &[u8]) -> Result<crate::link::File, String> {
+    card::read(picture)
 }

@@ -107,6 +107,12 @@ impl Machine {
         self.board.bios.floppy.as_ref()?.changed()
     }
 
+    /// Whether an address leads to the VGA's planes, and not to a byte of RAM.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn is_in_video_planes(&self, linear: u32) -> bool {
+        self.board.devices.vga.planes.device_window().is_some_and(|window| window.contains(&linear))
+    }
+
     /// Changes the speed from now on.
     pub fn set_speed(&mut self, speed: Speed) {
         let (governor, cycles) = match speed {

@@ -10,7 +10,7 @@ fn a_file_that_is_no_program_is_named_with_the_cause() {
         ("large.com", &[0x90; 70_000], "too large"),
         ("windows.exe", &windows, "a Windows executable"),
         ("linux", b"\x7FELF\x02\x01", "an ELF executable"),
-        ("source.asm", b"\xEF\xBB\xBForg 100h\r\nret\r\n", "assembly source"),
+        ("source.txt", b"\xEF\xBB\xBForg 100h\r\nret\r\n", "assembly source"),
         ("short.exe", b"MZ\x00\x00\x10\x00\0\0\x02\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x1C\0\0\0", "truncated"),
         ("notes.txt", b"Some notes.\n", "a text file"),
     ];

@@ -66,3 +66,58 @@ fn raw_video_is_70_pictures_a_second() {
     assert_eq!(video.matches("P6\n320 200\n255\n").count(), 70);
     assert!(video.ends_with(&format!("255\n{}", " ".repeat(3 * 64_000))));
 }
+
+#[test]
+fn aspect_gives_pictures_a_monitors_shape() {
+    let folder = Folder::with(&[("a.com", &[MODE_13H, &background([63, 32, 1]), REST].concat())]);
+    let run = |options: &str| folder.run(&format!("--headless --speed 486 --seconds 0.1 {options}")).gives(0, "");
+    run("--aspect --screenshot a.png --record a.gif a");
+    assert!(folder.picture("a.png") == ((640, 480), vec![[0xFF, 0x82, 0x04]; 640 * 480]));
+    assert_eq!(folder.read("a.gif")[6..10], [320u16, 240].map(u16::to_le_bytes).concat());
+    run("--aspect=400 --screenshot a.png a");
+    assert_eq!(folder.picture("a.png").0, (400, 300));
+    run("--aspect --screenshot a.png --hex F4EBFD");
+    assert_eq!(folder.picture("a.png").0, (720, 540));
+}
+
+/// A GIF's last picture, with each frame laid over those before it.
+fn last_picture(bytes: &[u8], width: usize, height: usize) -> Vec<[u8; 3]> {
+    let mut options = gif::DecodeOptions::new();
+    options.set_color_output(gif::ColorOutput::RGBA);
+    let mut picture = vec![[0; 3]; width * height];
+    for frame in options.read_info(bytes).unwrap().into_iter().map(Result::unwrap) {
+        let [left, top, columns] = [frame.left, frame.top, frame.width].map(usize::from);
+        for (index, &[red, green, blue, alpha]) in frame.buffer.as_chunks().0.iter().enumerate() {
+            if alpha != 0 {
+                picture[(top + index / columns) * width + left + index % columns] = [red, green, blue];
+            }
+        }
+    }
+    picture
+}
+
+#[test]
+fn five_seconds_in_which_every_pixel_changes_stay_small_and_end_on_the_exact_picture() {
+    // The XOR pattern of docs/workbench.md.
+    let pattern = b"\x68\x00\xA0\x07\xB8\xCD\xCC\xF7\xE7\x88\xD0\x30\xF0\x00\xD8\xAA\x85\xFF\x75\xF0\x43\xF4\xEB\xEC";
+    let folder = Folder::with(&[("a.com", &[MODE_13H, pattern].concat())]);
+    folder.run("--headless --speed 486 --seconds 5 --record a.gif --screenshot a.png a").says(0, "--gif-rate 0");
+    let gif = folder.read("a.gif");
+    assert!(gif.len() < 750_000, "{}", gif.len());
+    assert_eq!(frames(&gif).iter().map(|(_, time)| time).sum::<u16>(), 500);
+    assert!(last_picture(&gif, 320, 200) == folder.picture("a.png").1);
+    folder.run("--headless --speed 486 --seconds 1 --gif-rate 0 --record a.gif a").gives(0, "");
+    assert!(frames(&folder.read("a.gif")).len() >= 18);
+}
+
+#[test]
+fn scattered_changes_cost_a_gif_little_and_lose_no_frame() {
+    // Noise, and then at each tick one more pixel at the top left and one at the bottom right.
+    let noise = b"\x68\x00\xA0\x07\x69\xDB\x55\x4E\x43\x88\xF8\x24\x3F\xAA\x85\xFF\x75\xF2";
+    let dots = b"\xF4\x47\x26\xC6\x05\x50\x26\xC6\x85\x00\xF9\x50\xEB\xF2";
+    let folder = Folder::with(&[("a.com", &[MODE_13H, noise, dots].concat())]);
+    folder.run("--headless --speed 486 --seconds 2 --gif-rate 0 --record a.gif --screenshot a.png a").gives(0, "");
+    let gif = folder.read("a.gif");
+    assert!(gif.len() < 150_000 && frames(&gif).len() >= 35, "{}", gif.len());
+    assert!(last_picture(&gif, 320, 200) == folder.picture("a.png").1);
+}

@@ -16,9 +16,12 @@ const PROGRAM: &[u8] = &[
 
 /// What GDB prints for these commands, and jitdos's exit status.
 fn debug(engine: &str, program: &[u8], commands: &[&str]) -> (String, Option<i32>) {
-    let folder = Folder::with(&[("a.com", program)]);
+    debug_in(&Folder::with(&[("a.com", program)]), &format!("{engine} a"), commands)
+}
+
+pub fn debug_in(folder: &Folder, line: &str, commands: &[&str]) -> (String, Option<i32>) {
     folder.write("init", finish(folder.tool(JITDOS).arg("--gdb-init"), b"").stdout.as_bytes());
-    let mut jitdos = folder.start(&mut folder.command(&format!("{engine} --gdb 0 a")));
+    let mut jitdos = folder.start(&mut folder.command(&format!("--gdb 0 {line}")));
     folder.await_text("stderr", "\n");
     let invitation = folder.text("stderr");
     let connect = invitation[invitation.find("target remote 127.0.0.1:").unwrap()..].trim();

@@ -2,13 +2,17 @@
 
 mod bad_input;
 mod capture;
+mod card;
 mod check;
 mod drives;
 #[cfg(unix)]
 mod endings;
 mod gdb;
+#[cfg(unix)]
+mod pipes;
 mod rig;
 mod running;
+mod source;
 #[cfg(unix)]
 mod terminal;
 mod trace;

@@ -36,3 +36,18 @@ fn calls_are_logged_with_names_arguments_and_results() {
     assert_has(&calls, &["0192:0105  INT 21h/3Dh  open", "\"none.txt\"", "-> AX=0002 CF=1", "(exit status 7)"]);
     assert_eq!(calls.lines().count(), 3);
 }
+
+#[test]
+fn a_trace_shows_the_memory_that_was_written() {
+    // mov ax, 1234h; push ax; mov [200h], al; mov di, 300h; mov cx, 100; rep stosw; mov ax, 12h; int 10h;
+    // push 0A000h; pop es; stosb; int 20h
+    let hex = "B8341250A20002BF0003B96400F3ABB81200CD106800A007AACD20";
+    for engine in ENGINES {
+        let trace = Folder::with(&[]).run(&format!("{engine} --headless --trace - --hex {hex}")).stdout;
+        let stretch = format!("[0192:0300]={}...(200 bytes)\n", "1234,".repeat(8));
+        assert_has(
+            &trace,
+            &["SP=FFFC [0192:FFFC]=1234\n", " [0192:0200]=34\n", &stretch, "int 10h\n", "[A000:03C8]=??\n"],
+        );
+    }
+}

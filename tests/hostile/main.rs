@@ -1,5 +1,7 @@
 //! Seeded runs of the trials that `fuzz/` runs under coverage. `JITDOS_ROUNDS` multiplies their number.
 
+#[cfg(feature = "frontend")]
+mod card;
 mod guarded_drive;
 mod pair;
 mod trials;
@@ -81,7 +83,13 @@ fn no_path_leaves_its_drive() {
 #[cfg(feature = "frontend")]
 #[test]
 fn any_text_is_taken_or_refused_as_an_option() {
-    const WORDS: &str = " · ·\n·\r\n·,·:·0x·h·$·0·1·9F·CD21·00000010: ·|·db ·;·'·\"·+·-·up·ctrl·kp2·ms·s·.·e·é·\u{feff}·\
+    const WORDS: &str = " · ·\n·\r\n·,·:·0x·h·$·0·1·9F·CD21·00000010: ·0000000 ·*·-·|·db ·;·'·\"·+·-·up·ctrl·kp2·ms·s·.·e·é·\u{feff}·\
         99999999999999999999·mips·=·inf";
     repeat(300, trials::options, babble(WORDS, 12));
+}
+
+#[cfg(feature = "frontend")]
+#[test]
+fn any_card_is_read_or_refused() {
+    repeat(60, card::card, noise(150));
 }

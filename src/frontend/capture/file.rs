@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use crate::frontend::console::tty;
 use crate::frontend::ending::Ending;
+use crate::frontend::host_file::{HostFile, is_device};
 use crate::host::Stream;
 
 /// The name that stands for standard output.
@@ -38,11 +39,6 @@ pub(in crate::frontend) fn check_outputs(outputs: &[&Path], inputs: &[&Path]) ->
     Ok(())
 }
 
-/// Whether `path` is a pipe, a terminal or the like, which can only be written straight through.
-fn is_device(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
-}
-
 /// Where `path` really is, whether or not it exists yet.
 fn resolved(path: &Path) -> PathBuf {
     let by_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
@@ -56,7 +52,7 @@ pub(in crate::frontend) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Endi
     }
     let written = match fs::metadata(path) {
         Ok(old) if old.is_file() => replace_whole(&resolved(path), bytes, old.permissions()),
-        Ok(_) => fs::write(path, bytes),
+        Ok(_) => HostFile::create(path).and_then(|mut file| file.write_all(bytes)),
         Err(_) => fs::write(path, bytes).inspect_err(|_| _ = fs::remove_file(path)),
     };
     written.map_err(|error| Ending::cannot_write(path.display(), &error))
@@ -78,13 +74,13 @@ pub(in crate::frontend) fn unused_name(extension: &str) -> PathBuf {
 /// A file, or standard output, that is written as the run goes.
 pub(in crate::frontend) struct Output {
     path: PathBuf,
-    file: Option<BufWriter<File>>,
+    file: Option<BufWriter<HostFile>>,
     for_stdout: Vec<u8>,
 }
 
 impl Output {
     pub(in crate::frontend) fn create(path: &Path) -> Result<Self, Ending> {
-        let file = (path != Path::new(STDOUT)).then(|| File::create(path)).transpose();
+        let file = (path != Path::new(STDOUT)).then(|| HostFile::create(path)).transpose();
         let file = file.map_err(|error| Ending::cannot_write(path.display(), &error))?;
         let file = file.map(|file| BufWriter::with_capacity(BUFFER_SIZE, file));
         Ok(Self { path: path.into(), file, for_stdout: Vec::new() })

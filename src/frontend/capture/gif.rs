@@ -3,6 +3,9 @@
 //! Each frame is the rectangle that changed, with a palette of its own, so colours are exact across mode and palette
 //! changes. Only a rectangle of more than 256 colours is approximated. A GIF has one size: that of the first picture
 //! that is not a blank text screen. Other modes are scaled to it.
+//!
+//! An effect that changes every pixel costs tens of kilobytes a frame, however it is packed. So a recording has a rate
+//! of bytes to keep to, and after a costly frame it waits until that is paid for.
 
 use std::io;
 use std::ops::Range;
@@ -10,9 +13,10 @@ use std::path::{Path, PathBuf};
 
 use gif::{Encoder, EncodingError, Repeat};
 
-use super::{Output, rgb};
+use super::{Output, lzw, rgb};
 use crate::clock::{MILLISECOND, Time};
 use crate::frontend::ending::Ending;
+use crate::frontend::message;
 use crate::screen::Frame;
 
 /// GIF's unit of delay.
@@ -21,6 +25,10 @@ const TICK: Time = 10 * MILLISECOND;
 const PERIOD: Time = 2 * TICK;
 /// The quantiser's trade of quality for time, from 1 to 30.
 const QUANTISER_SPEED: i32 = 20;
+/// However costly frames are, they come this many ticks apart at most.
+const LONGEST_WAIT: u64 = 50;
+/// How many ticks' worth of bytes can be saved up.
+const MOST_SAVED: u64 = 25;
 
 pub(super) struct GifRecorder {
     output: Output,
@@ -29,6 +37,15 @@ pub(super) struct GifRecorder {
     /// The blank screen before the first picture, in ticks.
     lead_in: u64,
     film: Option<Film>,
+    budget: Budget,
+}
+
+struct Budget {
+    /// Zero is no limit.
+    bytes_a_tick: u64,
+    /// The tick up to which the frames so far have used up the rate.
+    paid_until: u64,
+    has_held_back: bool,
 }
 
 /// A GIF that has begun.
@@ -41,8 +58,9 @@ struct Film {
 }
 
 impl GifRecorder {
-    pub(super) fn create(path: &Path, now: Time) -> Result<Self, Ending> {
-        Ok(Self { output: Output::create(path)?, recorded: now, lead_in: 0, film: None })
+    pub(super) fn create(path: &Path, kilobytes_a_second: u32, now: Time) -> Result<Self, Ending> {
+        let budget = Budget { bytes_a_tick: u64::from(kilobytes_a_second) * 10, paid_until: 0, has_held_back: false };
+        Ok(Self { output: Output::create(path)?, recorded: now, lead_in: 0, film: None, budget })
     }
 
     pub(super) fn next_picture(&self) -> Time {
@@ -62,14 +80,34 @@ impl GifRecorder {
             }
             None => self.film.insert(Film::new(frame, self.lead_in).map_err(|error| failure(&self.output, error))?),
         };
-        film.add(frame, ticks).map_err(|error| failure(&self.output, error))?;
+        let tick = self.recorded / TICK;
+        if tick >= self.budget.paid_until {
+            let size = film.show(frame).map_err(|error| failure(&self.output, error))?;
+            let cost = (size as u64).checked_div(self.budget.bytes_a_tick).unwrap_or(0);
+            let start = self.budget.paid_until.max(tick.saturating_sub(MOST_SAVED));
+            self.budget.paid_until = (start + cost + u64::from(cost > 0)).min(tick + LONGEST_WAIT);
+        } else {
+            self.budget.has_held_back = self.budget.has_held_back || *frame != film.shown;
+        }
+        film.pending.1 += ticks;
         self.output.write(&std::mem::take(film.encoder.get_mut()))
     }
 
     /// Ends on `last`, unless that is the blank screen that a program leaves behind.
     pub(super) fn finish(mut self, last: &Frame, is_blank: bool, now: Time) -> Result<PathBuf, Ending> {
+        let is_behind = std::mem::take(&mut self.budget.paid_until) > self.recorded / TICK;
         if self.film.is_none() || !is_blank && now > self.recorded + TICK / 10 {
             self.add(last, false, now)?;
+        } else if let Some(film) = self.film.as_mut().filter(|_| is_behind && !is_blank) {
+            film.pending.1 -= PERIOD / TICK;
+            film.show(last).map_err(|error| failure(&self.output, error))?;
+            film.pending.1 += PERIOD / TICK;
+        }
+        if self.budget.has_held_back {
+            let (name, rate) = (self.output.path().display(), self.budget.bytes_a_tick / 10);
+            message::say(format_args!(
+                "{name} leaves out frames to keep to {rate} kB a second; --gif-rate 0 keeps them all"
+            ));
         }
         if let Some(film) = self.film {
             let rest = film.finish().map_err(|error| failure(&self.output, error))?;
@@ -90,19 +128,23 @@ impl Film {
         let mut encoder = Encoder::new(Vec::new(), first.width as u16, first.height as u16, &[])?;
         encoder.set_repeat(Repeat::Infinite)?;
         let shown = if lead_in == 0 { first.clone() } else { Frame { pixels: vec![0; first.pixels.len()], ..*first } };
-        let pending = (cut(&shown, 0..shown.width, 0..shown.height), lead_in);
+        let pending = (cut(&shown, None, 0..shown.width, 0..shown.height), lead_in);
         Ok(Self { encoder, shown, pending })
     }
 
-    fn add(&mut self, frame: &Frame, ticks: u64) -> Result<(), EncodingError> {
-        let frame = scaled(frame, self.shown.width, self.shown.height);
-        if let Some((columns, rows)) = changed(&self.shown, &frame) {
-            self.write_pending()?;
-            self.pending.0 = cut(&frame, columns, rows);
-            self.shown = frame;
-        }
-        self.pending.1 += ticks;
-        Ok(())
+    /// Makes `frame` the picture, and gives the bytes that this takes.
+    fn show(&mut self, frame: &Frame) -> Result<usize, EncodingError> {
+        let frame = frame.scaled(self.shown.width, self.shown.height);
+        let Some((columns, rows)) = changed(&self.shown, &frame) else { return Ok(0) };
+        // A frame that has had no time is never written, so its changes must be in this one.
+        let is_skipped = self.pending.1 == 0;
+        self.write_pending()?;
+        self.pending.0 = match is_skipped {
+            true => cut(&frame, None, 0..frame.width, 0..frame.height),
+            false => cut(&frame, Some(&self.shown), columns, rows),
+        };
+        self.shown = frame;
+        Ok(self.pending.0.buffer.len() + self.pending.0.palette.as_ref().map_or(0, Vec::len))
     }
 
     fn write_pending(&mut self) -> Result<(), EncodingError> {
@@ -110,7 +152,7 @@ impl Film {
         while *ticks > 0 {
             frame.delay = u16::try_from(*ticks).unwrap_or(u16::MAX - 1);
             *ticks -= u64::from(frame.delay);
-            self.encoder.write_frame(frame)?;
+            self.encoder.write_lzw_pre_encoded_frame(frame)?;
         }
         Ok(())
     }
@@ -119,16 +161,6 @@ impl Film {
         self.write_pending()?;
         self.encoder.into_inner()
     }
-}
-
-/// `frame` at another size, with no new colours.
-fn scaled(frame: &Frame, width: usize, height: usize) -> Frame {
-    if (frame.width, frame.height) == (width, height) {
-        return frame.clone();
-    }
-    let rows = (0..height).map(|y| &frame.pixels[y * frame.height / height * frame.width..]);
-    let pixels = rows.flat_map(|row| (0..width).map(move |x| row[x * frame.width / width])).collect();
-    Frame { width, height, pixels }
 }
 
 /// The columns and rows that hold every difference.
@@ -141,13 +173,37 @@ fn changed(old: &Frame, new: &Frame) -> Option<(Range<usize>, Range<usize>)> {
     spans.reduce(|(a, top), (b, bottom)| (a.start.min(b.start)..a.end.max(b.end), top.start..bottom.end))
 }
 
-fn cut(frame: &Frame, columns: Range<usize>, rows: Range<usize>) -> gif::Frame<'static> {
+/// A rectangle of `frame`, compressed. What is the same in the picture `under` it may be transparent.
+fn cut(frame: &Frame, under: Option<&Frame>, columns: Range<usize>, rows: Range<usize>) -> gif::Frame<'static> {
     let (width, height) = (columns.len() as u16, rows.len() as u16);
-    let lines: Vec<&[u32]> = rows.clone().map(|y| &frame.pixels[y * frame.width..][columns.clone()]).collect();
-    let pixels = lines.concat();
-    let image = match indexed(&pixels) {
-        Some((indices, palette)) => gif::Frame::from_palette_pixels(width, height, indices, rgb(&palette), None),
-        None => gif::Frame::from_rgb_speed(width, height, &rgb(&pixels), QUANTISER_SPEED),
+    let rectangle = |frame: &Frame| {
+        rows.clone().map(|y| &frame.pixels[y * frame.width..][columns.clone()]).collect::<Vec<_>>().concat()
+    };
+    let pixels = rectangle(frame);
+    let image = if let Some((indices, mut palette)) = indexed(&pixels) {
+        let mut choices: Vec<lzw::Choices> = indices.into_iter().map(|index| [index; 2]).collect();
+        let (mut buffer, mut transparent) = (lzw::compress(&choices, palette.len()), None);
+        if let Some((under, spare)) = under.map(rectangle).zip(u8::try_from(palette.len()).ok()) {
+            let same = choices.iter_mut().zip(pixels.iter().zip(&under)).filter(|(_, (new, old))| new == old);
+            let has_same = same.map(|(choices, _)| choices[1] = spare).count() > 0;
+            let sparse = has_same.then(|| lzw::compress(&choices, palette.len() + 1));
+            if let Some(sparse) = sparse.filter(|sparse| sparse.len() < buffer.len()) {
+                (buffer, transparent) = (sparse, Some(spare));
+                palette.push(0);
+            }
+        }
+        gif::Frame {
+            width,
+            height,
+            transparent,
+            palette: Some(rgb(&palette)),
+            buffer: buffer.into(),
+            ..Default::default()
+        }
+    } else {
+        let mut image = gif::Frame::from_rgb_speed(width, height, &rgb(&pixels), QUANTISER_SPEED);
+        image.make_lzw_pre_encoded();
+        image
     };
     gif::Frame { left: columns.start as u16, top: rows.start as u16, dispose: gif::DisposalMethod::Keep, ..image }
 }

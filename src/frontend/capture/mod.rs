@@ -2,18 +2,23 @@
 //!
 //! Recordings follow the PC's time, so they have the right pace however fast the host ran.
 
+mod card;
 mod file;
 mod gif;
+mod lzw;
+mod scale;
 mod still;
 mod wav;
 
 use std::path::{Path, PathBuf};
 
 pub(super) use file::{Output, STDOUT, check_outputs, replace, unused_name};
-pub(super) use still::save_screenshot;
 
+use self::card::CardRecorder;
 use self::gif::GifRecorder;
+use self::scale::{SMOOTH_WIDTH, Shape};
 use self::wav::WavRecorder;
+use super::card::Card;
 use super::ending::Ending;
 use super::options::CaptureOptions;
 use crate::clock::{NEVER, SECOND, Time};
@@ -33,6 +38,9 @@ pub(super) struct Captures {
     /// With the number of frames written.
     raw_video: Option<(Output, u64)>,
     wav: Option<WavRecorder>,
+    card: Option<CardRecorder>,
+    shape: Shape,
+    gif_rate: u32,
     frame: Frame,
 }
 
@@ -41,11 +49,26 @@ impl Captures {
         Ok(Self {
             screenshot: options.screenshot.clone(),
             screen_text: options.screen_text.clone(),
-            gif: options.record.as_deref().map(|path| GifRecorder::create(path, 0)).transpose()?,
+            gif: options.record.as_deref().map(|path| GifRecorder::create(path, options.gif_rate, 0)).transpose()?,
             raw_video: options.raw_video.as_deref().map(Output::create).transpose()?.map(|output| (output, 0)),
             wav: options.wav.as_deref().map(WavRecorder::create).transpose()?,
+            card: options.card.as_deref().map(CardRecorder::new),
+            shape: options.aspect.map_or(Shape::Native, Shape::Monitor),
+            gif_rate: options.gif_rate,
             frame: Frame::default(),
         })
+    }
+
+    /// Says what `--card` is to hold: the program that has just been loaded.
+    pub(super) fn start_card(&mut self, card: Card) {
+        if let Some(recorder) = &mut self.card {
+            recorder.start(card);
+        }
+    }
+
+    pub(super) fn save_screenshot(&mut self, path: &Path, machine: &Machine) -> Result<(), Ending> {
+        machine.frame(&mut self.frame);
+        still::save_png(path, &self.shape.of(&self.frame, SMOOTH_WIDTH), None)
     }
 
     pub(super) fn is_recording(&self) -> bool {
@@ -55,7 +78,8 @@ impl Captures {
     /// When a recording next wants the picture.
     pub(super) fn next_picture(&self) -> Time {
         let raw = self.raw_video.as_ref().map_or(NEVER, |&(_, written)| raw_frame_time(written));
-        self.gif.as_ref().map_or(NEVER, GifRecorder::next_picture).min(raw)
+        let card = self.card.as_ref().map_or(NEVER, |card| card.next_picture);
+        self.gif.as_ref().map_or(NEVER, GifRecorder::next_picture).min(raw).min(card)
     }
 
     /// Gives the picture to the recordings that are due for it.
@@ -64,13 +88,17 @@ impl Captures {
             return Ok(());
         }
         machine.frame(&mut self.frame);
+        if let Some(card) = self.card.as_mut().filter(|card| card.next_picture <= now) {
+            card.add(&self.frame, is_blank(machine), now);
+        }
         if let Some(gif) = self.gif.as_mut().filter(|gif| gif.next_picture() <= now) {
-            gif.add(&self.frame, is_blank(machine), now)?;
+            gif.add(&self.shape.of(&self.frame, 0), is_blank(machine), now)?;
         }
         if let Some((output, written)) = &mut self.raw_video {
+            let frame = self.shape.of(&self.frame, SMOOTH_WIDTH);
             while raw_frame_time(*written) <= now {
-                output.write(format!("P6\n{} {}\n255\n", self.frame.width(), self.frame.height()).as_bytes())?;
-                output.write(&rgb(self.frame.pixels()))?;
+                output.write(format!("P6\n{} {}\n255\n", frame.width(), frame.height()).as_bytes())?;
+                output.write(&rgb(frame.pixels()))?;
                 *written += 1;
             }
         }
@@ -83,7 +111,7 @@ impl Captures {
     }
 
     pub(super) fn start_gif(&mut self, path: &Path, now: Time) -> Result<(), Ending> {
-        self.gif = Some(GifRecorder::create(path, now)?);
+        self.gif = Some(GifRecorder::create(path, self.gif_rate, now)?);
         Ok(())
     }
 
@@ -91,16 +119,21 @@ impl Captures {
     pub(super) fn stop_gif(&mut self, machine: &Machine, now: Time) -> Option<Result<PathBuf, Ending>> {
         let gif = self.gif.take()?;
         machine.frame(&mut self.frame);
-        Some(gif.finish(&self.frame, is_blank(machine), now))
+        Some(gif.finish(&self.shape.of(&self.frame, 0), is_blank(machine), now))
     }
 
     /// Completes every file, whatever becomes of the others, and gives the failures.
     pub(super) fn finish(mut self, machine: &Machine, now: Time) -> Vec<Ending> {
         let results = [
             self.stop_gif(machine, now).map(|result| result.map(drop)),
+            self.screenshot.take().map(|path| self.save_screenshot(&path, machine)),
+            self.card.take().map(|mut card| {
+                machine.frame(&mut self.frame);
+                card.add(&self.frame, is_blank(machine), now);
+                card.finish()
+            }),
             self.raw_video.map(|(mut output, _)| output.flush()),
             self.wav.map(|wav| wav.finish(now)),
-            self.screenshot.map(|path| save_screenshot(&path, machine)),
             self.screen_text.map(|path| still::save_text(&path, machine)),
         ];
         results.into_iter().flatten().filter_map(Result::err).collect()

@@ -8,17 +8,20 @@ use crate::frontend::message;
 use crate::machine::Machine;
 use crate::screen::Frame;
 
-pub(in crate::frontend) fn save_screenshot(path: &Path, machine: &Machine) -> Result<(), Ending> {
-    let mut frame = Frame::default();
-    machine.frame(&mut frame);
-    let png = encode(&frame).map_err(|error| Ending::cannot_write(path.display(), &error.into()))?;
+const INCHES_A_METRE: f32 = 39.37;
+
+/// Saves a picture, with the size at which to print it if it has one.
+pub(super) fn save_png(path: &Path, frame: &Frame, dots_an_inch: Option<u32>) -> Result<(), Ending> {
+    let png = encode(frame, dots_an_inch).map_err(|error| Ending::cannot_write(path.display(), &error.into()))?;
     file::replace(path, &png)
 }
 
-fn encode(frame: &Frame) -> Result<Vec<u8>, png::EncodingError> {
+fn encode(frame: &Frame, dots_an_inch: Option<u32>) -> Result<Vec<u8>, png::EncodingError> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, frame.width() as u32, frame.height() as u32);
     encoder.set_color(png::ColorType::Rgb);
+    let density = dots_an_inch.map(|dots| (dots as f32 * INCHES_A_METRE).round() as u32);
+    encoder.set_pixel_dims(density.map(|dots| png::PixelDimensions { xppu: dots, yppu: dots, unit: png::Unit::Meter }));
     let mut writer = encoder.write_header()?;
     writer.write_image_data(&rgb(frame.pixels()))?;
     writer.finish()?;

@@ -1,6 +1,5 @@
 //! Records sound as a WAV file, silences included, so that it is as long as the run.
 
-use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +8,7 @@ use hound::{SampleFormat, WavSpec, WavWriter};
 use crate::clock::{SECOND, Time};
 use crate::devices::sound::{SAMPLE_RATE, Sound};
 use crate::frontend::ending::Ending;
+use crate::frontend::host_file::HostFile;
 
 const FORMAT: WavSpec =
     WavSpec { channels: 2, sample_rate: SAMPLE_RATE, bits_per_sample: 16, sample_format: SampleFormat::Int };
@@ -18,7 +18,7 @@ const MAX_FRAMES: u64 = MAX_HOURS * 3600 * SAMPLE_RATE as u64;
 
 pub(super) struct WavRecorder {
     path: PathBuf,
-    writer: WavWriter<BufWriter<File>>,
+    writer: WavWriter<BufWriter<HostFile>>,
 }
 
 impl WavRecorder {
@@ -27,7 +27,8 @@ impl WavRecorder {
         if path == Path::new(super::STDOUT) {
             return Err(Ending::failed("--wav needs a file, and cannot write to standard output"));
         }
-        let writer = WavWriter::create(path, FORMAT).map_err(|error| failure(path, error))?;
+        let file = HostFile::create(path).map_err(|error| Ending::cannot_write(path.display(), &error))?;
+        let writer = WavWriter::new(BufWriter::new(file), FORMAT).map_err(|error| failure(path, error))?;
         Ok(Self { path: path.into(), writer })
     }
 

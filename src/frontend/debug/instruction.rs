@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl};
-use jitdos_jit::SegOff;
+use iced_x86::{Decoder, DecoderOptions, FlowControl, InstructionInfoFactory, OpAccess, Register};
+use jitdos_jit::{Seg, SegOff};
 
 use crate::machine::{Disassembler, Machine};
 
@@ -35,9 +35,13 @@ impl Instruction {
         self.place.plus(self.length as u16)
     }
 
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.length]
+    }
+
     /// The prefixes, and the bytes from the opcode on.
     pub(super) fn split(&self) -> (&[u8], &[u8]) {
-        let bytes = &self.bytes[..self.length];
+        let bytes = self.bytes();
         bytes.split_at(bytes.iter().take_while(|byte| PREFIXES.contains(byte)).count())
     }
 
@@ -50,8 +54,23 @@ impl Instruction {
 
     /// Whether this is a call, an INT or a LOOP, which go elsewhere and are expected to come back.
     pub(super) fn comes_back(&self) -> bool {
-        use FlowControl::{Call, IndirectCall, Interrupt};
-        matches!(self.split().1, [0xE0..=0xE2, _]) || [Call, IndirectCall, Interrupt].contains(&self.flow())
+        matches!(self.split().1, [0xE0..=0xE2, _]) || self.is_call()
+    }
+
+    /// Whether this is a CALL or an INT.
+    pub(super) fn is_call(&self) -> bool {
+        [FlowControl::Call, FlowControl::IndirectCall, FlowControl::Interrupt].contains(&self.flow())
+    }
+
+    /// The segment register through which it writes to memory.
+    pub(super) fn written_segment(&self) -> Option<Seg> {
+        const REGISTERS: [Register; 6] =
+            [Register::ES, Register::CS, Register::SS, Register::DS, Register::FS, Register::GS];
+        let mut factory = InstructionInfoFactory::new();
+        let mut used = factory.info(&self.decoded()).used_memory().iter();
+        let written = used.find(|used| !matches!(used.access(), OpAccess::Read | OpAccess::CondRead));
+        let register = written.map_or(Register::SS, |written| written.segment());
+        Seg::ALL.into_iter().zip(REGISTERS).find(|&(_, known)| known == register).map(|(seg, _)| seg)
     }
 
     /// Whether the next instruction in memory may not be the next to run.
@@ -60,7 +79,11 @@ impl Instruction {
     }
 
     fn flow(&self) -> FlowControl {
-        Decoder::new(16, &self.bytes, DecoderOptions::NO_INVALID_CHECK).decode().flow_control()
+        self.decoded().flow_control()
+    }
+
+    fn decoded(&self) -> iced_x86::Instruction {
+        Decoder::new(16, &self.bytes, DecoderOptions::NO_INVALID_CHECK).decode()
     }
 
     /// NASM's text for it.
@@ -73,7 +96,7 @@ impl Instruction {
 
 impl fmt::Display for Instruction {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bytes: String = self.bytes[..self.length].iter().map(|byte| format!("{byte:02X}")).collect();
+        let bytes: String = self.bytes().iter().map(|byte| format!("{byte:02X}")).collect();
         out.pad(&format!("{}  {bytes:14}  {}", self.place, self.text()))
     }
 }

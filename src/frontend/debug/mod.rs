@@ -13,7 +13,9 @@ mod probe;
 mod registers;
 mod stepper;
 mod stops;
+mod symbols;
 mod trace;
+mod writes;
 
 pub(super) use gdb::{Debugger, GDB_INIT};
 pub(super) use performance::{region_observer, report_performance};

@@ -9,15 +9,17 @@ use std::time::Duration;
 
 use jitdos_jit::{CompiledRegion, Observer, Stats};
 
+use super::Probe;
 use super::instruction::Instruction;
 use crate::frontend::capture::Output;
 use crate::frontend::ending::Ending;
 use crate::frontend::message;
 use crate::frontend::options::PerformanceOptions;
-use crate::machine::Machine;
 
 const HOT_SPOTS: usize = 20;
 const INSTRUCTIONS_OF_A_SPOT: usize = 8;
+/// Where the source starts, after an instruction.
+const SOURCE_COLUMN: usize = 52;
 
 /// What writes `--dump-regions` and `--perf-map`, if either is wanted.
 pub(in crate::frontend) fn region_observer(options: &PerformanceOptions) -> Result<Option<Observer>, Ending> {
@@ -59,12 +61,12 @@ fn create_perf_map() -> Result<File, Ending> {
 }
 
 /// Says what `--profile` and `--stats` ask for, after a run that took `elapsed`.
-pub(in crate::frontend) fn report_performance(options: &PerformanceOptions, machine: &Machine, elapsed: Duration) {
+pub(in crate::frontend) fn report_performance(options: &PerformanceOptions, probe: &Probe, elapsed: Duration) {
     if options.profile {
-        message::report(profile(machine));
+        message::report(profile(probe));
     }
     if options.stats {
-        message::say(statistics(&machine.engine().stats(), elapsed));
+        message::say(statistics(&probe.machine.engine().stats(), elapsed));
     }
 }
 
@@ -80,7 +82,7 @@ fn statistics(stats: &Stats, elapsed: Duration) -> String {
     )
 }
 
-fn profile(machine: &Machine) -> String {
+fn profile(Probe { machine, symbols, .. }: &Probe) -> String {
     let mut spots = machine.engine().profile();
     spots.sort_by_key(|spot| (std::cmp::Reverse(spot.weight), spot.place));
     let total = spots.iter().map(|spot| spot.weight).sum();
@@ -89,7 +91,10 @@ fn profile(machine: &Machine) -> String {
         let _ = writeln!(text, "{:5.1}%  {}  {}", percent(spot.weight, total), spot.place, spot.tier);
         let next = |last: &Instruction| (!last.branches()).then(|| Instruction::at(machine, last.next()));
         let mut block = std::iter::successors(Some(Instruction::at(machine, spot.place)), next);
-        block.by_ref().take(INSTRUCTIONS_OF_A_SPOT).for_each(|instruction| _ = writeln!(text, "        {instruction}"));
+        for instruction in block.by_ref().take(INSTRUCTIONS_OF_A_SPOT) {
+            let line = format!("{instruction:SOURCE_COLUMN$} {}", symbols.describe(&instruction).unwrap_or_default());
+            let _ = writeln!(text, "        {}", line.trim_end());
+        }
         text.extend(block.next().map(|_| "        ...\n"));
     }
     text

@@ -2,13 +2,17 @@
 //!
 //! It runs at full speed unless a tool has to see every instruction. Breakpoints alone leave it compiled.
 
+use std::sync::Arc;
+
 use jitdos_jit::SegOff;
 
 use super::calls::CallLog;
 use super::stepper::{Stepper, is_in_rom};
 use super::stops::{Stop, Stops};
+use super::symbols::Symbols;
 use super::trace::Trace;
 use crate::clock::Time;
+use crate::frontend::assembler::Listing;
 use crate::frontend::ending::Ending;
 use crate::frontend::options::WorkbenchOptions;
 use crate::machine::{Machine, Monitor, Status};
@@ -25,6 +29,9 @@ pub(in crate::frontend) struct Probe {
     /// The segment of the program's first instruction.
     pub(super) entry_segment: u16,
     pub(super) stops: Stops,
+    pub(super) symbols: Symbols,
+    /// The symbols as GDB last opened them.
+    pub(super) symbol_file: Vec<u8>,
     /// The breakpoints that the engine knows of.
     armed: Vec<u32>,
     stepper: Stepper,
@@ -38,6 +45,8 @@ impl Probe {
             entry_segment: machine.engine().cpu().cs(),
             machine,
             stops: Stops::default(),
+            symbols: Symbols::default(),
+            symbol_file: Vec::new(),
             armed: Vec::new(),
             stepper: Stepper::default(),
             trace: options.trace.as_deref().map(|path| Trace::create(path, options)).transpose()?,
@@ -53,6 +62,11 @@ impl Probe {
         self.stepper = Stepper::default();
     }
 
+    /// Tells the tools of the source of the program or boot sector that has just been loaded.
+    pub(in crate::frontend) fn set_source(&mut self, listing: Arc<Listing>, is_booted: bool) {
+        self.symbols = Symbols::new(listing, &self.machine, is_booted);
+    }
+
     /// As [`Machine::run_until`], but it may return early. [`Status::Breakpoint`] stands for any of the [`Stops`].
     pub(in crate::frontend) fn run_until(&mut self, until: Time) -> Result<Status, Ending> {
         let is_tracing = self.trace.as_ref().is_some_and(|trace| !trace.is_full());
@@ -63,7 +77,7 @@ impl Probe {
             self.machine.set_breakpoints(&self.armed);
         }
         let status = if is_stepping {
-            self.machine.engine_mut().record_accesses(self.stops.has_watchpoints());
+            self.machine.engine_mut().record_accesses(is_tracing || self.stops.has_watchpoints());
             let status = self.step_until(until);
             self.machine.engine_mut().record_accesses(false);
             status?
@@ -84,12 +98,11 @@ impl Probe {
             let monitor: &mut dyn Monitor = if let Some(calls) = &mut self.calls { calls } else { &mut Nobody };
             let (status, executed) = self.stepper.step(&mut self.machine, until, monitor);
             if self.stops.has_watchpoints() {
-                self.stops.check_watchpoints(self.machine.engine_mut());
+                self.stops.check_watchpoints(self.machine.engine(), &self.stepper.accesses);
             }
             let cpu = self.machine.engine().cpu();
             if let (Some(trace), Some(executed)) = (&mut self.trace, &executed) {
-                // A call that ends the run never gives the registers back.
-                trace.add(executed, if is_in_rom(cpu.pc()) { &executed.before } else { cpu })?;
+                trace.add(executed, &self.machine, &self.symbols)?;
             }
             if executed.is_some() && self.stops.is_step {
                 self.stops.reached.get_or_insert(Stop::Step);

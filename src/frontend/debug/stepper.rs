@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
-use jitdos_jit::{Cpu, SegOff};
+use jitdos_jit::{Access, Cpu, SegOff};
 
 use super::instruction::Instruction;
+use super::writes::Writes;
 use crate::clock::Time;
 use crate::machine::{Machine, Monitor, Status};
 
@@ -22,12 +23,16 @@ pub(super) fn is_in_rom(place: SegOff) -> bool {
 pub(super) struct Executed {
     pub(super) instruction: Instruction,
     pub(super) before: Cpu,
+    /// Its own, without those of the ROM or of an interrupt. Empty unless the engine records accesses.
+    pub(super) writes: Writes,
 }
 
 #[derive(Default)]
 pub(super) struct Stepper {
     /// Begun, and not yet complete.
     current: Option<Executed>,
+    /// What the last step read and wrote, if the engine records that.
+    pub(super) accesses: Vec<Access>,
 }
 
 impl Stepper {
@@ -40,10 +45,15 @@ impl Stepper {
     ) -> (Status, Option<Executed>) {
         let cpu = machine.engine().cpu();
         let is_at_start = self.current.is_none() && !cpu.is_halted() && !is_in_rom(cpu.pc());
-        let starting =
-            is_at_start.then(|| Executed { instruction: Instruction::at(machine, cpu.pc()), before: cpu.clone() });
+        let starting = is_at_start.then(|| Executed {
+            instruction: Instruction::at(machine, cpu.pc()),
+            before: cpu.clone(),
+            writes: Writes::default(),
+        });
         let count = machine.engine().stats().instructions;
+        let from = cpu.pc();
         let status = machine.step(until, monitor);
+        self.accesses = machine.engine_mut().take_accesses();
 
         let cpu = machine.engine().cpu();
         if let Some(started) = starting {
@@ -53,6 +63,13 @@ impl Stepper {
                 || cpu.last_fault().is_some_and(|fault| fault.at == place);
             // Otherwise the step went to an interrupt.
             self.current = has_run.then_some(started);
+        }
+        if let Some(current) = self.current.as_mut().filter(|current| current.instruction.place == from) {
+            let is_interrupted =
+                current.instruction.repeats() && ![from, current.instruction.next()].contains(&cpu.pc());
+            if !is_interrupted && !is_in_rom(cpu.pc()) {
+                current.writes.add(&self.accesses);
+            }
         }
         let has_ended = matches!(status, Status::Exited(_) | Status::Faulted(_));
         let goes_on = |Executed { instruction, .. }: &Executed| {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gdbstub::target::ext::breakpoints::WatchKind;
-use jitdos_jit::Engine;
+use jitdos_jit::{Access, Engine};
 
 /// Why the program stopped.
 #[derive(Clone, Copy)]
@@ -28,11 +28,26 @@ pub(super) struct Stops {
     watchpoints: Vec<Watchpoint>,
     /// Stop after one instruction.
     pub(super) is_step: bool,
+    pub(super) steps_over_calls: bool,
+    /// The breakpoint that ends a step over a call.
+    step_end: Option<u32>,
     /// The reason for stopping, from when it is known until the debugger takes it.
     pub(super) reached: Option<Stop>,
 }
 
 impl Stops {
+    pub(super) fn step_to(&mut self, address: u32) {
+        self.breakpoints.push(address);
+        self.step_end = Some(address);
+    }
+
+    pub(super) fn end_step(&mut self) {
+        self.is_step = false;
+        if let Some(index) = self.step_end.take().and_then(|end| self.breakpoints.iter().position(|&set| set == end)) {
+            self.breakpoints.remove(index);
+        }
+    }
+
     pub(super) fn watch(&mut self, engine: &Engine, range: Range<u32>, kind: WatchKind) {
         self.watchpoints.push(Watchpoint { contents: contents(engine, range.clone()).collect(), range, kind });
     }
@@ -48,8 +63,7 @@ impl Stops {
     }
 
     /// Notes a watchpoint that the last step touched.
-    pub(super) fn check_watchpoints(&mut self, engine: &mut Engine) {
-        let accesses = engine.take_accesses();
+    pub(super) fn check_watchpoints(&mut self, engine: &Engine, accesses: &[Access]) {
         for Watchpoint { range, kind, contents: before } in &mut self.watchpoints {
             let is_touched = |write| {
                 accesses.iter().any(|access| {

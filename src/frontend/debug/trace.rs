@@ -1,18 +1,19 @@
-//! `--trace`: a line for each instruction, with the registers that it changed.
+//! `--trace`: a line for each instruction, with the registers and memory that it changed, and its source.
 
 use std::path::Path;
 
-use jitdos_jit::Cpu;
-
 use super::registers;
-use super::stepper::Executed;
+use super::stepper::{Executed, is_in_rom};
+use super::symbols::Symbols;
 use crate::frontend::capture::Output;
 use crate::frontend::ending::Ending;
 use crate::frontend::message;
 use crate::frontend::options::{AddressRange, WorkbenchOptions};
+use crate::machine::Machine;
 
-/// Where the registers start on a line.
+/// Where the registers start on a line, and the source.
 const REGISTERS_COLUMN: usize = 52;
+const SOURCE_COLUMN: usize = 80;
 
 pub(super) struct Trace {
     output: Output,
@@ -31,14 +32,19 @@ impl Trace {
         self.lines == self.limit
     }
 
-    pub(super) fn add(&mut self, Executed { instruction, before }: &Executed, after: &Cpu) -> Result<(), Ending> {
+    pub(super) fn add(&mut self, executed: &Executed, machine: &Machine, symbols: &Symbols) -> Result<(), Ending> {
+        let Executed { instruction, before, writes } = executed;
         let is_wanted = self.ranges.is_empty() || self.ranges.iter().any(|range| range.contains(instruction.place));
         if self.is_full() || !is_wanted {
             return Ok(());
         }
+        // A call that ends the run never gives the registers back.
+        let after = Some(machine.engine().cpu()).filter(|cpu| !is_in_rom(cpu.pc())).unwrap_or(before);
         let stack = instruction.uses_fpu.then(|| registers::changed_stack(before, after)).flatten();
         let changes = registers::changed(before, after).chain(registers::changed_flags(before.flags(), after.flags()));
-        let line = format!("{instruction:REGISTERS_COLUMN$} {}", changes.chain(stack).collect::<Vec<_>>().join(" "));
+        let changes: Vec<String> = changes.chain(stack).chain(writes.describe(instruction, before, machine)).collect();
+        let line = format!("{instruction:REGISTERS_COLUMN$} {}", changes.join(" "));
+        let line = format!("{line:SOURCE_COLUMN$} {}", symbols.describe(instruction).unwrap_or_default());
         self.output.write_line(line.trim_end())?;
         self.lines += 1;
         if self.is_full() {

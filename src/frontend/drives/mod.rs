@@ -9,6 +9,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use super::host_file::HostFile;
 use crate::dos::{self, LoadError, Program};
 use crate::host::Drives;
 use folder::Folder;
@@ -62,8 +63,8 @@ impl Mounts {
             let (letter, inside) = self.locate(&path.canonicalize().map_err(unreadable)?)?;
             return Ok(Program::batch_file(letter, inside));
         }
-        let file = fs::File::open(path).map_err(unreadable)?;
-        let metadata = file.metadata().map_err(unreadable)?;
+        let file = HostFile::open(path).map_err(unreadable)?;
+        let metadata = fs::metadata(path).map_err(unreadable)?;
         let mut bytes = Vec::with_capacity(metadata.len().min(dos::MAX_LOADED_SIZE as u64) as usize + 1);
         file.take(dos::MAX_LOADED_SIZE as u64).read_to_end(&mut bytes).map_err(unreadable)?;
         let program = match !bytes.is_empty() && dos::is_text(&bytes) {

@@ -61,10 +61,10 @@ pub(super) struct Options {
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("source").args(["command", "hex", "demo", "boot"]))]
 pub(super) struct ProgramOptions {
-    /// A .COM, .EXE or .BAT file, in any letter case, and then its own arguments
+    /// A .COM, .EXE, .BAT or .asm file or a picture of a card, in any letter case, and then its own arguments
     #[arg(value_name = "PROGRAM", trailing_var_arg = true, value_hint = ValueHint::FilePath)]
     pub(super) command: Vec<OsString>,
-    /// Run these bytes as a .COM file; spaces, commas, 0x, h and xxd output are all fine
+    /// Run these bytes as a .COM file; spaces, commas, 0x, h and the output of xxd, hexdump and od are all fine
     #[arg(long, value_name = "BYTES", value_parser = |text: &str| hex::parse(text).map(Box::<[u8]>::from))]
     pub(super) hex: Option<Box<[u8]>>,
     /// The command line for a --hex program
@@ -74,7 +74,7 @@ pub(super) struct ProgramOptions {
     /// Run a built-in program
     #[arg(long, value_name = "NAME", ignore_case = true)]
     pub(super) demo: Option<Demo>,
-    /// Boot a 512-byte sector or a floppy image
+    /// Boot a 512-byte sector or a floppy image, or the .asm file that makes one
     #[arg(long, value_name = "FILE")]
     pub(super) boot: Option<PathBuf>,
     /// Save what the booted program wrote to its disk
@@ -152,7 +152,7 @@ pub(super) struct CaptureOptions {
     /// Give up, with status 124, after S real seconds
     #[arg(long, value_name = "S", value_parser = values::duration)]
     pub(super) timeout: Option<Duration>,
-    /// Save the last screen, at the video mode's own size
+    /// Save the last screen, at the video mode's own size unless --aspect is given
     #[arg(long, value_name = "FILE.png", value_parser = values::output(Some("png")), value_hint = ValueHint::FilePath)]
     pub(super) screenshot: Option<PathBuf>,
     /// Save the last text screen as UTF-8; - is stdout
@@ -161,19 +161,36 @@ pub(super) struct CaptureOptions {
     /// Record the picture
     #[arg(long, value_name = "FILE.gif", value_parser = values::output(Some("gif")), value_hint = ValueHint::FilePath)]
     pub(super) record: Option<PathBuf>,
+    /// Leave frames out of a GIF to keep it to this many kB a second; 0 keeps them all
+    #[arg(long, value_name = "KB", default_value = "120")]
+    pub(super) gif_rate: u32,
+    /// Stretch screenshots and recordings to a monitor's 4:3, at this width if one is given
+    #[arg(long, value_name = "WIDTH", require_equals = true, value_parser = value_parser!(u16).range(16..=4096))]
+    pub(super) aspect: Option<Option<u16>>,
     /// Write 70 PPM pictures a second, for ffmpeg; - is stdout
     #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
     pub(super) raw_video: Option<PathBuf>,
     /// Record the sound
     #[arg(long, value_name = "FILE.wav", value_parser = values::output(Some("wav")), value_hint = ValueHint::FilePath)]
     pub(super) wav: Option<PathBuf>,
+    /// After the run, write a card to print: the picture, name and size, and a QR code that holds the program
+    #[arg(long, value_name = "FILE.png", value_parser = values::output(Some("png")), value_hint = ValueHint::FilePath)]
+    #[arg(conflicts_with = "check")]
+    pub(super) card: Option<PathBuf>,
+    /// Where the player is hosted: the card's code is then a link that plays the program there
+    #[arg(long, value_name = "URL", requires = "card", value_parser = values::url)]
+    pub(super) player_url: Option<String>,
 }
 
 #[derive(Debug, Args)]
 pub(super) struct WorkbenchOptions {
-    /// Restart whenever the file changes; an .asm file is assembled with nasm or fasm
+    /// Restart whenever the file changes, or a file that its source includes
     #[arg(long, requires = "source", conflicts_with_all = ["hex", "demo"])]
     pub(super) watch: bool,
+    /// Save the program that is assembled (at every change, with --watch) or read from a card
+    #[arg(long, short = 'o', value_name = "FILE", conflicts_with = "check", value_hint = ValueHint::FilePath)]
+    #[arg(value_parser = values::program_output())]
+    pub(super) keep: Option<PathBuf>,
     /// Wait for GDB on this port of 127.0.0.1; 0 picks a free one
     #[arg(long, value_name = "PORT")]
     pub(super) gdb: Option<u16>,
@@ -291,8 +308,9 @@ impl Options {
         let (capture, workbench) = (&self.capture, &self.workbench);
         let captures = [&capture.screenshot, &capture.screen_text, &capture.record, &capture.raw_video, &capture.wav];
         let logs = [&workbench.trace, &workbench.trace_calls, &self.performance.dump_regions];
+        let programs = [&capture.card, &workbench.keep];
         let disk = self.program.boot.as_deref().filter(|_| self.program.save_disk);
-        captures.into_iter().chain(logs).filter_map(Option::as_deref).chain(disk).collect()
+        captures.into_iter().chain(logs).chain(programs).filter_map(Option::as_deref).chain(disk).collect()
     }
 
     /// What to print in place of running anything.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use jitdos_jit::SegOff;
 
+use crate::frontend::assembler;
 use crate::host::CodePage;
 
 /// Instructions a millisecond of a 66 MHz 486.
@@ -121,6 +122,25 @@ pub(super) fn output(format: Option<&'static str>) -> impl TypedValueParser<Valu
             _ => Ok(path),
         }
     })
+}
+
+/// A program to write. `jitdos --watch --keep intro.asm` must not take the source for that.
+pub(super) fn program_output() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path: PathBuf| match assembler::is_source(&path) {
+        true => Err("that is a source's name; give the file to write first, and then the source"),
+        false => Ok(path),
+    })
+}
+
+/// An address that a phone opens when it finds it in a QR code.
+pub(super) fn url(text: &str) -> Result<String, &'static str> {
+    let text = text.trim();
+    let scheme = text.split_once("://").filter(|(_, rest)| !rest.is_empty()).map(|(scheme, _)| scheme);
+    if !scheme.is_some_and(|scheme| ["http", "https", "file"].iter().any(|known| scheme.eq_ignore_ascii_case(known))) {
+        return Err("give the page's whole address, as in https://example.org/player.html");
+    }
+    let escape = |byte: u8| if byte.is_ascii_graphic() { char::from(byte).into() } else { format!("%{byte:02X}") };
+    Ok(text.bytes().map(escape).collect())
 }
 
 #[cfg(test)]

@@ -87,7 +87,7 @@ impl Session<'_> {
         match hotkey {
             Hotkey::Screenshot => {
                 let path = capture::unused_name("png");
-                let saved = capture::save_screenshot(&path, &self.probe.machine);
+                let saved = self.captures.save_screenshot(&path, &self.probe.machine);
                 self.display.tell(saved.map(|()| format!("saved {}", path.display())));
             }
             Hotkey::Record => self.toggle_recording(),

@@ -155,6 +155,12 @@ impl<'a> Session<'a> {
     fn begin(&mut self, failure: Option<Ending>) {
         (self.script, self.is_paused, self.ended) = (Script::new(self.options), false, None);
         self.display.forget_speed();
+        if let Some((listing, is_booted)) = self.launcher.listing.take().filter(|_| failure.is_none()) {
+            self.probe.set_source(listing, is_booted);
+        }
+        if let Some(card) = self.launcher.card.take().filter(|_| failure.is_none()) {
+            self.captures.start_card(card);
+        }
         self.pacer.resume(self.probe.machine.now());
         if let Some(failure) = failure {
             self.program_ended(failure);
@@ -355,7 +361,7 @@ impl<'a> Session<'a> {
         failures.extend([self.probe.finish(), self.save_disk()].into_iter().filter_map(Result::err));
         failures.retain(|failure| *failure != ending);
         let failures: Vec<Ending> = failures.into_iter().map(Ending::announced).collect();
-        debug::report_performance(&self.options.performance, &self.probe.machine, elapsed);
+        debug::report_performance(&self.options.performance, &self.probe, elapsed);
         if matches!(ending, Ending::Exited(_)) {
             self.speakers.drain();
         }

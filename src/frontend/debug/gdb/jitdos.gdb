@@ -2,6 +2,12 @@
 set disassembly-flavor intel
 display/i $pc
 
+# Symbols come with the connection, and loading them ends every display.
+define target hookpost-remote
+  with confirm off -- undisplay
+  display/i $pc
+end
+
 define break-at
   break *($cs * 16 + $arg0)
 end
@@ -37,4 +43,21 @@ define stack
 end
 document stack
 Show the eight words at SS:SP.
+end
+
+# GDB cannot tell a call in segmented code, so jitdos steps over it.
+define hook-next
+  monitor calls over
+end
+define hook-nexti
+  monitor calls over
+end
+define hook-step
+  monitor calls into
+end
+define hook-stepi
+  monitor calls into
+end
+define hook-continue
+  monitor calls into
 end

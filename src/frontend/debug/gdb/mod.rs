@@ -3,6 +3,8 @@
 //! The program waits for the first connection. When GDB detaches it runs on, and another may attach.
 
 mod arch;
+mod elf;
+mod symbol_file;
 mod target;
 
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
@@ -133,7 +135,8 @@ impl Debugger {
         };
         let next = match next {
             Ok(Stub::CtrlCInterrupt(stub)) => {
-                (probe.stops.is_step, probe.stops.reached) = (false, None);
+                probe.stops.end_step();
+                probe.stops.reached = None;
                 stub.interrupt_handled(probe, Some(StopReason::Signal(Signal::SIGINT)))
             }
             other => other,

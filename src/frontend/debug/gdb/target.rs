@@ -13,11 +13,15 @@ use gdbstub::target::ext::breakpoints::{
     Breakpoints, BreakpointsOps, HwBreakpoint, HwBreakpointOps, HwWatchpoint, HwWatchpointOps, SwBreakpoint,
     SwBreakpointOps, WatchKind,
 };
+use gdbstub::target::ext::exec_file::ExecFileOps;
+use gdbstub::target::ext::host_io::HostIoOps;
+use gdbstub::target::ext::monitor_cmd::{ConsoleOutput, MonitorCmd, MonitorCmdOps};
 use gdbstub::target::{Target, TargetError, TargetResult};
 use jitdos_jit::SegOff;
 
 use super::arch::{RealMode, RegisterFile};
 use crate::frontend::debug::Probe;
+use crate::frontend::debug::instruction::Instruction;
 use crate::frontend::debug::stops::Stop;
 
 /// The end of what a segment and an offset can reach.
@@ -32,12 +36,16 @@ impl Probe {
     /// Where a breakpoint goes. Below the program there is only DOS's data, so there `break *0x105` means an offset.
     fn breakpoint_at(&self, address: u32) -> u32 {
         let base = u32::from(self.entry_segment) << 4;
-        if address < base.min(0x1_0000) { base + address } else { address }
+        if address < base.min(0x1_0000) && self.symbols.lines.first().is_none_or(|(span, _)| address < span.start) {
+            base + address
+        } else {
+            address
+        }
     }
 
     /// What to tell GDB of the stop that the program has come to.
     pub(super) fn stop_reason(&mut self) -> StopReason<u32> {
-        self.stops.is_step = false;
+        self.stops.end_step();
         match self.stops.reached.take().unwrap_or(Stop::Breakpoint) {
             Stop::Watchpoint(kind, addr) => StopReason::Watch { tid: (), kind, addr },
             // GDB finds its own breakpoint by the address, and would run on from one that it does not know.
@@ -56,6 +64,30 @@ impl Target for Probe {
 
     fn support_breakpoints(&mut self) -> Option<BreakpointsOps<'_, Self>> {
         Some(self)
+    }
+
+    fn support_exec_file(&mut self) -> Option<ExecFileOps<'_, Self>> {
+        if self.symbols.lines.is_empty() { None } else { Some(self) }
+    }
+
+    fn support_host_io(&mut self) -> Option<HostIoOps<'_, Self>> {
+        if self.symbols.lines.is_empty() { None } else { Some(self) }
+    }
+
+    fn support_monitor_cmd(&mut self) -> Option<MonitorCmdOps<'_, Self>> {
+        Some(self)
+    }
+}
+
+/// GDB cannot unwind a segmented stack, so its `next` sees no calls. The set-up says when a step should pass over one.
+impl MonitorCmd for Probe {
+    fn handle_monitor_cmd(&mut self, command: &[u8], mut out: ConsoleOutput<'_>) -> Result<(), Infallible> {
+        match command {
+            b"calls over" => self.stops.steps_over_calls = true,
+            b"calls into" => self.stops.steps_over_calls = false,
+            _ => out.write_raw(b"monitor calls over|into: whether a step runs the whole of a call\n"),
+        }
+        Ok(())
     }
 }
 
@@ -100,7 +132,12 @@ impl SingleThreadResume for Probe {
 
 impl SingleThreadSingleStep for Probe {
     fn step(&mut self, _: Option<Signal>) -> Result<(), Infallible> {
-        self.stops.is_step = true;
+        let instruction = Instruction::at(&self.machine, self.machine.engine().cpu().pc());
+        if self.stops.steps_over_calls && instruction.is_call() {
+            self.stops.step_to(instruction.next().linear());
+        } else {
+            self.stops.is_step = true;
+        }
         Ok(())
     }
 }

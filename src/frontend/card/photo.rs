@@ -1,0 +1,175 @@
+//! A PNG or JPEG file as shades of grey. Its size is checked from its header, before anything is unpacked.
+
+use std::io::Cursor;
+use std::ops::{Add, Mul, Sub};
+
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1A\n";
+const JPEG_SIGNATURE: &[u8] = b"\xFF\xD8\xFF";
+/// Above what a phone's camera saves.
+const MAX_MEGAPIXELS: usize = 65;
+
+/// Why a file gives no picture.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Error {
+    #[error("it is not a PNG or JPEG picture; save the card as one of those")]
+    Format,
+    #[error("the picture is too large: it has {0}x{1} pixels, and the limit is {MAX_MEGAPIXELS} million")]
+    TooLarge(usize, usize),
+    #[error("the picture is damaged or cut short: {0}")]
+    Damaged(String),
+}
+
+/// A place in a picture. The top left pixel reaches from 0 to 1.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Point {
+    pub(super) x: f32,
+    pub(super) y: f32,
+}
+
+/// Brightness, row by row. Neither side is zero.
+#[derive(Clone)]
+pub(super) struct Photo {
+    pub(super) width: usize,
+    pub(super) height: usize,
+    pub(super) pixels: Vec<u8>,
+}
+
+/// Whether a file that starts with these bytes is a PNG or a JPEG.
+pub(super) fn has_signature(start: &[u8]) -> bool {
+    start.starts_with(PNG_SIGNATURE) || start.starts_with(JPEG_SIGNATURE)
+}
+
+impl Photo {
+    pub(super) fn decode(file: &[u8]) -> Result<Self, Error> {
+        match file {
+            _ if file.starts_with(PNG_SIGNATURE) => Self::from_png(file),
+            _ if file.starts_with(JPEG_SIGNATURE) => Self::from_jpeg(file),
+            _ => Err(Error::Format),
+        }
+    }
+
+    fn from_png(file: &[u8]) -> Result<Self, Error> {
+        let mut decoder = png::Decoder::new(Cursor::new(file));
+        decoder.set_transformations(png::Transformations::normalize_to_color8());
+        decoder.set_ignore_text_chunk(true);
+        decoder.set_ignore_iccp_chunk(true);
+        let (width, height) = decoder.read_header_info().map_err(damaged)?.size();
+        let size = checked_size(width as usize, height as usize)?;
+        let mut reader = decoder.read_info().map_err(damaged)?;
+        let mut samples = vec![0; reader.output_buffer_size().unwrap_or(0)];
+        reader.next_frame(&mut samples).map_err(damaged)?;
+        Self::from_samples(size, samples)
+    }
+
+    fn from_jpeg(file: &[u8]) -> Result<Self, Error> {
+        let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options);
+        decoder.decode_headers().map_err(damaged)?;
+        let size = decoder.dimensions().map_or(Err(Error::Format), |(width, height)| checked_size(width, height))?;
+        if decoder.input_colorspace() == Some(ColorSpace::YCbCr) {
+            decoder.set_options(options.jpeg_set_out_colorspace(ColorSpace::Luma));
+        }
+        Self::from_samples(size, decoder.decode().map_err(damaged)?)
+    }
+
+    /// Green stands for brightness, and what is transparent is white paper.
+    fn from_samples((width, height): (usize, usize), samples: Vec<u8>) -> Result<Self, Error> {
+        let on_paper = |grey: u8, alpha: u8| !((u16::from(!grey) * u16::from(alpha) / 255) as u8);
+        let pixels: Vec<u8> = match samples.len() / (width * height) {
+            1 => samples,
+            2 => samples.as_chunks().0.iter().map(|&[grey, alpha]| on_paper(grey, alpha)).collect(),
+            3 => samples.as_chunks().0.iter().map(|&[_, green, _]| green).collect(),
+            _ => samples.as_chunks().0.iter().map(|&[_, green, _, alpha]| on_paper(green, alpha)).collect(),
+        };
+        if pixels.len() == width * height {
+            Ok(Self { width, height, pixels })
+        } else {
+            Err(damaged("pixels are missing"))
+        }
+    }
+
+    pub(super) fn halved(&self) -> Self {
+        let (width, height) = (self.width.div_ceil(2), self.height.div_ceil(2));
+        let mut pixels = Vec::with_capacity(width * height);
+        for rows in self.pixels.chunks(2 * self.width) {
+            let (upper, lower) = (&rows[..self.width], &rows[rows.len() - self.width..]);
+            let ends = |pair: &[u8]| u16::from(pair[0]) + u16::from(pair[pair.len() - 1]);
+            pixels.extend(upper.chunks(2).zip(lower.chunks(2)).map(|(a, b)| ((ends(a) + ends(b)) / 4) as u8));
+        }
+        Self { width, height, pixels }
+    }
+
+    /// Each pixel as the median of itself and the four beside it.
+    pub(super) fn despeckled(&self) -> Self {
+        let (mut clean, pixels, width) = (self.clone(), &self.pixels, self.width);
+        for index in width..pixels.len() - width {
+            let (a, b, c, d) = (pixels[index - 1], pixels[index + 1], pixels[index - width], pixels[index + width]);
+            let (low, high) = (a.min(b).max(c.min(d)), a.max(b).min(c.max(d)));
+            clean.pixels[index] = pixels[index].clamp(low.min(high), low.max(high));
+        }
+        clean
+    }
+
+    /// The brightness between pixels. Beyond the picture, its edge goes on.
+    pub(super) fn grey(&self, at: Point) -> f32 {
+        let between = |at: f32, length: usize| {
+            let first = ((at - 0.5) as usize).min(length - 1);
+            (first, (first + 1).min(length - 1), (at - 0.5 - first as f32).clamp(0.0, 1.0))
+        };
+        let ((left, right, across), (top, bottom, down)) = (between(at.x, self.width), between(at.y, self.height));
+        let pixel = |x: usize, y: usize| f32::from(self.pixels[y * self.width + x]);
+        let row = |y| pixel(left, y) * (1.0 - across) + pixel(right, y) * across;
+        row(top) * (1.0 - down) + row(bottom) * down
+    }
+}
+
+fn damaged(cause: impl ToString) -> Error {
+    Error::Damaged(cause.to_string().trim().into())
+}
+
+fn checked_size(width: usize, height: usize) -> Result<(usize, usize), Error> {
+    match width.saturating_mul(height) {
+        0 => Err(damaged("it has no pixels")),
+        pixels if pixels > MAX_MEGAPIXELS * 1_000_000 => Err(Error::TooLarge(width, height)),
+        _ => Ok((width, height)),
+    }
+}
+
+impl Point {
+    pub(super) fn new(x: f32, y: f32) -> Self {
+        Self { x, y }
+    }
+
+    pub(super) fn length(self) -> f32 {
+        (self.x * self.x + self.y * self.y).sqrt()
+    }
+}
+
+impl Add for Point {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { x: self.x + other.x, y: self.y + other.y }
+    }
+}
+
+impl Sub for Point {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { x: self.x - other.x, y: self.y - other.y }
+    }
+}
+
+impl Mul<f32> for Point {
+    type Output = Self;
+
+    fn mul(self, factor: f32) -> Self {
+        Self { x: self.x * factor, y: self.y * factor }
+    }
+}

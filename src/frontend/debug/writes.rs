@@ -1,0 +1,53 @@
+//! The memory that an instruction wrote, as traces show it: `[0192:FFFC]=A000`.
+
+use std::ops::Range;
+
+use jitdos_jit::{Access, Cpu};
+
+use super::instruction::Instruction;
+use crate::machine::Machine;
+
+/// How many items of a stretch are shown, and how many stretches are kept.
+const SHOWN_ITEMS: usize = 8;
+const MAX_STRETCHES: usize = 4;
+
+/// Stretches of linear addresses, with the size of their items. A REP or a PUSHA makes one.
+#[derive(Default)]
+pub(super) struct Writes(Vec<(Range<u32>, u32)>);
+
+impl Writes {
+    pub(super) fn add(&mut self, accesses: &[Access]) {
+        for &Access { linear, length, .. } in accesses.iter().filter(|access| access.write) {
+            let (end, count) = (linear.saturating_add(length), self.0.len());
+            match self.0.last_mut() {
+                Some((span, width)) if *width == length && (span.end == linear || span.start == end) => {
+                    *span = span.start.min(linear)..span.end.max(end);
+                }
+                _ if count < MAX_STRETCHES => self.0.push((linear..end, length)),
+                _ => {}
+            }
+        }
+    }
+
+    /// Each stretch, with what it now holds. The VGA's planes hold no one value for an address, so theirs is `??`.
+    pub(super) fn describe(&self, instruction: &Instruction, before: &Cpu, machine: &Machine) -> Vec<String> {
+        let describe = |(span, width): &(Range<u32>, u32)| {
+            let segment = instruction.written_segment().map(|seg| before.seg(seg));
+            let offset = |segment: u16| u16::try_from(span.start.checked_sub(u32::from(segment) << 4)?).ok();
+            let place = match segment.and_then(|segment| Some((segment, offset(segment)?))) {
+                Some((segment, offset)) => format!("{segment:04X}:{offset:04X}"),
+                None => format!("{:08X}", span.start),
+            };
+            let byte = |linear| match machine.is_in_video_planes(linear) {
+                true => "??".into(),
+                false => format!("{:02X}", machine.engine().memory().read_u8(linear)),
+            };
+            let starts = span.clone().step_by(*width as usize);
+            let item = |start: u32| (start..start.saturating_add(*width)).rev().map(byte).collect::<String>();
+            let items: Vec<String> = starts.clone().take(SHOWN_ITEMS).map(item).collect();
+            let more = if starts.len() > SHOWN_ITEMS { format!(",...({} bytes)", span.len()) } else { String::new() };
+            format!("[{place}]={}{more}", items.join(","))
+        };
+        self.0.iter().map(describe).collect()
+    }
+}

@@ -1,0 +1,72 @@
+//! Programs that come out of another kind of file: assembled from source, or read from a card.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::assembler::{self, Listing};
+use super::ending::Ending;
+use super::options::Options;
+use super::{capture, card, host_file, message};
+use crate::link;
+
+const SECTOR_SIZE: usize = 512;
+const SMALLEST_FLOPPY: usize = 160 << 10;
+const USUAL_FLOPPY: usize = 1440 << 10;
+/// How a card tells a disk from a program.
+const DISK_EXTENSION: &str = ".IMG";
+
+pub(super) struct Derived {
+    pub(super) file: link::File,
+    /// Only if a tool will show it.
+    pub(super) listing: Option<Arc<Listing>>,
+}
+
+/// Whether the program is made from this file, and is not the file itself.
+pub(super) fn is_origin(path: &Path) -> bool {
+    assembler::is_source(path) || card::is_picture(path)
+}
+
+/// A program or disk as a card names it, after the host's file.
+pub(super) fn named(host_name: &Path, bytes: Vec<u8>, is_disk: bool) -> link::File {
+    let program = if bytes.starts_with(b"MZ") { ".EXE" } else { ".COM" };
+    let stem = host_name.file_stem().unwrap_or_default().to_string_lossy();
+    link::File { name: link::dos_name(&format!("{stem}{}", if is_disk { DISK_EXTENSION } else { program })), bytes }
+}
+
+impl Derived {
+    /// Makes the program, and saves it if `--keep` asks for that.
+    pub(super) fn new(path: &Path, options: &Options) -> Result<Self, Ending> {
+        let derived = if assembler::is_source(path) { Self::assembled(path, options) } else { Self::scanned(path) }?;
+        if let Some(kept) = &options.workbench.keep {
+            capture::replace(kept, &derived.file.bytes)?;
+        }
+        Ok(derived)
+    }
+
+    fn assembled(source: &Path, options: &Options) -> Result<Self, Ending> {
+        let Options { workbench, performance, program, .. } = options;
+        let assembled = assembler::assemble(source)?;
+        let is_shown = workbench.gdb.is_some() || workbench.trace.is_some() || performance.profile;
+        let complain = |error: &_| message::say(format_args!("{}: no labels or lines: {error}", source.display()));
+        let listing = is_shown.then(|| assembled.listing(source).inspect_err(complain).ok()).flatten().map(Arc::new);
+        let is_disk = program.boot.is_some() || assembled.is_boot_sector && !workbench.check;
+        Ok(Self { file: named(source, assembled.bytes, is_disk), listing })
+    }
+
+    fn scanned(path: &Path) -> Result<Self, Ending> {
+        let picture =
+            host_file::read(path, card::PICTURE_READ_LIMIT).map_err(|error| Ending::cannot_read(path, error))?;
+        let file = card::read(&picture).map_err(|cause| Ending::Unloadable(format!("{}: {cause}", path.display())))?;
+        Ok(Self { file, listing: None })
+    }
+
+    /// The image to boot, if it is one. A source gives only the sectors that it uses, so the rest are added.
+    pub(super) fn disk(&self) -> Option<Vec<u8>> {
+        let mut image =
+            self.file.name.to_ascii_uppercase().ends_with(DISK_EXTENSION).then(|| self.file.bytes.clone())?;
+        if (1..SMALLEST_FLOPPY).contains(&image.len()) {
+            image.resize(if image.len() <= SECTOR_SIZE { SECTOR_SIZE } else { USUAL_FLOPPY }, 0);
+        }
+        Some(image)
+    }
+}
