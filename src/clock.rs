@@ -13,7 +13,7 @@ pub(crate) const SECOND: Time = 1_000_000_000;
 pub(crate) const NEVER: Time = Time::MAX;
 
 /// The length of one step of a counter, such as a CPU cycle or a timer tick, in 2^-32 nanoseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Pace(u64);
 
 impl Pace {

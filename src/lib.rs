@@ -39,5 +39,5 @@ pub use crate::bios::disk::BootError;
 pub use crate::bios::mouse::MouseButton;
 pub use crate::devices::sound::{SAMPLE_RATE, Sound};
 pub use crate::dos::{Entry, LoadError, Options as DosOptions, Program};
-pub use crate::machine::{Config, Fault, Key, Machine, Speed, Status};
+pub use crate::machine::{Config, Fault, Joystick, Key, Machine, Restraint, Speed, Status};
 pub use crate::screen::{Frame, TextScreen};

@@ -56,6 +56,7 @@ impl Bios {
             0x70 => time::clock_interrupt(call),
             0x71..=0x77 => system::end_interrupt(number - 0x68, call),
             rom::RESET => self.reset(call),
+            keyboard::PAUSE => keyboard::pause(call),
             keyboard::FETCH => keyboard::fetch(call),
             time::END_OF_TICK => system::end_interrupt(TIMER_IRQ, call),
             keyboard::END_OF_KEY => system::end_interrupt(KEYBOARD_IRQ, call),

@@ -118,13 +118,18 @@ fn a20_gate(call: &mut Call) -> Result<(), u8> {
     succeed(call)
 }
 
-/// No joystick is plugged in: no button is down, and every axis reads zero.
+/// With DX=0 the buttons, and with DX=1 the axes.
 fn joystick(call: &mut Call) -> Result<(), u8> {
-    call.cpu.set_ax(if call.cpu.dx() == 0 { 0xF0 } else { 0 });
-    if call.cpu.dx() != 0 {
-        call.cpu.set_bx(0);
-        call.cpu.set_cx(0);
-        call.cpu.set_dx(0);
+    match call.cpu.dx() {
+        0 => call.cpu.set_ax(call.devices.game_port.buttons().into()),
+        1 => {
+            let [ax, bx, cx, dx] = call.devices.game_port.positions();
+            call.cpu.set_ax(ax);
+            call.cpu.set_bx(bx);
+            call.cpu.set_cx(cx);
+            call.cpu.set_dx(dx);
+        }
+        _ => return Err(NO_SUCH_FUNCTION),
     }
     Ok(())
 }

@@ -8,6 +8,8 @@ const SHIFTED: &[u8; 0x3A] = b"\0\x1b!@#$%^&*()_+\x08\0QWERTYUIOP{}\r\0ASDFGHJKL
 pub(crate) const RELEASED: u8 = 0x80;
 /// The byte that comes before the scan code of a key that the 101-key keyboard added.
 pub(crate) const EXTENDED_PREFIX: u8 = 0xE0;
+/// The byte that comes before Pause's.
+pub(crate) const PAUSE_PREFIX: u8 = 0xE1;
 
 /// A key, known by its scan code in set 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +19,9 @@ pub struct Key {
 }
 
 impl Key {
+    /// Pause, which with Ctrl is Break. It has no scan code of its own, and neither repeats nor is ever held.
+    pub const PAUSE: Self = Self::extended(0x45);
+
     /// The key with this scan code: 01h is Esc, 1Ch is Enter and 39h is the space bar.
     pub const fn new(code: u8) -> Self {
         Self { code: code & !RELEASED, is_extended: false }
@@ -41,7 +46,21 @@ impl Key {
         (if shift { SHIFTED } else { PLAIN }).get(usize::from(self.code)).copied().filter(|&character| character != 0)
     }
 
+    /// The bytes of a press of Pause, or of Break, which include those of its release.
+    pub(crate) fn pause_codes(has_ctrl: bool) -> &'static [u8] {
+        if has_ctrl {
+            &[EXTENDED_PREFIX, 0x46, EXTENDED_PREFIX, 0xC6]
+        } else {
+            &[PAUSE_PREFIX, 0x1D, 0x45, PAUSE_PREFIX, 0x9D, 0xC5]
+        }
+    }
+
+    /// Whether it is an arrow, grey or on the keypad.
+    pub(crate) fn is_direction(self) -> bool {
+        matches!(self.code, 0x48 | 0x4B | 0x4D | 0x50)
+    }
+
     pub(crate) fn is_arrow(self) -> bool {
-        self.is_extended && matches!(self.code, 0x48 | 0x4B | 0x4D | 0x50)
+        self.is_extended && self.is_direction()
     }
 }

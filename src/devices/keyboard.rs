@@ -86,7 +86,10 @@ impl Keyboard {
 
     /// A key that is already down stays so: the keyboard does its own repeating.
     pub(crate) fn press(&mut self, key: Key, now: Time) {
-        if !self.held.contains(&key) {
+        if key == Key::PAUSE {
+            self.repeat = None;
+            self.send(Key::pause_codes(self.held.iter().any(|held| held.code == 0x1D)), now);
+        } else if !self.held.contains(&key) {
             self.held.push(key);
             let delay = Time::from((self.typematic >> 5 & 3) + 1) * SECOND / 4;
             self.repeat = Some((key, now + delay));
@@ -111,6 +114,11 @@ impl Keyboard {
     /// Whether a byte is on its way to the keyboard's interrupt handler.
     pub(crate) fn is_busy(&self) -> bool {
         self.deadline() != NEVER
+    }
+
+    /// Whether every byte has been read, long enough ago for its handler to have finished.
+    pub(crate) fn is_drained(&self, now: Time) -> bool {
+        self.queue.is_empty() && !self.is_full && self.free_at <= now
     }
 
     /// Sets the delay (bits 5-6) and the rate (bits 0-4) of repeating.

@@ -4,6 +4,7 @@
 //! depends on how often it is asked.
 
 mod dma;
+pub(crate) mod joystick;
 pub(crate) mod key;
 mod keyboard;
 mod pic;
@@ -16,6 +17,7 @@ use jiff::civil::DateTime;
 use jitdos_jit::Memory;
 
 use self::dma::Dma;
+use self::joystick::{GAME_PORT, GamePort};
 use self::keyboard::Keyboard;
 use self::pic::Pic;
 use self::pit::Pit;
@@ -35,7 +37,7 @@ const SPEAKER: u16 = 0x61;
 const KEYBOARD_STATUS: u16 = 0x64;
 const SYSTEM_CONTROL: u16 = 0x92;
 const SYSTEM_CONTROL_A20: u8 = 0x02;
-/// What a port with nothing behind it reads as. At 201h that is a game port with no joystick.
+/// What a port with nothing behind it reads as.
 const FLOATING_BUS: u8 = 0xFF;
 /// How long the ISA bus holds the CPU for a read of the OPL's status. Drivers count on it to time their delays.
 const OPL_READ_TIME: Time = 3 * MICROSECOND / 2;
@@ -44,6 +46,7 @@ pub(crate) struct Devices {
     pub(crate) vga: Vga,
     pub(crate) pic: Pic,
     pub(crate) keyboard: Keyboard,
+    pub(crate) game_port: GamePort,
     pub(crate) rtc: Rtc,
     pit: Pit,
     dma: Dma,
@@ -58,6 +61,7 @@ impl Devices {
             vga: Vga::new(),
             pic: Pic::new(),
             keyboard: Keyboard::new(at_arrows),
+            game_port: GamePort::default(),
             rtc: Rtc::new(start),
             pit: Pit::new(),
             dma: Dma::new(),
@@ -98,6 +102,10 @@ impl Devices {
             0x70 | 0x71 => self.rtc.input(port, now),
             SYSTEM_CONTROL if memory.a20() => SYSTEM_CONTROL_A20,
             SYSTEM_CONTROL => 0,
+            GAME_PORT => {
+                self.stall += if self.game_port.is_steady() { 0 } else { joystick::READ_TIME };
+                self.game_port.read(now)
+            }
             _ => Card::at(port).map_or(FLOATING_BUS, |card| {
                 if matches!(card, Card::Opl) {
                     self.stall += OPL_READ_TIME;
@@ -121,6 +129,7 @@ impl Devices {
             SPEAKER => self.audio.write_speaker_port(value, &mut self.pit, now),
             KEYBOARD_STATUS => self.keyboard.write_command(value, now, memory),
             0x70 | 0x71 => self.rtc.output(port, value, now),
+            GAME_PORT => self.game_port.write(now),
             SYSTEM_CONTROL => memory.set_a20(value & SYSTEM_CONTROL_A20 != 0),
             _ => {
                 if let Some(card) = Card::at(port) {
@@ -135,7 +144,8 @@ impl Devices {
     pub(crate) fn is_steady(&self, port: u16) -> bool {
         match port {
             KEYBOARD_DATA => !self.keyboard.is_full(),
-            0x21 | 0xA1 | KEYBOARD_STATUS | 0x201 => true,
+            0x21 | 0xA1 | KEYBOARD_STATUS => true,
+            GAME_PORT => self.game_port.is_steady(),
             _ => false,
         }
     }

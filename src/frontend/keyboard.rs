@@ -5,7 +5,9 @@ use crate::machine::Key;
 pub(super) const CTRL: Key = Key::new(0x1D);
 pub(super) const RIGHT_CTRL: Key = Key::extended(0x1D);
 pub(super) const SHIFT: Key = Key::new(0x2A);
+pub(super) const RIGHT_SHIFT: Key = Key::new(0x36);
 pub(super) const ALT: Key = Key::new(0x38);
+pub(super) const RIGHT_ALT: Key = Key::extended(0x38);
 pub(super) const ENTER: Key = Key::new(0x1C);
 /// The extra key of European keyboards. It stands in for any key that a US keyboard does not have.
 pub(super) const FOREIGN: Key = Key::new(0x56);
@@ -22,12 +24,14 @@ const NAMED: &[(&str, Key)] = &[
     ("ctrl", CTRL),
     ("rctrl", RIGHT_CTRL),
     ("shift", SHIFT),
-    ("rshift", Key::new(0x36)),
+    ("rshift", RIGHT_SHIFT),
     ("alt", ALT),
-    ("ralt", Key::extended(0x38)),
+    ("ralt", RIGHT_ALT),
     ("capslock", Key::new(0x3A)),
     ("numlock", Key::new(0x45)),
     ("scrolllock", Key::new(0x46)),
+    ("pause", Key::PAUSE),
+    ("break", Key::PAUSE),
     ("up", Key::extended(0x48)),
     ("down", Key::extended(0x50)),
     ("left", Key::extended(0x4B)),
@@ -87,5 +91,5 @@ pub(super) fn typing(character: char) -> Option<(Key, bool)> {
 
 /// Whether the key is a Shift, Ctrl or Alt.
 pub(super) fn is_modifier(key: Key) -> bool {
-    ["shift", "rshift", "ctrl", "rctrl", "alt", "ralt"].into_iter().any(|name| named(name) == Some(key))
+    [SHIFT, RIGHT_SHIFT, CTRL, RIGHT_CTRL, ALT, RIGHT_ALT].contains(&key)
 }

@@ -16,8 +16,24 @@ pub(super) enum Event {
     FocusLost,
     /// To fractions of the picture's width and height.
     MouseMove(f32, f32),
+    /// By such fractions, while the mouse is captured.
+    MouseMoveBy(f32, f32),
     MouseButton(MouseButton, bool),
+    /// The host's Num Lock and Caps Lock.
+    Locks(bool, bool),
     Close,
+    /// The desktop has taken Alt+F4, which DOS programs use too, for a wish to close the window.
+    #[cfg_attr(any(not(unix), target_os = "macos"), expect(dead_code, reason = "only X11 can tell"))]
+    CloseByKey,
+}
+
+/// Something that a hotkey asks of the view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Request {
+    CaptureMouse(bool),
+    ToggleFullScreen,
+    /// Its text comes later, from [`View::take_clipboard`].
+    Clipboard,
 }
 
 /// The words that go with the picture.
@@ -27,6 +43,10 @@ pub(super) struct Caption {
     pub(super) title: String,
     /// A message to show over the picture, or nothing.
     pub(super) banner: String,
+    /// The part of the title that is new, to show where the title cannot be seen, or nothing.
+    pub(super) news: String,
+    /// The keys that quit, for a view with no button for that.
+    pub(super) quit_keys: String,
 }
 
 /// A place where the user sees the PC's screen.
@@ -39,4 +59,12 @@ pub(super) trait View: Send {
 
     /// The next event, if one comes within `patience`.
     fn event(&mut self, patience: Duration) -> Option<Event>;
+
+    /// Starts to do it, or says why it cannot be done here.
+    fn request(&mut self, request: Request) -> Result<(), &'static str>;
+
+    /// The clipboard's text, or why there is none, once after it has been requested.
+    fn take_clipboard(&mut self) -> Option<Result<String, String>> {
+        None
+    }
 }

@@ -7,11 +7,13 @@
 use jitdos_jit::{Bus, Cpu, Flag, Io, Memory, SegOff, Width};
 
 use super::Config;
+use super::auto::Habits;
 use super::fault::{self, Cause};
 use super::idle::Polls;
+use super::typing::Typist;
 use crate::bios::disk::Floppy;
 use crate::bios::mouse::Mouse;
-use crate::bios::{Bios, rom, video};
+use crate::bios::{Bios, keyboard, rom, video};
 use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
 use crate::devices::vga::Vga;
 use crate::devices::{Devices, KEYBOARD_DATA};
@@ -51,6 +53,12 @@ pub(super) struct Board {
     dos: Dos,
     has_dos: bool,
     pub(super) keys_may_come: bool,
+    /// Whether keys will come once the program needs a screen, because it will be given one.
+    pub(super) screen_brings_keys: bool,
+    pub(super) typist: Typist,
+    /// Whether the arrows, Z and X work the joystick in place of the keyboard.
+    pub(super) keys_are_joystick: bool,
+    pub(super) habits: Habits,
     pub(super) polls: Polls,
     pub(super) wait: Option<Wait>,
     pub(super) end: Option<End>,
@@ -62,18 +70,19 @@ pub(super) struct Board {
 
 /// The [`Call`] for a service. A method would borrow the whole board, with the service's own state.
 macro_rules! call {
-    ($board:expr, $cpu:expr, $memory:expr, $cycles:expr) => {
+    ($board:expr, $cpu:expr, $memory:expr, $cycles:expr) => {{
+        let has_keyboard = $board.keys_may_come || $board.screen_brings_keys && $board.notices.screen_needed();
         Call {
             cpu: $cpu,
             memory: $memory,
             devices: &mut $board.devices,
             notices: &mut $board.notices,
             stdio: &mut $board.stdio,
-            has_keyboard: $board.keys_may_come,
+            has_keyboard,
             now: $board.clock.time($cycles),
             cycles: $cycles,
         }
-    };
+    }};
 }
 
 impl Board {
@@ -96,6 +105,10 @@ impl Board {
             dos: Dos::new(dos),
             has_dos: false,
             keys_may_come: true,
+            screen_brings_keys: false,
+            typist: Typist::default(),
+            keys_are_joystick: false,
+            habits: Habits::default(),
             polls: Polls::default(),
             wait: None,
             end: None,
@@ -170,9 +183,11 @@ impl Board {
         if port == KEYBOARD_DATA && self.devices.is_steady(KEYBOARD_DATA) {
             self.notices.need_screen();
             self.polls.note(io);
+            self.habits.game.note_port_poll(io);
             self.devices.keyboard.read_again()
         } else if VGA_STATUS.contains(&port) {
             self.polls.note_beam(io);
+            self.habits.game.note_wait();
             self.devices.vga.input(port, self.clock.time(io.cycles), io.memory)
         } else {
             self.input_other(port, io)
@@ -189,6 +204,7 @@ impl Board {
         if port == KEYBOARD_DATA {
             self.notices.need_screen();
         }
+        self.habits.note_port(port);
         if self.devices.is_steady(port) {
             self.polls.note(io);
         } else {
@@ -233,7 +249,10 @@ impl Board {
     /// Calls a service, and gives its answer, which [`Self::conclude`] must then act on.
     #[inline(never)]
     pub(super) fn dispatch(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io) -> Outcome {
-        self.catch_up(io);
+        let now = self.catch_up(io);
+        if let Some(time) = self.habits.before_service(number, cpu, io, now) {
+            return Outcome::WaitUntil(time);
+        }
         let call = &mut call!(self, cpu, io.memory, io.cycles);
         if let Some(cause) = fault::unhandled(number, call) {
             self.end = Some(End::Fault(cause));
@@ -259,7 +278,7 @@ impl Board {
             Outcome::Done | Outcome::Polled => {}
             Outcome::Wait => self.start_waiting(NEVER, cpu, io),
             Outcome::WaitUntil(time) => self.start_waiting(time, cpu, io),
-            Outcome::InputEnded if self.expects_keys() => self.start_waiting(NEVER, cpu, io),
+            Outcome::InputEnded if self.expects_keys(io.memory) => self.start_waiting(NEVER, cpu, io),
             Outcome::InputEnded => self.end = Some(End::Fault(Cause::in_call(fault::INPUT_ENDED, cpu, io.memory))),
             Outcome::Exit(status) => self.end = Some(End::Exit(status)),
             Outcome::Fault(reason) => self.end = Some(End::Fault(Cause::in_call(&reason, cpu, io.memory))),
@@ -271,8 +290,16 @@ impl Board {
         self.stop_if_plans_changed(io);
     }
 
-    fn expects_keys(&self) -> bool {
-        self.keys_may_come || self.devices.keyboard.is_busy() || self.devices.pic.is_pending()
+    pub(super) fn needs_screen(&self, memory: &Memory) -> bool {
+        self.notices.screen_needed() || keyboard::is_hooked(memory) || self.devices.vga.text_was_written(memory)
+    }
+
+    fn expects_keys(&self, memory: &Memory) -> bool {
+        self.keys_may_come
+            || self.screen_brings_keys && self.needs_screen(memory)
+            || self.typist.is_busy()
+            || self.devices.keyboard.is_busy()
+            || self.devices.pic.is_pending()
     }
 
     /// Halts at the trap with interrupts on, so that each one returns to the service. Its IRET restores the flag.
@@ -305,12 +332,14 @@ impl Bus for Board {
 
     fn write(&mut self, linear: u32, width: Width, value: u32) {
         self.polls.has_effect = true;
+        self.habits.game.has_drawn = true;
         self.devices.vga.write(linear, width, value);
     }
 
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>) {
         if number == VIDEO && cpu.ah() == WRITE_PIXEL {
             self.polls.has_effect = true;
+            self.habits.game.has_drawn = true;
             video::service(VIDEO, &mut call!(self, cpu, io.memory, io.cycles));
         } else {
             let outcome = self.dispatch(number, cpu, io);

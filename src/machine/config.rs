@@ -18,6 +18,10 @@ pub enum Speed {
     Fixed(u32),
     /// Flat out, while the PC's time follows this clock, which gives nanoseconds since the PC was switched on.
     Max(RealTime),
+    /// As `Max`, except where the program would break on so fast a PC. See [`Restraint`](super::Restraint).
+    Auto(RealTime),
+    /// As `Auto`, but whatever the program is, its looks at the keyboard find at most so many new pictures a second.
+    Steps(RealTime, u32),
 }
 
 impl fmt::Debug for Speed {
@@ -25,6 +29,8 @@ impl fmt::Debug for Speed {
         match self {
             Self::Fixed(cycles) => out.debug_tuple("Fixed").field(cycles).finish(),
             Self::Max(_) => out.write_str("Max"),
+            Self::Auto(_) => out.write_str("Auto"),
+            Self::Steps(_, rate) => out.debug_tuple("Steps").field(rate).finish(),
         }
     }
 }

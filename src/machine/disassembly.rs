@@ -57,11 +57,16 @@ impl Disassembler {
 /// "MMX" or "SSE", if the instruction at `place` belongs to either.
 pub(super) fn vector_extension(memory: &Memory, place: SegOff) -> Option<&'static str> {
     use CpuidFeature::{MMX, SSE, SSE2, SSE3, SSE4_1, SSE4_2, SSSE3};
-    decode(&fetch(memory, place), place).cpuid_features().iter().find_map(|feature| match feature {
+    instruction(memory, place).cpuid_features().iter().find_map(|feature| match feature {
         MMX => Some("MMX"),
         SSE | SSE2 | SSE3 | SSSE3 | SSE4_1 | SSE4_2 => Some("SSE"),
         _ => None,
     })
+}
+
+/// The instruction at `place`, to reason about.
+pub(super) fn instruction(memory: &Memory, place: SegOff) -> Instruction {
+    decode(&fetch(memory, place), place)
 }
 
 fn fetch(memory: &Memory, place: SegOff) -> [u8; LONGEST_INSTRUCTION] {

@@ -14,12 +14,18 @@ const QUANTUM: Time = 500 * MICROSECOND;
 const QUANTUM_CYCLES: std::ops::RangeInclusive<u64> = 64..=4_000_000;
 /// How far the PC's time may run ahead. Waits shorter than this are saved up for one sleep.
 const LEAD: Time = 2 * MILLISECOND;
+/// A limit on the pace yields when the PC's time is this far behind, for the host cannot even run so fast.
+const MAX_LAG: Time = 100 * MILLISECOND;
 
 pub(super) struct Governor {
     real_time: RealTime,
     cycles_left: u64,
     /// The cycles run in this quantum, and the real time that they took.
     ran: (u64, Time),
+    /// The pace that follows real time, and the one that a delay loop is held to.
+    pace: Pace,
+    limit: Option<Pace>,
+    is_lagging: bool,
 }
 
 impl Governor {
@@ -27,7 +33,9 @@ impl Governor {
     pub(super) const FIRST_GUESS: u64 = 100_000;
 
     pub(super) fn new(real_time: RealTime) -> Self {
-        Self { real_time, cycles_left: Self::FIRST_GUESS * QUANTUM / MILLISECOND, ran: (0, 0) }
+        let (cycles_left, pace) =
+            (Self::FIRST_GUESS * QUANTUM / MILLISECOND, Pace::new(Self::FIRST_GUESS, MILLISECOND));
+        Self { real_time, cycles_left, ran: (0, 0), pace, limit: None, is_lagging: false }
     }
 
     pub(super) fn real_time(&self) -> Time {
@@ -48,8 +56,22 @@ impl Governor {
             let (cycles, spent) = std::mem::take(&mut self.ran);
             self.cycles_left = (cycles * QUANTUM / spent.max(1)).clamp(*QUANTUM_CYCLES.start(), *QUANTUM_CYCLES.end());
             let span = real.saturating_add(QUANTUM).saturating_sub(clock.time(total)).clamp(QUANTUM / 2, 4 * QUANTUM);
-            clock.set_pace(total, Pace::new(self.cycles_left, span));
+            (self.pace, self.is_lagging) = (Pace::new(self.cycles_left, span), real > clock.time(total) + MAX_LAG);
+            self.set_pace(total, clock);
         }
+    }
+
+    /// From the cycle count `total` on, runs so many cycles a millisecond, or flat out again.
+    pub(super) fn set_limit(&mut self, limit: Option<u32>, total: u64, clock: &mut Clock) {
+        let limit = limit.map(|cycles| Pace::new(cycles.into(), MILLISECOND));
+        if std::mem::replace(&mut self.limit, limit) != limit {
+            self.set_pace(total, clock);
+        }
+    }
+
+    fn set_pace(&self, total: u64, clock: &mut Clock) {
+        let pace = self.limit.map_or(self.pace, |limit| if self.is_lagging { limit.max(self.pace) } else { limit });
+        clock.set_pace(total, pace);
     }
 
     /// The latest that the PC's time may be now.

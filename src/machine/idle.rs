@@ -66,6 +66,13 @@ impl Default for Prober {
     }
 }
 
+impl Prober {
+    /// Makes a probe come soon after the cycle count `now`, once a short interrupt handler has had time to return.
+    pub(super) fn bring_on(&mut self, now: u64) {
+        self.due = self.due.min(now + CYCLES_BETWEEN.0);
+    }
+}
+
 /// A loop that has been shown to spin, and at whose start the CPU stands.
 #[derive(Clone, Copy)]
 pub(super) struct Spin {

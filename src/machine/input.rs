@@ -1,9 +1,22 @@
-//! The keyboard and the mouse, from the outside. Each event happens at the PC's present time.
+//! The keyboard, the mouse and the joystick, from the outside. Each event happens at the PC's present time.
 
-use super::{Key, Machine};
-use crate::bios::keyboard::Meaning;
+use super::typing::Stroke;
+use super::{Joystick, Key, Machine};
+use crate::bios::data::EQUIPMENT;
+use crate::bios::keyboard::{Locks, Meaning};
 use crate::bios::mouse::MouseButton;
 use crate::devices::MOUSE_IRQ;
+
+const EQUIPMENT_GAME_PORT: u16 = 0x1000;
+/// The keys that can stand in for a joystick: left, right, up, down, and Z and X for its buttons.
+const JOYSTICK_KEYS: [Key; 6] = [
+    Key::extended(0x4B),
+    Key::extended(0x4D),
+    Key::extended(0x48),
+    Key::extended(0x50),
+    Key::new(0x2C),
+    Key::new(0x2D),
+];
 
 impl Machine {
     /// Presses a key. It repeats until it is released.
@@ -17,21 +30,74 @@ impl Machine {
     }
 
     fn press_as(&mut self, key: Key, meaning: Meaning) {
-        let now = self.now();
-        self.board.bios.layout.set(key, meaning);
-        self.board.devices.keyboard.press(key, now);
+        self.board.typist.pasted.clear();
+        if key.is_direction() {
+            self.board.habits.game.note_direction_key();
+        }
+        if !self.work_joystick(key, true) {
+            self.strike(Stroke::Press(key, meaning));
+        }
     }
 
     /// Releases a key, if it is down.
     pub fn release(&mut self, key: Key) {
-        let now = self.now();
-        self.board.devices.keyboard.release(key, now);
+        self.work_joystick(key, false);
+        self.strike(Stroke::Release(key));
     }
 
     /// Releases every key that is down.
     pub fn release_all(&mut self) {
+        JOYSTICK_KEYS.into_iter().for_each(|key| _ = self.work_joystick(key, false));
+        self.strike(Stroke::ReleaseAll);
+    }
+
+    /// Types text in the guest's code page, as fast as the program reads it. Pressing a key drops what is left.
+    pub fn paste(&mut self, text: &[u8]) {
+        self.board.typist.pasted.extend(text);
+    }
+
+    /// Makes the PC's Num Lock and Caps Lock agree with the host's.
+    pub fn set_locks(&mut self, num_lock: bool, caps_lock: bool) {
+        self.strike(Stroke::Locks(Locks { num_lock, caps_lock }));
+    }
+
+    fn strike(&mut self, stroke: Stroke) {
         let now = self.now();
-        self.board.devices.keyboard.release_all(now);
+        self.board.strike(stroke, now, self.engine.memory_mut());
+    }
+
+    /// Plugs a joystick in or moves it, or with `None` unplugs it, as it is at first.
+    pub fn set_joystick(&mut self, joystick: Option<Joystick>) {
+        if std::mem::replace(&mut self.board.devices.game_port.joystick, joystick).is_some() != joystick.is_some() {
+            let memory = self.engine.memory_mut();
+            let others = memory.read_u16(EQUIPMENT) & !EQUIPMENT_GAME_PORT;
+            memory.write_u16(EQUIPMENT, others | joystick.map_or(0, |_| EQUIPMENT_GAME_PORT));
+        }
+    }
+
+    /// Plugs in a joystick that the arrow keys move, with Z and X for its buttons, or unplugs it.
+    pub fn set_joystick_keys(&mut self, on: bool) {
+        self.board.keys_are_joystick = on;
+        self.set_joystick(on.then(Joystick::default));
+    }
+
+    /// Says whether the key is the joystick's.
+    fn work_joystick(&mut self, key: Key, is_down: bool) -> bool {
+        let index = JOYSTICK_KEYS.iter().position(|&known| known == key).filter(|_| self.board.keys_are_joystick);
+        let (Some(index), Some(joystick)) = (index, &mut self.board.devices.game_port.joystick) else { return false };
+        let end = [-1.0, 1.0][index % 2];
+        match index {
+            4.. => joystick.buttons[index - 4] = is_down,
+            _ if is_down => joystick.axes[index / 2] = end,
+            _ if joystick.axes[index / 2] == end => joystick.axes[index / 2] = 0.0,
+            _ => {}
+        }
+        true
+    }
+
+    /// Says whether keys will come once the program [needs a screen](Self::screen_needed), even if none may till then.
+    pub fn set_screen_brings_keys(&mut self, brings_keys: bool) {
+        self.board.screen_brings_keys = brings_keys;
     }
 
     /// Says whether keys may yet be pressed, as is assumed at first.
@@ -43,9 +109,23 @@ impl Machine {
 
     /// Moves the mouse to a place given as fractions, from 0 to 1, of the picture's width and height.
     pub fn move_mouse(&mut self, x: f32, y: f32) {
+        self.board.habits.game.note_input();
         if self.board.mouse.move_to(x, y, &mut self.board.devices.vga) {
             self.board.devices.pic.raise(MOUSE_IRQ);
         }
+    }
+
+    /// Moves a captured mouse, which has no place, by fractions of the picture's width and height.
+    pub fn move_mouse_by(&mut self, x: f32, y: f32) {
+        self.board.habits.game.note_input();
+        if self.board.mouse.move_by(x, y, &mut self.board.devices.vga) {
+            self.board.devices.pic.raise(MOUSE_IRQ);
+        }
+    }
+
+    /// Whether the program steers by the mouse's movements and shows no pointer, so that the host should capture it.
+    pub fn wants_mouse_captured(&self) -> bool {
+        self.board.mouse.steers(&self.board.devices.vga)
     }
 
     /// Presses or releases a button of the mouse.

@@ -3,6 +3,7 @@
 //! Nothing here sleeps or touches the host. At a fixed speed, what the guest computes depends only on its program and
 //! on the PC's time at which each input came: not on the engine, nor on how the run is cut into slices.
 
+mod auto;
 mod board;
 mod config;
 mod disassembly;
@@ -12,12 +13,15 @@ mod idle;
 mod input;
 mod monitor;
 mod run;
+mod typing;
 
 use std::fmt;
 use std::time::Duration;
 
 use jitdos_jit::{Engine, FpuMode};
 
+pub use self::auto::Restraint;
+use self::auto::StepLimit;
 use self::board::Board;
 pub use self::config::{Config, Speed};
 #[cfg(feature = "frontend")]
@@ -28,8 +32,9 @@ use self::idle::Prober;
 #[cfg(feature = "frontend")]
 pub(crate) use self::monitor::Monitor;
 use crate::bios::disk::{BootError, Floppy};
-use crate::bios::{keyboard, rom};
+use crate::bios::rom;
 use crate::clock::{MILLISECOND, Pace, Time};
+pub use crate::devices::joystick::Joystick;
 pub use crate::devices::key::Key;
 use crate::devices::sound::Sound;
 use crate::dos::{self, LoadError, Program};
@@ -42,7 +47,7 @@ use crate::screen::{Frame, TextScreen};
 pub enum Status {
     /// The program has more to do.
     Running,
-    /// Only at [`Speed::Max`]: the program has nothing to do for this long, unless input comes.
+    /// Never at [`Speed::Fixed`]: the program has nothing to do for this long, unless input comes.
     Idle(Duration),
     /// The program has ended, with this exit status.
     Exited(u8),
@@ -56,7 +61,7 @@ pub enum Status {
 pub struct Machine {
     engine: Engine,
     board: Board,
-    /// Present at [`Speed::Max`].
+    /// Absent at [`Speed::Fixed`].
     governor: Option<Governor>,
     prober: Prober,
     /// How the program ended. From then on the PC's time stands still.
@@ -115,9 +120,18 @@ impl Machine {
 
     /// Changes the speed from now on.
     pub fn set_speed(&mut self, speed: Speed) {
+        let step_limit = match speed {
+            Speed::Fixed(_) | Speed::Max(_) => StepLimit::None,
+            Speed::Auto(_) => StepLimit::Games,
+            Speed::Steps(_, rate) => StepLimit::All(rate),
+        };
+        self.board.habits.delays.switch(step_limit != StepLimit::None);
+        self.board.habits.game.set_limit(step_limit);
         let (governor, cycles) = match speed {
             Speed::Fixed(cycles) => (None, cycles.into()),
-            Speed::Max(real_time) => (Some(Governor::new(real_time)), Governor::FIRST_GUESS),
+            Speed::Max(real_time) | Speed::Auto(real_time) | Speed::Steps(real_time, _) => {
+                (Some(Governor::new(real_time)), Governor::FIRST_GUESS)
+            }
         };
         self.governor = governor;
         self.board.clock.set_pace(self.engine.cycles(), Pace::new(cycles, MILLISECOND));
@@ -144,10 +158,7 @@ impl Machine {
 
     /// Whether the program has done something that standard output cannot show, or has used the raw keyboard.
     pub fn screen_needed(&self) -> bool {
-        let memory = self.engine.memory();
-        self.board.notices.screen_needed()
-            || keyboard::is_hooked(memory)
-            || self.board.devices.vga.text_was_written(memory)
+        self.board.needs_screen(self.engine.memory())
     }
 
     /// The sound that has been made since the last call, unless it is all silence. See [`Config::sound`].

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jitdos_jit::{Bus, Exit, Flag};
 
+use super::auto::Hold;
 use super::board::{Board, End};
 use super::fault::Cause;
 use super::idle::Spin;
@@ -98,22 +99,32 @@ impl Machine {
         if self.board.wait.is_some_and(|wait| wait.until <= now) {
             self.end_wait();
         }
+        let hold = self.hold_game(now);
+        let next_stroke = self.board.type_on(now, self.engine.memory_mut());
         let event =
             self.board.prepare(now, self.engine.memory_mut()).min(self.board.wait.map_or(NEVER, |wait| wait.until));
-        let event = event.min(now.saturating_add(LONGEST_STRIDE));
+        let event = event.min(next_stroke).min(now.saturating_add(LONGEST_STRIDE));
         let cpu = self.engine.cpu();
         if cpu.is_halted() && !cpu.flag(Flag::Interrupt) {
             return Some(self.finish(End::Fault(Cause::dead_halt(cpu))));
         }
         if cpu.is_halted() && !self.board.interrupt_pending() {
+            self.board.habits.game.note_idle(now);
             return self.pass_time(event, slice.until, None);
+        }
+        let takes_interrupt = self.board.interrupt_pending() && cpu.flag(Flag::Interrupt);
+        if let (Some(Hold::Until(due)), false) = (&hold, takes_interrupt) {
+            return self.pass_time(event.min(*due), slice.until, None);
         }
         if let Some(governor) = self.governor.as_ref().filter(|governor| now > governor.horizon()) {
             return Some(Status::Idle(governor.time_to(now)));
         }
 
         let start = self.engine.cycles();
-        let (exit, spin) = if is_step {
+        if takes_interrupt && self.board.habits.delays.wants_probe(now) {
+            self.prober.bring_on(start);
+        }
+        let (exit, spin) = if is_step || hold.is_some() {
             (self.execute(start + 1, slice), None)
         } else {
             self.execute_or_probe(self.board.clock.cycles(event.min(slice.until)).max(start + 1), slice)
@@ -133,7 +144,16 @@ impl Machine {
     }
 
     fn execute_or_probe(&mut self, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {
-        if self.is_probe_due() { self.probe(end, slice) } else { (self.execute(end.min(self.prober.due), slice), None) }
+        let delays = &self.board.habits.delays;
+        if delays.cycles_to_look() == 0 {
+            (self.look_for_delay(end, slice), None)
+        } else if !self.is_probe_due() {
+            (self.execute(end.min(self.prober.due), slice), None)
+        } else if delays.is_on() {
+            self.probe_for_calibration(end, slice)
+        } else {
+            self.probe(end, slice)
+        }
     }
 
     /// Runs the engine up to the cycle count `end`, or less far.
@@ -143,8 +163,10 @@ impl Machine {
             return slice.with_bus(&mut self.board, |bus| self.engine.run(bus, end - start));
         };
         let (began, budget) = (governor.real_time(), governor.cycles_left().min(end - start));
+        let budget = budget.min(self.board.habits.delays.cycles_to_look());
         let exit = slice.with_bus(&mut self.board, |bus| self.engine.run(bus, budget));
         let total = self.engine.cycles();
+        self.board.habits.delays.count(total - start);
         governor.account(began, total - start, total, &mut self.board.clock);
         exit
     }

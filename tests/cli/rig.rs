@@ -67,7 +67,11 @@ impl Folder {
     /// Any program, to be run here.
     pub fn tool(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env_remove("DISPLAY").stdin(Stdio::null());
+        command
+            .current_dir(self.0.path())
+            .env_remove("DISPLAY")
+            .env("XDG_STATE_HOME", self.path("state"))
+            .stdin(Stdio::null());
         command
     }
 

@@ -71,3 +71,26 @@ fn the_console_speaks_the_code_page_takes_single_keys_and_is_restored_after_ctrl
         terminal.shows("status 130\nrestored");
     }
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn on_the_pcs_screen_ctrl_c_is_a_key_and_quitting_takes_two_presses() {
+    // For ever, read a key from the BIOS and show it there.
+    let terminal = Terminal::running("--terminal a", &[("a.com", b"\xB4\x00\xCD\x16\xB4\x0E\xCD\x10\xEB\xF6")]);
+    terminal.shows("MIPS");
+    terminal.press(&["C-c", "C-c", "C-c", "C-M-q", "x"]);
+    terminal.shows("♥♥♥x");
+    terminal.press(&["C-M-q", "C-M-q"]);
+    terminal.shows("status 0\nrestored");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_click_in_the_terminal_reaches_a_program_that_shows_a_pointer() {
+    // Show the pointer, wait for a press of the left button, and end with its row, in eighths.
+    let program = b"\xB8\x01\x00\xCD\x33\xF4\xB8\x05\x00\x31\xDB\xCD\x33\x4B\x78\xF5\x92\xB4\x4C\xCD\x21";
+    let terminal = Terminal::running("--terminal a", &[("a.com", program)]);
+    await_part("1", || terminal.tmux(&["display-message", "-p", "#{mouse_any_flag}"]));
+    terminal.press(&["-l", "\x1b[<0;20;11M"]);
+    terminal.shows("status 80\nrestored");
+}

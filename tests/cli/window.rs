@@ -90,12 +90,23 @@ fn a_held_key_is_released_when_the_focus_goes() {
 fn the_hotkeys_work_the_run() {
     let desktop = Desktop::new(&[]);
     let mut jitdos = desktop.open("--mute --cycles 3000 --demo snake");
-    let steps = [("F11", "2000 cycles"), ("F12", "3000 cycles"), ("F8", "paused"), ("F7", "MIPS"), ("F6", "recording")];
+    let steps = [
+        ("Next", "1500 cycles (at)"),
+        ("shift+Prior", "1875 cycles"),
+        ("p", "paused"),
+        ("r", "again to restart"),
+        ("p", "MIPS"),
+        ("p", "paused"),
+        ("r ctrl+alt+r", "MIPS"),
+        ("o", "recording"),
+        ("c", "saved"),
+        ("q", "again to quit"),
+    ];
     for (key, title) in steps {
-        desktop.tool(&format!("xdotool key ctrl+{key}"));
+        desktop.tool(&format!("xdotool key ctrl+alt+{key}"));
         desktop.await_title(title);
     }
-    desktop.tool("xdotool key ctrl+F5 ctrl+F9");
+    desktop.tool("xdotool key Left ctrl+alt+q ctrl+alt+q");
     assert_eq!(jitdos.wait().code(), Some(0));
     assert_eq!(desktop.folder.picture("jitdos-1.png").0, (360, 400));
     assert!(!crate::capture::frames(&desktop.folder.read("jitdos-1.gif")).is_empty());
@@ -112,4 +123,77 @@ fn a_click_reaches_the_program_and_its_last_picture_stays_until_a_key() {
     desktop.await_title("ended, press a key");
     desktop.tool("xdotool key space");
     assert_eq!(jitdos.wait().code(), Some(150));
+}
+
+/// In mode 13h, prints each character that INT 16h gives, or for a key with none its scan code.
+const TYPED: &[u8] = b"\xB0\x13\xCD\x10\xB4\x10\xCD\x16\x84\xC0\x75\x02\x88\xE0\x92\xB4\x06\xCD\x21\xEB\xEF";
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn the_keys_of_borlands_editors_reach_the_program_though_its_input_has_ended() {
+    let desktop = Desktop::new(&[("a.com", TYPED)]);
+    let mut jitdos = desktop.open("--hotkey quit=shift+f12 a");
+    desktop.tool("xdotool key ctrl+F5 ctrl+F9 ctrl+F12 ctrl+alt+q");
+    desktop.await_output(&[0x62, 0x66, 0x8A, 0x10]);
+    desktop.tool("xdotool key shift+F12 shift+F12");
+    assert_eq!(jitdos.wait().code(), Some(0));
+}
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and xclip"]
+fn the_hosts_num_lock_and_clipboard_are_the_pcs() {
+    let text = "More than the 15 keys of the buffer, in MiXeD case";
+    let desktop = Desktop::new(&[("a.com", TYPED), ("text", format!("{text}: é\n").as_bytes())]);
+    let mut xclip = desktop.folder.tool("xclip");
+    xclip.env("DISPLAY", &desktop.display).args(["-quiet", "-selection", "clipboard", "text"]).stderr(Stdio::null());
+    let _owner = Running(xclip.spawn().expect("xclip is installed"));
+    await_part(text, || desktop.tool("xclip -o -selection clipboard"));
+    desktop.tool("xdotool key Num_Lock");
+    let _jitdos = desktop.open("a");
+    // 87 is the keypad's 1.
+    desktop.tool("xdotool key 87 ctrl+alt+v");
+    desktop.await_output(&[b"1", text.as_bytes(), b": \x82\r"].concat());
+}
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_chosen_speed_is_remembered_for_that_program_unless_the_run_is_scripted() {
+    let desktop = Desktop::new(&[("a.com", SCAN_CODES), ("b.com", TYPED)]);
+    let first = desktop.open("a");
+    desktop.tool("xdotool key ctrl+alt+Next ctrl+alt+Next");
+    desktop.await_title("6000 cycles (386)");
+    drop(first);
+    for (line, title) in
+        [("a", "- 6000 cycles"), ("b", "- auto"), ("--seconds 60 a", "- auto"), ("--speed max a", "- max")]
+    {
+        await_part("[]", || format!("[{}]", desktop.tool("xdotool search --name jitdos")));
+        let _jitdos = desktop.open(line);
+        desktop.await_title(title);
+    }
+}
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_captured_mouse_moves_further_than_the_window_is_wide() {
+    // In mode 13h, add up the mouse's movement to the right, and print a byte at each tick once it is 1000.
+    let program = b"\xB0\x13\xCD\x10\x31\xFF\xF4\xB8\x0B\x00\xCD\x33\x01\xCF\x81\xFF\xE8\x03\x7C\xF2\xB4\x06\xB2!\xCD\x21\xEB\xEA";
+    let desktop = Desktop::new(&[("a.com", program)]);
+    let _jitdos = desktop.open("a");
+    desktop.tool("xdotool search --name jitdos mousemove --window %1 100 100 click 1");
+    desktop.await_title("Ctrl+Alt+G frees the mouse");
+    await_part("!", || desktop.tool("xdotool mousemove_relative 100 0") + &desktop.folder.text("stdout"));
+    desktop.tool("xdotool key ctrl+alt+g");
+    desktop.await_title("auto - jitdos");
+}
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn the_window_fills_the_screen_and_comes_back() {
+    let desktop = Desktop::new(&[("a.com", SCAN_CODES)]);
+    let _jitdos = desktop.open("a");
+    desktop.tool("xdotool search --name jitdos windowsize --sync 400 300");
+    for size in ["960x720", "400x300"] {
+        desktop.tool("xdotool key ctrl+alt+f");
+        await_part(size, || desktop.tool("xdotool search --name jitdos getwindowgeometry"));
+    }
 }

@@ -109,3 +109,70 @@ fn each_of_the_three_gates_opens_a20() {
         assert_eq!(pc.fetch(high), 0);
     }
 }
+
+#[test]
+fn keys_that_come_all_at_once_keep_their_case() {
+    let (mut pc, shift) = (Pc::new(), Key::new(0x2A));
+    for character in *b"aAaA" {
+        if character == b'A' {
+            pc.machine.press(shift);
+        }
+        pc.machine.press_typing(A, character);
+        pc.machine.release(A);
+        pc.machine.release(shift);
+    }
+    pc.wait_ms(100);
+    assert_eq!(typed(&mut pc), [0x1E61, 0x1E41, 0x1E61, 0x1E41]);
+}
+
+#[test]
+fn the_hosts_num_lock_makes_digits_of_the_keypad_and_not_of_the_arrows() {
+    let mut pc = Pc::new();
+    pc.machine.set_locks(true, false);
+    [Key::new(0x48), UP].into_iter().for_each(|key| pc.tap(key));
+    pc.machine.set_locks(false, true);
+    [Key::new(0x48), A].into_iter().for_each(|key| pc.tap(key));
+    assert_eq!(typed(&mut pc), [0x4838, 0x4800, 0x4800, 0x1E41]);
+}
+
+#[test]
+fn pasted_text_waits_for_a_slow_reader_until_a_key_is_pressed() {
+    let (mut pc, text) = (Pc::new(), b"More than the BUFFER holds:\t\x82\r");
+    pc.machine.paste(text);
+    pc.wait_ms(1000);
+    assert_eq!(text.map(|_| pc.int(0x16, &[(Ax, 0)]).al()), *text);
+    pc.machine.paste(b"xyz");
+    pc.wait_ms(100);
+    pc.tap(A);
+    assert_eq!(typed(&mut pc), [0x2D78, 0x1E61]);
+    pc.wait_ms(100);
+    assert_eq!(typed(&mut pc), []);
+}
+
+#[test]
+fn pause_holds_the_program_until_a_key_which_is_not_typed() {
+    assert_eq!(scan_codes(Pc::new(), Key::PAUSE), [0xE1, 0x1D, 0x45, 0xE1, 0x9D, 0xC5]);
+    let mut pc = Pc::new();
+    pc.begin(&[0x66, 0x46, 0xEB, 0xFC]); // again: inc esi; jmp again
+    pc.tap(Key::PAUSE);
+    let count = pc.cpu().si();
+    pc.tap(Key::PAUSE);
+    pc.tap(Key::new(0x2A));
+    assert_eq!(pc.cpu().si(), count);
+    pc.tap(A);
+    assert_ne!(pc.cpu().si(), count);
+    assert_eq!((typed(&mut pc), pc.int(0x16, &[(Ax, 0x0200)]).al()), (vec![], 0));
+}
+
+#[test]
+fn ctrl_break_empties_the_buffer_and_calls_int_1bh() {
+    let mut pc = Pc::new();
+    pc.write(SegOff::new(0x5000, 0), &[0x46, 0xCF]); // inc si; iret
+    pc.write(SegOff::new(0, 0x1B * 4), &[0, 0, 0, 0x50]);
+    pc.cpu_mut().set_si(0);
+    pc.tap(A);
+    pc.machine.press(Key::new(0x1D));
+    pc.tap(Key::PAUSE);
+    assert_eq!((pc.cpu().si(), pc.read(SegOff::new(0x40, 0x71), 1)), (1, &[0x80][..]));
+    assert_eq!(typed(&mut pc), [0]);
+}

@@ -2,9 +2,11 @@
 
 mod boot;
 mod faults;
+mod joystick;
 mod keyboard;
 mod mouse;
 mod sound;
+mod speed;
 #[path = "../support/mod.rs"]
 mod support;
 mod text;

@@ -58,3 +58,29 @@ fn a_handler_hears_only_the_events_that_it_asked_for() {
     pc.wait_ms(10);
     assert_eq!(pc.read(SegOff::new(SEGMENT, 0x5000), 3), [160, 0, 1]);
 }
+
+#[test]
+fn in_text_the_pointer_is_the_hosts_even_after_the_program_has_placed_it() {
+    let mut pc = with_mouse(3);
+    pc.machine.move_mouse(0.5, 0.5);
+    pc.int(0x33, &[(Ax, 4), (Cx, 8), (Dx, 8)]);
+    pc.machine.move_mouse(0.25, 0.99);
+    assert_eq!(state(&mut pc), [0, 160, 192]);
+    pc.int(0x10, &[(Ax, 0x1112), (Bx, 0)]);
+    pc.machine.move_mouse(0.25, 0.99);
+    assert_eq!(state(&mut pc), [0, 160, 392]);
+}
+
+#[test]
+fn a_game_that_reads_movement_wants_the_mouse_and_then_meets_no_edge() {
+    let mut pc = with_mouse(0x13);
+    assert!(!pc.machine.wants_mouse_captured());
+    for _ in 0..5 {
+        pc.machine.move_mouse_by(0.5, -0.25);
+        let cpu = pc.int(0x33, &[(Ax, 0x0B)]);
+        assert_eq!((cpu.cx(), cpu.dx() as i16), (320, -100));
+    }
+    assert!(pc.machine.wants_mouse_captured());
+    pc.int(0x33, &[(Ax, 1)]);
+    assert!(!pc.machine.wants_mouse_captured());
+}

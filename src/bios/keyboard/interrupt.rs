@@ -6,18 +6,23 @@ use super::translate::{self, ALT, CAPS_LOCK, CTRL, INSERT, LEFT_SHIFT, NUM_LOCK,
 use super::{BREAK_PRESSED, Meaning, buffer};
 use crate::bios::data::{ALT_NUMBER, BREAK, KEYBOARD_MODE, KEYS_DOWN, SHIFT_FLAGS};
 use crate::bios::rom::{self, IRET, trap};
-use crate::devices::key::{EXTENDED_PREFIX, Key, RELEASED};
+use crate::devices::key::{EXTENDED_PREFIX, Key, PAUSE_PREFIX, RELEASED};
 use crate::service::{Call, Outcome};
 
 pub(in crate::bios) const FETCH: u8 = 0xF2;
 pub(in crate::bios) const END_OF_KEY: u8 = 0xF3;
+pub(in crate::bios) const PAUSE: u8 = 0xFE;
 const HANDLER: SegOff = rom::at(0xE987);
 
 // In `KEYBOARD_MODE`, which also has `CTRL` and `ALT` for the right-hand keys.
+const IN_PAUSE_KEY: u8 = 0x01;
 const AFTER_PREFIX: u8 = 0x02;
 const ENHANCED_KEYBOARD: u8 = 0x10;
 /// `KEYS_DOWN` has the left-hand Ctrl and Alt this many bits below `CTRL` and `ALT`.
 const LEFT_HAND_SHIFT: u8 = 2;
+/// In `KEYS_DOWN`.
+const PAUSED: u8 = 0x08;
+const NUM_LOCK_KEY: u8 = 0x45;
 const INSERT_KEY: u8 = 0x52;
 
 /// For each scan code, what the host meant when it last pressed that key.
@@ -30,23 +35,45 @@ impl Default for Layout {
 }
 
 impl Layout {
+    pub(crate) fn get(&self, key: Key) -> Meaning {
+        self.0[usize::from(key.code)]
+    }
+
     pub(crate) fn set(&mut self, key: Key, meaning: Meaning) {
         self.0[usize::from(key.code)] = meaning;
+    }
+}
+
+/// The state of the host's locks.
+#[derive(Clone, Copy)]
+pub(crate) struct Locks {
+    pub(crate) num_lock: bool,
+    pub(crate) caps_lock: bool,
+}
+
+impl Locks {
+    pub(crate) fn apply(self, memory: &mut Memory) {
+        set_bits(SHIFT_FLAGS, NUM_LOCK, self.num_lock, memory);
+        set_bits(SHIFT_FLAGS, CAPS_LOCK, self.caps_lock, memory);
     }
 }
 
 pub(in crate::bios) fn install(memory: &mut Memory) {
     buffer::install(memory);
     memory.write_u8(KEYBOARD_MODE, ENHANCED_KEYBOARD);
-    let handler: [&[u8]; 9] = [
+    let handler: [&[u8]; 13] = [
         &[0x50], // push ax
         &trap(FETCH),
         &[0xB4, 0x4F, 0xF9, 0xCD, 0x15], // mov ah, 4Fh; stc; int 15h
-        &[0x73, 0x07],                   // jnc done
+        &[0x73, 0x09],                   // jnc done
         &trap(0x09),
-        &[0x73, 0x02, 0xCD, 0x1B], // jnc done; int 1Bh
+        &[0x73, 0x04, 0x74, 0x08], // jnc done; jz pause
+        &[0xCD, 0x1B],             // int 1Bh
         &[0xFA],                   // done: cli
         &trap(END_OF_KEY),
+        &[0x58, IRET],     // pop ax
+        &trap(END_OF_KEY), // pause:
+        &trap(PAUSE),
         &[0x58, IRET], // pop ax
     ];
     rom::place_handler(memory, 0x09, HANDLER, &handler);
@@ -63,27 +90,40 @@ pub(in crate::bios) fn fetch(call: &mut Call) -> Outcome {
     Outcome::Done
 }
 
-/// Acts on the scan code in AL, and leaves the carry flag set for Ctrl-Break.
+/// Keeps the program waiting, with interrupts served, until a key ends the pause.
+pub(in crate::bios) fn pause(call: &mut Call) -> Outcome {
+    if call.memory.read_u8(KEYS_DOWN) & PAUSED == 0 { Outcome::Done } else { Outcome::Wait }
+}
+
+/// Acts on the scan code in AL. It leaves the carry flag set for Ctrl-Break, and the zero flag too for Pause.
 pub(in crate::bios) fn interrupt(layout: &Layout, call: &mut Call) -> Outcome {
     let (byte, memory) = (call.cpu.al(), &mut *call.memory);
     let key = Key { is_extended: memory.read_u8(KEYBOARD_MODE) & AFTER_PREFIX != 0, ..Key::new(byte) };
     set_bits(KEYBOARD_MODE, AFTER_PREFIX, byte == EXTENDED_PREFIX, memory);
     let is_down = byte & RELEASED == 0;
     let is_break = key.code == 0x46 && is_down && memory.read_u8(SHIFT_FLAGS) & CTRL != 0;
+    // Pause sends Ctrl's code and Num Lock's, each pair after a prefix of its own.
+    let is_pause_key = byte == PAUSE_PREFIX || memory.read_u8(KEYBOARD_MODE) & IN_PAUSE_KEY != 0;
+    set_bits(KEYBOARD_MODE, IN_PAUSE_KEY, is_pause_key && key.code != NUM_LOCK_KEY, memory);
+    let was_paused = memory.read_u8(KEYS_DOWN) & PAUSED != 0;
+    let pauses = is_pause_key && byte == NUM_LOCK_KEY && !was_paused;
     match key.code {
+        _ if is_pause_key => set_bits(KEYS_DOWN, PAUSED, pauses || was_paused, memory),
         _ if is_break => note_break(memory),
         0x1D => either_hand(CTRL, key, is_down, memory),
         0x38 => either_hand(ALT, key, is_down, memory),
         0x2A => set_bits(SHIFT_FLAGS, LEFT_SHIFT, is_down, memory),
         0x36 => set_bits(SHIFT_FLAGS, RIGHT_SHIFT, is_down, memory),
         0x3A => toggle(CAPS_LOCK, is_down, memory),
-        0x45 => toggle(NUM_LOCK, is_down, memory),
+        NUM_LOCK_KEY => toggle(NUM_LOCK, is_down, memory),
         0x46 => toggle(SCROLL_LOCK, is_down, memory),
-        _ if is_down => type_key(key, layout.0[usize::from(key.code)], memory),
+        _ if is_down && was_paused => set_bits(KEYS_DOWN, PAUSED, false, memory),
+        _ if is_down => type_key(key, layout.get(key), memory),
         INSERT_KEY => toggle(INSERT, false, memory),
         _ => {}
     }
-    call.cpu.set_flag(Flag::Carry, is_break);
+    call.cpu.set_flag(Flag::Carry, is_break || pauses);
+    call.cpu.set_flag(Flag::Zero, pauses);
     Outcome::Done
 }
 
@@ -94,6 +134,7 @@ fn set_bits(address: u32, bits: u8, on: bool, memory: &mut Memory) {
 
 fn note_break(memory: &mut Memory) {
     set_bits(BREAK, BREAK_PRESSED, true, memory);
+    set_bits(KEYS_DOWN, PAUSED, false, memory);
     buffer::clear(memory);
     buffer::push(0, memory);
 }

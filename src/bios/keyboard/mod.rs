@@ -8,8 +8,8 @@ mod translate;
 
 use jitdos_jit::Memory;
 
-pub(super) use self::interrupt::{END_OF_KEY, FETCH, fetch, install, interrupt};
-pub(crate) use self::interrupt::{Layout, is_hooked};
+pub(super) use self::interrupt::{END_OF_KEY, FETCH, PAUSE, fetch, install, interrupt, pause};
+pub(crate) use self::interrupt::{Layout, Locks, is_hooked};
 pub(crate) use self::translate::Meaning;
 use self::translate::{ALT, CTRL, ENTER, GREY, SLASH, word};
 use super::data::{BREAK, KEYBOARD_MODE, KEYS_DOWN, SHIFT_FLAGS};
@@ -18,6 +18,7 @@ use crate::host::{Input, Stdio, Stream};
 use crate::service::{Call, Outcome};
 
 const BREAK_PRESSED: u8 = 0x80;
+const CTRL_C: u16 = 0x2E03;
 /// The last scan code of the 84-key keyboard.
 const LAST_OLD_SCAN_CODE: u16 = 0x84;
 /// The bit of the function numbers that are for the 101-key keyboard.
@@ -105,6 +106,10 @@ fn check_key(call: &mut Call) -> Outcome {
 /// The next key as the function in AH gives it. The old functions throw away the keys that the old keyboard lacked.
 fn next_key(call: &mut Call) -> Input<u16> {
     let is_enhanced = call.cpu.ah() & ENHANCED != 0;
+    // To a program that reads the keyboard itself, such as an editor, a person's Ctrl-C is a key.
+    if call.stdio.console.is_terminal(Stream::Input) && call.stdio.console.take_break() {
+        buffer::push(CTRL_C, call.memory);
+    }
     // Bounded, since a program can bend the buffer's pointers so that it never empties.
     for _ in 0..u8::MAX {
         match buffer::first(call.memory) {

@@ -33,7 +33,7 @@ enum Modifier {
 }
 
 /// What the host knows of a key press that its scan code does not say.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Meaning {
     #[default]
     Usual,

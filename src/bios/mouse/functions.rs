@@ -50,6 +50,9 @@ impl Mouse {
             0x0A | 0x0D | 0x0E | 0x10 | 0x13 | 0x1C | 0x1D | 0x20 | 0x22 => {}
             _ => call.unsupported(format_args!("INT 33h AX={function:04X}h")),
         }
+        if matches!(function, 0x04 | 0x0B) {
+            self.steerings = self.steerings.saturating_add(1);
+        }
         // Text tools reset the mouse just to see whether there is one.
         if matches!(function, 0x01 | 0x03 | 0x05 | 0x0B) {
             call.need_screen();

@@ -1,7 +1,8 @@
 //! The mouse driver: what the host's mouse does to it, and how it calls a program's event handler.
 //!
-//! The host's mouse and the PC's pointer normally point at the same place. Only after a program has moved the
-//! pointer itself, as games do to steer by movement alone, does it follow the host's movements instead.
+//! The host's mouse and the PC's pointer point at the same place, and always do in text modes or while the pointer
+//! shows. It follows the host's movements instead when the mouse is captured, or when a game has just moved the hidden
+//! pointer itself, to steer by movement alone.
 
 mod functions;
 
@@ -24,6 +25,8 @@ const RESTORE_REGISTERS: [u8; 10] = [0x07, 0x1F, 0x5D, 0x5F, 0x5E, 0x5A, 0x59, 0
 const MOVED: u16 = 1;
 /// How many movements are taken as relative after the program has placed the pointer.
 const RELATIVE_MOVES: u8 = 8;
+/// A program that asks for movement, or places the pointer, this often is steered by the mouse.
+const STEERINGS: u8 = 4;
 /// The driver counts eight units for a character, in both directions.
 const CELL: i32 = 8;
 
@@ -81,11 +84,19 @@ impl Axis {
 
     fn follow(&mut self, host: f32, relative: bool) {
         let distance = (host - self.host.replace(host).unwrap_or(host)) * self.extent as f32;
-        self.mickeys += distance * f32::from(self.mickeys_a_cell) / CELL as f32;
+        self.push(distance);
         // A range that reaches beyond the screen is the program's own scale, and is spread over the picture.
         let start = f32::from(self.low.min(0));
         let end = (i32::from(self.high) + 1).max(self.extent) as f32;
-        self.place(if relative { self.position + distance } else { start + host * (end - start) });
+        if !relative {
+            self.place(start + host * (end - start));
+        }
+    }
+
+    fn push(&mut self, distance: f32) {
+        // Programs see the count wrap at 16 bits. Doing so here keeps its fractions exact.
+        self.mickeys = (self.mickeys + distance * f32::from(self.mickeys_a_cell) / CELL as f32) % 65_536.0;
+        self.place(self.position + distance);
     }
 
     fn reported(&self) -> u16 {
@@ -143,6 +154,10 @@ pub(crate) struct Mouse {
     /// Events that the handler has yet to hear of.
     events: u16,
     relative_moves: u8,
+    /// How often the program has asked for movement, or put the pointer back, since the mode was set.
+    steerings: u8,
+    /// The columns and rows when the driver last looked, in a text mode.
+    text_size: Option<(usize, usize)>,
     /// The video card's count of mode sets when the driver last looked.
     mode_sets: u32,
 }
@@ -176,12 +191,33 @@ impl Mouse {
     /// Follows the host's mouse to a place given as fractions of the picture. Says whether to raise IRQ 12.
     pub(crate) fn move_to(&mut self, x: f32, y: f32, vga: &mut Vga) -> bool {
         self.notice_mode(vga);
+        let relative = self.relative_moves > 0 && !self.points(vga);
         for (axis, host) in self.axes.iter_mut().zip([x, y]).filter(|(_, host)| !host.is_nan()) {
-            axis.follow(host.clamp(0.0, 1.0), self.relative_moves > 0);
+            axis.follow(host.clamp(0.0, 1.0), relative);
         }
         self.relative_moves = self.relative_moves.saturating_sub(1);
         self.draw(vga);
         self.report(MOVED)
+    }
+
+    /// Moves a captured mouse by fractions of the picture. Says whether to raise IRQ 12.
+    pub(crate) fn move_by(&mut self, x: f32, y: f32, vga: &mut Vga) -> bool {
+        self.notice_mode(vga);
+        for (axis, share) in self.axes.iter_mut().zip([x, y]).filter(|(_, share)| !share.is_nan()) {
+            axis.host = None;
+            axis.push(share.clamp(-1.0, 1.0) * axis.extent as f32);
+        }
+        self.draw(vga);
+        self.report(MOVED)
+    }
+
+    /// Whether the program goes by the mouse's movements, and not by where it points.
+    pub(crate) fn steers(&self, vga: &Vga) -> bool {
+        self.steerings >= STEERINGS && self.mode_sets == vga.mode_sets && !self.points(vga)
+    }
+
+    fn points(&self, vga: &Vga) -> bool {
+        self.shows_cursor() || vga.text_size().is_some()
     }
 
     /// Presses or releases a button. Says whether to raise IRQ 12.
@@ -217,13 +253,16 @@ impl Mouse {
     /// A mode set hides the pointer and gives it the whole of the new screen.
     fn notice_mode(&mut self, vga: &Vga) {
         if self.mode_sets != vga.mode_sets {
-            self.settings.hidden = 1;
+            (self.settings.hidden, self.steerings) = (1, 0);
+            self.fit_screen(vga);
+        } else if self.text_size.is_some() && vga.text_size().is_some_and(|size| Some(size) != self.text_size) {
+            // A smaller font makes 43 or 50 rows with no mode set.
             self.fit_screen(vga);
         }
     }
 
     fn fit_screen(&mut self, vga: &Vga) {
-        self.mode_sets = vga.mode_sets;
+        (self.mode_sets, self.text_size) = (vga.mode_sets, vga.text_size());
         let ((width, height), cell) = match vga.text_size() {
             Some(size) => (size, CELL as usize),
             None => (vga.size(), 1),

@@ -12,6 +12,8 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use crossterm::event::Event;
+
 use super::ending::Ending;
 use super::signals;
 use crate::host::{CodePage, Console, Input, Stream};
@@ -122,9 +124,9 @@ impl State {
 
     fn read_keys(&mut self, buffer: &mut [u8]) -> Input<usize> {
         if self.keys.is_empty() && !self.terminal_is_taken && tty::read_single_keys(Stream::Input) {
-            match tty::next_key(Duration::ZERO) {
-                Input::Ready(key) => self.keys.extend(keys::bytes(key, self.code_page)),
-                Input::Pending => {}
+            match tty::next_event(Duration::ZERO) {
+                Input::Ready(Event::Key(key)) => self.keys.extend(keys::bytes(key, self.code_page)),
+                Input::Ready(_) | Input::Pending => {}
                 Input::Ended => return Input::Ended,
             }
         }

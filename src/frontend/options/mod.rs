@@ -12,8 +12,9 @@ use clap::{ArgGroup, Args, CommandFactory, Parser, ValueEnum, ValueHint, value_p
 use clap_complete::Shell;
 
 pub(super) use keys::KeyScript;
-pub(super) use values::{AddressRange, CYCLES_486, MAX_CYCLES, Speed};
+pub(super) use values::{AddressRange, CYCLES_486, JoystickSource, MAX_FPS, Speed};
 
+use super::hotkeys::{self, Binding};
 use crate::host::CodePage;
 
 const EXAMPLES: &str = "\
@@ -25,20 +26,20 @@ Examples:
   jitdos --watch intro.asm            assemble and restart at every save
   jitdos --headless --speed 486 --seconds 5 --record intro.gif intro.com";
 
-const KEYS_AND_STATUSES: &str = "\
-Hotkeys:
-  Ctrl+F5 screenshot   Ctrl+F6 record   Ctrl+F7 restart   Ctrl+F8 pause
-  Ctrl+F9 quit         Ctrl+F11 slower  Ctrl+F12 faster
-
+const STATUSES: &str = "\
 Exit status:
   the program's own, or 2 wrong options, 124 --timeout, 125 jitdos could not
   start or write its output, 126 the program cannot go on";
+
+fn keys_and_statuses() -> String {
+    format!("{}\n{STATUSES}", hotkeys::Help)
+}
 
 /// Runs DOS programs at once, through a recompiler.
 #[derive(Debug, Parser)]
 #[command(name = "jitdos", version, args_override_self = true, max_term_width = 100)]
 #[command(override_usage = "jitdos [OPTIONS] [PROGRAM [ARGS...]]", before_help = EXAMPLES)]
-#[command(after_help = KEYS_AND_STATUSES)]
+#[command(after_help = keys_and_statuses())]
 pub(super) struct Options {
     #[command(flatten)]
     pub(super) program: ProgramOptions,
@@ -90,12 +91,12 @@ pub(super) struct PcOptions {
     /// The x87: auto uses doubles until the program needs all 80 bits
     #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
     pub(super) fpu: Fpu,
-    /// max (the default), xt, at, 386, 486, or a rate such as 20mips; at a fixed speed a run repeats exactly
-    #[arg(long, value_parser = values::speed)]
+    /// auto (the default) is max unless that breaks the program; 10fps paces a game with no clock; at a fixed speed (xt, at, 386, 486, 20mips) a run repeats exactly
+    #[arg(long, value_parser = Speed::parse)]
     speed: Option<Speed>,
     /// A fixed speed in DOSBox's unit: instructions a millisecond
     #[arg(long, value_name = "N", conflicts_with = "speed")]
-    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MAX_CYCLES)))]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(values::MAX_CYCLES)))]
     cycles: Option<u32>,
 }
 
@@ -108,15 +109,24 @@ pub(super) struct ViewOptions {
     /// Open the window at once
     #[arg(long)]
     pub(super) window: bool,
+    /// Make the window fill the screen
+    #[arg(long, conflicts_with_all = ["headless", "terminal"])]
+    pub(super) fullscreen: bool,
     /// Draw the screen in this terminal
     #[arg(long)]
     pub(super) terminal: bool,
-    /// Press keys: a wait (200ms, 2s), a tap (up, kp2, esc, a, ctrl+c), hold and release (+up, -up), or 'text'
+    /// Press keys: a wait (200ms, 2s), a tap (up, kp2, esc, a, ctrl+c, ctrl+break), hold and release (+up, -up), or 'text'
     #[arg(long, value_name = "SCRIPT", allow_hyphen_values = true, value_parser = KeyScript::parse)]
     pub(super) keys: Option<KeyScript>,
     /// Arrow keys send an AT keyboard's E0 codes, not the numeric keypad's
     #[arg(long)]
     pub(super) at_arrows: bool,
+    /// Move a hotkey, as in quit=ctrl+f9, or drop it, as in paste=none
+    #[arg(long, value_name = "NAME=KEYS", value_parser = Binding::parse)]
+    pub(super) hotkey: Vec<Binding>,
+    /// The joystick: auto (the host's first, if any), keys (the arrows, Z and X), none, or a device's path
+    #[arg(long, value_name = "SOURCE", default_value = "auto", value_parser = values::joystick)]
+    pub(super) joystick: JoystickSource,
     /// Play no sound (--wav still records it)
     #[arg(long)]
     pub(super) mute: bool,
@@ -283,13 +293,25 @@ pub(super) enum System {
 impl Options {
     /// The speed at the start. A trace and a check must repeat, so they have a fixed one unless told otherwise.
     pub(super) fn speed(&self) -> Speed {
-        let default = if self.must_repeat() { Speed::Cycles(CYCLES_486) } else { Speed::Max };
-        self.pc.cycles.map(Speed::Cycles).or(self.pc.speed).unwrap_or(default)
+        let default = if self.must_repeat() { Speed::Cycles(CYCLES_486) } else { Speed::Auto };
+        self.given_speed().unwrap_or(default)
+    }
+
+    pub(super) fn given_speed(&self) -> Option<Speed> {
+        self.pc.cycles.map(Speed::Cycles).or(self.pc.speed)
+    }
+
+    /// Whether the run is meant to go the same way for anybody, so that no habit or gamepad of this user's may count.
+    pub(super) fn is_scripted(&self) -> bool {
+        let Self { view, capture, performance, .. } = self;
+        let is_measured = performance.stats || performance.profile || self.must_repeat();
+        let has_output = self.outputs().len() > usize::from(self.program.save_disk);
+        view.headless || view.keys.is_some() || capture.seconds.is_some() || has_output || is_measured
     }
 
     /// Whether the PC starts on a fixed date, so that the run repeats exactly.
     pub(super) fn has_fixed_date(&self) -> bool {
-        self.speed() != Speed::Max && (self.view.headless || self.must_repeat())
+        self.speed().is_fixed() && (self.view.headless || self.must_repeat())
     }
 
     fn must_repeat(&self) -> bool {
@@ -319,7 +341,7 @@ impl Options {
         if let Some(shell) = self.reference.completions {
             clap_complete::generate(shell, &mut Self::command(), "jitdos", &mut text);
         } else if self.reference.man {
-            let command = Self::command().after_help(format!("{EXAMPLES}\n\n{KEYS_AND_STATUSES}"));
+            let command = Self::command().after_help(format!("{EXAMPLES}\n\n{}", keys_and_statuses()));
             clap_mangen::Man::new(command).render(&mut text).ok()?;
         } else if self.reference.gdb_init {
             text.extend(super::debug::GDB_INIT.bytes());

@@ -1,5 +1,6 @@
 //! The small values that options take: speeds, times, drives, addresses and names of output files.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -13,7 +14,16 @@ use crate::host::CodePage;
 /// Instructions a millisecond of a 66 MHz 486.
 pub(in crate::frontend) const CYCLES_486: u32 = 24_000;
 /// A hundred instructions a nanosecond is far beyond any host.
-pub(in crate::frontend) const MAX_CYCLES: u32 = 100_000_000;
+pub(super) const MAX_CYCLES: u32 = 100_000_000;
+pub(in crate::frontend) const MAX_FPS: u32 = 1000;
+const NAMED_SPEEDS: [(&str, Speed); 6] = [
+    ("auto", Speed::Auto),
+    ("max", Speed::Max),
+    ("xt", Speed::Cycles(330)),
+    ("at", Speed::Cycles(1_500)),
+    ("386", Speed::Cycles(6_000)),
+    ("486", Speed::Cycles(CYCLES_486)),
+];
 /// About 31 years, which keeps sums of times far from overflow.
 const MAX_SECONDS: f64 = 1e9;
 /// `jitdos --trace intro.com` would otherwise write over the program.
@@ -22,27 +32,71 @@ const PROGRAM_EXTENSIONS: [&str; 6] = ["com", "exe", "bat", "asm", "img", "ima"]
 /// How fast the PC runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::frontend) enum Speed {
+    Auto,
     Max,
     /// Instructions a millisecond.
     Cycles(u32),
+    /// Flat out, but for so many new pictures a second at the program's looks at the keyboard.
+    Fps(u32),
 }
 
-pub(super) fn speed(text: &str) -> Result<Speed, String> {
-    Ok(match text.trim().to_ascii_lowercase().as_str() {
-        "max" => Speed::Max,
-        "xt" => Speed::Cycles(330),
-        "at" => Speed::Cycles(1_500),
-        "386" => Speed::Cycles(6_000),
-        "486" => Speed::Cycles(CYCLES_486),
-        other => {
-            let mips = other.strip_suffix("mips").and_then(|number| number.trim().parse::<f64>().ok());
-            let cycles = (mips.ok_or("use max, xt, at, 386, 486, or a rate such as 20mips")? * 1000.0).round();
-            if !(1.0..=f64::from(MAX_CYCLES)).contains(&cycles) {
-                return Err(format!("the rate must be from 0.001mips to {}mips", MAX_CYCLES / 1000));
-            }
-            Speed::Cycles(cycles as u32)
+impl Speed {
+    pub(in crate::frontend) fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_ascii_lowercase();
+        if let Some(&(_, speed)) = NAMED_SPEEDS.iter().find(|(name, _)| *name == text) {
+            return Ok(speed);
         }
-    })
+        if let Some(number) = text.strip_suffix("fps") {
+            let fps = number.trim().parse().ok().filter(|fps| (1..=MAX_FPS).contains(fps));
+            return fps.map(Self::Fps).ok_or(format!("the rate must be a whole number from 1fps to {MAX_FPS}fps"));
+        }
+        let mips = text.strip_suffix("mips").and_then(|number| number.trim().parse::<f64>().ok());
+        let cycles =
+            (mips.ok_or("use auto, max, xt, at, 386, 486, or a rate such as 20mips or 10fps")? * 1000.0).round();
+        if !(1.0..=f64::from(MAX_CYCLES)).contains(&cycles) {
+            return Err(format!("the rate must be from 0.001mips to {}mips", MAX_CYCLES / 1000));
+        }
+        Ok(Self::Cycles(cycles as u32))
+    }
+
+    pub(in crate::frontend) fn name(self) -> Option<&'static str> {
+        NAMED_SPEEDS.iter().find(|&&(_, named)| named == self).map(|&(name, _)| name)
+    }
+
+    /// Whether the PC's time comes from its instructions alone.
+    pub(in crate::frontend) fn is_fixed(self) -> bool {
+        matches!(self, Self::Cycles(_))
+    }
+}
+
+/// As `--speed` takes it.
+impl fmt::Display for Speed {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Cycles(cycles) => write!(out, "{}mips", f64::from(cycles) / 1000.0),
+            Self::Fps(fps) => write!(out, "{fps}fps"),
+            Self::Auto | Self::Max => out.write_str(self.name().unwrap_or_default()),
+        }
+    }
+}
+
+/// What moves the PC's joystick.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::frontend) enum JoystickSource {
+    Auto,
+    None,
+    Keys,
+    Device(PathBuf),
+}
+
+pub(super) fn joystick(text: &str) -> Result<JoystickSource, &'static str> {
+    match text.to_ascii_lowercase().as_str() {
+        "auto" => Ok(JoystickSource::Auto),
+        "none" => Ok(JoystickSource::None),
+        "keys" => Ok(JoystickSource::Keys),
+        _ if text.contains('/') => Ok(JoystickSource::Device(text.into())),
+        _ => Err("use auto, keys, none, or a device such as /dev/input/js1"),
+    }
 }
 
 /// Seconds, with or without the unit, or milliseconds.
@@ -149,10 +203,13 @@ mod tests {
 
     #[test]
     fn speeds_are_instructions_a_millisecond() {
+        let speed = Speed::parse;
+        assert_eq!(speed("Auto"), Ok(Speed::Auto));
+        assert_eq!(speed("10 FPS"), Ok(Speed::Fps(10)));
         assert_eq!(speed("3mips"), Ok(Speed::Cycles(3000)));
         assert_eq!(speed("0.5 MIPS"), Ok(Speed::Cycles(500)));
         assert_eq!(speed("XT"), Ok(Speed::Cycles(330)));
-        for wrong in ["0mips", "nanmips", "infmips", "-1mips", "3000", ""] {
+        for wrong in ["0mips", "nanmips", "infmips", "-1mips", "3000", "", "0fps", "1001fps"] {
             assert!(speed(wrong).is_err(), "{wrong}");
         }
     }

@@ -1,65 +1,143 @@
-//! What keys and the mouse do: most go to the machine, and the hotkeys work the run itself.
+//! What keys, the mouse and the joystick do: nearly all goes to the machine, and the hotkeys work the run itself.
+
+use std::time::{Duration, Instant};
 
 use super::{Session, script};
 use crate::frontend::capture;
 use crate::frontend::ending::Ending;
+use crate::frontend::gamepad::Gamepad;
+use crate::frontend::hotkeys::{Hotkey, Hotkeys};
 use crate::frontend::keyboard::{self, ALT, CTRL, RIGHT_CTRL};
-use crate::frontend::view::Event;
+use crate::frontend::options::{JoystickSource, Options};
+use crate::frontend::view::{Event, Request};
+use crate::host::CodePage;
 use crate::machine::Key;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Hotkey {
-    Screenshot,
-    Record,
-    Restart,
-    Pause,
-    Quit,
-    Slower,
-    Faster,
+/// How soon a hotkey that loses work must be pressed again.
+const SECOND_PRESS: Duration = Duration::from_secs(3);
+const C: Key = Key::new(0x2E);
+/// A scan code that no keyboard has.
+const NO_KEY: Key = Key::new(0x55);
+
+/// The state of the user's hands.
+pub(super) struct Controls {
+    pub(super) hotkeys: Hotkeys,
+    held: Vec<Key>,
+    /// Whether the program has been given Alt, and since then only other modifiers.
+    is_alt_alone: bool,
+    /// A hotkey that has been pressed once and waits for its second press.
+    armed: Option<(Hotkey, Instant)>,
+    pub(super) is_mouse_captured: bool,
+    /// The host's Num Lock and Caps Lock, once they are known.
+    locks: Option<(bool, bool)>,
+    keys_are_joystick: bool,
+    gamepad: Option<Gamepad>,
 }
 
-/// The function keys that are hotkeys with Ctrl. Those that DOSBox has too are in the same places.
-const HOTKEYS: [(u8, Hotkey); 7] = [
-    (5, Hotkey::Screenshot),
-    (6, Hotkey::Record),
-    (7, Hotkey::Restart),
-    (8, Hotkey::Pause),
-    (9, Hotkey::Quit),
-    (11, Hotkey::Slower),
-    (12, Hotkey::Faster),
-];
+impl Controls {
+    pub(super) fn new(options: &Options) -> Result<Self, Ending> {
+        Ok(Self {
+            hotkeys: Hotkeys::new(&options.view.hotkey),
+            held: Vec::new(),
+            is_alt_alone: false,
+            armed: None,
+            is_mouse_captured: false,
+            locks: None,
+            keys_are_joystick: options.view.joystick == JoystickSource::Keys,
+            gamepad: match &options.view.joystick {
+                JoystickSource::Auto if !options.is_scripted() => Some(Gamepad::usual()),
+                JoystickSource::Device(path) => Some(Gamepad::named(path)?),
+                _ => None,
+            },
+        })
+    }
+
+    fn has_ctrl(&self) -> bool {
+        self.held.contains(&CTRL) || self.held.contains(&RIGHT_CTRL)
+    }
+}
 
 impl Session<'_> {
+    /// Tells a new machine how things stand.
+    pub(super) fn connect_controls(&mut self) {
+        self.probe.machine.set_joystick_keys(self.controls.keys_are_joystick);
+        if let Some((num_lock, caps_lock)) = self.controls.locks {
+            self.probe.machine.set_locks(num_lock, caps_lock);
+        }
+    }
+
+    /// Passes on what comes with no event: the gamepad's state, and pasted text.
+    pub(super) fn poll_controls(&mut self) {
+        if let Some(gamepad) = self.controls.gamepad.as_mut().filter(|_| !self.controls.keys_are_joystick) {
+            self.probe.machine.set_joystick(gamepad.state());
+        }
+        match self.display.view.as_mut().and_then(|view| view.take_clipboard()) {
+            Some(Ok(text)) => self.probe.machine.paste(&typed(&text, self.options.dos.code_page)),
+            Some(Err(cause)) => self.display.tell(Ok(format!("cannot paste: {cause}"))),
+            None => {}
+        }
+    }
+
     /// Acts on what the user did.
     pub(super) fn handle(&mut self, event: Event) -> Result<(), Ending> {
         match event {
-            Event::Press(key, _) => {
-                // The PC's keyboard repeats by itself, so the host's repeats only count for the speed hotkeys.
-                let is_repeat = self.held.contains(&key);
-                self.held.extend((!is_repeat).then_some(key));
-                match self.hotkey(key) {
-                    Some(hotkey @ (Hotkey::Slower | Hotkey::Faster)) => return self.obey(hotkey),
-                    _ if is_repeat => return Ok(()),
-                    Some(hotkey) => return self.obey(hotkey),
-                    None if self.closes_at_a_key() && !keyboard::is_modifier(key) => return Err(Ending::Stopped),
-                    None if self.is_paused => return Ok(()),
-                    None => {}
-                }
-            }
+            Event::Press(key, _) => return self.press(key, event),
             // Such as the Enter that launched jitdos.
-            Event::Release(key) if !self.held.contains(&key) => return Ok(()),
-            Event::Release(key) => {
-                self.held.retain(|&held| held != key);
-                if self.hotkey(key).is_some() {
-                    return Ok(());
-                }
+            Event::Release(key) if !self.controls.held.contains(&key) => return Ok(()),
+            Event::Release(key) => self.controls.held.retain(|&held| held != key),
+            Event::FocusLost => {
+                self.controls.held.clear();
+                self.capture_mouse(false);
             }
-            Event::FocusLost => self.held.clear(),
             Event::Close => return Err(Ending::Stopped),
-            Event::MouseMove(..) | Event::MouseButton(..) => {}
+            Event::CloseByKey => return self.obey(Hotkey::Quit),
+            // A script's keys must mean the same on every host.
+            Event::Locks(..) if self.options.view.keys.is_some() => return Ok(()),
+            Event::Locks(num_lock, caps_lock) => self.controls.locks = Some((num_lock, caps_lock)),
+            Event::MouseButton(_, true) if self.probe.machine.wants_mouse_captured() => self.capture_mouse(true),
+            Event::MouseMove(..) | Event::MouseMoveBy(..) | Event::MouseButton(..) => {}
         }
-        self.deliver(event);
+        script::deliver(&mut self.probe.machine, event, self.options.dos.code_page);
         Ok(())
+    }
+
+    fn press(&mut self, key: Key, event: Event) -> Result<(), Ending> {
+        // The PC's keyboard repeats by itself, so the host's repeats only count for some hotkeys.
+        let is_repeat = self.controls.held.contains(&key);
+        self.controls.held.extend((!is_repeat).then_some(key));
+        match self.controls.hotkeys.find(key, &self.controls.held) {
+            Some(hotkey) if hotkey.repeats() || !is_repeat => {
+                self.take_back_modifiers();
+                return self.obey(hotkey);
+            }
+            _ if is_repeat => return Ok(()),
+            _ if keyboard::is_modifier(key) => {}
+            _ if self.closes_at_a_key() => return Err(Ending::Stopped),
+            _ => self.controls.armed = None,
+        }
+        if key == C && self.controls.has_ctrl() && self.display.is_terminal {
+            if self.ended.is_some() {
+                return Err(Ending::Stopped);
+            }
+            self.display.mention(format!("{} quits", self.controls.hotkeys.spelling(Hotkey::Quit)));
+        }
+        // As with KEYB, the layout decides what a key types, but not what it means with Ctrl or Alt.
+        let is_command = self.controls.has_ctrl() || self.controls.held.contains(&ALT);
+        if !self.is_paused {
+            self.controls.is_alt_alone = keyboard::is_modifier(key) && self.controls.held.contains(&ALT);
+            let event = if is_command { Event::Press(key, None) } else { event };
+            script::deliver(&mut self.probe.machine, event, self.options.dos.code_page);
+        }
+        Ok(())
+    }
+
+    /// The program has seen a hotkey's modifiers go down. Microsoft's editors open their menus if Alt then goes up with
+    /// no key between, so they are given one that means nothing.
+    fn take_back_modifiers(&mut self) {
+        if std::mem::take(&mut self.controls.is_alt_alone) {
+            self.probe.machine.press(NO_KEY);
+        }
+        self.probe.machine.release_all();
     }
 
     /// Whether the program has ended well and left its picture to be looked at.
@@ -67,24 +145,30 @@ impl Session<'_> {
         matches!(self.ended, Some((Ending::Exited(_), _))) && self.watcher.is_none()
     }
 
-    fn deliver(&mut self, event: Event) {
-        let has_command_key = self.held.iter().any(|key| [CTRL, RIGHT_CTRL, ALT].contains(key));
-        let event = match event {
-            // As with KEYB, the layout decides what a key types, but not what it means with Ctrl or Alt.
-            Event::Press(key, _) if has_command_key => Event::Press(key, None),
-            other => other,
-        };
-        script::deliver(&mut self.probe.machine, event, self.options.dos.code_page);
-    }
-
-    fn hotkey(&self, key: Key) -> Option<Hotkey> {
-        let has_ctrl = self.held.contains(&CTRL) || self.held.contains(&RIGHT_CTRL);
-        let found = HOTKEYS.iter().find(|&&(number, _)| has_ctrl && keyboard::function(number) == Some(key));
-        found.map(|&(_, hotkey)| hotkey)
-    }
-
     fn obey(&mut self, hotkey: Hotkey) -> Result<(), Ending> {
+        let is_second =
+            self.controls.armed.take().is_some_and(|(first, at)| first == hotkey && at.elapsed() < SECOND_PRESS);
+        if hotkey.loses_work() && self.ended.is_none() && !is_second {
+            self.controls.armed = Some((hotkey, Instant::now()));
+            return Ok(());
+        }
         match hotkey {
+            Hotkey::Slower
+            | Hotkey::Faster
+            | Hotkey::BitSlower
+            | Hotkey::BitFaster
+            | Hotkey::AutoSpeed
+            | Hotkey::MaxSpeed => self.change_speed(hotkey),
+            Hotkey::Pause => self.is_paused = !self.is_paused,
+            Hotkey::Break => {
+                self.probe.machine.press(CTRL);
+                self.probe.machine.press(Key::PAUSE);
+                self.probe.machine.release(CTRL);
+            }
+            Hotkey::Paste => _ = self.request(Request::Clipboard),
+            Hotkey::Mouse => self.capture_mouse(!self.controls.is_mouse_captured),
+            Hotkey::Joystick => self.toggle_joystick_keys(),
+            Hotkey::FullScreen => _ = self.request(Request::ToggleFullScreen),
             Hotkey::Screenshot => {
                 let path = capture::unused_name("png");
                 let saved = self.captures.save_screenshot(&path, &self.probe.machine);
@@ -92,16 +176,34 @@ impl Session<'_> {
             }
             Hotkey::Record => self.toggle_recording(),
             Hotkey::Restart => self.restart(),
-            Hotkey::Pause => self.is_paused = !self.is_paused,
             Hotkey::Quit => return Err(Ending::Stopped),
-            Hotkey::Slower => self.pacer.slower(self.display.mips() * 1000.0),
-            Hotkey::Faster => self.pacer.faster(),
-        }
-        if matches!(hotkey, Hotkey::Slower | Hotkey::Faster) {
-            self.pacer.resume(self.probe.machine.now());
-            self.probe.machine.set_speed(self.pacer.for_machine());
         }
         Ok(())
+    }
+
+    /// What the user must be asked, while a hotkey waits for its second press.
+    pub(super) fn question(&self) -> Option<String> {
+        let (hotkey, _) = self.controls.armed.filter(|(_, at)| at.elapsed() < SECOND_PRESS)?;
+        Some(format!("Press it again to {}. What is not saved will be lost.", hotkey.name()))
+    }
+
+    /// Says whether the view can do it, and tells the user if not.
+    pub(super) fn request(&mut self, request: Request) -> bool {
+        let refusal = self.display.view.as_mut().and_then(|view| view.request(request).err());
+        refusal.map(|cause| self.display.mention(cause.into())).is_none()
+    }
+
+    fn capture_mouse(&mut self, on: bool) {
+        if on != self.controls.is_mouse_captured && self.request(Request::CaptureMouse(on)) {
+            self.controls.is_mouse_captured = on;
+        }
+    }
+
+    fn toggle_joystick_keys(&mut self) {
+        self.controls.keys_are_joystick ^= true;
+        self.probe.machine.set_joystick_keys(self.controls.keys_are_joystick);
+        let role = if self.controls.keys_are_joystick { "a joystick" } else { "keys again" };
+        self.display.mention(format!("the arrows, Z and X are {role}"));
     }
 
     fn toggle_recording(&mut self) {
@@ -114,5 +216,23 @@ impl Session<'_> {
             }
         };
         self.display.tell(outcome);
+    }
+}
+
+/// The characters that type `text`. Any line end is one Enter, and no other control character but Tab is typed.
+fn typed(text: &str, code_page: CodePage) -> Vec<u8> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let characters =
+        text.chars().filter(|character| !character.is_control() || matches!(character, '\t' | '\n' | '\r'));
+    characters.map(|character| code_page.encode(character).unwrap_or(b'?')).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pasted_text_is_only_text() {
+        assert_eq!(typed("\u{feff}a\r\n\té\x1b\x03€\n", CodePage::default()), b"a\n\t\x82?\n");
     }
 }

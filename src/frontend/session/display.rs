@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 use super::Session;
 use crate::clock::{NEVER, SECOND};
 use crate::frontend::ending::Ending;
+use crate::frontend::hotkeys::Hotkey;
 use crate::frontend::message;
-use crate::frontend::options::Speed;
 use crate::frontend::view::{Caption, View};
 
 /// The time over which the speed is measured.
 const METER_PERIOD: Duration = Duration::from_millis(500);
-/// How long the answer to a hotkey stays in the title.
+/// How long the answer to a hotkey stays in the title: this long, and more for each character that there is to read.
 const NEWS_LIFE: Duration = Duration::from_secs(2);
+const READING_TIME: Duration = Duration::from_millis(50);
 /// A picture is drawn this often even if no instruction has run, for the sake of the cursor's blink.
 const STILL_PERIOD: Duration = Duration::from_millis(110);
 /// A recording that takes longer than this shows its progress: this often on a terminal, and less often in a log.
@@ -23,6 +24,7 @@ const LOGGED_PROGRESS_PERIOD: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub(super) struct Display {
     pub(super) view: Option<Box<dyn View>>,
+    pub(super) is_terminal: bool,
     next_frame: Option<Instant>,
     /// When the screen was last drawn, and the count of instructions then.
     drawn: Option<(Instant, u64)>,
@@ -34,10 +36,6 @@ pub(super) struct Display {
 }
 
 impl Display {
-    pub(super) fn mips(&self) -> f64 {
-        self.mips.unwrap_or(0.0)
-    }
-
     /// Starts measuring again, as a new machine needs.
     pub(super) fn forget_speed(&mut self) {
         (self.metered, self.mips) = (None, None);
@@ -51,7 +49,16 @@ impl Display {
     pub(super) fn tell(&mut self, outcome: Result<String, Ending>) {
         let news = outcome.unwrap_or_else(|failure| failure.message().unwrap_or_default());
         message::say(&news);
-        self.news = Some((Instant::now(), news));
+        self.mention(news);
+    }
+
+    /// As [`Self::tell`], for what is not worth a line on standard error.
+    pub(super) fn mention(&mut self, news: String) {
+        self.news = Some((Instant::now() + NEWS_LIFE + READING_TIME * news.len() as u32, news));
+    }
+
+    fn news(&self) -> Option<String> {
+        self.news.as_ref().filter(|(until, _)| Instant::now() < *until).map(|(_, news)| news.clone())
     }
 
     /// Moves past the line of progress, if there is one.
@@ -91,7 +98,12 @@ impl Session<'_> {
         self.display.drawn = Some((now, instructions));
         // Without --watch the picture is left clear, for it is all that remains of the run.
         let trouble = self.ended.as_ref().and_then(|(ending, _)| ending.message()).filter(|_| self.watcher.is_some());
-        let caption = Caption { title: self.title(), banner: trouble.unwrap_or_default() };
+        let caption = Caption {
+            title: self.title(),
+            banner: self.question().or(trouble).unwrap_or_default(),
+            news: self.display.news().unwrap_or_default(),
+            quit_keys: self.controls.hotkeys.spelling(Hotkey::Quit),
+        };
         self.display.view.as_mut().map_or(Ok(()), |view| view.show(&self.probe.machine, &caption))
     }
 
@@ -106,12 +118,12 @@ impl Session<'_> {
             None if self.debugger.as_ref().is_some_and(|debugger| debugger.is_holding()) => Some("held by GDB".into()),
             None => self.display.mips.map(|mips| format!("{mips:.*} MIPS", if mips < 10.0 { 2 } else { 0 })),
         };
-        let limit =
-            if let Speed::Cycles(cycles) = self.pacer.speed() { Some(format!("{cycles} cycles")) } else { None };
-        let news =
-            self.display.news.as_ref().filter(|(since, _)| since.elapsed() < NEWS_LIFE).map(|(_, news)| news.clone());
+        let speed = self.speed_name();
+        let news = self.question().or(self.display.news()).filter(|news| !speed.starts_with(news));
         let recording = self.captures.is_recording().then(|| "recording".into());
-        let parts = [Some(self.launcher.label()), state, limit, news.or(recording), Some("jitdos".into())];
+        let way_out = || format!("{} frees the mouse", self.controls.hotkeys.spelling(Hotkey::Mouse));
+        let mouse = self.controls.is_mouse_captured.then(way_out);
+        let parts = [Some(self.launcher.label()), state, Some(speed), news.or(recording), mouse, Some("jitdos".into())];
         parts.into_iter().flatten().collect::<Vec<String>>().join(" - ")
     }
 

@@ -6,12 +6,15 @@
 mod controls;
 mod display;
 mod pace;
+mod remembered;
 mod script;
+mod speed;
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use self::controls::Controls;
 use self::display::Display;
 use self::pace::Pacer;
 pub(super) use self::script::Script;
@@ -23,12 +26,12 @@ use super::launch::Launcher;
 use super::options::Options;
 use super::speakers::Speakers;
 use super::terminal::Terminal;
-use super::view::View;
+use super::view::{Request, View};
 use super::watch::{self, Watcher};
 use super::window::Window;
 use super::{message, signals};
 use crate::clock::{NEVER, Time};
-use crate::machine::{Key, Status};
+use crate::machine::Status;
 
 /// The longest sleep, which bounds how late a timeout or a signal on another thread is noticed.
 const LONGEST_NAP: Duration = Duration::from_millis(50);
@@ -58,7 +61,9 @@ pub(super) struct Session<'a> {
     /// The PC's time that earlier starts of the program took.
     origin: Time,
     script: Script<'a>,
-    held: Vec<Key>,
+    controls: Controls,
+    /// Whether the user has been told how to change the speed, or knows.
+    has_hinted: bool,
     is_paused: bool,
     /// How and when the program ended, while the run goes on without it. The user has been told.
     ended: Option<(Ending, Instant)>,
@@ -104,7 +109,8 @@ impl<'a> Session<'a> {
         let is_stdout = |path: &Path| path == Path::new(capture::STDOUT);
         let console =
             HostConsole::new(options.dos.code_page, options.capture.raw_video.as_deref().is_some_and(is_stdout));
-        let pacer = Pacer::new(options.speed(), options.view.headless);
+        let remembered = Self::can_show(options).then(|| speed::recall(options, &launcher)).flatten();
+        let pacer = Pacer::new(remembered.unwrap_or(options.speed()), options.view.headless);
         let mut machine = launcher.machine(pacer.for_machine(), launcher.entry(), Box::new(console.clone()));
         let failure = guest.and_then(|guest| launcher.load(&mut machine, &guest)).err();
         if let (Some(failure), None) = (&failure, &watcher) {
@@ -119,7 +125,8 @@ impl<'a> Session<'a> {
             pacer,
             origin: 0,
             script: Script::new(options),
-            held: Vec::new(),
+            controls: Controls::new(options)?,
+            has_hinted: false,
             is_paused: false,
             ended: None,
             breaks: signals::Breaks::default(),
@@ -161,6 +168,8 @@ impl<'a> Session<'a> {
         if let Some(card) = self.launcher.card.take().filter(|_| failure.is_none()) {
             self.captures.start_card(card);
         }
+        self.connect_controls();
+        self.probe.machine.set_screen_brings_keys(Self::can_show(self.options));
         self.pacer.resume(self.probe.machine.now());
         if let Some(failure) = failure {
             self.program_ended(failure);
@@ -169,6 +178,11 @@ impl<'a> Session<'a> {
         } else if let Some(greeting) = self.options.greeting().filter(|_| self.origin == 0) {
             message::say(greeting);
         }
+    }
+
+    /// Whether there is anywhere to show a screen, should the program need one.
+    fn can_show(options: &Options) -> bool {
+        !options.view.headless && (Window::may_open() || io::stdout().is_terminal())
     }
 
     fn run_on_screen(&mut self) -> Ending {
@@ -184,12 +198,16 @@ impl<'a> Session<'a> {
             }
         }
         self.console.give_up_terminal();
+        self.display.is_terminal = true;
         Terminal::open().map_or_else(|ending| ending, |terminal| self.run_with(Box::new(terminal)))
     }
 
     fn run_with(&mut self, view: Box<dyn View>) -> Ending {
         let showing = Showing(self);
         showing.0.display.view = Some(view);
+        if showing.0.options.view.fullscreen {
+            showing.0.request(Request::ToggleFullScreen);
+        }
         showing.0.pacer.resume(showing.0.probe.machine.now());
         loop {
             if let Break::End(ending) = showing.0.turn_until_break() {
@@ -224,6 +242,7 @@ impl<'a> Session<'a> {
         } else {
             self.slice()?
         };
+        self.hint_at_speed();
         self.present()?;
         self.rest(nap.min(self.longest_nap()), wants_input)?;
         Ok(())
@@ -240,6 +259,7 @@ impl<'a> Session<'a> {
 
     /// Runs the machine for a moment. Gives how long to sleep after it, and whether input should cut that short.
     fn slice(&mut self) -> Result<(Duration, bool), Ending> {
+        self.poll_controls();
         let next_key = self.script.play(&mut self.probe.machine);
         let stop = self.stop_time();
         if self.now() >= stop {

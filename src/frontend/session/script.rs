@@ -38,8 +38,10 @@ pub(super) fn deliver(machine: &mut Machine, event: Event, code_page: CodePage) 
             None => machine.press(key),
         },
         Event::Release(key) => machine.release(key),
-        Event::FocusLost | Event::Close => machine.release_all(),
+        Event::FocusLost | Event::Close | Event::CloseByKey => machine.release_all(),
         Event::MouseMove(x, y) => machine.move_mouse(x, y),
+        Event::MouseMoveBy(x, y) => machine.move_mouse_by(x, y),
+        Event::Locks(num_lock, caps_lock) => machine.set_locks(num_lock, caps_lock),
         Event::MouseButton(button, is_down) => machine.set_mouse_button(button, is_down),
     }
 }

@@ -33,11 +33,29 @@ pub(super) struct Grid {
     /// The rows that the PC's screen takes.
     used: usize,
     cursor: Option<(usize, usize)>,
+    pub(super) area: Area,
+}
+
+/// Where the PC's screen is among the terminal's cells. It may start above them and reach beyond them.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Area {
+    left: usize,
+    rows_above: usize,
+    columns: usize,
+    rows: usize,
+}
+
+impl Area {
+    /// The middle of a cell, as fractions of the PC's screen.
+    pub(super) fn fractions(self, column: u16, row: u16) -> (f32, f32) {
+        let x = (f32::from(column) + 0.5 - self.left as f32) / self.columns.max(1) as f32;
+        (x, (f32::from(row) + 0.5 + self.rows_above as f32) / self.rows.max(1) as f32)
+    }
 }
 
 impl Grid {
     pub(super) fn new(columns: usize, rows: usize) -> Self {
-        Self { columns, rows, cells: vec![BLANK; columns * rows], used: 0, cursor: None }
+        Self { columns, rows, cells: vec![BLANK; columns * rows], used: 0, cursor: None, area: Area::default() }
     }
 
     pub(super) fn draw_text(&mut self, text: &TextScreen) {
@@ -53,6 +71,7 @@ impl Grid {
             }
         }
         self.used = text.rows();
+        self.area = Area { left: 0, rows_above: top, columns: text.columns() * width, rows: text.rows() };
         self.cursor = text.cursor().map(|(column, row)| (column * width, row - top));
     }
 
@@ -67,11 +86,14 @@ impl Grid {
             }
         }
         self.used = height / 2;
+        self.area = Area { left: (self.columns - width) / 2, rows_above: 0, columns: width, rows: height / 2 };
     }
 
     pub(super) fn draw_caption(&mut self, caption: &Caption) {
         if self.used < self.rows {
-            self.draw_line(self.rows - 1, &format!("{} - Ctrl-C quits", caption.title), TITLE_COLOURS);
+            self.draw_line(self.rows - 1, &format!("{} quits - {}", caption.quit_keys, caption.title), TITLE_COLOURS);
+        } else if !caption.news.is_empty() {
+            self.draw_line(self.rows - 1, &caption.news, TITLE_COLOURS);
         }
         for (row, line) in caption.banner.lines().take(self.rows).enumerate() {
             self.draw_line(row, line, BANNER_COLOURS);

@@ -7,14 +7,15 @@ mod draw;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{self as host, KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 
-use self::draw::{Grid, Painter};
+use self::draw::{Area, Grid, Painter};
 use super::console::tty;
 use super::ending::Ending;
 use super::keyboard::{self, ALT, CTRL, FOREIGN, SHIFT};
 use super::message;
-use super::view::{Caption, Event, View};
+use super::view::{Caption, Event, Request, View};
+use crate::bios::mouse::MouseButton;
 use crate::host::{Input, Stream};
 use crate::machine::{Key, Machine};
 use crate::screen::Frame;
@@ -31,6 +32,9 @@ const USUAL_SIZE: (u16, u16) = (80, 25);
 pub(super) struct Terminal {
     painter: Painter,
     frame: Frame,
+    area: Area,
+    /// The terminal keeps its mouse, for selecting text, until the program shows a pointer.
+    has_mouse: bool,
     events: VecDeque<Event>,
     /// The keys that are down, and since when.
     held: (Vec<Key>, Instant),
@@ -44,6 +48,8 @@ impl Terminal {
         let terminal = Self {
             painter: Painter::new(),
             frame: Frame::default(),
+            area: Area::default(),
+            has_mouse: false,
             events: VecDeque::new(),
             held: (vec![], Instant::now()),
         };
@@ -56,6 +62,19 @@ impl Terminal {
         self.events.extend(self.held.0.iter().rev().map(|&key| Event::Release(key)));
         self.events.extend(chord.iter().map(|&key| Event::Press(key, character.filter(|_| key == FOREIGN))));
         self.held = (chord, Instant::now());
+    }
+
+    fn point(&mut self, mouse: MouseEvent) {
+        let (x, y) = self.area.fractions(mouse.column, mouse.row);
+        self.events.push_back(Event::MouseMove(x, y));
+        if let MouseEventKind::Down(button) | MouseEventKind::Up(button) = mouse.kind {
+            let button = match button {
+                host::MouseButton::Left => MouseButton::Left,
+                host::MouseButton::Right => MouseButton::Right,
+                host::MouseButton::Middle => MouseButton::Middle,
+            };
+            self.events.push_back(Event::MouseButton(button, matches!(mouse.kind, MouseEventKind::Down(_))));
+        }
     }
 }
 
@@ -76,6 +95,11 @@ impl View for Terminal {
             }
         }
         grid.draw_caption(caption);
+        self.area = grid.area;
+        if !self.has_mouse && machine.mouse().shows_cursor() {
+            self.has_mouse = true;
+            tty::take_mouse()?;
+        }
         tty::write(Stream::Output, self.painter.update(grid).as_bytes())
     }
 
@@ -86,14 +110,23 @@ impl View for Terminal {
                 std::thread::sleep(patience.min(TYPING - age));
                 return None;
             }
-            match tty::next_key(patience) {
-                Input::Ready(key) => self.hold(chord(key).unwrap_or_default(), key.code.as_char()),
+            match tty::next_event(patience) {
+                Input::Ready(host::Event::Key(key)) => self.hold(chord(key).unwrap_or_default(), key.code.as_char()),
+                Input::Ready(host::Event::Mouse(mouse)) => self.point(mouse),
                 Input::Pending if age >= HOLD && !self.held.0.is_empty() => self.hold(Vec::new(), None),
-                Input::Pending => {}
+                Input::Ready(_) | Input::Pending => {}
                 Input::Ended => return Some(Event::Close),
             }
         }
         self.events.pop_front()
+    }
+
+    fn request(&mut self, request: Request) -> Result<(), &'static str> {
+        Err(match request {
+            Request::CaptureMouse(_) => "only a window can capture the mouse",
+            Request::ToggleFullScreen => "use the terminal's own full screen",
+            Request::Clipboard => "use the terminal's own paste",
+        })
     }
 }
 
@@ -108,6 +141,10 @@ impl Drop for Terminal {
 fn chord(key: KeyEvent) -> Option<Vec<Key>> {
     let name = |name| keyboard::named(name).map(|named| (named, key.modifiers.contains(KeyModifiers::SHIFT)));
     let (main, shifted) = match key.code {
+        // The control characters after Ctrl-Z's are reported as Ctrl with a digit.
+        KeyCode::Char(digit @ '4'..='7') if key.modifiers.contains(KeyModifiers::CONTROL) => {
+            name(["\\", "]", "6", "-"][digit as usize - '4' as usize])?
+        }
         KeyCode::Char(character) => keyboard::typing(character).unwrap_or((FOREIGN, false)),
         KeyCode::F(number) => name(&format!("f{number}"))?,
         KeyCode::BackTab => (keyboard::named("tab")?, true),

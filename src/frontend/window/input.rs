@@ -2,6 +2,7 @@
 //!
 //! On Windows and macOS minifb names a key by its place, which is what a PC wants. X11 has a better way, in `x11`.
 
+use std::process::Command;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -9,11 +10,23 @@ use minifb::{InputCallback, Key as HostKey, MouseMode};
 
 use crate::bios::mouse::MouseButton;
 use crate::frontend::keyboard::{self, ENTER};
-use crate::frontend::view::Event;
+use crate::frontend::view::{Event, Request};
 use crate::machine::Key;
 
 /// Enter is taken for the one that launched jitdos, repeating, until it has been quiet for this long.
 const LAUNCH_QUIET: Duration = Duration::from_millis(500);
+
+/// The host's own tool that prints the clipboard.
+const PASTE_COMMAND: &[&str] = if cfg!(windows) {
+    &[
+        "powershell",
+        "-NoProfile",
+        "-Command",
+        "[Console]::OutputEncoding = [Text.Encoding]::UTF8; [Console]::Write((Get-Clipboard -Raw))",
+    ]
+} else {
+    &["pbpaste"]
+};
 
 const BUTTONS: [(minifb::MouseButton, MouseButton); 3] = [
     (minifb::MouseButton::Left, MouseButton::Left),
@@ -31,6 +44,17 @@ pub(super) trait Input {
 
     /// Whether the window has lost some of its picture since the last call.
     fn take_damage(&mut self) -> bool;
+
+    /// Whether the user has asked to close the window, and how.
+    fn close_event(&mut self, window: &minifb::Window) -> Option<Event>;
+
+    /// Whether it obeys every request, and not only that for the clipboard.
+    fn commands_desktop(&self) -> bool;
+
+    fn obey(&mut self, request: Request);
+
+    /// The clipboard's text, or why there is none, once after it has been requested.
+    fn take_clipboard(&mut self) -> Option<Result<String, String>>;
 }
 
 pub(super) fn attach(window: &mut minifb::Window) -> Box<dyn Input> {
@@ -40,7 +64,14 @@ pub(super) fn attach(window: &mut minifb::Window) -> Box<dyn Input> {
     }
     let (sender, keys) = mpsc::channel();
     window.set_input_callback(Box::new(Callback(sender)));
-    Box::new(PortableInput { keys, launch_enter: Instant::now(), was_active: false, mouse: None, buttons: [false; 3] })
+    Box::new(PortableInput {
+        keys,
+        launch_enter: Instant::now(),
+        was_active: false,
+        mouse: None,
+        buttons: [false; 3],
+        clipboard: None,
+    })
 }
 
 /// Polling would miss a tap that is shorter than a frame.
@@ -67,6 +98,7 @@ struct PortableInput {
     was_active: bool,
     mouse: Option<(f32, f32)>,
     buttons: [bool; 3],
+    clipboard: Option<Result<String, String>>,
 }
 
 impl Input for PortableInput {
@@ -106,6 +138,26 @@ impl Input for PortableInput {
 
     fn take_damage(&mut self) -> bool {
         false
+    }
+
+    fn close_event(&mut self, window: &minifb::Window) -> Option<Event> {
+        (!window.is_open()).then_some(Event::Close)
+    }
+
+    fn commands_desktop(&self) -> bool {
+        false
+    }
+
+    fn obey(&mut self, request: Request) {
+        if request == Request::Clipboard {
+            let [tool, arguments @ ..] = PASTE_COMMAND else { return };
+            let output = Command::new(tool).args(arguments).output().map_err(|error| format!("{tool}: {error}"));
+            self.clipboard = Some(output.map(|output| String::from_utf8_lossy(&output.stdout).into()));
+        }
+    }
+
+    fn take_clipboard(&mut self) -> Option<Result<String, String>> {
+        self.clipboard.take()
     }
 }
 

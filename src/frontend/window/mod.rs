@@ -19,7 +19,7 @@ use self::input::Input;
 use self::paint::Canvas;
 use super::ending::Ending;
 use super::message::printable;
-use super::view::{Caption, Event, View};
+use super::view::{Caption, Event, Request, View};
 use crate::machine::Machine;
 use crate::screen::Frame;
 
@@ -37,6 +37,9 @@ struct Slot {
     frame: Frame,
     caption: Caption,
     hides_pointer: bool,
+    requests: Vec<Request>,
+    /// What the window's thread leaves in return.
+    clipboard: Option<Result<String, String>>,
     /// The frame or the banner has changed since the window last looked.
     is_fresh: bool,
     /// The machine's thread has finished with the window.
@@ -61,6 +64,10 @@ struct Link {
     events: Receiver<Event>,
     drawn: Frame,
     sent: Frame,
+    /// Whether the window can be made full screen, and capture the mouse.
+    commands_desktop: bool,
+    is_full_screen: bool,
+    has_mouse: bool,
 }
 
 impl View for Link {
@@ -72,9 +79,11 @@ impl View for Link {
         machine.frame(&mut self.drawn);
         let is_new = self.drawn != self.sent;
         let mut slot = self.shared.slot();
-        slot.is_fresh |= is_new || slot.caption.banner != caption.banner;
-        slot.caption.clone_from(caption);
-        slot.hides_pointer = machine.mouse().shows_cursor();
+        // A full screen has no title.
+        let banner = if self.is_full_screen && caption.banner.is_empty() { &caption.news } else { &caption.banner };
+        slot.is_fresh |= is_new || slot.caption.banner != *banner;
+        slot.caption = Caption { banner: banner.clone(), ..caption.clone() };
+        slot.hides_pointer = self.has_mouse || machine.mouse().shows_cursor();
         if is_new {
             copy(&self.drawn, &mut slot.frame);
             std::mem::swap(&mut self.drawn, &mut self.sent);
@@ -85,6 +94,21 @@ impl View for Link {
 
     fn event(&mut self, patience: Duration) -> Option<Event> {
         if patience.is_zero() { self.events.try_recv().ok() } else { self.events.recv_timeout(patience).ok() }
+    }
+
+    fn request(&mut self, request: Request) -> Result<(), &'static str> {
+        match request {
+            Request::Clipboard => {}
+            _ if !self.commands_desktop => return Err("full screen and capturing the mouse need X11"),
+            Request::CaptureMouse(on) => self.has_mouse = on,
+            Request::ToggleFullScreen => self.is_full_screen ^= true,
+        }
+        self.shared.slot().requests.push(request);
+        Ok(())
+    }
+
+    fn take_clipboard(&mut self) -> Option<Result<String, String>> {
+        self.shared.slot().clipboard.take()
     }
 }
 
@@ -112,6 +136,11 @@ pub(super) struct Window {
 }
 
 impl Window {
+    /// Whether there seems to be a display. It costs nothing to ask.
+    pub(super) fn may_open() -> bool {
+        cfg!(any(not(unix), target_os = "macos")) || std::env::var_os("DISPLAY").is_some_and(|name| !name.is_empty())
+    }
+
     /// Opens a window, or says why there can be none.
     pub(super) fn open(title: &str) -> Result<Self, String> {
         let options = WindowOptions { resize: true, scale_mode: ScaleMode::UpperLeft, ..WindowOptions::default() };
@@ -136,7 +165,15 @@ impl Window {
     pub(super) fn serve<T: Send>(mut self, machine_thread: impl FnOnce(Box<dyn View>) -> T + Send) -> T {
         let shared = Arc::new(Shared::default());
         let (sender, events) = mpsc::channel();
-        let link = Link { shared: shared.clone(), events, drawn: Frame::default(), sent: Frame::default() };
+        let link = Link {
+            shared: shared.clone(),
+            events,
+            drawn: Frame::default(),
+            sent: Frame::default(),
+            commands_desktop: self.input.commands_desktop(),
+            is_full_screen: false,
+            has_mouse: false,
+        };
         thread::scope(|scope| {
             let worker = scope.spawn(|| machine_thread(Box::new(link)));
             while self.turn(&shared, &sender) {}
@@ -155,8 +192,12 @@ impl Window {
             copy(&slot.frame, &mut self.frame);
         }
         let (caption, hides_pointer) = (slot.caption.clone(), slot.hides_pointer);
+        let requests = std::mem::take(&mut slot.requests);
+        slot.clipboard = self.input.take_clipboard().or(slot.clipboard.take());
         drop(slot);
 
+        requests.into_iter().for_each(|request| self.input.obey(request));
+        let closed = self.input.close_event(&self.window);
         if caption.title != self.caption.title {
             self.window.set_title(&printable(&caption.title));
         }
@@ -174,10 +215,10 @@ impl Window {
             self.window.update();
         }
 
-        let closed = (!self.window.is_open()).then_some(Event::Close);
         for event in self.input.events(&mut self.window).into_iter().chain(closed) {
             let _ = events.send(match event {
                 Event::MouseMove(x, y) => self.canvas.mouse_event(x, y),
+                Event::MouseMoveBy(x, y) => self.canvas.movement_event(x, y),
                 other => other,
             });
         }

@@ -47,6 +47,12 @@ impl Canvas {
         Event::MouseMove(fraction(x - left, width), fraction(y - top, height))
     }
 
+    /// The same for a movement by so many pixels.
+    pub(super) fn movement_event(&self, x: f32, y: f32) -> Event {
+        let [_, _, width, height] = self.picture().map(|length| length.max(1) as f32);
+        Event::MouseMoveBy(x / width, y / height)
+    }
+
     pub(super) fn paint(&mut self, size: (usize, usize), frame: &Frame, banner: &str) {
         if std::mem::replace(&mut self.has_banner, !banner.is_empty()) || size != self.size {
             self.size = size;

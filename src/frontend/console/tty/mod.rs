@@ -26,8 +26,10 @@ use crate::host::{Input, Stream};
 
 /// Switches to the alternate screen, and stops long lines from wrapping.
 const TAKE_SCREEN: &[u8] = b"\x1b[?1049h\x1b[?7l";
-/// Resets the colours, wraps lines, shows the cursor, and switches back.
-const RETURN_SCREEN: &[u8] = b"\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l";
+/// Asks for every movement of the mouse and each click.
+const TAKE_MOUSE: &[u8] = b"\x1b[?1003h\x1b[?1006h";
+/// Stops that, resets the colours, wraps lines, shows the cursor, and switches back.
+const RETURN_SCREEN: &[u8] = b"\x1b[?1003l\x1b[?1006l\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l";
 
 static SCREEN_IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
@@ -48,10 +50,16 @@ pub(in crate::frontend) fn restore() {
     host::restore_modes();
 }
 
-/// Takes the whole terminal, until [`restore`].
+/// Takes the whole terminal, until [`restore`]. Meanwhile Ctrl-C is a key like any other.
 pub(in crate::frontend) fn take_screen() -> Result<(), Ending> {
     SCREEN_IS_TAKEN.store(true, Relaxed);
+    host::take_signal_keys();
     write(Stream::Output, TAKE_SCREEN)
+}
+
+/// Takes the mouse too, from a terminal that has been taken.
+pub(in crate::frontend) fn take_mouse() -> Result<(), Ending> {
+    write(Stream::Output, TAKE_MOUSE)
 }
 
 /// Writes all of `bytes` to standard output or error, unless the run ends while their reader keeps it waiting.
@@ -60,15 +68,15 @@ pub(in crate::frontend) fn write(stream: Stream, bytes: &[u8]) -> Result<(), End
     host::write(stream, bytes)?.map_err(|error| Ending::cannot_write(name, &error))
 }
 
-/// The next key pressed at the terminal, if there is one within `patience`.
-pub(in crate::frontend) fn next_key(patience: Duration) -> Input<KeyEvent> {
+/// The next thing done at the terminal, if there is one within `patience`. A key's release is not one.
+pub(in crate::frontend) fn next_event(patience: Duration) -> Input<Event> {
     // crossterm would read a terminal that has hung up for ever.
     if host::has_hung_up(patience) {
         return Input::Ended;
     }
     match event::poll(Duration::ZERO).and_then(|ready| ready.then(event::read).transpose()) {
-        Ok(Some(Event::Key(key))) if key.kind != KeyEventKind::Release => Input::Ready(key),
-        Ok(_) => Input::Pending,
+        Ok(Some(Event::Key(KeyEvent { kind: KeyEventKind::Release, .. })) | None) => Input::Pending,
+        Ok(Some(event)) => Input::Ready(event),
         Err(_) => Input::Ended,
     }
 }

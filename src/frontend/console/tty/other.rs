@@ -1,7 +1,7 @@
 //! The standard streams on hosts without `poll` and `termios`.
 //!
-//! A thread reads redirected input. The console already reports each key as an event, and Ctrl-C must stay a signal,
-//! so no mode is changed.
+//! A thread reads redirected input. The console already reports each key as an event, so its mode is only changed
+//! while it shows the PC's screen.
 
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Read, Write};
@@ -68,4 +68,12 @@ pub(in crate::frontend) fn read_single_keys(_: Stream) -> bool {
     true
 }
 
-pub(super) fn restore_modes() {}
+pub(super) fn take_signal_keys() {
+    let _ = crossterm::terminal::enable_raw_mode();
+}
+
+pub(super) fn restore_modes() {
+    if crossterm::terminal::is_raw_mode_enabled().unwrap_or(false) {
+        let _ = crossterm::terminal::disable_raw_mode();
+    }
+}

@@ -117,6 +117,17 @@ pub(in crate::frontend) fn read_single_keys(stream: Stream) -> bool {
     true
 }
 
+/// Makes Ctrl-C and Ctrl-\ plain keys, after [`read_single_keys`].
+pub(super) fn take_signal_keys() {
+    let Some(&(stream, mut modes)) = SAVED.get() else { return };
+    // SAFETY: the pointer is to the `termios` here.
+    unsafe {
+        libc::tcgetattr(descriptor(stream), &mut modes);
+        modes.c_lflag &= !libc::ISIG;
+        libc::tcsetattr(descriptor(stream), libc::TCSANOW, &modes);
+    }
+}
+
 pub(super) fn restore_modes() {
     if let Some((stream, modes)) = SAVED.get() {
         // SAFETY: the pointer is to modes that `tcgetattr` filled.

@@ -1,0 +1,203 @@
+//! Programs that calibrate a delay against the timer, as Turbo Pascal's CRT unit does.
+//!
+//! A loop that only counts and watches the clock is a calibration, and is slowed so that its count stays small. From
+//! then on every loop that only counts is slowed as much, so delays last as long as they should, while real work
+//! still runs flat out. Such loops are found by looking where the CPU is at even intervals of cycles: each look sets
+//! the pace until the next, which is right on average however short the delays are.
+
+use std::collections::BTreeMap;
+
+use iced_x86::{Mnemonic, OpKind};
+use jitdos_jit::{Access, Exit, Io, Memory, SegOff};
+
+use super::counting::{Step, TRACE_LENGTH};
+use super::hooks_timer;
+use crate::bios::data::TICKS;
+use crate::clock::{MILLISECOND, Time};
+use crate::machine::idle::Spin;
+use crate::machine::run::Slice;
+use crate::machine::{Machine, disassembly};
+
+const TICK: Time = 55 * MILLISECOND;
+/// The turns in a millisecond for a counter of 16 bits, which must last a tick, and for a wider one.
+const NARROW_TURNS: u32 = 1_000;
+const WIDE_TURNS: u32 = 6_000;
+/// The most instructions a millisecond in a delay: a fast 486's, which any host can keep up with.
+const FASTEST: u32 = 30_000;
+/// The cycles between two looks. A prime keeps out of step with loops.
+const LOOK_PERIOD: u64 = 10_007;
+/// More places than this are forgotten, and studied again.
+const MAX_PLACES: usize = 1 << 16;
+/// The least work, in cycles, that a program is taken to be timing, and how often a run will wait a tick for that.
+const TIMED_WORK: u64 = 10_000;
+const MAX_TIMINGS: u8 = 2;
+
+#[derive(Clone, Copy)]
+enum Verdict {
+    Counts,
+    /// It has been met this often. A loop may have ended while it was studied, so it is studied again now and then.
+    Works(u32),
+}
+
+#[derive(Default)]
+pub(in crate::machine) struct Delays {
+    is_on: bool,
+    /// The instructions a millisecond at which the program has calibrated.
+    rate: Option<u32>,
+    is_slowed: bool,
+    cycles_to_look: u64,
+    /// By address and first bytes, since other code may be loaded there.
+    places: BTreeMap<(u32, u32), Verdict>,
+    /// What the last spin read. If the program has hooked the timer, its own count of ticks is among that.
+    awaited: Vec<Access>,
+    /// When an interrupt last brought a probe on.
+    probed: Time,
+    /// The cycle count and the tick when the time was last asked for, if there has been only work since.
+    asked: Option<(u64, u32)>,
+    timings: u8,
+    held_until: Time,
+}
+
+impl Delays {
+    pub(in crate::machine) fn switch(&mut self, is_on: bool) {
+        (self.is_on, self.is_slowed) = (is_on, false);
+    }
+
+    pub(in crate::machine) fn is_on(&self) -> bool {
+        self.is_on
+    }
+
+    pub(super) fn rate(&self) -> Option<u32> {
+        self.rate.filter(|_| self.is_on)
+    }
+
+    /// The most cycles to run before [`Machine::look_for_delay`].
+    pub(in crate::machine) fn cycles_to_look(&self) -> u64 {
+        if self.rate().is_some() { self.cycles_to_look } else { u64::MAX }
+    }
+
+    pub(in crate::machine) fn count(&mut self, cycles: u64) {
+        self.cycles_to_look = self.cycles_to_look.saturating_sub(cycles);
+    }
+
+    /// Whether an interrupt at `now` should be followed by a probe. Calibrations start at a tick.
+    pub(in crate::machine) fn wants_probe(&mut self, now: Time) -> bool {
+        let is_due = self.is_on && now - self.probed > TICK / 2;
+        if is_due {
+            self.probed = now;
+        }
+        is_due
+    }
+
+    /// A program that times a piece of pure work will divide by the time, so a tick must pass before it is told.
+    pub(super) fn before_clock_service(&mut self, io: &Io, now: Time) -> Option<Time> {
+        let tick = io.memory.read_u32(TICKS);
+        let is_timing = |(cycles, then)| then == tick && io.cycles - cycles >= TIMED_WORK;
+        if self.asked.replace((io.cycles, tick)).is_some_and(is_timing) && self.is_on && self.timings < MAX_TIMINGS {
+            (self.timings, self.held_until) = (self.timings + 1, now + TICK);
+        }
+        let until = (now < self.held_until).then_some(self.held_until);
+        self.asked.take_if(|_| until.is_some());
+        until
+    }
+
+    pub(super) fn note_other_service(&mut self) {
+        self.asked = None;
+    }
+
+    fn is_clock(&self, access: &Access, memory: &Memory) -> bool {
+        !access.write && (access.linear == TICKS || self.awaited.contains(access) && hooks_timer(memory))
+    }
+
+    fn learn(&mut self, turn: &[Step], memory: &Memory) {
+        self.places.extend(turn.iter().map(|step| (identity(step.place, memory), Verdict::Counts)));
+    }
+}
+
+impl Machine {
+    /// Runs a probe, and if that has found the program watching the clock and not spinning, sees whether it calibrates.
+    pub(in crate::machine) fn probe_for_calibration(&mut self, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {
+        let clock_reads = self.board.habits.clock_reads;
+        self.engine.record_accesses(true);
+        let (exit, spin) = self.probe(end, slice);
+        let accesses = self.engine.take_accesses();
+        self.engine.record_accesses(false);
+
+        let (now, habits) = (self.now(), &mut self.board.habits);
+        if spin.is_some() {
+            (habits.delays.awaited, habits.delays.asked) = (accesses, None);
+            habits.game.note_idle(now);
+            return (exit, spin);
+        }
+        let tick_reads = accesses.iter().filter(|access| habits.delays.is_clock(access, self.engine.memory())).count();
+        habits.game.note_clock_reads(tick_reads as u32);
+        let watches_clock = tick_reads > 0 || habits.clock_reads > clock_reads;
+        let may_study = exit == Exit::Budget && !habits.delays.is_slowed && self.engine.cycles() + TRACE_LENGTH < end;
+        (if watches_clock && may_study && habits.delays.is_on { self.study(slice) } else { exit }, None)
+    }
+
+    /// Sets the pace by where the CPU is. It may run a little way towards the cycle count `end`.
+    pub(in crate::machine) fn look_for_delay(&mut self, end: u64, slice: &mut Slice) -> Exit {
+        let places = &mut self.board.habits.delays.places;
+        if places.len() >= MAX_PLACES {
+            places.clear();
+        }
+        let verdict = places.entry(identity(self.engine.cpu().pc(), self.engine.memory())).or_insert(Verdict::Works(0));
+        if let Verdict::Works(times) = verdict {
+            *times = times.saturating_add(1);
+            if times.is_power_of_two() && self.engine.cycles() + TRACE_LENGTH < end {
+                return self.study(slice);
+            }
+        }
+        let counts = matches!(verdict, Verdict::Counts);
+        self.slow_down(counts);
+        Exit::Budget
+    }
+
+    fn study(&mut self, slice: &mut Slice) -> Exit {
+        let (exit, turn) = self.find_counting_loop(slice);
+        let (delays, memory) = (&mut self.board.habits.delays, self.engine.memory());
+        if let Some(turn) = &turn {
+            let reads_clock = |step: &Step| step.accesses.iter().any(|access| delays.is_clock(access, memory));
+            if turn.iter().any(|step| step.asks_time || reads_clock(step)) {
+                // The slowest serves every calibration that the program makes.
+                delays.rate = Some(safe_rate(turn, memory).min(delays.rate.unwrap_or(FASTEST)));
+            }
+            delays.learn(turn, memory);
+        }
+        self.slow_down(turn.is_some());
+        exit
+    }
+
+    fn slow_down(&mut self, is_in_delay: bool) {
+        let habits = &mut self.board.habits;
+        let limit = habits.delays.rate.filter(|_| is_in_delay);
+        (habits.delays.is_slowed, habits.delays.cycles_to_look) = (limit.is_some(), LOOK_PERIOD);
+        if limit.is_some() {
+            habits.game.note_wait();
+        }
+        if let Some(governor) = &mut self.governor {
+            governor.set_limit(limit, self.engine.cycles(), &mut self.board.clock);
+        }
+    }
+}
+
+fn identity(place: SegOff, memory: &Memory) -> (u32, u32) {
+    (place.linear(), memory.read_u32(place.linear()))
+}
+
+/// The instructions a millisecond at which the loop's counter will last.
+fn safe_rate(turn: &[Step], memory: &Memory) -> u32 {
+    let is_wide = turn.iter().map(|step| disassembly::instruction(memory, step.place)).any(|instruction| {
+        let size = match instruction.op0_kind() {
+            OpKind::Register => instruction.op0_register().size(),
+            _ => instruction.memory_size().size(),
+        };
+        match instruction.mnemonic() {
+            Mnemonic::Adc | Mnemonic::Sbb => true,
+            Mnemonic::Inc | Mnemonic::Dec | Mnemonic::Add | Mnemonic::Sub => size == 4,
+            _ => false,
+        }
+    });
+    turn.len() as u32 * if is_wide { WIDE_TURNS } else { NARROW_TURNS }
+}
