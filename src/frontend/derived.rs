@@ -37,6 +37,9 @@ impl Derived {
     /// Makes the program, and saves it if `--keep` asks for that.
     pub(super) fn new(path: &Path, options: &Options) -> Result<Self, Ending> {
         let derived = if assembler::is_source(path) { Self::assembled(path, options) } else { Self::scanned(path) }?;
+        if options.workbench.check && derived.is_disk() {
+            return Err(Ending::Failed(format!("{} holds a disk, and --check takes a DOS program", path.display())));
+        }
         if let Some(kept) = &options.workbench.keep {
             capture::replace(kept, &derived.file.bytes)?;
         }
@@ -60,10 +63,13 @@ impl Derived {
         Ok(Self { file, listing: None })
     }
 
+    fn is_disk(&self) -> bool {
+        self.file.name.to_ascii_uppercase().ends_with(DISK_EXTENSION)
+    }
+
     /// The image to boot, if it is one. A source gives only the sectors that it uses, so the rest are added.
     pub(super) fn disk(&self) -> Option<Vec<u8>> {
-        let mut image =
-            self.file.name.to_ascii_uppercase().ends_with(DISK_EXTENSION).then(|| self.file.bytes.clone())?;
+        let mut image = self.is_disk().then(|| self.file.bytes.clone())?;
         if (1..SMALLEST_FLOPPY).contains(&image.len()) {
             image.resize(if image.len() <= SECTOR_SIZE { SECTOR_SIZE } else { USUAL_FLOPPY }, 0);
         }

@@ -64,6 +64,7 @@ fn a_card_of_a_boot_sector_boots() {
     folder.run("--headless --speed 486 --seconds 0.1 --card a.png --boot a.bin");
     folder.run("--headless --speed 486 --seconds 0.1 --screen-text screen --keep a.img a.png");
     assert_eq!((folder.text("screen").trim(), folder.read("a.img")), ("!", sector));
+    folder.run("--check a.png").says(125, "holds a disk");
 }
 
 #[test]
