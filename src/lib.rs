@@ -35,9 +35,9 @@ mod service;
 
 pub use jitdos_jit as jit;
 
-pub use crate::bios::disk::BootError;
 pub use crate::bios::mouse::MouseButton;
+pub use crate::devices::disk::{BootError, Disk, DiskId, Disks};
 pub use crate::devices::sound::{SAMPLE_RATE, Sound};
 pub use crate::dos::{Entry, LoadError, Options as DosOptions, Program};
-pub use crate::machine::{Config, Fault, Joystick, Key, Machine, Restraint, Speed, Status};
+pub use crate::machine::{Config, Fault, Joystick, Key, Machine, Restraint, Rom, RomError, Speed, Status};
 pub use crate::screen::{Frame, TextScreen};

@@ -1,6 +1,7 @@
 //! Linear addresses in the BIOS data area. The video BIOS names its own.
 
 pub(crate) const SEGMENT: u32 = 0x400;
+pub(crate) const SERIAL_PORTS: u32 = 0x400;
 pub(crate) const PARALLEL_PORTS: u32 = 0x408;
 pub(crate) const EQUIPMENT: u32 = 0x410;
 pub(crate) const MEMORY_KIB: u32 = 0x413;
@@ -10,14 +11,22 @@ pub(crate) const KEYS_DOWN: u32 = 0x418;
 pub(crate) const ALT_NUMBER: u32 = 0x419;
 pub(crate) const KEY_BUFFER_HEAD: u32 = 0x41A;
 pub(crate) const KEY_BUFFER_TAIL: u32 = 0x41C;
+/// Its top bit says that the floppy controller has interrupted.
+pub(crate) const DISKETTE_SEEK: u32 = 0x43E;
 pub(crate) const DISKETTE_STATUS: u32 = 0x441;
+/// A far pointer to where a program goes on after it has reset the CPU.
+pub(crate) const RESUME: u32 = 0x467;
 pub(crate) const TICKS: u32 = 0x46C;
 /// The count at which `TICKS` starts again.
 pub(crate) const TICKS_PER_DAY: u32 = 0x18_00B0;
 pub(crate) const MIDNIGHT: u32 = 0x470;
 pub(crate) const BREAK: u32 = 0x471;
+pub(crate) const HARD_DISK_STATUS: u32 = 0x474;
+pub(crate) const HARD_DISK_COUNT: u32 = 0x475;
 pub(crate) const KEY_BUFFER_START: u32 = 0x480;
 pub(crate) const KEY_BUFFER_END: u32 = 0x482;
+pub(crate) const HARD_DISK_INTERRUPTED: u32 = 0x48E;
+pub(crate) const DISKETTE_MEDIA: u32 = 0x490;
 pub(crate) const KEYBOARD_MODE: u32 = 0x496;
 /// A far pointer to the byte that INT 15h AH=83h is to mark.
 pub(crate) const WAIT_FLAG_POINTER: u32 = 0x498;

@@ -7,9 +7,9 @@
 //! | video | 80h-8Fh | C000:0000-7FFF, and the font at F000:FA6E |
 //! | mouse | 90h-9Fh | F000:2000-2FFF |
 //! | DOS | A0h-EFh | F000:4000-CFFF |
-//! | the rest of the BIOS | F0h-FFh | F000:1000-1FFF, F000:E000-FFFF |
+//! | the rest of the BIOS | F0h-FFh | F000:1000-1FFF, F000:D000-FFFF |
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use jitdos_jit::{Memory, SegOff};
 
@@ -18,15 +18,17 @@ pub(crate) const SEGMENT: u16 = 0xF000;
 pub(crate) const SERVICE_AREA: Range<u32> = 0xC_0000..0x10_0000;
 pub(crate) const TRAP_LENGTH: u16 = 3;
 pub(crate) const IRET: u8 = 0xCF;
+pub(crate) const RETF: u8 = 0xCB;
 
 /// The service at the address where the CPU starts.
-pub(super) const RESET: u8 = 0xF0;
+pub(crate) const RESET: u8 = 0xF0;
 
 // These three are where IBM put them.
 const DUMMY_HANDLER: SegOff = at(0xFF53);
-pub(super) const RESET_ENTRY: SegOff = at(0xFFF0);
+pub(crate) const RESET_ENTRY: SegOff = at(0xFFF0);
 /// The BIOS's date, and the model byte of an AT.
 const SIGNATURE: SegOff = at(0xFFF5);
+pub(super) const FAR_RETURN: SegOff = at(0xFF52);
 const STUBS: u16 = 0x1000;
 const STUB_LENGTH: u16 = 4;
 
@@ -51,14 +53,10 @@ pub(super) fn install(memory: &mut Memory) {
         let [escape, opcode, _] = trap(number);
         memory.load_rom(stub(number).linear(), &[escape, opcode, number, IRET]);
     }
-    memory.load_rom(DUMMY_HANDLER.linear(), &[IRET]);
+    memory.load_rom(FAR_RETURN.linear(), &[RETF, IRET]);
     memory.load_rom(RESET_ENTRY.linear(), &trap(RESET));
     memory.load_rom(SIGNATURE.linear(), b"01/01/92\0\xFC\x55");
-    reset_vectors(memory, 0..=u8::MAX);
-}
-
-pub(super) fn reset_vectors(memory: &mut Memory, numbers: RangeInclusive<u8>) {
-    for number in numbers {
+    for number in 0..=u8::MAX {
         let handler = match number {
             0x00 | 0x05..=0x1A | 0x20..=0x2F | 0x33 | 0x67 | 0x70..=0x77 => stub(number),
             // Programs look for a zero among the vectors that are set aside for them.
@@ -67,6 +65,11 @@ pub(super) fn reset_vectors(memory: &mut Memory, numbers: RangeInclusive<u8>) {
         };
         set_vector(memory, number, handler);
     }
+}
+
+/// The byte that makes a table's sum zero.
+pub(super) fn checksum(table: &[u8]) -> u8 {
+    table.iter().fold(0, |sum, byte| sum.wrapping_sub(*byte))
 }
 
 /// Puts `code` into the ROM at `place`, and points a vector at it.

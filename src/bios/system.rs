@@ -1,35 +1,41 @@
-//! What the machine is made of (INT 11h, 12h), its system services (15h), and its empty ports (14h, 17h).
+//! What the machine is made of (INT 11h, 12h), its system services (15h), and its empty printer port (17h).
 
-use jitdos_jit::{Memory, SegOff};
+use jitdos_jit::{Memory, Model, SegOff};
 
+use super::apm::Apm;
+use super::delay::Delay;
+use super::memory::{self, NO_SUCH_FUNCTION};
+use super::pointing::Pointing;
 use super::{data, rom, time};
 use crate::clock::{MICROSECOND, Time};
+use crate::devices::uart::COM1;
 use crate::service::{Call, Outcome};
 
 /// One parallel port, a colour screen of 80 columns, and a mouse.
 const EQUIPMENT: u16 = 0x4024;
 const EQUIPMENT_FPU: u16 = 0x0002;
+const EQUIPMENT_SERIAL: u16 = 0x0200;
 const CONFIGURATION: SegOff = rom::at(0xE6F5);
 /// The table's length; an AT; a second interrupt controller, a real-time clock, and a keyboard intercept.
 const CONFIGURATION_TABLE: [u8; 10] = [8, 0, 0xFC, 0, 1, 0x70, 0, 0, 0, 0];
 
 const BUSY: u8 = 0x83;
-const NO_SUCH_FUNCTION: u8 = 0x86;
-const SERIAL_TIME_OUT: u16 = 0x8000;
 /// Not busy, out of paper, and timed out.
 const PRINTER_ABSENT: u8 = 0xA1;
 
-/// Where the source's and the destination's descriptors are in the table of INT 15h AH=87h.
-const DESCRIPTORS: [u32; 2] = [0x10, 0x18];
-const DESCRIPTOR_BASE: u32 = 2;
-
-/// The wait of INT 15h AH=86h that is under way: the stack of its caller, and its end.
+/// What INT 15h keeps between calls.
 #[derive(Default)]
-pub(super) struct Delay(Option<(SegOff, Time)>);
+pub(super) struct System {
+    pub(super) apm: Apm,
+    pub(super) pointing: Pointing,
+    delay: Delay,
+}
 
-pub(super) fn install(memory: &mut Memory, has_fpu: bool) {
+pub(super) fn install(memory: &mut Memory, has_fpu: bool, has_serial: bool) {
+    let (port, serial) = if has_serial { (COM1, EQUIPMENT_SERIAL) } else { (0, 0) };
+    memory.write_u16(data::SERIAL_PORTS, port);
     memory.write_u16(data::PARALLEL_PORTS, 0x378);
-    memory.write_u16(data::EQUIPMENT, EQUIPMENT | if has_fpu { EQUIPMENT_FPU } else { 0 });
+    memory.write_u16(data::EQUIPMENT, EQUIPMENT | serial | if has_fpu { EQUIPMENT_FPU } else { 0 });
     memory.write_u16(data::MEMORY_KIB, 640);
     memory.load_rom(CONFIGURATION.linear(), &CONFIGURATION_TABLE);
 }
@@ -48,13 +54,10 @@ pub(super) fn end_interrupt(irq: u8, call: &mut Call) -> Outcome {
     Outcome::Done
 }
 
-/// INT 14h: there are no serial ports.
-pub(super) fn serial(call: &mut Call) -> Outcome {
-    if matches!(call.cpu.ah(), 0x01 | 0x02) {
-        call.unsupported("the serial port (INT 14h)");
-    }
-    call.cpu.set_ax(SERIAL_TIME_OUT);
-    Outcome::Done
+/// Ends the IRQ of a disk controller, and sets the bits by which drivers in the data area learn of it.
+pub(super) fn disk_interrupt(irq: u8, flag: u32, bits: u8, call: &mut Call) -> Outcome {
+    call.memory.write_u8(flag, call.memory.read_u8(flag) | bits);
+    end_interrupt(irq, call)
 }
 
 /// INT 17h: the parallel port has no printer on it.
@@ -72,21 +75,26 @@ pub(super) fn no_dos(call: &mut Call) -> Outcome {
 }
 
 /// INT 15h.
-pub(super) fn service(delay: &mut Delay, is_booted: bool, call: &mut Call) -> Outcome {
+pub(super) fn service(system: &mut System, is_booted: bool, call: &mut Call) -> Outcome {
     let result = match call.cpu.ah() {
         0x24 => a20_gate(call),
         // The keyboard intercept: carry set lets the key through.
         0x4F => Err(0x4F),
+        0x53 => system.apm.interrupt(call),
         0x80..=0x82 | 0x85 | 0x90 | 0x91 => succeed(call), // hooks for multitaskers
         0x83 => time::event_wait(call).then_some(()).ok_or(BUSY),
         0x84 => joystick(call),
-        0x86 => return wait(delay, call),
-        0x87 => move_block(call),
-        0x88 => extended_memory_size(is_booted, call),
-        0x89 => return Outcome::Fault("the program switches to protected mode, which is not supported".into()),
+        0x86 => return wait(&mut system.delay, call),
+        0x87 => memory::move_block(call),
+        0x88 => memory::old_size(is_booted, call),
+        0x89 if call.cpu.model() >= Model::I286 => return memory::enter_protected_mode(call),
+        0x8A => memory::big_size(is_booted, call),
         0xC0 => configuration(call),
-        // Questions that an AT answers with "no": TopView, power management, an EBDA, a PS/2 mouse, a memory map.
-        0x10 | 0x41 | 0x53 | 0xBF | 0xC1 | 0xC2 | 0xE8 => Err(NO_SUCH_FUNCTION),
+        0xC2 => system.pointing.service(call),
+        0xE8 if call.cpu.al() == 0x01 => memory::two_sizes(is_booted, call),
+        0xE8 if call.cpu.al() == 0x20 => memory::map(call),
+        // Questions that this PC answers with "no": TopView, an EBDA, Micro Channel and EISA, SpeedStep, long mode.
+        0x10 | 0x41 | 0x89 | 0xBF | 0xC1 | 0xC4..=0xCA | 0xD8 | 0xDA | 0xE8 | 0xE9 | 0xEC => Err(NO_SUCH_FUNCTION),
         function => {
             call.unsupported(format_args!("INT 15h AH={function:02X}h"));
             Err(NO_SUCH_FUNCTION)
@@ -135,34 +143,12 @@ fn joystick(call: &mut Call) -> Result<(), u8> {
 }
 
 fn wait(delay: &mut Delay, call: &mut Call) -> Outcome {
-    let stack = SegOff::new(call.cpu.ss(), call.cpu.sp());
-    let end = match delay.0 {
-        Some((waiter, end)) if waiter == stack => end,
-        Some((_, end)) if call.now < end => return finish(Err(BUSY), call),
-        _ => call.now + Time::from(time::cx_dx(call)) * MICROSECOND,
-    };
-    delay.0 = (call.now < end).then_some((stack, end));
-    if call.now < end { Outcome::WaitUntil(end) } else { finish(Ok(()), call) }
-}
-
-fn move_block(call: &mut Call) -> Result<(), u8> {
-    let table = SegOff::new(call.cpu.es(), call.cpu.si()).linear();
-    let [from, to] =
-        DESCRIPTORS.map(|descriptor| call.memory.read_u32(table + descriptor + DESCRIPTOR_BASE) & 0xFF_FFFF);
-    let mut block = vec![0; usize::from(call.cpu.cx()) * 2];
-    let a20 = call.memory.a20();
-    call.memory.set_a20(true);
-    call.memory.read(from, &mut block);
-    call.memory.write(to, &block);
-    call.memory.set_a20(a20);
-    call.set_zero(true);
-    succeed(call)
-}
-
-/// Under DOS the XMS driver has it all, as HIMEM.SYS does.
-fn extended_memory_size(is_booted: bool, call: &mut Call) -> Result<(), u8> {
-    call.cpu.set_ax(if is_booted { (Memory::SIZE / 1024 - 1024) as u16 } else { 0 });
-    Ok(())
+    if delay.is_taken(call) {
+        return finish(Err(BUSY), call);
+    }
+    delay
+        .end(Time::from(time::cx_dx(call)) * MICROSECOND, call)
+        .map_or_else(|| finish(Ok(()), call), Outcome::WaitUntil)
 }
 
 fn configuration(call: &mut Call) -> Result<(), u8> {

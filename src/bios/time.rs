@@ -106,8 +106,8 @@ pub(super) fn service(call: &mut Call) -> Outcome {
         0x05 => set_date(call),
         0x06 => set_alarm(call),
         0x07 => cancel_alarm(call),
-        // The questions "is there a Tandy DAC?" and "is there a PCI bus?".
-        0x81 | 0xB1 => false,
+        // The questions "is there a Tandy DAC?" and "is there a TPM?".
+        0x81 | 0xBB => false,
         function => {
             call.unsupported(format_args!("INT 1Ah AH={function:02X}h"));
             false

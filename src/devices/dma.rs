@@ -124,6 +124,12 @@ impl Dma {
         }
     }
 
+    /// How many transfers the channel has left, unless it is masked.
+    pub(super) fn remaining(&self, channel: usize) -> Option<u32> {
+        let controller = &self.controllers[channel / 4];
+        (controller.masks & 1 << (channel % 4) == 0).then(|| u32::from(controller.channels[channel % 4].current[1]) + 1)
+    }
+
     /// The channel's next byte or word of memory, unless it is masked.
     pub(super) fn fetch(&mut self, channel: usize, memory: &Memory) -> Option<u16> {
         let address = self.transfer(channel)?;

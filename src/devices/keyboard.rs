@@ -1,13 +1,17 @@
-//! The keyboard and its 8042 controller, at ports 60h and 64h.
+//! The keyboard and the 8042 controller, at ports 60h and 64h, behind which is also the PS/2 mouse.
 //!
 //! Bytes reach port 60h one at a time, each only after the one before has been read, so none is lost. The port keeps
-//! its last byte for ever, which is all that many small programs look at.
+//! its last byte for ever, which is all that many small programs look at. Answers to commands come at once and ahead
+//! of keys, since drivers wait for them in loops that are over in no time on a fast CPU.
 
 use std::collections::VecDeque;
 
 use jitdos_jit::Memory;
 
 use super::key::{EXTENDED_PREFIX, Key, RELEASED};
+use super::power::Request;
+use super::ps2_mouse::Ps2Mouse;
+use super::scan_codes::to_set_2;
 use crate::clock::{MICROSECOND, MILLISECOND, NEVER, SECOND, Time};
 
 /// From one byte being read to the next arriving. Chained handlers read port 60h twice and expect the same byte.
@@ -20,14 +24,26 @@ const SHORTEST_TAP: Time = 30 * MILLISECOND;
 const MAX_QUEUED: usize = 0x1_0000;
 
 const STATUS_OUTPUT_FULL: u8 = 0x01;
-/// Self-test passed, last write was a command, keyboard not locked.
-const STATUS_AT_REST: u8 = 0x1C;
+const STATUS_AFTER_COMMAND: u8 = 0x08;
+const STATUS_UNLOCKED: u8 = 0x10;
+const STATUS_FROM_MOUSE: u8 = 0x20;
 const MODE_IRQ: u8 = 0x01;
+const MODE_MOUSE_IRQ: u8 = 0x02;
+/// The self-test has passed. The status shows this bit too.
+const MODE_SYSTEM: u8 = 0x04;
 const MODE_DISABLED: u8 = 0x10;
+const MODE_MOUSE_DISABLED: u8 = 0x20;
+const MODE_TRANSLATE: u8 = 0x40;
 const MODE_AT_START: u8 = 0x45;
 const OUTPUT_PORT_RUNNING: u8 = 0x01;
 const OUTPUT_PORT_A20: u8 = 0x02;
+/// The lines to the keyboard and the mouse, all idle.
+const OUTPUT_PORT_LINES: u8 = 0xCC;
+/// The keyboard is not locked, and there is no jumper for the factory's test.
+const INPUT_PORT: u8 = 0xB0;
 const ACKNOWLEDGE: u8 = 0xFA;
+const RESEND: u8 = 0xFE;
+const MAX_ANSWERS: usize = 16;
 /// Half a second, then 30 a second.
 const TYPEMATIC_AT_START: u8 = 0x20;
 
@@ -36,14 +52,25 @@ const TYPEMATIC_AT_START: u8 = 0x20;
 enum Expected {
     #[default]
     Command,
-    Mode,
+    /// A byte of the controller's RAM, of which the first is its mode.
+    Ram(u8),
     OutputPort,
-    Echo,
+    /// A byte to hand back as if it came from there.
+    Echo(Source),
     Typematic,
-    /// The state of the lights, or a scan code set.
-    Setting,
-    /// A byte for the PS/2 mouse port, which is empty.
-    Auxiliary,
+    Lights,
+    ScanCodeSet,
+    ForMouse,
+}
+
+/// Where a byte at port 60h has come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Key,
+    /// The keyboard, in answer to a command.
+    Answer,
+    Mouse,
+    Controller,
 }
 
 pub(crate) struct Keyboard {
@@ -52,15 +79,26 @@ pub(crate) struct Keyboard {
     /// The key that repeats, and when it next does.
     repeat: Option<(Key, Time)>,
     typematic: u8,
+    is_scanning: bool,
+    scan_code_set: u8,
+    /// The keys' bytes, and the bytes that go ahead of them.
     queue: VecDeque<u8>,
+    urgent: VecDeque<(u8, Source)>,
+    pub(crate) mouse: Ps2Mouse,
     data: u8,
+    source: Source,
+    /// The last byte that was not the mouse's.
+    key_data: u8,
     is_full: bool,
     arrived_at: Time,
     /// The next byte arrives no sooner than this.
     free_at: Time,
     irq_at: Time,
+    mouse_irq_at: Time,
     is_read_by_program: bool,
     mode: u8,
+    ram: [u8; 32],
+    is_after_command: bool,
     expected: Expected,
 }
 
@@ -72,14 +110,23 @@ impl Keyboard {
             held: Vec::new(),
             repeat: None,
             typematic: TYPEMATIC_AT_START,
+            is_scanning: true,
+            scan_code_set: 2,
             queue: VecDeque::new(),
+            urgent: VecDeque::new(),
+            mouse: Ps2Mouse::new(),
             data: 0,
+            source: Source::Key,
+            key_data: 0,
             is_full: false,
             arrived_at: 0,
             free_at: 0,
             irq_at: NEVER,
+            mouse_irq_at: NEVER,
             is_read_by_program: false,
             mode: MODE_AT_START,
+            ram: [0; 32],
+            is_after_command: true,
             expected: Expected::Command,
         }
     }
@@ -126,12 +173,32 @@ impl Keyboard {
         self.typematic = value;
     }
 
-    /// Takes the byte at port 60h, as the BIOS does.
+    /// Takes the keyboard's byte at port 60h, as the BIOS does.
     pub(crate) fn take_data(&mut self, now: Time) -> u8 {
-        if std::mem::take(&mut self.is_full) {
-            self.free_at = now + BYTE_TIME;
+        if self.source != Source::Mouse {
+            self.empty(now);
         }
-        self.data
+        self.key_data
+    }
+
+    /// Takes the byte at port 60h if it is the mouse's.
+    pub(crate) fn take_mouse_data(&mut self, now: Time) -> Option<u8> {
+        (self.is_full && self.source == Source::Mouse).then(|| self.empty(now))
+    }
+
+    /// Sends the mouse a command as the BIOS does, and gives its answer to the last byte.
+    pub(crate) fn command_mouse(&mut self, bytes: &[u8], now: Time) -> Vec<u8> {
+        self.urgent.retain(|&(_, source)| source != Source::Mouse);
+        self.take_mouse_data(now);
+        bytes.iter().fold(Vec::new(), |_, &byte| self.mouse.command(byte, now))
+    }
+
+    pub(crate) fn enable_mouse_interrupt(&mut self, now: Time) {
+        self.set_mode(self.mode & !MODE_MOUSE_DISABLED | MODE_MOUSE_IRQ, now);
+    }
+
+    pub(super) fn reset(&mut self) {
+        *self = Self::new(self.at_arrows);
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -139,11 +206,12 @@ impl Keyboard {
     }
 
     pub(super) fn deadline(&self) -> Time {
-        self.next_arrival().min(self.irq_at).min(self.repeat.map_or(NEVER, |(_, at)| at))
+        let interrupts = self.irq_at.min(self.mouse_irq_at);
+        self.next_arrival().min(self.next_packet()).min(interrupts).min(self.repeat.map_or(NEVER, |(_, at)| at))
     }
 
-    /// Whether IRQ 1 has come by `now`.
-    pub(super) fn advance(&mut self, now: Time) -> bool {
+    /// Whether IRQ 1 and IRQ 12 have come by `now`.
+    pub(super) fn advance(&mut self, now: Time) -> [bool; 2] {
         if let Some((key, at)) = self.repeat.filter(|&(_, at)| at <= now) {
             let steps = Time::from(8 + (self.typematic & 7)) << (self.typematic >> 3 & 3);
             self.repeat = Some((key, at + steps * SECOND / 240));
@@ -154,20 +222,18 @@ impl Keyboard {
         if self.next_arrival() <= now
             && let Some(byte) = self.queue.pop_front()
         {
-            (self.data, self.is_full, self.arrived_at) = (byte, true, now);
-            self.irq_at = if self.mode & MODE_IRQ != 0 { now + IRQ_DELAY } else { NEVER };
+            self.fill(byte, Source::Key, now);
+        } else if self.next_packet() <= now {
+            let packet = self.mouse.take_packet(now).to_vec();
+            self.hurry(&packet, Source::Mouse, now);
         }
-        let is_due = self.irq_at <= now;
-        if is_due {
-            self.irq_at = NEVER;
-        }
-        is_due
+        [&mut self.irq_at, &mut self.mouse_irq_at].map(|at| *at <= now && std::mem::replace(at, NEVER) != NEVER)
     }
 
     #[inline]
     pub(super) fn read_data(&mut self, now: Time) -> u8 {
         self.is_read_by_program = true;
-        self.take_data(now)
+        self.empty(now)
     }
 
     /// Reads port 60h when its byte has been taken before.
@@ -178,72 +244,187 @@ impl Keyboard {
     }
 
     pub(super) fn read_status(&self) -> u8 {
-        STATUS_AT_REST | if self.is_full { STATUS_OUTPUT_FULL } else { 0 }
+        let bits = [
+            (STATUS_OUTPUT_FULL, self.is_full),
+            (STATUS_AFTER_COMMAND, self.is_after_command),
+            (STATUS_FROM_MOUSE, self.is_full && self.source == Source::Mouse),
+        ];
+        bits.into_iter()
+            .fold(STATUS_UNLOCKED | self.mode & MODE_SYSTEM, |all, (bit, is_set)| all | (bit * u8::from(is_set)))
     }
 
-    pub(super) fn write_data(&mut self, value: u8, now: Time, memory: &mut Memory) {
+    pub(super) fn write_data(&mut self, value: u8, now: Time, memory: &mut Memory) -> Option<Request> {
+        self.is_after_command = false;
         match std::mem::take(&mut self.expected) {
             Expected::Command => self.keyboard_command(value, now),
-            Expected::Mode => self.set_mode(value, now),
-            Expected::OutputPort => memory.set_a20(value & OUTPUT_PORT_A20 != 0),
-            Expected::Echo => self.send(&[value], now),
+            Expected::Ram(0) => self.set_mode(value, now),
+            Expected::Ram(index) => self.ram[usize::from(index)] = value,
+            Expected::OutputPort => {
+                memory.set_a20(value & OUTPUT_PORT_A20 != 0);
+                return (value & OUTPUT_PORT_RUNNING == 0).then_some(Request::Reset);
+            }
+            Expected::Echo(Source::Key) => self.send(&[value], now),
+            Expected::Echo(source) => self.hurry(&[value], source, now),
             Expected::Typematic => {
                 self.typematic = value;
-                self.send(&[ACKNOWLEDGE], now);
+                self.hurry(&[ACKNOWLEDGE], Source::Answer, now);
             }
-            Expected::Setting => self.send(&[ACKNOWLEDGE], now),
-            Expected::Auxiliary => {}
+            Expected::Lights => self.hurry(&[ACKNOWLEDGE], Source::Answer, now),
+            Expected::ScanCodeSet => self.select_scan_code_set(value, now),
+            Expected::ForMouse => {
+                let answer = self.command_mouse(&[value], now);
+                self.mode &= !MODE_MOUSE_DISABLED;
+                self.hurry(&answer, Source::Mouse, now);
+            }
         }
+        None
     }
 
-    pub(super) fn write_command(&mut self, command: u8, now: Time, memory: &mut Memory) {
+    pub(super) fn write_command(&mut self, command: u8, now: Time, memory: &mut Memory) -> Option<Request> {
+        (self.is_after_command, self.expected) = (true, Expected::Command);
+        let a20 = if memory.a20() { OUTPUT_PORT_A20 } else { 0 };
         match command {
-            0x20 => self.answer(self.mode),
-            0x60 => self.expected = Expected::Mode,
-            0xAA => self.answer(0x55), // self-test
-            0xAB => self.answer(0x00), // interface test
+            0x20 => self.answer(self.mode, now),
+            0x21..=0x3F => self.answer(self.ram[usize::from(command % 32)], now),
+            0x60..=0x7F => self.expected = Expected::Ram(command % 32),
+            0xA4 => self.answer(0xF1, now), // there is no password
+            0xA7 => self.set_mode(self.mode | MODE_MOUSE_DISABLED, now),
+            0xA8 => self.set_mode(self.mode & !MODE_MOUSE_DISABLED, now),
+            0xA9 | 0xAB | 0xE0 => self.answer(0x00, now), // tests of the lines
+            0xAA => self.answer(0x55, now),               // self-test
             0xAD => self.set_mode(self.mode | MODE_DISABLED, now),
             0xAE => self.set_mode(self.mode & !MODE_DISABLED, now),
-            0xD0 => self.answer(OUTPUT_PORT_RUNNING | if memory.a20() { OUTPUT_PORT_A20 } else { 0 }),
+            0xC0 => self.answer(INPUT_PORT, now),
+            0xD0 => self.answer(OUTPUT_PORT_LINES | OUTPUT_PORT_RUNNING | a20, now),
             0xD1 => self.expected = Expected::OutputPort,
-            0xD2 => self.expected = Expected::Echo,
-            0xD3 | 0xD4 => self.expected = Expected::Auxiliary,
+            0xD2 => self.expected = Expected::Echo(Source::Key),
+            0xD3 => self.expected = Expected::Echo(Source::Mouse),
+            0xD4 => self.expected = Expected::ForMouse,
             0xDD | 0xDF => memory.set_a20(command & OUTPUT_PORT_A20 != 0),
+            // Pulses those of the output port's low bits that are clear.
+            0xF0.. if command & OUTPUT_PORT_RUNNING == 0 => return Some(Request::Reset),
             _ => {}
         }
+        None
     }
 
     fn keyboard_command(&mut self, command: u8, now: Time) {
         let reply: &[u8] = match command {
-            0xEE => &[0xEE],                    // echo
-            0xF2 => &[ACKNOWLEDGE, 0xAB, 0x41], // identify
-            0xFF => &[ACKNOWLEDGE, 0xAA],       // reset
+            0xEE => &[0xEE],                                                       // echo
+            0xF2 if self.mode & MODE_TRANSLATE != 0 => &[ACKNOWLEDGE, 0xAB, 0x41], // identify
+            0xF2 => &[ACKNOWLEDGE, 0xAB, 0x83],
+            RESEND => &[self.key_data],
+            0xFF => &[ACKNOWLEDGE, 0xAA], // reset
             0xED.. => &[ACKNOWLEDGE],
             // As in DOSBox, a stray byte is not answered with "resend".
             _ => return,
         };
         match command {
-            0xED | 0xF0 => self.expected = Expected::Setting,
+            0xED => self.expected = Expected::Lights,
+            0xF0 => self.expected = Expected::ScanCodeSet,
             0xF3 => self.expected = Expected::Typematic,
-            0xF5 | 0xF6 | 0xFF => self.typematic = TYPEMATIC_AT_START,
+            0xF4 => self.is_scanning = true,
+            0xF5 | 0xF6 | 0xFF => {
+                (self.typematic, self.is_scanning) = (TYPEMATIC_AT_START, command != 0xF5);
+                self.scan_code_set = if command == 0xFF { 2 } else { self.scan_code_set };
+            }
             _ => {}
         }
-        self.send(reply, now);
+        self.set_mode(self.mode & !MODE_DISABLED, now);
+        self.hurry(reply, Source::Answer, now);
+    }
+
+    /// Like many keyboards, it lacks set 3.
+    fn select_scan_code_set(&mut self, set: u8, now: Time) {
+        let translated = [0x43, 0x41][usize::from(self.scan_code_set - 1)];
+        let reply: &[u8] = match set {
+            0 if self.mode & MODE_TRANSLATE != 0 => &[ACKNOWLEDGE, translated],
+            0 => &[ACKNOWLEDGE, self.scan_code_set],
+            1 | 2 => {
+                self.scan_code_set = set;
+                &[ACKNOWLEDGE]
+            }
+            _ => &[RESEND],
+        };
+        self.hurry(reply, Source::Answer, now);
     }
 
     fn set_mode(&mut self, mode: u8, now: Time) {
-        self.mode = mode;
+        let changed = std::mem::replace(&mut self.mode, mode) ^ mode;
         self.free_at = self.free_at.max(now);
+        if self.is_full && changed & if self.source == Source::Mouse { MODE_MOUSE_IRQ } else { MODE_IRQ } != 0 {
+            self.schedule_interrupt(now);
+        }
     }
 
-    /// The controller's own answers come at once.
-    fn answer(&mut self, byte: u8) {
-        (self.data, self.is_full) = (byte, true);
+    /// The controller's own answer takes the place of a byte that has not been read, which then comes again.
+    fn answer(&mut self, byte: u8, now: Time) {
+        if self.is_full && self.source != Source::Controller {
+            self.urgent.push_front((self.data, self.source));
+            (self.irq_at, self.mouse_irq_at) = (NEVER, NEVER);
+        }
+        self.fill(byte, Source::Controller, now);
+    }
+
+    fn hurry(&mut self, bytes: &[u8], source: Source, now: Time) {
+        if self.urgent.len() < MAX_ANSWERS {
+            self.urgent.extend(bytes.iter().map(|&byte| (byte, source)));
+        }
+        self.refill(now);
+    }
+
+    fn refill(&mut self, now: Time) {
+        if !self.is_full
+            && let Some((byte, source)) = self.urgent.pop_front()
+        {
+            self.fill(byte, source, now);
+        }
+    }
+
+    fn fill(&mut self, byte: u8, source: Source, now: Time) {
+        (self.data, self.source, self.is_full, self.arrived_at) = (byte, source, true, now);
+        if source != Source::Mouse {
+            self.key_data = byte;
+        }
+        self.schedule_interrupt(now);
+    }
+
+    fn schedule_interrupt(&mut self, now: Time) {
+        let at = |enable| if self.mode & enable != 0 { now + IRQ_DELAY } else { NEVER };
+        match self.source {
+            Source::Key | Source::Answer => self.irq_at = at(MODE_IRQ),
+            Source::Mouse => self.mouse_irq_at = at(MODE_MOUSE_IRQ),
+            Source::Controller => {}
+        }
+    }
+
+    /// Gives the byte at port 60h, and makes way for the next.
+    fn empty(&mut self, now: Time) -> u8 {
+        let byte = self.data;
+        if std::mem::take(&mut self.is_full) {
+            match self.source {
+                Source::Key => self.free_at = now + BYTE_TIME,
+                Source::Answer => self.irq_at = NEVER,
+                Source::Mouse => self.mouse_irq_at = NEVER,
+                Source::Controller => {}
+            }
+            self.free_at = self.free_at.max(now);
+            self.refill(now);
+        }
+        byte
     }
 
     fn send_key(&mut self, key: Key, released: u8, now: Time) {
         let has_prefix = key.is_extended && (self.at_arrows || !key.is_arrow());
-        self.send(&[EXTENDED_PREFIX, key.code | released][usize::from(!has_prefix)..], now);
+        let bytes = &[EXTENDED_PREFIX, key.code | released][usize::from(!has_prefix)..];
+        if !self.is_scanning {
+            return;
+        }
+        if self.scan_code_set == 2 && self.mode & MODE_TRANSLATE == 0 {
+            self.send(&bytes.iter().copied().flat_map(to_set_2).collect::<Vec<_>>(), now);
+        } else {
+            self.send(bytes, now);
+        }
     }
 
     fn send(&mut self, bytes: &[u8], now: Time) {
@@ -255,13 +436,21 @@ impl Keyboard {
         }
     }
 
+    fn next_packet(&self) -> Time {
+        if self.is_full || self.mode & MODE_MOUSE_DISABLED != 0 {
+            NEVER
+        } else {
+            self.mouse.deadline().max(self.free_at)
+        }
+    }
+
     fn next_arrival(&self) -> Time {
         if self.queue.is_empty() || self.is_full || self.mode & MODE_DISABLED != 0 {
             return NEVER;
         }
         let next_code = self.queue.iter().find(|&&byte| byte != EXTENDED_PREFIX);
-        let ends_tap =
-            self.is_read_by_program && self.data & RELEASED == 0 && next_code == Some(&(self.data | RELEASED));
+        let is_down = self.is_read_by_program && self.source == Source::Key && self.data & RELEASED == 0;
+        let ends_tap = is_down && next_code == Some(&(self.data | RELEASED));
         if ends_tap { self.free_at.max(self.arrived_at + SHORTEST_TAP) } else { self.free_at }
     }
 }

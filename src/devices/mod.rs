@@ -3,40 +3,57 @@
 //! No device sees the CPU. Each gives its next deadline and catches up when it is accessed, and what it does never
 //! depends on how often it is asked.
 
+pub(crate) mod cmos;
+pub(crate) mod disk;
 mod dma;
 pub(crate) mod joystick;
+mod fdc;
+mod ide;
 pub(crate) mod key;
 mod keyboard;
+pub(crate) mod pci;
 mod pic;
 mod pit;
+mod ports;
+pub(crate) mod power;
+pub(crate) mod ps2_mouse;
 pub(crate) mod rtc;
+mod scan_codes;
 pub(crate) mod sound;
+pub(crate) mod uart;
 pub(crate) mod vga;
 
 use jiff::civil::DateTime;
 use jitdos_jit::Memory;
 
+use self::disk::Disks;
 use self::dma::Dma;
 use self::joystick::{GAME_PORT, GamePort};
+use self::fdc::Fdc;
 use self::keyboard::Keyboard;
+use self::pci::Pci;
 use self::pic::Pic;
 use self::pit::Pit;
+use self::ports::PostCodes;
+use self::power::{Power, Request};
 use self::rtc::Rtc;
 use self::sound::{Audio, Card, Sound, SoundFontSource};
+use self::uart::Uart;
 use self::vga::Vga;
-use crate::clock::{MICROSECOND, Time};
+use crate::clock::{MICROSECOND, NEVER, Time};
 use crate::notices::Notices;
 
 pub(crate) const TIMER_IRQ: u8 = 0;
 pub(crate) const KEYBOARD_IRQ: u8 = 1;
+const SERIAL_IRQ: u8 = 4;
+pub(crate) const FLOPPY_IRQ: u8 = 6;
 pub(crate) const CLOCK_IRQ: u8 = 8;
 pub(crate) const MOUSE_IRQ: u8 = 12;
+pub(crate) const IDE_IRQS: [u8; 2] = [14, 15];
 
 pub(crate) const KEYBOARD_DATA: u16 = 0x60;
 const SPEAKER: u16 = 0x61;
 const KEYBOARD_STATUS: u16 = 0x64;
-const SYSTEM_CONTROL: u16 = 0x92;
-const SYSTEM_CONTROL_A20: u8 = 0x02;
 /// What a port with nothing behind it reads as.
 const FLOATING_BUS: u8 = 0xFF;
 /// How long the ISA bus holds the CPU for a read of the OPL's status. Drivers count on it to time their delays.
@@ -51,6 +68,15 @@ pub(crate) struct Devices {
     pit: Pit,
     dma: Dma,
     audio: Audio,
+    pub(crate) disks: Disks,
+    fdc: Fdc,
+    ide: [ide::Channel; 2],
+    /// COM1, which a DOS program has only if it is connected.
+    pub(crate) uart: Option<Uart>,
+    pub(crate) pci: Pci,
+    power: Power,
+    pub(crate) request: Option<Request>,
+    pub(crate) post_codes: Option<PostCodes>,
     /// Time that the CPU has yet to spend waiting for the last port that it read.
     pub(crate) stall: Time,
 }
@@ -66,27 +92,59 @@ impl Devices {
             pit: Pit::new(),
             dma: Dma::new(),
             audio: Audio::new(sound, soundfont),
+            disks: Disks::default(),
+            fdc: Fdc::new(),
+            ide: [(); 2].map(|()| ide::Channel::new(&[None, None])),
+            uart: None,
+            pci: Pci::new(),
+            power: Power::default(),
+            request: None,
+            post_codes: None,
             stall: 0,
         }
+    }
+
+    /// Makes the controllers and the CMOS agree with the disks that are in the drives.
+    pub(crate) fn set_up(&mut self, has_fpu: bool, memory: &Memory) {
+        self.ide = [0, 1].map(|channel| ide::Channel::new(self.disks.on_channel(channel)));
+        cmos::fill(&mut self.rtc.ram, memory.bytes().len() as u32, has_fpu, &self.disks);
+    }
+
+    /// Puts the motherboard's chips back as the BIOS leaves them.
+    pub(crate) fn reset(&mut self, now: Time, memory: &mut Memory, notices: &mut Notices) {
+        for (port, value) in [(SPEAKER, 0), (0x43, 0x36), (0x40, 0), (0x40, 0)] {
+            self.output(port, value, now, memory, notices);
+        }
+        (self.pic, self.dma, self.fdc, self.pci) = (Pic::new(), Dma::new(), Fdc::new(), Pci::new());
+        self.power = Power::default();
+        self.keyboard.reset();
+        self.rtc.reset(now);
+        self.uart.iter_mut().for_each(Uart::reset);
     }
 
     /// When a device next does something unasked.
     #[inline]
     pub(crate) fn deadline(&self) -> Time {
-        self.pit.deadline().min(self.keyboard.deadline()).min(self.rtc.deadline()).min(self.audio.deadline())
+        let board = self.pit.deadline().min(self.keyboard.deadline()).min(self.rtc.deadline());
+        let drives = self.fdc.deadline().min(self.ide[0].deadline()).min(self.ide[1].deadline());
+        board.min(drives).min(self.audio.deadline()).min(self.uart.as_ref().map_or(NEVER, Uart::deadline))
     }
 
     /// Does what has fallen due by `now`.
     pub(crate) fn advance(&mut self, now: Time, memory: &mut Memory) {
         self.audio.advance(now, &mut self.dma, &mut self.pic, memory);
+        let [keyboard, mouse] = self.keyboard.advance(now);
         let lines = [
             (TIMER_IRQ, self.pit.advance(now)),
-            (KEYBOARD_IRQ, self.keyboard.advance(now)),
+            (KEYBOARD_IRQ, keyboard),
+            (MOUSE_IRQ, mouse),
+            (FLOPPY_IRQ, self.fdc.advance(now, &mut self.disks, &mut self.dma, memory)),
             (CLOCK_IRQ, self.rtc.advance(now)),
         ];
         for (irq, _) in lines.into_iter().filter(|&(_, rose)| rose) {
             self.pic.raise(irq);
         }
+        self.follow_lines(now);
     }
 
     /// Reads a port that is not the VGA's.
@@ -100,12 +158,11 @@ impl Devices {
             SPEAKER => self.audio.speaker.read_port(self.pit.speaker_channel(), now),
             KEYBOARD_STATUS => self.keyboard.read_status(),
             0x70 | 0x71 => self.rtc.input(port, now),
-            SYSTEM_CONTROL if memory.a20() => SYSTEM_CONTROL_A20,
-            SYSTEM_CONTROL => 0,
             GAME_PORT => {
                 self.stall += if self.game_port.is_steady() { 0 } else { joystick::READ_TIME };
                 self.game_port.read(now)
             }
+            _ if let Some(chip) = self.chip_at(port) => self.read_chip(chip, port, now, memory),
             _ => Card::at(port).map_or(FLOATING_BUS, |card| {
                 if matches!(card, Card::Opl) {
                     self.stall += OPL_READ_TIME;
@@ -117,6 +174,7 @@ impl Devices {
 
     /// Writes a port that is not the VGA's.
     pub(crate) fn output(&mut self, port: u16, value: u8, now: Time, memory: &mut Memory, notices: &mut Notices) {
+        self.post_codes.iter_mut().for_each(|codes| codes.note(port, value));
         match port {
             0x00..=0x0F | 0x80..=0x8F | 0xC0..=0xDF => self.dma.output(port, value),
             0x20 | 0x21 | 0xA0 | 0xA1 => self.pic.output(port, value),
@@ -125,12 +183,12 @@ impl Devices {
                     self.pic.raise(TIMER_IRQ);
                 }
             }
-            KEYBOARD_DATA => self.keyboard.write_data(value, now, memory),
+            KEYBOARD_DATA => self.request = self.request.or(self.keyboard.write_data(value, now, memory)),
             SPEAKER => self.audio.write_speaker_port(value, &mut self.pit, now),
-            KEYBOARD_STATUS => self.keyboard.write_command(value, now, memory),
+            KEYBOARD_STATUS => self.request = self.request.or(self.keyboard.write_command(value, now, memory)),
             0x70 | 0x71 => self.rtc.output(port, value, now),
             GAME_PORT => self.game_port.write(now),
-            SYSTEM_CONTROL => memory.set_a20(value & SYSTEM_CONTROL_A20 != 0),
+            _ if let Some(chip) = self.chip_at(port) => self.write_chip(chip, port, value, now, memory),
             _ => {
                 if let Some(card) = Card::at(port) {
                     self.audio.output(card, port, value, now, &mut self.pic, notices);
@@ -146,7 +204,7 @@ impl Devices {
             KEYBOARD_DATA => !self.keyboard.is_full(),
             0x21 | 0xA1 | KEYBOARD_STATUS => true,
             GAME_PORT => self.game_port.is_steady(),
-            _ => false,
+            _ => self.is_chip_steady(port),
         }
     }
 

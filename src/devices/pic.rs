@@ -139,6 +139,8 @@ impl Controller {
 pub(crate) struct Pic {
     master: Controller,
     slave: Controller,
+    /// Which IRQs a system has declared to be levels, at ports 4D0h and 4D1h. No device here has one.
+    pub(super) trigger_modes: [u8; 2],
 }
 
 impl Pic {
@@ -147,6 +149,7 @@ impl Pic {
         Self {
             master: Controller { vector_base: 0x08, mask: 0xF8, ..Controller::default() },
             slave: Controller { vector_base: 0x70, mask: 0xEE, ..Controller::default() },
+            trigger_modes: [0; 2],
         }
     }
 
@@ -157,6 +160,16 @@ impl Pic {
     /// A device takes back a request that the CPU has not taken up.
     pub(crate) fn lower(&mut self, irq: u8) {
         self.controller(irq >= 8).requested &= !(1 << (irq % 8));
+    }
+
+    pub(crate) fn unmask(&mut self, irq: u8) {
+        self.controller(irq >= 8).mask &= !(1 << (irq % 8));
+    }
+
+    /// Starts both controllers afresh at these vectors, with every IRQ masked.
+    pub(crate) fn move_vectors(&mut self, master: u8, slave: u8) {
+        [self.master, self.slave] =
+            [master, slave].map(|base| Controller { vector_base: base & !7, mask: 0xFF, ..Controller::default() });
     }
 
     /// Whether the CPU's interrupt line is high.

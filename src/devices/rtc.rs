@@ -22,9 +22,6 @@ const RATE: u8 = 0x0A;
 pub(crate) const CONTROL: u8 = 0x0B;
 pub(crate) const EVENTS: u8 = 0x0C;
 const BATTERY: u8 = 0x0D;
-const FLOPPY_TYPES: u8 = 0x10;
-const EQUIPMENT: u8 = 0x14;
-const BASE_MEMORY: u8 = 0x15;
 
 const RATE_UPDATING: u8 = 0x80;
 const CONTROL_SETTING: u8 = 0x80;
@@ -51,7 +48,7 @@ pub(crate) fn from_bcd(value: u8) -> u8 {
 pub(crate) struct Rtc {
     switched_on: DateTime,
     index: u8,
-    ram: [u8; 128],
+    pub(super) ram: [u8; 128],
     /// `ram[EVENTS]` holds the events up to this time.
     seen_until: Time,
     deadline: Time,
@@ -64,15 +61,17 @@ impl Rtc {
             (RATE, 0x26), // 1,024 periods a second
             (CONTROL, CONTROL_24_HOURS),
             (BATTERY, 0x80),
-            (FLOPPY_TYPES, 0x40), // one 1.44 MB drive
-            (EQUIPMENT, 0x07),
-            (BASE_MEMORY, 0x80), // 640 KiB
-            (BASE_MEMORY + 1, 0x02),
         ];
         for (register, value) in settings {
             ram[usize::from(register)] = value;
         }
         Self { switched_on, index: 0, ram, seen_until: 0, deadline: NEVER }
+    }
+
+    /// What a reset does: no event interrupts any more.
+    pub(super) fn reset(&mut self, now: Time) {
+        self.write(CONTROL, self.stored(CONTROL) & !(PERIODIC | ALARM | UPDATED), now);
+        self.read(EVENTS, now);
     }
 
     pub(crate) fn date_time(&self, now: Time) -> DateTime {

@@ -2,6 +2,7 @@
 //!
 //! What programs are known to read or change is in guest memory. The rest is here.
 
+mod cdrom;
 mod console;
 mod country;
 mod error;
@@ -18,6 +19,7 @@ mod system;
 use std::fmt;
 use std::path::Path;
 
+use self::cdrom::Mscdex;
 use self::console::Console;
 use self::error::{Detour, DosError};
 use self::fs::{FcbFiles, FileSystem, FileTable, Generation, Searches};
@@ -28,6 +30,7 @@ pub use self::process::{Entry, LoadError, Program};
 #[cfg(feature = "frontend")]
 pub(crate) use self::process::{MAX_LOADED_SIZE, is_text};
 use self::shell::Shells;
+use crate::devices::disk::Disks;
 use crate::host::{CodePage, Drives, Files, MemoryFiles};
 use crate::service::{Call, Outcome};
 
@@ -68,6 +71,7 @@ pub(crate) struct Dos {
     strategy: u8,
     xms: Xms,
     ems: Ems,
+    mscdex: Mscdex,
     /// The first program, and each child down to the one that is running.
     lineage: Vec<Psp>,
     last_ending: (Ending, u8),
@@ -78,9 +82,10 @@ pub(crate) struct Dos {
 }
 
 impl Dos {
-    pub(crate) fn new(options: Options) -> Self {
+    pub(crate) fn new(options: Options, disks: &Disks) -> Self {
         let Options { mut drives, environment, code_page, entry } = options;
         drives.0.entry('C').or_insert_with(|| Box::new(MemoryFiles::default()));
+        let mscdex = Mscdex::mount(disks, &mut drives);
         let (letter, own) =
             (('A'..='Z').rfind(|letter| !drives.0.contains_key(letter)).unwrap_or('Z'), MemoryFiles::default());
         own.insert(shell::NAME, &shell::stub());
@@ -102,6 +107,7 @@ impl Dos {
             strategy: arena::FIRST_FIT,
             xms: Xms::default(),
             ems: Ems::default(),
+            mscdex,
             lineage: Vec::new(),
             last_ending: (Ending::Normal, 0),
             last_error: None,
@@ -126,6 +132,8 @@ impl Dos {
             0x27 => self.stay_resident(call, call.cpu.dx().div_ceil(16), 0),
             0x28 => return Outcome::Polled,
             0x29 => self.fast_console_output(call),
+            0x2F if call.cpu.ah() == 0x15 || call.cpu.ax() == 0x1100 => return self.mscdex.multiplex(call),
+            cdrom::STRATEGY | cdrom::INTERRUPT => return self.mscdex.service(number, call),
             0x2F => self.multiplex(call),
             0x67 => self.ems.service(call),
             trap::AFTER_BREAK => self.after_break(call),

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::{message, signals};
 
+const WRONG_OPTIONS: u8 = 2;
 const TIMED_OUT: u8 = 124;
 const FAILED: u8 = 125;
 const FAULTED: u8 = 126;
@@ -23,6 +24,8 @@ pub(super) enum Ending {
     /// The user asked for the end, by `--seconds`, a hotkey or closing the window.
     Stopped,
     TimedOut(Duration),
+    /// The options do not go together, which only their files could show.
+    WrongOptions(String),
     /// jitdos itself could not start or go on.
     Failed(String),
     /// The program's file cannot be run as it is. `--watch` waits for a better one.
@@ -60,6 +63,7 @@ impl Ending {
     pub(super) fn message(&self) -> Option<String> {
         match self {
             Self::Failed(cause) | Self::Unloadable(cause) | Self::Faulted(cause) => Some(cause.clone()),
+            Self::WrongOptions(cause) => Some(cause.clone()),
             Self::TimedOut(limit) => Some(format!("gave up after {} s (--timeout)", limit.as_secs_f64())),
             Self::Exited(_) | Self::Stopped | Self::Signalled(_) | Self::PipeClosed => None,
         }
@@ -78,6 +82,7 @@ impl Ending {
         ExitCode::from(match self {
             Self::Exited(status) => status,
             Self::Stopped => 0,
+            Self::WrongOptions(_) => WRONG_OPTIONS,
             Self::TimedOut(_) => TIMED_OUT,
             Self::Failed(_) | Self::Unloadable(_) => FAILED,
             Self::Faulted(_) => FAULTED,

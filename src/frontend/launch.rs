@@ -12,17 +12,17 @@ use jitdos_jit::{Compilation, FpuMode, Model, Observer};
 use super::assembler::{self, Listing};
 use super::card::{self, Card};
 use super::derived::{self, Derived};
+use super::disks::{self, Images, Kind};
 use super::drives::{Mounts, find_program};
 use super::ending::Ending;
 use super::host_file;
 use super::options::{Cpu, Demo, Fpu, Options, System};
+use crate::devices::disk::{Disk, DiskId};
 use crate::dos::{self, Entry, Program};
 use crate::host::Console;
 use crate::link;
-use crate::machine::{Config, Machine, Speed};
+use crate::machine::{Config, Machine, Rom, RomError, Speed};
 
-/// More than any floppy holds, so that a larger file is refused without being read.
-const DISK_READ_LIMIT: u64 = 4 << 20;
 /// Where Linux distributions and Homebrew put their General MIDI SoundFont.
 const SOUNDFONT_FOLDERS: [&str; 4] =
     ["/usr/share/sounds/sf2", "/usr/share/soundfonts", "/usr/local/share/soundfonts", "/opt/homebrew/share/soundfonts"];
@@ -33,14 +33,16 @@ enum Source<'a> {
     File(PathBuf),
     /// Assembly source, or a card.
     Derived(PathBuf),
-    Disk(&'a Path),
+    Disk(PathBuf),
+    Rom(PathBuf),
     Bytes(&'static str, &'a [u8]),
 }
 
 /// A program that has been read.
 pub(super) enum Guest {
     Program(Program),
-    Disk(Vec<u8>),
+    Drive(DiskId),
+    Rom,
 }
 
 /// Makes the machines of one command.
@@ -48,6 +50,9 @@ pub(super) struct Launcher<'a> {
     options: &'a Options,
     source: Source<'a>,
     mounts: Mounts,
+    /// The disks and the ROM, as they were last read.
+    pub(super) images: Images,
+    rom: Option<Rom>,
     /// Who hears of compiled code.
     pub(super) observer: Option<Observer>,
     /// The program's length in bytes, when it was last read.
@@ -63,10 +68,12 @@ impl<'a> Launcher<'a> {
         let program = &options.program;
         let source = if let Some(typed) = program.command.first() {
             let path = find_program(Path::new(typed)).map_err(Ending::failed)?;
-            if derived::is_origin(&path) { Source::Derived(path) } else { Source::File(path) }
+            if derived::is_origin(&path) { Source::Derived(path) } else if disks::is_image(&path) { Source::Disk(path) } else { Source::File(path) }
         } else if let Some(path) = &program.boot {
             fs::metadata(path).map_err(|error| Ending::Failed(format!("cannot boot {}: {error}", path.display())))?;
-            if derived::is_origin(path) { Source::Derived(path.clone()) } else { Source::Disk(path) }
+            if derived::is_origin(path) { Source::Derived(path.clone()) } else { Source::Disk(path.clone()) }
+        } else if let Some(path) = &program.rom {
+            Source::Rom(path.clone())
         } else if let Some(bytes) = &program.hex {
             Source::Bytes("hex", bytes)
         } else if program.demo == Some(Demo::Tunnel) {
@@ -75,28 +82,35 @@ impl<'a> Launcher<'a> {
             Source::Bytes("snake", include_bytes!("../../demos/snake.com"))
         };
         match source {
-            Source::Derived(_) if program.save_disk => {
+            Source::Derived(_) if program.save_disk && program.disk.is_empty() => {
                 return Err(Ending::failed("--save-disk needs a disk image: make one with --keep FILE.img"));
             }
-            Source::File(_) | Source::Disk(_) | Source::Bytes(..) if options.workbench.keep.is_some() => {
+            Source::File(_) | Source::Disk(_) | Source::Rom(_) | Source::Bytes(..) if options.workbench.keep.is_some() => {
                 return Err(Ending::failed("--keep saves a program that is assembled, or read from a card"));
             }
             _ => {}
         }
+        check_disk_options(options, matches!(source, Source::Disk(_)))?;
         if let Some(path) = &options.view.soundfont {
             check_soundfont(path)?;
         }
         let mounts = Mounts::new(&options.dos.drive, options.dos.read_only).map_err(Ending::failed)?;
-        Ok(Self { options, source, mounts, observer: None, size: None, listing: None, card: None })
+        Ok(Self { options, source, mounts, images: Images::default(), rom: None, observer: None, size: None, listing: None, card: None })
     }
 
     /// The file that the user named, if any.
     pub(super) fn path(&self) -> Option<&Path> {
         match &self.source {
             Source::File(path) | Source::Derived(path) => Some(path),
-            Source::Disk(path) => Some(path),
+            Source::Disk(path) | Source::Rom(path) => Some(path),
             Source::Bytes(..) => None,
         }
+    }
+
+    /// The images that the user named, and that `--save-disk` would replace.
+    pub(super) fn disk_paths(&self) -> impl Iterator<Item = &Path> {
+        let booted = self.path().filter(|_| matches!(self.source, Source::Disk(_)));
+        booted.into_iter().chain(self.options.program.disk.iter().map(PathBuf::as_path))
     }
 
     /// Every file that the program is made from.
@@ -130,6 +144,15 @@ impl<'a> Launcher<'a> {
         if let Some(file) = self.plain_file_for_card()? {
             self.card = self.card_of(&file)?;
         }
+        let mut images = Images::default();
+        let guest = self.read_guest(&mut images)?;
+        // The disk to boot has gone first, and so into the first drive of its kind.
+        images.attach(&self.options.program)?;
+        self.images = images;
+        Ok(guest)
+    }
+
+    fn read_guest(&mut self, images: &mut Images) -> Result<Guest, Ending> {
         let (program, size) = match &self.source {
             Source::File(path) => {
                 let program = self.mounts.program(path).map_err(|error| Ending::Unloadable(error.to_string()))?;
@@ -142,21 +165,20 @@ impl<'a> Launcher<'a> {
                 self.card = self.card_of(&derived.file)?;
                 if let Some(image) = disk {
                     self.size = Some(size);
-                    return Ok(Guest::Disk(image));
+                    let disk = Disk::new(image).and_then(|disk| images.disks.insert(disk));
+ return disk.map(Guest::Drive).map_err(|error| self.unloadable(error));
                 }
                 (Program::from_bytes(derived.file.bytes), size)
             }
             Source::Bytes(_, bytes) => (Program::from_bytes(bytes.to_vec()), bytes.len() as u64),
             Source::Disk(path) => {
-                let image = host_file::read(path, DISK_READ_LIMIT as usize)
-                    .map_err(|error| Ending::cannot_read(path, error))?;
-                self.size = Some(image.len() as u64);
-                if let Some(size) =
-                    fs::metadata(path).ok().map(|file| file.len()).filter(|&size| size > DISK_READ_LIMIT)
-                {
-                    return Err(self.unloadable(crate::BootError::Size(size as usize)));
-                }
-                return Ok(Guest::Disk(image));
+                let disk = images.insert(path, Kind::Any)?;
+                self.size = Some(images.disks[disk].changed_size());
+                return Ok(Guest::Drive(disk));
+            }
+            Source::Rom(path) => {
+                self.rom = Some(self.read_rom(path)?);
+                return Ok(Guest::Rom);
             }
         };
         let program = program.map_err(|error| self.unloadable(error))?;
@@ -172,6 +194,7 @@ impl<'a> Launcher<'a> {
         match (&self.source, self.path().filter(|_| self.options.capture.card.is_some())) {
             (Source::Bytes(name, bytes), _) => Ok(Some(derived::named(Path::new(name), bytes.to_vec(), false))),
             (Source::Derived(_), _) | (_, None) => Ok(None),
+            (Source::Rom(_), _) => Err(self.unloadable("a card cannot hold a ROM")),
             (_, Some(path)) if is_batch(path) || host_file::is_device(path) => {
                 Err(self.unloadable("a card holds one .COM, .EXE or boot file, and not a batch file or a pipe"))
             }
@@ -187,6 +210,12 @@ impl<'a> Launcher<'a> {
         let capture = &self.options.capture;
         let card = capture.card.as_ref().map(|_| Card::new(file.clone(), capture.player_url.as_deref()));
         card.transpose().map_err(|cause| self.unloadable(cause))
+    }
+
+    fn read_rom(&self, path: &Path) -> Result<Rom, Ending> {
+        let bytes = host_file::read(path, Rom::MAX_SIZE as usize + 1).map_err(|error| Ending::cannot_read(path, error))?;
+        let size = fs::metadata(path).map_or(0, |file| file.len());
+        Rom::new(bytes).map_err(|RomError(read)| self.unloadable(RomError(size.max(read))))
     }
 
     /// The entry state that the user chose.
@@ -208,6 +237,9 @@ impl<'a> Launcher<'a> {
             at_arrows: view.at_arrows,
             sound: capture.wav.is_some() || workbench.check || !(view.headless || view.mute),
             soundfont: Some(Box::new(move || read_soundfont(soundfont))),
+            disks: self.images.disks.clone(),
+            serial: self.options.pc.serial.is_some(),
+            rom: self.rom.clone(),
             ..Config::default()
         };
         if !self.options.has_fixed_date() {
@@ -221,7 +253,8 @@ impl<'a> Launcher<'a> {
     pub(super) fn load(&self, machine: &mut Machine, guest: &Guest) -> Result<(), Ending> {
         match guest {
             Guest::Program(program) => machine.load(program).map_err(|error| self.unloadable(error)),
-            Guest::Disk(image) => machine.boot(image).map_err(|error| self.unloadable(error)),
+            Guest::Drive(disk) => machine.boot_from(*disk).map_err(|error| self.unloadable(error)),
+            Guest::Rom => Ok(()),
         }
     }
 
@@ -250,6 +283,20 @@ impl<'a> Launcher<'a> {
         engine.observer = self.observer.clone();
         engine
     }
+}
+
+fn check_disk_options(options: &Options, boots: bool) -> Result<(), Ending> {
+    let program = &options.program;
+    let complaints = [
+        (program.save_disk && !boots && program.disk.is_empty(), "--save-disk needs a disk, to boot or from --disk"),
+        (boots && program.command.len() > 1, "a disk image takes no arguments: put jitdos's options before it"),
+        (boots && options.workbench.check, "--check is for DOS programs, and this is a disk image"),
+        (options.has_serial_console() && options.view.terminal, "--serial - and --terminal cannot share the terminal"),
+    ];
+    complaints
+        .into_iter()
+        .find(|&(applies, _)| applies)
+        .map_or(Ok(()), |(_, text)| Err(Ending::WrongOptions(text.into())))
 }
 
 /// The font itself is only read at the first note, but a wrong name should not wait for that.

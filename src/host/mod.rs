@@ -6,6 +6,7 @@
 mod code_page;
 mod console;
 mod files;
+mod image;
 mod memory_files;
 mod stdio;
 
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use code_page::CodePage;
 pub use console::{Console, Input, MemoryConsole, Stream};
 pub use files::{Access, Drives, File, FileTime, Files, Metadata};
+pub use image::Image;
 pub use memory_files::MemoryFiles;
 pub(crate) use stdio::Stdio;
 

@@ -11,10 +11,11 @@ use super::auto::Habits;
 use super::fault::{self, Cause};
 use super::idle::Polls;
 use super::typing::Typist;
-use crate::bios::disk::Floppy;
 use crate::bios::mouse::Mouse;
 use crate::bios::{Bios, keyboard, rom, video};
 use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
+use crate::devices::disk::{BootError, DiskId};
+use crate::devices::uart::Uart;
 use crate::devices::vga::Vga;
 use crate::devices::{Devices, KEYBOARD_DATA};
 use crate::dos::{self, Dos, LoadError, Program};
@@ -52,6 +53,8 @@ pub(super) struct Board {
     pub(super) mouse: Mouse,
     dos: Dos,
     has_dos: bool,
+    /// Whether a ROM has taken the BIOS's place.
+    pub(super) has_rom: bool,
     pub(super) keys_may_come: bool,
     /// Whether keys will come once the program needs a screen, because it will be given one.
     pub(super) screen_brings_keys: bool,
@@ -102,8 +105,9 @@ impl Board {
             stdio: Stdio::new(console),
             bios: Bios::default(),
             mouse: Mouse::default(),
-            dos: Dos::new(dos),
+            dos: Dos::new(dos, &config.disks),
             has_dos: false,
+            has_rom: config.rom.is_some(),
             keys_may_come: true,
             screen_brings_keys: false,
             typist: Typist::default(),
@@ -116,9 +120,12 @@ impl Board {
             is_interrupting: false,
             services_left: SERVICES_IN_A_SLICE,
         };
-        let mut call = call!(board, cpu, memory, 0);
-        Bios::install(&mut call, has_fpu);
-        board.mouse = Mouse::install(&mut call);
+        board.devices.disks = config.disks;
+        board.devices.uart = (config.serial || board.has_rom).then(Uart::new);
+        match config.rom {
+            Some(rom) => rom.install(has_fpu, &mut call!(board, cpu, memory, 0)),
+            None => board.mouse = board.bios.install(has_fpu, &mut call!(board, cpu, memory, 0)),
+        }
         board.devices.vga.delay = 0;
         board
     }
@@ -129,10 +136,31 @@ impl Board {
         Ok(())
     }
 
-    pub(super) fn boot(&mut self, floppy: Floppy, cpu: &mut Cpu, memory: &mut Memory) {
-        floppy.boot(cpu, memory);
-        self.bios.floppy = Some(floppy);
+    pub(super) fn boot(
+        &mut self,
+        disk: DiskId,
+        cpu: &mut Cpu,
+        memory: &mut Memory,
+        cycles: u64,
+    ) -> Result<(), BootError> {
+        self.bios.boot(disk, &mut call!(self, cpu, memory, cycles))?;
         self.notices.need_screen();
+        Ok(())
+    }
+
+    /// Does what follows a reset of the CPU.
+    pub(super) fn after_reset(&mut self, cpu: &mut Cpu, memory: &mut Memory, cycles: u64) {
+        self.wait = None;
+        let call = &mut call!(self, cpu, memory, cycles);
+        if self.has_rom {
+            call.devices.reset(call.now, call.memory, call.notices);
+            return super::rom::enter(call);
+        }
+        self.end = match self.bios.after_reset(&mut self.mouse, call) {
+            Outcome::Exit(status) => Some(End::Exit(status)),
+            Outcome::Fault(reason) => Some(End::Fault(Cause::in_call(&reason, cpu, memory))),
+            _ => None,
+        };
     }
 
     /// Brings the devices up to `now` before a run of the engine, and gives the time at which that run must end.
@@ -173,7 +201,8 @@ impl Board {
 
     fn stop_if_plans_changed(&mut self, io: &mut Io) {
         let devices = &self.devices;
-        if devices.deadline() < self.deadline || devices.pic.is_pending() != self.is_interrupting || devices.stall > 0 {
+        let must_wait = devices.stall > 0 || devices.request.is_some();
+        if devices.deadline() < self.deadline || devices.pic.is_pending() != self.is_interrupting || must_wait {
             io.stop();
         }
     }
@@ -233,14 +262,26 @@ impl Board {
         self.stop_if_plans_changed(io);
     }
 
-    /// The devices are a byte wide, so a wider access reaches consecutive ports.
+    /// Most devices are a byte wide, so a wider access reaches consecutive ports.
     #[inline(never)]
     fn input_wide(&mut self, port: u16, width: Width, io: &mut Io) -> u32 {
+        if Devices::is_wide(port, width) {
+            let now = self.catch_up(io);
+            let value = self.devices.input_wide(port, width, now);
+            self.polls.has_effect = true;
+            self.stop_if_plans_changed(io);
+            return value;
+        }
         (0..width as u16).map(|byte| u32::from(self.input_byte(port.wrapping_add(byte), io)) << (8 * byte)).sum()
     }
 
     #[inline(never)]
     fn output_wide(&mut self, port: u16, width: Width, value: u32, io: &mut Io) {
+        if Devices::is_wide(port, width) {
+            let now = self.catch_up(io);
+            self.devices.output_wide(port, width, value, now, io.memory);
+            return self.stop_if_plans_changed(io);
+        }
         for (byte, value) in (0..width as u16).zip(value.to_le_bytes()) {
             self.output_byte(port.wrapping_add(byte), value, io);
         }
@@ -291,7 +332,7 @@ impl Board {
     }
 
     pub(super) fn needs_screen(&self, memory: &Memory) -> bool {
-        self.notices.screen_needed() || keyboard::is_hooked(memory) || self.devices.vga.text_was_written(memory)
+        self.notices.screen_needed() || keyboard::is_hooked(memory) && !self.has_rom || self.devices.vga.text_was_written(memory)
     }
 
     fn expects_keys(&self, memory: &Memory) -> bool {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use jiff::civil::{DateTime, datetime};
 
+use super::rom::Rom;
+use crate::devices::disk::Disks;
 use crate::devices::sound::SoundFontSource;
 
 /// Gives real time, in nanoseconds since the PC was switched on.
@@ -48,6 +50,12 @@ pub struct Config {
     pub sound: bool,
     /// Asked at the first MIDI message for the bytes of a SoundFont, or for a warning that says why there is none.
     pub soundfont: Option<SoundFontSource>,
+    /// The floppies, hard disks and CD-ROMs. DOS gives each CD a letter, from D:.
+    pub disks: Disks,
+    /// Whether a DOS program finds a serial port, COM1. A machine that is booted always has one.
+    pub serial: bool,
+    /// What to run in place of the BIOS. Such a machine is neither loaded nor booted.
+    pub rom: Option<Rom>,
     /// The date and time when the PC is switched on.
     pub(crate) start: DateTime,
 }
@@ -60,6 +68,9 @@ impl Default for Config {
             at_arrows: false,
             sound: false,
             soundfont: None,
+            disks: Disks::default(),
+            serial: false,
+            rom: None,
             start: datetime(2000, 1, 1, 12, 0, 0, 0),
         }
     }

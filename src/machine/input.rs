@@ -110,6 +110,7 @@ impl Machine {
     /// Moves the mouse to a place given as fractions, from 0 to 1, of the picture's width and height.
     pub fn move_mouse(&mut self, x: f32, y: f32) {
         self.board.habits.game.note_input();
+        self.roll_mouse_to([x, y]);
         if self.board.mouse.move_to(x, y, &mut self.board.devices.vga) {
             self.board.devices.pic.raise(MOUSE_IRQ);
         }
@@ -118,6 +119,7 @@ impl Machine {
     /// Moves a captured mouse, which has no place, by fractions of the picture's width and height.
     pub fn move_mouse_by(&mut self, x: f32, y: f32) {
         self.board.habits.game.note_input();
+        self.roll_mouse_by([x, y]);
         if self.board.mouse.move_by(x, y, &mut self.board.devices.vga) {
             self.board.devices.pic.raise(MOUSE_IRQ);
         }
@@ -125,11 +127,13 @@ impl Machine {
 
     /// Whether the program steers by the mouse's movements and shows no pointer, so that the host should capture it.
     pub fn wants_mouse_captured(&self) -> bool {
-        self.board.mouse.steers(&self.board.devices.vga)
+        self.board.mouse.steers(&self.board.devices.vga) || self.board.devices.keyboard.mouse.is_in_use()
     }
 
     /// Presses or releases a button of the mouse.
     pub fn set_mouse_button(&mut self, button: MouseButton, is_down: bool) {
+        let now = self.now();
+        self.board.devices.keyboard.mouse.set_button(button as u8, is_down, now);
         if self.board.mouse.set_button(button, is_down) {
             self.board.devices.pic.raise(MOUSE_IRQ);
         }

@@ -4,6 +4,8 @@
 //! on the PC's time at which each input came: not on the engine, nor on how the run is cut into slices.
 
 mod auto;
+mod attachments;
+mod ball;
 mod board;
 mod config;
 mod disassembly;
@@ -12,6 +14,7 @@ mod governor;
 mod idle;
 mod input;
 mod monitor;
+mod rom;
 mod run;
 mod typing;
 
@@ -22,6 +25,7 @@ use jitdos_jit::{Engine, FpuMode};
 
 pub use self::auto::Restraint;
 use self::auto::StepLimit;
+use self::ball::Ball;
 use self::board::Board;
 pub use self::config::{Config, Speed};
 #[cfg(feature = "frontend")]
@@ -31,8 +35,8 @@ use self::governor::Governor;
 use self::idle::Prober;
 #[cfg(feature = "frontend")]
 pub(crate) use self::monitor::Monitor;
-use crate::bios::disk::{BootError, Floppy};
-use crate::bios::rom;
+pub use self::rom::{Rom, RomError};
+use crate::bios;
 use crate::clock::{MILLISECOND, Pace, Time};
 pub use crate::devices::joystick::Joystick;
 pub use crate::devices::key::Key;
@@ -64,6 +68,7 @@ pub struct Machine {
     /// Absent at [`Speed::Fixed`].
     governor: Option<Governor>,
     prober: Prober,
+    ball: Ball,
     /// How the program ended. From then on the PC's time stands still.
     ending: Option<Status>,
 }
@@ -78,12 +83,13 @@ impl Machine {
 
     /// A machine with the given drives, environment and standard streams.
     pub fn with_host(mut config: Config, dos: dos::Options, console: Box<dyn Console>) -> Self {
-        config.engine.services = rom::SERVICE_AREA;
+        config.engine.services = if config.rom.is_some() { 0..0 } else { bios::rom::SERVICE_AREA };
         let mut engine = Engine::new(config.engine.clone());
         let (speed, has_fpu) = (config.speed.clone(), config.engine.fpu != FpuMode::None);
         let (cpu, memory) = engine.parts();
         let board = Board::new(config, has_fpu, dos, console, cpu, memory);
-        let mut machine = Self { engine, board, governor: None, prober: Prober::default(), ending: None };
+        let mut machine =
+            Self { engine, board, governor: None, prober: Prober::default(), ball: Ball::default(), ending: None };
         machine.set_speed(speed);
         machine
     }
@@ -95,21 +101,6 @@ impl Machine {
     pub fn load(&mut self, program: &Program) -> Result<(), LoadError> {
         let (cpu, memory) = self.engine.parts();
         self.board.load(program, cpu, memory)
-    }
-
-    /// Puts a boot sector or a floppy image in drive A:, and leaves the CPU at its first instruction. There is no DOS.
-    ///
-    /// # Errors
-    /// If the image has an unknown size or no boot signature.
-    pub fn boot(&mut self, image: &[u8]) -> Result<(), BootError> {
-        let (cpu, memory) = self.engine.parts();
-        self.board.boot(Floppy::new(image)?, cpu, memory);
-        Ok(())
-    }
-
-    /// The booted image as it is now, if the guest has written to it.
-    pub fn changed_disk(&self) -> Option<&[u8]> {
-        self.board.bios.floppy.as_ref()?.changed()
     }
 
     /// Whether an address leads to the VGA's planes, and not to a byte of RAM.
@@ -170,6 +161,9 @@ impl Machine {
     pub fn take_warnings(&mut self) -> Vec<String> {
         let mut warnings = self.board.notices.take_warnings();
         warnings.extend(self.engine.take_warning());
+        warnings.extend(self.board.devices.disks.take_warnings());
+        let codes = self.board.devices.post_codes.iter_mut().flat_map(|codes| codes.take());
+        warnings.extend(codes.map(|code| format!("POST code {code:02X}h")));
         warnings
     }
 

@@ -13,6 +13,7 @@ use super::idle::Spin;
 use super::monitor::{Monitor, Monitored};
 use super::{Machine, Status};
 use crate::clock::{NEVER, SECOND, Time};
+use crate::devices::power::Request;
 
 /// The most time that passes in one go, which keeps counts of cycles far from overflow.
 const LONGEST_STRIDE: Time = SECOND;
@@ -133,6 +134,7 @@ impl Machine {
         if stall > 0 {
             self.engine.skip(self.board.clock.cycles(self.now() + stall).saturating_sub(self.engine.cycles()));
         }
+        self.obey_request();
         if let Some(end) = self.board.end.take() {
             return Some(self.finish(end));
         }
@@ -140,6 +142,20 @@ impl Machine {
             Exit::ProtectedMode => Some(self.finish(End::Fault(Cause::protected_mode(self.engine.cpu())))),
             Exit::Breakpoint => Some(Status::Breakpoint),
             _ => spin.and_then(|spin| self.pass_time(event.min(spin.until), slice.until, Some(spin))),
+        }
+    }
+
+    fn obey_request(&mut self) {
+        match self.board.devices.request {
+            Some(Request::PowerOff) => self.board.end = Some(End::Exit(0)),
+            Some(Request::Reset) => {
+                self.board.devices.request = None;
+                let cycles = self.engine.cycles();
+                let (cpu, memory) = self.engine.parts();
+                cpu.set_flags(0);
+                self.board.after_reset(cpu, memory, cycles);
+            }
+            None => {}
         }
     }
 

@@ -29,7 +29,11 @@ impl Dos {
                 call.cpu.set_al(if ready { READY } else { 0 });
             }
             0x07 => self.check_handle(call).map(|()| call.cpu.set_al(READY))?,
-            // Every drive is fixed, local, and has one letter.
+            // Programs know a CD-ROM as a drive that is remote.
+            0x09 if self.fs.numbered_drive(call.cpu.bl()).is_ok_and(|drive| self.mscdex.has_drive(drive)) => {
+                call.cpu.set_dx(0x1000)
+            }
+            // Every other drive is fixed, local, and has one letter.
             0x08 => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_ax(1))?,
             0x09 => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_dx(0x0802))?,
             0x0A => self.check_handle(call).map(|()| call.cpu.set_dx(0))?,

@@ -25,6 +25,7 @@ impl Dos {
     pub(crate) fn load(&mut self, program: &Program, cpu: &mut Cpu, memory: &mut Memory) -> Result<(), LoadError> {
         let launch = self.first_launch(program)?;
         layout::install(memory);
+        self.mscdex.install(memory);
         country::install(memory, self.code_page);
         arena::reset(memory);
         let loaded =

@@ -42,6 +42,8 @@ struct State {
     output_goes_to: Stream,
     /// The terminal shows the PC's screen, so the console must leave it alone.
     terminal_is_taken: bool,
+    /// Standard input goes to the serial port.
+    input_is_taken: bool,
     output: Vec<u8>,
     /// The stream that all of `output` is for.
     buffered: Stream,
@@ -60,6 +62,7 @@ impl HostConsole {
             code_page,
             output_goes_to: if stdout_is_taken { Stream::Error } else { Stream::Output },
             terminal_is_taken: false,
+            input_is_taken: false,
             output: Vec::new(),
             buffered: Stream::Output,
             after_escape: false,
@@ -78,6 +81,11 @@ impl HostConsole {
     /// Stops reading and writing the terminal, which is about to show the PC's screen.
     pub(super) fn give_up_terminal(&self) {
         self.state().terminal_is_taken = true;
+    }
+
+    /// Leaves standard input to the serial port.
+    pub(super) fn give_up_input(&self) {
+        self.state().input_is_taken = true;
     }
 
     /// Writes what the program printed, and says whether it looked for input in vain.
@@ -157,7 +165,7 @@ impl Console for HostConsole {
 
     fn read(&mut self, buffer: &mut [u8]) -> Input<usize> {
         let mut state = self.state();
-        if state.starved {
+        if state.starved || state.input_is_taken {
             return Input::Pending;
         }
         let input = if self.is_terminal(Stream::Input) { state.read_keys(buffer) } else { tty::read(buffer) };

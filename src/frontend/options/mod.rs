@@ -60,9 +60,9 @@ pub(super) struct Options {
 }
 
 #[derive(Debug, Args)]
-#[command(group = ArgGroup::new("source").args(["command", "hex", "demo", "boot"]))]
+#[command(group = ArgGroup::new("source").args(["command", "hex", "demo", "boot", "rom"]))]
 pub(super) struct ProgramOptions {
-    /// A .COM, .EXE, .BAT or .asm file or a picture of a card, in any letter case, and then its own arguments
+    /// A .COM, .EXE, .BAT or .asm file, a disk image or a picture of a card, in any letter case, and then its own arguments
     #[arg(value_name = "PROGRAM", trailing_var_arg = true, value_hint = ValueHint::FilePath)]
     pub(super) command: Vec<OsString>,
     /// Run these bytes as a .COM file; spaces, commas, 0x, h and the output of xxd, hexdump and od are all fine
@@ -70,16 +70,25 @@ pub(super) struct ProgramOptions {
     pub(super) hex: Option<Box<[u8]>>,
     /// The command line for a --hex program
     #[arg(long, value_name = "TEXT", requires = "hex", allow_hyphen_values = true)]
-    #[arg(conflicts_with_all = ["command", "demo", "boot"])]
+    #[arg(conflicts_with_all = ["command", "demo", "boot", "rom"])]
     pub(super) args: Option<String>,
     /// Run a built-in program
     #[arg(long, value_name = "NAME", ignore_case = true)]
     pub(super) demo: Option<Demo>,
-    /// Boot a 512-byte sector or a floppy image, or the .asm file that makes one
+    /// Boot a 512-byte sector, the image of a floppy, a hard disk or a CD, or the .asm file that makes one
     #[arg(long, value_name = "FILE")]
     pub(super) boot: Option<PathBuf>,
-    /// Save what the booted program wrote to its disk
-    #[arg(long, requires = "boot", conflicts_with_all = ["command", "hex", "demo", "read_only", "watch", "check"])]
+    /// Start at the reset vector with this file, of up to 256 KiB, in place of the BIOS
+    #[arg(long, value_name = "FILE", conflicts_with = "check")]
+    pub(super) rom: Option<PathBuf>,
+    /// Attach the image of a hard disk or a floppy
+    #[arg(long, value_name = "FILE")]
+    pub(super) disk: Vec<PathBuf>,
+    /// Attach an ISO image; DOS programs find it at D:
+    #[arg(long, value_name = "FILE")]
+    pub(super) cdrom: Vec<PathBuf>,
+    /// At the end, save what was written to the disks; until then their files are never changed
+    #[arg(long, conflicts_with_all = ["read_only", "watch", "check"])]
     pub(super) save_disk: bool,
 }
 
@@ -98,6 +107,10 @@ pub(super) struct PcOptions {
     #[arg(long, value_name = "N", conflicts_with = "speed")]
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(values::MAX_CYCLES)))]
     cycles: Option<u32>,
+    /// Write COM1's output; - joins COM1 to stdin and stdout
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    #[arg(conflicts_with = "check")]
+    pub(super) serial: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]
@@ -320,19 +333,23 @@ impl Options {
 
     /// What to say to somebody who named no program.
     pub(super) fn greeting(&self) -> Option<&'static str> {
-        let ProgramOptions { command, hex, demo, boot, .. } = &self.program;
-        let is_unnamed = command.is_empty() && hex.is_none() && demo.is_none() && boot.is_none();
+        let ProgramOptions { command, hex, demo, boot, rom, .. } = &self.program;
+        let is_unnamed = command.is_empty() && hex.is_none() && demo.is_none() && boot.is_none() && rom.is_none();
         is_unnamed.then_some("no program was given, so here is a snake (arrow keys, Esc). For help: jitdos --help")
     }
 
-    /// Every file that the run may write, `-` included.
+    /// Whether COM1 has the standard streams.
+    pub(super) fn has_serial_console(&self) -> bool {
+        self.pc.serial.as_deref() == Some(Path::new("-"))
+    }
+
+    /// Every file but the disks that the run may write, `-` included.
     pub(super) fn outputs(&self) -> Vec<&Path> {
         let (capture, workbench) = (&self.capture, &self.workbench);
         let captures = [&capture.screenshot, &capture.screen_text, &capture.record, &capture.raw_video, &capture.wav];
-        let logs = [&workbench.trace, &workbench.trace_calls, &self.performance.dump_regions];
+        let logs = [&workbench.trace, &workbench.trace_calls, &self.performance.dump_regions, &self.pc.serial];
         let programs = [&capture.card, &workbench.keep];
-        let disk = self.program.boot.as_deref().filter(|_| self.program.save_disk);
-        captures.into_iter().chain(logs).chain(programs).filter_map(Option::as_deref).chain(disk).collect()
+        captures.into_iter().chain(logs).chain(programs).filter_map(Option::as_deref).collect()
     }
 
     /// What to print in place of running anything.

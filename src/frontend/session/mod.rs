@@ -11,7 +11,7 @@ mod script;
 mod speed;
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use self::controls::Controls;
@@ -24,6 +24,7 @@ use super::debug::{self, Debugger, Probe};
 use super::ending::Ending;
 use super::launch::Launcher;
 use super::options::Options;
+use super::serial::SerialLine;
 use super::speakers::Speakers;
 use super::terminal::Terminal;
 use super::view::{Request, View};
@@ -57,6 +58,9 @@ pub(super) struct Session<'a> {
     launcher: Launcher<'a>,
     probe: Probe,
     console: HostConsole,
+    serial: Option<SerialLine>,
+    /// No screen is wanted, or there is no display and the serial console has the terminal.
+    is_unseen: bool,
     pacer: Pacer,
     /// The PC's time that earlier starts of the program took.
     origin: Time,
@@ -92,9 +96,11 @@ impl<'a> Session<'a> {
     /// Checks all that can be checked, and only then touches the output files.
     fn open(options: &'a Options) -> Result<Self, Ending> {
         let mut launcher = Launcher::new(options)?;
-        let program = launcher.path().filter(|_| !options.program.save_disk);
-        let inputs: Vec<&Path> = program.into_iter().chain(options.view.soundfont.as_deref()).collect();
-        capture::check_outputs(&options.outputs(), &inputs)?;
+        let saved: Vec<&Path> = launcher.disk_paths().filter(|_| options.program.save_disk).collect();
+        let named = options.program.cdrom.iter().chain(&options.view.soundfont).map(PathBuf::as_path);
+        let kept = launcher.path().into_iter().chain(launcher.disk_paths()).filter(|path| !saved.contains(path));
+        let inputs: Vec<&Path> = kept.chain(named).collect();
+        capture::check_outputs(&[options.outputs(), saved].concat(), &inputs)?;
         if options.view.terminal && !io::stdout().is_terminal() {
             return Err(Ending::failed("--terminal needs a terminal on standard output"));
         }
@@ -109,6 +115,9 @@ impl<'a> Session<'a> {
         let is_stdout = |path: &Path| path == Path::new(capture::STDOUT);
         let console =
             HostConsole::new(options.dos.code_page, options.capture.raw_video.as_deref().is_some_and(is_stdout));
+        if options.has_serial_console() {
+            console.give_up_input();
+        }
         let remembered = Self::can_show(options).then(|| speed::recall(options, &launcher)).flatten();
         let pacer = Pacer::new(remembered.unwrap_or(options.speed()), options.view.headless);
         let mut machine = launcher.machine(pacer.for_machine(), launcher.entry(), Box::new(console.clone()));
@@ -122,6 +131,8 @@ impl<'a> Session<'a> {
             launcher,
             probe: Probe::new(machine, &options.workbench)?,
             console,
+            serial: options.pc.serial.as_deref().map(SerialLine::open).transpose()?,
+            is_unseen: options.view.headless,
             pacer,
             origin: 0,
             script: Script::new(options),
@@ -191,6 +202,7 @@ impl<'a> Session<'a> {
             let can_draw_here = !view.window && io::stdout().is_terminal();
             match Window::open(&self.title()) {
                 Ok(window) => return window.serve(|view| self.run_with(view)),
+                Err(_) if self.options.has_serial_console() && !view.window => return self.run_unseen(),
                 Err(_) if can_draw_here => {}
                 Err(cause) => {
                     return Ending::Failed(format!("there is no display for a window ({cause}): {NO_DISPLAY_ADVICE}"));
@@ -200,6 +212,15 @@ impl<'a> Session<'a> {
         self.console.give_up_terminal();
         self.display.is_terminal = true;
         Terminal::open().map_or_else(|ending| ending, |terminal| self.run_with(Box::new(terminal)))
+    }
+
+    fn run_unseen(&mut self) -> Ending {
+        self.is_unseen = true;
+        loop {
+            if let Break::End(ending) = self.turn_until_break() {
+                return ending;
+            }
+        }
     }
 
     fn run_with(&mut self, view: Box<dyn View>) -> Ending {
@@ -225,9 +246,10 @@ impl<'a> Session<'a> {
     }
 
     fn turn(&mut self) -> Result<(), Break> {
-        self.breaks.check(self.display.view.is_none() && self.ended.is_none() && self.debugger.is_none())?;
+        let has_console = self.display.view.is_none() || self.options.has_serial_console();
+        self.breaks.check(has_console && self.ended.is_none() && self.debugger.is_none())?;
         let asked = self.options.view.window || self.options.view.terminal;
-        if self.display.view.is_none() && !self.options.view.headless && (asked || self.has_use_for_screen()) {
+        if self.display.view.is_none() && !self.is_unseen && (asked || self.has_use_for_screen()) {
             return Err(Break::NeedsScreen);
         }
         if self.watcher.as_mut().is_some_and(Watcher::has_changed) {
@@ -293,7 +315,10 @@ impl<'a> Session<'a> {
 
     /// Passes on all that the slice produced, and says whether the program wants console input.
     fn collect_output(&mut self) -> Result<bool, Ending> {
-        let wants_input = self.console.end_slice()?;
+        let mut wants_input = self.console.end_slice()?;
+        if let Some(serial) = &mut self.serial {
+            wants_input |= serial.exchange(&mut self.probe.machine)?;
+        }
         self.probe.machine.take_warnings().into_iter().for_each(message::say);
         while let Some(sound) = self.probe.machine.take_sound() {
             self.captures.add_sound(&sound, self.origin)?;
@@ -320,6 +345,7 @@ impl<'a> Session<'a> {
     fn linger(&mut self, is_held: bool) -> Result<(), Ending> {
         let Some((ending, since)) = self.ended.clone() else { return Ok(()) };
         let is_on_show = self.display.view.is_some() && (ending.message().is_some() || self.has_picture());
+        let is_on_show = is_on_show && !self.probe.machine.is_switched_off();
         let stays = (is_held || is_on_show || self.watcher.is_some()) && !matches!(ending, Ending::Signalled(_));
         let has_time = since.elapsed().as_nanos() < self.stop_time().saturating_sub(self.now()).into();
         if stays && has_time { Ok(()) } else { Err(ending) }
@@ -359,8 +385,7 @@ impl<'a> Session<'a> {
     }
 
     fn save_disk(&self) -> Result<(), Ending> {
-        let changed = self.probe.machine.changed_disk().filter(|_| self.options.program.save_disk);
-        changed.zip(self.launcher.path()).map_or(Ok(()), |(image, path)| capture::replace(path, image))
+        if self.options.program.save_disk { self.launcher.images.save(self.probe.machine.disks()) } else { Ok(()) }
     }
 
     /// Completes the files and reports, and gives the ending that decides the exit status.

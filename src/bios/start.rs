@@ -1,0 +1,117 @@
+//! What the BIOS does when the PC is switched on or reset: it sets up its services, and boots.
+
+use jitdos_jit::SegOff;
+
+use super::disk::{self, Boot};
+use super::mouse::Mouse;
+use super::pointing::Pointing;
+use super::system::{self, System};
+use super::{Bios, acpi, apm, data, keyboard, memory, pci, rom, time, video};
+use crate::devices::cmos::SHUTDOWN_CODE;
+use crate::devices::disk::{BootError, DiskId, Medium};
+use crate::devices::power::Request;
+use crate::devices::uart::Uart;
+use crate::devices::{FLOPPY_IRQ, IDE_IRQS, TIMER_IRQ};
+use crate::service::{Call, Outcome};
+
+const DATA_AREA_LENGTH: usize = 0x101;
+
+impl Bios {
+    /// Fills the ROM, the vectors and the data area, and leaves the CPU where it starts after a reset.
+    pub(crate) fn install(&mut self, has_fpu: bool, call: &mut Call) -> Mouse {
+        (self.has_fpu, self.system) = (has_fpu, System::default());
+        rom::install(call.memory);
+        self.describe_hardware(call);
+        time::install(call);
+        keyboard::install(call.memory);
+        video::install(call);
+        memory::install(call.memory);
+        pci::install(call.memory);
+        apm::install(call.memory);
+        let mouse = Mouse::install(call);
+        self.system.pointing = Pointing::install(call.memory);
+        call.cpu.jump(rom::RESET_ENTRY);
+        mouse
+    }
+
+    fn describe_hardware(&self, call: &mut Call) {
+        let devices = &mut *call.devices;
+        devices.set_up(self.has_fpu, call.memory);
+        let has = |medium| devices.disks.of(medium).next().is_some();
+        let (has_floppy, has_ide) = (has(Medium::Floppy), has(Medium::HardDisk) || has(Medium::Cd));
+        let irqs = [(FLOPPY_IRQ, has_floppy), (IDE_IRQS[0], has_ide), (IDE_IRQS[1], has_ide)];
+        irqs.into_iter().filter(|&(_, is_used)| is_used).for_each(|(irq, _)| devices.pic.unmask(irq));
+        system::install(call.memory, self.has_fpu, devices.uart.is_some());
+        acpi::install(devices.uart.is_some(), has_floppy, call.memory);
+        disk::install(self.boot.as_ref(), call);
+    }
+
+    /// Makes this the disk that the PC boots from, and leaves the CPU at its first instruction.
+    pub(crate) fn boot(&mut self, disk: DiskId, call: &mut Call) -> Result<(), BootError> {
+        self.boot = Some(Boot::find(disk, &mut call.devices.disks)?);
+        call.devices.uart.get_or_insert_with(Uart::new);
+        self.describe_hardware(call);
+        self.load_system(call);
+        Ok(())
+    }
+
+    pub(crate) fn boot_disk(&self) -> Option<DiskId> {
+        self.boot.map(|boot| boot.disk)
+    }
+
+    /// INT 19h. Under DOS there is no disk, and a reboot ends the run.
+    pub(super) fn load_system(&self, call: &mut Call) -> Outcome {
+        match &self.boot {
+            Some(boot) if !boot.start(call) => Outcome::Fault("the disk to boot from cannot be read".into()),
+            Some(_) => Outcome::Done,
+            None => Outcome::Exit(0),
+        }
+    }
+
+    /// Goes on after the CPU has been reset. If all starts afresh, so does the mouse driver.
+    pub(crate) fn after_reset(&mut self, mouse: &mut Mouse, call: &mut Call) -> Outcome {
+        if resume(call) {
+            return Outcome::Done;
+        }
+        if self.boot.is_some() {
+            call.devices.reset(call.now, call.memory, call.notices);
+            call.memory.set_a20(false);
+            call.memory.fill(data::SEGMENT, DATA_AREA_LENGTH, 0);
+            self.boot.iter_mut().for_each(Boot::rewind);
+            *mouse = self.install(self.has_fpu, call);
+        }
+        self.load_system(call)
+    }
+}
+
+/// A jump to the reset vector resets the whole PC, which also takes the CPU out of virtual-8086 mode.
+pub(super) fn ask_for_reset(call: &mut Call) -> Outcome {
+    call.devices.request = Some(Request::Reset);
+    Outcome::Done
+}
+
+/// Whether a program has said in the CMOS that it means to reset the CPU, which is how a 286 leaves protected mode.
+pub(crate) fn expects_reset(call: &mut Call) -> bool {
+    matches!(call.devices.rtc.read(SHUTDOWN_CODE, call.now), 0x05 | 0x0A..=0x0C)
+}
+
+fn resume(call: &mut Call) -> bool {
+    if !expects_reset(call) {
+        return false;
+    }
+    let code = call.devices.rtc.read(SHUTDOWN_CODE, call.now);
+    call.devices.rtc.write(SHUTDOWN_CODE, 0, call.now);
+    let pointer = SegOff::new(call.memory.read_u16(data::RESUME + 2), call.memory.read_u16(data::RESUME));
+    if code == 0x05 {
+        call.devices.pic.end_of_interrupt(TIMER_IRQ);
+    }
+    // The last two codes point at a stack, from which to return with IRET or RETF.
+    if code >= 0x0B {
+        call.cpu.set_ss(pointer.segment);
+        call.cpu.set_sp(pointer.offset);
+        call.cpu.jump(rom::FAR_RETURN.plus((code == 0x0B).into()));
+    } else {
+        call.cpu.jump(pointer);
+    }
+    true
+}

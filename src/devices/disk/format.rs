@@ -1,0 +1,166 @@
+//! Tells what kind of disk an image is, or why it is none.
+
+use super::geometry::Geometry;
+use super::layout::{self, CD_SECTOR, FIRST_DESCRIPTOR, SECTOR, dword_at, word_at};
+use crate::host::Image;
+
+/// As many sectors as a partition table can count.
+const MAX_SIZE: u64 = 2 << 40;
+const LARGEST_FLOPPY: u64 = 2880 << 10;
+/// How files begin that hold a disk, but not as its plain sectors.
+const CONTAINERS: [(&[u8], &str); 9] = [
+    (b"QFI\xFB", "a QCOW image"),
+    (b"KDMV", "a VMDK image"),
+    (b"<<< Oracle VM", "a VDI image"),
+    (b"conectix", "a dynamic VHD image"),
+    (b"vhdxfile", "a VHDX image"),
+    (b"\x1F\x8B\x08", "compressed with gzip"),
+    (b"\xFD7zXZ\0", "compressed with xz"),
+    (b"PK\x03\x04", "a ZIP archive"),
+    (b"\0\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\0", "a CD image with sectors of 2,352 bytes"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Medium {
+    Floppy,
+    HardDisk,
+    Cd,
+}
+
+impl Medium {
+    pub(crate) fn sector_size(self) -> usize {
+        if self == Self::Cd { CD_SECTOR } else { SECTOR }
+    }
+}
+
+/// Why an image cannot be put in a drive, or booted.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum BootError {
+    /// The image has this many bytes, which is not the size of any disk that it could be.
+    #[error(
+        "its size, {0} bytes, is not that of a boot sector (512 bytes), of a floppy image (160, 180, 320, 360, 640, \
+         720, 1200, 1440, 1680, 1722 or 2880 KiB) or of a hard disk (whole sectors of 512 bytes)"
+    )]
+    Size(usize),
+    /// A lone sector does not end with 55h AAh, or a floppy's first sector is blank.
+    #[error("it has no boot signature: bytes 510 and 511 must be 55h and AAh")]
+    Signature,
+    /// A hard disk of this many bytes does not have 55h AAh at the end of its first sector.
+    #[error(
+        "its size, {0} bytes, is no floppy's, and as a hard disk it has no boot signature: bytes 510 and 511 must be \
+         55h and AAh"
+    )]
+    HardDiskSignature(u64),
+    /// The image is shorter than it says itself.
+    #[error("it is truncated: its size is {size} bytes, but {what} needs {needed}")]
+    Truncated {
+        /// Its length in bytes.
+        size: u64,
+        /// The length that it should have.
+        needed: u64,
+        /// The part of it that says so.
+        what: &'static str,
+    },
+    /// The image is longer than it can be.
+    #[error("it is too large: its size is {size} bytes, but {what} holds {most}")]
+    Oversize {
+        /// Its length in bytes.
+        size: u64,
+        /// The length that it may have.
+        most: u64,
+        /// What sets the limit.
+        what: &'static str,
+    },
+    /// The file is of this kind, and not a disk's plain sectors.
+    #[error("it is {0}, and must be turned into a raw image first")]
+    NotRaw(&'static str),
+    /// A CD-ROM was asked for.
+    #[error("it is not an ISO 9660 image: its {0} bytes have no volume descriptor at sector 16")]
+    NotIso(u64),
+    /// A CD cannot be booted, for this reason.
+    #[error("the CD is not bootable: {0}")]
+    ElTorito(&'static str),
+    /// Every drive that could take the disk has one, or the drive to boot from has none.
+    #[error("there is no drive for it: a PC has two for floppies, and four for hard disks and CD-ROMs")]
+    NoDrive,
+    /// The host gave this error.
+    #[error("it cannot be read: {0}")]
+    Unreadable(String),
+}
+
+/// `N` bytes from `offset`, with zeros for those beyond the end.
+fn peek<const N: usize>(image: &dyn Image, offset: u64) -> Result<[u8; N], BootError> {
+    let mut bytes = [0; N];
+    match image.size().saturating_sub(offset).min(N as u64) as usize {
+        0 => Ok(()),
+        length => image.read_at(offset, &mut bytes[..length]),
+    }
+    .map_err(|error| BootError::Unreadable(error.to_string()))?;
+    Ok(bytes)
+}
+
+fn refuse_container(first: &[u8]) -> Result<(), BootError> {
+    CONTAINERS
+        .iter()
+        .find(|(magic, _)| first.starts_with(magic))
+        .map_or(Ok(()), |(_, name)| Err(BootError::NotRaw(name)))
+}
+
+/// The size that an ISO 9660 volume gives itself, if the image is one.
+fn volume_size(image: &dyn Image) -> Result<Option<u64>, BootError> {
+    let descriptor: [u8; 130] = peek(image, FIRST_DESCRIPTOR * CD_SECTOR as u64)?;
+    let size = if descriptor[0] == 1 {
+        u64::from(dword_at(&descriptor, 80)) * u64::from(word_at(&descriptor, 128))
+    } else {
+        0
+    };
+    Ok((&descriptor[1..6] == b"CD001").then_some(size))
+}
+
+pub(super) fn check_cd(image: &dyn Image) -> Result<(), BootError> {
+    refuse_container(&peek::<SECTOR>(image, 0)?)?;
+    volume_size(image)?.map(drop).ok_or(BootError::NotIso(image.size()))
+}
+
+/// Whether a file could be nothing but a disk, going by its contents.
+#[cfg(feature = "frontend")]
+pub(crate) fn is_plainly_disk(image: &dyn Image) -> bool {
+    /// Beyond this a file with no EXE header is too large to be a program.
+    const LARGEST_COM: u64 = 0xFF00;
+    let Ok(first) = peek::<SECTOR>(image, 0) else { return false };
+    let (size, is_signed) = (image.size(), first.ends_with(&layout::SIGNATURE));
+    let is_exe = first.starts_with(b"MZ") || first.starts_with(b"ZM");
+    let has_shape = Geometry::of_floppy(size).is_some();
+    volume_size(image).is_ok_and(|size| size.is_some())
+        || !is_exe && if size > LARGEST_COM { is_signed || has_shape } else { is_signed && has_shape }
+}
+
+pub(super) fn identify(image: &dyn Image) -> Result<(Medium, Geometry), BootError> {
+    let (size, first) = (image.size(), peek::<SECTOR>(image, 0)?);
+    let at_least = |needed, what| if size < needed { Err(BootError::Truncated { size, needed, what }) } else { Ok(()) };
+    if size > MAX_SIZE {
+        return Err(BootError::Oversize { size, most: MAX_SIZE, what: "the largest disk" });
+    }
+    if let Some(needed) = volume_size(image)? {
+        at_least(needed.max((FIRST_DESCRIPTOR + 1) * CD_SECTOR as u64), "its ISO 9660 volume")?;
+        return Ok((Medium::Cd, Geometry::fitting(0, 1, 1, 1)));
+    }
+    let end_of_partitions = layout::partitions(&first).iter().map(|partition| partition.end * SECTOR as u64).max();
+    // Floppies with a table of one partition, or a parameter block that is only for show, are common.
+    if let Some(geometry) = Geometry::of_floppy(size) {
+        return Ok((Medium::Floppy, geometry));
+    }
+    refuse_container(&first)?;
+    match (layout::volume(&first).map(|volume| volume.size), end_of_partitions) {
+        (Some(most), end) if most <= LARGEST_FLOPPY && size > most && end.is_none_or(|end| end <= most) => {
+            return Err(BootError::Oversize { size, most, what: "the floppy that its boot sector describes" });
+        }
+        (Some(needed), None) => at_least(needed, "its FAT file system")?,
+        (_, end) => at_least(end.unwrap_or(0), "its partition table")?,
+    }
+    if size == 0 || !size.is_multiple_of(SECTOR as u64) {
+        return Err(BootError::Size(size.try_into().unwrap_or(usize::MAX)));
+    }
+    Ok((Medium::HardDisk, Geometry::of_hard_disk(size / SECTOR as u64, &first)))
+}

@@ -1,0 +1,102 @@
+//! Cylinders, heads and sectors: the floppy formats, and the shape that a hard disk is given.
+
+use super::layout::{self, SECTOR};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Geometry {
+    pub(crate) cylinders: u32,
+    pub(crate) heads: u32,
+    /// On each track. They are numbered from 1.
+    pub(crate) sectors: u32,
+}
+
+const HIGH_DENSITY: Geometry = Geometry::new(80, 2, 18);
+const FLOPPIES: [Geometry; 11] = [
+    Geometry::new(40, 1, 8),
+    Geometry::new(40, 1, 9),
+    Geometry::new(40, 2, 8),
+    Geometry::new(40, 2, 9),
+    Geometry::new(80, 2, 8),
+    Geometry::new(80, 2, 9),
+    Geometry::new(80, 2, 15),
+    HIGH_DENSITY,
+    Geometry::new(80, 2, 21),
+    Geometry::new(82, 2, 21),
+    Geometry::new(80, 2, 36),
+];
+/// The most that INT 13h can address.
+const MAX_CYLINDERS: u64 = 1024;
+const MAX_SECTORS: u32 = 63;
+/// The BIOS's "LBA-assisted" translation takes the first of these with which the cylinders fit.
+const HEAD_COUNTS: [u32; 5] = [16, 32, 64, 128, 255];
+
+impl Geometry {
+    const fn new(cylinders: u32, heads: u32, sectors: u32) -> Self {
+        Self { cylinders, heads, sectors }
+    }
+
+    /// As many whole cylinders of this shape as `count` sectors make, from 1 to `most`.
+    pub(crate) fn fitting(count: u64, heads: u32, sectors: u32, most: u64) -> Self {
+        Self::new((count / u64::from(heads * sectors).max(1)).clamp(1, most) as u32, heads, sectors)
+    }
+
+    /// The shape that an IDE disk of `count` sectors says it has.
+    pub(crate) fn native(count: u64) -> Self {
+        Self::fitting(count, 16, MAX_SECTORS, 16_383)
+    }
+
+    /// The format of a floppy of `size` bytes. A lone sector is the first of an otherwise blank 1.44 MB disk.
+    pub(crate) fn of_floppy(size: u64) -> Option<Self> {
+        if size == SECTOR as u64 {
+            Some(HIGH_DENSITY)
+        } else {
+            FLOPPIES.into_iter().find(|floppy| floppy.size() == size)
+        }
+    }
+
+    /// The shape with which a hard disk of `count` sectors was formatted, if its first sector tells, or the usual one.
+    pub(crate) fn of_hard_disk(count: u64, first: &[u8; SECTOR]) -> Self {
+        let partitions = layout::partitions(first);
+        let agrees = |&(heads, sectors): &(u32, u32)| {
+            let shape = Self::new(0, heads, sectors);
+            partitions.iter().all(|partition| {
+                let (cylinder, head, sector) = partition.last;
+                // A partition that ends beyond the last cylinder names that cylinder's last sector.
+                shape.number(cylinder, head, sector) == Some(partition.end - 1)
+                    || (cylinder >= 1022 && (head + 1, sector) == (heads, sectors))
+            })
+        };
+        let holds_all = |&heads: &u32| count <= MAX_CYLINDERS * u64::from(heads * MAX_SECTORS);
+        let usual = (HEAD_COUNTS.into_iter().find(holds_all).unwrap_or(255), MAX_SECTORS);
+        let of_volume = layout::volume(first).map(|volume| (volume.heads, volume.sectors));
+        // Old partitions end with a cylinder.
+        let of_ends = partitions.iter().map(|partition| ((partition.last.1 + 1).min(255), partition.last.2));
+        let mut shapes =
+            of_volume.into_iter().chain([usual]).chain(of_ends).chain(HEAD_COUNTS.map(|heads| (heads, 63)));
+        let (heads, sectors) = shapes.find(agrees).unwrap_or(usual);
+        Self::fitting(count, heads, sectors, MAX_CYLINDERS)
+    }
+
+    /// In bytes.
+    pub(crate) fn size(self) -> u64 {
+        u64::from(self.cylinders) * u64::from(self.heads * self.sectors) * SECTOR as u64
+    }
+
+    /// The number of a sector, counted from the disk's start, if there is such a head and such a sector on a track.
+    pub(crate) fn number(self, cylinder: u32, head: u32, sector: u32) -> Option<u64> {
+        let track = u64::from(cylinder) * u64::from(self.heads) + u64::from(head);
+        let is_there = head < self.heads && (1..=self.sectors).contains(&sector);
+        is_there.then(|| track * u64::from(self.sectors) + u64::from(sector - 1))
+    }
+
+    /// The drive that takes a floppy of this format, as the CMOS numbers them.
+    pub(crate) fn drive_type(self) -> u8 {
+        match (self.cylinders, self.sectors) {
+            (..=40, _) => 1,
+            (_, 15) => 2,
+            (_, ..=9) => 3,
+            (_, 36) => 6,
+            _ => 4,
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! The disks in the drives, which the controllers and the BIOS share.
+//!
+//! A disk is an image that is never written, and over it the sectors that the guest has changed.
+
+mod format;
+mod geometry;
+mod layout;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::{Index, IndexMut};
+use std::sync::{Arc, OnceLock};
+
+pub use self::format::BootError;
+pub(crate) use self::format::Medium;
+#[cfg(feature = "frontend")]
+pub(crate) use self::format::is_plainly_disk;
+pub(crate) use self::geometry::Geometry;
+pub(crate) use self::layout::{
+    CD_SECTOR, FIRST_DESCRIPTOR, SECTOR, SIGNATURE, dword_at, minute_second_frame, partitions, word_at,
+};
+use crate::host::Image;
+
+/// How many changed sectors a disk keeps, which is 2 GiB. It bounds the memory that a guest can take from the host.
+const MAX_WRITTEN: usize = if cfg!(target_pointer_width = "64") { 1 << 22 } else { 1 << 20 };
+/// The places on the two IDE channels, in the order in which they are filled. The first CD-ROM is the second master.
+const HARD_DISK_BAYS: [usize; 4] = [0, 1, 3, 2];
+const CD_BAYS: [usize; 4] = [2, 3, 1, 0];
+const FLOPPY_BAYS: [usize; 2] = [4, 5];
+
+/// Why sectors could not be read or written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Failure {
+    OutOfRange,
+    ReadOnly,
+    /// The host could not give or keep them.
+    Host,
+}
+
+/// A floppy, a hard disk or a CD-ROM. Its [`Image`] is read only as needed, and what the guest writes stays in memory.
+#[derive(Clone)]
+pub struct Disk {
+    pub(crate) medium: Medium,
+    /// As the BIOS addresses it. A CD has none that matters.
+    pub(crate) geometry: Geometry,
+    /// In bytes. Where that is more than the image's, the rest is blank.
+    pub(crate) size: u64,
+    pub(crate) image: Arc<dyn Image>,
+    written: BTreeMap<u64, Box<[u8; SECTOR]>>,
+    /// A floppy as one run of bytes, from when that is asked for until the next write.
+    whole: OnceLock<Vec<u8>>,
+    warning: Option<String>,
+}
+
+impl Disk {
+    /// Tells by its size and contents what kind of disk an image is.
+    ///
+    /// # Errors
+    /// If it is cut short, too large, or no raw image of a disk.
+    pub fn new(image: impl Image + 'static) -> Result<Self, BootError> {
+        let (medium, geometry) = format::identify(&image)?;
+        let size = if medium == Medium::Floppy { geometry.size() } else { image.size() };
+        let (image, written, whole) = (Arc::new(image), BTreeMap::new(), OnceLock::new());
+        Ok(Self { medium, geometry, size, image, written, whole, warning: None })
+    }
+
+    /// As [`Self::new`], for an image that must be a CD-ROM.
+    ///
+    /// # Errors
+    /// If it is not a whole ISO 9660 image.
+    pub fn cdrom(image: impl Image + 'static) -> Result<Self, BootError> {
+        format::check_cd(&image)?;
+        Self::new(image)
+    }
+
+    /// As [`Self::new`], for an image that must be a floppy or a lone boot sector.
+    pub(crate) fn floppy(image: &[u8]) -> Result<Self, BootError> {
+        Geometry::of_floppy(image.len() as u64).ok_or(BootError::Size(image.len()))?;
+        Self::new(image.to_vec())
+    }
+
+    /// Whether it is a CD-ROM, which the guest cannot change.
+    pub fn is_read_only(&self) -> bool {
+        self.medium == Medium::Cd
+    }
+
+    /// The sectors that the guest has written, in order, each with its offset in bytes.
+    pub fn changes(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.written.iter().map(|(number, bytes)| (number * SECTOR as u64, &bytes[..]))
+    }
+
+    /// The size of an image with the [changes](Self::changes) in it. A lone boot sector may have grown into a floppy.
+    pub fn changed_size(&self) -> u64 {
+        let has_grown = self.written.range(self.image.size() / SECTOR as u64..).next().is_some();
+        if has_grown { self.size } else { self.image.size() }
+    }
+
+    /// All of a floppy that the guest has written to.
+    pub(crate) fn changed_floppy(&self) -> Option<&[u8]> {
+        if self.medium != Medium::Floppy || self.written.is_empty() {
+            return None;
+        }
+        if self.whole.get().is_none() {
+            let mut bytes = vec![0; self.changed_size() as usize];
+            self.fetch(0, &mut bytes).ok()?;
+            self.whole.get_or_init(|| bytes);
+        }
+        self.whole.get().map(Vec::as_slice)
+    }
+
+    pub(crate) fn sectors(&self) -> u64 {
+        self.size / self.medium.sector_size() as u64
+    }
+
+    /// Reads from an offset in bytes. Except on a CD, it and the length are whole sectors.
+    pub(crate) fn read(&mut self, offset: u64, buffer: &mut [u8]) -> Result<(), Failure> {
+        self.check_range(offset, buffer.len())?;
+        self.fetch(offset, buffer).map_err(|error| self.fail(format!("cannot read a disk image: {error}")))
+    }
+
+    /// Writes whole sectors at an offset in bytes.
+    pub(crate) fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Failure> {
+        if self.is_read_only() {
+            return Err(Failure::ReadOnly);
+        }
+        self.check_range(offset, bytes.len())?;
+        self.whole.take();
+        for (number, sector) in (offset / SECTOR as u64..).zip(bytes.as_chunks().0) {
+            if self.written.len() >= MAX_WRITTEN && !self.written.contains_key(&number) {
+                let limit = MAX_WRITTEN * SECTOR / (1 << 20);
+                return Err(self.fail(format!("a disk keeps {limit} MiB of changes, and refuses to write more")));
+            }
+            self.written.insert(number, Box::new(*sector));
+        }
+        Ok(())
+    }
+
+    fn check_range(&self, offset: u64, length: usize) -> Result<(), Failure> {
+        if offset.saturating_add(length as u64) <= self.size { Ok(()) } else { Err(Failure::OutOfRange) }
+    }
+
+    fn fetch(&self, offset: u64, buffer: &mut [u8]) -> std::io::Result<()> {
+        let in_image = self.image.size().saturating_sub(offset).min(buffer.len() as u64) as usize;
+        if in_image > 0 {
+            self.image.read_at(offset, &mut buffer[..in_image])?;
+        }
+        buffer[in_image..].fill(0);
+        let (first, sectors) = (offset / SECTOR as u64, buffer.as_chunks_mut().0);
+        for (number, bytes) in self.written.range(first..first + sectors.len() as u64) {
+            sectors[(number - first) as usize] = **bytes;
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, warning: String) -> Failure {
+        self.warning = Some(warning);
+        Failure::Host
+    }
+}
+
+impl fmt::Debug for Disk {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Disk").field("medium", &self.medium).field("size", &self.size).finish_non_exhaustive()
+    }
+}
+
+/// Which drive a disk is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DiskId(usize);
+
+impl DiskId {
+    /// Where an IDE drive is.
+    pub(crate) fn channel_and_unit(self) -> (u8, u8) {
+        (self.0 as u8 / 2, self.0 as u8 % 2)
+    }
+}
+
+/// The drives of a machine: two for floppies, and four on the IDE channels. A drive is there if it has a disk.
+#[derive(Clone, Debug, Default)]
+pub struct Disks([Option<Disk>; 6]);
+
+impl Disks {
+    /// Puts a disk in the first free drive of its kind.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn insert(&mut self, disk: Disk) -> Result<DiskId, BootError> {
+        let bay = *bays(disk.medium).iter().find(|&&bay| self.0[bay].is_none()).ok_or(BootError::NoDrive)?;
+        self.0[bay] = Some(disk);
+        Ok(DiskId(bay))
+    }
+
+    /// The disk in a drive.
+    pub fn get(&self, id: DiskId) -> Option<&Disk> {
+        self.0[id.0].as_ref()
+    }
+
+    /// Puts a floppy in drive A:, in place of any that is there.
+    pub(crate) fn replace_floppy(&mut self, disk: Disk) -> DiskId {
+        self.0[FLOPPY_BAYS[0]] = Some(disk);
+        DiskId(FLOPPY_BAYS[0])
+    }
+
+    /// The drives of one kind, in the order in which they were filled.
+    pub(crate) fn of(&self, medium: Medium) -> impl Iterator<Item = DiskId> {
+        let holds = move |&&bay: &&usize| self.0[bay].as_ref().is_some_and(|disk| disk.medium == medium);
+        bays(medium).iter().filter(holds).map(|&bay| DiskId(bay))
+    }
+
+    pub(crate) fn has_floppy(&self) -> bool {
+        self.0[FLOPPY_BAYS[0]].is_some()
+    }
+
+    pub(super) fn floppy(&mut self, unit: u8) -> Option<&mut Disk> {
+        self.0[*FLOPPY_BAYS.get(usize::from(unit))?].as_mut()
+    }
+
+    /// The master and the slave of an IDE channel.
+    pub(super) fn on_channel(&mut self, channel: usize) -> &mut [Option<Disk>] {
+        &mut self.0[2 * channel..][..2]
+    }
+
+    /// What has gone wrong on the host's side since the last call.
+    pub(crate) fn take_warnings(&mut self) -> impl Iterator<Item = String> {
+        self.0.iter_mut().flatten().filter_map(|disk| disk.warning.take())
+    }
+}
+
+fn bays(medium: Medium) -> &'static [usize] {
+    match medium {
+        Medium::Floppy => &FLOPPY_BAYS,
+        Medium::HardDisk => &HARD_DISK_BAYS,
+        Medium::Cd => &CD_BAYS,
+    }
+}
+
+/// Panics if the drive is empty, which means that the id came from other drives than these.
+impl Index<DiskId> for Disks {
+    type Output = Disk;
+
+    fn index(&self, id: DiskId) -> &Disk {
+        self.get(id).expect("a disk is never taken out")
+    }
+}
+
+impl IndexMut<DiskId> for Disks {
+    fn index_mut(&mut self, id: DiskId) -> &mut Disk {
+        self.0[id.0].as_mut().expect("a disk is never taken out")
+    }
+}

@@ -1,0 +1,57 @@
+//! The disks and the serial line, from the outside.
+
+use super::Machine;
+use crate::devices::disk::{BootError, Disk, DiskId, Disks};
+use crate::devices::power::Request;
+
+impl Machine {
+    /// Puts a boot sector or a floppy image in drive A:, and leaves the CPU at its first instruction. There is no DOS.
+    ///
+    /// # Errors
+    /// If the image has an unknown size, is blank, or is a lone sector with no boot signature.
+    pub fn boot(&mut self, image: &[u8]) -> Result<(), BootError> {
+        let disk = self.board.devices.disks.replace_floppy(Disk::floppy(image)?);
+        self.boot_from(disk)
+    }
+
+    /// Leaves the CPU at the first instruction of one of [`Config::disks`](super::Config::disks). There is no DOS.
+    ///
+    /// # Errors
+    /// If the disk is not bootable.
+    pub fn boot_from(&mut self, disk: DiskId) -> Result<(), BootError> {
+        let cycles = self.engine.cycles();
+        let (cpu, memory) = self.engine.parts();
+        self.board.boot(disk, cpu, memory, cycles)
+    }
+
+    /// The booted floppy as it is now, if the guest has written to it. For other disks, see [`Disk::changes`].
+    pub fn changed_disk(&self) -> Option<&[u8]> {
+        self.disks().get(self.board.bios.boot_disk()?)?.changed_floppy()
+    }
+
+    /// The disks, with what the guest has written to them.
+    pub fn disks(&self) -> &Disks {
+        &self.board.devices.disks
+    }
+
+    /// Whether the guest has switched the PC off, which ends it with status 0.
+    pub fn is_switched_off(&self) -> bool {
+        self.board.devices.request == Some(Request::PowerOff)
+    }
+
+    /// What the guest has sent on COM1 since the last call.
+    pub fn take_serial_output(&mut self) -> Vec<u8> {
+        self.board.devices.uart.as_mut().map(|uart| std::mem::take(&mut uart.outgoing)).unwrap_or_default()
+    }
+
+    /// Sends bytes to COM1. They wait until the guest listens, and then come at the baud rate that it has set.
+    pub fn send_serial_input(&mut self, bytes: &[u8]) {
+        let now = self.now();
+        self.board.devices.uart.iter_mut().for_each(|uart| uart.feed(bytes, now));
+    }
+
+    /// How many of those bytes are still waiting. Beyond 16 MiB more are dropped.
+    pub fn serial_backlog(&self) -> usize {
+        self.board.devices.uart.as_ref().map_or(0, |uart| uart.backlog())
+    }
+}
