@@ -5,8 +5,12 @@
 mod card;
 #[path = "../../tests/hostile/guarded_drive.rs"]
 mod guarded_drive;
+#[path = "../../tests/support/iso.rs"]
+mod iso;
 #[path = "../../tests/hostile/pair.rs"]
 mod pair;
+#[path = "../../tests/hostile/systems.rs"]
+mod systems;
 #[path = "../../tests/hostile/trials.rs"]
 mod trials;
 
@@ -17,13 +21,16 @@ static TRIAL: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("JITDOS
     Ok("boot") => trials::boot,
     Ok("calls") => trials::calls,
     Ok("card") => card::card,
+    Ok("controllers") => systems::controllers,
     Ok("decoder") => trials::decoder,
     Ok("exe") => trials::exe,
+    Ok("firmware") => systems::firmware,
+    Ok("images") => systems::images,
     Ok("options") => trials::options,
     Ok("paths") => trials::paths,
     Ok("ports") => trials::ports,
     Ok("program") => trials::program,
-    _ => panic!("set JITDOS_TRIAL to batch, boot, calls, card, decoder, exe, options, paths, ports or program"),
+    _ => panic!("set JITDOS_TRIAL to one of the trials that docs/safety.md lists"),
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TRIAL(bytes));

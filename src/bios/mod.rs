@@ -60,7 +60,7 @@ impl Bios {
             0x21 => system::no_dos(call),
             0x70 => time::clock_interrupt(call),
             0x76 => system::disk_interrupt(IDE_IRQS[0], data::HARD_DISK_INTERRUPTED, 0xFF, call),
-            0x71..=0x77 => system::end_interrupt(number - 0x68, call),
+            0x71..=0x75 | 0x77 => system::end_interrupt(number - 0x68, call),
             keyboard::PAUSE => keyboard::pause(call),
             rom::RESET => start::ask_for_reset(call),
             apm::FAR_SERVICE => self.system.apm.far_call(call),

@@ -10,7 +10,7 @@ use crate::devices::ps2_mouse::{
 use crate::service::{Call, Outcome};
 
 pub(super) const TAKE_BYTE: u8 = 0xFF;
-pub(super) const CALL_DRIVER: u8 = 0xFE;
+pub(super) const CALL_DRIVER: u8 = 0xFA;
 
 const VECTOR: u8 = 0x74;
 const HANDLER: SegOff = rom::at(0xD800);

@@ -6,9 +6,9 @@
 pub(crate) mod cmos;
 pub(crate) mod disk;
 mod dma;
-pub(crate) mod joystick;
 mod fdc;
 mod ide;
+pub(crate) mod joystick;
 pub(crate) mod key;
 mod keyboard;
 pub(crate) mod pci;
@@ -28,8 +28,8 @@ use jitdos_jit::Memory;
 
 use self::disk::Disks;
 use self::dma::Dma;
-use self::joystick::{GAME_PORT, GamePort};
 use self::fdc::Fdc;
+use self::joystick::{GAME_PORT, GamePort};
 use self::keyboard::Keyboard;
 use self::pci::Pci;
 use self::pic::Pic;

@@ -68,7 +68,13 @@ impl<'a> Launcher<'a> {
         let program = &options.program;
         let source = if let Some(typed) = program.command.first() {
             let path = find_program(Path::new(typed)).map_err(Ending::failed)?;
-            if derived::is_origin(&path) { Source::Derived(path) } else if disks::is_image(&path) { Source::Disk(path) } else { Source::File(path) }
+            if derived::is_origin(&path) {
+                Source::Derived(path)
+            } else if disks::is_image(&path) {
+                Source::Disk(path)
+            } else {
+                Source::File(path)
+            }
         } else if let Some(path) = &program.boot {
             fs::metadata(path).map_err(|error| Ending::Failed(format!("cannot boot {}: {error}", path.display())))?;
             if derived::is_origin(path) { Source::Derived(path.clone()) } else { Source::Disk(path.clone()) }
@@ -85,7 +91,9 @@ impl<'a> Launcher<'a> {
             Source::Derived(_) if program.save_disk && program.disk.is_empty() => {
                 return Err(Ending::failed("--save-disk needs a disk image: make one with --keep FILE.img"));
             }
-            Source::File(_) | Source::Disk(_) | Source::Rom(_) | Source::Bytes(..) if options.workbench.keep.is_some() => {
+            Source::File(_) | Source::Disk(_) | Source::Rom(_) | Source::Bytes(..)
+                if options.workbench.keep.is_some() =>
+            {
                 return Err(Ending::failed("--keep saves a program that is assembled, or read from a card"));
             }
             _ => {}
@@ -95,7 +103,17 @@ impl<'a> Launcher<'a> {
             check_soundfont(path)?;
         }
         let mounts = Mounts::new(&options.dos.drive, options.dos.read_only).map_err(Ending::failed)?;
-        Ok(Self { options, source, mounts, images: Images::default(), rom: None, observer: None, size: None, listing: None, card: None })
+        Ok(Self {
+            options,
+            source,
+            mounts,
+            images: Images::default(),
+            rom: None,
+            observer: None,
+            size: None,
+            listing: None,
+            card: None,
+        })
     }
 
     /// The file that the user named, if any.
@@ -166,7 +184,7 @@ impl<'a> Launcher<'a> {
                 if let Some(image) = disk {
                     self.size = Some(size);
                     let disk = Disk::new(image).and_then(|disk| images.disks.insert(disk));
- return disk.map(Guest::Drive).map_err(|error| self.unloadable(error));
+                    return disk.map(Guest::Drive).map_err(|error| self.unloadable(error));
                 }
                 (Program::from_bytes(derived.file.bytes), size)
             }
@@ -213,7 +231,8 @@ impl<'a> Launcher<'a> {
     }
 
     fn read_rom(&self, path: &Path) -> Result<Rom, Ending> {
-        let bytes = host_file::read(path, Rom::MAX_SIZE as usize + 1).map_err(|error| Ending::cannot_read(path, error))?;
+        let bytes =
+            host_file::read(path, Rom::MAX_SIZE as usize + 1).map_err(|error| Ending::cannot_read(path, error))?;
         let size = fs::metadata(path).map_or(0, |file| file.len());
         Rom::new(bytes).map_err(|RomError(read)| self.unloadable(RomError(size.max(read))))
     }

@@ -332,7 +332,9 @@ impl Board {
     }
 
     pub(super) fn needs_screen(&self, memory: &Memory) -> bool {
-        self.notices.screen_needed() || keyboard::is_hooked(memory) && !self.has_rom || self.devices.vga.text_was_written(memory)
+        self.notices.screen_needed()
+            || keyboard::is_hooked(memory) && !self.has_rom
+            || self.devices.vga.text_was_written(memory)
     }
 
     fn expects_keys(&self, memory: &Memory) -> bool {

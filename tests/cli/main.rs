@@ -4,6 +4,7 @@ mod bad_input;
 mod capture;
 mod card;
 mod check;
+mod disks;
 mod drives;
 #[cfg(unix)]
 mod endings;

@@ -1,5 +1,6 @@
 //! Tests of DOS, as a guest program sees it, on drives in memory.
 
+mod cdrom;
 mod console;
 mod fcb;
 mod files;

@@ -3,7 +3,10 @@
 #[cfg(feature = "frontend")]
 mod card;
 mod guarded_drive;
+#[path = "../support/iso.rs"]
+mod iso;
 mod pair;
+mod systems;
 mod trials;
 
 use std::panic::catch_unwind;
@@ -54,6 +57,21 @@ fn any_exe_is_run_or_refused() {
 #[test]
 fn any_disk_is_booted_or_refused() {
     repeat(100, trials::boot, noise(600));
+}
+
+#[test]
+fn any_damaged_image_is_used_or_refused() {
+    repeat(100, systems::images, noise(30));
+}
+
+#[test]
+fn the_disk_controllers_take_any_commands() {
+    repeat(40, systems::controllers, noise(4000));
+}
+
+#[test]
+fn the_services_of_disks_and_buses_take_any_registers() {
+    repeat(40, systems::firmware, noise(4000));
 }
 
 #[test]

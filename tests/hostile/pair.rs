@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jitdos::host::{MemoryConsole, MemoryFiles};
 use jitdos::jit::{Compilation, FpuMode, Model};
-use jitdos::{Config, DosOptions, Frame, Machine, Speed, Status};
+use jitdos::{Config, Disks, DosOptions, Frame, Machine, Speed, Status};
 
 use crate::guarded_drive::GuardedDrive;
 
@@ -24,13 +24,14 @@ pub struct Pc {
 }
 
 impl Pc {
-    fn new(hardware: u8, compilation: Compilation) -> Self {
+    fn new(hardware: u8, disks: &Disks, compilation: Compilation) -> Self {
         let mut config = Config::default();
         config.engine.model = MODELS[usize::from(hardware & 7)];
         config.engine.fpu = FPUS[usize::from(hardware >> 3 & 3)];
         config.engine.compilation = compilation;
         config.speed = Speed::Fixed(300);
         config.sound = true;
+        config.disks = disks.clone();
         let (drive, console) = (MemoryFiles::default(), MemoryConsole::with_input(&b"y\r\nsome text\n".repeat(50)));
         for path in ["a.txt", "sub/a.txt", "Long name.text"] {
             drive.insert(path, b"A few\r\nlines");
@@ -59,9 +60,13 @@ impl Pc {
 
 /// The bits of `hardware` choose the CPU, the x87 and how soon code is compiled.
 pub fn compare(hardware: u8, events: impl Fn(&mut Pc)) {
+    compare_with(hardware, &Disks::default(), events);
+}
+
+pub fn compare_with(hardware: u8, disks: &Disks, events: impl Fn(&mut Pc)) {
     let heat = HEATS[usize::from(hardware >> 5 & 3)];
     let [interpreted, mut compiled] = [Compilation::Never, Compilation::Blocking { heat }].map(|compilation| {
-        let mut pc = Pc::new(hardware, compilation);
+        let mut pc = Pc::new(hardware, disks, compilation);
         events(&mut pc);
         pc
     });

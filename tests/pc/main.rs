@@ -1,14 +1,21 @@
 //! Tests of the PC's devices and BIOS, as a guest program sees them.
 
 mod boot;
+mod disks;
 mod faults;
+mod floppy;
+mod ide;
 mod joystick;
 mod keyboard;
+mod motherboard;
 mod mouse;
+mod ps2;
+mod serial;
 mod sound;
 mod speed;
 #[path = "../support/mod.rs"]
 mod support;
+mod systems;
 mod text;
 mod time;
 mod vesa;

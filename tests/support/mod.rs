@@ -1,6 +1,8 @@
 //! A PC that a test drives an instruction or a call at a time. Everything goes through the guest's CPU.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod iso;
+
 use std::time::Duration;
 
 use jitdos::jit::{Compilation, Cpu, Flag, Reg, SegOff};

@@ -1,0 +1,82 @@
+//! Disk images and the serial port, from the command line.
+
+use std::fs::{self, File};
+
+use crate::rig::{Folder, JITDOS, finish};
+
+/// Writes this sector to the next one, on the drive that it came from.
+const COPY_SELF: &[u8] = b"\xB8\x01\x03\xBB\x00\x7C\xB9\x02\x00\xCD\x13";
+/// AX=5307h, BX=1, CX=3; int 15h
+const POWER_OFF: &[u8] = b"\xB8\x07\x53\xBB\x01\x00\xB9\x03\x00\xCD\x15";
+/// Sends each byte of COM1 back with 1 added, until a full stop.
+const NEXT_LETTER: &[u8] = b"\x31\xD2\xB4\x02\xCD\x14\x84\xE4\x78\xF8\x3C.\x74\x07\x40\xB4\x01\xCD\x14\xEB\xED";
+
+fn disk(code: &[&[u8]], size: usize) -> Vec<u8> {
+    let mut image = code.concat();
+    image.resize(size, 0);
+    image[510..512].copy_from_slice(&[0x55, 0xAA]);
+    image
+}
+
+#[test]
+fn a_program_that_is_plainly_a_disk_is_booted() {
+    let [sector, floppy, hard_disk] = [512, 1440 << 10, 5 << 20].map(|size| disk(&[POWER_OFF], size));
+    let folder = Folder::with(&[("boot.bin", &sector), ("os", &floppy), ("BIG.IMG", &hard_disk)]);
+    for name in ["boot.bin", "os", "big.img"] {
+        folder.run(&format!("--headless {name}")).gives(0, "");
+    }
+    folder.run("os --headless").says(2, "options before it");
+}
+
+#[test]
+fn a_hard_disk_is_saved_only_when_asked() {
+    let before = disk(&[COPY_SELF, POWER_OFF], 5 << 20);
+    let folder = Folder::with(&[("hd.img", &before)]);
+    File::options().write(true).open(folder.path("hd.img")).unwrap().set_len(6 << 20).unwrap();
+    for (option, second) in [("", &before[512..1024]), ("--save-disk", &before[..512])] {
+        folder.run(&format!("--headless {option} hd.img")).gives(0, "");
+        assert!(folder.read("hd.img") == [&before[..512], second, &vec![0; (6 << 20) - 1024]].concat());
+    }
+    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_that_finds_no_room_leaves_the_image_as_it_was() {
+    let before = disk(&[COPY_SELF, POWER_OFF], 5 << 20);
+    let folder = Folder::with(&[("hd.img", &before)]);
+    let mut limited = folder.tool("sh");
+    limited.args(["-c", "ulimit -f 1000; exec \"$0\" --headless --save-disk hd.img", JITDOS]);
+    finish(&mut limited, b"").says(125, "hd.img, which is left as it was");
+    assert!(folder.read("hd.img") == before);
+    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_bad_image_is_refused_with_its_name_and_true_size() {
+    let folder = Folder::with(&[("odd.img", &disk(&[], 5_000_001)), ("ok.img", &disk(&[POWER_OFF], 512))]);
+    for (line, status, part) in [
+        ("--boot odd.img", 125, "odd.img: its size, 5000001 bytes"),
+        ("--disk odd.img ok.img", 125, "odd.img: its size"),
+        ("--cdrom ok.img --hex C3", 125, "not an ISO 9660 image"),
+        ("--rom odd.img", 125, "5000001 bytes"),
+        ("--disk ok.img --disk ok.img ok.img", 125, "no drive for it"),
+        ("--serial ok.img ok.img", 125, "uses that file twice"),
+        ("--save-disk --hex C3", 2, "needs a disk"),
+    ] {
+        folder.run(&format!("--headless {line}")).says(status, part);
+    }
+}
+
+#[test]
+fn com1_joins_the_standard_streams_even_with_no_display() {
+    let folder = Folder::with(&[("os.img", &disk(&[NEXT_LETTER, POWER_OFF], 512))]);
+    finish(&mut folder.command("--serial - os.img"), b"HAL.").gives(0, "IBM");
+}
+
+#[test]
+fn a_dos_program_can_write_com1_to_a_file() {
+    let folder = Folder::with(&[("a.com", b"\xBA\xF8\x03\xB0!\xEE\xC3")]);
+    folder.run("--serial log a.com").gives(0, "");
+    assert_eq!(folder.text("log"), "!");
+}
