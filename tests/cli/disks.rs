@@ -61,7 +61,7 @@ fn a_bad_image_is_refused_with_its_name_and_true_size() {
         ("--cdrom ok.img --hex C3", 125, "not an ISO 9660 image"),
         ("--rom odd.img", 125, "5000001 bytes"),
         ("--disk ok.img --disk ok.img ok.img", 125, "no drive for it"),
-        ("--serial ok.img ok.img", 125, "uses that file twice"),
+        ("--save-disk --disk ok.img ok.img", 125, "uses that file twice"),
         ("--save-disk --hex C3", 2, "needs a disk"),
     ] {
         folder.run(&format!("--headless {line}")).says(status, part);

@@ -50,16 +50,12 @@ pub fn changes(pc: &Pc, disk: DiskId) -> Vec<(u64, Vec<u8>)> {
 impl Pc {
     /// Whether this IRQ has been asked for since the last call. It must be masked.
     pub fn take_irq(&mut self, irq: u8) -> bool {
-        let port = if irq < 8 { 0x20 } else { 0xA0 };
-        self.execute(&[0xFA]); // cli
-        let mask = self.input(port + 1);
-        self.out(port + 1, &[!(1 << (irq % 8))]);
-        self.out(port, &[0x0C]); // poll
-        let found = self.input(port) == 0x80 | (irq % 8);
-        self.out(port, &[0x60 | (irq % 8)]);
-        self.out(port + 1, &[mask]);
-        self.execute(&[0xFB]); // sti
-        found
+        let port: u8 = if irq < 8 { 0x20 } else { 0xA0 };
+        let (mask, level) = (self.input(u16::from(port) + 1), irq % 8);
+        let out = |port, value| [0xB0, value, 0xE6, port];
+        let poll = [out(port + 1, !(1 << level)), out(port, 0x0C), [0xE4, port, 0x88, 0xC4]]; // in al, port; mov ah, al
+        let restore = [out(port, 0x60 | level), out(port + 1, mask)];
+        self.execute(&[&[0xFA], poll.as_flattened(), restore.as_flattened(), &[0xFB]].concat()).ah() == 0x80 | level
     }
 
     pub fn inputs(&mut self, port: u16, count: usize) -> Vec<u8> {
