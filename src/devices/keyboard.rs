@@ -20,6 +20,8 @@ const BYTE_TIME: Time = MILLISECOND;
 const IRQ_DELAY: Time = 200 * MICROSECOND;
 /// How long the briefest tap stays on port 60h for a program that reads the port itself, perhaps once a frame.
 const SHORTEST_TAP: Time = 30 * MILLISECOND;
+/// With this many bytes waiting, somebody is typing, and taps are not drawn out.
+const BACKLOG: usize = 8;
 /// Bytes that a program leaves unread beyond this many are dropped.
 const MAX_QUEUED: usize = 0x1_0000;
 
@@ -96,6 +98,8 @@ pub(crate) struct Keyboard {
     irq_at: Time,
     mouse_irq_at: Time,
     is_read_by_program: bool,
+    /// Whether the keys are text to be typed, so that a tap need not last.
+    pub(crate) is_hurried: bool,
     mode: u8,
     ram: [u8; 32],
     is_after_command: bool,
@@ -124,6 +128,7 @@ impl Keyboard {
             irq_at: NEVER,
             mouse_irq_at: NEVER,
             is_read_by_program: false,
+            is_hurried: false,
             mode: MODE_AT_START,
             ram: [0; 32],
             is_after_command: true,
@@ -450,7 +455,8 @@ impl Keyboard {
         }
         let next_code = self.queue.iter().find(|&&byte| byte != EXTENDED_PREFIX);
         let is_down = self.is_read_by_program && self.source == Source::Key && self.data & RELEASED == 0;
-        let ends_tap = is_down && next_code == Some(&(self.data | RELEASED));
+        let is_typing = self.is_hurried || self.queue.len() >= BACKLOG;
+        let ends_tap = is_down && !is_typing && next_code == Some(&(self.data | RELEASED));
         if ends_tap { self.free_at.max(self.arrived_at + SHORTEST_TAP) } else { self.free_at }
     }
 }

@@ -8,10 +8,15 @@ use jitdos_jit::{Exit, Io};
 
 use super::Machine;
 use super::run::Slice;
-use crate::clock::{NEVER, Time};
+use crate::clock::{NEVER, SECOND, Time};
 
 /// The longest turn that is looked for, in cycles.
 const LONGEST_TURN: u64 = 400;
+/// The event loop of an editor is far longer. It is looked for this often in a text program that polls, and again in
+/// so many probes after it has been found.
+const LONGEST_EVENT_LOOP: u64 = 16_000;
+const EVENT_LOOP_PERIOD: Time = SECOND / 2;
+const EVENT_LOOP_TRIES: u32 = 12;
 /// A probe is made after so many polls or so many cycles. Each failure doubles both, up to the second value.
 const POLLS_BETWEEN: (u32, u32) = (4, 1 << 16);
 const CYCLES_BETWEEN: (u64, u64) = (256, 1 << 22);
@@ -58,11 +63,22 @@ pub(super) struct Prober {
     doublings: u32,
     /// The cycle count at which the next probe is due, if no poll has brought it on.
     pub(super) due: u64,
+    /// The polls that the last probe allowed before the next.
+    credit: u32,
+    /// How many more probes look for an event loop, and when they were last given tries for no better reason than time.
+    long_tries: u32,
+    long_tried: Time,
 }
 
 impl Default for Prober {
     fn default() -> Self {
-        Self { doublings: FIRST_DOUBLINGS, due: CYCLES_BETWEEN.0 << FIRST_DOUBLINGS }
+        Self {
+            doublings: FIRST_DOUBLINGS,
+            due: CYCLES_BETWEEN.0 << FIRST_DOUBLINGS,
+            credit: 0,
+            long_tries: 0,
+            long_tried: 0,
+        }
     }
 }
 
@@ -90,8 +106,17 @@ impl Machine {
     /// Runs a little way towards the cycle count `end`, to see whether the program spins.
     pub(super) fn probe(&mut self, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {
         let began = self.now();
+        let has_polled = self.board.polls.credit < self.prober.credit;
+        if has_polled && began - self.prober.long_tried >= EVENT_LOOP_PERIOD {
+            self.prober.long_tried = began;
+            self.prober.long_tries = self.prober.long_tries.max(self.board.devices.vga.text_size().is_some().into());
+        }
         let (mut exit, mut spin) = self.try_turn(end, slice);
         let had_room = self.engine.cycles() < end;
+        self.prober.long_tries = match spin {
+            Some(spin) if spin.turn > LONGEST_TURN => EVENT_LOOP_TRIES,
+            _ => self.prober.long_tries.saturating_sub(had_room.into()),
+        };
         if let Some(found) = spin.as_mut().filter(|_| self.board.polls.beam_reads > 0) {
             found.until = self.beam_change(began, NOT_DISPLAYING | VERTICAL_RETRACE);
             if self.ends_by_reading_beam() && found.until < self.beam_change(began, VERTICAL_RETRACE) {
@@ -103,14 +128,16 @@ impl Machine {
         } else if had_room {
             self.prober.doublings = (self.prober.doublings + 1).min(u16::BITS);
         }
-        self.board.polls.credit = (POLLS_BETWEEN.0 << self.prober.doublings).min(POLLS_BETWEEN.1);
+        self.prober.credit = (POLLS_BETWEEN.0 << self.prober.doublings).min(POLLS_BETWEEN.1);
+        self.board.polls.credit = self.prober.credit;
         self.prober.due = self.engine.cycles() + (CYCLES_BETWEEN.0 << self.prober.doublings).min(CYCLES_BETWEEN.1);
         (exit, spin)
     }
 
     fn try_turn(&mut self, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {
         self.board.polls = Polls { credit: u32::MAX, ..Polls::default() };
-        let budget = (end - self.engine.cycles()).min(LONGEST_TURN);
+        let longest = if self.prober.long_tries > 0 { LONGEST_EVENT_LOOP } else { LONGEST_TURN };
+        let budget = (end - self.engine.cycles()).min(longest);
         let (exit, turn) = slice.with_bus(&mut self.board, |bus| self.engine.probe_spin(bus, budget));
         (exit, turn.filter(|_| !self.board.polls.has_effect).map(|turn| Spin { turn, until: NEVER }))
     }

@@ -78,6 +78,7 @@ impl Board {
     pub(super) fn pass_strokes(&mut self, now: Time, memory: &mut Memory) {
         self.typist.retry_at = now + RETRY;
         let (keyboard, layout) = (&mut self.devices.keyboard, &mut self.bios.layout);
+        keyboard.is_hurried = !self.typist.pasted.is_empty();
         while let Some(&stroke) = self.typist.strokes.front() {
             match stroke {
                 Stroke::Press(key, meaning) if layout.get(key) == meaning || keyboard.is_drained(now) => {

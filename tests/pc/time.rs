@@ -80,3 +80,15 @@ fn a_program_that_only_polls_leaves_the_host_idle_at_full_speed() {
         assert!(slept > Duration::from_millis(800), "{program:02X?} slept for {slept:?}");
     }
 }
+
+#[test]
+fn the_turns_of_an_editors_long_event_loop_are_counted_and_not_run() {
+    // again: mov cx, 4000; loop $; mov ah, 1; int 16h; jz again
+    let program = [0xB9, 0xA0, 0x0F, 0xE2, 0xFE, 0xB4, 0x01, 0xCD, 0x16, 0x74, 0xF5];
+    let mut pc = Pc::running(&program, support::config(Compilation::Never));
+    pc.wait_ms(1000);
+    let before = pc.machine.engine().stats().instructions;
+    pc.wait_ms(1000);
+    let run = pc.machine.engine().stats().instructions - before;
+    assert!(run < 2_400_000, "{run} of 24 million were run");
+}

@@ -16,15 +16,16 @@ use crate::machine::Key;
 /// How soon a hotkey that loses work must be pressed again.
 const SECOND_PRESS: Duration = Duration::from_secs(3);
 const C: Key = Key::new(0x2E);
-/// A scan code that no keyboard has.
-const NO_KEY: Key = Key::new(0x55);
+/// How long Alt is withheld if Ctrl does not join it.
+const ALT_DELAY: Duration = Duration::from_millis(200);
 
 /// The state of the user's hands.
 pub(super) struct Controls {
     pub(super) hotkeys: Hotkeys,
     held: Vec<Key>,
-    /// Whether the program has been given Alt, and since then only other modifiers.
-    is_alt_alone: bool,
+    /// Since when Alt has been kept from a text program, in case it starts a hotkey. Microsoft's editors would take it
+    /// for Alt alone, and open their menus.
+    withheld_alt: Option<Instant>,
     /// A hotkey that has been pressed once and waits for its second press.
     armed: Option<(Hotkey, Instant)>,
     pub(super) is_mouse_captured: bool,
@@ -39,7 +40,7 @@ impl Controls {
         Ok(Self {
             hotkeys: Hotkeys::new(&options.view.hotkey),
             held: Vec::new(),
-            is_alt_alone: false,
+            withheld_alt: None,
             armed: None,
             is_mouse_captured: false,
             locks: None,
@@ -66,8 +67,11 @@ impl Session<'_> {
         }
     }
 
-    /// Passes on what comes with no event: the gamepad's state, and pasted text.
+    /// Passes on what comes with no event: the gamepad's state, pasted text, and an Alt that is held alone.
     pub(super) fn poll_controls(&mut self) {
+        if self.controls.withheld_alt.is_some_and(|since| since.elapsed() >= ALT_DELAY) && !self.controls.has_ctrl() {
+            self.pass_alt();
+        }
         if let Some(gamepad) = self.controls.gamepad.as_mut().filter(|_| !self.controls.keys_are_joystick) {
             self.probe.machine.set_joystick(gamepad.state());
         }
@@ -84,9 +88,16 @@ impl Session<'_> {
             Event::Press(key, _) => return self.press(key, event),
             // Such as the Enter that launched jitdos.
             Event::Release(key) if !self.controls.held.contains(&key) => return Ok(()),
-            Event::Release(key) => self.controls.held.retain(|&held| held != key),
+            Event::Release(key) => {
+                if key == ALT && !self.controls.has_ctrl() {
+                    self.pass_alt();
+                }
+                self.controls.held.retain(|&held| held != key);
+                self.controls.withheld_alt.take_if(|_| key == ALT);
+            }
             Event::FocusLost => {
                 self.controls.held.clear();
+                self.controls.withheld_alt = None;
                 self.capture_mouse(false);
             }
             Event::Close => return Err(Ending::Stopped),
@@ -107,7 +118,8 @@ impl Session<'_> {
         self.controls.held.extend((!is_repeat).then_some(key));
         match self.controls.hotkeys.find(key, &self.controls.held) {
             Some(hotkey) if hotkey.repeats() || !is_repeat => {
-                self.take_back_modifiers();
+                self.controls.withheld_alt = None;
+                self.probe.machine.release_all();
                 return self.obey(hotkey);
             }
             _ if is_repeat => return Ok(()),
@@ -123,21 +135,26 @@ impl Session<'_> {
         }
         // As with KEYB, the layout decides what a key types, but not what it means with Ctrl or Alt.
         let is_command = self.controls.has_ctrl() || self.controls.held.contains(&ALT);
-        if !self.is_paused {
-            self.controls.is_alt_alone = keyboard::is_modifier(key) && self.controls.held.contains(&ALT);
+        if self.is_paused {
+            return Ok(());
+        }
+        if key == ALT && self.probe.machine.text_screen().is_some() {
+            self.controls.withheld_alt = Some(Instant::now());
+        } else {
+            if !keyboard::is_modifier(key) {
+                self.pass_alt();
+            }
             let event = if is_command { Event::Press(key, None) } else { event };
             script::deliver(&mut self.probe.machine, event, self.options.dos.code_page);
         }
         Ok(())
     }
 
-    /// The program has seen a hotkey's modifiers go down. Microsoft's editors open their menus if Alt then goes up with
-    /// no key between, so they are given one that means nothing.
-    fn take_back_modifiers(&mut self) {
-        if std::mem::take(&mut self.controls.is_alt_alone) {
-            self.probe.machine.press(NO_KEY);
+    /// Gives the program an Alt that was withheld.
+    fn pass_alt(&mut self) {
+        if self.controls.withheld_alt.take().is_some() {
+            self.probe.machine.press(ALT);
         }
-        self.probe.machine.release_all();
     }
 
     /// Whether the program has ended well and left its picture to be looked at.

@@ -84,7 +84,7 @@ impl Session<'_> {
     /// Says once how to change the speed, if that is remembered, has been held back, or perhaps should be.
     pub(super) fn hint_at_speed(&mut self) {
         let machine = &self.probe.machine;
-        if self.has_hinted || self.options.view.headless || self.display.view.is_none() && self.ended.is_none() {
+        if self.has_hinted || self.display.view.is_none() && (self.ended.is_none() || !Self::can_show(self.options)) {
             return;
         }
         let keys = |hotkey| self.controls.hotkeys.spelling(hotkey);
