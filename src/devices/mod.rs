@@ -18,7 +18,6 @@ mod ports;
 pub(crate) mod power;
 pub(crate) mod ps2_mouse;
 pub(crate) mod rtc;
-mod scan_codes;
 pub(crate) mod sound;
 pub(crate) mod uart;
 pub(crate) mod vga;

@@ -19,6 +19,8 @@ pub(super) enum Event {
     /// By such fractions, while the mouse is captured.
     MouseMoveBy(f32, f32),
     MouseButton(MouseButton, bool),
+    /// By so many notches towards the user.
+    MouseWheel(i32),
     /// The host's Num Lock and Caps Lock.
     Locks(bool, bool),
     Close,

@@ -106,7 +106,7 @@ impl Session<'_> {
             Event::Locks(..) if self.options.view.keys.is_some() => return Ok(()),
             Event::Locks(num_lock, caps_lock) => self.controls.locks = Some((num_lock, caps_lock)),
             Event::MouseButton(_, true) if self.probe.machine.wants_mouse_captured() => self.capture_mouse(true),
-            Event::MouseMove(..) | Event::MouseMoveBy(..) | Event::MouseButton(..) => {}
+            Event::MouseMove(..) | Event::MouseMoveBy(..) | Event::MouseButton(..) | Event::MouseWheel(_) => {}
         }
         script::deliver(&mut self.probe.machine, event, self.options.dos.code_page);
         Ok(())

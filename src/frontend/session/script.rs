@@ -42,6 +42,7 @@ pub(super) fn deliver(machine: &mut Machine, event: Event, code_page: CodePage) 
         Event::MouseMove(x, y) => machine.move_mouse(x, y),
         Event::MouseMoveBy(x, y) => machine.move_mouse_by(x, y),
         Event::Locks(num_lock, caps_lock) => machine.set_locks(num_lock, caps_lock),
+        Event::MouseWheel(notches) => machine.turn_mouse_wheel(notches),
         Event::MouseButton(button, is_down) => machine.set_mouse_button(button, is_down),
     }
 }

@@ -129,6 +129,8 @@ impl Input for PortableInput {
                 events.push(Event::MouseButton(button, *was_down));
             }
         }
+        let turn = window.get_scroll_wheel().filter(|&(_, up)| up != 0.0);
+        events.extend(turn.map(|(_, up)| Event::MouseWheel(-up.signum() as i32)));
         events
     }
 

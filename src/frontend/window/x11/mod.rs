@@ -168,6 +168,8 @@ fn button_event(button: c_uint, kind: c_int) -> Option<Event> {
         xlib::Button1 => MouseButton::Left,
         xlib::Button2 => MouseButton::Middle,
         xlib::Button3 => MouseButton::Right,
+        xlib::Button4 if kind == xlib::ButtonPress => return Some(Event::MouseWheel(-1)),
+        xlib::Button5 if kind == xlib::ButtonPress => return Some(Event::MouseWheel(1)),
         _ => return None,
     };
     Some(Event::MouseButton(button, kind == xlib::ButtonPress))

@@ -4,14 +4,14 @@
 //! its last byte for ever, which is all that many small programs look at. Answers to commands come at once and ahead
 //! of keys, since drivers wait for them in loops that are over in no time on a fast CPU.
 
+mod commands;
+mod scan_codes;
+
 use std::collections::VecDeque;
 
-use jitdos_jit::Memory;
-
+use self::scan_codes::to_set_2;
 use super::key::{EXTENDED_PREFIX, Key, RELEASED};
-use super::power::Request;
 use super::ps2_mouse::Ps2Mouse;
-use super::scan_codes::to_set_2;
 use crate::clock::{MICROSECOND, MILLISECOND, NEVER, SECOND, Time};
 
 /// From one byte being read to the next arriving. Chained handlers read port 60h twice and expect the same byte.
@@ -37,14 +37,6 @@ const MODE_DISABLED: u8 = 0x10;
 const MODE_MOUSE_DISABLED: u8 = 0x20;
 const MODE_TRANSLATE: u8 = 0x40;
 const MODE_AT_START: u8 = 0x45;
-const OUTPUT_PORT_RUNNING: u8 = 0x01;
-const OUTPUT_PORT_A20: u8 = 0x02;
-/// The lines to the keyboard and the mouse, all idle.
-const OUTPUT_PORT_LINES: u8 = 0xCC;
-/// The keyboard is not locked, and there is no jumper for the factory's test.
-const INPUT_PORT: u8 = 0xB0;
-const ACKNOWLEDGE: u8 = 0xFA;
-const RESEND: u8 = 0xFE;
 const MAX_ANSWERS: usize = 16;
 /// Half a second, then 30 a second.
 const TYPEMATIC_AT_START: u8 = 0x20;
@@ -256,102 +248,6 @@ impl Keyboard {
         ];
         bits.into_iter()
             .fold(STATUS_UNLOCKED | self.mode & MODE_SYSTEM, |all, (bit, is_set)| all | (bit * u8::from(is_set)))
-    }
-
-    pub(super) fn write_data(&mut self, value: u8, now: Time, memory: &mut Memory) -> Option<Request> {
-        self.is_after_command = false;
-        match std::mem::take(&mut self.expected) {
-            Expected::Command => self.keyboard_command(value, now),
-            Expected::Ram(0) => self.set_mode(value, now),
-            Expected::Ram(index) => self.ram[usize::from(index)] = value,
-            Expected::OutputPort => {
-                memory.set_a20(value & OUTPUT_PORT_A20 != 0);
-                return (value & OUTPUT_PORT_RUNNING == 0).then_some(Request::Reset);
-            }
-            Expected::Echo(Source::Key) => self.send(&[value], now),
-            Expected::Echo(source) => self.hurry(&[value], source, now),
-            Expected::Typematic => {
-                self.typematic = value;
-                self.hurry(&[ACKNOWLEDGE], Source::Answer, now);
-            }
-            Expected::Lights => self.hurry(&[ACKNOWLEDGE], Source::Answer, now),
-            Expected::ScanCodeSet => self.select_scan_code_set(value, now),
-            Expected::ForMouse => {
-                let answer = self.command_mouse(&[value], now);
-                self.mode &= !MODE_MOUSE_DISABLED;
-                self.hurry(&answer, Source::Mouse, now);
-            }
-        }
-        None
-    }
-
-    pub(super) fn write_command(&mut self, command: u8, now: Time, memory: &mut Memory) -> Option<Request> {
-        (self.is_after_command, self.expected) = (true, Expected::Command);
-        let a20 = if memory.a20() { OUTPUT_PORT_A20 } else { 0 };
-        match command {
-            0x20 => self.answer(self.mode, now),
-            0x21..=0x3F => self.answer(self.ram[usize::from(command % 32)], now),
-            0x60..=0x7F => self.expected = Expected::Ram(command % 32),
-            0xA4 => self.answer(0xF1, now), // there is no password
-            0xA7 => self.set_mode(self.mode | MODE_MOUSE_DISABLED, now),
-            0xA8 => self.set_mode(self.mode & !MODE_MOUSE_DISABLED, now),
-            0xA9 | 0xAB | 0xE0 => self.answer(0x00, now), // tests of the lines
-            0xAA => self.answer(0x55, now),               // self-test
-            0xAD => self.set_mode(self.mode | MODE_DISABLED, now),
-            0xAE => self.set_mode(self.mode & !MODE_DISABLED, now),
-            0xC0 => self.answer(INPUT_PORT, now),
-            0xD0 => self.answer(OUTPUT_PORT_LINES | OUTPUT_PORT_RUNNING | a20, now),
-            0xD1 => self.expected = Expected::OutputPort,
-            0xD2 => self.expected = Expected::Echo(Source::Key),
-            0xD3 => self.expected = Expected::Echo(Source::Mouse),
-            0xD4 => self.expected = Expected::ForMouse,
-            0xDD | 0xDF => memory.set_a20(command & OUTPUT_PORT_A20 != 0),
-            // Pulses those of the output port's low bits that are clear.
-            0xF0.. if command & OUTPUT_PORT_RUNNING == 0 => return Some(Request::Reset),
-            _ => {}
-        }
-        None
-    }
-
-    fn keyboard_command(&mut self, command: u8, now: Time) {
-        let reply: &[u8] = match command {
-            0xEE => &[0xEE],                                                       // echo
-            0xF2 if self.mode & MODE_TRANSLATE != 0 => &[ACKNOWLEDGE, 0xAB, 0x41], // identify
-            0xF2 => &[ACKNOWLEDGE, 0xAB, 0x83],
-            RESEND => &[self.key_data],
-            0xFF => &[ACKNOWLEDGE, 0xAA], // reset
-            0xED.. => &[ACKNOWLEDGE],
-            // As in DOSBox, a stray byte is not answered with "resend".
-            _ => return,
-        };
-        match command {
-            0xED => self.expected = Expected::Lights,
-            0xF0 => self.expected = Expected::ScanCodeSet,
-            0xF3 => self.expected = Expected::Typematic,
-            0xF4 => self.is_scanning = true,
-            0xF5 | 0xF6 | 0xFF => {
-                (self.typematic, self.is_scanning) = (TYPEMATIC_AT_START, command != 0xF5);
-                self.scan_code_set = if command == 0xFF { 2 } else { self.scan_code_set };
-            }
-            _ => {}
-        }
-        self.set_mode(self.mode & !MODE_DISABLED, now);
-        self.hurry(reply, Source::Answer, now);
-    }
-
-    /// Like many keyboards, it lacks set 3.
-    fn select_scan_code_set(&mut self, set: u8, now: Time) {
-        let translated = [0x43, 0x41][usize::from(self.scan_code_set - 1)];
-        let reply: &[u8] = match set {
-            0 if self.mode & MODE_TRANSLATE != 0 => &[ACKNOWLEDGE, translated],
-            0 => &[ACKNOWLEDGE, self.scan_code_set],
-            1 | 2 => {
-                self.scan_code_set = set;
-                &[ACKNOWLEDGE]
-            }
-            _ => &[RESEND],
-        };
-        self.hurry(reply, Source::Answer, now);
     }
 
     fn set_mode(&mut self, mode: u8, now: Time) {

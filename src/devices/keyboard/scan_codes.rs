@@ -1,6 +1,6 @@
 //! Scan code set 2, which the keyboard sends and which a system sees if it turns the controller's translation off.
 
-use super::key::RELEASED;
+use crate::devices::key::RELEASED;
 
 const BREAK_PREFIX: u8 = 0xF0;
 /// By the code in set 1.
