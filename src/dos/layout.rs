@@ -32,6 +32,8 @@ const fn in_rom(offset: u16) -> SegOff {
 
 const EMS_DEVICE: SegOff = in_rom(0x0000);
 const EMS_ENTRY: SegOff = in_rom(0x0012);
+/// Where the target of EMS's "alter page map and call" returns to.
+pub(super) const EMS_RETURN: SegOff = in_rom(0x0018);
 pub(super) const CON_DEVICE: SegOff = in_rom(0x0020);
 const CLOCK_DEVICE: SegOff = in_rom(0x0040);
 const DEVICE_RETURN: SegOff = in_rom(0x0060);
@@ -107,6 +109,7 @@ pub(super) fn install(memory: &mut Memory) {
     let mut code = |at: SegOff, parts: &[&[u8]]| memory.load_rom(at.linear(), &parts.concat());
     code(EMS_DEVICE, &[&device_header(CON_DEVICE, 0xC000, b"EMMXXXX0")]);
     code(EMS_ENTRY, &[&rom::trap(EMS_VECTOR), &[IRET]]);
+    code(EMS_RETURN, &[&rom::trap(EMS_VECTOR), &[IRET]]);
     code(CON_DEVICE, &[&device_header(CLOCK_DEVICE, 0x8013, b"CON     ")]);
     code(CLOCK_DEVICE, &[&device_header(NOWHERE, 0x8008, b"CLOCK$  ")]);
     code(DEVICE_RETURN, &[&[RETF]]);
