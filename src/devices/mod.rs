@@ -126,11 +126,13 @@ impl Devices {
     pub(crate) fn deadline(&self) -> Time {
         let board = self.pit.deadline().min(self.keyboard.deadline()).min(self.rtc.deadline());
         let drives = self.fdc.deadline().min(self.ide[0].deadline()).min(self.ide[1].deadline());
-        board.min(drives).min(self.audio.deadline()).min(self.uart.as_ref().map_or(NEVER, Uart::deadline))
+        let cards = self.audio.deadline().min(self.vga.deadline());
+        board.min(drives).min(cards).min(self.uart.as_ref().map_or(NEVER, Uart::deadline))
     }
 
     /// Does what has fallen due by `now`.
     pub(crate) fn advance(&mut self, now: Time, memory: &mut Memory) {
+        self.vga.advance(now, memory);
         self.audio.advance(now, &mut self.dma, &mut self.pic, memory);
         let [keyboard, mouse] = self.keyboard.advance(now);
         let lines = [

@@ -362,7 +362,9 @@ impl Bus for Board {
 
     fn output(&mut self, port: u16, width: Width, value: u32, io: &mut Io<'_>) {
         self.polls.has_effect = true;
-        if width == Width::Byte {
+        if self.devices.vga.output_planar(port, width, value) {
+            self.notices.need_screen()
+        } else if width == Width::Byte {
             self.output_byte(port, value as u8, io)
         } else {
             self.output_wide(port, width, value, io)

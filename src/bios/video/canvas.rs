@@ -96,8 +96,8 @@ impl Canvas {
                 let (linear, shift) = cga_place(bits, x, y);
                 if COLOUR_WINDOW.contains(&linear) {
                     let mask = ((1 << bits) - 1) << shift;
-                    let under = memory.read_u8(linear) & if colour & XOR == 0 { !mask } else { 0xFF };
-                    memory.write_u8(linear, under ^ colour << shift & mask);
+                    let under = vga.load(linear, memory) & if colour & XOR == 0 { !mask } else { 0xFF };
+                    vga.store(linear, under ^ colour << shift & mask, memory);
                 }
             }
             Self::Packed { pitch, depth } => {
@@ -133,7 +133,7 @@ impl Canvas {
             }
             Self::Cga(bits) => {
                 let (linear, shift) = cga_place(bits, x, y);
-                memory.read_u8(linear) >> shift & ((1 << bits) - 1)
+                vga.load(linear, memory) >> shift & ((1 << bits) - 1)
             }
             Self::Packed { pitch, depth } => {
                 let mut byte = [0];
@@ -148,8 +148,8 @@ impl Canvas {
         let mut copy = |source: u32, target: u32, length: u16, window_end: u32| {
             let mut bytes = [0; 256 * 8];
             let bytes = &mut bytes[..u32::from(length).min(window_end.saturating_sub(target)) as usize];
-            memory.read(source, bytes);
-            memory.write(target, bytes);
+            vga.load_run(source, bytes, memory);
+            vga.store_run(target, bytes, memory);
         };
         match self {
             Self::Chained => copy(chained_place(x, from), chained_place(x, to), width, GRAPHICS_WINDOW.end),

@@ -19,6 +19,7 @@ pub(super) const CONTROL: u32 = 0x487;
 pub(super) const SWITCHES: u32 = 0x488;
 pub(super) const OPTIONS: u32 = 0x489;
 pub(super) const DISPLAY_INDEX: u32 = 0x48A;
+pub(super) const SAVE_POINTER: u32 = 0x4A8;
 
 /// The two runs of variables, as an address and a length.
 pub(super) const AREAS: [(u32, usize); 2] = [(MODE, 30), (LAST_ROW, 7)];

@@ -77,6 +77,11 @@ impl Font {
         }
     }
 
+    /// The tallest font that fits in characters of this height, or else the shortest.
+    pub(super) fn nearest(height: u8) -> Self {
+        [Self::Vga, Self::Ega].into_iter().find(|font| font.height() <= height).unwrap_or(Self::Cga)
+    }
+
     pub(super) fn height(self) -> u8 {
         (self.glyphs().len() / 256) as u8
     }
@@ -109,7 +114,7 @@ pub(super) fn load_for_text(font: Font, vga: &mut Vga, memory: &mut Memory) {
     fit_screen(font.height(), vga, memory);
 }
 
-fn load_glyphs(glyphs: &[u8], height: u8, first: u8, block: u8, vga: &mut Vga) {
+pub(super) fn load_glyphs(glyphs: &[u8], height: u8, first: u8, block: u8, vga: &mut Vga) {
     for (code, glyph) in (usize::from(first)..256).zip(glyphs.chunks(usize::from(height.max(1)))) {
         for (address, &dots) in (font_address(block) + code * GLYPH_STRIDE..).zip(glyph.iter().take(GLYPH_STRIDE)) {
             vga.planes.set(address, repeat(dots), spread(FONT_PLANE));
@@ -118,10 +123,13 @@ fn load_glyphs(glyphs: &[u8], height: u8, first: u8, block: u8, vga: &mut Vga) {
 }
 
 /// Gives the screen as many rows as fit with characters of this height.
-fn fit_screen(height: u8, vga: &mut Vga, memory: &mut Memory) {
+pub(super) fn fit_screen(height: u8, vga: &mut Vga, memory: &mut Memory) {
     let height = height.clamp(1, GLYPH_STRIDE as u8);
     let scan_line = &mut vga.registers.crtc[crtc::MAXIMUM_SCAN_LINE];
     *scan_line = *scan_line & !crtc::ROW_SCAN | (height - 1);
+    if memory.read_u8(data::MODE) == text::MONOCHROME_MODE {
+        vga.registers.crtc[crtc::UNDERLINE_LOCATION] = height - 1;
+    }
     let rows = (vga.registers.shown_lines() / vga.registers.line_repeat() / usize::from(height)).clamp(1, 256) as u16;
     memory.write_u8(data::LAST_ROW, (rows - 1) as u8);
     memory.write_u16(data::CHARACTER_HEIGHT, height.into());
@@ -150,10 +158,14 @@ pub(super) fn character_generator(call: &mut Call) -> Result<(), Unsupported> {
     Ok(())
 }
 
+pub(super) fn read_glyphs(source: SegOff, count: u16, height: u8, memory: &Memory) -> Vec<u8> {
+    let mut source = Buffer(source);
+    (0..count.min(256) * u16::from(height)).flat_map(|_| source.take::<1>(memory)).collect()
+}
+
 fn load_users_text_font(call: &mut Call) {
-    let (height, count) = (call.cpu.bh(), call.cpu.cx().min(256));
-    let mut source = Buffer::new(call.cpu.es(), call.cpu.bp());
-    let glyphs: Vec<u8> = (0..count * u16::from(height)).flat_map(|_| source.take::<1>(call.memory)).collect();
+    let height = call.cpu.bh();
+    let glyphs = read_glyphs(SegOff::new(call.cpu.es(), call.cpu.bp()), call.cpu.cx(), height, call.memory);
     load_text_font(&glyphs, height, call.cpu.dl(), call);
 }
 

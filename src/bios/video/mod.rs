@@ -9,6 +9,7 @@ mod font;
 mod modes;
 mod palette;
 mod state;
+mod tables;
 mod text;
 mod vesa;
 
@@ -30,6 +31,10 @@ const ROM_HEADER: [(u16, &[u8]); 2] = [(0, &[0x55, 0xAA, 0x40]), (0x1E, b"IBM")]
 /// An address in the video ROM.
 const fn in_rom(offset: u16) -> SegOff {
     SegOff { segment: 0xC000, offset }
+}
+
+fn words(words: impl IntoIterator<Item = u16>) -> Vec<u8> {
+    words.into_iter().flat_map(u16::to_le_bytes).collect()
 }
 
 /// Which register holds a number that the BIOS does not know.
@@ -72,6 +77,7 @@ pub(crate) fn install(call: &mut Call) {
     }
     font::install(call.memory);
     state::install(call.memory);
+    tables::install(call.memory);
     vesa::install(call.memory);
     modes::set_by_number(FIRST_MODE, false, call);
 }

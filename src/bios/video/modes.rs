@@ -4,7 +4,7 @@ use super::data::{self, Place};
 use super::font::{self, Font};
 use super::palette::{self, Palette};
 use super::text::{self, BLANK};
-use super::vesa;
+use super::{tables, vesa};
 use crate::clock::Time;
 use crate::devices::vga::planes::{COLOUR_WINDOW, MONOCHROME_WINDOW};
 use crate::devices::vga::registers::{Registers, attr, crtc, gc, seq};
@@ -99,7 +99,23 @@ impl Mode {
         MODES.into_iter().find(|mode| mode.number == number)
     }
 
-    fn is_text(&self) -> bool {
+    /// A 25-row text mode with this many scan lines, in the font of the card that had so many: the CGA's, or the EGA's
+    /// and MDA's. The MDA's mode has no fewer than its own 350.
+    pub(super) fn with_lines(self, lines: u16) -> Self {
+        let (height, font) = match (self.kind, lines) {
+            _ if !self.is_text() || self.columns > 80 => return self,
+            (_, 400) => (400, Font::Vga),
+            (Kind::Text, 200) => (200, Font::Cga),
+            _ => (350, Font::Ega),
+        };
+        Self { height, font, ..self }
+    }
+
+    pub(super) fn rows(&self) -> u8 {
+        (self.height / u16::from(self.font.height())) as u8
+    }
+
+    pub(super) fn is_text(&self) -> bool {
         matches!(self.kind, Kind::Text | Kind::Monochrome)
     }
 
@@ -107,8 +123,8 @@ impl Mode {
         matches!(self.palette, Palette::MonochromeText | Palette::MonochromeGraphics)
     }
 
-    fn registers(&self) -> Registers {
-        let nine_dots = self.is_text() && self.height == 400 && self.columns <= 80;
+    pub(super) fn registers(&self) -> Registers {
+        let nine_dots = self.kind == Kind::Monochrome || self.is_text() && self.height == 400 && self.columns <= 80;
         // Mode 13h spends two dots on each pixel, so it has the timing of 80 columns.
         let columns = if self.kind == Kind::Chained { 80 } else { self.columns };
         let vertical = Vertical::of(if self.height == 200 { 400 } else { self.height });
@@ -150,8 +166,8 @@ impl Mode {
         };
         let doubled = data::switched(0, crtc::DOUBLE_SCAN, self.height == 200);
         let (scan_line, underline, mode_control) = match self.kind {
-            Kind::Text => (doubled, 0x1F, 0xA3),
-            Kind::Monochrome => (doubled, self.font.height() - 1, 0xA3),
+            Kind::Text => (doubled | (self.font.height() - 1), 0x1F, 0xA3),
+            Kind::Monochrome => (self.font.height() - 1, self.font.height() - 1, 0xA3),
             Kind::Cga4 => (doubled | 1, 0x00, 0xA2),
             Kind::Cga2 => (doubled | 1, 0x00, 0xC2),
             Kind::Planar => (doubled, 0x00, 0xE3),
@@ -170,6 +186,10 @@ impl Mode {
             field.set(&mut registers, line);
         }
         registers[crtc::VERTICAL_RETRACE_END] = crtc::PROTECT | (vertical.retrace_start + 2) as u8 & 0x0F;
+        if self.is_text() {
+            let last = if self.font == Font::Cga { 7 } else { self.font.height() - 2 };
+            (registers[crtc::CURSOR_START], registers[crtc::CURSOR_END]) = (last - 1, last);
+        }
         registers[crtc::OFFSET] = columns / 2;
         registers[crtc::UNDERLINE_LOCATION] = underline;
         registers[crtc::VERTICAL_BLANK_END] = vertical.blank_end;
@@ -194,12 +214,14 @@ pub(super) fn set_video_mode(call: &mut Call) {
 
 /// Sets one of the VGA's own modes, and says whether there is such a mode.
 pub(super) fn set_by_number(number: u8, keep_memory: bool, call: &mut Call) -> bool {
-    let Some(mut mode) = Mode::find(number) else { return false };
-    if mode.is_text() && mode.columns <= 80 && !data::has(call.memory, data::OPTIONS, data::LINES_400) {
-        let short = data::has(call.memory, data::OPTIONS, data::LINES_200);
-        (mode.height, mode.font) = if short { (200, Font::Cga) } else { (350, Font::Ega) };
-    }
-    set(&mode, None, keep_memory, call);
+    let Some(mode) = Mode::find(number) else { return false };
+    let options = [data::LINES_400, data::LINES_200].map(|bit| data::has(call.memory, data::OPTIONS, bit));
+    let lines = match options {
+        [true, _] => 400,
+        [_, true] => 200,
+        _ => 350,
+    };
+    set(&mode.with_lines(lines), None, keep_memory, call);
     true
 }
 
@@ -208,11 +230,14 @@ pub(super) fn set(mode: &Mode, extended: Option<Extended>, keep_memory: bool, ca
     // A Super VGA mode has the frame rate of mode 13h or, when it is taller, of mode 12h.
     let height = if mode.height <= 400 { 400 } else { 480 };
     let timing = if extended.is_some() { Mode { columns: 80, height, ..*mode } } else { *mode };
-    let mut registers = timing.registers();
-    if data::has(memory, data::OPTIONS, data::KEEP_PALETTE) {
-        registers.attribute[..attr::MODE_CONTROL].copy_from_slice(&vga.registers.attribute[..attr::MODE_CONTROL]);
-    } else {
+    let users = tables::users_parameters(mode, memory).filter(|_| extended.is_none());
+    let mut registers = users.as_ref().map_or_else(|| timing.registers(), |users| users.registers.clone());
+    vga.dac.is_wide = false;
+    if !data::has(memory, data::OPTIONS, data::KEEP_PALETTE) {
         palette::load(mode.palette, vga, memory);
+    } else if mode.kind != Kind::Chained {
+        // Another mode's palette registers would scramble 256 colours.
+        registers.attribute[..attr::MODE_CONTROL].copy_from_slice(&vga.registers.attribute[..attr::MODE_CONTROL]);
     }
     vga.set_mode(registers, extended, call.now, memory);
 
@@ -229,7 +254,7 @@ pub(super) fn set(mode: &Mode, extended: Option<Extended>, keep_memory: bool, ca
 
     memory.write_u8(data::MODE, mode.number);
     memory.write_u16(data::COLUMNS, mode.columns.into());
-    memory.write_u8(data::LAST_ROW, (mode.height / u16::from(mode.font.height()) - 1) as u8);
+    memory.write_u8(data::LAST_ROW, mode.rows() - 1);
     memory.write_u16(data::CHARACTER_HEIGHT, mode.font.height().into());
     memory.write_u16(data::CRTC_PORT, CRTC_INDEX - if mode.is_monochrome() { MONOCHROME_PORT_SHIFT } else { 0 });
     memory.write(data::CGA_MODE, &mode.cga_ports());
@@ -242,6 +267,10 @@ pub(super) fn set(mode: &Mode, extended: Option<Extended>, keep_memory: bool, ca
         font::load_for_text(mode.font, vga, memory);
     }
     memory.write_u16(data::PAGE_SIZE, mode.page_size);
+    if let Some(users) = users {
+        users.apply(vga, memory);
+    }
+    tables::apply_overrides(mode, vga, memory);
     (0..data::PAGES).for_each(|page| memory.write_u16(data::cursor_variable(page), Place::default().into()));
     text::select_page(0, vga, memory);
 }

@@ -2,7 +2,7 @@
 
 use jitdos_jit::Memory;
 
-use super::{Buffer, Unsupported, data};
+use super::{Buffer, Unsupported, data, tables};
 use crate::clock::Time;
 use crate::devices::vga::registers::attr;
 use crate::devices::vga::{Colour, Vga};
@@ -95,13 +95,17 @@ impl Palette {
     }
 }
 
-fn grey([red, green, blue]: Colour) -> Colour {
-    let weighted = |component: u8, percent: u16| u16::from(component & 0x3F) * percent;
+fn grey([red, green, blue]: Colour, is_wide: bool) -> Colour {
+    let weighted =
+        |component: u8, percent: u16| u16::from(if is_wide { component } else { component & 0x3F }) * percent;
     [((weighted(red, 30) + weighted(green, 59) + weighted(blue, 11) + 50) / 100) as u8; 3]
 }
 
 fn set_colour(index: u8, colour: Colour, vga: &mut Vga, memory: &Memory) {
-    vga.dac.set_colour(index, if data::has(memory, data::OPTIONS, data::GREY) { grey(colour) } else { colour });
+    vga.dac.set_colour(
+        index,
+        if data::has(memory, data::OPTIONS, data::GREY) { grey(colour, vga.dac.is_wide) } else { colour },
+    );
 }
 
 /// Loads the DAC for a mode.
@@ -134,6 +138,7 @@ pub(super) fn set_cga_colours(call: &mut Call) {
         registers[1..=3].copy_from_slice(&[2, 4, 6].map(|colour| colour | shade));
     }
     call.memory.write_u8(data::CGA_PALETTE, port);
+    tables::save_palette(vga, call.memory);
 }
 
 /// Function 10h.
@@ -171,8 +176,11 @@ pub(super) fn palette_service(call: &mut Call) -> Result<(), Unsupported> {
             cpu.set_bl(sixteen.into());
             cpu.set_bh((registers[attr::COLOUR_SELECT] & 0x0F) >> if sixteen { 0 } else { 2 });
         }
-        0x1B => block.for_each(|index| vga.dac.set_colour(index, grey(vga.dac.colour(index)))),
+        0x1B => block.for_each(|index| vga.dac.set_colour(index, grey(vga.dac.colour(index), vga.dac.is_wide))),
         _ => return Err(Unsupported::Subfunction),
+    }
+    if cpu.al() <= 0x02 {
+        tables::save_palette(vga, memory);
     }
     Ok(())
 }

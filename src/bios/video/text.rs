@@ -14,7 +14,7 @@ use crate::devices::vga::registers::crtc;
 const NORMAL: u8 = 0x07;
 pub(super) const BLANK: [u8; 2] = [b' ', NORMAL];
 pub(super) const UNDERLINE_CURSOR: u16 = 0x0607;
-const MONOCHROME_MODE: u8 = 7;
+pub(super) const MONOCHROME_MODE: u8 = 7;
 const MAX_GLYPH_HEIGHT: u8 = 32;
 
 pub(super) const BELL: u8 = 0x07;
@@ -148,7 +148,10 @@ impl<'a> Page<'a> {
 
     /// The character and attribute at a place. A graphics mode matches the dots there against the font.
     pub(super) fn get(&mut self, place: Place) -> [u8; 2] {
-        let Some(canvas) = self.canvas else { return self.memory.read_u16(self.cell(place).0).to_le_bytes() };
+        let Some(canvas) = self.canvas else {
+            let linear = self.cell(place).0;
+            return [linear, linear + 1].map(|address| self.vga.load(address, self.memory));
+        };
         let (left, height) = (u16::from(place.column) * 8, self.glyph_height());
         let mut dots_of_row = |y| {
             (left..left + 8).fold(0, |dots, x| dots << 1 | u8::from(canvas.pixel(x, y, self.vga, self.memory) != 0))
@@ -232,7 +235,8 @@ impl<'a> Page<'a> {
                 canvas.copy_run(x, count as u16 * 8, from, to, self.vga, self.memory);
             }
         } else {
-            let cells = self.memory.bytes()[self.cell(from).0 as usize..][..count * 2].to_vec();
+            let (linear, mut cells) = (self.cell(from).0, vec![0; count * 2]);
+            self.vga.load_run(linear, &mut cells, self.memory);
             self.print(to, &cells);
         }
     }

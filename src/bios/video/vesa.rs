@@ -7,7 +7,7 @@ use jitdos_jit::{Cpu, Memory, SegOff};
 use super::font::Font;
 use super::modes::{self, Kind, Mode};
 use super::palette::Palette;
-use super::{Buffer, Unsupported, data, in_rom, state};
+use super::{Buffer, Unsupported, data, in_rom, state, words};
 use crate::bios::rom;
 use crate::devices::vga::Depth::{self, Indexed, Planar, Rgb15, Rgb16, Rgb24, Rgb32};
 use crate::devices::vga::Extended;
@@ -86,10 +86,6 @@ fn find_text(number: u16) -> Option<Mode> {
 pub(super) fn number_of(mode: &Extended) -> Option<u16> {
     let is_it = |&(_, width, height, depth): &_| (width, height, depth) == (mode.width, mode.height, mode.depth);
     MODES.into_iter().find(is_it).map(|mode| mode.0)
-}
-
-fn words(words: impl IntoIterator<Item = u16>) -> Vec<u8> {
-    words.into_iter().flat_map(u16::to_le_bytes).collect()
 }
 
 pub(super) fn install(memory: &mut Memory) {

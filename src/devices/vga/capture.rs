@@ -2,7 +2,7 @@
 //!
 //! A program that ignores the beam is drawn on demand, as it stands. A program that reads the status port is drawn
 //! when it finds that a frame has ended, since that is when its picture is whole, and that frame is held until the
-//! next is due. If it also changes colours while the beam is in the picture, the lines above are drawn first.
+//! next is due. If it also changes colours or panning while the beam is in the picture, the lines above are drawn first.
 
 use jitdos_jit::Memory;
 

@@ -1,15 +1,16 @@
-//! The digital-to-analogue converter: 256 colours of six bits a component.
+//! The digital-to-analogue converter: 256 colours of six bits a component, or eight if VESA has widened it.
 
-/// Red, green and blue, each from 0 to 63.
+/// Red, green and blue, each from 0 to 63, or to 255 while the DAC is wide.
 pub(crate) type Colour = [u8; 3];
 
 const COMPONENT: u8 = 0x3F;
 const STATE_READING: u8 = 3;
 
 pub(crate) struct Dac {
-    /// Each colour as `0x00RRGGBB`, from which the six bits can be had back.
+    /// Each colour as `0x00RRGGBB`, from which six bits can be had back.
     rgb: [u32; 256],
     pub(crate) mask: u8,
+    pub(crate) is_wide: bool,
     pub(super) write_index: u8,
     read_index: u8,
     reading: bool,
@@ -25,7 +26,16 @@ fn widen(component: u8) -> u32 {
 
 impl Dac {
     pub(super) fn new() -> Self {
-        Self { rgb: [0; 256], mask: 0xFF, write_index: 0, read_index: 0, reading: false, component: 0, pending: 0 }
+        Self {
+            rgb: [0; 256],
+            mask: 0xFF,
+            is_wide: false,
+            write_index: 0,
+            read_index: 0,
+            reading: false,
+            component: 0,
+            pending: 0,
+        }
     }
 
     /// What the monitor shows for a pixel value.
@@ -36,7 +46,7 @@ impl Dac {
 
     pub(crate) fn colour(&self, index: u8) -> Colour {
         let [_, red, green, blue] = self.rgb[usize::from(index)].to_be_bytes();
-        [red >> 2, green >> 2, blue >> 2]
+        [red, green, blue].map(|component| if self.is_wide { component } else { component >> 2 })
     }
 
     /// Sets a colour as a program would through the ports, so that the next write goes to the next colour.
@@ -66,7 +76,7 @@ impl Dac {
 
     #[inline]
     pub(super) fn write(&mut self, component: u8) {
-        self.pending = self.pending << 8 | widen(component);
+        self.pending = self.pending << 8 | if self.is_wide { component.into() } else { widen(component) };
         if self.awaits_blue() {
             self.rgb[usize::from(self.write_index)] = self.pending & 0x00FF_FFFF;
             (self.write_index, self.component) = (self.write_index.wrapping_add(1), 0);

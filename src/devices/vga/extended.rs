@@ -3,14 +3,15 @@
 use jitdos_jit::Memory;
 
 use super::Vga;
-use super::planes::{BANK_BYTES, GRAPHICS_WINDOW, Layout, VESA_BYTES};
+use super::layout::{BANK_BYTES, GRAPHICS_WINDOW, Layout};
+use super::planes::VESA_BYTES;
 use super::scan::planar_dots;
 
 /// Changing banks costs as much as about this many writes through the device window.
 const BANK_COPY_CYCLES: u64 = 2_000;
 /// How far hasty bank changes may outnumber the others before banks are no longer copied.
 const HASTY_CHANGES: u32 = 256;
-const MAX_ROW_BYTES: usize = 1280 * 4;
+const MAX_WIDTH: usize = 1280;
 
 /// How a pixel is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,14 +71,6 @@ impl Extended {
         let pitch = width * depth.stored_bits() / 8;
         Self { width, height, depth, pitch, origin: (0, 0), bank_changed: 0, hasty_changes: 0 }
     }
-
-    pub(super) fn layout(&self, bank: usize) -> Layout {
-        match self.depth {
-            Depth::Planar => Layout::Planar(bank),
-            _ if self.hasty_changes < HASTY_CHANGES => Layout::Bank(bank),
-            _ => Layout::LiveBank(bank),
-        }
-    }
 }
 
 fn widen(value: u16, bits: u32) -> u32 {
@@ -92,7 +85,7 @@ fn unpack<const BYTES: usize>(bytes: &[u8], row: &mut [u32], colour: impl Fn([u8
 impl Vga {
     pub(crate) fn bank(&self) -> usize {
         match self.planes.layout {
-            Layout::Bank(bank) | Layout::LiveBank(bank) | Layout::Planar(bank) => bank,
+            Layout::Bank(bank) | Layout::Planar(bank) => bank,
             _ => 0,
         }
     }
@@ -108,13 +101,23 @@ impl Vga {
             mode.hasty_changes = if hasty { mode.hasty_changes + 1 } else { mode.hasty_changes.saturating_sub(4) };
             mode.bank_changed = cycles;
         }
-        self.planes.map(GRAPHICS_WINDOW, mode.layout(bank), memory);
+        self.map_bank(bank, memory);
         true
+    }
+
+    /// A bank is plain RAM, unless the program changes banks too often for them to be copied.
+    pub(super) fn map_bank(&mut self, bank: usize, memory: &mut Memory) {
+        let Some(mode) = &self.extended else { return };
+        let (layout, is_device) = match mode.depth {
+            Depth::Planar => (Layout::Planar(bank), true),
+            _ => (Layout::Bank(bank), mode.hasty_changes >= HASTY_CHANGES),
+        };
+        self.planes.map(GRAPHICS_WINDOW, layout, is_device, memory);
     }
 
     /// Draws the rows of the picture that `pixels` holds, of which the first is `top`.
     pub(super) fn draw_extended(&self, mode: &Extended, top: usize, pixels: &mut [u32], memory: &Memory) {
-        let mut bytes = [0; MAX_ROW_BYTES];
+        let mut bytes = [0; MAX_WIDTH * 4];
         let bytes = &mut bytes[..mode.width * mode.depth.stored_bits() / 8];
         let colours = self.sixteen_colours();
         for (y, row) in (top + mode.origin.1..).zip(pixels.chunks_mut(mode.width)) {
@@ -124,9 +127,11 @@ impl Vga {
             }
             match mode.depth {
                 Depth::Planar => {
-                    for (address, dots) in (start..).zip(row.as_chunks_mut().0) {
+                    let mut dots = [0; MAX_WIDTH + 8];
+                    for (address, dots) in (start..).zip(dots[..mode.width + 8].as_chunks_mut().0) {
                         *dots = planar_dots(self.planes.get(address), &colours);
                     }
+                    row.copy_from_slice(&dots[mode.origin.0 % 8..][..mode.width]);
                 }
                 Depth::Indexed => unpack(bytes, row, |[index]| self.dac.shown(index)),
                 Depth::Rgb15 => unpack(bytes, row, |stored| {

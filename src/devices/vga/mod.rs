@@ -1,18 +1,21 @@
 //! The VGA, with a Super VGA's banked modes. This file is its ports; the others are the parts of the chip.
 //!
-//! The picture comes from the registers and video memory alone. The card has no deadlines: it learns the time
-//! whenever it is accessed, and that time never goes back.
+//! The picture comes from the registers and video memory alone. The card learns the time whenever it is accessed,
+//! and that time never goes back.
 
 mod beam;
 mod capture;
 mod dac;
 mod extended;
+mod layout;
+mod logic;
 pub(crate) mod planes;
 mod pointer;
 mod printed;
 pub(crate) mod registers;
 mod scan;
 mod text;
+mod window;
 
 use std::ops::RangeInclusive;
 
@@ -23,12 +26,12 @@ use self::capture::Capture;
 pub(crate) use self::dac::Colour;
 use self::dac::Dac;
 pub(crate) use self::extended::{Depth, Extended};
-use self::planes::{GRAPHICS_WINDOW, Planes};
+use self::planes::Planes;
 pub(crate) use self::pointer::Pointer;
 use self::printed::Printed;
-use self::registers::{Registers, attr, crtc, gc, seq};
+use self::registers::{Registers, crtc, gc, seq};
 pub(crate) use self::text::{GLYPH_STRIDE, font_address};
-use crate::clock::{MICROSECOND, Time};
+use crate::clock::{MICROSECOND, NEVER, Time};
 
 const ATTRIBUTE_WRITE: u16 = 0x3C0;
 const ATTRIBUTE_READ: u16 = 0x3C1;
@@ -52,6 +55,7 @@ pub(crate) const MONOCHROME_PORT_SHIFT: u16 = 0x20;
 const COLOUR_PORTS: u8 = 0x01;
 const COLOUR_MONITOR_SENSED: u8 = 0x70;
 const ATTRIBUTE_INDEX_BITS: u8 = 0x1F;
+const GRAPHICS_INDEX_BITS: u8 = 0x0F;
 const FLOATING_BUS: u8 = 0xFF;
 const REMAP_DELAY: Time = 10 * MICROSECOND;
 
@@ -78,6 +82,9 @@ pub(crate) struct Vga {
     pub(crate) mode_sets: u32,
     /// Time that the CPU owes for work that is slow for the host, so that no loop of it makes a slice last long.
     pub(crate) delay: Time,
+    /// When to see whether the window can be RAM again, and whether it has needed the logic since the last time.
+    review: Time,
+    used_logic: bool,
     printed: Printed,
     indexes: Indexes,
     beam: Beam,
@@ -109,6 +116,8 @@ impl Vga {
             pointer: None,
             mode_sets: 0,
             delay: 0,
+            review: NEVER,
+            used_logic: false,
             printed: Printed::new(),
             indexes: Indexes::default(),
             capture: Capture::default(),
@@ -126,11 +135,12 @@ impl Vga {
         (self.registers, self.extended, self.pointer) = (registers, extended, None);
         self.mode_sets = self.mode_sets.wrapping_add(1);
         self.indexes.attribute_data_next = false;
-        if let Some(mode) = extended {
+        self.review = NEVER;
+        if extended.is_some() {
             self.planes.extend();
-            self.planes.map(GRAPHICS_WINDOW, mode.layout(0), memory);
+            self.map_bank(0, memory);
         }
-        self.remap(memory);
+        self.remap(now, memory);
         self.restart_beam(now);
         self.delay += REMAP_DELAY;
     }
@@ -139,15 +149,6 @@ impl Vga {
     #[inline]
     pub(crate) fn take_delay(&mut self) -> Option<Time> {
         (self.delay >= REMAP_DELAY).then(|| std::mem::take(&mut self.delay))
-    }
-
-    fn remap(&mut self, memory: &mut Memory) {
-        if self.extended.is_none() {
-            let (window, layout) = planes::mapping(&self.registers);
-            if self.planes.map(window, layout, memory) {
-                self.delay += REMAP_DELAY;
-            }
-        }
     }
 
     /// The colour port that `port` stands for. The set of ports that is not selected answers to nothing.
@@ -188,6 +189,50 @@ impl Vga {
         }
     }
 
+    /// The short way for what planar modes do between one pixel and the next: choosing planes, masks and write modes.
+    /// Says whether it has dealt with the write. If not, nothing has changed.
+    #[inline(always)]
+    pub(crate) fn output_planar(&mut self, port: u16, width: Width, value: u32) -> bool {
+        let [first, second, ..] = value.to_le_bytes();
+        match (port, width) {
+            _ if !self.planes.is_planar() => false,
+            (SEQUENCER_DATA, Width::Byte) => self.write_map_mask(self.indexes.sequencer, first),
+            (SEQUENCER_INDEX, Width::Word) => self.write_map_mask(first, second),
+            (GRAPHICS_DATA, Width::Byte) => self.write_logic(self.indexes.graphics, first),
+            (GRAPHICS_INDEX, Width::Word) => self.write_logic(first & GRAPHICS_INDEX_BITS, second),
+            (SEQUENCER_INDEX, Width::Byte) => {
+                self.indexes.sequencer = first;
+                true
+            }
+            (GRAPHICS_INDEX, Width::Byte) => {
+                self.indexes.graphics = first & GRAPHICS_INDEX_BITS;
+                true
+            }
+            _ => false,
+        }
+    }
+
+    #[inline(always)]
+    fn write_map_mask(&mut self, index: u8, value: u8) -> bool {
+        let is_map_mask = usize::from(index) == seq::MAP_MASK;
+        if is_map_mask {
+            (self.indexes.sequencer, self.registers.sequencer[seq::MAP_MASK]) = (index, value);
+            self.planes.set_map_mask(value);
+        }
+        is_map_mask
+    }
+
+    #[inline(always)]
+    fn write_logic(&mut self, index: u8, value: u8) -> bool {
+        let keeps_layout = usize::from(index) != gc::MISCELLANEOUS;
+        if keeps_layout {
+            self.indexes.graphics = index;
+            set(&mut self.registers.graphics, index, value);
+            self.planes.choose_route(&self.registers);
+        }
+        keeps_layout
+    }
+
     #[inline]
     pub(crate) fn output(&mut self, port: u16, value: u8, now: Time, memory: &mut Memory) {
         if port == DAC_DATA {
@@ -213,9 +258,7 @@ impl Vga {
             SEQUENCER_INDEX => self.indexes.sequencer = value,
             SEQUENCER_DATA => {
                 set(&mut self.registers.sequencer, self.indexes.sequencer, value);
-                if usize::from(self.indexes.sequencer) == seq::MEMORY_MODE {
-                    self.remap(memory);
-                }
+                self.remap(now, memory);
             }
             DAC_MASK => {
                 self.before_recolouring(now, memory);
@@ -223,12 +266,10 @@ impl Vga {
             }
             DAC_READ_INDEX => self.dac.start_reading(value),
             DAC_WRITE_INDEX => self.dac.start_writing(value),
-            GRAPHICS_INDEX => self.indexes.graphics = value & 0x0F,
+            GRAPHICS_INDEX => self.indexes.graphics = value & GRAPHICS_INDEX_BITS,
             GRAPHICS_DATA => {
                 set(&mut self.registers.graphics, self.indexes.graphics, value);
-                if usize::from(self.indexes.graphics) == gc::MISCELLANEOUS {
-                    self.remap(memory);
-                }
+                self.remap(now, memory);
             }
             CRTC_INDEX => self.indexes.crtc = value,
             CRTC_DATA => self.write_crtc(value, now, memory),
@@ -239,10 +280,7 @@ impl Vga {
     fn write_attribute(&mut self, value: u8, now: Time, memory: &Memory) {
         if self.indexes.attribute_data_next {
             let index = self.indexes.attribute & ATTRIBUTE_INDEX_BITS;
-            // Panning goes with the start address, for a whole frame, whenever the program sets it.
-            if usize::from(index) != attr::PANNING {
-                self.before_recolouring(now, memory);
-            }
+            self.before_recolouring(now, memory);
             set(&mut self.registers.attribute, index, value);
         } else {
             self.indexes.attribute = value & 0x3F;
@@ -264,36 +302,5 @@ impl Vga {
         };
         let old = get(&self.registers.crtc, index);
         set(&mut self.registers.crtc, index, old & !writable | value & writable);
-    }
-
-    /// A read from the device window.
-    #[inline]
-    pub(crate) fn read(&mut self, linear: u32, width: Width) -> u32 {
-        self.planes.read(linear, width, &self.registers)
-    }
-
-    /// A write to the device window.
-    #[inline]
-    pub(crate) fn write(&mut self, linear: u32, width: Width, value: u32) {
-        self.planes.write(linear, width, value, &self.registers);
-    }
-
-    /// Reads any address as the CPU would, whether it is RAM or the device window.
-    pub(crate) fn load(&mut self, linear: u32, memory: &Memory) -> u8 {
-        if self.planes.device_window().is_some_and(|window| window.contains(&linear)) {
-            self.read(linear, Width::Byte) as u8
-        } else {
-            memory.read_u8(linear)
-        }
-    }
-
-    /// Writes any address as the CPU would, whether it is RAM or the device window.
-    #[inline]
-    pub(crate) fn store(&mut self, linear: u32, byte: u8, memory: &mut Memory) {
-        if self.planes.device_window().is_some_and(|window| window.contains(&linear)) {
-            self.write(linear, Width::Byte, u32::from(byte));
-        } else {
-            memory.write_u8(linear, byte);
-        }
     }
 }

@@ -1,94 +1,33 @@
-//! Video memory, and the graphics controller through which the CPU reaches it.
+//! Video memory, and the CPU's window into it.
 //!
-//! Wherever a write would only store its byte (text, CGA, mode 13h, a VESA bank), the CPU's window is left as plain
-//! RAM, so that compiled code writes it at full speed. That RAM is then the only true copy of the bytes that it
-//! stands for, and they are copied back when the mapping changes.
+//! Wherever a write would only store its byte (text, CGA, mode 13h, a VESA bank), the window is left as plain RAM, so
+//! that compiled code writes it at full speed. That RAM is then the only true copy of the bytes that it stands for,
+//! and they are copied back when the mapping changes. Otherwise the window is a device, and each access comes here.
 
 use std::ops::Range;
 
 use jitdos_jit::{Memory, Width};
 
+use super::layout::Layout;
+pub(crate) use super::layout::{BANK_BYTES, COLOUR_WINDOW, GRAPHICS_WINDOW, MONOCHROME_WINDOW};
+use super::logic::{combine, passes_writes, select};
+pub(crate) use super::logic::{repeat, spread};
 use super::registers::{Registers, gc, seq};
 
 /// The VGA's own four planes.
 const VGA_BYTES: usize = 256 * 1024;
 /// Enough for 1280x1024 with 32 bits a pixel. A power of two.
 pub(crate) const VESA_BYTES: usize = 8 * 1024 * 1024;
-pub(crate) const BANK_BYTES: usize = 0x1_0000;
 
-pub(crate) const GRAPHICS_WINDOW: Range<u32> = 0xA_0000..0xB_0000;
-pub(crate) const MONOCHROME_WINDOW: Range<u32> = 0xB_0000..0xB_8000;
-pub(crate) const COLOUR_WINDOW: Range<u32> = 0xB_8000..0xC_0000;
-
-/// Which bytes of video memory the CPU's window stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Layout {
-    /// RAM: even bytes are plane 0 and odd bytes plane 1, at even addresses.
-    OddEven,
-    /// RAM: the planes in turn, at every fourth address.
-    Chain4,
-    /// RAM: plane 0 alone.
-    FirstPlane,
-    /// RAM: a bank of packed pixels.
-    Bank(usize),
-    /// A device: a bank of packed pixels, for programs that change banks too often to copy them.
-    LiveBank(usize),
-    /// A device: a bank of each plane, through the latches.
-    Planar(usize),
-}
-
-impl Layout {
-    fn is_device(self) -> bool {
-        matches!(self, Self::LiveBank(_) | Self::Planar(_))
-    }
-
-    /// Where a byte of the window is kept.
-    #[inline]
-    fn index(self, offset: usize) -> usize {
-        match self {
-            Self::OddEven => (offset & !1) * 4 + (offset & 1),
-            Self::Chain4 => (offset & !3) * 4 + (offset & 3),
-            Self::FirstPlane => offset * 4,
-            Self::Bank(bank) | Self::LiveBank(bank) => bank * BANK_BYTES + offset,
-            Self::Planar(bank) => (bank * BANK_BYTES + offset) * 4,
-        }
-    }
-}
-
-/// The window and layout that the VGA's own registers select.
-pub(super) fn mapping(registers: &Registers) -> (Range<u32>, Layout) {
-    let miscellaneous = registers.graphics[gc::MISCELLANEOUS];
-    let window = match miscellaneous >> 2 & 3 {
-        2 => MONOCHROME_WINDOW,
-        3 => COLOUR_WINDOW,
-        _ => GRAPHICS_WINDOW,
-    };
-    let memory_mode = registers.sequencer[seq::MEMORY_MODE];
-    let layout = if memory_mode & seq::CHAIN_4 != 0 {
-        Layout::Chain4
-    } else if window == GRAPHICS_WINDOW {
-        // DOSBox reports odd/even addressing as on in its planar modes, and programs write back what they read.
-        Layout::Planar(0)
-    } else if memory_mode & seq::SEQUENTIAL == 0 || miscellaneous & gc::CHAIN_ODD_EVEN != 0 {
-        Layout::OddEven
-    } else if miscellaneous & gc::GRAPHICS != 0 {
-        Layout::FirstPlane
-    } else {
-        Layout::Planar(0)
-    };
-    (window, layout)
-}
-
-/// A byte of ones for each plane whose bit is set.
-#[inline]
-pub(crate) fn spread(planes: u8) -> u32 {
-    ((u32::from(planes & 0x0F) * 0x0020_4081) & 0x0101_0101) * 0xFF
-}
-
-/// The same byte in every plane.
-#[inline]
-pub(crate) fn repeat(byte: u8) -> u32 {
-    u32::from(byte) * 0x0101_0101
+/// The way that the CPU's accesses take, worked out whenever a register changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    /// Planar, and each plane in the map mask is given the byte as it is. This is nearly all of Mode X.
+    Direct,
+    /// Planar, through the graphics controller's logic.
+    Planar,
+    /// The address chooses among the planes.
+    Chained,
 }
 
 /// What two ranges have in common, counted from the start of each.
@@ -103,12 +42,27 @@ pub(crate) struct Planes {
     bytes: Vec<u8>,
     window: Range<u32>,
     pub(super) layout: Layout,
+    is_device: bool,
+    route: Route,
+    /// What to add to a linear address to have an address in the planes, in a planar layout.
+    bias: usize,
+    /// The map mask, a byte for each plane.
+    enabled: u32,
     latches: u32,
 }
 
 impl Planes {
     pub(super) fn new() -> Self {
-        Self { bytes: vec![0; VGA_BYTES], window: COLOUR_WINDOW, layout: Layout::OddEven, latches: 0 }
+        Self {
+            bytes: vec![0; VGA_BYTES],
+            window: COLOUR_WINDOW,
+            layout: Layout::OddEven,
+            is_device: false,
+            route: Route::Chained,
+            bias: 0,
+            enabled: 0,
+            latches: 0,
+        }
     }
 
     /// Makes room for the VESA modes, which most runs never pay for.
@@ -120,8 +74,8 @@ impl Planes {
     }
 
     /// Moves the CPU's window, and says whether that changed anything.
-    pub(super) fn map(&mut self, window: Range<u32>, layout: Layout, memory: &mut Memory) -> bool {
-        if (&window, layout) == (&self.window, self.layout) {
+    pub(super) fn map(&mut self, window: Range<u32>, layout: Layout, is_device: bool, memory: &mut Memory) -> bool {
+        if (&window, layout, is_device) == (&self.window, self.layout, self.is_device) {
             return false;
         }
         let was_device = self.device_window();
@@ -129,39 +83,62 @@ impl Planes {
             (old @ Layout::Bank(_), ram) => self.bytes[old.index(0)..][..ram.len()].copy_from_slice(ram),
             (old, ram) => ram.iter().enumerate().for_each(|(offset, &byte)| self.bytes[old.index(offset)] = byte),
         }
-        (self.window, self.layout) = (window, layout);
+        self.bias = (layout.index(0) / 4).wrapping_sub(window.start as usize);
+        (self.window, self.layout, self.is_device) = (window, layout, is_device);
         if self.device_window() != was_device {
             memory.set_device_window(self.device_window());
         }
-        if let Layout::Bank(_) = layout {
+        if let (Layout::Bank(_), false) = (layout, is_device) {
             memory.write(self.window.start, &self.bytes[layout.index(0)..][..BANK_BYTES]);
-        } else if !layout.is_device() {
+        } else if !is_device {
             let shown: Vec<u8> = (0..self.window.len()).map(|offset| self.bytes[layout.index(offset)]).collect();
             memory.write(self.window.start, &shown);
         }
         true
     }
 
+    /// Whether the window is where it would be put.
+    pub(super) fn is_mapped(&self, window: &Range<u32>, layout: Layout) -> bool {
+        (window, layout) == (&self.window, self.layout)
+    }
+
+    /// To be called after a change of the layout, or of the graphics controller's registers.
+    #[inline]
+    pub(super) fn choose_route(&mut self, registers: &Registers) {
+        self.set_map_mask(registers.sequencer[seq::MAP_MASK]);
+        self.route = match self.layout {
+            Layout::Planar(_) if passes_writes(registers) => Route::Direct,
+            Layout::Planar(_) => Route::Planar,
+            _ => Route::Chained,
+        };
+    }
+
+    #[inline]
+    pub(super) fn set_map_mask(&mut self, planes: u8) {
+        self.enabled = spread(planes);
+    }
+
+    #[inline]
+    pub(super) fn is_planar(&self) -> bool {
+        self.route != Route::Chained
+    }
+
     /// The addresses that reach the card rather than RAM.
     #[inline]
     pub(crate) fn device_window(&self) -> Option<Range<u32>> {
-        self.layout.is_device().then(|| self.window.clone())
+        self.is_device.then(|| self.window.clone())
     }
 
     /// The RAM that stands for video memory, if any does.
     fn ram<'a>(&self, memory: &'a Memory) -> &'a [u8] {
-        if self.layout.is_device() {
-            &[]
-        } else {
-            &memory.bytes()[self.window.start as usize..self.window.end as usize]
-        }
+        if self.is_device { &[] } else { &memory.bytes()[self.window.start as usize..self.window.end as usize] }
     }
 
     /// Zeroes the window and at least the first `length` bytes of video memory.
     pub(crate) fn clear(&mut self, length: usize, memory: &mut Memory) {
         let length = length.clamp(VGA_BYTES, self.bytes.len());
         self.bytes[..length].fill(0);
-        if !self.layout.is_device() {
+        if !self.is_device {
             memory.fill(self.window.start, self.window.len(), 0);
         }
     }
@@ -211,7 +188,7 @@ impl Planes {
         if let Some((in_row, in_bytes)) = overlap(start..start + row.len(), 0..self.bytes.len()) {
             self.bytes[in_bytes].copy_from_slice(&row[in_row]);
         }
-        if let Layout::Bank(bank) = self.layout
+        if let (Layout::Bank(bank), false) = (self.layout, self.is_device)
             && let Some((in_row, in_bank)) =
                 overlap(start..start + row.len(), bank * BANK_BYTES..(bank + 1) * BANK_BYTES)
         {
@@ -219,102 +196,90 @@ impl Planes {
         }
     }
 
-    #[inline]
-    fn offset(&self, linear: u32) -> usize {
-        linear.wrapping_sub(self.window.start) as usize % BANK_BYTES
-    }
-
     /// A read by the CPU, while the window is a device.
     #[inline]
     pub(super) fn read(&mut self, linear: u32, width: Width, registers: &Registers) -> u32 {
-        if width == Width::Byte {
-            self.read_byte(linear, registers).into()
+        if width == Width::Byte && self.is_planar() {
+            self.read_planar(linear, &registers.graphics).into()
         } else {
-            self.read_wide(linear, width, registers)
+            self.read_each(linear, width, registers)
         }
     }
 
     /// A write by the CPU, while the window is a device.
     #[inline]
     pub(super) fn write(&mut self, linear: u32, width: Width, value: u32, registers: &Registers) {
-        if width == Width::Byte {
-            self.write_byte(linear, value as u8, registers);
-        } else {
-            self.write_wide(linear, width, value, registers);
+        let address = self.address(linear);
+        match (self.route, width) {
+            (Route::Direct, Width::Byte) => self.set(address, repeat(value as u8), self.enabled),
+            (Route::Direct, Width::Word) => self.write_directly(address, (value as u16).to_le_bytes()),
+            (Route::Direct, Width::Dword) => self.write_directly(address, value.to_le_bytes()),
+            (Route::Planar, Width::Byte) => self.write_planar(address, value as u8, &registers.graphics),
+            _ => self.write_each(linear, width, value, registers),
         }
     }
 
-    /// Kept out of line, so that a single byte does not pay for setting up the loop.
+    #[inline(always)]
+    fn address(&self, linear: u32) -> usize {
+        (linear as usize).wrapping_add(self.bias)
+    }
+
+    #[inline(always)]
+    fn read_planar(&mut self, linear: u32, graphics: &[u8; 9]) -> u8 {
+        self.latches = self.get(self.address(linear));
+        select(self.latches, graphics[gc::READ_MAP_SELECT], graphics)
+    }
+
+    #[inline(always)]
+    fn write_directly<const BYTES: usize>(&mut self, address: usize, data: [u8; BYTES]) {
+        let cells = self.bytes.as_chunks_mut().0.get_mut(address..).and_then(<[_]>::first_chunk_mut::<BYTES>);
+        for (cell, byte) in cells.into_iter().flatten().zip(data) {
+            *cell = (u32::from_le_bytes(*cell) & !self.enabled | repeat(byte) & self.enabled).to_le_bytes();
+        }
+    }
+
+    /// Kept out of line, like the two below, so that a direct write does not pay for saving their registers.
     #[inline(never)]
-    fn read_wide(&mut self, linear: u32, width: Width, registers: &Registers) -> u32 {
-        (0..width.bytes())
-            .map(|byte| u32::from(self.read_byte(linear.wrapping_add(byte), registers)) << (8 * byte))
-            .sum()
+    fn write_planar(&mut self, address: usize, data: u8, graphics: &[u8; 9]) {
+        self.set(address, combine(self.latches, data, graphics), self.enabled);
     }
 
     #[inline(never)]
-    fn write_wide(&mut self, linear: u32, width: Width, value: u32, registers: &Registers) {
+    fn read_each(&mut self, linear: u32, width: Width, registers: &Registers) -> u32 {
+        let mut read = |linear: u32| {
+            let (offset, graphics) = (self.offset(linear), &registers.graphics);
+            match self.layout {
+                Layout::Planar(_) => self.read_planar(linear, graphics),
+                layout @ Layout::Bank(_) => self.bytes[layout.index(offset)],
+                layout => {
+                    self.latches = self.get(layout.index(offset) / 4);
+                    select(self.latches, layout.planes(offset, graphics[gc::READ_MAP_SELECT]).1, graphics)
+                }
+            }
+        };
+        (0..width.bytes()).map(|byte| u32::from(read(linear.wrapping_add(byte))) << (8 * byte)).sum()
+    }
+
+    #[inline(never)]
+    fn write_each(&mut self, linear: u32, width: Width, value: u32, registers: &Registers) {
         for (byte, data) in (0..width.bytes()).zip(value.to_le_bytes()) {
-            self.write_byte(linear.wrapping_add(byte), data, registers);
-        }
-    }
-
-    #[inline(always)]
-    fn read_byte(&mut self, linear: u32, registers: &Registers) -> u8 {
-        match self.layout {
-            Layout::Planar(bank) => self.read_planar(bank * BANK_BYTES + self.offset(linear), &registers.graphics),
-            layout => self.bytes[layout.index(self.offset(linear))],
-        }
-    }
-
-    #[inline(always)]
-    fn write_byte(&mut self, linear: u32, data: u8, registers: &Registers) {
-        let offset = self.offset(linear);
-        match self.layout {
-            Layout::Planar(bank) => {
-                let combined = self.combine(data, &registers.graphics);
-                self.set(bank * BANK_BYTES + offset, combined, spread(registers.sequencer[seq::MAP_MASK]));
+            let (linear, graphics) = (linear.wrapping_add(byte), &registers.graphics);
+            let offset = self.offset(linear);
+            match self.layout {
+                Layout::Planar(_) => {
+                    self.set(self.address(linear), combine(self.latches, data, graphics), self.enabled)
+                }
+                layout @ Layout::Bank(_) => self.bytes[layout.index(offset)] = data,
+                layout => {
+                    let reached = spread(layout.planes(offset, 0).0) & self.enabled;
+                    self.set(layout.index(offset) / 4, combine(self.latches, data, graphics), reached);
+                }
             }
-            layout => self.bytes[layout.index(offset)] = data,
         }
     }
 
-    #[inline(always)]
-    fn read_planar(&mut self, address: usize, graphics: &[u8; 9]) -> u8 {
-        self.latches = self.get(address);
-        if graphics[gc::MODE] & gc::READ_MODE_1 == 0 {
-            return (self.latches >> (8 * (graphics[gc::READ_MAP_SELECT] & 3))) as u8;
-        }
-        let differences =
-            (self.latches ^ spread(graphics[gc::COLOUR_COMPARE])) & spread(graphics[gc::COLOUR_DONT_CARE]);
-        !differences.to_le_bytes().into_iter().fold(0, |any, plane| any | plane)
-    }
-
-    /// What the write mode, logical function and bit mask make of a byte and the latches.
-    #[inline(always)]
-    fn combine(&self, data: u8, graphics: &[u8; 9]) -> u32 {
-        let (mode, bit_mask) = (graphics[gc::MODE] & 3, graphics[gc::BIT_MASK]);
-        let through_mask = |result: u32, bit_mask: u8| result & repeat(bit_mask) | self.latches & !repeat(bit_mask);
-        // Nearly every write leaves the data as it is.
-        if mode | graphics[gc::DATA_ROTATE] | graphics[gc::ENABLE_SET_RESET] == 0 {
-            return through_mask(repeat(data), bit_mask);
-        }
-        let rotated = data.rotate_right(u32::from(graphics[gc::DATA_ROTATE] & 7));
-        let (source, bit_mask) = match mode {
-            0 => {
-                let forced = spread(graphics[gc::ENABLE_SET_RESET]);
-                (repeat(rotated) & !forced | spread(graphics[gc::SET_RESET]) & forced, bit_mask)
-            }
-            1 => return self.latches,
-            2 => (spread(data), bit_mask),
-            _ => (spread(graphics[gc::SET_RESET]), bit_mask & rotated),
-        };
-        let result = match graphics[gc::DATA_ROTATE] >> 3 & 3 {
-            0 => source,
-            1 => source & self.latches,
-            2 => source | self.latches,
-            _ => source ^ self.latches,
-        };
-        through_mask(result, bit_mask)
+    #[inline]
+    fn offset(&self, linear: u32) -> usize {
+        linear.wrapping_sub(self.window.start) as usize % BANK_BYTES
     }
 }

@@ -23,7 +23,7 @@ impl Printed {
 }
 
 impl Vga {
-    /// Writes to video memory that is plain RAM, for the BIOS.
+    /// Writes to the text screen, for the BIOS.
     pub(crate) fn print(&mut self, linear: u32, bytes: &[u8], memory: &mut Memory) {
         let offset = linear.wrapping_sub(COLOUR_WINDOW.start) as usize;
         if let Some(rest) = self.printed.page.get_mut(offset..) {
@@ -31,7 +31,7 @@ impl Vga {
             self.printed.covered |= memory.bytes()[linear as usize..][..length] != rest[..length];
             rest[..length].copy_from_slice(&bytes[..length]);
         }
-        memory.write(linear, bytes);
+        self.store_run(linear, bytes, memory);
     }
 
     /// Whether the program has changed the first text page other than through the BIOS.

@@ -210,6 +210,13 @@ impl Registers {
         }
     }
 
+    /// With 256 colours, each half of a pixel passes through the palette. This is what it becomes, if it can change.
+    pub(super) fn nibble_palette(&self) -> Option<[u8; 16]> {
+        let enabled = usize::from(self.attribute[attr::PLANE_ENABLE]);
+        let palette = std::array::from_fn(|nibble| self.attribute[nibble & enabled] & 0x0F);
+        (palette != std::array::from_fn(|nibble| nibble as u8)).then_some(palette)
+    }
+
     /// The DAC entry for one of the sixteen colours.
     pub(super) fn dac_index(&self, colour: u8) -> u8 {
         let entry = self.attribute[usize::from(colour & self.attribute[attr::PLANE_ENABLE] & 0x0F)];

@@ -184,7 +184,13 @@ impl Vga {
             Shift::Text => self.draw_text_line(position, cells, colours, now, dots),
             Shift::Interleaved => shift_out(cells, dots, |cell| interleaved_dots(cell, colours)),
             Shift::Planar => shift_out(cells, dots, |cell| planar_dots(cell, colours)),
-            Shift::Bytes => shift_out(cells, dots, |cell| cell.to_le_bytes().map(|pixel| self.dac.shown(pixel))),
+            Shift::Bytes => match self.registers.nibble_palette() {
+                None => shift_out(cells, dots, |cell| cell.to_le_bytes().map(|pixel| self.dac.shown(pixel))),
+                Some(palette) => {
+                    let index = |pixel: u8| palette[usize::from(pixel >> 4)] << 4 | palette[usize::from(pixel & 0x0F)];
+                    shift_out(cells, dots, |cell| cell.to_le_bytes().map(|pixel| self.dac.shown(index(pixel))));
+                }
+            },
         }
     }
 }

@@ -1,0 +1,90 @@
+//! Where the CPU's window is, and which bytes of video memory it stands for.
+
+use std::ops::Range;
+
+use super::logic::passes_writes;
+use super::registers::{Registers, gc, seq};
+
+pub(crate) const BANK_BYTES: usize = 0x1_0000;
+
+pub(crate) const GRAPHICS_WINDOW: Range<u32> = 0xA_0000..0xB_0000;
+pub(crate) const MONOCHROME_WINDOW: Range<u32> = 0xB_0000..0xB_8000;
+pub(crate) const COLOUR_WINDOW: Range<u32> = 0xB_8000..0xC_0000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Layout {
+    /// Even bytes are plane 0 and odd bytes plane 1, at even addresses.
+    OddEven,
+    /// The planes in turn, at every fourth address.
+    Chain4,
+    /// Plane 0 alone, for as long as the registers select no other.
+    FirstPlane,
+    /// A bank of packed pixels.
+    Bank(usize),
+    /// A bank of each plane, through the latches.
+    Planar(usize),
+}
+
+impl Layout {
+    /// Where a byte of the window is kept.
+    #[inline]
+    pub(super) fn index(self, offset: usize) -> usize {
+        match self {
+            Self::OddEven => (offset & !1) * 4 + (offset & 1),
+            Self::Chain4 => (offset & !3) * 4 + (offset & 3),
+            Self::FirstPlane => offset * 4,
+            Self::Bank(bank) => bank * BANK_BYTES + offset,
+            Self::Planar(bank) => (bank * BANK_BYTES + offset) * 4,
+        }
+    }
+
+    /// The planes that a write at this offset can reach, and the one that a read gives.
+    #[inline]
+    pub(super) fn planes(self, offset: usize, read_map: u8) -> (u8, u8) {
+        let offset = offset as u8;
+        match self {
+            Self::OddEven => (0b0101 << (offset & 1), read_map & 2 | offset & 1),
+            Self::Chain4 | Self::Bank(_) => (1 << (offset & 3), offset & 3),
+            Self::FirstPlane | Self::Planar(_) => (0x0F, read_map),
+        }
+    }
+
+    /// Whether the registers make the window do anything but keep what is written to it.
+    pub(super) fn needs_logic(self, registers: &Registers) -> bool {
+        let (map_mask, read_map) = match self {
+            Self::OddEven => (0x03, 2),
+            Self::Chain4 => (0x0F, 0),
+            Self::FirstPlane => (0x01, 3),
+            Self::Bank(_) => return false,
+            Self::Planar(_) => return true,
+        };
+        registers.sequencer[seq::MAP_MASK] & 0x0F != map_mask
+            || registers.graphics[gc::READ_MAP_SELECT] & read_map != 0
+            || registers.graphics[gc::MODE] & gc::READ_MODE_1 != 0
+            || !passes_writes(registers)
+    }
+}
+
+/// The window and layout that the VGA's own registers select.
+pub(super) fn mapping(registers: &Registers) -> (Range<u32>, Layout) {
+    let miscellaneous = registers.graphics[gc::MISCELLANEOUS];
+    let window = match miscellaneous >> 2 & 3 {
+        2 => MONOCHROME_WINDOW,
+        3 => COLOUR_WINDOW,
+        _ => GRAPHICS_WINDOW,
+    };
+    let memory_mode = registers.sequencer[seq::MEMORY_MODE];
+    let layout = if memory_mode & seq::CHAIN_4 != 0 {
+        Layout::Chain4
+    } else if window == GRAPHICS_WINDOW {
+        // DOSBox reports odd/even addressing as on in its planar modes, and programs write back what they read.
+        Layout::Planar(0)
+    } else if memory_mode & seq::SEQUENTIAL == 0 || miscellaneous & gc::CHAIN_ODD_EVEN != 0 {
+        Layout::OddEven
+    } else if miscellaneous & gc::GRAPHICS != 0 {
+        Layout::FirstPlane
+    } else {
+        Layout::Planar(0)
+    };
+    (window, layout)
+}
