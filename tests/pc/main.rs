@@ -1,5 +1,6 @@
 //! Tests of the PC's devices and BIOS, as a guest program sees them.
 
+mod blaster;
 mod boot;
 mod disks;
 mod faults;
@@ -9,6 +10,7 @@ mod joystick;
 mod keyboard;
 mod motherboard;
 mod mouse;
+mod mpu;
 mod ps2;
 mod serial;
 mod sound;
@@ -20,3 +22,5 @@ mod text;
 mod time;
 mod vesa;
 mod vga;
+mod vga_logic;
+mod video_tables;

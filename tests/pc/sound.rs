@@ -7,14 +7,14 @@ use crate::support::{self, Pc};
 
 const CYCLES_A_SECOND: u32 = 24_000_000;
 
-fn listening() -> Config {
+pub fn listening() -> Config {
     let mut config = support::config(Compilation::Never);
     config.sound = true;
     config
 }
 
 /// The strongest frequency, to 5 Hz, in the next fifth of a second.
-fn pitch(pc: &mut Pc) -> u32 {
+pub fn pitch(pc: &mut Pc) -> u32 {
     pc.wait_ms(20);
     pc.machine.take_sound();
     pc.wait_ms(200);
@@ -109,7 +109,7 @@ fn the_adlib_is_detected_by_its_timer() {
     assert_eq!(pc.input(0x388), 0xC0);
 }
 
-fn blaster() -> Pc {
+pub fn blaster() -> Pc {
     let mut pc = Pc::with_config(listening());
     pc.out(0x226, &[1, 0]);
     pc.wait_ms(1);
@@ -146,7 +146,7 @@ fn the_sound_blaster_plays_by_dma_and_then_interrupts() {
 }
 
 /// A SoundFont with one preset, whose one sample is a looped square wave that sounds 400 Hz at note 60.
-fn soundfont() -> Vec<u8> {
+pub fn soundfont() -> Vec<u8> {
     let chunk = |name: &[u8], body: &[u8]| [name, &(body.len() as u32).to_le_bytes(), body].concat();
     let words = |words: &[u16]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>();
     let named = |fields: &[u16]| [&[0; 20][..], &words(fields)].concat();

@@ -54,3 +54,30 @@ fn a_linear_frame_buffer_and_an_unknown_mode_are_refused() {
         assert_eq!(Pc::new().int(0x10, &[(Ax, 0x4F02), (Bx, mode)]).ax(), 0x014F);
     }
 }
+
+#[test]
+fn the_dac_has_eight_bits_until_the_next_mode_set() {
+    let mut pc = Pc::new();
+    pc.int(0x10, &[(Ax, 0x4F02), (Bx, 0x101)]);
+    assert_eq!(pc.int(0x10, &[(Ax, 0x4F08), (Bx, 0x0A00)]).bh(), 8);
+    pc.write(BLOCK, &[0x01, 0x82, 0xFD, 0]);
+    assert_eq!(pc.int(0x10, &[(Ax, 0x4F09), (Bx, 0x80), (Cx, 1), (Dx, 0), (Di, BUFFER)]).ax(), SUCCEEDED);
+    pc.out(0x3C7, &[0]);
+    assert_eq!((pc.picture().at(0, 0), pc.input(0x3C9)), (0xFD_82_01, 0xFD));
+    pc.int(0x10, &[(Ax, 0x4F02), (Bx, 0x101)]);
+    assert_eq!(pc.int(0x10, &[(Ax, 0x4F08), (Bx, 1)]).bh(), 6);
+}
+
+#[test]
+fn a_saved_state_holds_the_pitch_the_start_and_the_bank() {
+    let mut pc = Pc::new();
+    pc.int(0x10, &[(Ax, 0x4F02), (Bx, 0x101)]);
+    assert_eq!(pc.int(0x10, &[(Ax, 0x4F06), (Bx, 0), (Cx, 1024)]).dx(), 8192);
+    pc.int(0x10, &[(Ax, 0x4F07), (Bx, 0), (Cx, 2), (Dx, 60)]);
+    pc.int(0x10, &[(Ax, 0x4F05), (Bx, 0), (Dx, 1)]);
+    assert_eq!(pc.int(0x10, &[(Ax, 0x4F04), (Dx, 1), (Cx, 15), (Bx, BUFFER)]).ax(), SUCCEEDED);
+    pc.int(0x10, &[(Ax, 3)]);
+    assert_eq!(pc.int(0x10, &[(Ax, 0x4F04), (Dx, 2), (Cx, 15), (Bx, BUFFER)]).ax(), SUCCEEDED);
+    pc.store(SegOff::new(0xA000, 5), &[15]);
+    assert_eq!(pc.picture().at(3, 4), 0xFF_FF_FF);
+}

@@ -5,15 +5,15 @@ use jitdos::jit::SegOff;
 
 use crate::support::{BUFFER, Pc, SEGMENT};
 
-const SEQUENCER: u16 = 0x3C4;
-const GRAPHICS: u16 = 0x3CE;
+pub const SEQUENCER: u16 = 0x3C4;
+pub const GRAPHICS: u16 = 0x3CE;
 const CRTC: u16 = 0x3D4;
 const STATUS: u16 = 0x3DA;
 const WHITE: u32 = 0xFF_FF_FF;
-const BLUE: u32 = 0x00_00_AA;
-const RED: u32 = 0xAA_00_00;
+pub const BLUE: u32 = 0x00_00_AA;
+pub const RED: u32 = 0xAA_00_00;
 
-fn video(offset: u16) -> SegOff {
+pub fn video(offset: u16) -> SegOff {
     SegOff::new(0xA000, offset)
 }
 
@@ -21,12 +21,12 @@ fn plot(pc: &mut Pc, x: u16, y: u16, colour: u8) {
     pc.int(0x10, &[(Ax, 0x0C00 | u16::from(colour)), (Bx, 0), (Cx, x), (Dx, y)]);
 }
 
-fn set_attribute(pc: &mut Pc, index: u8, value: u8) {
+pub fn set_attribute(pc: &mut Pc, index: u8, value: u8) {
     pc.input(STATUS);
     pc.out(0x3C0, &[index, value, 0x20]);
 }
 
-fn mode_x() -> Pc {
+pub fn mode_x() -> Pc {
     let mut pc = Pc::in_mode(0x13);
     pc.out_indexed(SEQUENCER, 4, 0x06);
     pc.out_indexed(CRTC, 0x14, 0x00);
@@ -229,7 +229,7 @@ fn the_pixel_call_xors_in_planar_modes_and_wraps_in_mode_13h() {
 }
 
 /// `mov dx, 3DAh`, then two loops of `in al, dx; test al, 8` that wait for the start of a vertical retrace.
-const AWAIT_RETRACE: [u8; 13] = [0xBA, 0xDA, 0x03, 0xEC, 0xA8, 8, 0x75, 0xFB, 0xEC, 0xA8, 8, 0x74, 0xFB];
+pub const AWAIT_RETRACE: [u8; 13] = [0xBA, 0xDA, 0x03, 0xEC, 0xA8, 8, 0x75, 0xFB, 0xEC, 0xA8, 8, 0x74, 0xFB];
 
 #[test]
 fn retraces_come_at_70_or_60_hertz() {

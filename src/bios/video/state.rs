@@ -3,7 +3,7 @@
 use jitdos_jit::{Memory, SegOff};
 
 use super::modes::{Kind, Mode};
-use super::{Buffer, Unsupported, data, in_rom, vesa};
+use super::{Buffer, Unsupported, data, in_rom, vesa, words};
 use crate::devices::vga::registers::{Registers, seq};
 use crate::service::Call;
 
@@ -18,8 +18,10 @@ const ABILITY_TABLE: [u8; 16] = [0xFF, 0xE0, 0x0F, 0, 0, 0, 0, 0x07, 0x08, 0x02,
 const HARDWARE: u16 = 1;
 const VARIABLES: u16 = 2;
 const COLOURS: u16 = 4;
+/// The bank, pitch and display start, which only VESA's call knows of.
+const EXTENSIONS: u16 = 8;
 /// The size of each part, in blocks of 64 bytes.
-const PART_BLOCKS: [(u16, u16); 3] = [(HARDWARE, 1), (VARIABLES, 1), (COLOURS, 13)];
+const PART_BLOCKS: [(u16, u16); 4] = [(HARDWARE, 1), (VARIABLES, 1), (COLOURS, 13), (EXTENSIONS, 1)];
 
 pub(super) fn install(memory: &mut Memory) {
     memory.load_rom(ABILITIES.linear(), &ABILITY_TABLE);
@@ -105,14 +107,14 @@ pub(super) fn get_functionality(call: &mut Call) {
 
 /// Function 1Ch.
 pub(super) fn video_state(call: &mut Call) -> Result<(), Unsupported> {
-    save_or_restore(call.cpu.al(), call)?;
+    save_or_restore(call.cpu.al(), call.cpu.cx() & !EXTENSIONS, call)?;
     acknowledge(call);
     Ok(())
 }
 
-/// Gives the size of the parts of the state that CX selects, saves them at ES:BX, or restores them from there.
-pub(super) fn save_or_restore(action: u8, call: &mut Call) -> Result<(), Unsupported> {
-    let (parts, mut buffer) = (call.cpu.cx(), Buffer::new(call.cpu.es(), call.cpu.bx()));
+/// Gives the size of some parts of the state, saves them at ES:BX, or restores them from there.
+pub(super) fn save_or_restore(action: u8, parts: u16, call: &mut Call) -> Result<(), Unsupported> {
+    let mut buffer = Buffer::new(call.cpu.es(), call.cpu.bx());
     let selected = PART_BLOCKS.into_iter().filter(|(part, _)| parts & part != 0);
     match action {
         0 => call.cpu.set_bx(selected.map(|(_, blocks)| blocks).sum()),
@@ -132,7 +134,14 @@ fn save(part: u16, buffer: &mut Buffer, call: &mut Call) {
             [&[*miscellaneous][..], sequencer, crtc, graphics, attribute, &extended].concat()
         }
         VARIABLES => data::AREAS.map(|(start, length)| &call.memory.bytes()[start as usize..][..length]).concat(),
-        _ => (0..=255).flat_map(|index| vga.dac.colour(index)).chain([vga.dac.mask]).collect(),
+        COLOURS => {
+            let colours = (0..=255).flat_map(|index| vga.dac.colour(index));
+            [vga.dac.mask, vga.dac.is_wide.into()].into_iter().chain(colours).collect()
+        }
+        _ => {
+            let state = vga.extended.map_or([0; 4], |mode| [vga.bank(), mode.pitch, mode.origin.0, mode.origin.1]);
+            words(state.map(|value| value as u16))
+        }
     };
     buffer.put(&bytes, call.memory);
 }
@@ -156,9 +165,17 @@ fn restore(part: u16, buffer: &mut Buffer, call: &mut Call) {
                 memory.write(variable, &buffer.take::<1>(memory));
             }
         }
-        _ => {
+        COLOURS => {
+            let [mask, is_wide] = buffer.take(memory);
+            (vga.dac.mask, vga.dac.is_wide) = (mask, is_wide != 0);
             (0..=255).for_each(|index| vga.dac.set_colour(index, buffer.take(memory)));
-            [vga.dac.mask] = buffer.take(memory);
+        }
+        _ => {
+            let [bank, pitch, x, y] = std::array::from_fn(|_| usize::from(u16::from_le_bytes(buffer.take(memory))));
+            if let Some(mode) = vga.extended.as_mut().filter(|_| (1..=vesa::MAX_PITCH).contains(&pitch)) {
+                (mode.pitch, mode.origin) = (pitch, (x, y));
+                vga.set_bank(bank, call.cycles, memory);
+            }
         }
     }
 }
