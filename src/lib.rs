@@ -20,12 +20,16 @@
 //! [`Machine::with_host`]. Without the default features the crate has no Cranelift, no threads and no window.
 
 mod bios;
+#[cfg(all(feature = "browser", target_arch = "wasm32"))]
+mod browser;
 mod clock;
 mod devices;
 mod dos;
 #[cfg(feature = "frontend")]
 #[doc(hidden)]
 pub mod frontend;
+#[cfg(any(feature = "frontend", feature = "browser"))]
+mod hex;
 pub mod host;
 pub mod link;
 mod machine;

@@ -10,13 +10,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::ending::Ending;
 use super::host_file;
 use super::options::ProgramOptions;
-use crate::devices::disk::{BootError, Disk, DiskId, Disks, is_plainly_disk};
+use crate::devices::disk::{BootError, Disk, DiskId, Disks, is_named_like_disk, is_plainly_disk};
 use crate::host::Image;
 
 /// An image below this size is read at once, so that its file can be rebuilt during the run. No floppy is so large.
 const LARGE: u64 = 4 << 20;
-const EXTENSIONS: [&str; 7] = ["img", "ima", "iso", "dsk", "flp", "vfd", "hdd"];
-const PROGRAM_EXTENSIONS: [&str; 3] = ["com", "exe", "bat"];
 const CHUNK: usize = 1 << 16;
 
 /// What an option says that an image is.
@@ -91,12 +89,8 @@ fn is_seekable(file: &fs::Metadata) -> bool {
 
 /// Whether PROGRAM is plainly a disk, by its name or by its contents.
 pub(super) fn is_image(path: &Path) -> bool {
-    let is_among = |names: &[&str]| {
-        path.extension().is_some_and(|found| names.iter().any(|name| found.eq_ignore_ascii_case(name)))
-    };
     let open = || Some(HostImage::File(Arc::new(Mutex::new(File::open(path).ok()?)), fs::metadata(path).ok()?.len()));
-    is_among(&EXTENSIONS)
-        || !is_among(&PROGRAM_EXTENSIONS) && path.is_file() && open().is_some_and(|image| is_plainly_disk(&image))
+    is_named_like_disk(path).unwrap_or_else(|| path.is_file() && open().is_some_and(|image| is_plainly_disk(&image)))
 }
 
 /// The drives as a machine gets them, and the files that are in them.

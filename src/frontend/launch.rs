@@ -61,6 +61,8 @@ pub(super) struct Launcher<'a> {
     pub(super) listing: Option<(Arc<Listing>, bool)>,
     /// What `--card` is to hold.
     pub(super) card: Option<Card>,
+    /// The program or the disk, if it is in no file of the host's.
+    pub(super) made: Option<link::File>,
 }
 
 impl<'a> Launcher<'a> {
@@ -113,6 +115,7 @@ impl<'a> Launcher<'a> {
             size: None,
             listing: None,
             card: None,
+            made: None,
         })
     }
 
@@ -181,6 +184,8 @@ impl<'a> Launcher<'a> {
                 let (disk, size) = (derived.disk(), derived.file.bytes.len() as u64);
                 self.listing = derived.listing.map(|listing| (listing, disk.is_some()));
                 self.card = self.card_of(&derived.file)?;
+                let bytes = disk.as_ref().unwrap_or(&derived.file.bytes).clone();
+                self.made = Some(link::File { name: derived.file.name, bytes });
                 if let Some(image) = disk {
                     self.size = Some(size);
                     let disk = Disk::new(image).and_then(|disk| images.disks.insert(disk));
@@ -188,7 +193,10 @@ impl<'a> Launcher<'a> {
                 }
                 (Program::from_bytes(derived.file.bytes), size)
             }
-            Source::Bytes(_, bytes) => (Program::from_bytes(bytes.to_vec()), bytes.len() as u64),
+            Source::Bytes(name, bytes) => {
+                self.made = Some(derived::named(Path::new(name), bytes.to_vec(), false));
+                (Program::from_bytes(bytes.to_vec()), bytes.len() as u64)
+            }
             Source::Disk(path) => {
                 let disk = images.insert(path, Kind::Any)?;
                 self.size = Some(images.disks[disk].changed_size());

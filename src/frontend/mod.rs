@@ -19,6 +19,11 @@ mod keyboard;
 mod launch;
 mod message;
 mod options;
+#[cfg(feature = "web")]
+mod page;
+#[cfg(not(feature = "web"))]
+#[path = "page/absent.rs"]
+mod page;
 mod serial;
 mod session;
 mod signals;
@@ -40,6 +45,8 @@ pub fn main() -> ExitCode {
     let options = Options::parse();
     let ending = if let Some(text) = options.reference_text() {
         console::print(&text)
+    } else if let Some(path) = options.page.html.as_ref().or(options.page.player.as_ref()) {
+        page::write(&options, path)
     } else if options.workbench.check {
         debug::check::run(&options)
     } else {

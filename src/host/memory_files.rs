@@ -18,6 +18,8 @@ pub struct MemoryFiles {
     /// A folder is an entry with no contents.
     entries: Shared<BTreeMap<PathBuf, Option<Shared<Contents>>>>,
     used: Shared<usize>,
+    /// Bytes that it holds beyond the usual capacity.
+    more_room: usize,
 }
 
 #[derive(Debug)]
@@ -26,6 +28,7 @@ struct Contents {
     read_only: bool,
     modified: FileTime,
     used: Shared<usize>,
+    capacity: usize,
 }
 
 impl Drop for Contents {
@@ -35,6 +38,11 @@ impl Drop for Contents {
 }
 
 impl MemoryFiles {
+    /// An empty drive that holds this many bytes more than the usual 64 MiB.
+    pub fn with_more_room(more_room: usize) -> Self {
+        Self { more_room, ..Self::default() }
+    }
+
     /// Stores a file, and the folders that lead to it.
     pub fn insert(&self, path: impl AsRef<Path>, bytes: &[u8]) {
         let mut entries = self.entries.lock();
@@ -42,8 +50,8 @@ impl MemoryFiles {
             entries.insert(folder.to_owned(), None);
         }
         *self.used.lock() += bytes.len();
-        let contents =
-            Contents { bytes: bytes.to_vec(), read_only: false, modified: FileTime::EPOCH, used: self.used.clone() };
+        let (used, capacity) = (self.used.clone(), CAPACITY.saturating_add(self.more_room));
+        let contents = Contents { bytes: bytes.to_vec(), read_only: false, modified: FileTime::EPOCH, used, capacity };
         entries.insert(path.as_ref().to_owned(), Some(Shared::new(contents)));
     }
 
@@ -165,7 +173,7 @@ impl File for Shared<Contents> {
     fn set_size(&mut self, size: u64) -> io::Result<()> {
         let contents = &mut *self.lock();
         let others = *contents.used.lock() - contents.bytes.len();
-        if size > CAPACITY.saturating_sub(others) as u64 {
+        if size > contents.capacity.saturating_sub(others) as u64 {
             return Err(ErrorKind::StorageFull.into());
         }
         contents.bytes.resize(size as usize, 0);

@@ -139,7 +139,7 @@ impl Machine {
         }
     }
 
-    #[cfg(feature = "frontend")]
+    #[cfg(any(feature = "frontend", feature = "browser"))]
     pub(crate) fn mouse(&self) -> &crate::bios::mouse::Mouse {
         &self.board.mouse
     }

@@ -83,3 +83,12 @@ fn a_name_cannot_send_commands_to_the_terminal() {
     let ended = Folder::with(&[]).run("--boot \u{1B}[2J");
     assert!(ended.status == Some(125) && !ended.stderr.contains('\u{1B}'), "{ended:?}");
 }
+
+#[test]
+#[cfg(not(feature = "web"))]
+fn without_the_feature_a_page_is_refused_with_the_command_that_gets_it() {
+    let folder = Folder::with(&[("hello.com", HELLO)]);
+    for line in ["--html a.html hello", "--player a.html"] {
+        folder.run(line).says(125, "cargo install --locked --path . --features web");
+    }
+}

@@ -123,8 +123,18 @@ pub(super) fn check_cd(image: &dyn Image) -> Result<(), BootError> {
     volume_size(image)?.map(drop).ok_or(BootError::NotIso(image.size()))
 }
 
+/// Whether a file is a disk or a program, if its name tells.
+#[cfg(any(feature = "frontend", feature = "browser"))]
+pub(crate) fn is_named_like_disk(path: &std::path::Path) -> Option<bool> {
+    match path.extension()?.to_ascii_lowercase().to_str()? {
+        "img" | "ima" | "iso" | "dsk" | "flp" | "vfd" | "hdd" => Some(true),
+        "com" | "exe" | "bat" => Some(false),
+        _ => None,
+    }
+}
+
 /// Whether a file could be nothing but a disk, going by its contents.
-#[cfg(feature = "frontend")]
+#[cfg(any(feature = "frontend", feature = "browser"))]
 pub(crate) fn is_plainly_disk(image: &dyn Image) -> bool {
     /// Beyond this a file with no EXE header is too large to be a program.
     const LARGEST_COM: u64 = 0xFF00;

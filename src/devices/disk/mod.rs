@@ -13,8 +13,8 @@ use std::sync::{Arc, OnceLock};
 
 pub use self::format::BootError;
 pub(crate) use self::format::Medium;
-#[cfg(feature = "frontend")]
-pub(crate) use self::format::is_plainly_disk;
+#[cfg(any(feature = "frontend", feature = "browser"))]
+pub(crate) use self::format::{is_named_like_disk, is_plainly_disk};
 pub(crate) use self::geometry::Geometry;
 pub(crate) use self::layout::{
     CD_SECTOR, FIRST_DESCRIPTOR, SECTOR, SIGNATURE, dword_at, minute_second_frame, partitions, word_at,

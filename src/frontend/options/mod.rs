@@ -1,7 +1,7 @@
 //! The command line. The help, the man page and the shell completions all come from this definition.
 
-mod hex;
 mod keys;
+mod page;
 mod values;
 
 use std::ffi::OsString;
@@ -15,6 +15,7 @@ pub(super) use keys::KeyScript;
 pub(super) use values::{AddressRange, CYCLES_486, JoystickSource, MAX_FPS, Speed};
 
 use super::hotkeys::{self, Binding};
+use crate::hex;
 use crate::host::CodePage;
 
 const EXAMPLES: &str = "\
@@ -24,6 +25,7 @@ Examples:
   jitdos masm.exe 'hello;'            run a DOS tool like any other command
   jitdos --hex 'B8 07 4C CD 21'       run bytes
   jitdos --watch intro.asm            assemble and restart at every save
+  jitdos --html game.html game.com    write a web page that plays it
   jitdos --headless --speed 486 --seconds 5 --record intro.gif intro.com";
 
 const STATUSES: &str = "\
@@ -51,6 +53,8 @@ pub(super) struct Options {
     pub(super) dos: DosOptions,
     #[command(flatten, next_help_heading = "Stopping and saving")]
     pub(super) capture: CaptureOptions,
+    #[command(flatten, next_help_heading = "In a browser")]
+    pub(super) page: page::PageOptions,
     #[command(flatten, next_help_heading = "Writing DOS programs")]
     pub(super) workbench: WorkbenchOptions,
     #[command(flatten, next_help_heading = "Performance")]
@@ -200,8 +204,8 @@ pub(super) struct CaptureOptions {
     #[arg(long, value_name = "FILE.png", value_parser = values::output(Some("png")), value_hint = ValueHint::FilePath)]
     #[arg(conflicts_with = "check")]
     pub(super) card: Option<PathBuf>,
-    /// Where the player is hosted: the card's code is then a link that plays the program there
-    #[arg(long, value_name = "URL", requires = "card", value_parser = values::url)]
+    /// Where the player is hosted: a card's code, or a page's Copy link, then plays the program there
+    #[arg(long, value_name = "URL", requires = "linked", value_parser = values::url)]
     pub(super) player_url: Option<String>,
 }
 

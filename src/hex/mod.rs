@@ -1,4 +1,4 @@
-//! Reads `--hex`: bytes as people paste them from posts, source code and dump tools.
+//! Reads hex: bytes as people paste them from posts, source code and dump tools.
 //!
 //! Whatever could be read in two ways is refused, because a misread byte is a different program.
 
@@ -12,7 +12,7 @@ const COMMENTS: [&str; 3] = [";", "//", "#"];
 const PREFIXES: [&str; 3] = ["0x", "\\x", "$"];
 
 /// The bytes that `text` spells.
-pub(super) fn parse(text: &str) -> Result<Vec<u8>, String> {
+pub(crate) fn parse(text: &str) -> Result<Vec<u8>, String> {
     let text = text.trim_start_matches('\u{feff}');
     // `xxd -i` declares an array, and then its length.
     let array = text.split_once('{').filter(|(declaration, _)| declaration.trim_end().ends_with("] ="));

@@ -1,0 +1,34 @@
+//! What the worker's script supplies: clocks, and an ear for panics.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+
+use crate::clock::{MILLISECOND, Time};
+
+#[link(wasm_import_module = "page")]
+unsafe extern "C" {
+    #[link_name = "now"]
+    safe fn milliseconds() -> f64;
+    /// Milliseconds since 1970 began in the user's time zone.
+    #[link_name = "localTime"]
+    safe fn local_milliseconds() -> f64;
+    fn panicked(message: *const u8, length: usize);
+}
+
+/// Real time since the worker started.
+pub(super) fn now() -> Time {
+    (milliseconds() * MILLISECOND as f64) as Time
+}
+
+pub(super) fn local_time() -> DateTime {
+    Offset::UTC.to_datetime(Timestamp::from_millisecond(local_milliseconds() as i64).unwrap_or_default())
+}
+
+pub(super) fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let message = panic.to_string();
+        // SAFETY: the script reads these bytes during the call, and no others.
+        unsafe { panicked(message.as_ptr(), message.len()) }
+    }));
+}

@@ -1,0 +1,144 @@
+//! What a page asks to have run, and on which PC. `Setup` in web/src/index.d.ts describes each field.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use jitdos_jit::{FpuMode, Model};
+use serde::Deserialize;
+
+use super::blob::Blob;
+use crate::clock::Time;
+use crate::dos::Entry;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Setup {
+    pub(super) program: Option<NamedFile>,
+    pub(super) files: Vec<NamedFile>,
+    pub(super) arguments: String,
+    pub(super) boot: Option<NamedFile>,
+    pub(super) rom: Option<NamedFile>,
+    pub(super) disks: Vec<NamedFile>,
+    pub(super) cdroms: Vec<NamedFile>,
+    pub(super) speed: Speed,
+    #[serde(with = "Cpu")]
+    pub(super) cpu: Model,
+    #[serde(with = "Fpu")]
+    pub(super) fpu: FpuMode,
+    pub(super) entry: System,
+    pub(super) env: BTreeMap<String, String>,
+    pub(super) code_page: Option<u16>,
+    pub(super) read_only: bool,
+    pub(super) at_arrows: bool,
+    pub(super) joystick: JoystickSource,
+    pub(super) serial: Option<String>,
+    pub(super) mute: bool,
+    pub(super) soundfont: Option<Blob>,
+    pub(super) interp: bool,
+    pub(super) seconds: Option<f64>,
+    pub(super) keys: Vec<Keystroke>,
+}
+
+#[derive(Clone, Deserialize)]
+pub(super) struct NamedFile {
+    pub(super) name: String,
+    pub(super) bytes: Blob,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Keystroke {
+    /// Only in a script.
+    #[serde(default)]
+    pub(super) time: Time,
+    pub(super) scan_code: u16,
+    pub(super) down: bool,
+    pub(super) character: Option<char>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = r#"a speed is "auto", "max", or above zero a whole number or {fps: number}"#)]
+pub(super) enum Speed {
+    Named(NamedSpeed),
+    Cycles(NonZeroU32),
+    Steps { fps: NonZeroU32 },
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum NamedSpeed {
+    Auto,
+    Max,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum JoystickSource {
+    #[default]
+    Auto,
+    Keys,
+    None,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum System {
+    #[default]
+    Dosbox,
+    Msdos,
+    Freedos,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Model")]
+enum Cpu {
+    #[serde(rename = "8086")]
+    I8086,
+    #[serde(rename = "186")]
+    I186,
+    #[serde(rename = "286")]
+    I286,
+    #[serde(rename = "386")]
+    I386,
+    #[serde(rename = "686")]
+    I686,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "FpuMode", rename_all = "lowercase")]
+enum Fpu {
+    Auto,
+    Exact,
+    Fast,
+    None,
+}
+
+impl Default for Speed {
+    fn default() -> Self {
+        Self::Named(NamedSpeed::Auto)
+    }
+}
+
+impl System {
+    pub(super) fn entry(self) -> Entry {
+        match self {
+            Self::Dosbox => Entry::DOSBOX,
+            Self::Msdos => Entry::MSDOS,
+            Self::Freedos => Entry::FREEDOS,
+        }
+    }
+}
+
+/// The drive and the path that a name such as `D:DATA/1.MAP` stands for.
+pub(super) fn place(name: &str) -> Result<(char, PathBuf), String> {
+    let (letter, rest) = match name.as_bytes() {
+        [letter, b':', ..] if letter.is_ascii_alphabetic() => (char::from(letter.to_ascii_uppercase()), &name[2..]),
+        _ => ('C', name),
+    };
+    let path: PathBuf = rest.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+    if path.file_name().is_none() || path.iter().any(|part| part == "..") {
+        return Err(format!("{name:?} is not the name of a file on a drive"));
+    }
+    Ok((letter, path))
+}

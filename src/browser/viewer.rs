@@ -1,0 +1,56 @@
+//! Gives the page the screen, when it has changed.
+
+use serde_json::{Value, json};
+
+use super::{blob, page};
+use crate::clock::{MILLISECOND, Time};
+use crate::machine::Machine;
+use crate::screen::{Frame, TextScreen};
+
+/// Text that stays the same is still drawn this often, for the sake of the cursor's blink and of changed fonts.
+const STILL_PERIOD: Time = 110 * MILLISECOND;
+
+#[derive(Default)]
+pub(super) struct Viewer {
+    shown: Frame,
+    spare: Frame,
+    text: Option<TextScreen>,
+    mouse: &'static str,
+    drawn_at: Time,
+}
+
+impl Viewer {
+    /// Null if the screen is as it was last given. The last of a run is always drawn.
+    pub(super) fn look(&mut self, machine: &Machine, is_last: bool) -> Value {
+        let (text, mouse, now) = (machine.text_screen(), mouse_use(machine), page::now());
+        let is_same = text == self.text && mouse == self.mouse;
+        if is_same && text.is_some() && !is_last && now < self.drawn_at + STILL_PERIOD {
+            return Value::Null;
+        }
+        machine.frame(&mut self.spare);
+        self.drawn_at = now;
+        if is_same && self.spare == self.shown || self.spare.pixels().is_empty() {
+            return Value::Null;
+        }
+        std::mem::swap(&mut self.shown, &mut self.spare);
+        (self.text, self.mouse) = (text, mouse);
+        let rgba: Vec<[u8; 4]> = self.shown.pixels().iter().map(|pixel| (pixel << 8 | 0xFF).to_be_bytes()).collect();
+        let text = self.text.as_ref();
+        json!({
+            "pixels": blob::reply(rgba.into_flattened()),
+            "width": self.shown.width(),
+            "text": text.map(|text| json!({ "columns": text.columns(), "rows": text.rows(), "text": text.to_string() })),
+            "mouse": mouse,
+        })
+    }
+}
+
+fn mouse_use(machine: &Machine) -> &'static str {
+    if machine.wants_mouse_captured() {
+        "steering"
+    } else if machine.mouse().shows_cursor() {
+        "pointer"
+    } else {
+        "unused"
+    }
+}

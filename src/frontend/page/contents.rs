@@ -1,0 +1,163 @@
+//! From the options to what a page holds: a `Setup`, as web/src/index.d.ts describes it, and the bytes that it needs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+use super::files::{Selection, own_name};
+use crate::frontend::capture::STDOUT;
+use crate::frontend::ending::Ending;
+use crate::frontend::host_file;
+use crate::frontend::launch::{Guest, Launcher};
+use crate::frontend::options::{CYCLES_486, JoystickSource, Options, Speed};
+use crate::frontend::view::Event;
+use crate::host::MemoryConsole;
+use crate::machine::{self, Key};
+
+/// A browser's longest string holds this in base64. The player has the same limit, in web/src/player/opener.js.
+const MAX_BYTES: u64 = 256 << 20;
+
+pub(super) struct Contents {
+    pub(super) title: String,
+    pub(super) setup: Value,
+    /// The setup refers to each as `{"blob": number}`.
+    pub(super) blobs: Vec<Vec<u8>>,
+    /// The files that have been read.
+    pub(super) sources: Vec<PathBuf>,
+}
+
+pub(super) fn scan_code(key: Key) -> u16 {
+    u16::from_le_bytes([key.code, if key.is_extended { 0xE0 } else { 0 }])
+}
+
+impl Contents {
+    pub(super) fn gather(options: &Options, page: &Path, is_player: bool) -> Result<Self, Ending> {
+        let setup = settings(options)?;
+        let mut contents = Self { title: "jitdos".into(), setup, blobs: Vec::new(), sources: Vec::new() };
+        let mut launcher = Launcher::new(options)?;
+        if !is_player {
+            contents.add_program(options, &mut launcher, Selection::new(page))?;
+        }
+        for (field, paths) in [("disks", &options.program.disk), ("cdroms", &options.program.cdrom)] {
+            let files = paths.iter().map(|path| contents.named_file(&own_name(path), path));
+            contents.setup[field] = files.collect::<Result<_, _>>()?;
+        }
+        if let Some(path) = &options.view.soundfont {
+            contents.setup["soundfont"] = contents.read(path)?;
+        }
+        Ok(contents)
+    }
+
+    fn add_program(&mut self, options: &Options, launcher: &mut Launcher, mut files: Selection) -> Result<(), Ending> {
+        // What would not start in the page is refused now.
+        let guest = launcher.read()?;
+        let (speed, console) = (machine::Speed::Fixed(CYCLES_486), Box::new(MemoryConsole::default()));
+        launcher.load(&mut launcher.machine(speed, launcher.entry(), console), &guest)?;
+        let field = match guest {
+            Guest::Program(_) => "program",
+            Guest::Drive(_) => "boot",
+            Guest::Rom => "rom",
+        };
+        if field != "program" && !options.page.with.is_empty() {
+            return Err(Ending::failed("--with is for DOS programs: a PC that boots has only its disks"));
+        }
+        options.page.with.iter().try_for_each(|path| files.add(path, launcher.path()))?;
+        for (letter, folder) in &options.dos.drive {
+            files.add_contents(&if *letter == 'C' { String::new() } else { format!("{letter}:") }, folder)?;
+        }
+        self.setup[field] = match (launcher.made.take(), launcher.path()) {
+            (Some(file), _) => {
+                files.remove(&file.name);
+                json!({ "name": file.name, "bytes": self.blob(file.bytes) })
+            }
+            (None, path) => {
+                let path = path.unwrap_or(Path::new(""));
+                self.named_file(&files.take_program(path)?, path)?
+            }
+        };
+        let files: Vec<_> = files.into_files().collect();
+        self.check_room(files.iter().filter_map(|(_, path)| fs::metadata(path).ok()).map(|file| file.len()).sum())?;
+        self.setup["files"] = files.iter().map(|(name, path)| self.named_file(name, path)).collect::<Result<_, _>>()?;
+        let typed: Vec<_> = options.program.command.iter().skip(1).map(|argument| argument.to_string_lossy()).collect();
+        self.setup["arguments"] = options.program.args.clone().unwrap_or_else(|| typed.join(" ")).into();
+        self.title = launcher.label();
+        self.sources.extend(launcher.files());
+        Ok(())
+    }
+
+    fn named_file(&mut self, name: &str, path: &Path) -> Result<Value, Ending> {
+        Ok(json!({ "name": name, "bytes": self.read(path)? }))
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Value, Ending> {
+        if host_file::is_device(path) {
+            return Err(Ending::Failed(format!("{}: a page holds files, and not pipes or devices", path.display())));
+        }
+        let unreadable = |error| Ending::cannot_read(path, error);
+        self.check_room(fs::metadata(path).map_err(unreadable)?.len())?;
+        self.sources.push(path.into());
+        Ok(self.blob(host_file::read(path, MAX_BYTES as usize).map_err(unreadable)?))
+    }
+
+    fn check_room(&self, more: u64) -> Result<(), Ending> {
+        let total = self.blobs.iter().map(|blob| blob.len() as u64).fold(more, u64::saturating_add);
+        if total > MAX_BYTES {
+            let (total, limit) = (total.div_ceil(1 << 20), MAX_BYTES >> 20);
+            return Err(Ending::Failed(format!(
+                "too large for a page: {total} MiB of files, and the limit is {limit} MiB"
+            )));
+        }
+        Ok(())
+    }
+
+    fn blob(&mut self, bytes: Vec<u8>) -> Value {
+        self.blobs.push(bytes);
+        json!({ "blob": self.blobs.len() - 1 })
+    }
+}
+
+/// The part of the setup that needs no files.
+fn settings(options: &Options) -> Result<Value, Ending> {
+    fn name(value: impl ValueEnum) -> Option<String> {
+        value.to_possible_value().map(|value| value.get_name().into())
+    }
+    let Options { pc, view, dos, capture, performance, .. } = options;
+    let speed = match options.speed() {
+        Speed::Auto => json!("auto"),
+        Speed::Max => json!("max"),
+        Speed::Cycles(cycles) => json!(cycles),
+        Speed::Fps(fps) => json!({ "fps": fps }),
+    };
+    let joystick = match view.joystick {
+        JoystickSource::Auto => "auto",
+        JoystickSource::Keys => "keys",
+        JoystickSource::None => "none",
+        JoystickSource::Device(_) => return Err(Ending::failed("a page's --joystick is auto, keys or none")),
+    };
+    let strokes = view.keys.iter().flat_map(|script| &script.events).filter_map(|&(time, event)| match event {
+        Event::Press(key, character) => Some((time, key, true, character)),
+        Event::Release(key) => Some((time, key, false, None)),
+        _ => None,
+    });
+    let keys = strokes.map(|(time, key, down, character)| {
+        json!({ "time": time, "scanCode": scan_code(key), "down": down, "character": character })
+    });
+    Ok(json!({
+        "speed": speed,
+        "cpu": name(pc.cpu),
+        "fpu": name(pc.fpu),
+        "entry": name(dos.entry),
+        "env": dos.env.iter().cloned().collect::<Value>(),
+        "codePage": dos.code_page.number(),
+        "readOnly": dos.read_only,
+        "atArrows": view.at_arrows,
+        "joystick": joystick,
+        "serial": pc.serial.as_deref().map(|path| if path == Path::new(STDOUT) { STDOUT.into() } else { own_name(path) }),
+        "mute": view.mute,
+        "interp": performance.interp,
+        "seconds": capture.seconds.map(|seconds| seconds.as_secs_f64()),
+        "keys": keys.collect::<Value>(),
+    }))
+}

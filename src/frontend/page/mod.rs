@@ -1,0 +1,32 @@
+//! `--html` and `--player`: one web page that holds the machine, and the program with all that it needs.
+
+mod contents;
+mod document;
+mod files;
+
+use std::path::Path;
+
+use serde_json::json;
+
+use self::contents::Contents;
+use super::capture;
+use super::ending::Ending;
+use super::options::Options;
+
+const WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/jitdos.wasm"));
+
+pub(super) fn write(options: &Options, path: &Path) -> Result<Ending, Ending> {
+    let is_player = options.page.player.is_some();
+    let contents = Contents::gather(options, path, is_player)?;
+    capture::check_outputs(&[path], &contents.sources.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+    let mut player = json!({ "open": is_player });
+    if let Some(keys) = &options.page.touch_keys {
+        player["touchKeys"] = keys.iter().map(|&key| contents::scan_code(key)).collect();
+    }
+    if let Some(url) = &options.capture.player_url {
+        player["playerUrl"] = url.as_str().into();
+    }
+    let json = json!({ "setup": contents.setup, "options": player });
+    capture::replace(path, document::html(&contents.title, &json, &contents.blobs, WASM).as_bytes())?;
+    Ok(Ending::Stopped)
+}

@@ -1,0 +1,42 @@
+// The PC's screen: a canvas, and over it a text screen's characters as real text, unseen until it is selected.
+
+import { element } from "./dom.js";
+
+export class Monitor {
+  #canvas = element("canvas", { width: "720", height: "400", "aria-hidden": "true" });
+  #text = element("div", { class: "jitdos-text" });
+  root = element(
+    "div",
+    { class: "jitdos-screen", tabindex: "0", role: "group", "aria-label": "The PC's screen. Shift+Tab leaves it." },
+    this.#canvas,
+    this.#text,
+  );
+
+  /** @param {import("../index.d.ts").Screen} screen */
+  show({ image, text, mouse }) {
+    const canvas = this.#canvas;
+    if (canvas.width !== image.width || canvas.height !== image.height) {
+      [canvas.width, canvas.height] = [image.width, image.height];
+    }
+    canvas.getContext("2d", { alpha: false })?.putImageData(image, 0, 0);
+    // Sharp pixels look uneven unless each has at least two of the display's.
+    canvas.classList.toggle("jitdos-sharp", canvas.clientWidth * devicePixelRatio >= 2 * image.width);
+    this.root.dataset.mouse = mouse;
+    this.#showText(text);
+  }
+
+  /**
+   * Only the rows that change are touched, so a selection lasts.
+   * @param {import("../index.d.ts").TextScreen | null} screen
+   */
+  #showText(screen) {
+    const lines = screen?.text.split("\n").slice(0, -1) ?? [];
+    const rows = this.#text.children;
+    while (rows.length > lines.length) rows[rows.length - 1].remove();
+    lines.forEach((line, index) => {
+      const row = rows[index] ?? this.#text.appendChild(element("div"));
+      if (row.textContent !== `${line}\n`) row.textContent = `${line}\n`;
+    });
+    if (screen) this.#text.style.cssText = `--columns: ${screen.columns}; --rows: ${screen.rows}`;
+  }
+}

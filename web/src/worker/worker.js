@@ -1,0 +1,165 @@
+// The worker's loop: it runs the PC for a few milliseconds at a time, and serves the page between turns.
+
+import { Core, Crash } from "./core.js";
+
+/** @import * as Api from "../index.d.ts" */
+
+/** Milliseconds between looks at a screen that has not changed. */
+const LOOK_PERIOD = 12;
+/** Milliseconds for which output is gathered, so that a flood of it cannot keep the page busy. */
+const OUTPUT_PERIOD = 50;
+/** The requests that need no PC. */
+const STATELESS = ["parseHex", "decodeLink"];
+
+class Runner {
+  #module;
+  /** @type {Core | undefined} */
+  #core;
+  /** @type {Api.Setup | undefined} */
+  #setup;
+  #isRunning = false;
+  #isPaused = false;
+  /** Whether the page has shown the last screen. */
+  #wantsScreen = true;
+  #nextLook = 0;
+  #nextOutput = 0;
+  /** Unlike a timer, a message comes with no least delay. */
+  #waker = new MessageChannel();
+  #isWaking = false;
+  #timer = 0;
+
+  /** @param {WebAssembly.Module} module */
+  constructor(module) {
+    this.#module = module;
+    this.#waker.port1.onmessage = () => {
+      this.#isWaking = false;
+      try {
+        if (this.#isRunning) this.#turn();
+      } catch (error) {
+        this.#crashed(/** @type {Error} */ (error));
+      }
+    };
+  }
+
+  /** @param {{ name: string, value: any, wantsScreen?: boolean }} message */
+  receive({ name, value, wantsScreen }) {
+    if (wantsScreen) {
+      this.#wantsScreen = true;
+    } else {
+      try {
+        postMessage({ reply: this.#serve(name, value) ?? undefined });
+      } catch (error) {
+        if (error instanceof Crash && name !== "load") this.#crashed(error);
+        postMessage({ error: /** @type {Error} */ (error).message });
+      }
+    }
+    this.#wake();
+  }
+
+  /**
+   * @param {string} name
+   * @param {any} value
+   */
+  #serve(name, value) {
+    if (name === "load") return this.#load(value);
+    if (name === "restart" && !this.#core && this.#setup) return this.#load(this.#setup);
+    if (STATELESS.includes(name)) return new Core(this.#module).call(name, value);
+    if (name === "pause") return this.#isRunning ? this.#halt({ kind: "paused" }) : undefined;
+    if (name === "resume") return this.#isPaused ? this.#go() : undefined;
+    const reply = this.#call(name, value);
+    if (name === "restart") this.#started();
+    return reply;
+  }
+
+  /**
+   * @param {string} name
+   * @param {unknown} [value]
+   */
+  #call(name, value) {
+    if (!this.#core) throw new Error("no program is loaded");
+    return this.#core.call(name, value);
+  }
+
+  /**
+   * Each program gets a new instance, since an instance's memory never shrinks.
+   * @param {Api.Setup} setup
+   */
+  #load(setup) {
+    const core = new Core(this.#module);
+    core.call("load", setup);
+    [this.#core, this.#setup] = [core, setup];
+    this.#started();
+  }
+
+  #started() {
+    postMessage({ event: "started" });
+    this.#go();
+  }
+
+  #go() {
+    this.#call("resume");
+    this.#enter({ kind: "running" });
+  }
+
+  /** @param {Api.State} state */
+  #halt(state) {
+    this.#passOutput();
+    this.#passScreen(true);
+    this.#enter(state);
+  }
+
+  /** @param {Error} error */
+  #crashed({ message }) {
+    this.#core = undefined;
+    this.#enter({ kind: "failed", message });
+  }
+
+  /** @param {Api.State} state */
+  #enter(state) {
+    [this.#isRunning, this.#isPaused] = [state.kind === "running", state.kind === "paused"];
+    postMessage({ event: "state", detail: state });
+  }
+
+  #wake() {
+    clearTimeout(this.#timer);
+    if (this.#isRunning && !this.#isWaking) this.#waker.port2.postMessage(null);
+    this.#isWaking ||= this.#isRunning;
+  }
+
+  #turn() {
+    const { nap, ending, sounds, warnings } = this.#call("run");
+    for (const { start, samples } of sounds) {
+      postMessage(
+        { event: "sound", detail: { start, samples: new Int16Array(samples.buffer) } },
+        { transfer: [samples.buffer] },
+      );
+    }
+    for (const detail of warnings) postMessage({ event: "warning", detail });
+    if (ending) return this.#halt(ending);
+    const now = performance.now();
+    if (now >= this.#nextOutput) this.#passOutput();
+    if (this.#wantsScreen && now >= this.#nextLook) this.#passScreen(false);
+    if (nap < 1) return this.#wake();
+    this.#timer = setTimeout(() => this.#wake(), nap);
+  }
+
+  #passOutput() {
+    const detail = this.#call("takeOutput");
+    if (detail === "") return;
+    this.#nextOutput = performance.now() + OUTPUT_PERIOD;
+    postMessage({ event: "output", detail });
+  }
+
+  /** @param {boolean} isLast */
+  #passScreen(isLast) {
+    const detail = this.#call("takeScreen", isLast);
+    this.#nextLook = detail ? 0 : performance.now() + LOOK_PERIOD;
+    this.#wantsScreen &&= !detail;
+    if (detail) postMessage({ event: "screen", detail }, { transfer: [detail.pixels.buffer] });
+  }
+}
+
+onmessage = ({ data }) => {
+  const runner = new Runner(data.module);
+  onmessage = ({ data }) => runner.receive(data);
+};
