@@ -12,7 +12,7 @@ use std::ops::{Range, RangeInclusive};
 use jitdos_jit::{Io, Memory, SegOff};
 
 use super::hooks_timer;
-use super::steering::{self, Poll};
+use super::steering::{self, KeyUse, Poll};
 use crate::bios::keyboard;
 use crate::clock::{SECOND, Time};
 use crate::devices::KEYBOARD_DATA;
@@ -234,8 +234,8 @@ impl Machine {
         let (game, (cpu, memory)) = (&mut self.board.habits.game, self.engine.parts());
         let here = (cpu.pc(), cpu.sp());
         if let Some(has_moved) = game.port_poll.take().filter(|_| game.held_at.is_none()) {
-            game.steps_unseen =
-                !game.has_clock(memory) && steering::computes_with_key(cpu.pc(), is_text(memory), memory);
+            game.steps_unseen = !game.has_clock(memory)
+                && steering::use_of_key(cpu.pc(), is_text(memory), memory) == Some(KeyUse::Computed);
             if has_moved || game.steps_unseen {
                 game.step(Poll { next: cpu.pc(), stack: SegOff::new(cpu.ss(), cpu.sp()), is_port: true }, memory, now);
                 game.held_at = game.held_until(now).map(|_| here);

@@ -11,7 +11,7 @@ use crate::machine::disassembly::instruction;
 /// How many instructions are read, nearest first.
 const REACH: usize = 96;
 /// How many may come between reading port 60h and using the byte.
-const REACH_OF_USE: usize = 6;
+const REACH_OF_USE: usize = 10;
 /// The scan codes and the characters of keys that steer in opposite directions.
 const SCAN_CODES: [[u8; 2]; 4] = [[0x48, 0x50], [0x4B, 0x4D], [0x11, 0x1F], [0x1E, 0x20]];
 const CHARACTERS: [[u8; 2]; 8] = [*b"ws", *b"ad", *b"WS", *b"AD", *b"82", *b"46", *b"hl", *b"ik"];
@@ -29,7 +29,7 @@ pub(super) fn steers(poll: Poll, is_text: bool, memory: &Memory) -> bool {
     let compared = compared_bytes(poll, memory);
     let has_both = |pair: &[u8; 2]| pair.iter().all(|byte| compared.contains(byte));
     SCAN_CODES.iter().any(|pair| has_both(pair) || has_both(&pair.map(|code| code | RELEASED)))
-        || if poll.is_port { computes_with_key(poll.next, is_text, memory) } else { CHARACTERS.iter().any(has_both) }
+        || if poll.is_port { use_of_key(poll.next, is_text, memory).is_some() } else { CHARACTERS.iter().any(has_both) }
 }
 
 /// The bytes of the constants that the code near the poll compares with.
@@ -68,31 +68,85 @@ fn compared_bytes(poll: Poll, memory: &Memory) -> BTreeSet<u8> {
     bytes
 }
 
-/// Whether the byte from port 60h goes straight into arithmetic, as the smallest games turn it into a direction.
+/// How a game makes a direction of the byte from port 60h.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum KeyUse {
+    /// By arithmetic, as the smallest do, so that any byte is some direction.
+    Computed,
+    Compared,
+}
+
+/// What the code at `place` does at once with the byte from port 60h, if that is a way to steer.
 ///
 /// Demos test for Esc in many odd ways, and in graphics some take a key for a parameter, so less counts there.
-pub(super) fn computes_with_key(mut place: SegOff, is_text: bool, memory: &Memory) -> bool {
+pub(super) fn use_of_key(mut place: SegOff, is_text: bool, memory: &Memory) -> Option<KeyUse> {
     let mut factory = InstructionInfoFactory::new();
     for _ in 0..REACH_OF_USE {
         let instruction = instruction(memory, place);
         place.offset = instruction.next_ip16();
         let is_key = |register| matches!(register, Register::AL | Register::AX | Register::EAX);
         let uses_key = factory.info(&instruction).used_registers().iter().any(|used| is_key(used.register()));
+        let skips_ahead =
+            instruction.flow_control() == FlowControl::ConditionalBranch && instruction.near_branch16() > place.offset;
         match (instruction.mnemonic(), constant(&instruction)) {
+            _ if skips_ahead && is_text => {}
             _ if instruction.flow_control() != FlowControl::Next => break,
             _ if !uses_key => {}
-            (Mnemonic::Cbw, _) | (Mnemonic::And, Some(0x7F)) => {}
-            (Mnemonic::Mul | Mnemonic::Imul | Mnemonic::Aam | Mnemonic::Aad | Mnemonic::Xlatb, _) => return true,
-            (Mnemonic::And | Mnemonic::Test | Mnemonic::Sub | Mnemonic::Add, Some(2..0x7F))
+            (Mnemonic::Cbw | Mnemonic::Inc, _) | (Mnemonic::And, Some(0x7F)) => {}
+            (Mnemonic::Test | Mnemonic::Cmp, Some(1 | 0x80 | 0x81)) => {}
+            (Mnemonic::Cmp, Some(0x48..=0x50)) => return is_text.then_some(KeyUse::Compared),
+            (Mnemonic::Mul | Mnemonic::Imul | Mnemonic::Aam | Mnemonic::Aad | Mnemonic::Xlatb, _) => {
+                return Some(KeyUse::Computed);
+            }
+            (Mnemonic::And | Mnemonic::Test | Mnemonic::Sub | Mnemonic::Add, Some(2..=0x7E))
             | (Mnemonic::Shl | Mnemonic::Shr | Mnemonic::Sar | Mnemonic::Rol | Mnemonic::Ror, Some(2..)) => {
-                return is_text;
+                return is_text.then_some(KeyUse::Computed);
             }
             _ => break,
         }
     }
-    false
+    None
 }
 
 fn constant(instruction: &Instruction) -> Option<u8> {
     instruction.try_immediate(1).ok().map(|constant| constant as u8)
+}
+
+#[cfg(test)]
+mod tests {
+    use jitdos_jit::{Engine, Options};
+
+    use super::*;
+
+    /// Whether code that follows a poll steers, in text and in graphics. A return from it goes to its third byte.
+    fn verdicts(code: &[u8], is_port: bool) -> [bool; 2] {
+        let mut engine = Engine::new(Options::default());
+        let poll = Poll { next: SegOff::new(0x100, 0x100), stack: SegOff::new(0x200, 0), is_port };
+        engine.memory_mut().write(poll.next.linear(), &[code, &[0xEB, 0xFE]].concat());
+        engine.memory_mut().write_u16(poll.stack.linear(), 0x102);
+        [true, false].map(|is_text| steers(poll, is_text, engine.memory()))
+    }
+
+    #[test]
+    fn the_ways_of_looking_for_esc_do_not_steer() {
+        let tests: [&[u8]; 6] = [&[0x48], &[0xFE, 0xC8], &[0x3C, 1], &[0x2C, 1], &[0x2F], &[0x98, 0x48]];
+        for test in tests {
+            // jnz back; imul dl
+            assert_eq!(verdicts(&[test, &[0x75, 0xF0, 0xF6, 0xEA]].concat(), true), [false; 2], "{test:02X?}");
+        }
+    }
+
+    #[test]
+    fn arithmetic_on_the_key_steers_and_testing_its_bits_does_in_text() {
+        assert_eq!(verdicts(&[0x40, 0xD4, 4], true), [true; 2]); // inc ax; aam 4
+        // test al, 1; jz $+4; mov bl, 4; test al, 14h
+        assert_eq!(verdicts(&[0xA8, 1, 0x74, 2, 0xB3, 4, 0xA8, 0x14], true), [true, false]);
+    }
+
+    #[test]
+    fn comparing_with_two_opposite_keys_steers_even_after_a_return() {
+        assert_eq!(verdicts(&[0xC3, 0, 0x3C, b'a', 0x3C, b'd'], false), [true; 2]);
+        assert_eq!(verdicts(&[0x3D, 0, 0x4B, 0x3D, 0, 0x4D], false), [true; 2]);
+        assert_eq!(verdicts(&[0x3C, b'y', 0x3C, b'n', 0x3C, 0x1B], false), [false; 2]);
+    }
 }
