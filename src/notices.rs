@@ -11,6 +11,10 @@ pub(crate) struct Notices {
     said: BTreeSet<String>,
     unread: Vec<String>,
     screen_needed: bool,
+    /// Whether the program has written to standard output since it needed a screen.
+    pub(crate) prints_too: bool,
+    /// How many ordinary services the present one is worth, beyond itself.
+    work: u32,
 }
 
 impl Notices {
@@ -19,6 +23,16 @@ impl Notices {
         if self.said.len() < MAX_WARNINGS && self.said.insert(text.clone()) {
             self.unread.push(text);
         }
+    }
+
+    /// Notes that a service has kept the host as busy as this many more would, so that the slice ends sooner.
+    pub(crate) fn note_work(&mut self, services: usize) {
+        self.work = self.work.saturating_add(services.try_into().unwrap_or(u32::MAX));
+    }
+
+    #[inline]
+    pub(crate) fn take_work(&mut self) -> u32 {
+        std::mem::take(&mut self.work)
     }
 
     pub(crate) fn take_warnings(&mut self) -> Vec<String> {

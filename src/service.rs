@@ -106,6 +106,15 @@ impl Call<'_> {
     }
 }
 
+/// Whether the real service starts with STI, so that the clock and the keyboard go on for a caller that has run CLI.
+pub(crate) fn enables_interrupts(number: u8, function: u8) -> bool {
+    match number {
+        // These are meant for interrupt handlers to call.
+        0x21 => !matches!(function, 0x33 | 0x50 | 0x51 | 0x62 | 0x64),
+        _ => matches!(number, 0x10..=0x17 | 0x1A | 0x25 | 0x26 | 0x29),
+    }
+}
+
 /// The address that an IRET would return to.
 pub(crate) fn caller(cpu: &Cpu, memory: &Memory) -> SegOff {
     SegOff::new(memory.read_u16(stacked(cpu, 2)), memory.read_u16(stacked(cpu, 0)))

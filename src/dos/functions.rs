@@ -6,8 +6,6 @@ use super::error::{Detour, DosError, Reply};
 use super::fs::Direction::{Read, Write};
 use crate::service::{Call, Outcome};
 
-const LONG_NAMES: u8 = 0x71;
-
 /// How a function says that it has failed.
 enum Failure {
     /// With the carry flag, and the error's code in AX.
@@ -19,6 +17,7 @@ enum Failure {
 fn failure(function: u8) -> Failure {
     match function {
         0x14 | 0x15 | 0x21 | 0x22 | 0x27 | 0x28 => Failure::Al(1),
+        0x71 => Failure::Carry,
         0x00..=0x37 | 0x50..=0x55 | 0x59 | 0x61..=0x64 | 0x6D.. => Failure::Al(0xFF),
         _ => Failure::Carry,
     }
@@ -33,6 +32,10 @@ impl Dos {
             (Ok(()), Failure::Carry) => call.set_carry(false),
             (Ok(()), Failure::Al(_)) => {}
             (Err(Detour::With(Outcome::Wait)), _) => return self.idle(call),
+            (Err(Detour::With(Outcome::InputEnded)), _) => {
+                self.insist_on_key(call);
+                return Outcome::InputEnded;
+            }
             (Err(Detour::With(outcome)), _) => return outcome,
             (Err(Detour::Break), _) => self.raise_break(call),
             (Err(Detour::Error(error)), _) if error.is_critical() => self.raise_critical_error(call, error),
@@ -153,11 +156,7 @@ impl Dos {
             0x67 => self.set_handle_count(call),
             0x69 => self.get_media_id(call),
             0x6C => self.extended_open(call),
-            // AX=7100h, with carry, tells a program to use the short names.
-            LONG_NAMES => {
-                call.set_carry(true);
-                Self::null_function(call)
-            }
+            0x71 => self.long_name_function(call),
             _ => Self::unknown_function(call),
         }
     }

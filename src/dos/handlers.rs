@@ -7,7 +7,7 @@ use jitdos_jit::Flag;
 use super::error::{Detour, DosError, Reply};
 use super::process::Ending;
 use super::{Dos, guest, layout};
-use crate::bios::{keyboard, rom};
+use crate::bios::rom;
 use crate::host::Stream;
 use crate::service::{Call, Outcome};
 
@@ -31,10 +31,34 @@ pub(super) struct Handlers {
 
 impl Dos {
     /// Whether Ctrl-C or Ctrl-Break ends this call before it starts.
-    pub(super) fn is_interrupted(&self, function: u8, call: &mut Call) -> bool {
+    pub(super) fn is_interrupted(&mut self, function: u8, call: &mut Call) -> bool {
         // Direct input takes Ctrl-C for a key, and handlers themselves use the others.
-        !matches!(function, 0x06 | 0x07 | 0x25 | 0x33..=0x35 | 0x4C | 0x50 | 0x51 | 0x59 | 0x62)
-            && break_is_pending(call)
+        if matches!(function, 0x06 | 0x07 | 0x25 | 0x33..=0x35 | 0x4C | 0x50 | 0x51 | 0x59 | 0x62) {
+            return false;
+        }
+        // The host's Ctrl-C is a request to stop, which does not wait for BREAK ON.
+        call.stdio.console.take_break()
+            || self.has_break_key(call.memory)
+                && self.looks_for_break(function, call)
+                && self.take_break_key(call.memory)
+    }
+
+    /// With BREAK off, only the calls that use the console do. Those that read it look for themselves.
+    fn looks_for_break(&mut self, function: u8, call: &Call) -> bool {
+        match function {
+            0x0C => !matches!(call.cpu.al(), 0x06 | 0x07),
+            0x01..=0x0B => true,
+            0x3F | 0x40 if self.file(call.memory, call.cpu.bx()).is_ok_and(|file| file.is_console()) => {
+                self.file(call.memory, call.cpu.bx()).is_ok_and(|file| !file.raw)
+            }
+            _ => self.settings.check_break != 0,
+        }
+    }
+
+    /// DOS's handler of INT 1Bh. A program that puts its own there keeps Ctrl-Break to itself.
+    pub(super) fn note_ctrl_break(&mut self) -> Reply {
+        self.console.has_break = true;
+        Ok(())
     }
 
     pub(super) fn raise_break(&mut self, call: &mut Call) {
@@ -86,6 +110,9 @@ impl Dos {
 
     /// Gives resident programs a turn before each sleep of a function that waits for input.
     pub(super) fn idle(&mut self, call: &mut Call) -> Outcome {
+        if self.awaits_hook() {
+            return Outcome::Wait;
+        }
         self.handlers.has_idled = !self.handlers.has_idled && rom::vector(call.memory, 0x28) != rom::stub(0x28);
         if !self.handlers.has_idled {
             return Outcome::Wait;
@@ -93,8 +120,4 @@ impl Dos {
         call.cpu.jump(layout::RAISE_IDLE);
         Outcome::Done
     }
-}
-
-pub(super) fn break_is_pending(call: &mut Call) -> bool {
-    call.stdio.console.take_break() | keyboard::take_break(call.memory)
 }

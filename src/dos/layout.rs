@@ -16,6 +16,10 @@ pub(super) mod trap {
     pub(in crate::dos) const XMS: u8 = 0xA3;
     pub(in crate::dos) const SHELL_START: u8 = 0xA4;
     pub(in crate::dos) const SHELL_STEP: u8 = 0xA5;
+    pub(in crate::dos) const CTRL_BREAK: u8 = 0xA6;
+    pub(in crate::dos) const RELAY_FAST_OUTPUT: u8 = 0xA7;
+    pub(in crate::dos) const RELAY_VIDEO: u8 = 0xA8;
+    pub(in crate::dos) const AFTER_KEYBOARD: u8 = 0xA9;
 }
 
 const RETF: u8 = 0xCB;
@@ -52,6 +56,14 @@ pub(super) const DBCS_TABLE: SegOff = in_rom(0x0100);
 pub(super) const NAME_CHARACTERS: SegOff = in_rom(0x0110);
 pub(super) const UPPER_CASE_TABLE: SegOff = in_rom(0x0140);
 pub(super) const COLLATING_TABLE: SegOff = in_rom(0x0200);
+
+/// The routines that call a program's hooks.
+pub(super) const RELAY_FAST_OUTPUT: SegOff = in_rom(0x0340);
+pub(super) const RELAY_VIDEO: SegOff = in_rom(0x0348);
+pub(super) const PEEK_KEY: SegOff = in_rom(0x0350);
+pub(super) const TAKE_KEY: SegOff = in_rom(0x0360);
+pub(super) const INSIST_ON_KEY: SegOff = TAKE_KEY.plus(6);
+pub(super) const INTERRUPT_RETURN: SegOff = in_rom(0x0378);
 
 const DATA_SEGMENT: u16 = 0x0070;
 pub(super) const LIST_OF_LISTS: SegOff = SegOff::new(DATA_SEGMENT, 0x0026);
@@ -120,6 +132,12 @@ pub(super) fn install(memory: &mut Memory) {
     // The XMS specification asks for five bytes at the entry that another driver could patch.
     code(XMS_ENTRY, &[&[JMP_SHORT, 3, NOP, NOP, NOP], &rom::trap(trap::XMS), &[RETF]]);
     code(SHELL_START, &[&rom::trap(trap::SHELL_START), &rom::trap(trap::SHELL_STEP), &[JMP_SHORT, -5i8 as u8]]);
+    code(RELAY_FAST_OUTPUT, &[&rom::trap(trap::RELAY_FAST_OUTPUT), &[INT, 0x29, JMP_SHORT, -7i8 as u8]]);
+    code(RELAY_VIDEO, &[&rom::trap(trap::RELAY_VIDEO), &[INT, 0x10, JMP_SHORT, -7i8 as u8]]);
+    let (peek, answer) = ([0xB4, 0x01, INT, 0x16], rom::trap(trap::AFTER_KEYBOARD)); // mov ah, 1
+    code(PEEK_KEY, &[&peek, &answer]);
+    code(TAKE_KEY, &[&peek, &[0x74, 6, 0xB4, 0x00, INT, 0x16, 0x85, 0xC0], &answer]); // jz; mov ah, 0; test ax, ax
+    code(INTERRUPT_RETURN, &[&[IRET]]);
     code(MEDIA_BYTE, &[&[0xF8]]);
     code(FILE_TABLE, &[&far_bytes(NOWHERE), &[0, 0]]);
     code(CPM_CALL, &[&CPM_CODE]);
@@ -127,6 +145,7 @@ pub(super) fn install(memory: &mut Memory) {
     for number in 0x20..=0x2F {
         rom::set_vector(memory, number, rom::stub(number));
     }
+    rom::set_vector(memory, 0x1B, rom::stub(trap::CTRL_BREAK));
     rom::set_vector(memory, EMS_VECTOR, EMS_ENTRY);
     memory.write(CPM_JUMP, &[&[JMP_FAR], &far_bytes(CPM_CALL)[..]].concat());
 

@@ -12,19 +12,23 @@ mod guest;
 mod handlers;
 mod layout;
 mod memory;
+#[cfg(feature = "frontend")]
+mod names;
 mod process;
 mod shell;
 mod system;
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::cdrom::Mscdex;
 use self::console::Console;
 use self::error::{Detour, DosError};
-use self::fs::{FcbFiles, FileSystem, FileTable, Generation, Searches};
+use self::fs::{FcbFiles, FileSystem, FileTable, Generation, LineEnds, LongSearches, Searches};
 use self::layout::trap;
 use self::memory::{Ems, Xms, arena};
+#[cfg(feature = "frontend")]
+pub(crate) use self::names::Names;
 use self::process::{Ending, Psp};
 pub use self::process::{Entry, LoadError, Program};
 #[cfg(feature = "frontend")]
@@ -46,6 +50,10 @@ pub struct Options {
     pub code_page: CodePage,
     /// The state in which programs start.
     pub entry: Entry,
+    /// The folder of drive C: in which the first program starts.
+    pub working_folder: PathBuf,
+    /// Whether programs see CR LF where a text file or redirected input has LF alone.
+    pub crlf: bool,
 }
 
 impl fmt::Debug for Options {
@@ -63,6 +71,8 @@ pub(crate) struct Dos {
     files: FileTable,
     fcbs: FcbFiles,
     searches: Searches,
+    long_searches: LongSearches,
+    line_ends: LineEnds,
     generation: Generation,
     temporary_names: u32,
     /// Room for what is read or written, kept between calls.
@@ -83,7 +93,7 @@ pub(crate) struct Dos {
 
 impl Dos {
     pub(crate) fn new(options: Options, disks: &Disks) -> Self {
-        let Options { mut drives, environment, code_page, entry } = options;
+        let Options { mut drives, environment, code_page, entry, working_folder, crlf } = options;
         drives.0.entry('C').or_insert_with(|| Box::new(MemoryFiles::default()));
         let mscdex = Mscdex::mount(disks, &mut drives);
         let (letter, own) =
@@ -96,10 +106,12 @@ impl Dos {
             entry,
             variables: environment,
             comspec: format!("{letter}:\\{}", shell::NAME).into(),
-            fs: FileSystem::new(drives, code_page),
+            fs: FileSystem::new(drives, code_page, &working_folder),
             files: FileTable::default(),
             fcbs: FcbFiles::default(),
             searches: Searches::default(),
+            long_searches: LongSearches::default(),
+            line_ends: LineEnds::new(crlf),
             generation: Generation::default(),
             temporary_names: 0,
             buffer: Vec::new(),
@@ -121,7 +133,22 @@ impl Dos {
         matches!(number, 0x20..=0x2F | 0x67 | 0xA0..=0xEF)
     }
 
+    /// Brings the screen up to date with what has been printed, as must be done before any service but DOS's own.
+    #[inline]
+    pub(crate) fn paint(&mut self, call: &mut Call) {
+        self.console.catch_up(call);
+    }
+
     pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {
+        let outcome = self.serve(number, call);
+        self.fs.report(call.notices);
+        if !matches!(outcome, Outcome::Done | Outcome::Polled) {
+            self.paint(call);
+        }
+        self.call_hooks(outcome, call)
+    }
+
+    fn serve(&mut self, number: u8, call: &mut Call) -> Outcome {
         let reply = match number {
             0x20 => self.abort(call),
             0x21 => return self.function(call),
@@ -134,10 +161,15 @@ impl Dos {
             0x29 => self.fast_console_output(call),
             0x2F if call.cpu.ah() == 0x15 || call.cpu.ax() == 0x1100 => return self.mscdex.multiplex(call),
             cdrom::STRATEGY | cdrom::INTERRUPT => return self.mscdex.service(number, call),
+            0x2E => self.pass_to_shell(call),
             0x2F => self.multiplex(call),
             0x67 => self.ems.service(call),
             trap::AFTER_BREAK => self.after_break(call),
             trap::AFTER_CRITICAL_ERROR => self.after_critical_error(call),
+            trap::CTRL_BREAK => self.note_ctrl_break(),
+            trap::RELAY_FAST_OUTPUT => self.relay_fast_output(call),
+            trap::RELAY_VIDEO => self.relay_video(call),
+            trap::AFTER_KEYBOARD => self.after_keyboard(call),
             trap::MAP_CASE => self.map_case(call),
             trap::XMS => self.xms.service(call),
             trap::SHELL_START => self.start_shell(call),

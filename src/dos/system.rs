@@ -18,8 +18,8 @@ const HUNDREDTHS_PER_DAY: u64 = 8_640_000;
 const YEARS: std::ops::RangeInclusive<u16> = 1980..=2099;
 
 pub(super) struct Settings {
-    verify: u8,
-    check_break: u8,
+    pub(super) verify: u8,
+    pub(super) check_break: u8,
     switch_character: u8,
 }
 
@@ -185,6 +185,8 @@ impl Dos {
         match call.cpu.ax() {
             // The program offers to give up its time slice.
             0x1680 => return Err(Detour::With(Outcome::Polled)),
+            // ANSI.SYS is installed.
+            0x1A00 => call.cpu.set_al(0xFF),
             0x4300 => call.cpu.set_al(0x80),
             0x4310 => call.cpu.set_es_bx(layout::XMS_ENTRY),
             // DOS has no room in the high memory area to give.

@@ -13,7 +13,7 @@ use super::assembler::{self, Listing};
 use super::card::{self, Card};
 use super::derived::{self, Derived};
 use super::disks::{self, Images, Kind};
-use super::drives::{Mounts, find_program};
+use super::drives::Mounts;
 use super::ending::Ending;
 use super::host_file;
 use super::options::{Cpu, Demo, Fpu, Options, System};
@@ -33,6 +33,8 @@ enum Source<'a> {
     File(PathBuf),
     /// Assembly source, or a card.
     Derived(PathBuf),
+    /// The built-in COMMAND.COM.
+    Shell,
     Disk(PathBuf),
     Rom(PathBuf),
     Bytes(&'static str, &'a [u8]),
@@ -68,14 +70,13 @@ pub(super) struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     pub(super) fn new(options: &'a Options) -> Result<Self, Ending> {
         let program = &options.program;
+        let mounts = Mounts::new(&options.dos.drive, options.dos.read_only).map_err(Ending::failed)?;
         let source = if let Some(typed) = program.command.first() {
-            let path = find_program(Path::new(typed)).map_err(Ending::failed)?;
-            if derived::is_origin(&path) {
-                Source::Derived(path)
-            } else if disks::is_image(&path) {
-                Source::Disk(path)
-            } else {
-                Source::File(path)
+            match mounts.find_program(Path::new(typed), &options.dos).map_err(Ending::failed)? {
+                Some(path) if derived::is_origin(&path) => Source::Derived(path),
+                Some(path) if disks::is_image(&path) => Source::Disk(path),
+                Some(path) => Source::File(path),
+                None => Source::Shell,
             }
         } else if let Some(path) = &program.boot {
             fs::metadata(path).map_err(|error| Ending::Failed(format!("cannot boot {}: {error}", path.display())))?;
@@ -93,7 +94,7 @@ impl<'a> Launcher<'a> {
             Source::Derived(_) if program.save_disk && program.disk.is_empty() => {
                 return Err(Ending::failed("--save-disk needs a disk image: make one with --keep FILE.img"));
             }
-            Source::File(_) | Source::Disk(_) | Source::Rom(_) | Source::Bytes(..)
+            Source::File(_) | Source::Disk(_) | Source::Rom(_) | Source::Bytes(..) | Source::Shell
                 if options.workbench.keep.is_some() =>
             {
                 return Err(Ending::failed("--keep saves a program that is assembled, or read from a card"));
@@ -104,7 +105,6 @@ impl<'a> Launcher<'a> {
         if let Some(path) = &options.view.soundfont {
             check_soundfont(path)?;
         }
-        let mounts = Mounts::new(&options.dos.drive, options.dos.read_only).map_err(Ending::failed)?;
         Ok(Self {
             options,
             source,
@@ -124,7 +124,7 @@ impl<'a> Launcher<'a> {
         match &self.source {
             Source::File(path) | Source::Derived(path) => Some(path),
             Source::Disk(path) | Source::Rom(path) => Some(path),
-            Source::Bytes(..) => None,
+            Source::Bytes(..) | Source::Shell => None,
         }
     }
 
@@ -146,6 +146,7 @@ impl<'a> Launcher<'a> {
     pub(super) fn label(&self) -> String {
         let name = match &self.source {
             Source::Bytes(name, _) => (*name).into(),
+            Source::Shell => "COMMAND.COM".into(),
             _ => self.path().and_then(Path::file_name).unwrap_or_default().to_string_lossy(),
         };
         match self.size.filter(|_| self.options.workbench.watch || self.options.workbench.check) {
@@ -197,6 +198,7 @@ impl<'a> Launcher<'a> {
                 self.made = Some(derived::named(Path::new(name), bytes.to_vec(), false));
                 (Program::from_bytes(bytes.to_vec()), bytes.len() as u64)
             }
+            Source::Shell => (Ok(Program::shell()), 0),
             Source::Disk(path) => {
                 let disk = images.insert(path, Kind::Any)?;
                 self.size = Some(images.disks[disk].changed_size());
@@ -209,8 +211,11 @@ impl<'a> Launcher<'a> {
         };
         let program = program.map_err(|error| self.unloadable(error))?;
         self.size = Some(size);
-        let typed = self.options.program.command.iter().skip(1).map(|argument| argument.to_string_lossy());
-        let arguments = self.options.program.args.clone().unwrap_or_else(|| typed.collect::<Vec<_>>().join(" "));
+        let typed = || {
+            self.mounts
+                .command_tail(self.options.program.command.get(1..).unwrap_or_default(), self.options.dos.code_page)
+        };
+        let arguments = self.options.program.args.clone().unwrap_or_else(typed);
         Ok(Guest::Program(program.with_arguments(&arguments)))
     }
 
@@ -219,6 +224,9 @@ impl<'a> Launcher<'a> {
         let is_batch = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bat"));
         match (&self.source, self.path().filter(|_| self.options.capture.card.is_some())) {
             (Source::Bytes(name, bytes), _) => Ok(Some(derived::named(Path::new(name), bytes.to_vec(), false))),
+            (Source::Shell, _) if self.options.capture.card.is_some() => {
+                Err(self.unloadable("a card cannot hold the shell"))
+            }
             (Source::Derived(_), _) | (_, None) => Ok(None),
             (Source::Rom(_), _) => Err(self.unloadable("a card cannot hold a ROM")),
             (_, Some(path)) if is_batch(path) || host_file::is_device(path) => {
@@ -273,7 +281,14 @@ impl<'a> Launcher<'a> {
             config.start = DateTime::from(jiff::Zoned::now());
         }
         let drives = if workbench.check { self.mounts.scratch_drives() } else { self.mounts.drives() };
-        let dos = dos::Options { drives, environment: dos.env.clone(), code_page: dos.code_page, entry };
+        let dos = dos::Options {
+            drives,
+            environment: dos.env.clone(),
+            code_page: dos.code_page,
+            entry,
+            working_folder: self.mounts.working_folder(),
+            crlf: dos.crlf,
+        };
         Machine::with_host(config, dos, console)
     }
 
@@ -286,7 +301,10 @@ impl<'a> Launcher<'a> {
     }
 
     fn unloadable(&self, cause: impl std::fmt::Display) -> Ending {
-        let name = self.path().map_or_else(|| "--hex".into(), |path| path.display().to_string());
+        let name = self.path().map_or_else(
+            || if matches!(self.source, Source::Shell) { self.label() } else { "--hex".into() },
+            |path| path.display().to_string(),
+        );
         Ending::Unloadable(format!("{name}: {cause}"))
     }
 

@@ -47,6 +47,8 @@ pub fn main() -> ExitCode {
         console::print(&text)
     } else if let Some(path) = options.page.html.as_ref().or(options.page.player.as_ref()) {
         page::write(&options, path)
+    } else if let Some(path) = &options.dos.dos_name {
+        drives::print_dos_name(path, &options.dos)
     } else if options.workbench.check {
         debug::check::run(&options)
     } else {

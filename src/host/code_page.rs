@@ -43,6 +43,16 @@ impl CodePage {
         self.upper_half.iter().position(|&known| known == character).map(|index| 0x80 + index as u8)
     }
 
+    /// The text that some bytes stand for.
+    pub(crate) fn decode_all(self, bytes: &[u8]) -> String {
+        bytes.iter().map(|&byte| self.decode(byte)).collect()
+    }
+
+    /// The bytes for some text, if the code page has all of its characters.
+    pub(crate) fn encode_all(self, text: &str) -> Option<Vec<u8>> {
+        text.chars().map(|character| self.encode(character)).collect()
+    }
+
     /// The capital form of a letter, or the byte itself if the code page has none.
     pub(crate) fn to_upper(self, byte: u8) -> u8 {
         if byte.is_ascii() {

@@ -1,7 +1,7 @@
 //! The folder trees that the guest sees as drives.
 //!
 //! These traits know nothing of DOS names. DOS lists a folder, picks a host name from the list, and passes it back;
-//! the only names that it makes up are plain 8.3 names, which hold no separator and are never `.` or `..`.
+//! the names that it makes up hold no separator, colon or control character, and are never `.` or `..`.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -71,6 +71,10 @@ pub enum Access {
 pub trait Files: Send {
     /// The names in a folder, in any order, as they are now.
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>>;
+    /// A number that changes whenever a folder's names do. It saves DOS from listing a large folder again and again.
+    fn folder_stamp(&self, _folder: &Path) -> Option<u64> {
+        None
+    }
     /// Describes a file or folder.
     fn metadata(&self, path: &Path) -> io::Result<Metadata>;
     /// Opens a file, never a folder.

@@ -6,20 +6,25 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::MutexGuard;
 
 use super::{Access, File, FileTime, Files, Metadata, Shared};
 
 const CAPACITY: usize = 64 << 20;
 const MAX_ENTRIES: usize = 4096;
 
+/// A folder is an entry with no contents.
+type Entries = BTreeMap<PathBuf, Option<Shared<Contents>>>;
+
 /// A drive in memory. Clones share their contents.
 #[derive(Clone, Debug, Default)]
 pub struct MemoryFiles {
-    /// A folder is an entry with no contents.
-    entries: Shared<BTreeMap<PathBuf, Option<Shared<Contents>>>>,
+    entries: Shared<Entries>,
     used: Shared<usize>,
     /// Bytes that it holds beyond the usual capacity.
     more_room: usize,
+    /// How often the names have changed.
+    changes: Shared<u64>,
 }
 
 #[derive(Debug)]
@@ -45,7 +50,7 @@ impl MemoryFiles {
 
     /// Stores a file, and the folders that lead to it.
     pub fn insert(&self, path: impl AsRef<Path>, bytes: &[u8]) {
-        let mut entries = self.entries.lock();
+        let mut entries = self.entries_to_change();
         for folder in path.as_ref().ancestors().skip(1).filter(|folder| folder.parent().is_some()) {
             entries.insert(folder.to_owned(), None);
         }
@@ -58,6 +63,11 @@ impl MemoryFiles {
     /// The contents of a file. Those that the guest creates have names in lower case.
     pub fn get(&self, path: impl AsRef<Path>) -> Option<Vec<u8>> {
         self.file(path.as_ref()).ok().map(|file| file.lock().bytes.clone())
+    }
+
+    fn entries_to_change(&self) -> MutexGuard<'_, Entries> {
+        *self.changes.lock() += 1;
+        self.entries.lock()
     }
 
     fn entry(&self, path: &Path) -> io::Result<Option<Shared<Contents>>> {
@@ -94,6 +104,10 @@ impl Files for MemoryFiles {
         Ok(children.filter_map(|path| path.file_name()).map(OsString::from).collect())
     }
 
+    fn folder_stamp(&self, _: &Path) -> Option<u64> {
+        Some(*self.changes.lock())
+    }
+
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
         let Some(file) = self.entry(path)? else {
             return Ok(Metadata { is_folder: true, read_only: false, size: 0, modified: FileTime::EPOCH });
@@ -119,7 +133,7 @@ impl Files for MemoryFiles {
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
         self.file(path)?;
-        self.entries.lock().remove(path);
+        self.entries_to_change().remove(path);
         Ok(())
     }
 
@@ -131,14 +145,14 @@ impl Files for MemoryFiles {
         }
         let moved =
             |path: PathBuf| path.strip_prefix(from).map_or(path.clone(), |rest| to.iter().chain(rest).collect());
-        let entries = &mut *self.entries.lock();
+        let entries = &mut *self.entries_to_change();
         *entries = std::mem::take(entries).into_iter().map(|(path, entry)| (moved(path), entry)).collect();
         Ok(())
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {
         self.check_free(path)?;
-        self.entries.lock().insert(path.to_owned(), None);
+        self.entries_to_change().insert(path.to_owned(), None);
         Ok(())
     }
 
@@ -146,7 +160,7 @@ impl Files for MemoryFiles {
         if !self.list(path)?.is_empty() {
             return Err(ErrorKind::DirectoryNotEmpty.into());
         }
-        self.entries.lock().remove(path);
+        self.entries_to_change().remove(path);
         Ok(())
     }
 

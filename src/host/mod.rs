@@ -7,6 +7,7 @@ mod code_page;
 mod console;
 mod files;
 mod image;
+mod line_ends;
 mod memory_files;
 mod stdio;
 
@@ -16,6 +17,7 @@ pub use code_page::CodePage;
 pub use console::{Console, Input, MemoryConsole, Stream};
 pub use files::{Access, Drives, File, FileTime, Files, Metadata};
 pub use image::Image;
+pub(crate) use line_ends::CrLf;
 pub use memory_files::MemoryFiles;
 pub(crate) use stdio::Stdio;
 

@@ -3,7 +3,7 @@
 //! Looking at input never consumes it, so a program that polls the keyboard while it reads a pipe loses nothing.
 //! Recent input is kept, because DOS programs take redirected input for a file and seek in it.
 
-use super::{Console, Input, Stream};
+use super::{Console, CrLf, Input, Stream};
 
 const CHUNK: usize = 16 << 10;
 /// How far back a program can always seek.
@@ -22,11 +22,14 @@ pub(crate) struct Stdio {
     /// The last byte taken was a CR that ended a line, so an LF that follows is part of the same line end.
     after_return: bool,
     chunk: Vec<u8>,
+    /// Present if line ends are converted.
+    crlf: Option<CrLf>,
 }
 
 impl Stdio {
-    pub(crate) fn new(console: Box<dyn Console>) -> Self {
-        Self { console, fetched: Vec::new(), next: 0, forgotten: 0, after_return: false, chunk: Vec::new() }
+    pub(crate) fn new(console: Box<dyn Console>, crlf: bool) -> Self {
+        let crlf = (crlf && !console.is_terminal(Stream::Input)).then(CrLf::default);
+        Self { console, fetched: Vec::new(), next: 0, forgotten: 0, after_return: false, chunk: Vec::new(), crlf }
     }
 
     /// The next byte, unchanged and left in place.
@@ -86,6 +89,11 @@ impl Stdio {
         Some(&self.fetched[start..self.next])
     }
 
+    /// The input that is at hand, whether or not it has been taken.
+    pub(crate) fn at_hand(&self) -> &[u8] {
+        &self.fetched
+    }
+
     /// How many bytes have been taken.
     pub(crate) fn position(&self) -> u64 {
         self.forgotten + self.next as u64
@@ -126,7 +134,10 @@ impl Stdio {
                 self.forgotten += self.fetched.drain(..self.next - HISTORY).len() as u64;
                 self.next = HISTORY;
             }
-            self.fetched.extend_from_slice(&self.chunk[..count]);
+            match &mut self.crlf {
+                Some(crlf) => crlf.extend(&mut self.fetched, &self.chunk[..count]),
+                None => self.fetched.extend_from_slice(&self.chunk[..count]),
+            }
         }
         Input::Ready(())
     }

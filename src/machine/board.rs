@@ -21,7 +21,7 @@ use crate::devices::{Devices, KEYBOARD_DATA};
 use crate::dos::{self, Dos, LoadError, Program};
 use crate::host::{Console, Stdio};
 use crate::notices::Notices;
-use crate::service::{Call, Outcome};
+use crate::service::{Call, Outcome, enables_interrupts};
 
 const VGA_DAC_DATA: u16 = 0x3C9;
 const VGA_STATUS: [u16; 2] = [0x3DA, 0x3BA];
@@ -102,7 +102,7 @@ impl Board {
             clock: Clock::new(Pace::new(1, MILLISECOND)),
             devices: Devices::new(config.start, config.at_arrows, config.sound, config.soundfont),
             notices: Notices::default(),
-            stdio: Stdio::new(console),
+            stdio: Stdio::new(console, dos.crlf),
             bios: Bios::default(),
             mouse: Mouse::default(),
             dos: Dos::new(dos, &config.disks),
@@ -295,6 +295,12 @@ impl Board {
             return Outcome::WaitUntil(time);
         }
         let call = &mut call!(self, cpu, io.memory, io.cycles);
+        if !Dos::serves(number) {
+            self.dos.paint(call);
+        }
+        if enables_interrupts(number, call.cpu.ah()) {
+            call.cpu.set_flag(Flag::Interrupt, true);
+        }
         if let Some(cause) = fault::unhandled(number, call) {
             self.end = Some(End::Fault(cause));
             return Outcome::Done;
@@ -313,7 +319,7 @@ impl Board {
             self.polls.note(io);
         } else {
             self.polls.has_effect = true;
-            self.services_left = self.services_left.saturating_sub(1);
+            self.services_left = self.services_left.saturating_sub(1).saturating_sub(self.notices.take_work());
         }
         match outcome {
             Outcome::Done | Outcome::Polled => {}
@@ -324,7 +330,7 @@ impl Board {
             Outcome::Exit(status) => self.end = Some(End::Exit(status)),
             Outcome::Fault(reason) => self.end = Some(End::Fault(Cause::in_call(&reason, cpu, io.memory))),
         }
-        if self.end.is_some() || self.services_left == 0 {
+        if self.end.is_some() || self.services_left == 0 || self.is_interrupting && cpu.flag(Flag::Interrupt) {
             io.stop();
         }
         self.wait_for_vga(io);

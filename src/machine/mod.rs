@@ -152,6 +152,12 @@ impl Machine {
         self.board.needs_screen(self.engine.memory())
     }
 
+    /// Whether the program, having set up a text screen, still writes to standard output, as a redirected GW-BASIC does.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn prints_too(&self) -> bool {
+        self.board.notices.prints_too
+    }
+
     /// The sound that has been made since the last call, unless it is all silence. See [`Config::sound`].
     pub fn take_sound(&mut self) -> Option<Sound> {
         self.board.devices.take_sound(self.now(), self.ending.is_some())

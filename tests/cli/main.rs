@@ -5,6 +5,7 @@ mod capture;
 mod card;
 mod check;
 mod disks;
+mod dos;
 mod drives;
 #[cfg(unix)]
 mod endings;

@@ -125,9 +125,8 @@ fn devices_are_in_every_folder_that_exists() {
 }
 
 #[test]
-fn long_name_calls_are_declined_and_an_unknown_call_is_survived() {
+fn an_unknown_call_is_survived() {
     let mut dos = with_file();
-    assert_eq!(dos.with_name(0x716C, "FILE.TXT", 0), Err(0x7100));
     assert_eq!([0; 2].map(|_| dos.al(0xEE55, &[])), [0; 2]);
     assert_eq!(dos.pc.machine.take_warnings().len(), 1);
 }

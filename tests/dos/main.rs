@@ -5,6 +5,8 @@ mod console;
 mod ems;
 mod fcb;
 mod files;
+mod hooks;
+mod long_names;
 mod memory;
 mod names;
 mod process;

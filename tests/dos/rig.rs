@@ -48,7 +48,11 @@ impl Dos {
 
     /// A PC at the start of a program.
     pub fn loaded(program: &Program, files: &[(&str, &[u8])]) -> Self {
-        let mut dos = Self::unloaded(files, b"", Compilation::Never);
+        Self::loaded_with_input(program, files, b"")
+    }
+
+    pub fn loaded_with_input(program: &Program, files: &[(&str, &[u8])], input: &[u8]) -> Self {
+        let mut dos = Self::unloaded(files, input, Compilation::Never);
         dos.pc.machine.load(program).unwrap();
         dos
     }

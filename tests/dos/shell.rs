@@ -80,3 +80,87 @@ fn a_batch_file_past_a_limit_is_refused_with_the_cause() {
         assert!(status != 0 && text.contains(cause), "{status} {text}");
     }
 }
+
+/// What the shell prints for commands on its standard input, less the prompts.
+fn typed(input: &[u8]) -> (Dos, String) {
+    let mut dos = Dos::loaded_with_input(&Program::shell(), &[], &[b"echo off\n", input].concat());
+    assert!(matches!(dos.finish(), Status::Exited(_)));
+    let text = String::from_utf8_lossy(&dos.console.output()).replace('\r', "");
+    (dos, text)
+}
+
+#[test]
+fn copy_con_ends_at_ctrl_z_and_leaves_the_rest_of_the_input() {
+    let (dos, text) = typed(b"copy con note\none\r\ntwo\r\n\x1A\r\ntype note\n");
+    assert_eq!(dos.drive.get("note").unwrap(), b"one\r\ntwo\r\n");
+    assert!(text.ends_with("1 file(s) copied\ntype note\none\ntwo\n"), "{text}");
+}
+
+#[test]
+fn dir_obeys_its_switches() {
+    let files: [(&str, &[u8]); 4] = [("d/b.x", b"1"), ("d/a.y", b"22"), ("d/s/c.x", b"333"), ("d/.h", b"")];
+    for (switches, expected) in [
+        ("/b", "A.Y\nB.X\nS\n"),
+        ("/b /s *.x", "C:\\D\\B.X\nC:\\D\\S\\C.X\n"),
+        ("/b/ad", "S\n"),
+        ("/b /a:h-d /l", "h~1\n"),
+        ("/b /o", "S\nA.Y\nB.X\n"),
+        ("/b /o:-s /a-d-h", "A.Y\nB.X\n"),
+        ("/b /oe .x", "B.X\n"),
+    ] {
+        assert_eq!(run(&format!("cd d\ndir {switches}"), &files), (0, expected.into()), "{switches}");
+    }
+    assert!(run("set dircmd=/w\ndir d", &files).1.contains("A.Y             B.X             [S]\n"));
+    assert!(run("dir/s d\\*.x", &files).1.contains("Total files listed:\n        2 file(s)          4 bytes"));
+    assert!(matches!(run("dir /q", &files), (1, text) if text.contains("Invalid switch")));
+}
+
+#[test]
+fn choice_gives_the_place_of_the_key_or_of_its_default() {
+    assert_eq!(run("echo xb| choice /c:abc Which", &[]), (2, "Which[A,B,C]?B\n".into()));
+    assert_eq!(run("choice /n /s /cYyn /t:n,2 \"a/b \"", &[]), (3, "a/b n\n".into()));
+}
+
+#[test]
+fn the_shell_reports_its_settings() {
+    prints("chcp\nchcp 437\nbreak on\nbreak\nverify", "Active code page: 437\nBREAK is on\nVERIFY is off\n");
+    prints("truename bin\\..\\x.y\necho %blaster%", "C:\\X.Y\nA220 I7 D1 H5 P330 T6\n");
+    prints("vol", "\n Volume in drive C has no label\n Volume Serial Number is 05D0-0002\n");
+}
+
+#[test]
+fn redirection_keeps_to_the_habits_of_dos() {
+    let files: [(&str, &[u8]); 2] = [("z", b"a\r\n\x1A"), ("kept", b"kept")];
+    assert_eq!(run("echo b>>z\ntype z\nREM > z\ntype z\nrem see > kept\ntype kept", &files), (0, "a\nb\nkept".into()));
+    prints("dir bin>o.txt/b\ntype o.txt\necho x>bin/y\ntype bin\\y", "THREE.COM\nx\n");
+}
+
+#[test]
+fn a_program_can_change_the_shells_environment() {
+    #[rustfmt::skip]
+    let patch = [
+        0x8E, 0x1E, 0x16, 0, 0x8E, 0x1E, 0x2C, 0, // DS is the parent's environment
+        0xC6, 0x06, 8, 0, b'Y', 0xC3,             // which starts with COMSPEC
+    ];
+    assert_eq!(run("patch\necho %comspec%", &[("patch.com", &patch)]), (0, "Y:\\COMMAND.COM\n".into()));
+    let pass = b"\xB4\x4A\xBB\x00\x10\xCD\x21\xBE\x0D\x01\xCD\x2E\xC3\x07set a=b\r";
+    assert_eq!(run("pass\necho %a%", &[("pass.com", pass)]), (0, "b\n".into()));
+    let long = "x".repeat(2000);
+    prints(&format!("set a={long}\nset b=%a%\n%comspec% /c set c=1\necho %b%%c%"), &format!("{long}\n"));
+}
+
+#[test]
+fn a_batch_file_finds_a_name_whether_it_is_utf_8_or_in_the_code_page() {
+    let files: [(&str, &[u8]); 2] = [("café.txt", b"found "), ("old.bat", b"type caf\x82.txt")];
+    assert_eq!(run("rem ✓\ntype café.txt\nold", &files), (0, "found found ".into()));
+}
+
+#[test]
+fn the_shell_keeps_long_names() {
+    let commands = b"echo 1>homework_one.asm\nmd \"my work\"\ncopy homework_o*.asm \"my work\"\nren *.asm *.bak\n";
+    let (dos, _) = typed(commands);
+    assert_eq!(
+        ["my work/homework_one.asm", "homework_one.bak"].map(|name| dos.drive.get(name).unwrap()),
+        [b"1\r\n"; 2]
+    );
+}

@@ -133,7 +133,7 @@ impl<'a> Page<'a> {
     }
 
     /// Writes a character. With no attribute, a text mode keeps the old one and a graphics mode uses white, as DOSBox does.
-    pub(super) fn put(&mut self, place: Place, code: u8, attribute: Option<u8>) {
+    pub(crate) fn put(&mut self, place: Place, code: u8, attribute: Option<u8>) {
         self.spend(1);
         let Some(canvas) = self.canvas else {
             return self.print(place, &[code, attribute.unwrap_or(0)][..1 + usize::from(attribute.is_some())]);

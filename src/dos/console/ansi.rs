@@ -1,57 +1,152 @@
-//! Console output on the PC's screen, with the escape sequences of ANSI.SYS for the cursor, erasing and colours.
+//! Console output on the PC's screen, with the escape sequences of ANSI.SYS for the cursor, erasing, colours and
+//! modes. Those that redefine keys are swallowed.
 
-use crate::bios::video::{Page, Place, Scroll};
+use crate::bios::video::{self, Page, Place, Scroll};
 use crate::service::Call;
 
-const ESCAPE: u8 = 0x1B;
+pub(super) const ESCAPE: u8 = 0x1B;
 const NORMAL: u8 = 0x07;
 const BRIGHT: u8 = 0x08;
 const BLINKING: u8 = 0x80;
 /// The PC's number for each of ANSI's colours.
 const COLOURS: [u8; 8] = [0, 4, 2, 6, 1, 5, 3, 7];
+const UNDERLINED: u8 = 0x01;
 const MAX_SEQUENCE: usize = 64;
+/// The number that stands for wrapping lines, among those of the video modes.
+const LINE_WRAP: u8 = 7;
+/// Less text than this is painted without a look at how much of it will stay in sight.
+const LONG_TEXT: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Ansi {
     /// The sequence so far, from its ESC.
     sequence: Vec<u8>,
     /// Until a program chooses colours, characters take those that are on the screen.
-    attribute: Option<u8>,
+    pub(super) attribute: Option<u8>,
     saved: Place,
+    /// The answer to the last ESC[6n, to be typed for the program.
+    pub(super) report: Vec<u8>,
+    /// A video mode that has been asked for.
+    mode: Option<u8>,
+    /// ESC[=7l keeps the cursor from leaving the end of a row.
+    clips: bool,
+}
+
+/// How much of the start of some output is certain to scroll out of sight.
+fn unseen_length(bytes: &[u8], last: Place) -> usize {
+    let (mut feeds, mut run) = (0, 0);
+    for (index, &byte) in bytes.iter().enumerate().rev() {
+        run = if byte >= b' ' { run + 1 } else { 0 };
+        if byte == b'\n' || run > usize::from(last.column) {
+            (feeds, run) = (feeds + 1, 0);
+        } else if byte == ESCAPE && bytes.get(index + 1) == Some(&b'[') {
+            // Only lines that follow one another with no jump between them are sure to push the rest away.
+            let command = bytes[index + 2..].iter().take(MAX_SEQUENCE).find(|byte| byte.is_ascii_alphabetic());
+            feeds = if matches!(command, Some(b'm' | b'K')) { feeds } else { 0 };
+        }
+        // The cursor may be at the top, so it takes two screens.
+        if feeds > 2 * (usize::from(last.row) + 2) {
+            return index;
+        }
+    }
+    0
+}
+
+/// How much comes before the first escape. Mostly there is none, and `contains` finds that out fastest.
+fn text_length(bytes: &[u8]) -> usize {
+    if bytes.contains(&ESCAPE) { bytes.iter().take_while(|&&byte| byte != ESCAPE).count() } else { bytes.len() }
+}
+
+/// Moves the cursor to the column in which some text would leave it.
+fn pass_over(text: &[u8], page: &mut Page) {
+    let (cursor, columns) = (page.cursor(), usize::from(page.last_place().column) + 1);
+    let start = text.iter().rposition(|&byte| byte == b'\r');
+    let mut column = if start.is_some() { 0 } else { usize::from(cursor.column) };
+    for &byte in &text[start.map_or(0, |at| at + 1)..] {
+        column = match byte {
+            0x07 | b'\n' => column,
+            0x08 => column.saturating_sub(1),
+            b'\t' => (column | 7) + 1,
+            _ => column + 1,
+        };
+        column = if column >= columns { 0 } else { column };
+    }
+    page.set_cursor(Place { column: column as u8, ..cursor });
 }
 
 impl Ansi {
-    pub(super) fn show(&mut self, mut bytes: &[u8], call: &mut Call) {
+    pub(super) fn is_in_sequence(&self) -> bool {
+        !self.sequence.is_empty()
+    }
+
+    pub(super) fn show(&mut self, bytes: &[u8], call: &mut Call) {
         let delay = call.devices.vga.delay;
-        let page = &mut Page::active(&mut call.devices.vga, call.memory);
-        while let [byte, rest @ ..] = bytes {
-            if self.sequence.is_empty() && *byte != ESCAPE {
-                let text;
-                (text, bytes) = bytes.split_at(bytes.iter().position(|&byte| byte == ESCAPE).unwrap_or(bytes.len()));
-                self.type_text(text, page);
-                continue;
-            }
-            bytes = rest;
-            self.sequence.push(*byte);
-            match &self.sequence[..] {
-                [_] | [_, b'['] => continue,
-                [_, b'[', parameters @ .., command] if command.is_ascii_alphabetic() => {
-                    let number = |digits: &[u8]| {
-                        std::str::from_utf8(digits).ok().and_then(|text| text.parse().ok()).unwrap_or(0)
-                    };
-                    self.obey(*command, &parameters.split(|&byte| byte == b';').map(number).collect::<Vec<_>>(), page);
+        let mut unseen = 0;
+        if bytes.len() >= LONG_TEXT && !self.clips {
+            unseen = unseen_length(bytes, Page::active(&mut call.devices.vga, call.memory).last_place());
+        }
+        for (mut bytes, is_seen) in [(&bytes[..unseen], false), (&bytes[unseen..], true)] {
+            while !bytes.is_empty() {
+                bytes = self.interpret(bytes, is_seen, &mut Page::active(&mut call.devices.vga, call.memory));
+                if let Some(mode) = self.mode.take() {
+                    let ax = call.cpu.ax();
+                    call.cpu.set_ax(mode.into());
+                    video::service(0x10, call);
+                    call.cpu.set_ax(ax);
                 }
-                [_, b'[', ..] if self.sequence.len() < MAX_SEQUENCE => continue,
-                text => self.type_text(text, page),
             }
-            self.sequence.clear();
         }
         // A tool's output is not slowed to the pace of a real screen.
         call.devices.vga.delay = delay;
     }
 
-    fn type_text(&self, text: &[u8], page: &mut Page) {
-        page.teletype(text.iter().map(|&code| (code, self.attribute)));
+    /// Gives the rest of the output, if it stops at a change of mode.
+    fn interpret<'a>(&mut self, mut bytes: &'a [u8], is_seen: bool, page: &mut Page) -> &'a [u8] {
+        while let ([byte, rest @ ..], None) = (bytes, self.mode) {
+            if self.sequence.is_empty() && *byte != ESCAPE {
+                let text;
+                (text, bytes) = bytes.split_at(text_length(bytes));
+                self.type_text(text, is_seen, page);
+                continue;
+            }
+            bytes = rest;
+            self.sequence.push(*byte);
+            let is_quoted = |text: &[u8]| text.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+            match &self.sequence[..] {
+                [_] | [_, b'['] => continue,
+                [_, b'[', parameters @ .., command] if command.is_ascii_alphabetic() && !is_quoted(parameters) => {
+                    let number = |digits: &[u8]| {
+                        let digits = digits.iter().filter(|byte| byte.is_ascii_digit());
+                        digits.fold(0u8, |number, digit| number.saturating_mul(10).saturating_add(digit - b'0'))
+                    };
+                    let numbers: Vec<_> = parameters.split(|&byte| byte == b';').map(number).collect();
+                    match (*command, parameters.first(), &numbers[..]) {
+                        (b'h' | b'l', Some(b'='), &[mode @ (0..=6 | 13..=19)]) => self.mode = Some(mode),
+                        (command, ..) => self.obey(command, &numbers, page),
+                    }
+                }
+                [_, b'[', ..] if self.sequence.len() < MAX_SEQUENCE => continue,
+                text => self.type_text(text, is_seen, page),
+            }
+            self.sequence.clear();
+        }
+        bytes
+    }
+
+    fn type_text(&self, text: &[u8], is_seen: bool, page: &mut Page) {
+        if !is_seen {
+            return pass_over(text, page);
+        }
+        if !self.clips {
+            return page.teletype(text.iter().map(|&code| (code, self.attribute)));
+        }
+        for &code in text {
+            if code < b' ' || page.cursor().column < page.last_place().column {
+                page.teletype([(code, self.attribute)].into_iter());
+            } else {
+                page.put(page.cursor(), code, self.attribute);
+            }
+        }
     }
 
     fn obey(&mut self, command: u8, numbers: &[u8], page: &mut Page) {
@@ -65,6 +160,10 @@ impl Ansi {
             b'H' | b'f' => (second - 1, first - 1),
             b'u' => (self.saved.column, self.saved.row),
             b's' => return self.saved = page.cursor(),
+            b'n' if first == 6 => {
+                return self.report = format!("\x1B[{};{}R\r", u16::from(row) + 1, u16::from(column) + 1).into();
+            }
+            b'h' | b'l' if numbers == [LINE_WRAP] => return self.clips = command == b'l',
             b'm' => return numbers.iter().for_each(|&number| self.choose(number)),
             b'K' => return self.erase(page.cursor(), Place { row, ..last }, page),
             b'J' => {
@@ -85,8 +184,10 @@ impl Ansi {
         self.attribute = Some(match number {
             0 => NORMAL,
             1 => old | BRIGHT,
+            4 => old & !0x07 | UNDERLINED,
             5 => old | BLINKING,
             7 => old & (BRIGHT | BLINKING) | NORMAL << 4,
+            8 => old & 0x70 | old >> 4 & 0x07,
             30..=37 => old & !0x07 | COLOURS[usize::from(number - 30)],
             40..=47 => old & !0x70 | COLOURS[usize::from(number - 40)] << 4,
             _ => old,

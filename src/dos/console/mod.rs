@@ -3,13 +3,17 @@
 //! Output goes both to the host's stream and to the PC's screen, so a window that opens later shows all of it.
 
 mod ansi;
+mod hooks;
 mod input;
 mod line;
+mod output;
 
 use std::collections::VecDeque;
 
 use self::ansi::Ansi;
+use self::hooks::Hooks;
 pub(super) use self::input::{Reading, input_is_typed};
+pub(super) use self::line::CONSOLE;
 use self::line::Editor;
 use super::Dos;
 use super::error::{Detour, Reply};
@@ -29,6 +33,16 @@ pub(super) struct Console {
     /// How many bytes have gone to standard output.
     pub(super) written: u32,
     ansi: Ansi,
+    hooks: Hooks,
+    /// Whether the output is, by all signs, data and not text for a person.
+    is_filtering: bool,
+    unpainted: Vec<u8>,
+    /// How much of what may be ESC[6n is being kept from the terminal.
+    query_begun: usize,
+    /// What is left of ANSI.SYS's answer, which comes before any key.
+    report: VecDeque<u8>,
+    /// Whether INT 1Bh has told DOS of Ctrl-Break.
+    pub(super) has_break: bool,
     /// The second half of a key that has no character.
     scan_code: Option<u8>,
     /// The line that is being typed.
@@ -40,17 +54,13 @@ pub(super) struct Console {
 }
 
 impl Console {
-    /// Gives the count written, which is zero if the host refuses.
-    pub(super) fn write(&mut self, call: &mut Call, stream: Stream, bytes: &[u8]) -> usize {
-        self.ansi.show(bytes, call);
-        if stream == Stream::Output {
-            self.written = self.written.wrapping_add(bytes.len() as u32);
-        }
-        call.stdio.console.write(stream, bytes).map_or(0, |()| bytes.len())
-    }
-
     pub(super) fn abandon_line(&mut self) {
         (self.editor, self.has_flushed) = (Editor::default(), false);
+    }
+
+    pub(super) fn end_process(&mut self) {
+        self.abandon_line();
+        self.hooks.reset();
     }
 }
 
@@ -91,7 +101,7 @@ impl Dos {
 
     /// INT 29h, which no redirection affects.
     pub(super) fn fast_console_output(&mut self, call: &mut Call) -> Reply {
-        self.console.write(call, Stream::Output, &[call.cpu.al()]);
+        self.console.emit(call, self.console.hooks.stream.unwrap_or(Stream::Output), &[call.cpu.al()]);
         Ok(())
     }
 
@@ -115,12 +125,10 @@ impl Dos {
     }
 
     pub(super) fn input_status(&mut self, call: &mut Call) -> Reply {
-        if self.console.scan_code.is_none() && keyboard::peek(call.memory).is_some_and(|key| key as u8 == input::CTRL_C)
-        {
-            keyboard::take(call.memory);
-            return Err(Detour::Break);
-        }
-        let is_ready = self.input_is_ready(call, STANDARD_INPUT).unwrap_or(false);
+        let is_ready = match self.input_is_ready(call, STANDARD_INPUT) {
+            Err(Detour::Error(_)) => false,
+            ready => ready?,
+        };
         call.cpu.set_al(if is_ready { 0xFF } else { 0 });
         Err(Detour::With(Outcome::Polled))
     }
@@ -131,6 +139,7 @@ impl Dos {
             (0..u8::MAX).map_while(|_| keyboard::take(call.memory)).for_each(drop);
             call.stdio.discard_typed();
             self.console.scan_code = None;
+            self.console.report.clear();
         }
         let reply = match call.cpu.al() {
             0x01 => self.character_input(call, Reading::Echoed),

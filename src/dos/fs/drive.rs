@@ -1,21 +1,30 @@
-//! One drive, and the rule that gives each of the host's names a DOS name.
+//! One drive: finding names on it, and keeping each folder's [`Listing`] true to the host.
 //!
-//! A host name that is 8.3 in any letter case is its own DOS name. If several differ only in case, the one in
-//! capitals has it, then the one in lower case, then the first in byte order. Every other name gets an alias,
-//! numbered in byte order. What a folder holds is never cached, but an alias is remembered for as long as its file
-//! exists: deleting `LONGNA~1` must not turn `LONGNA~2` into it.
+//! The host's stamp on a folder says when to list it again. Stamps are coarse, so a listing is also renewed after a
+//! number of uses in proportion to its length: a small folder is read each time, and the cost of a use stays constant.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::ffi::{OsStr, OsString};
-use std::io::ErrorKind;
+use std::collections::{HashMap, VecDeque};
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use super::listing::Listing;
 use super::name::Name;
-use super::open_file::Device;
 use crate::dos::error::{DosError, DosResult};
 use crate::host::{CodePage, Files, Metadata};
 
 const MAX_DEPARTED: usize = 16;
+/// A listing serves one use for every so many of its names.
+const NAMES_PER_USE: usize = 8;
+
+struct Folder {
+    listing: Listing,
+    stamp: Option<u64>,
+    uses_left: usize,
+}
+
+/// An entry that is coming or going: its path on the host, and its DOS name.
+pub(super) type Entry<'a> = Option<(&'a Path, Name)>;
 
 pub(super) struct Drive {
     pub(super) files: Box<dyn Files>,
@@ -23,7 +32,9 @@ pub(super) struct Drive {
     pub(super) current: Vec<Name>,
     /// The attribute bits that the host cannot store, for files where they are not the usual ones.
     pub(super) attributes: HashMap<PathBuf, u8>,
-    aliases: HashMap<PathBuf, HashMap<OsString, Name>>,
+    /// How many names have been listed or looked at since this was last taken.
+    pub(super) effort: usize,
+    folders: HashMap<PathBuf, Folder>,
     /// The files that the guest deleted or renamed most recently, newest first.
     departed: VecDeque<(Name, PathBuf)>,
     code_page: CodePage,
@@ -35,49 +46,35 @@ impl Drive {
             files,
             current: Vec::new(),
             attributes: HashMap::new(),
-            aliases: HashMap::new(),
+            effort: 0,
+            folders: HashMap::new(),
             departed: VecDeque::new(),
             code_page,
         }
     }
 
-    /// Everything in a folder, by DOS name.
-    pub(super) fn list(&mut self, folder: &Path) -> DosResult<BTreeMap<Name, OsString>> {
-        let code_page = self.code_page;
-        let mut hosts = self.files.list(folder)?;
-        hosts.sort_unstable();
-        let known = self.aliases.remove(folder).unwrap_or_default();
-        let (mut named, mut nameless) = (BTreeMap::<Name, OsString>::new(), Vec::new());
-        for host in hosts {
-            let own = Name::from_host(&host, code_page).filter(|&name| Device::named(name).is_none());
-            match own.filter(|_| !known.contains_key(&host)).map(|name| (name, named.get(&name))) {
-                Some((name, None)) => drop(named.insert(name, host)),
-                Some((name, Some(holder))) if outranks(&host, holder, name, code_page) => {
-                    nameless.extend(named.insert(name, host));
-                }
-                _ => nameless.push(host),
-            }
+    /// What a folder holds, for looking up a name.
+    pub(super) fn listing(&mut self, path: &Path) -> DosResult<&mut Listing> {
+        let stamp = self.files.folder_stamp(path);
+        let new = || Folder { listing: Listing::new(self.code_page), stamp: None, uses_left: 0 };
+        let folder = self.folders.entry(path.to_owned()).or_insert_with(new);
+        if stamp.is_some() && folder.stamp == stamp && folder.uses_left > 0 {
+            folder.uses_left -= 1;
+        } else {
+            let hosts = self.files.list(path)?;
+            self.effort += hosts.len();
+            (folder.stamp, folder.uses_left) = (stamp, hosts.len() / NAMES_PER_USE);
+            folder.listing.update(hosts);
         }
-        // Those that already have an alias choose first.
-        nameless.sort_by_cached_key(|host| (!known.contains_key(host), host.clone()));
-        let (mut aliases, mut counters) = (HashMap::new(), HashMap::new());
-        for host in nameless {
-            let mut alias = known.get(&host).copied();
-            let counter = counters.entry(Name::alias(&host, 1, code_page)).or_insert(0);
-            let name = loop {
-                if let Some(name) = alias.filter(|name| !named.contains_key(name)) {
-                    break name;
-                }
-                *counter += 1;
-                alias = Some(Name::alias(&host, *counter, code_page));
-            };
-            aliases.insert(host.clone(), name);
-            named.insert(name, host);
+        Ok(&mut folder.listing)
+    }
+
+    /// What a folder holds, read afresh.
+    pub(super) fn list(&mut self, path: &Path) -> DosResult<&mut Listing> {
+        if let Some(folder) = self.folders.get_mut(path) {
+            folder.uses_left = 0;
         }
-        if !aliases.is_empty() {
-            self.aliases.insert(folder.to_owned(), aliases);
-        }
-        Ok(named)
+        self.listing(path)
     }
 
     /// The host's path for a name in a folder, and what is there. If nothing is, the path is the one to create.
@@ -91,43 +88,68 @@ impl Drive {
                 found => return Ok((path, Some(found?))),
             }
         }
-        let mut listing = self.list(folder)?;
-        if let Some(host) = listing.remove(&name) {
-            let path = folder.join(host);
-            // A listed name with nothing behind it is a broken link.
-            let found = self.files.metadata(&path).ok();
-            return Ok((path, found));
-        }
         let departed = self.departed.iter().filter(|(was, path)| *was == name && path.parent() == Some(folder));
+        let departed: Vec<_> = departed.filter_map(|(_, path)| path.file_name().map(OsStr::to_owned)).collect();
+        let listing = self.listing(folder)?;
         let [capitals, small] = spellings;
-        let mut choices = departed.filter_map(|(_, path)| path.file_name()).chain([&*small, &*capitals]);
-        let host = choices.find(|choice| !listing.values().any(|taken| taken == choice));
-        Ok((folder.join(host.ok_or(DosError::AccessDenied)?), None))
-    }
-
-    /// Editors save by replacing a file with a new one of the same name, which should get the same host name.
-    pub(super) fn note_departure(&mut self, path: &Path, name: Option<Name>) {
-        self.departed.truncate(MAX_DEPARTED - 1);
-        if let Some(name) = name {
-            self.departed.push_front((name, path.to_owned()));
-        }
+        let host = listing.entries.get(&name).cloned().or_else(|| {
+            let choices = listing.reserved_spelling(name).into_iter().chain(departed).chain([small, capitals]);
+            choices.into_iter().find(|choice| !listing.holds(choice))
+        });
+        let path = folder.join(host.ok_or(DosError::AccessDenied)?);
+        // A listed name with nothing behind it is a broken link.
+        let found = self.files.metadata(&path).ok();
+        Ok((path, found))
     }
 
     /// The DOS name of the entry whose host name is `long`, in that letter case for choice.
     pub(super) fn name_of(&mut self, folder: &Path, long: &OsStr) -> Option<Name> {
-        let folded = |name: &OsStr| name.to_string_lossy().to_lowercase();
-        let wanted = folded(long);
-        let alike = self.list(folder).ok()?.into_iter().filter(|(_, host)| folded(host) == wanted);
-        alike.min_by_key(|(_, host)| host != long).map(|(name, _)| name)
+        self.listing(folder).ok()?.name_of(long).or_else(|| {
+            self.files.metadata(&folder.join(long)).ok()?;
+            // Either the host ignores letter case, or it has added the file within one step of the folder's stamp.
+            self.list(folder).ok()?.name_of(long)
+        })
+    }
+
+    /// Does something that takes away one entry, or adds one, or both, and saves listing their folders again.
+    pub(super) fn change<T>(
+        &mut self,
+        old: Entry,
+        new: Entry,
+        act: impl FnOnce(&dyn Files) -> io::Result<T>,
+    ) -> DosResult<T> {
+        let parents = [old, new].map(|entry| entry.and_then(|(path, _)| path.parent()));
+        let current = parents.map(|parent| {
+            parent.filter(|&parent| {
+                self.folders.get(parent).is_some_and(|it| it.stamp == self.files.folder_stamp(parent))
+            })
+        });
+        let result = act(&*self.files)?;
+        self.effort += 1;
+        if let Some((path, name)) = old {
+            self.folders.remove(path);
+            if let Some(folder) = path.parent().and_then(|parent| self.folders.get_mut(parent)) {
+                folder.listing.remove(name);
+            }
+            // Editors save by replacing a file with a new one of the same name, which should get the same host name.
+            self.departed.truncate(MAX_DEPARTED - 1);
+            self.departed.push_front((name, path.to_owned()));
+        }
+        if let Some((path, name)) = new
+            && let Some((folder, host)) =
+                path.parent().and_then(|parent| self.folders.get_mut(parent)).zip(path.file_name())
+        {
+            folder.listing.insert(name, host.to_owned());
+        }
+        for parent in current.into_iter().flatten() {
+            if let Some(folder) = self.folders.get_mut(parent) {
+                folder.stamp = self.files.folder_stamp(parent);
+            }
+        }
+        Ok(result)
     }
 
     fn has_alias(&self, folder: &Path, host: &OsStr) -> bool {
-        self.aliases.get(folder).is_some_and(|aliases| aliases.contains_key(host))
+        self.folders.get(folder).is_some_and(|folder| folder.listing.has_alias(host))
     }
-}
-
-/// Whether `host` has a better claim to `name` than `holder`, which comes before it in byte order.
-fn outranks(host: &OsStr, holder: &OsStr, name: Name, code_page: CodePage) -> bool {
-    let [capitals, small] = name.spellings(code_page);
-    host == capitals || host == small && holder != capitals
 }

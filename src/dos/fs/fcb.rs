@@ -130,7 +130,9 @@ impl Dos {
         if place.is_wild() {
             place = self.fcb_matches(memory, fcb)?.swap_remove(0).place;
         }
-        self.open_place(&place, Mode::UPDATE, None).or_else(|_| self.open_place(&place, Mode::READ, None))
+        let file =
+            self.open_place(&place, Mode::UPDATE, None).or_else(|_| self.open_place(&place, Mode::READ, None))?;
+        self.line_ends.prepare(file)
     }
 
     /// Makes an FCB's file the one that [`FcbFiles::ready`] gives.

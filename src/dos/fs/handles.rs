@@ -67,10 +67,18 @@ impl Dos {
 
     /// Opens a place, or makes it afresh with the attributes in `create`.
     pub(in crate::dos) fn open_place(&mut self, place: &Place, mode: Mode, create: Option<u8>) -> DosResult<OpenFile> {
-        let Some(attributes) = create else { return OpenFile::open(&mut self.fs, place, mode, false) };
+        let Some(attributes) = create else {
+            if place.found.is_none() {
+                self.fs.explain_absence(place);
+            } else {
+                self.fs.warn_if_cut(place);
+            }
+            return OpenFile::open(&mut self.fs, place, mode, false);
+        };
         if attributes & (VOLUME | DIRECTORY) != 0 {
             return Err(DosError::AccessDenied);
         }
+        let place = &self.fs.place_to_make(place)?;
         let file = OpenFile::open(&mut self.fs, place, mode, true)?;
         self.generation.advance();
         if attributes & !ARCHIVE != 0 && place.device().is_none() {
@@ -86,7 +94,7 @@ impl Dos {
         let handle = psp.free_handle(call.memory)?;
         self.files.vacancy()?;
         let file = self.open_place(place, mode, create)?;
-        psp.set_open_file(call.memory, handle, self.files.insert(file)?);
+        psp.set_open_file(call.memory, handle, self.files.insert(self.line_ends.prepare(file)?)?);
         call.cpu.set_ax(handle);
         Ok(())
     }
@@ -127,12 +135,19 @@ impl Dos {
 
     pub(in crate::dos) fn open_file(&mut self, call: &mut Call) -> Reply {
         let (mode, place) = (Mode::new(call.cpu.al())?, self.named_place(call)?);
-        self.open_handle(call, &place, mode, None)
+        self.open_handle(call, &place, mode, None)?;
+        self.file(call.memory, call.cpu.ax())?.examine(place);
+        Ok(())
     }
 
     pub(in crate::dos) fn extended_open(&mut self, call: &mut Call) -> Reply {
-        let (mode, action) = (Mode::new(call.cpu.bl())?, call.cpu.dl());
         let place = self.fs.resolve(&call.memory.read_path(call.cpu.ds_si()))?;
+        self.open_or_create(call, &place)
+    }
+
+    /// What functions 6Ch and 716Ch share.
+    pub(super) fn open_or_create(&mut self, call: &mut Call, place: &Place) -> Reply {
+        let (mode, action) = (Mode::new(call.cpu.bl())?, call.cpu.dl());
         let exists = place.found.is_some() || place.device().is_some();
         let (create, taken) = match (exists, action & IF_EXISTS) {
             _ if action & IF_EXISTS > REPLACE || action & !IF_EXISTS > CREATE => {
@@ -144,7 +159,7 @@ impl Dos {
             (true, _) => return Err(DosError::FileExists.into()),
             (false, _) => return Err(DosError::FileNotFound.into()),
         };
-        self.open_handle(call, &place, mode, create.then_some(call.cpu.cl()))?;
+        self.open_handle(call, place, mode, create.then_some(call.cpu.cl()))?;
         call.cpu.set_cx(taken);
         Ok(())
     }

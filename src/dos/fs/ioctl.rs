@@ -3,8 +3,10 @@
 //! A standard stream that is not a terminal passes for a file, as it would if DOS itself had redirected it.
 
 use super::{BOOT_DRIVE, Device, Target};
+use crate::bios::video::Page;
 use crate::dos::Dos;
 use crate::dos::error::{DosError, Reply};
+use crate::dos::guest::Pointers;
 use crate::host::Stream;
 use crate::service::Call;
 
@@ -18,6 +20,8 @@ const NOT_AT_END: u16 = 0x0040;
 const UNWRITTEN: u16 = 0x0040;
 const DEVICE: u16 = 0x8080;
 const READY: u8 = 0xFF;
+/// The generic request that ANSI.SYS answers.
+const GET_DISPLAY_INFORMATION: u16 = 0x037F;
 
 impl Dos {
     pub(in crate::dos) fn ioctl(&mut self, call: &mut Call) -> Reply {
@@ -38,8 +42,9 @@ impl Dos {
             0x09 => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_dx(0x0802))?,
             0x0A => self.check_handle(call).map(|()| call.cpu.set_dx(0))?,
             0x0B => {}
+            0x0C if call.cpu.cx() == GET_DISPLAY_INFORMATION => self.get_display_information(call)?,
             0x0E | 0x0F => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_al(0))?,
-            // No driver takes control strings or generic requests, which is an answer that programs expect.
+            // No driver takes control strings or other generic requests, which is an answer that programs expect.
             _ => return Err(DosError::InvalidFunction.into()),
         }
         Ok(())
@@ -60,6 +65,20 @@ impl Dos {
         };
         call.cpu.set_dx(word);
         call.cpu.set_ax(word);
+        Ok(())
+    }
+
+    /// Programs that have found ANSI.SYS ask it for the size of the screen.
+    fn get_display_information(&mut self, call: &mut Call) -> Reply {
+        let is_console = self.file(call.memory, call.cpu.bx())?.is_console();
+        let page = Page::active(&mut call.devices.vga, call.memory);
+        if !is_console || page.is_graphics() {
+            return Err(DosError::InvalidFunction.into());
+        }
+        let [columns, rows] = [page.last_place().column, page.last_place().row].map(|last| u16::from(last) + 1);
+        // The length, the flags, text mode, the colours, and no size in pixels.
+        let record = [14, 0, 1, 16, u16::MAX, u16::MAX, columns, rows].map(u16::to_le_bytes);
+        call.memory.write(call.cpu.ds_dx().linear() + 2, record.as_flattened());
         Ok(())
     }
 

@@ -1,37 +1,51 @@
 //! Files: from a DOS path to a place on a drive, and what can be done there.
 //!
-//! A path is reduced to a drive and a list of 8.3 names before the host hears of it. So `..` cannot climb above the
-//! root, and the host is only ever given names that it listed itself, or plain 8.3 names.
+//! A path is reduced to a drive and a list of names before the host hears of it. So `..` cannot climb above the
+//! root, and the host is only ever given names that it listed itself, or that are valid short or long names.
 
+mod cut_names;
 mod drive;
 mod fcb;
 mod fcb_records;
 mod handles;
 mod ioctl;
+mod line_ends;
+mod listing;
+mod long_calls;
+mod long_name;
+mod long_search;
 mod name;
 mod open_file;
 mod operations;
 mod paths;
+mod resolve;
 mod search;
 mod transfer;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::collections::{BTreeMap, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use super::error::{DosError, DosResult};
 use crate::host::{CodePage, Drives, Metadata};
+use crate::notices::Notices;
 use drive::Drive;
 pub(super) use fcb::FcbFiles;
 pub(super) use fcb_records::Direction;
+pub(super) use line_ends::LineEnds;
+pub(super) use long_name::is_wild;
+pub(super) use long_search::LongSearches;
 pub(super) use name::{Name, SKIP_SEPARATOR, parse_fcb_name};
 pub(super) use open_file::{Device, FileTable, Generation, Mode, OpenFile, Target};
 pub(super) use operations::attribute;
-pub(super) use paths::FREE_BYTES;
+pub(super) use paths::{FREE_BYTES, serial_number};
 pub(super) use search::{Found, Searches};
 
 /// Drive C:, counting from A: as zero.
 pub(super) const BOOT_DRIVE: u8 = 2;
+
+/// Looking at this many names counts as one more call towards the end of a slice.
+const NAMES_PER_CALL: usize = 32;
 
 /// A full path in its one true spelling.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,9 +77,11 @@ impl DosPath {
 #[derive(Clone, Debug)]
 pub(super) struct Place {
     pub(super) path: DosPath,
-    host: PathBuf,
+    pub(super) host: PathBuf,
     /// What is there, unless nothing is, or the name is a device or a pattern.
     pub(super) found: Option<Metadata>,
+    /// The last name as it was given, if that was cut short or is a long pattern.
+    given: Option<Vec<u8>>,
 }
 
 impl Place {
@@ -90,6 +106,43 @@ impl Place {
     pub(super) fn is_wild(&self) -> bool {
         self.name().is_some_and(Name::is_wild)
     }
+
+    /// Whether both lead to the same entry.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        self.path == other.path && self.host == other.host
+    }
+
+    /// The last name, as the long-name services give it.
+    pub(super) fn long_name(&self, code_page: CodePage) -> Vec<u8> {
+        match (self.name(), self.host.file_name()) {
+            (Some(name), Some(host)) if self.device().is_none() && !name.is_wild() && name.0[0] != b'.' => {
+                long_name::of(host, name, code_page)
+            }
+            (name, _) => name.map(Name::text).unwrap_or_default(),
+        }
+    }
+
+    /// The full path, in long names.
+    pub(super) fn long_text(&self, code_page: CodePage) -> Vec<u8> {
+        let mut hosts = self.host.iter();
+        let long = |&name: &Name| hosts.next().map_or(name.text(), |host| long_name::of(host, name, code_page));
+        let mut names: Vec<_> = self.path.names.iter().map(long).collect();
+        if let Some((last, pattern)) = names.last_mut().zip(self.given.as_ref()) {
+            last.clone_from(pattern);
+        }
+        [vec![b'A' + self.path.drive, b':', b'\\'], names.join(&b'\\')].concat()
+    }
+
+    /// A number by which a program can tell whether two handles lead to the same file.
+    fn identity(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.path.text().hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn entry(&self) -> drive::Entry<'_> {
+        self.name().map(|name| (&*self.host, name))
+    }
 }
 
 /// The drives, and which one is current. The guest can neither add nor remove one.
@@ -97,13 +150,44 @@ pub(super) struct FileSystem {
     drives: BTreeMap<u8, Drive>,
     pub(super) current_drive: u8,
     code_page: CodePage,
+    /// The long stems that the user has typed most recently, in lower case.
+    typed: VecDeque<String>,
+    /// What the user has yet to be told.
+    warnings: Vec<String>,
+    /// Whether a drive has been used since the last [`Self::report`].
+    was_used: bool,
 }
 
 impl FileSystem {
-    pub(super) fn new(drives: Drives, code_page: CodePage) -> Self {
+    pub(super) fn new(drives: Drives, code_page: CodePage, working_folder: &Path) -> Self {
         let lettered = drives.0.into_iter().filter(|(letter, _)| letter.is_ascii_uppercase());
         let drives = lettered.map(|(letter, files)| (letter as u8 - b'A', Drive::new(files, code_page))).collect();
-        Self { drives, current_drive: BOOT_DRIVE, code_page }
+        let mut fs = Self {
+            drives,
+            current_drive: BOOT_DRIVE,
+            code_page,
+            typed: VecDeque::new(),
+            warnings: Vec::new(),
+            was_used: false,
+        };
+        if !working_folder.as_os_str().is_empty() {
+            let place = fs.path_of('C', working_folder).and_then(|path| fs.resolve(&path.text()).ok());
+            if place.is_none_or(|place| fs.change_directory(&place).is_err()) {
+                fs.warnings
+                    .push("the working folder is missing or too deep for DOS, so the program starts in C:\\".into());
+            }
+        }
+        fs
+    }
+
+    /// Passes on the warnings, and how hard the host has worked.
+    #[inline]
+    pub(super) fn report(&mut self, notices: &mut Notices) {
+        if std::mem::take(&mut self.was_used) {
+            self.warnings.drain(..).for_each(|warning| notices.warn(warning));
+            let effort: usize = self.drives.values_mut().map(|drive| std::mem::take(&mut drive.effort)).sum();
+            notices.note_work(effort / NAMES_PER_CALL);
+        }
     }
 
     /// The drive for a number in which zero is the current drive and one is A:.
@@ -113,80 +197,12 @@ impl FileSystem {
     }
 
     fn drive(&mut self, drive: u8) -> DosResult<&mut Drive> {
+        self.was_used = true;
         self.drives.get_mut(&drive).ok_or(DosError::PathNotFound)
     }
 
     pub(super) fn current_directory(&self, drive: u8) -> DosPath {
         DosPath { drive, names: self.drives.get(&drive).map_or(Vec::new(), |drive| drive.current.clone()) }
-    }
-
-    /// The drive and the components of a path, from the root, with `.` and `..` worked out.
-    fn components(&mut self, text: &[u8]) -> DosResult<(u8, Vec<Vec<u8>>)> {
-        let (drive, rest) = match text.trim_ascii() {
-            [] => return Err(DosError::PathNotFound),
-            [letter, b':', rest @ ..] => (letter.to_ascii_uppercase().wrapping_sub(b'A'), rest),
-            rest => (self.current_drive, rest),
-        };
-        let is_separator = |byte: &u8| b"\\/".contains(byte);
-        let current = &self.drive(drive)?.current;
-        let mut parts: Vec<_> =
-            current.iter().filter(|_| !rest.first().is_some_and(is_separator)).map(|name| name.text()).collect();
-        for part in rest.split(is_separator) {
-            match part {
-                b"" | b"." => {}
-                b".." => drop(parts.pop().ok_or(DosError::PathNotFound)?),
-                _ => parts.push(part.to_vec()),
-            }
-        }
-        if let Some(last) = parts.last_mut()
-            && let Some(device) = Name::parse(last.strip_suffix(b":").unwrap_or(last), self.code_page)
-            && Device::named(device).is_some()
-        {
-            *last = device.text();
-            // DOS 2 kept its devices in \DEV, which works whether or not there is such a folder.
-            if parts.len() == 2 && parts[0].eq_ignore_ascii_case(b"DEV") {
-                parts.remove(0);
-            }
-        }
-        Ok((drive, parts))
-    }
-
-    /// Function 60h: the full path, whether or not anything is there.
-    pub(super) fn true_name(&mut self, text: &[u8]) -> DosResult<DosPath> {
-        self.resolve(text).map(|place| place.path).or_else(|_| {
-            let (drive, parts) = self.components(text)?;
-            let names = parts.iter().map(|part| Name::parse(part, self.code_page)).collect::<Option<_>>();
-            Ok(DosPath { drive, names: names.ok_or(DosError::FileNotFound)? })
-        })
-    }
-
-    /// Follows a path. Its last name may be a pattern, or not exist.
-    pub(super) fn resolve(&mut self, text: &[u8]) -> DosResult<Place> {
-        let ((drive, parts), code_page) = (self.components(text)?, self.code_page);
-        let files = self.drive(drive)?;
-        let mut place = Place { path: DosPath { drive, names: Vec::new() }, host: PathBuf::new(), found: None };
-        if parts.is_empty() {
-            place.found = Some(files.files.metadata(&place.host)?);
-        }
-        for (index, part) in parts.iter().enumerate() {
-            let is_last = index + 1 == parts.len();
-            // A long name that the user passed to a tool finds its file, where DOS would only cut it short.
-            let long = || OsString::from(part.iter().map(|&byte| code_page.decode(byte)).collect::<String>());
-            let name = (!Name::fits(part)).then(|| files.name_of(&place.host, &long())).flatten();
-            let missing = if is_last { DosError::FileNotFound } else { DosError::PathNotFound };
-            let name = name.or_else(|| Name::parse(part, code_page)).ok_or(missing)?;
-            place.path.names.push(name);
-            if name.is_wild() || Device::named(name).is_some() {
-                place.found = None;
-            } else {
-                let entry = files.find(&place.host, name);
-                (place.host, place.found) = if is_last { entry? } else { entry.or(Err(missing))? };
-            }
-            if !is_last && !place.is_folder() {
-                return Err(DosError::PathNotFound);
-            }
-        }
-        Ok(place)
     }
 
     /// The DOS path of a file that is known by its path on the host's drive.

@@ -64,10 +64,18 @@ impl Name {
     }
 
     /// Whether [`Self::parse`] would keep all of this text.
-    pub(super) fn fits(text: &[u8]) -> bool {
+    pub(in crate::dos) fn fits(text: &[u8]) -> bool {
         let (stem, extension) = split_extension(text, text.iter().position(|&byte| byte == b'.'));
         let legal = stem.iter().chain(extension).all(|&byte| is_pattern_byte(byte));
         legal && (1..=STEM).contains(&stem.len()) && extension.len() <= LENGTH - STEM
+    }
+
+    /// Whether [`Self::parse`] would lose more of this text than its padding.
+    pub(super) fn is_too_long(text: &[u8]) -> bool {
+        let (stem, extension) = split_extension(text, text.iter().position(|&byte| byte == b'.'));
+        stem.trim_ascii_end().len() > STEM
+            || extension.trim_ascii_end().len() > LENGTH - STEM
+            || extension.contains(&b'.')
     }
 
     /// The host's name, if it is an 8.3 name in some letter case.
@@ -80,10 +88,14 @@ impl Name {
 
     /// The alias with this number for a host name, made as Windows makes it: `A long name.text` is `ALONGN~1.TEX`.
     pub(super) fn alias(host: &OsStr, number: u32, code_page: CodePage) -> Self {
+        Self::shortened(host, &format!("~{number}"), code_page)
+    }
+
+    /// As much of a host name as fits, with `tail` at the end of its stem.
+    pub(super) fn shortened(host: &OsStr, tail: &str, code_page: CodePage) -> Self {
         let byte = |character| if character == '.' { b'.' } else { encode(character, code_page).unwrap_or(b'_') };
         let text: Vec<u8> = host.to_string_lossy().trim_matches('.').chars().filter(|&c| c != ' ').map(byte).collect();
         let (stem, extension) = split_extension(&text, text.iter().rposition(|&byte| byte == b'.'));
-        let tail = format!("~{number}");
         let kept = stem.iter().copied().filter(|&byte| byte != b'.').take(STEM.saturating_sub(tail.len()));
         Self::from_parts(&kept.chain(tail.bytes()).collect::<Vec<_>>(), extension, code_page)
     }
@@ -105,6 +117,11 @@ impl Name {
 
     pub(in crate::dos) fn extension(&self) -> &[u8] {
         self.0[STEM..].trim_ascii_end()
+    }
+
+    pub(super) fn with_stem_of(mut self, other: Self) -> Self {
+        self.0[..STEM].copy_from_slice(&other.0[..STEM]);
+        self
     }
 
     /// As it is written in a path.

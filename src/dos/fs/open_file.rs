@@ -3,6 +3,7 @@
 //! Writes go straight to the host, so nothing is lost however the run ends. Small reads are served from one block
 //! read ahead, which any write to any file discards.
 
+use super::attribute::{ARCHIVE, READ_ONLY};
 use super::{FileSystem, Name, Place};
 use crate::dos::error::{DosError, DosResult};
 use crate::host::{Access, File, FileTime, Stream};
@@ -74,7 +75,7 @@ pub(in crate::dos) struct OpenFile {
     pub(in crate::dos) target: Target,
     pub(super) mode: Mode,
     /// Whether IOCTL has put a device in binary mode.
-    pub(super) raw: bool,
+    pub(in crate::dos) raw: bool,
 }
 
 impl OpenFile {
@@ -82,8 +83,29 @@ impl OpenFile {
         Self { target: Target::Device(device), mode: Mode::UPDATE, raw: false }
     }
 
+    /// Has its line ends looked at when it is first read.
+    pub(in crate::dos) fn examine(&mut self, place: Place) {
+        if let Target::Disk(disk) = &mut self.target {
+            disk.unexamined = Some(place);
+        }
+    }
+
+    pub(in crate::dos) fn is_console(&self) -> bool {
+        matches!(self.target, Target::Device(Device::Standard(_) | Device::Con))
+    }
+
     pub(in crate::dos) fn disk(file: Box<dyn File>, drive: u8, mode: Mode) -> Self {
-        let file = DiskFile { file, drive, position: 0, written: false, stamp: None, ahead: ReadAhead::default() };
+        let file = DiskFile {
+            file,
+            drive,
+            position: 0,
+            written: false,
+            stamp: None,
+            ahead: ReadAhead::default(),
+            identity: 0,
+            attributes: ARCHIVE,
+            unexamined: None,
+        };
         Self { target: Target::Disk(file), mode, raw: false }
     }
 
@@ -97,7 +119,12 @@ impl OpenFile {
             false if mode.writes() => Access::Update,
             false => Access::Read,
         };
-        Ok(Self::disk(fs.open(place, access)?, place.path.drive, mode))
+        let mut file = Self::disk(fs.open(place, access)?, place.path.drive, mode);
+        if let Target::Disk(disk) = &mut file.target {
+            disk.identity = place.identity();
+            disk.attributes |= if place.found.is_some_and(|found| found.read_only) { READ_ONLY } else { 0 };
+        }
+        Ok(file)
     }
 }
 
@@ -119,8 +146,13 @@ struct ReadAhead {
 }
 
 pub(in crate::dos) struct DiskFile {
-    file: Box<dyn File>,
+    pub(super) file: Box<dyn File>,
     pub(super) drive: u8,
+    /// The same for each opening of one file.
+    pub(super) identity: u64,
+    pub(super) attributes: u8,
+    /// Where the file is, until its line ends have been looked at.
+    pub(super) unexamined: Option<Place>,
     pub(in crate::dos) position: u32,
     pub(super) written: bool,
     /// A time that the guest set, which later writes must not disturb.

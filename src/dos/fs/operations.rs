@@ -23,7 +23,7 @@ use attribute::{ARCHIVE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM, VOLUME};
 const REMEMBERED: u8 = HIDDEN | SYSTEM | ARCHIVE;
 
 impl Place {
-    fn existing(&self) -> DosResult<Metadata> {
+    pub(super) fn existing(&self) -> DosResult<Metadata> {
         self.found.ok_or(if self.is_wild() { DosError::PathNotFound } else { DosError::FileNotFound })
     }
 
@@ -45,11 +45,14 @@ impl Place {
 impl FileSystem {
     pub(in crate::dos) fn open(&mut self, place: &Place, access: Access) -> DosResult<Box<dyn File>> {
         match place.existing() {
-            Ok(found) if found.is_folder => return Err(DosError::AccessDenied),
-            Err(_) if access == Access::Create => place.check_vacant()?,
-            found => drop(found?),
+            Ok(found) if found.is_folder => Err(DosError::AccessDenied),
+            Ok(_) => Ok(self.drive(place.path.drive)?.files.open(&place.host, access)?),
+            Err(_) if access == Access::Create => {
+                place.check_vacant()?;
+                self.drive(place.path.drive)?.change(None, place.entry(), |files| files.open(&place.host, access))
+            }
+            Err(error) => Err(error),
         }
-        Ok(self.drive(place.path.drive)?.files.open(&place.host, access)?)
     }
 
     pub(in crate::dos) fn delete(&mut self, place: &Place) -> DosResult {
@@ -58,9 +61,9 @@ impl FileSystem {
             return Err(DosError::AccessDenied);
         }
         let drive = self.drive(place.path.drive)?;
-        drive.files.remove_file(&place.host)?;
-        drive.note_departure(&place.host, place.name());
+        drive.change(place.entry(), None, |files| files.remove_file(&place.host))?;
         drive.attributes.remove(&place.host);
+        self.warn_if_cut(place);
         Ok(())
     }
 
@@ -69,17 +72,27 @@ impl FileSystem {
         if from.path.drive != to.path.drive {
             return Err(DosError::NotSameDevice);
         }
+        let to = &self.place_to_make(to)?;
         to.check_vacant()?;
         let drive = self.drive(from.path.drive)?;
         if drive.current.starts_with(&from.path.names) {
             return Err(DosError::AccessDenied);
         }
-        drive.files.rename(&from.host, &to.host)?;
-        drive.note_departure(&from.host, from.name());
+        drive.change(from.entry(), to.entry(), |files| files.rename(&from.host, &to.host))?;
         if let Some(bits) = drive.attributes.remove(&from.host) {
             drive.attributes.insert(to.host.clone(), bits);
         }
         Ok(())
+    }
+
+    /// Gives an entry its own long name in another letter case.
+    pub(super) fn respell(&mut self, place: &Place, name: &[u8]) -> DosResult {
+        let to =
+            Place { host: place.host.with_file_name(self.code_page.decode_all(name)), found: None, ..place.clone() };
+        if to.host == place.host {
+            return Ok(());
+        }
+        self.rename(place, &to)
     }
 
     /// Renames an entry within its folder. Each `?` in the pattern keeps a letter of the old name.
@@ -89,11 +102,12 @@ impl FileSystem {
     }
 
     pub(in crate::dos) fn make_directory(&mut self, place: &Place) -> DosResult {
+        let place = &self.place_to_make(place)?;
         place.check_vacant()?;
         if place.path.text().len() > MAX_DIRECTORY {
             return Err(DosError::PathNotFound);
         }
-        Ok(self.drive(place.path.drive)?.files.create_folder(&place.host)?)
+        self.drive(place.path.drive)?.change(None, place.entry(), |files| files.create_folder(&place.host))
     }
 
     pub(in crate::dos) fn remove_directory(&mut self, place: &Place) -> DosResult {
@@ -103,7 +117,7 @@ impl FileSystem {
             _ if place.name().is_none() => Err(DosError::AccessDenied),
             _ if place.path.names == drive.current => Err(DosError::CurrentDirectory),
             _ => {
-                drive.files.remove_folder(&place.host)?;
+                drive.change(place.entry(), None, |files| files.remove_folder(&place.host))?;
                 drive.attributes.remove(&place.host);
                 Ok(())
             }

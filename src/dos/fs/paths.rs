@@ -67,8 +67,8 @@ impl Dos {
         if call.cpu.al() != 0 {
             return Err(DosError::AccessDenied.into());
         }
-        call.memory
-            .write(call.cpu.ds_dx().linear(), &[&[0, 0, drive, 0, 0xD0, 0x05][..], b"NO NAME    FAT16   "].concat());
+        let record = [&[0, 0][..], &serial_number(drive).to_le_bytes(), b"NO NAME    FAT16   "].concat();
+        call.memory.write(call.cpu.ds_dx().linear(), &record);
         Ok(())
     }
 
@@ -120,7 +120,7 @@ impl Dos {
     }
 
     pub(in crate::dos) fn true_name(&mut self, call: &mut Call) -> Reply {
-        let path = self.fs.true_name(&call.memory.read_path(call.cpu.ds_si()))?.text();
+        let path = self.fs.true_name(&call.memory.read_path(call.cpu.ds_si()))?;
         if path.len() > MAX_TRUE_NAME {
             return Err(DosError::PathNotFound.into());
         }
@@ -129,6 +129,10 @@ impl Dos {
     }
 }
 
-fn as_path_error(error: DosError) -> DosError {
+pub(in crate::dos) fn serial_number(drive: u8) -> u32 {
+    0x05D0_0000 | u32::from(drive)
+}
+
+pub(super) fn as_path_error(error: DosError) -> DosError {
     if error == DosError::FileNotFound { DosError::PathNotFound } else { error }
 }

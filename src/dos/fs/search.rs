@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::attribute::{ARCHIVE, DEVICE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM, VOLUME};
-use super::{FileSystem, Name, Place};
+use super::{FileSystem, Name, Place, long_name};
 use crate::dos::Dos;
 use crate::dos::error::{DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
@@ -91,6 +91,10 @@ impl Searches {
         first
     }
 
+    pub(super) fn end(&mut self, cursor: Cursor) {
+        self.recent.retain(|(number, _)| *number != cursor.search);
+    }
+
     pub(super) fn next(&mut self, fs: &mut FileSystem, cursor: Cursor) -> DosResult<(Found, Cursor)> {
         let position = self.recent.iter().position(|(number, _)| *number == cursor.search);
         let (number, matches) = position.and_then(|at| self.recent.remove(at)).ok_or(DosError::NoMoreFiles)?;
@@ -111,18 +115,34 @@ impl FileSystem {
         Ok((0..matches.names.len()).filter_map(|index| self.entry(&matches, index)).collect())
     }
 
+    /// A program that searches for a long name that the user typed goes on with the alias, and names its output after it.
+    fn reserve_stem(&mut self, place: &mut Place, text: &[u8]) -> DosResult {
+        let given = text.rsplit(|byte| b"\\/:".contains(byte)).next().unwrap_or_default();
+        if place.is_file() && place.given.is_none() && Name::is_too_long(given) && self.was_typed(given) {
+            let listing = self.drive(place.path.drive)?.listing(place.host.parent().unwrap_or(&place.host))?;
+            place.path.names.last_mut().into_iter().for_each(|name| *name = listing.reserve_stem(*name));
+        }
+        Ok(())
+    }
+
     fn matches(&mut self, pattern: &Place, wanted: u8) -> DosResult<Matches> {
-        let mut folder = Place { path: pattern.path.parent(), host: pattern.host.clone(), found: None };
+        let mut folder = Place { path: pattern.path.parent(), host: pattern.host.clone(), found: None, given: None };
         let mut names = Vec::new();
         match pattern.name() {
             // No drive has a label.
             _ if wanted & !(ARCHIVE | READ_ONLY) == VOLUME => {}
             Some(name) if name.is_wild() => {
                 let dots = [Name::DOT, Name::DOT_DOT].into_iter().filter(|_| folder.name().is_some());
-                let listing = self.drive(folder.path.drive)?.list(&folder.host)?;
-                names.extend(
-                    dots.map(|dot| (dot, OsString::new())).chain(listing).filter(|(each, _)| each.matches(name)),
-                );
+                let (code_page, nameless) = (self.code_page, OsString::new());
+                let listing = self.drive(folder.path.drive)?.list(&folder.host)?.entries.iter();
+                let fits = |(short, host): &(Name, &OsString)| match &pattern.given {
+                    None => short.matches(name),
+                    Some(long) => [long_name::of(host, *short, code_page), short.text()]
+                        .iter()
+                        .any(|name| long_name::matches(name, long, code_page)),
+                };
+                let all = dots.map(|dot| (dot, &nameless)).chain(listing.map(|(name, host)| (*name, host)));
+                names.extend(all.filter(fits).map(|(name, host)| (name, host.clone())));
             }
             Some(name) if pattern.found.is_some() => {
                 names.extend(pattern.host.file_name().map(|host| (name, host.to_owned())));
@@ -136,8 +156,10 @@ impl FileSystem {
     fn entry(&mut self, matches: &Matches, index: usize) -> Option<Found> {
         let ((name, host), folder) = (&matches.names[index], &matches.folder);
         let host = folder.host.iter().chain(Some(&**host).filter(|host| !host.is_empty())).collect::<PathBuf>();
-        let found = self.drive(folder.path.drive).ok()?.files.metadata(&host).ok()?;
-        let place = Place { path: folder.path.join(*name), host, found: Some(found) };
+        let drive = self.drive(folder.path.drive).ok()?;
+        drive.effort += 1;
+        let found = drive.files.metadata(&host).ok()?;
+        let place = Place { path: folder.path.join(*name), host, found: Some(found), given: None };
         let attributes = self.attributes(&place).ok()?;
         let size = found.size.min(u32::MAX.into()) as u32;
         let is_wanted = attributes & (HIDDEN | SYSTEM | DIRECTORY) & !matches.wanted == 0;
@@ -150,7 +172,8 @@ impl Dos {
         let (dta, wanted) = (call.memory.read_far(CURRENT_DTA).linear(), call.cpu.cl());
         let text = call.memory.read_path(call.cpu.ds_dx());
         call.memory.write(dta + CURSOR, &Cursor::default().to_bytes());
-        let pattern = self.fs.resolve(&text)?;
+        let mut pattern = self.fs.resolve(&text)?;
+        self.fs.reserve_stem(&mut pattern, &text)?;
         // A path that ends in a backslash names nothing in its folder.
         if text.last().is_some_and(|last| b"\\/:".contains(last)) && pattern.device().is_none() {
             return Err(DosError::NoMoreFiles.into());

@@ -18,6 +18,7 @@ impl Dos {
         let count = self.read_handle(call, call.cpu.bx(), &mut buffer[..call.cpu.cx().into()]);
         if let Ok(count) = count {
             call.store(call.cpu.ds_dx().linear(), &buffer[..count]);
+            self.examine_line_ends(call, &buffer[..count]);
             call.cpu.set_ax(count as u16);
         }
         self.buffer = buffer;
@@ -78,8 +79,11 @@ impl Dos {
 
     pub(in crate::dos) fn write_device(&mut self, call: &mut Call, device: Device, bytes: &[u8]) -> usize {
         match device {
-            Device::Standard(Stream::Error) => self.console.write(call, Stream::Error, bytes),
-            Device::Standard(_) | Device::Con => self.console.write(call, Stream::Output, bytes),
+            Device::Standard(_) | Device::Con => {
+                let stream = if device == Device::Standard(Stream::Error) { Stream::Error } else { Stream::Output };
+                self.line_ends.note_output(stream, bytes);
+                self.console.write(call, stream, bytes)
+            }
             Device::Nul | Device::Port | Device::Clock | Device::Ems => bytes.len(),
         }
     }
@@ -124,15 +128,19 @@ impl Dos {
     pub(in crate::dos) fn file_time(&mut self, call: &mut Call) -> Reply {
         let now = FileTime::from_civil(self.now(call));
         let time = match (call.cpu.al(), &mut self.file(call.memory, call.cpu.bx())?.target) {
-            (0, Target::Disk(disk)) => disk.modified()?,
-            (0, Target::Device(_)) => now,
+            // The times of last access and of creation are that of the last change, and setting them does nothing.
+            (0 | 4 | 6, Target::Disk(disk)) => disk.modified()?,
+            (0 | 4 | 6, Target::Device(_)) => now,
             (1, Target::Disk(disk)) => {
                 return Ok(disk.set_modified(FileTime { date: call.cpu.dx(), time: call.cpu.cx() })?);
             }
-            (1, Target::Device(_)) => return Ok(()),
+            (1, Target::Device(_)) | (5 | 7, _) => return Ok(()),
             _ => return Err(DosError::InvalidFunction.into()),
         };
-        call.cpu.set_cx(time.time);
+        if call.cpu.al() == 6 {
+            call.cpu.set_si(0);
+        }
+        call.cpu.set_cx(if call.cpu.al() == 4 { 0 } else { time.time });
         call.cpu.set_dx(time.date);
         Ok(())
     }

@@ -127,6 +127,11 @@ pub(in crate::dos) fn resize(memory: &mut Memory, segment: u16, size: u16) -> Do
     Ok(block.size.min(size))
 }
 
+/// A block's size, in paragraphs.
+pub(in crate::dos) fn size(memory: &Memory, segment: u16) -> DosResult<u16> {
+    Block::of(memory, segment).map(|block| block.size)
+}
+
 pub(in crate::dos) fn set_owner(memory: &mut Memory, segment: u16, owner: u16) {
     memory.write_u16(paragraph(segment.wrapping_sub(1)) + OWNER, owner);
 }

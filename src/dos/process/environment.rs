@@ -2,8 +2,10 @@
 
 use jitdos_jit::{Memory, SegOff};
 
+use super::Psp;
 use crate::dos::error::{DosError, DosResult};
-use crate::dos::guest::Structures;
+use crate::dos::guest::{Structures, paragraph};
+use crate::dos::memory::arena::{self, FIRST_FIT};
 
 /// The strings of an environment, in order.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +14,8 @@ pub(in crate::dos) struct Environment(Vec<Vec<u8>>);
 impl Environment {
     /// The most that DOS allows, in bytes.
     pub(in crate::dos) const MAX_SIZE: usize = 32 << 10;
+    /// The room that a shell leaves for programs that add to its environment.
+    pub(in crate::dos) const SPARE: usize = 512;
 
     /// Reads the environment at `segment`. Zero stands for an empty one.
     pub(in crate::dos) fn read(memory: &Memory, segment: u16) -> DosResult<Self> {
@@ -28,6 +32,22 @@ impl Environment {
             strings.push(string);
         }
         Ok(Self(strings))
+    }
+
+    /// Makes this a process's environment. If its block is too small, or smaller than `least`, it gets another.
+    pub(in crate::dos) fn store(&self, memory: &mut Memory, psp: Psp, path: &[u8], least: usize) -> DosResult {
+        let (block, mut segment) = (self.block(path), psp.environment(memory));
+        let room = arena::size(memory, segment).map(|paragraphs| paragraph(paragraphs) as usize);
+        if room.unwrap_or(0) < block.len().max(least) {
+            let size = (block.len() + Self::SPARE).max(least).div_ceil(16) as u16;
+            let old = std::mem::replace(&mut segment, arena::allocate(memory, size, psp.0, FIRST_FIT)?);
+            psp.set_environment(memory, segment);
+            if room.is_ok() {
+                arena::free(memory, old);
+            }
+        }
+        memory.write(paragraph(segment), &block);
+        Ok(())
     }
 
     pub(in crate::dos) fn strings(&self) -> &[Vec<u8>] {

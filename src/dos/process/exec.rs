@@ -75,7 +75,17 @@ impl Dos {
             rest = &rest[rest.iter().take_while(|byte| !b" \t,;=/".contains(byte)).count()..];
             fcb
         });
+        let environment = self.with_own_comspec(environment, &path);
         Launch { image, path, environment, tail: [&[tail.len() as u8], tail, b"\r"].concat(), fcbs }
+    }
+
+    /// Microsoft's COMMAND.COM reads part of itself again from the file that COMSPEC names.
+    fn with_own_comspec(&self, mut environment: Environment, path: &[u8]) -> Environment {
+        let is_shell = path.rsplit(|&byte| byte == b'\\').next() == Some(shell::NAME.as_bytes());
+        if is_shell && path != self.comspec && environment.get(b"COMSPEC") == Some(&self.comspec) {
+            environment.set(b"COMSPEC", path);
+        }
+        environment
     }
 
     /// Runs a program for the shell, which goes on at `resume` when it has ended.
@@ -121,8 +131,8 @@ impl Dos {
         };
         let launch = Launch {
             image,
+            environment: self.with_own_comspec(Environment::read(memory, environment)?, &path),
             path,
-            environment: Environment::read(memory, environment)?,
             tail: memory.read_vec(memory.read_far(block + TAIL).linear(), 0x80),
             fcbs: FCBS.map(|pointer| memory.read_array(memory.read_far(block + pointer).linear())),
         };
@@ -196,6 +206,7 @@ impl Dos {
         psp.make_current(memory);
         memory.write_far(CURRENT_DTA, SegOff::new(psp.0, psp::TAIL));
         self.lineage.push(psp);
+        self.fs.note_typed(&psp.tail(memory));
 
         let (start, stack) = place(memory, &launch.image, psp, size);
         let bad_drives = launch.fcbs.map(|fcb| if self.fs.numbered_drive(fcb[0]).is_ok() { 0 } else { 0xFF });

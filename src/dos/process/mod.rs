@@ -14,7 +14,6 @@ pub(super) use environment::Environment;
 pub(super) use exec::MAX_TAIL;
 #[cfg(feature = "frontend")]
 pub(crate) use image::MAX_LOADED_SIZE;
-#[cfg(feature = "frontend")]
 pub(crate) use program::is_text;
 pub use program::{LoadError, Program};
 pub(super) use psp::Psp;

@@ -43,7 +43,7 @@ pub enum LoadError {
 /// A DOS program and its arguments.
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// A batch file has none.
+    /// A batch file has none, and the shell has no location either.
     pub(super) image: Option<Image>,
     pub(super) location: Option<(char, PathBuf)>,
     pub(super) arguments: String,
@@ -68,7 +68,12 @@ impl Program {
 
     /// The batch file at `path` on a drive.
     pub fn batch_file(drive: char, path: impl AsRef<Path>) -> Self {
-        Self { image: None, location: None, arguments: String::new() }.located_at(drive, path)
+        Self::shell().located_at(drive, path)
+    }
+
+    /// The built-in COMMAND.COM. It gives a prompt, unless its arguments start with `/c` and a command.
+    pub fn shell() -> Self {
+        Self { image: None, location: None, arguments: String::new() }
     }
 
     /// Says where the program's file is on a drive, so that the program can find its overlays and data.

@@ -62,7 +62,7 @@ impl Psp {
         memory.write_u16(self.at(MEMORY_END), end);
         memory.write_u8(self.at(CPM_CALL), CALL_FAR);
         memory.write_far(self.at(CPM_CALL + 1), CPM_ENTRY);
-        memory.write_u16(self.at(ENVIRONMENT), environment);
+        self.set_environment(memory, environment);
         memory.write_u32(self.at(PREVIOUS), u32::MAX);
         memory.write(self.at(VERSION), &[5, 0]);
         memory.write(self.at(DISPATCHER), &[0xCD, 0x21, 0xCB]);
@@ -75,7 +75,7 @@ impl Psp {
 
     fn adopt(self, memory: &mut Memory, parent: Self) {
         self.save_vectors(memory);
-        memory.write_u16(self.at(PARENT), parent.0);
+        self.set_parent(memory, parent);
         memory.fill(self.at(HANDLES.into()), DEFAULT_HANDLES.into(), Self::CLOSED);
         self.set_handle_table(memory, SegOff::new(self.0, HANDLES), DEFAULT_HANDLES);
     }
@@ -94,7 +94,15 @@ impl Psp {
             && memory.read_far(self.at(SAVED_VECTORS)) != crate::bios::rom::stub(0x22)
     }
 
-    pub(super) fn parent(self, memory: &Memory) -> Self {
+    pub(in crate::dos) fn set_parent(self, memory: &mut Memory, parent: Self) {
+        memory.write_u16(self.at(PARENT), parent.0);
+    }
+
+    pub(in crate::dos) fn set_environment(self, memory: &mut Memory, segment: u16) {
+        memory.write_u16(self.at(ENVIRONMENT), segment);
+    }
+
+    pub(in crate::dos) fn parent(self, memory: &Memory) -> Self {
         Self(memory.read_u16(self.at(PARENT)))
     }
 

@@ -20,6 +20,11 @@ use crate::dos::{Dos, country, shell};
 /// The path of a program that is on no drive.
 const NAMELESS: &[u8] = b"C:\\PROGRAM.COM";
 
+/// A Sound Blaster 16: its port, interrupt, two DMA channels and MIDI port.
+const BLASTER: &[u8] = b"A220 I7 D1 H5 P330 T6";
+/// Room in the master environment for programs that add to it, if there is any to spare.
+const SPARE_PARAGRAPHS: u16 = 0x40;
+
 impl Dos {
     /// Installs DOS in a machine whose BIOS is in place, and leaves the CPU at the program's first instruction.
     pub(crate) fn load(&mut self, program: &Program, cpu: &mut Cpu, memory: &mut Memory) -> Result<(), LoadError> {
@@ -57,6 +62,7 @@ impl Dos {
         environment.set(b"COMSPEC", &self.comspec);
         environment.set(b"PATH", &search.join(&b';'));
         environment.set(b"PROMPT", b"$P$G");
+        environment.set(b"BLASTER", BLASTER);
         for (name, value) in &self.variables {
             environment.set(&self.encode(name)?, &self.encode(value)?);
         }
@@ -65,6 +71,9 @@ impl Dos {
         }
         let path = path.map(|path| path.text());
         let Some(image) = &program.image else {
+            if program.location.is_none() {
+                return Ok(self.command(Image::raw(shell::stub()), self.comspec.clone(), environment, &tail));
+            }
             // The batch file's own name does not count against the tail's length.
             self.shells.first_command = Some([path.ok_or(LoadError::NotOnDrive)?, tail].concat());
             return Ok(self.command(Image::raw(shell::stub()), self.comspec.clone(), environment, b""));
@@ -82,7 +91,12 @@ impl Dos {
     fn prepare_memory(&mut self, memory: &mut Memory, launch: &Launch) -> DosResult {
         let root = Psp(arena::allocate(memory, psp::PARAGRAPHS, SYSTEM, FIRST_FIT)?);
         let strings = launch.environment.block(&self.comspec);
-        let size = strings.len().div_ceil(16) as u16;
+        let (size, own_size) =
+            (strings.len().div_ceil(16) as u16, launch.environment.block(&launch.path).len().div_ceil(16) as u16);
+        // Four control blocks lie between here and the PSP: both environments', the padding's and the program's.
+        let least = root.0 + psp::PARAGRAPHS + size + own_size + 4;
+        let spare = self.entry.segment.saturating_sub(least).min(SPARE_PARAGRAPHS);
+        let (size, taken) = (size + spare, least + spare);
         let environment = arena::allocate(memory, size, root.0, FIRST_FIT)?;
         memory.write(paragraph(environment), &strings);
         arena::set_owner(memory, root.0, root.0);
@@ -91,8 +105,6 @@ impl Dos {
         root.make_current(memory);
         self.open_standard_handles(memory, root)?;
 
-        // Three control blocks lie between here and the PSP: the padding's, the environment's and the program's.
-        let taken = environment + size + launch.environment.block(&launch.path).len().div_ceil(16) as u16 + 3;
         if let Some(padding) = self.entry.segment.checked_sub(taken) {
             arena::allocate(memory, padding, SYSTEM, FIRST_FIT)?;
         }

@@ -40,9 +40,10 @@ impl Ending {
 impl Dos {
     pub(in crate::dos) fn terminate(&mut self, call: &mut Call, ending: Ending, code: u8) -> Outcome {
         let (psp, memory) = (Psp::current(call.memory), &mut *call.memory);
-        let parent = psp.parent(memory);
+        let parent = self.shells.parent_of(psp).unwrap_or(psp.parent(memory));
         self.last_ending = (ending, code);
-        self.console.abandon_line();
+        self.console.end_process();
+        self.line_ends.conclude(code, self.generation, call.notices);
         let depth = self.lineage.iter().position(|&known| known == psp);
         // A shell makes itself its own parent, so as to outlive its own termination.
         let is_shell = parent == psp && depth.is_some();
@@ -58,6 +59,7 @@ impl Dos {
             self.forget_shell(psp);
             if ending != Ending::Resident {
                 self.close_all_handles(memory, psp);
+                self.long_searches.close_all(psp);
                 if arena::free_all(memory, psp.0).is_err() {
                     return Outcome::Fault("the program ended with DOS's chain of memory blocks destroyed".into());
                 }

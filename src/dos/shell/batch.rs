@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 
+use super::copy::END_OF_TEXT;
 use super::redirection::Redirection;
 use super::syntax::{self, Stage, after_keyword, skip_delimiters, split_word};
 use super::{Done, SYNTAX_ERROR, Shell, Trouble};
 use crate::dos::Dos;
-use crate::dos::fs::Place;
+use crate::dos::fs::{Place, is_wild};
 use crate::host::{Access, MemoryFiles};
 use crate::service::Call;
 
@@ -16,7 +17,6 @@ const MAX_DEPTH: usize = 32;
 const MAX_LINE: usize = 4096;
 /// The most commands that the FORs of one line may have waiting.
 const MAX_WAITING: usize = 8192;
-const END_OF_TEXT: u8 = 0x1A;
 
 /// A batch file that is running, or the command line.
 #[derive(Default)]
@@ -93,8 +93,33 @@ impl Dos {
         }
         redirection.absorb(std::mem::take(&mut shell.redirection));
         let arguments = syntax::words(text).map(<[u8]>::to_vec).collect();
-        shell.frames.push(Frame { text: contents.split_off(text_start), arguments, redirection, ..Frame::default() });
+        let text = self.in_code_page(contents.split_off(text_start), call);
+        shell.frames.push(Frame { text, arguments, redirection, ..Frame::default() });
         Ok(())
+    }
+
+    /// Commands that were saved as UTF-8, in the code page. Those in a code page already are as good as never valid UTF-8.
+    pub(super) fn in_code_page(&self, commands: Vec<u8>, call: &mut Call) -> Vec<u8> {
+        let Ok(text) = std::str::from_utf8(&commands) else { return commands };
+        let mut converted = Vec::new();
+        for line in text.split_inclusive(['\r', '\n']) {
+            let word = split_word(line.trim_start().trim_start_matches('@').as_bytes(), b".").0.to_ascii_uppercase();
+            let is_prose = matches!(&word[..], b"REM" | b"ECHO" | [b':', ..]);
+            for character in line.chars() {
+                let Some(byte) = self.code_page.encode(character) else {
+                    if !is_prose {
+                        let number = self.code_page.number();
+                        call.notices.warn(format!(
+                            "a command has {character:?}, which code page {number} lacks: see --code-page"
+                        ));
+                    }
+                    converted.extend(character.encode_utf8(&mut [0; 4]).bytes());
+                    continue;
+                };
+                converted.push(byte);
+            }
+        }
+        converted
     }
 
     pub(super) fn leave_frame(&mut self, shell: &mut Shell, call: &mut Call) {
@@ -105,6 +130,7 @@ impl Dos {
 
     /// Reads, expands and echoes the next command of a batch file.
     pub(super) fn next_batch_line(&mut self, shell: &mut Shell, call: &mut Call) -> Done<Option<Vec<u8>>> {
+        let environment = shell.environment(call.memory);
         let Some(frame) = shell.frames.last_mut() else { return Ok(None) };
         let line = loop {
             match frame.next_line() {
@@ -113,7 +139,7 @@ impl Dos {
                 Some(line) => break line.to_vec(),
             }
         };
-        let line = syntax::expand(&line, &frame.arguments, &shell.environment, MAX_LINE);
+        let line = syntax::expand(&line, &frame.arguments, &environment, MAX_LINE);
         let line = line.ok_or(Trouble::Said("The line is longer than 4096 characters"))?;
         if let Some(quiet) = line.strip_prefix(b"@") {
             return Ok(Some(quiet.to_vec()));
@@ -128,26 +154,22 @@ impl Dos {
     pub(super) fn run_if(&mut self, shell: &mut Shell, text: &[u8]) -> Done {
         let negated = after_keyword(text, "NOT");
         let text = negated.unwrap_or(text);
-        let (holds, command) =
-            if let Some((level, command)) = after_keyword(text, "ERRORLEVEL").map(|rest| split_word(rest, b"")) {
-                let level: u32 =
-                    std::str::from_utf8(level).ok().and_then(|digits| digits.parse().ok()).ok_or(SYNTAX_ERROR)?;
-                (u32::from(shell.error_level) >= level, command)
-            } else if let Some((name, command)) = after_keyword(text, "EXIST").map(|rest| split_word(rest, b"")) {
-                let place = self.fs.resolve(name);
-                (
-                    place.is_ok_and(|place| {
-                        place.device().is_some() || self.fs.find_all(&place, 0).is_ok_and(|found| !found.is_empty())
-                    }),
-                    command,
-                )
-            } else {
-                let at = text.windows(2).position(|pair| pair == b"==").ok_or(SYNTAX_ERROR)?;
-                let rest = text[at + 2..].trim_ascii_start();
-                let closing = rest.strip_prefix(b"\"").and_then(|inside| inside.iter().position(|&byte| byte == b'"'));
-                let (right, command) = closing.map_or(split_word(rest, b""), |end| rest.split_at(end + 2));
-                (text[..at].trim_ascii() == right, command)
-            };
+        let (holds, command) = if let Some((level, command)) =
+            after_keyword(text, "ERRORLEVEL").map(|rest| split_word(rest, b""))
+        {
+            let level: u32 =
+                std::str::from_utf8(level).ok().and_then(|digits| digits.parse().ok()).ok_or(SYNTAX_ERROR)?;
+            (u32::from(shell.error_level) >= level, command)
+        } else if let Some((name, command)) = after_keyword(text, "EXIST").map(|rest| syntax::split_name(rest, b"")) {
+            let is_device = self.fs.resolve(name).is_ok_and(|place| place.device().is_some());
+            (is_device || self.find_typed(name, 0).is_ok_and(|found| !found.is_empty()), command)
+        } else {
+            let at = text.windows(2).position(|pair| pair == b"==").ok_or(SYNTAX_ERROR)?;
+            let rest = text[at + 2..].trim_ascii_start();
+            let closing = rest.strip_prefix(b"\"").and_then(|inside| inside.iter().position(|&byte| byte == b'"'));
+            let (right, command) = closing.map_or(split_word(rest, b""), |end| rest.split_at(end + 2));
+            (text[..at].trim_ascii() == right, command)
+        };
         if holds == negated.is_none() {
             shell.frame().lines.push_front(skip_delimiters(command).to_vec());
         }
@@ -166,9 +188,9 @@ impl Dos {
         }
         let mut values = Vec::new();
         for word in syntax::words(set) {
-            if word.iter().any(|byte| b"*?".contains(byte)) {
+            if is_wild(word) {
                 let folder = &word[..word.iter().rposition(|byte| b"\\:".contains(byte)).map_or(0, |at| at + 1)];
-                let found = self.fs.resolve(word).and_then(|pattern| self.fs.find_all(&pattern, 0)).unwrap_or_default();
+                let found = self.find_typed(word, 0).unwrap_or_default();
                 values.extend(found.iter().map(|found| [folder, &found.name.text()].concat()));
             } else {
                 values.push(word.to_vec());

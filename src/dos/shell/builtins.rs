@@ -1,13 +1,13 @@
 //! Which code runs each command, and the commands that concern the shell itself.
 
 use super::syntax::{self, after_keyword, skip_delimiters, split_word};
-use super::{Done, SYNTAX_ERROR, Shell, Trouble};
+use super::{Done, Shell, Trouble};
 use crate::dos::Dos;
 use crate::dos::console::{Reading, STANDARD_INPUT};
-use crate::dos::process::Environment;
 use crate::service::Call;
 
 const VERSION: &str = "jitdos, as DOS version 5.00";
+const UTF_8: usize = 65001;
 
 impl Dos {
     pub(super) fn command_line(&mut self, shell: &mut Shell, text: &[u8], call: &mut Call) -> Done {
@@ -16,20 +16,22 @@ impl Dos {
         // `CD..`, `CD\` and `ECHO.` need no space.
         let (word, rest) = split_word(text, b"/.\\:+[]\"(");
         match (&word.to_ascii_uppercase()[..], rest) {
-            (b"", []) | (b"REM" | b"BREAK" | b"VERIFY", _) => {}
+            (b"", []) | (b"REM", _) => {}
             (&[letter @ b'A'..=b'Z'], [b':', after @ ..]) if skip_delimiters(after).is_empty() => {
                 self.fs.current_drive = self.fs.numbered_drive(letter - b'A' + 1)?;
             }
             _ if names_a_program(rest) => self.external(shell, text, false, call)?,
+            (b"BREAK", _) => self.settings.check_break = self.switch("BREAK", self.settings.check_break, rest, call)?,
             (b"CALL", _) => self.external(shell, rest, true, call)?,
             (b"CD" | b"CHDIR", _) => self.cd(rest, call)?,
+            (b"CHCP", _) => self.chcp(rest, call)?,
             (b"CLS", _) => self.print(call, b"\x1B[2J\x1B[H"),
-            (b"COPY", _) => self.copy(rest, call)?,
+            (b"COPY", _) => self.copy(shell, rest)?,
             (b"DATE", _) => {
                 self.say(call, self.now(call).strftime("Current date is %a %m-%d-%Y").to_string().as_bytes())
             }
             (b"DEL" | b"ERASE", _) => self.del(rest, call)?,
-            (b"DIR", _) => self.dir(rest, call)?,
+            (b"DIR", _) => self.dir(shell, rest, call)?,
             (b"ECHO", _) => self.run_echo(shell, rest, call),
             (b"EXIT", _) => self.run_exit(shell, rest, call),
             (b"FOR", _) => self.run_for(shell, rest)?,
@@ -37,16 +39,19 @@ impl Dos {
             (b"IF", _) => self.run_if(shell, rest)?,
             (b"LH" | b"LOADHIGH", _) => self.external(shell, rest, false, call)?,
             (b"MD" | b"MKDIR", _) => self.md(rest)?,
-            (b"PATH", _) => self.path(shell, skip_but_semicolons(rest), call)?,
+            (b"PATH", _) => self.path(shell, rest, call)?,
             (b"PAUSE", _) => self.pause(shell, call)?,
-            (b"PROMPT", _) => set(shell, b"PROMPT", skip_delimiters(rest))?,
+            (b"PROMPT", _) => self.set(shell, b"PROMPT", skip_delimiters(rest), call)?,
             (b"RD" | b"RMDIR", _) => self.rd(rest)?,
             (b"REN" | b"RENAME", _) => self.ren(rest)?,
             (b"SET", _) => self.run_set(shell, rest.trim_ascii_start(), call)?,
             (b"SHIFT", _) => shell.frame().arguments = shell.frame().arguments.iter().skip(1).cloned().collect(),
             (b"TIME", _) => self.say(call, self.now(call).strftime("Current time is %H:%M:%S").to_string().as_bytes()),
+            (b"TRUENAME", _) => self.run_true_name(rest, call)?,
             (b"TYPE", _) => self.run_type(rest, call)?,
             (b"VER", _) => self.say(call, VERSION.as_bytes()),
+            (b"VERIFY", _) => self.settings.verify = self.switch("VERIFY", self.settings.verify, rest, call)?,
+            (b"VOL", _) => self.vol(rest, call)?,
             _ => self.external(shell, text, false, call)?,
         }
         Ok(())
@@ -58,12 +63,17 @@ impl Dos {
     }
 
     pub(super) fn prompt(&mut self, shell: &Shell, call: &mut Call) {
-        let (mut prompt, mut codes) = (b"\r\n".to_vec(), shell.environment.get(b"PROMPT").unwrap_or(b"$N$G").iter());
+        let environment = shell.environment(call.memory);
+        let (mut prompt, mut codes) = (b"\r\n".to_vec(), environment.get(b"PROMPT").unwrap_or(b"$N$G").iter());
         while let Some(&code) = codes.next() {
             match (code == b'$').then(|| codes.next().map_or(0, u8::to_ascii_uppercase)) {
                 None => prompt.push(code),
                 Some(b'P') => prompt.extend(self.fs.current_directory(self.fs.current_drive).text()),
                 Some(b'N') => prompt.push(b'A' + self.fs.current_drive),
+                Some(b'D') => prompt.extend(self.now(call).strftime("%a %m-%d-%Y").to_string().bytes()),
+                Some(b'T') => prompt.extend(self.now(call).strftime("%H:%M:%S").to_string().bytes()),
+                Some(b'V') => prompt.extend(VERSION.bytes()),
+                Some(b'H') => prompt.extend(b"\x08 \x08"),
                 Some(b'_') => prompt.extend(b"\r\n"),
                 Some(code) => {
                     prompt.extend(b"GLBQE$".iter().position(|&known| known == code).map(|index| b"><|=\x1B$"[index]))
@@ -87,55 +97,47 @@ impl Dos {
         if let Some(status) = words.first().and_then(|word| std::str::from_utf8(word).ok()?.parse().ok()) {
             (shell.error_level, shell.status) = (status, status);
         }
-        let kept = if switches.contains(&b'B') { shell.frames.len().saturating_sub(1) } else { 0 };
+        let kept = if switches.iter().any(|switch| switch == b"B") { shell.frames.len().saturating_sub(1) } else { 0 };
         while shell.frames.len() > kept {
             self.leave_frame(shell, call);
         }
-    }
-
-    fn path(&mut self, shell: &mut Shell, folders: &[u8], call: &mut Call) -> Done {
-        match (folders, shell.environment.get(b"PATH")) {
-            (b"", None) => self.say(call, b"No Path"),
-            (b"", Some(path)) => self.say(call, &[b"PATH=", path].concat()),
-            (b";", _) => set(shell, b"PATH", b"")?,
-            _ => set(shell, b"PATH", &folders.to_ascii_uppercase())?,
-        }
-        Ok(())
     }
 
     fn pause(&mut self, shell: &mut Shell, call: &mut Call) -> Done {
         if !std::mem::replace(&mut shell.has_prompted, true) {
             self.say(call, b"Press any key to continue . . .");
         }
-        self.wait_for_key(call, STANDARD_INPUT, Reading::Silent)?;
+        if self.wait_for_key(call, STANDARD_INPUT, Reading::Silent)? == 0 {
+            self.drop_scan_code(call);
+        }
         shell.has_prompted = false;
         Ok(())
     }
 
-    fn run_set(&mut self, shell: &mut Shell, text: &[u8], call: &mut Call) -> Done {
-        if text.is_empty() {
-            shell.environment.strings().iter().for_each(|string| self.say(call, string));
-            return Ok(());
+    /// The code page is chosen when jitdos starts. UTF-8's number is let pass, since batch files may be saved so anyway.
+    fn chcp(&mut self, text: &[u8], call: &mut Call) -> Done {
+        let active = self.code_page.number();
+        match syntax::operands(text).0.first().map(|digits| syntax::number(digits)) {
+            None => self.say(call, format!("Active code page: {active}").as_bytes()),
+            Some(Some(number)) if number == active.into() || number == UTF_8 => {}
+            Some(_) => return Err(Trouble::Said("Invalid code page: to use another, start jitdos with --code-page")),
         }
-        let at = text.iter().position(|&byte| byte == b'=').filter(|&at| at > 0).ok_or(SYNTAX_ERROR)?;
-        set(shell, &text[..at], &text[at + 1..])
+        Ok(())
+    }
+
+    /// BREAK and VERIFY: gives the new setting, or shows the present one.
+    fn switch(&mut self, name: &str, setting: u8, text: &[u8], call: &mut Call) -> Done<u8> {
+        match &skip_delimiters(text).trim_ascii().to_ascii_uppercase()[..] {
+            b"ON" => return Ok(1),
+            b"OFF" => return Ok(0),
+            b"" => self.say(call, format!("{name} is {}", if setting == 0 { "off" } else { "on" }).as_bytes()),
+            _ => return Err(Trouble::Said("Must specify ON or OFF")),
+        }
+        Ok(setting)
     }
 }
 
 /// Whether the first word goes on to an extension that only a program's name has, as in `TIME.EXE`.
 fn names_a_program(rest: &[u8]) -> bool {
     [".COM", ".EXE", ".BAT"].iter().any(|extension| rest.starts_with(b".") && after_keyword(rest, extension).is_some())
-}
-
-fn skip_but_semicolons(text: &[u8]) -> &[u8] {
-    let text = text.trim_ascii();
-    text.strip_prefix(b"=").unwrap_or(text).trim_ascii()
-}
-
-fn set(shell: &mut Shell, name: &[u8], value: &[u8]) -> Done {
-    if shell.environment.size() + name.len() + value.len() + 2 > Environment::MAX_SIZE && !value.is_empty() {
-        return Err(Trouble::Said("Out of environment space"));
-    }
-    shell.environment.set(name, value);
-    Ok(())
 }

@@ -1,27 +1,35 @@
 //! The built-in COMMAND.COM.
 //!
 //! Its file is one jump into ROM, where a loop calls [`Dos::step_shell`]. So it is a real process, with a PSP and
-//! handles of its own, that starts its children as any program does. Each step does one command.
+//! handles of its own, that starts its children as any program does. Each step does one command, or a part of
+//! a long one, so that Ctrl-C is heard.
 
 mod batch;
 mod builtins;
+mod choice;
+mod copy;
+mod dir;
+mod external;
 mod files;
 mod redirection;
+mod start;
 mod syntax;
+mod variables;
 
 use std::collections::VecDeque;
 
 use jitdos_jit::SegOff;
 
 use self::batch::Frame;
+#[cfg(feature = "frontend")]
+pub(super) use self::external::find_program;
 use self::redirection::Redirection;
 use self::syntax::Stage;
-use super::console::{STANDARD_ERROR, STANDARD_INPUT};
+use super::console::{STANDARD_ERROR, STANDARD_INPUT, input_is_typed};
 use super::error::{Detour, DosError, Reply};
 use super::guest::{Pointers, far_bytes};
-use super::memory::arena;
-use super::process::{Ending, Environment, MAX_TAIL, Psp};
-use super::{Dos, handlers, layout};
+use super::process::{Ending, MAX_TAIL, Psp};
+use super::{Dos, layout};
 use crate::service::{Call, Outcome};
 
 pub(super) const NAME: &str = "COMMAND.COM";
@@ -29,6 +37,7 @@ pub(super) const NAME: &str = "COMMAND.COM";
 const RESIDENT_PARAGRAPHS: u16 = 0x60;
 const STACK_TOP: u16 = RESIDENT_PARAGRAPHS * 16 - 16;
 const FAILED: u8 = 1;
+const MAX_HISTORY: usize = 100;
 
 pub(super) fn stub() -> Vec<u8> {
     [&[layout::JMP_FAR], &far_bytes(layout::SHELL_START)[..]].concat()
@@ -38,12 +47,30 @@ pub(super) fn stub() -> Vec<u8> {
 pub(super) struct Shells {
     /// What the first shell is to run, if the run starts with a batch file.
     pub(super) first_command: Option<Vec<u8>>,
+    /// The process whose environment the next shell is to use, for INT 2Eh.
+    lender: Option<Psp>,
     running: Vec<Shell>,
+}
+
+impl Shells {
+    /// A shell's PSP names itself as its parent, by which programs know it. This is the real one.
+    pub(super) fn parent_of(&self, psp: Psp) -> Option<Psp> {
+        self.running.iter().find(|shell| shell.psp == psp).map(|shell| shell.parent)
+    }
+}
+
+/// A command that takes more than one step.
+enum Job {
+    Choice(choice::Choice),
+    Copy(copy::Copy),
+    Dir(dir::Dir),
 }
 
 struct Shell {
     psp: Psp,
-    environment: Environment,
+    parent: Psp,
+    /// The process whose environment it reads and changes: itself, unless INT 2Eh started it.
+    owner: Psp,
     /// The command line at the bottom, and above it each batch file that has been called.
     frames: Vec<Frame>,
     is_interactive: bool,
@@ -55,6 +82,9 @@ struct Shell {
     /// The redirection of the command that is running.
     redirection: Redirection,
     awaits_child: bool,
+    job: Option<Job>,
+    /// The commands that have been typed, oldest first.
+    history: Vec<Vec<u8>>,
     /// Whether the prompt for the input that is awaited has been shown.
     has_prompted: bool,
 }
@@ -99,52 +129,6 @@ impl Shell {
 }
 
 impl Dos {
-    pub(super) fn start_shell(&mut self, call: &mut Call) -> Reply {
-        let psp = Psp::current(call.memory);
-        self.forget_shell(psp);
-        // A program can jump here as often as it likes, but only a process that DOS started can be a shell.
-        if !self.lineage.contains(&psp) {
-            return Err(Detour::With(Outcome::Fault("the shell was started by no process".into())));
-        }
-        for gone in self
-            .shells
-            .running
-            .iter()
-            .map(|shell| shell.psp)
-            .filter(|psp| !self.lineage.contains(psp))
-            .collect::<Vec<_>>()
-        {
-            self.forget_shell(gone);
-        }
-        arena::resize(call.memory, psp.0, RESIDENT_PARAGRAPHS).ok();
-        call.cpu.set_stack(SegOff::new(psp.0, STACK_TOP));
-        let tail = psp.tail(call.memory);
-        let switch = tail.windows(2).position(|pair| b"/-".contains(&pair[0]) && b"CcKk".contains(&pair[1]));
-        let command = self.shells.first_command.take().or_else(|| Some(tail[switch? + 2..].to_vec()));
-        self.shells.running.push(Shell {
-            psp,
-            environment: Environment::read(call.memory, psp.environment(call.memory)).unwrap_or_default(),
-            is_interactive: command.is_none() || switch.is_some_and(|at| tail[at + 1].eq_ignore_ascii_case(&b'K')),
-            frames: vec![Frame { lines: command.into_iter().collect(), ..Frame::default() }],
-            echoes: true,
-            error_level: 0,
-            status: 0,
-            redirection: Redirection::default(),
-            awaits_child: false,
-            has_prompted: false,
-        });
-        Ok(())
-    }
-
-    /// Closes what a shell has open, if this process is one.
-    pub(super) fn forget_shell(&mut self, psp: Psp) {
-        for shell in self.shells.running.extract_if(.., |shell| shell.psp == psp).collect::<Vec<_>>() {
-            for redirection in shell.frames.into_iter().map(|frame| frame.redirection).chain([shell.redirection]) {
-                redirection.discard(&mut self.files);
-            }
-        }
-    }
-
     pub(super) fn step_shell(&mut self, call: &mut Call) -> Reply {
         let psp = Psp::current(call.memory);
         let index = self.shells.running.iter().position(|shell| shell.psp == psp);
@@ -154,7 +138,10 @@ impl Dos {
             .remove(index.ok_or(Detour::With(Outcome::Fault("the shell has lost its process".into())))?);
         call.cpu.set_stack(SegOff::new(psp.0, STACK_TOP));
         let mut done = self.advance(&mut shell, call);
-        if !shell.awaits_child {
+        if matches!(done, Err(Trouble::Said(_) | Trouble::Detour(Detour::Break))) && shell.job.take().is_some() {
+            (shell.frame().stages, shell.frame().pipe) = Default::default();
+        }
+        if !shell.awaits_child && shell.job.is_none() {
             self.restore(std::mem::take(&mut shell.redirection), call.memory);
         }
         if let Err(Trouble::Said(message)) = done {
@@ -183,8 +170,17 @@ impl Dos {
             (shell.error_level, shell.status) = (code, ending.status(code));
             return if ending == Ending::Break { Err(Detour::Break.into()) } else { Ok(()) };
         }
-        if handlers::break_is_pending(call) {
+        if call.stdio.console.take_break() || self.take_break_key(call.memory) {
             return Err(Detour::Break.into());
+        }
+        if let Some(mut job) = shell.job.take() {
+            let is_over = match &mut job {
+                Job::Choice(choice) => self.step_choice(choice, shell, call),
+                Job::Copy(copy) => self.step_copy(copy, call),
+                Job::Dir(dir) => self.step_dir(dir, call),
+            };
+            shell.job = Some(job).filter(|_| !matches!(is_over, Ok(true)));
+            return is_over.map(drop);
         }
         if let Some(stage) = shell.frame().stages.pop_front() {
             return self.run_stage(shell, stage, call);
@@ -196,10 +192,13 @@ impl Dos {
             None => None,
         };
         match line {
-            Some(line) if syntax::after_keyword(&line, "REM").is_some() => {}
+            Some(line) if syntax::is_remark(&line) => {}
             // The redirections of IF and FOR belong to the command that they run.
             Some(line) if batch::is_control(&line) => self.command_line(shell, &line, call)?,
-            Some(line) => shell.frame().stages = VecDeque::from(syntax::stages(&line).ok_or(SYNTAX_ERROR)?),
+            Some(line) => {
+                let is_folder = |name: &[u8]| self.fs.resolve(name).is_ok_and(|place| place.is_folder());
+                shell.frame().stages = VecDeque::from(syntax::stages(&line, is_folder).ok_or(SYNTAX_ERROR)?);
+            }
             None => self.leave_frame(shell, call),
         }
         Ok(())
@@ -210,13 +209,17 @@ impl Dos {
         if !std::mem::replace(&mut shell.has_prompted, true) && shell.echoes {
             self.prompt(shell, call);
         }
-        let line = match self.read_line(call, STANDARD_INPUT, MAX_TAIL + 1) {
+        let line = match self.read_line(call, STANDARD_INPUT, MAX_TAIL + 1, &shell.history) {
             Err(Detour::With(Outcome::InputEnded)) if !call.has_keyboard => return Ok(None),
             line => line?,
         };
         self.print(call, b"\n");
         shell.has_prompted = false;
-        Ok(Some(line))
+        if !line.is_empty() && shell.history.last() != Some(&line) {
+            shell.history.drain(..shell.history.len().saturating_sub(MAX_HISTORY - 1));
+            shell.history.push(line.clone());
+        }
+        Ok(Some(if input_is_typed(call) { line } else { self.in_code_page(line, call) }))
     }
 
     fn run_stage(&mut self, shell: &mut Shell, stage: Stage, call: &mut Call) -> Done {
@@ -232,39 +235,5 @@ impl Dos {
             Ok(()) => {}
         }
         done
-    }
-
-    /// Runs a program or a batch file, from the current folder or from PATH.
-    fn external(&mut self, shell: &mut Shell, text: &[u8], is_call: bool, call: &mut Call) -> Done {
-        let (name, tail) = syntax::split_word(text, b"/\"");
-        let has_folder = name.iter().any(|byte| b"\\:".contains(byte));
-        let search =
-            shell.environment.get(b"PATH").filter(|_| !has_folder).unwrap_or_default().split(|&byte| byte == b';');
-        let folders = search.filter(|folder| !folder.is_empty()).map(|folder| [folder, b"\\"].concat());
-        let paths = [Vec::new()].into_iter().chain(folders).flat_map(|folder| {
-            let has_extension = name.rsplit(|&byte| byte == b'\\').next().is_some_and(|last| last.contains(&b'.'));
-            let extensions: &[&[u8]] = if has_extension { &[b""] } else { &[b".COM", b".EXE", b".BAT"] };
-            extensions.iter().map(move |extension| [&folder, name, extension].concat())
-        });
-        let is_runnable = |extension: &[u8]| matches!(extension, b"COM" | b"EXE" | b"BAT");
-        let mut places = paths.filter_map(|path| self.fs.resolve(&path).ok());
-        let Some(place) =
-            places.find(|place| place.is_file() && place.name().is_some_and(|name| is_runnable(name.extension())))
-        else {
-            self.print_to(call, STANDARD_ERROR, &[name, b": "].concat());
-            shell.error_level = FAILED;
-            return Err(Trouble::Said("Bad command or file name"));
-        };
-        if place.name().is_some_and(|name| name.extension() == b"BAT") {
-            return self.start_batch(shell, &place, text, is_call, call);
-        }
-        if tail.len() > MAX_TAIL {
-            shell.error_level = FAILED;
-            return Err(Trouble::Said("The command tail is longer than 126 characters"));
-        }
-        self.spawn(call, &place.path.text(), shell.environment.clone(), tail, layout::SHELL_STEP)
-            .inspect_err(|_| shell.error_level = FAILED)?;
-        shell.awaits_child = true;
-        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use jitdos_jit::Memory;
 
+use super::copy::END_OF_TEXT;
 use super::syntax::Stage;
 use super::{Done, Shell};
 use crate::dos::Dos;
@@ -40,7 +41,13 @@ impl Dos {
         memory: &mut Memory,
     ) -> Done {
         let input = match (&stage.input, piped) {
-            (Some(name), _) => Some(self.fs.resolve(name).and_then(|place| self.open_place(&place, Mode::READ, None))?),
+            (Some(name), _) => {
+                let place = self.fs.resolve(name)?;
+                let file = self.open_place(&place, Mode::READ, None)?;
+                let mut file = self.line_ends.prepare(file)?;
+                file.examine(place);
+                Some(file)
+            }
             (None, Some(pipe)) => Some(open_pipe(&pipe, Access::Read)?),
             (None, None) => None,
         };
@@ -49,14 +56,19 @@ impl Dos {
             .then(|| open_pipe(shell.frame().pipe.insert(MemoryFiles::default()), Access::Create))
             .transpose()?;
         if let Some((name, appends)) = &stage.output {
-            let place = self.fs.resolve(name)?;
+            let existing = self.fs.resolve(name).ok().filter(|place| *appends && place.is_file());
+            let place = existing.map_or_else(|| self.fs.resolve_typed(name), Ok)?;
             let file = output.insert(self.open_place(
                 &place,
                 Mode::UPDATE,
                 (!appends || place.found.is_none()).then_some(0),
             )?);
             if let Target::Disk(disk) = &mut file.target {
-                disk.position = disk.size()?;
+                // What followed a Ctrl-Z would never be read, so it is written over.
+                let (size, mut last) = (disk.size()?, [0]);
+                disk.position = size.saturating_sub(1);
+                disk.read(&mut last, self.generation)?;
+                disk.position = size - u32::from(last == [END_OF_TEXT]);
             }
         }
         for (handle, file) in [(STANDARD_INPUT, input), (STANDARD_OUTPUT, output)] {

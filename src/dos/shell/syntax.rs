@@ -30,15 +30,53 @@ pub(super) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| DELIMITERS.contains(byte)).filter(|word| !word.is_empty())
 }
 
-/// The words that are not switches, and the first letters of those that are, in capitals.
-pub(super) fn operands(text: &[u8]) -> (Vec<&[u8]>, Vec<u8>) {
-    let (mut names, mut switches) = (Vec::new(), Vec::new());
-    for word in words(text) {
-        let mut parts = word.split(|&byte| byte == b'/');
-        names.extend(parts.next().filter(|name| !name.is_empty()));
-        switches.extend(parts.filter_map(|switch| switch.first().map(u8::to_ascii_uppercase)));
+/// As [`split_word`], for a file's name, which may be in quotes.
+pub(super) fn split_name<'a>(text: &'a [u8], also: &[u8]) -> (&'a [u8], &'a [u8]) {
+    let Some(quoted) = skip_delimiters(text).strip_prefix(b"\"") else { return split_word(text, also) };
+    let (name, rest) = quoted.split_at(quoted.iter().take_while(|&&byte| byte != b'"').count());
+    (name, rest.get(1..).unwrap_or_default())
+}
+
+/// The names, and the switches in capitals.
+pub(super) fn operands(text: &[u8]) -> (Vec<&[u8]>, Vec<Vec<u8>>) {
+    operands_and(text, b"")
+}
+
+/// As [`operands`], with each of `marks` as a name of its own.
+pub(super) fn operands_and<'a>(mut text: &'a [u8], marks: &[u8]) -> (Vec<&'a [u8]>, Vec<Vec<u8>>) {
+    let (mut names, mut switches, ends) = (Vec::new(), Vec::new(), [marks, b"/"].concat());
+    while let rest @ [first, after @ ..] = skip_delimiters(text) {
+        let word;
+        if *first == b'/' {
+            (word, text) = after
+                .split_at(after.iter().take_while(|byte| !DELIMITERS.contains(byte) && !ends.contains(byte)).count());
+            switches.push(word.to_ascii_uppercase());
+        } else {
+            (word, text) = if marks.contains(first) { rest.split_at(1) } else { split_name(rest, &ends) };
+            names.push(word);
+        }
     }
     (names, switches)
+}
+
+pub(super) fn number(digits: &[u8]) -> Option<usize> {
+    std::str::from_utf8(digits).ok()?.parse().ok()
+}
+
+/// `REM > file` empties a file, but an arrow in the middle of a comment must not.
+pub(super) fn is_remark(line: &[u8]) -> bool {
+    let line = skip_delimiters(line);
+    let is_redirection = |text: &[u8]| {
+        let name = text.strip_prefix(b">>").or(text.strip_prefix(b">"));
+        name.is_some_and(|name| matches!(split_name(name, b"<>|"), ([_, ..], rest) if rest.trim_ascii().is_empty()))
+    };
+    after_keyword(line.strip_prefix(b"@").unwrap_or(line), "REM").is_some_and(|text| !is_redirection(text.trim_ascii()))
+}
+
+/// Where a switch begins in the name of a redirection, as in `prog>o.txt/b`. A slash after a folder is no switch.
+fn switch_start(name: &[u8], is_folder: &mut impl FnMut(&[u8]) -> bool) -> usize {
+    let is_path = |at: usize| name[at..].contains(&b'.') || name.starts_with(b"/");
+    (1..name.len()).find(|&at| name[at] == b'/' && !is_path(at) && !is_folder(&name[..at])).unwrap_or(name.len())
 }
 
 /// What follows `keyword`, if that is the first word.
@@ -74,7 +112,7 @@ pub(super) fn expand(
 }
 
 /// Splits a line at its pipes, and takes out its redirections. Gives `None` if one of them lacks a side.
-pub(super) fn stages(mut line: &[u8]) -> Option<Vec<Stage>> {
+pub(super) fn stages(mut line: &[u8], mut is_folder: impl FnMut(&[u8]) -> bool) -> Option<Vec<Stage>> {
     let (mut stages, mut stage, mut is_quoted) = (Vec::new(), Stage::default(), false);
     while let [byte, rest @ ..] = line {
         line = rest;
@@ -82,9 +120,12 @@ pub(super) fn stages(mut line: &[u8]) -> Option<Vec<Stage>> {
             b'|' if !is_quoted => stages.push(Stage { is_piped: true, ..std::mem::take(&mut stage) }),
             b'<' | b'>' if !is_quoted => {
                 let appended = rest.strip_prefix(b">");
-                let name;
-                (name, line) =
-                    Some(split_word(appended.unwrap_or(rest), b"<>|")).filter(|(name, _)| !name.is_empty())?;
+                let mut name;
+                let text = skip_delimiters(appended.unwrap_or(rest));
+                (name, line) = Some(split_name(text, b"<>|")).filter(|(name, _)| !name.is_empty())?;
+                if !text.starts_with(b"\"") {
+                    (name, line) = text.split_at(switch_start(name, &mut is_folder));
+                }
                 if *byte == b'<' {
                     stage.input = Some(name.to_vec())
                 } else {

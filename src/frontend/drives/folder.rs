@@ -49,6 +49,11 @@ impl Files for Folder {
         self.root.read_dir(or_root(folder))?.map(|entry| Ok(entry?.file_name())).collect()
     }
 
+    fn folder_stamp(&self, folder: &Path) -> Option<u64> {
+        let modified = self.root.metadata(or_root(folder)).ok()?.modified().ok()?.into_std();
+        Some(modified.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as u64)
+    }
+
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
         let found = self.root.metadata(or_root(path))?;
         if !found.is_dir() && !found.is_file() {

@@ -1,17 +1,19 @@
-//! The host folders that are the guest's drives, and finding PROGRAM among the host's files.
+//! The host folders that are the guest's drives, and the host's paths on them.
 
+mod arguments;
+mod command;
 mod folder;
 mod scratch;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::host_file::HostFile;
-use crate::dos::{self, LoadError, Program};
-use crate::host::Drives;
+use crate::dos::{self, LoadError, Names, Program};
+use crate::host::{CodePage, Drives};
+pub(super) use arguments::print_dos_name;
 use folder::Folder;
 use scratch::Scratch;
 
@@ -29,6 +31,8 @@ pub(crate) enum DriveError {
     IsFolder(PathBuf),
     #[error("{0:?}: no drive letter is left for its folder")]
     NoLetter(PathBuf),
+    #[error("{0:?} is on no drive, so DOS cannot reach it: give its folder with --drive D=DIR")]
+    OnNoDrive(PathBuf),
     #[error("{path:?}: {source}")]
     Read { path: PathBuf, source: io::Error },
     #[error("{path:?}: {source}")]
@@ -55,7 +59,7 @@ impl Mounts {
         Ok(mounts)
     }
 
-    /// Reads the program that [`find_program`] found. If no drive holds it, its folder becomes one.
+    /// Reads the program that [`Self::find_program`] found. If no drive holds it, its folder becomes one.
     pub(crate) fn program(&mut self, path: &Path) -> Result<Program, DriveError> {
         let unreadable = |source| DriveError::Read { path: path.to_owned(), source };
         let has_extension = |wanted| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
@@ -95,6 +99,23 @@ impl Mounts {
         drives
     }
 
+    /// Where the current directory is on drive C:, or else that drive's root.
+    pub(crate) fn working_folder(&self) -> PathBuf {
+        let here = Path::new(".").canonicalize().unwrap_or_default();
+        here.strip_prefix(&self.folders[&'C'].0).map(Path::to_owned).unwrap_or_default()
+    }
+
+    fn names(&self, code_page: CodePage) -> Names {
+        Names::new(self.drives(), code_page, &self.working_folder())
+    }
+
+    /// The drive that holds this canonical path, C: for choice unless the path is too deep there, and the path within it.
+    fn holder<'a>(&self, path: &'a Path) -> Option<(char, &'a Path)> {
+        let holders =
+            self.folders.iter().filter_map(|(letter, (root, _))| Some((*letter, path.strip_prefix(root).ok()?)));
+        holders.min_by_key(|(letter, inside)| (is_too_deep(inside), *letter != 'C'))
+    }
+
     fn mount(&mut self, letter: char, path: &Path) -> Result<(), DriveError> {
         let open = || Ok((path.canonicalize()?, Folder::open(path, self.read_only)?));
         let mounted = open().map_err(|source| DriveError::Mount { letter, path: path.to_owned(), source })?;
@@ -102,12 +123,9 @@ impl Mounts {
         Ok(())
     }
 
-    /// The drive that holds the file at this canonical path, C: for choice, and the file's path within it.
+    /// As [`Self::holder`], for a program, whose folder becomes a drive if need be.
     fn locate(&mut self, file: &Path) -> Result<(char, PathBuf), DriveError> {
-        let holders =
-            self.folders.iter().filter_map(|(letter, (root, _))| Some((*letter, file.strip_prefix(root).ok()?)));
-        let near = holders.filter(|(_, inside)| inside.iter().count() <= MAX_DEPTH + 1);
-        if let Some((letter, inside)) = near.min_by_key(|(letter, _)| *letter != 'C') {
+        if let Some((letter, inside)) = self.holder(file).filter(|(_, inside)| !is_too_deep(inside)) {
             return Ok((letter, inside.to_owned()));
         }
         let free = ('D'..='Y').find(|letter| !self.folders.contains_key(letter));
@@ -118,34 +136,6 @@ impl Mounts {
     }
 }
 
-/// Finds the file that the user means: in any letter case, with or without its extension.
-pub(crate) fn find_program(typed: &Path) -> Result<PathBuf, DriveError> {
-    let with = |extension| {
-        let mut name = OsString::from(typed);
-        name.push(extension);
-        in_any_case(Path::new(&name))
-    };
-    // As in DOS, `hello` means hello.com or hello.exe, even beside a host program or a folder called hello.
-    let order = if typed.extension().is_some() { ["", ".com", ".exe", ".bat"] } else { [".com", ".exe", ".bat", ""] };
-    match order.into_iter().filter_map(with).find(|found| !found.is_dir()) {
-        Some(found) => Ok(found),
-        None if with("").is_some() => Err(DriveError::IsFolder(typed.to_owned())),
-        None => Err(DriveError::Missing(typed.to_owned())),
-    }
-}
-
-/// The path itself if it exists, or else the first that differs from it only in letter case.
-fn in_any_case(path: &Path) -> Option<PathBuf> {
-    // If the host will not say, let the attempt to read the file give the reason.
-    if path.try_exists().unwrap_or_else(|error| error.kind() == io::ErrorKind::PermissionDenied) {
-        return Some(path.to_owned());
-    }
-    let wanted = path.file_name()?.to_str()?.to_lowercase();
-    let folder = match path.parent()? {
-        here if here.as_os_str().is_empty() => PathBuf::new(),
-        folder => in_any_case(folder)?,
-    };
-    let names = fs::read_dir(folder.join(".")).ok()?.filter_map(|entry| Some(entry.ok()?.file_name()));
-    let name = names.filter(|name| name.to_str().is_some_and(|name| name.to_lowercase() == wanted)).min()?;
-    Some(folder.join(name))
+fn is_too_deep(inside: &Path) -> bool {
+    inside.iter().count() > MAX_DEPTH + 1
 }

@@ -70,6 +70,10 @@ impl Files for Scratch {
         Ok(names.into_iter().collect())
     }
 
+    fn folder_stamp(&self, folder: &Path) -> Option<u64> {
+        Some(self.changed.folder_stamp(folder)?.wrapping_add(self.host.folder_stamp(folder).unwrap_or(0)))
+    }
+
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
         self.layer(path).metadata(path)
     }

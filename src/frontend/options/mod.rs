@@ -66,7 +66,8 @@ pub(super) struct Options {
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("source").args(["command", "hex", "demo", "boot", "rom"]))]
 pub(super) struct ProgramOptions {
-    /// A .COM, .EXE, .BAT or .asm file, a disk image or a picture of a card, in any letter case, and then its own arguments
+    /// A .COM, .EXE, .BAT or .asm file, a disk image or a picture of a card, by its host or DOS path, or
+    /// `command` for a prompt; and then its own arguments
     #[arg(value_name = "PROGRAM", trailing_var_arg = true, value_hint = ValueHint::FilePath)]
     pub(super) command: Vec<OsString>,
     /// Run these bytes as a .COM file; spaces, commas, 0x, h and the output of xxd, hexdump and od are all fine
@@ -166,6 +167,12 @@ pub(super) struct DosOptions {
     /// The character set of the console and of file names
     #[arg(long, alias = "codepage", value_name = "N", default_value = "437", value_parser = values::code_page)]
     pub(super) code_page: CodePage,
+    /// Show the program CR LF where a text file or standard input has LF alone
+    #[arg(long)]
+    pub(super) crlf: bool,
+    /// Run nothing: print this file's DOS path
+    #[arg(long, value_name = "FILE", conflicts_with = "source", value_hint = ValueHint::AnyPath)]
+    pub(super) dos_name: Option<PathBuf>,
     /// Start the program with this system's registers, load segment and memory
     #[arg(long, value_name = "SYSTEM", default_value = "dosbox", ignore_case = true)]
     pub(super) entry: System,

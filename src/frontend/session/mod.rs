@@ -205,7 +205,10 @@ impl<'a> Session<'a> {
                 Err(_) if self.options.has_serial_console() && !view.window => return self.run_unseen(),
                 Err(_) if can_draw_here => {}
                 Err(cause) => {
-                    return Ending::Failed(format!("there is no display for a window ({cause}): {NO_DISPLAY_ADVICE}"));
+                    let ending = if view.window || self.watcher.is_some() { None } else { self.run_if_it_prints() };
+                    let failure =
+                        || Ending::Failed(format!("there is no display for a window ({cause}): {NO_DISPLAY_ADVICE}"));
+                    return ending.unwrap_or_else(failure);
                 }
             }
         }
@@ -221,6 +224,21 @@ impl<'a> Session<'a> {
                 return ending;
             }
         }
+    }
+
+    /// Goes on with no screen, unless the program leaves text mode, or does not soon write to standard output.
+    fn run_if_it_prints(&mut self) -> Option<Ending> {
+        self.is_unseen = true;
+        let patience = self.probe.machine.elapsed() + Duration::from_secs(1);
+        while self.probe.machine.text_screen().is_some() {
+            if let Err(Break::End(ending)) = self.turn() {
+                return self.probe.machine.prints_too().then_some(ending);
+            }
+            if !self.probe.machine.prints_too() && self.probe.machine.elapsed() > patience {
+                break;
+            }
+        }
+        None
     }
 
     fn run_with(&mut self, view: Box<dyn View>) -> Ending {

@@ -1,0 +1,47 @@
+//! Finding and running a program or a batch file.
+
+use super::{Done, FAILED, Shell, Trouble, syntax};
+use crate::dos::console::STANDARD_ERROR;
+use crate::dos::fs::{FileSystem, Place};
+use crate::dos::process::MAX_TAIL;
+use crate::dos::{Dos, layout};
+use crate::service::Call;
+
+/// Looks in the current folder, and then in each folder of `path`.
+pub(in crate::dos) fn find_program(fs: &mut FileSystem, name: &[u8], path: &[u8]) -> Option<Place> {
+    let has_folder = name.iter().any(|byte| b"\\:".contains(byte));
+    let has_extension = name.rsplit(|&byte| byte == b'\\').next().is_some_and(|last| last.contains(&b'.'));
+    let extensions: &[&[u8]] = if has_extension { &[b""] } else { &[b".COM", b".EXE", b".BAT"] };
+    let folders = path.split(|&byte| byte == b';').filter(|folder| !folder.is_empty() && !has_folder);
+    let paths = [Vec::new()].into_iter().chain(folders.map(|folder| [folder, b"\\"].concat()));
+    let paths = paths.flat_map(|folder| extensions.iter().map(move |extension| [&folder, name, extension].concat()));
+    let is_runnable = |extension: &[u8]| matches!(extension, b"COM" | b"EXE" | b"BAT");
+    let mut places = paths.filter_map(|path| fs.resolve(&path).ok());
+    places.find(|place| place.is_file() && place.name().is_some_and(|name| is_runnable(name.extension())))
+}
+
+impl Dos {
+    pub(super) fn external(&mut self, shell: &mut Shell, text: &[u8], is_call: bool, call: &mut Call) -> Done {
+        let ((name, tail), environment) = (syntax::split_name(text, b"/\""), shell.environment(call.memory));
+        let Some(place) = find_program(&mut self.fs, name, environment.get(b"PATH").unwrap_or_default()) else {
+            // In DOS it is a program, so any other of that name comes first.
+            if name.eq_ignore_ascii_case(b"CHOICE") || name.eq_ignore_ascii_case(b"CHOICE.COM") {
+                return self.choice(shell, tail, call);
+            }
+            self.print_to(call, STANDARD_ERROR, &[name, b": "].concat());
+            shell.error_level = FAILED;
+            return Err(Trouble::Said("Bad command or file name"));
+        };
+        if place.name().is_some_and(|name| name.extension() == b"BAT") {
+            return self.start_batch(shell, &place, text, is_call, call);
+        }
+        if tail.len() > MAX_TAIL {
+            shell.error_level = FAILED;
+            return Err(Trouble::Said("The command tail is longer than 126 characters"));
+        }
+        self.spawn(call, &place.path.text(), environment, tail, layout::SHELL_STEP)
+            .inspect_err(|_| shell.error_level = FAILED)?;
+        shell.awaits_child = true;
+        Ok(())
+    }
+}
