@@ -23,7 +23,13 @@ pub trait Bus {
     /// Writes to the device window. The access lies wholly inside it.
     fn write(&mut self, linear: u32, width: Width, value: u32);
 
-    /// Carries out a [service call](SERVICE_OPCODE). IP is already past its three bytes.
+    /// Makes several writes to the device window, in order. Compiled code saves its writes up until the bus is next
+    /// asked for anything else, or the run ends.
+    fn write_all(&mut self, writes: &[DeviceWrite]) {
+        writes.iter().for_each(|write| self.write(write.address, write.width, write.value));
+    }
+
+    /// Carries out a [service call](SERVICE_OPCODE), in any mode. EIP is already past its three bytes.
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>);
 
     /// Whether a hardware interrupt is waiting. Asked when a run starts, and after each one delivered.
@@ -31,6 +37,19 @@ pub trait Bus {
 
     /// Takes the waiting interrupt, and returns its vector.
     fn acknowledge_interrupt(&mut self) -> u8;
+}
+
+/// The arguments of one [`Bus::write`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[repr(C)]
+pub struct DeviceWrite {
+    /// The physical address.
+    pub address: u32,
+    /// Zero-extended.
+    pub value: u32,
+    /// Never a quadword.
+    pub width: Width,
 }
 
 /// What a port or a service may know and do while the guest waits for it.

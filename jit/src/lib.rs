@@ -1,4 +1,4 @@
-//! A real-mode x86 engine: a pre-decoding interpreter and a Cranelift recompiler that agree to the bit.
+//! A 32-bit x86 engine: a pre-decoding interpreter and a Cranelift recompiler that agree to the bit.
 //!
 //! An [`Engine`] owns a [`Cpu`] and its [`Memory`]. Everything else is behind the embedder's [`Bus`].
 //!
@@ -25,30 +25,39 @@
 //! assert_eq!(engine.cpu().ax(), 5050);
 //! ```
 
+mod address;
+#[cfg(feature = "native")]
+mod backend;
+mod blocks;
 mod bus;
-mod cache;
 mod context;
+mod cpu;
 mod decode;
 mod engine;
-mod flags;
 mod interp;
-mod memory;
 #[cfg(feature = "native")]
-mod native;
+mod lower;
+mod memory;
+mod model;
 mod options;
+mod platform;
 mod semantics;
-mod state;
+#[cfg(feature = "native")]
+mod tiering;
+mod value;
 mod width;
 mod x87;
 
 pub use self::{
-    bus::{Bus, Io, SERVICE_OPCODE},
+    address::{CodeAddress, SegOff},
+    bus::{Bus, DeviceWrite, Io, SERVICE_OPCODE},
     context::Access,
+    cpu::{Cpu, Fault, Flag, Reg, Seg, Segment, Table},
     engine::{Description, Engine, Exit, HotSpot, Stats, Tier},
-    flags::Flag,
     memory::Memory,
-    options::{Compilation, CompiledRegion, FpuMode, Model, Observer, Options},
-    state::{Cpu, Fault, Reg, Seg, SegOff},
+    model::Model,
+    options::{BackendChoice, Compilation, CompiledRegion, FpuMode, Observer, Options},
+    platform::Platform,
     width::Width,
     x87::FpuState,
 };

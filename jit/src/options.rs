@@ -2,29 +2,11 @@
 
 use std::{fmt, ops::Range, sync::Arc};
 
-/// The processor to imitate, quirks included.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Model {
-    /// Has no invalid opcodes, and wraps a word at offset FFFFh within its segment.
-    I8086,
-    /// Adds PUSHA, ENTER, immediate shifts and the like.
-    I186,
-    /// Faults on a word at offset FFFFh.
-    I286,
-    /// Adds 32-bit operands and addresses, and faults past offset FFFFh.
-    I386,
-    /// A Pentium Pro without MMX that, like DOSBox, checks no segment limit.
-    #[default]
-    I686,
-}
-
-impl Model {
-    /// Whether an access that runs past offset FFFFh does anything but reach the next linear bytes.
-    pub(crate) fn limits_segments(self) -> bool {
-        matches!(self, Self::I8086 | Self::I286 | Self::I386)
-    }
-}
+use crate::{
+    address::{CodeAddress, SegOff},
+    model::Model,
+    platform::{Platform, Standard},
+};
 
 /// How the x87 computes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -57,12 +39,27 @@ pub enum Compilation {
     },
 }
 
+/// Which back end turns IR into code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BackendChoice {
+    /// The quickest to compile at first, and the best for what stays hot.
+    #[default]
+    Tiered,
+    /// Only the baseline back end. What it declines is interpreted. For tests and measurements.
+    Baseline,
+    /// Only Cranelift. For tests and measurements.
+    Cranelift,
+}
+
 /// A region of guest code that has just been compiled.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct CompiledRegion<'a> {
     /// The guest address that the region grew from.
-    pub start: crate::SegOff,
+    pub start: SegOff,
+    /// The same, in any mode.
+    pub address: CodeAddress,
     /// The host code, at the address where it runs.
     pub code: &'a [u8],
     /// The Cranelift IR, if [`Observer::listings`] asks for it.
@@ -87,7 +84,7 @@ impl fmt::Debug for Observer {
 }
 
 /// The settings of an engine. Start from `Options::default()` and assign to the fields.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
     /// The processor.
@@ -96,10 +93,35 @@ pub struct Options {
     pub fpu: FpuMode,
     /// When to compile.
     pub compilation: Compilation,
-    /// The linear addresses at which the bytes `FE 38 nn` call [`Bus::service`](crate::Bus::service).
+    /// The physical addresses at which the bytes `FE 38 nn` call [`Bus::service`](crate::Bus::service).
     pub services: Range<u32>,
     /// Who hears of compiled regions.
     pub observer: Option<Observer>,
     /// Whether to gather what [`Engine::profile`](crate::Engine::profile) reports, at some cost in speed.
     pub profile: bool,
+    /// The size of RAM in bytes, which is rounded to a whole number of MiB from 2 to 1,024. The default is 16 MiB.
+    pub memory: u32,
+    /// Whether an attempt to enter protected mode ends the run with [`Exit::ProtectedMode`](crate::Exit).
+    pub real_mode_only: bool,
+    /// Which back end compiles.
+    pub backend: BackendChoice,
+    /// The clock and the thread for compiling. The default is the standard library's.
+    pub platform: Arc<dyn Platform>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            model: Model::default(),
+            fpu: FpuMode::default(),
+            compilation: Compilation::default(),
+            services: 0..0,
+            observer: None,
+            profile: false,
+            memory: 16 << 20,
+            real_mode_only: false,
+            backend: BackendChoice::default(),
+            platform: Arc::new(Standard),
+        }
+    }
 }

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use crate::{Memory, Model, Seg, Width, semantics::Op};
+use super::op::Op;
+use crate::{
+    Memory, Model, Seg, Width,
+    cpu::{Mode, Pc},
+};
 
 /// The register number that always reads as zero, for an address with no base or no index.
 pub(crate) const NO_REGISTER: u8 = 8;
@@ -82,17 +86,17 @@ pub(crate) struct Patch {
 }
 
 impl Patch {
-    /// Where the field is, for an instruction at `linear`.
-    pub fn span(self, linear: u32) -> Range<usize> {
-        let start = linear as usize + usize::from(self.at);
+    /// Where the field is, for an instruction at `physical`.
+    pub fn span(self, physical: u32) -> Range<usize> {
+        let start = physical as usize + usize::from(self.at);
         start..start + usize::from(self.size)
     }
 
     /// The field's present value, sign-extended.
     #[inline(always)]
-    fn fetch(self, memory: &Memory, linear: u32) -> u32 {
+    fn fetch(self, memory: &Memory, physical: u32) -> u32 {
         let unused = 32 - 8 * u32::from(self.size);
-        ((memory.load(linear + u32::from(self.at), Width::Dword) as i32) << unused >> unused) as u32
+        ((memory.load(physical + u32::from(self.at), Width::Dword) as i32) << unused >> unused) as u32
     }
 }
 
@@ -109,8 +113,11 @@ pub(crate) struct Insn {
     pub detail: u8,
     pub repeat: Repeat,
     /// The offset of the following instruction.
-    pub next: u16,
+    pub next: u32,
     pub length: u8,
+    /// What it was decoded for, and the address of its first byte.
+    pub mode: Mode,
+    pub physical: u32,
     /// The oldest processor that has the instruction.
     pub since: Model,
     pub immediate_bytes: Patch,
@@ -118,10 +125,86 @@ pub(crate) struct Insn {
 }
 
 impl Insn {
+    /// One that has no bytes and does nothing.
+    pub fn ending_at(at: Pc) -> Self {
+        let wide = at.mode().has(Mode::CODE_32);
+        let address = Address { displacement: 0, seg: Seg::Ds, base: NO_REGISTER, index: NO_REGISTER, scale: 0, wide };
+        Self {
+            op: Op::Nop,
+            width: Width::Word,
+            dst: Operand::NONE,
+            src: Operand::NONE,
+            address,
+            immediate: 0,
+            detail: 0,
+            repeat: Repeat::No,
+            next: at.eip(),
+            length: 0,
+            mode: at.mode(),
+            physical: 0,
+            since: Model::I8086,
+            immediate_bytes: Patch::default(),
+            displacement_bytes: Patch::default(),
+        }
+    }
+
     /// The offset of the instruction's first prefix.
     #[inline(always)]
-    pub fn ip(&self) -> u16 {
-        self.next.wrapping_sub(self.length.into())
+    pub fn ip(&self) -> u32 {
+        self.next.wrapping_sub(self.length.into()) & self.ip_mask()
+    }
+
+    #[inline(always)]
+    pub(super) fn ip_mask(&self) -> u32 {
+        if self.mode.wraps_ip() { 0xFFFF } else { u32::MAX }
+    }
+
+    /// How much of a jump's target counts.
+    #[inline(always)]
+    pub fn target_width(&self) -> Width {
+        if self.mode.wraps_ip() { Width::Word } else { self.width }
+    }
+
+    /// The segment register that it loads or stores.
+    #[inline(always)]
+    pub fn segment(&self) -> Seg {
+        Seg::ALL[usize::from(self.detail).min(Seg::Gs as usize)]
+    }
+
+    /// The segment register that it loads, unless that is CS.
+    #[cfg(feature = "native")]
+    #[inline(always)]
+    pub fn loaded_segment(&self) -> Option<Seg> {
+        matches!(self.op, Op::MovToSeg | Op::PopSeg | Op::LoadFar).then(|| self.segment())
+    }
+
+    /// The string instruction that a REP repeats.
+    #[inline(always)]
+    pub fn repeated(&self) -> Op {
+        Op::STRINGS[usize::from(self.detail).min(Op::STRINGS.len() - 1)]
+    }
+
+    /// Whether it is a REP of which many elements can be done at once.
+    #[cfg(feature = "native")]
+    pub fn is_bulk(&self) -> bool {
+        self.op == Op::Rep && matches!(self.repeated(), Op::Movs | Op::Stos | Op::Scas | Op::Cmps)
+    }
+
+    /// Where a relative jump, call or branch goes.
+    pub fn direct_target(&self) -> Option<u32> {
+        let is_near = matches!(self.op, Op::Jcc | Op::Jcxz | Op::Loop | Op::LoopWhile | Op::Jmp | Op::Call);
+        (is_near && self.dst.kind == Kind::Immediate).then_some(self.immediate)
+    }
+
+    /// Whether only running the instruction shows where it goes, and that is in the same mode.
+    #[cfg(feature = "native")]
+    pub fn jumps_indirectly(&self) -> bool {
+        match self.op {
+            Op::Jmp | Op::Call => self.dst.kind != Kind::Immediate,
+            Op::JmpFar | Op::CallFar | Op::RetFar | Op::Iret => self.mode.jumps_by_paragraph(),
+            Op::Int => !self.mode.has(Mode::PROTECTED | Mode::UNUSUAL_REAL),
+            op => op == Op::Ret,
+        }
     }
 
     #[inline(always)]
@@ -129,15 +212,14 @@ impl Insn {
         self.immediate_bytes.live || self.displacement_bytes.live
     }
 
-    /// Reads the live fields again. `code_base` is the base of CS.
+    /// Reads the live fields again.
     #[inline(always)]
-    pub fn refresh(&mut self, memory: &Memory, code_base: u32) {
-        let linear = code_base + u32::from(self.ip());
+    pub fn refresh(&mut self, memory: &Memory) {
         if self.immediate_bytes.live {
-            self.immediate = self.immediate_bytes.fetch(memory, linear);
+            self.immediate = self.immediate_bytes.fetch(memory, self.physical);
         }
         if self.displacement_bytes.live {
-            self.address.displacement = self.displacement_bytes.fetch(memory, linear);
+            self.address.displacement = self.displacement_bytes.fetch(memory, self.physical);
         }
     }
 }

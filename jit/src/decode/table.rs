@@ -1,10 +1,8 @@
 //! The opcode maps, in the operand notation of Intel's manuals.
 
 use self::{Size::*, Spec::*};
-use crate::{
-    Model::{self, *},
-    semantics::Op::{self, *},
-};
+use super::op::Op::{self, *};
+use crate::Model::{self, *};
 
 /// How an operand is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +70,7 @@ impl Row {
 
 pub(super) const INVALID: Row = row(Invalid, W, &[]);
 pub(super) const NOTHING: Row = row(Nop, W, &[]);
-pub(super) const TOO_LONG: Row = row(TooLong, W, &[]);
+pub(super) const TOO_LONG: Row = row(Forbidden, W, &[]);
 pub(super) const SERVICE: Row = row(Service, B, &[E, Ib]);
 
 const ARITHMETIC: [Op; 8] = [Add, Or, Adc, Sbb, And, Sub, Xor, Cmp];
@@ -122,6 +120,7 @@ pub(super) fn one_byte(opcode: u8, field: u8) -> Row {
         0x60 => row(Pusha, V, &[]).since(I186),
         0x61 => row(Popa, V, &[]).since(I186),
         0x62 => row(Bound, V, &[G, M]).since(I186),
+        0x63 => row(Arpl, W, &[E, G]).since(I286),
         0x68 => row(Push, V, &[I]).since(I186),
         0x69 => row(ImulImmediate, V, &[G, E, I]).since(I186),
         0x6A => row(Push, V, &[Ib]).since(I186),
@@ -207,34 +206,45 @@ pub(super) fn one_byte(opcode: u8, field: u8) -> Row {
     }
 }
 
-/// The opcodes that follow 0Fh. Those that exist only in protected mode are invalid here.
+/// The opcodes that follow 0Fh.
 pub(super) fn two_byte(opcode: u8, field: u8) -> Row {
     let size = if opcode & 1 == 0 { B } else { V };
     let found = match opcode {
+        0x00 if field < 2 => row([Sldt, Str][usize::from(field)], V, &[E]).since(I286),
+        0x00 if field < 4 => row([Lldt, Ltr][usize::from(field - 2)], W, &[E]).since(I286),
+        0x00 if field < 6 => row(Verify, W, &[E]).detail(field - 4).since(I286),
         0x01 if field < 2 => row(StoreTable, V, &[M]).detail(field).since(I286),
         0x01 if field < 4 => row(LoadTable, V, &[M]).detail(field - 2).since(I286),
         0x01 if field == 4 => row(Smsw, V, &[E]).since(I286),
         0x01 if field == 6 => row(Lmsw, W, &[E]).since(I286),
+        0x01 if field == 7 => row(Invalidate, W, &[M]).since(I486),
+        0x02 => row(Lar, V, &[G, E]).since(I286),
+        0x03 => row(Lsl, V, &[G, E]).since(I286),
         0x06 => row(Clts, W, &[]).since(I286),
-        0x08 | 0x09 => NOTHING.since(I686),
+        0x08 | 0x09 => row(Invalidate, W, &[]).since(I486),
         0x18..=0x1F => row(Nop, V, &[E]).since(I686),
-        // Of the control and debug registers only CR0 exists; the others read as 0.
-        0x20 | 0x21 => row(MovFromControl, V, &[R]).detail((opcode & 1) << 3 | field),
-        0x22 | 0x23 => row(MovToControl, V, &[R]).detail((opcode & 1) << 3 | field),
-        0x31 => row(Rdtsc, W, &[]).since(I686),
+        0x20 => row(MovFromControl, V, &[R]).detail(field),
+        0x21 => row(MovFromDebug, V, &[R]).detail(field),
+        0x22 => row(MovToControl, V, &[R]).detail(field),
+        0x23 => row(MovToDebug, V, &[R]).detail(field),
+        0x30 => row(Wrmsr, W, &[]).since(I586),
+        0x31 => row(Rdtsc, W, &[]).since(I586),
+        0x32 => row(Rdmsr, W, &[]).since(I586),
+        0x34 => row(Sysenter, W, &[]).since(Pentium4),
+        0x35 => row(Sysexit, W, &[]).since(Pentium4),
         0x40..=0x4F => row(Cmov, V, &[G, E]).detail(opcode & 15).since(I686),
         0x80..=0x8F => row(Jcc, V, &[J]).detail(opcode & 15),
         0x90..=0x9F => row(Setcc, B, &[E]).detail(opcode & 15),
         0xA0 | 0xA8 => row(PushSeg, V, &[]).detail(opcode >> 3 & 7),
         0xA1 | 0xA9 => row(PopSeg, V, &[]).detail(opcode >> 3 & 7),
-        0xA2 => row(Cpuid, W, &[]).since(I686),
+        0xA2 => row(Cpuid, W, &[]).since(I486),
         0xA3 | 0xAB | 0xB3 | 0xBB => row(BitTest, V, &[E, G]).detail(opcode >> 3 & 3),
         0xA4 => row(Shld, V, &[E, G, Ib]),
         0xA5 => row(Shld, V, &[E, G]),
         0xAC => row(Shrd, V, &[E, G, Ib]),
         0xAD => row(Shrd, V, &[E, G]),
         0xAF => row(ImulPair, V, &[G, E]),
-        0xB0 | 0xB1 => row(Cmpxchg, size, &[E, G]).since(I686),
+        0xB0 | 0xB1 => row(Cmpxchg, size, &[E, G]).since(I486),
         0xB2 | 0xB4 | 0xB5 => row(LoadFar, V, &[G, M]).detail(opcode & 7),
         0xB6 => row(MovzxByte, V, &[G, E]),
         0xB7 => row(MovzxWord, V, &[G, E]),
@@ -243,9 +253,9 @@ pub(super) fn two_byte(opcode: u8, field: u8) -> Row {
         0xBD => row(Bsr, V, &[G, E]),
         0xBE => row(MovsxByte, V, &[G, E]),
         0xBF => row(MovsxWord, V, &[G, E]),
-        0xC0 | 0xC1 => row(Xadd, size, &[E, G]).since(I686),
-        0xC7 if field == 1 => row(Cmpxchg8b, W, &[M]).since(I686),
-        0xC8..=0xCF => row(Bswap, V, &[Z]).since(I686),
+        0xC0 | 0xC1 => row(Xadd, size, &[E, G]).since(I486),
+        0xC7 if field == 1 => row(Cmpxchg8b, W, &[M]).since(I586),
+        0xC8..=0xCF => row(Bswap, V, &[Z]).since(I486),
         _ => return INVALID,
     };
     if found.since == I8086 { found.since(I386) } else { found }

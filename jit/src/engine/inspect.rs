@@ -1,9 +1,18 @@
 //! What debuggers, profilers and an idle host ask of the engine.
 
-use std::{cmp::Reverse, fmt};
+use std::cmp::Reverse;
 
-use super::{Engine, Exit};
-use crate::{Access, Bus, Model, SegOff};
+use super::{
+    profile::{HotSpot, Tier},
+    run::Exit,
+    state::Engine,
+};
+use crate::{
+    Access, Bus, CodeAddress, Model, SegOff,
+    blocks::Site,
+    cpu::{Mode, Pc},
+    decode::{Bytes, Insn, Op},
+};
 
 /// An instruction in outline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,87 +26,65 @@ pub struct Description {
     pub uses_fpu: bool,
 }
 
-/// How a block runs, and why.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Tier {
-    /// As host code.
-    Compiled,
-    /// Interpreted, because nothing is compiled.
-    InterpreterOnly,
-    /// Interpreted, because it has not been hot for long enough since it was last written.
-    Warming,
-    /// Decoded each time, because it keeps changing or lies where addresses wrap.
-    Uncached,
-}
-
-impl fmt::Display for Tier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Compiled => "compiled",
-            Self::InterpreterOnly => "interpreted: the compiler is off",
-            Self::Warming => "interpreted: not hot for long enough since it was written",
-            Self::Uncached => "interpreted: it keeps being rewritten, or lies where addresses wrap",
-        })
-    }
-}
-
-/// A block in which time was spent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct HotSpot {
-    /// Its first instruction.
-    pub place: SegOff,
-    /// About how many cycles it took.
-    pub weight: u64,
-    /// How it ran when it was last sampled.
-    pub tier: Tier,
-}
-
 impl Engine {
     /// Ends runs before the instructions at these linear addresses, though never before a run's first.
     pub fn set_breakpoints(&mut self, addresses: &[u32]) {
-        if self.cache.breakpoints != addresses {
+        if self.core.cache.breakpoints() != addresses {
             self.drop_all_blocks();
-            self.cache.breakpoints = addresses.to_vec();
+            self.core.cache.set_breakpoints(addresses);
         }
     }
 
     /// Starts or stops noting the guest's reads and writes. Meanwhile everything is interpreted, slowly.
     pub fn record_accesses(&mut self, on: bool) {
-        self.context.accesses = on.then(|| self.take_accesses());
+        self.core.runtime.context.accesses = on.then(|| self.take_accesses());
     }
 
     /// The accesses that have been noted since the last call.
     pub fn take_accesses(&mut self) -> Vec<Access> {
-        self.context.accesses.as_mut().map(std::mem::take).unwrap_or_default()
+        self.core.runtime.context.accesses.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// Describes the instruction at an address.
     pub fn describe(&self, at: SegOff) -> Description {
-        let insn = self.cache.decode(at, self.memory());
+        self.describe_code(at.into())
+    }
+
+    /// As [`describe`](Self::describe), in any mode.
+    pub fn describe_code(&self, at: CodeAddress) -> Description {
+        let insn = self.decode(at);
         Description { length: insn.length, oldest_model: insn.since, uses_fpu: insn.op.is_float() }
+    }
+
+    fn decode(&self, at: CodeAddress) -> Insn {
+        let (cpu, memory) = (self.cpu(), self.memory());
+        let address = |index: usize| cpu.translate(memory, at.plus(index as u32).linear());
+        let bytes: Bytes = std::array::from_fn(|index| address(index).map_or(0, |address| memory.read_u8(address)));
+        let pc = Pc::new(at.offset, at.selector, cpu.mode.with(Mode::CODE_32, at.wide));
+        self.core.cache.decoder().decode(&bytes, pc, address(0).unwrap_or(0))
     }
 
     /// The blocks that took the most cycles first. It is empty unless [`Options::profile`](crate::Options) is set.
     pub fn profile(&self) -> Vec<HotSpot> {
         let mut spots: Vec<_> = self.samples.iter().flat_map(|samples| samples.values().copied()).collect();
-        spots.sort_by_key(|spot| (Reverse(spot.weight), spot.place));
+        spots.sort_by_key(|spot| (Reverse(spot.weight), spot.address));
         spots
     }
 
     pub(super) fn sample(&mut self, weight: u64) {
-        let pc = self.cpu().pc();
+        let (here, cache, context) = (self.cpu().code_address(), &self.core.cache, &mut self.core.runtime.context);
+        let site = Site::find(context, context.cpu.location(), here.base);
         // Blocks overlap: one starts wherever a run has ended, and a loop's first turn is part of the block before it.
-        let blocks = self.cache.covering(pc.linear() as usize).map(|id| &self.cache.blocks[id as usize]);
+        let blocks =
+            site.into_iter().flat_map(|site| cache.covering(site.physical)).map(|id| &cache.blocks[id as usize]);
         #[cfg(feature = "native")]
-        let block = blocks.max_by_key(|block| (block.history.runs, Reverse(block.start)));
+        let block = blocks.max_by_key(|block| (block.history.runs, Reverse(block.site.pc)));
         #[cfg(not(feature = "native"))]
-        let block = blocks.min_by_key(|block| block.start);
+        let block = blocks.min_by_key(|block| block.site.pc);
         let tier = match block {
             None => Tier::Uncached,
             #[cfg(feature = "native")]
-            Some(block) if self.native.is_some() => {
+            Some(block) if self.jit.is_some() => {
                 if block.history.is_compiled() {
                     Tier::Compiled
                 } else {
@@ -106,10 +93,10 @@ impl Engine {
             }
             Some(_) => Tier::InterpreterOnly,
         };
-        let place = block.map_or(pc, |block| block.start);
+        let address = block.map_or(here, |block| block.site.pc.address(block.site.base));
         if let Some(samples) = &mut self.samples {
-            let spot = samples.entry(place).or_insert(HotSpot { place, weight: 0, tier });
-            *spot = HotSpot { place, weight: spot.weight + weight, tier };
+            let spot = samples.entry(address).or_insert(HotSpot { place: address.narrow(), address, weight: 0, tier });
+            *spot = HotSpot { weight: spot.weight + weight, tier, ..*spot };
         }
     }
 
@@ -119,20 +106,20 @@ impl Engine {
         let (start, before) = (self.cycles(), self.cpu().clone());
         self.begin(bus);
         self.grant(budget.min(u32::MAX.into()));
-        self.context.memory.journal = Some(Vec::new());
+        self.core.runtime.context.memory.journal = Some(Vec::new());
         let mut tells_time = false;
         let outcome = loop {
             if let Some(exit) = self.attend(bus, start) {
                 break (exit, None);
             }
-            tells_time |= self.cache.decode(self.cpu().pc(), self.memory()).op == crate::semantics::Op::Rdtsc;
+            tells_time |= matches!(self.decode(self.cpu().code_address()).op, Op::Rdtsc | Op::Rdmsr);
             self.step(bus);
-            let is_back = self.cpu().pc() == before.pc() && *self.cpu() == before && self.memory().is_restored();
-            if is_back && !tells_time && !self.context.stop {
+            let is_back = self.cpu().eip == before.eip && *self.cpu() == before && self.memory().is_restored();
+            if is_back && !tells_time && !self.core.runtime.context.stop {
                 break (Exit::Budget, Some(self.cycles() - start));
             }
         };
-        self.context.memory.journal = None;
+        self.core.runtime.context.memory.journal = None;
         outcome
     }
 }

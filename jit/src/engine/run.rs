@@ -1,13 +1,36 @@
-//! The dispatcher: interrupts first, then compiled code if there is any for CS:IP, and otherwise a decoded block.
+//! The dispatcher: interrupts first, then compiled code if there is any for CS:EIP, and otherwise a decoded block.
 
-use super::{Engine, Exit};
-use crate::{Bus, Flag, cache::BlockId, interp, state::PROTECTION_ENABLED};
+use super::state::Engine;
+#[cfg(feature = "native")]
+use super::{core::Core, jit::Jit};
+use crate::{
+    Bus, Flag, Seg,
+    blocks::{BlockId, Site},
+    interp,
+};
 
-const TRAP_VECTOR: u8 = 1;
 /// A run's budget is taken in parts of at most this size, so that it fits any of the engines' counters.
 const LARGEST_BUDGET: u64 = 1 << 24;
 /// The cycles between two samples of a profile. A prime keeps out of step with loops.
 const SAMPLING_PERIOD: u64 = 4099;
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Exit {
+    /// Exactly the budget was spent.
+    Budget,
+    /// The bus [asked](crate::Io::stop).
+    Stopped,
+    /// The processor waits for an interrupt.
+    Halted,
+    /// The next instruction is at a [breakpoint](Engine::set_breakpoints).
+    Breakpoint,
+    /// The instruction at CS:IP would enter protected mode, and [`Options::real_mode_only`](crate::Options) is set.
+    ProtectedMode,
+    /// A triple fault has stopped the processor. [`Cpu::last_fault`](crate::Cpu::last_fault) says what began it.
+    Shutdown,
+}
 
 impl Engine {
     /// Runs for `budget` cycles, unless something ends the run sooner.
@@ -29,28 +52,28 @@ impl Engine {
         }
     }
 
+    /// Between runs the embedder may have changed anything.
     pub(super) fn begin(&mut self, bus: &dyn Bus) {
-        self.context.stop = false;
-        self.context.cpu.control_register &= !PROTECTION_ENABLED;
-        self.note_request(bus);
+        let context = &mut self.core.runtime.context;
+        (context.stop, context.has_refused_protection) = (false, false);
+        context.set_interrupt_request(bus.interrupt_pending());
+        self.recover();
     }
 
     pub(super) fn grant(&mut self, budget: u64) {
-        (self.context.end, self.context.budget) = (self.cycles().wrapping_add(budget), budget as i64);
-    }
-
-    fn note_request(&mut self, bus: &dyn Bus) {
-        self.context.request = if bus.interrupt_pending() { Flag::Interrupt.bit() } else { 0 };
+        let context = &mut self.core.runtime.context;
+        (context.end, context.budget) = (context.cycles().wrapping_add(budget), budget as i64);
     }
 
     fn spend(&mut self, bus: &mut dyn Bus, start: u64) -> Exit {
         #[cfg(feature = "native")]
-        self.with_native(|native, engine| native.resume(engine));
+        self.with_jit(Jit::resume);
         loop {
             if let Some(exit) = self.attend(bus, start) {
                 return exit;
             }
-            if self.context.needs_attention() || self.context.accesses.is_some() || !self.run_blocks(bus) {
+            let context = &self.core.runtime.context;
+            if context.needs_attention() || context.is_observed() || !self.run_blocks(bus) {
                 self.step(bus);
             }
         }
@@ -58,59 +81,51 @@ impl Engine {
 
     /// Does what is due between two instructions of a run that began at the cycle count `start`.
     pub(super) fn attend(&mut self, bus: &mut dyn Bus, start: u64) -> Option<Exit> {
-        let context = &mut *self.context;
+        let context = &mut self.core.runtime.context;
         if context.stop {
-            let is_protected = context.cpu.control_register & PROTECTION_ENABLED != 0;
-            return Some(if is_protected { Exit::ProtectedMode } else { Exit::Stopped });
+            return Some(if context.has_refused_protection { Exit::ProtectedMode } else { Exit::Stopped });
         }
         let mut has_moved = context.cycles() != start;
-        let is_shadowed = context.shadow == context.cycles();
-        if context.budget > 0 && context.cpu.flags.system & context.request != 0 && !is_shadowed {
+        let is_due = context.cpu.flags.system & context.watched_flags & Flag::Interrupt.bit() != 0;
+        if is_due && context.budget > 0 && context.shadow != context.cycles() {
             let vector = bus.acknowledge_interrupt();
             interp::interrupt(context, bus, vector);
-            self.note_request(bus);
+            context.set_interrupt_request(bus.interrupt_pending());
             has_moved = true;
         }
-        if self.context.memory.disturbed {
-            self.drop_changed_blocks();
+        if context.memory.disturbed {
+            self.recover();
         }
-        match &self.context {
-            context if context.cpu.halted => Some(Exit::Halted),
-            context if has_moved && self.cache.breakpoints.contains(&context.cpu.pc().linear()) => {
-                Some(Exit::Breakpoint)
-            }
-            context => (context.budget <= 0).then_some(Exit::Budget),
+        let (context, breakpoints) = (&self.core.runtime.context, self.core.cache.breakpoints());
+        match &context.cpu {
+            cpu if cpu.halted => Some(if cpu.is_shut_down { Exit::Shutdown } else { Exit::Halted }),
+            cpu if has_moved && breakpoints.contains(&cpu.code_address().linear()) => Some(Exit::Breakpoint),
+            _ => (context.budget <= 0).then_some(Exit::Budget),
         }
     }
 
-    /// Decodes one instruction and carries it out, with the trap that may follow it.
     pub(super) fn step(&mut self, bus: &mut dyn Bus) {
-        let context = &mut *self.context;
-        let insn = self.cache.decode(context.cpu.pc(), &context.memory);
-        let is_traced = context.cpu.flags.system & Flag::Trap.bit() != 0;
-        if interp::execute(context, bus, &insn) && is_traced && context.shadow != context.cycles() {
-            interp::interrupt(context, bus, TRAP_VECTOR);
-        }
+        interp::step(&mut self.core.runtime.context, bus, self.core.cache.decoder());
     }
 
     /// Runs blocks until something needs attention. Says false if the very first instruction cannot be in a block.
     fn run_blocks(&mut self, bus: &mut dyn Bus) -> bool {
-        let (start, mut id) = (self.context.budget, 0);
-        while self.context.budget > 0 {
-            let pc = self.context.cpu.pc();
-            let Some(next) = self.cache.find_after(id, pc, &self.context.memory).or_else(|| self.decode_block()) else {
-                return self.context.budget != start;
+        let (start, mut id) = (self.core.runtime.context.budget, 0);
+        while self.core.runtime.context.budget > 0 {
+            let Some(next) =
+                self.core.cache.find_after(id, &mut self.core.runtime.context).or_else(|| self.decode_block())
+            else {
+                return self.core.runtime.context.budget != start;
             };
             id = next;
             #[cfg(feature = "native")]
-            if self.native.is_some() {
+            if self.jit.is_some() {
                 if self.run_warming(id, bus) {
                     continue;
                 }
                 break;
             }
-            let block = &self.cache.blocks[id as usize];
-            if !interp::run_block(&mut self.context, bus, &block.steps, block.end) {
+            if !interp::run_block(&mut self.core.runtime.context, bus, &self.core.cache.blocks[id as usize]) {
                 break;
             }
         }
@@ -121,62 +136,81 @@ impl Engine {
     #[cfg(feature = "native")]
     #[inline(always)]
     fn run_warming(&mut self, id: BlockId, bus: &mut dyn Bus) -> bool {
-        if self.cache.blocks[id as usize].history.tick() {
-            let start = self.context.budget;
-            self.with_native(|native, engine| native.visit(engine, id, bus));
-            if self.context.budget != start {
-                return !self.context.needs_attention() && self.cache.breakpoints.is_empty();
+        if self.core.cache.blocks[id as usize].history.tick() {
+            let start = self.core.runtime.context.budget;
+            self.with_jit(|jit, core| jit.visit(core, id, bus));
+            let context = &self.core.runtime.context;
+            if context.budget != start {
+                return !context.needs_attention() && self.core.cache.breakpoints().is_empty();
             }
         }
-        crate::native::observe(&mut self.context, bus, &mut self.cache.blocks[id as usize])
+        super::jit::observe(&mut self.core.runtime.context, bus, &mut self.core.cache.blocks[id as usize])
     }
 
-    /// Lends the compiler the rest of the engine, and does without it from then on if it fails.
+    /// Lends the recompiler the rest of the engine, and does without it from then on if it fails.
     #[cfg(feature = "native")]
     #[inline(always)]
-    fn with_native(
-        &mut self,
-        work: impl FnOnce(&mut crate::native::Native, &mut crate::native::Parts) -> Result<(), String>,
-    ) {
-        let Some(native) = &mut self.native else { return };
-        let mut parts =
-            crate::native::Parts { context: &mut self.context, cache: &mut self.cache, stats: &mut self.stats };
-        if let Err(reason) = work(native, &mut parts) {
+    fn with_jit(&mut self, work: impl FnOnce(&mut Jit, &mut Core) -> Result<(), String>) {
+        if let Some(Err(reason)) = self.jit.as_mut().map(|jit| work(jit, &mut self.core)) {
             self.warning = Some(format!("cannot compile, so everything is interpreted: {reason}"));
-            self.native = None;
+            self.jit = None;
         }
     }
 
     #[cold]
     fn decode_block(&mut self) -> Option<BlockId> {
-        if self.cache.is_full() {
+        let context = &mut self.core.runtime.context;
+        let site = Site::find(context, context.cpu.location(), context.cpu.segment(Seg::Cs).base)?;
+        if self.core.cache.is_full() {
             self.drop_all_blocks();
         }
-        self.cache.insert(self.context.cpu.pc(), &mut self.context.memory)
+        self.core.cache.crowding(site).into_iter().for_each(|id| self.drop_block(id, false));
+        self.core.cache.insert(site, &mut self.core.runtime.context)
     }
 
-    fn drop_changed_blocks(&mut self) {
-        self.context.memory.disturbed = false;
-        while let Some(address) = self.context.memory.changed.pop() {
-            let stale: Vec<_> = self
-                .cache
-                .covering(address as usize)
-                .filter(|&id| self.cache.blocks[id as usize].guard.is_none())
-                .collect();
-            self.stats.invalidations += stale.len() as u64;
-            stale.into_iter().for_each(|id| self.drop_block(id));
+    /// Drops whatever no longer follows from the processor and the memory.
+    fn recover(&mut self) {
+        self.core.runtime.context.synchronise();
+        if self.core.runtime.context.is_memory_replaced() {
+            self.adopt_memory();
         }
+        self.core.runtime.context.memory.disturbed = false;
+        #[cfg(feature = "native")]
+        self.jit.iter_mut().for_each(|jit| jit.regions.follow_epoch(&mut self.core.runtime));
+        while let Some(address) = self.core.runtime.context.memory.changed.pop() {
+            let cache = &self.core.cache;
+            let mut stale: Vec<_> =
+                cache.covering(address).filter(|&id| cache.blocks[id as usize].guard.is_none()).collect();
+            stale.sort_unstable();
+            stale.dedup();
+            self.core.stats.invalidations += stale.len() as u64;
+            stale.into_iter().for_each(|id| self.drop_block(id, true));
+        }
+    }
+
+    /// Starts afresh with a memory that has taken the place of the old one.
+    #[cold]
+    fn adopt_memory(&mut self) {
+        #[cfg(feature = "native")]
+        for id in self.core.cache.all().collect::<Vec<_>>() {
+            self.jit.iter_mut().for_each(|jit| jit.forget(&mut self.core, id, false));
+        }
+        let context = &mut self.core.runtime.context;
+        context.memory.adopt();
+        context.memory_identity = context.memory.identity;
+        self.core.cache = self.core.cache.renewed(&context.memory);
+        #[cfg(feature = "native")]
+        self.jit.iter_mut().for_each(Jit::drop_roots);
     }
 
     pub(super) fn drop_all_blocks(&mut self) {
-        self.cache.all().collect::<Vec<_>>().into_iter().for_each(|id| self.drop_block(id));
+        self.recover();
+        self.core.cache.all().collect::<Vec<_>>().into_iter().for_each(|id| self.drop_block(id, false));
     }
 
-    fn drop_block(&mut self, id: BlockId) {
+    fn drop_block(&mut self, id: BlockId, is_overwritten: bool) {
         #[cfg(feature = "native")]
-        if let Some(native) = &mut self.native {
-            native.forget(&mut self.cache, id);
-        }
-        self.cache.remove(id, &mut self.context.memory);
+        self.jit.iter_mut().for_each(|jit| jit.forget(&mut self.core, id, is_overwritten));
+        self.core.cache.remove(id, &mut self.core.runtime.context.memory, is_overwritten);
     }
 }

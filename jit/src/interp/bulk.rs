@@ -1,40 +1,40 @@
 //! Many elements of a string instruction at once: with the host's block operations where all is plain RAM, and in a
-//! loop with no checks where they go to the device window.
+//! loop with no checks where they go to a device.
 
 use std::ops::Range;
 
-use super::Interpreter;
+use super::interpreter::Interpreter;
 use crate::{
     Bus, Reg, Seg, Width,
     context::Context,
-    decode::{Insn, Repeat},
-    semantics::{
-        Op,
-        emit::Emit,
-        flags::{Arithmetic, Operation},
-        value::{Int, Value},
-    },
+    cpu::{Arithmetic, Intent, Mode, Operation},
+    decode::{Insn, Op, Repeat},
+    memory::IN_PAGE,
+    semantics::emit::Emit,
+    value::{Int, Value},
 };
 
 /// Does at most so many elements of a REP whose count is not zero, and says how many. It charges for none.
-pub(crate) type Bulk = extern "C" fn(&mut Context, &Insn, u32) -> u32;
-
-/// The function for a REP, if it has one. With `WHOLE` it does nothing unless it can finish the instruction.
-#[inline]
-pub(crate) fn bulk_for<const WHOLE: bool>(insn: &Insn) -> Option<Bulk> {
-    fn by_width<const OP: u8, const WHOLE: bool>(width: Width) -> Bulk {
+#[inline(always)]
+pub(super) fn many(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> u32 {
+    #[inline(always)]
+    fn by_width<const OP: usize>(width: Width) -> fn(&mut Context, &Insn, u32) -> u32 {
         match width {
-            Width::Byte => in_bulk::<OP, 1, WHOLE>,
-            Width::Word => in_bulk::<OP, 2, WHOLE>,
-            _ => in_bulk::<OP, 4, WHOLE>,
+            Width::Byte => in_ram::<OP, 1>,
+            Width::Word => in_ram::<OP, 2>,
+            _ => in_ram::<OP, 4>,
         }
     }
-    match insn.repeated() {
-        Op::Movs => Some(by_width::<0, WHOLE>(insn.width)),
-        Op::Stos => Some(by_width::<1, WHOLE>(insn.width)),
-        Op::Scas => Some(by_width::<2, WHOLE>(insn.width)),
-        Op::Cmps => Some(by_width::<3, WHOLE>(insn.width)),
-        _ => None,
+    let function = match insn.repeated() {
+        Op::Movs => by_width::<0>(insn.width),
+        Op::Stos => by_width::<1>(insn.width),
+        Op::Scas => by_width::<2>(insn.width),
+        Op::Cmps => by_width::<3>(insn.width),
+        _ => return 0,
+    };
+    match function(context, insn, most) {
+        0 => to_device(context, bus, insn, most),
+        done => done,
     }
 }
 
@@ -44,30 +44,48 @@ struct Run {
     first: usize,
     size: usize,
     downwards: bool,
+    /// How many can be reached before anything changes: the segment ends, the offset wraps, or the memory is another.
+    count: u32,
+}
+
+/// Finds what a linear address leads to, and the run of such things that it is in.
+type Finder = fn(&Context, u32, Intent) -> Option<(u32, Range<u32>)>;
+
+fn page_around(target: u32) -> (u32, Range<u32>) {
+    (target, target & !IN_PAGE..(target | IN_PAGE) + 1)
+}
+
+#[inline(always)]
+fn ram(context: &Context, linear: u32, intent: Intent) -> Option<(u32, Range<u32>)> {
+    if linear < context.direct_limit {
+        return Some((linear, 0..context.direct_limit));
+    }
+    let [_, upper] = context.memory.runs();
+    if !context.cpu.mode.has(Mode::PAGED) && upper.contains(&linear) {
+        return Some((linear, upper));
+    }
+    context.find_ram(linear, 1, intent).map(page_around)
+}
+
+fn device(context: &Context, linear: u32, intent: Intent) -> Option<(u32, Range<u32>)> {
+    context.find_device(linear, 1, intent).map(page_around)
 }
 
 impl Run {
-    /// Also says how many elements lie in plain RAM before the offset wraps.
     #[inline(always)]
-    fn new(context: &Context, insn: &Insn, seg: Seg, reg: Reg) -> (Self, u32) {
-        Self::within(0..context.memory.plain_limit, context, insn, seg, reg)
-    }
-
-    /// Also says how many elements lie in `area` before the offset wraps.
-    #[inline(always)]
-    fn within(area: Range<u32>, context: &Context, insn: &Insn, seg: Seg, reg: Reg) -> (Self, u32) {
-        let (offset, base) = (context.cpu.read(reg as u8, insn.address.width()), context.cpu.bases[seg as usize]);
-        let size = insn.width.bytes();
-        let segment = context.segment_size.min(insn.address.width().mask() + 1);
-        let room = segment.min(area.end.saturating_sub(base).into()) as u32;
-        let (ahead, downwards) =
-            (room.saturating_sub(offset) >> size.trailing_zeros(), context.cpu.flags.direction < 0);
-        let count = match offset.checked_sub(area.start.saturating_sub(base)) {
-            Some(behind) if downwards && ahead > 0 => (behind >> size.trailing_zeros()) + 1,
-            Some(_) => ahead,
-            None => 0,
-        };
-        (Self { first: base.wrapping_add(offset) as usize, size: size as usize, downwards }, count)
+    fn new(find: Finder, context: &Context, insn: &Insn, reg: Reg, intent: Intent) -> Self {
+        let register = &context.cpu.segments[if reg == Reg::Di { Seg::Es } else { insn.address.seg } as usize];
+        let (width, size) = (insn.address.width(), insn.width.bytes());
+        let (offset, downwards) = (context.cpu.read(reg as u8, width), context.cpu.flags.direction < 0);
+        let found = find(context, register.segment.base.wrapping_add(offset), intent);
+        let (first, area) = found.filter(|_| register.allows(offset, size, intent)).unwrap_or_default();
+        let behind = offset.wrapping_sub(register.lowest);
+        let in_segment =
+            register.spans[intent as usize].saturating_sub(behind.into()).min(width.mask() + 1 - u64::from(offset));
+        let ahead = in_segment.min((area.end - first).into()) as u32 >> size.trailing_zeros();
+        let count =
+            if downwards && ahead > 0 { (behind.min(first - area.start) >> size.trailing_zeros()) + 1 } else { ahead };
+        Self { first: first as usize, size: size as usize, downwards, count }
     }
 
     fn span(self, count: u32) -> Range<usize> {
@@ -82,38 +100,22 @@ impl Run {
     }
 }
 
-extern "C" fn in_bulk<const OP: u8, const WIDTH: u8, const WHOLE: bool>(
-    context: &mut Context,
-    insn: &Insn,
-    most: u32,
-) -> u32 {
-    let mut insn =
-        Insn { op: [Op::Movs, Op::Stos, Op::Scas, Op::Cmps][usize::from(OP)], width: Width::of_bytes(WIDTH), ..*insn };
-    insn.address.wide &= !WHOLE;
-    let (insn, width) = (&insn, insn.address.width());
-    let (to, room) = Run::new(context, insn, Seg::Es, Reg::Di);
-    let (from, supply) =
-        if insn.op.has_source() { Run::new(context, insn, insn.address.seg, Reg::Si) } else { (to, room) };
-    let count = context.cpu.read(Reg::Cx as u8, width);
-    let mut done = count.min(most).min(room).min(supply);
+fn in_ram<const OP: usize, const WIDTH: u8>(context: &mut Context, insn: &Insn, most: u32) -> u32 {
+    let insn = &Insn { op: [Op::Movs, Op::Stos, Op::Scas, Op::Cmps][OP], width: Width::of_bytes(WIDTH), ..*insn };
+    let to = Run::new(ram, context, insn, Reg::Di, if insn.op.compares() { Intent::Read } else { Intent::Write });
+    let from = if insn.op.has_source() { Run::new(ram, context, insn, Reg::Si, Intent::Read) } else { to };
+    let mut done = context.cpu.read(Reg::Cx as u8, insn.address.width()).min(most).min(to.count).min(from.count);
     if done == 0 {
         return 0;
     }
     if insn.op.compares() {
         done = undecided(context, insn, from, to, done - 1) + 1;
         let (a, b) = (sought(context, insn, from, done - 1), context.memory.load(to.nth(done - 1), insn.width));
-        if WHOLE && done < count && (a == b) == (insn.repeat == Repeat::WhileEqual) {
-            return 0;
-        }
         let [a, b, result] = [a, b, a.wrapping_sub(b)].map(|bits| Int::constant(insn.width, bits));
         Interpreter { context, bus: None }.set_arithmetic(Arithmetic { operation: Operation::Sub, a, b, result });
-        #[cfg(feature = "native")]
-        context.native.forget_flags();
     } else {
-        if !WHOLE {
-            done = clear_run(context, to, done);
-        }
-        if done == 0 || WHOLE && (done < count || !context.memory.is_unguarded(to.span(done))) {
+        done = clear_run(context, to, done);
+        if done == 0 {
             return 0;
         }
         write(context, insn, from, to, done);
@@ -122,24 +124,25 @@ extern "C" fn in_bulk<const OP: u8, const WIDTH: u8, const WHOLE: bool>(
     done
 }
 
-/// Like a [`Bulk`], for STOS to the device window, and for MOVS to it from itself or from plain RAM.
-pub(super) fn to_device(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> u32 {
-    let (insn, window, width) = (&Insn { op: insn.repeated(), ..*insn }, context.memory.window(), insn.width);
-    let (to, room) = Run::within(window.clone(), context, insn, Seg::Es, Reg::Di);
-    let mut done = context.cpu.read(Reg::Cx as u8, insn.address.width()).min(most).min(room);
+/// STOS to a device, and MOVS to it from itself or from plain RAM.
+#[inline(never)]
+fn to_device(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> u32 {
+    let (insn, width) = (&Insn { op: insn.repeated(), ..*insn }, insn.width);
+    let to = Run::new(device, context, insn, Reg::Di, Intent::Write);
+    let mut done = context.cpu.read(Reg::Cx as u8, insn.address.width()).min(most).min(to.count);
     match insn.op {
         Op::Stos => {
             let value = context.cpu.read(Reg::Ax as u8, width);
             (0..done).for_each(|i| bus.write(to.nth(i), width, value));
         }
         Op::Movs => {
-            let (from, in_ram) = Run::new(context, insn, insn.address.seg, Reg::Si);
-            let (_, in_window) = Run::within(window, context, insn, insn.address.seg, Reg::Si);
-            done = done.min(in_ram.max(in_window));
+            let [in_ram, in_device] = [ram, device].map(|find| Run::new(find, context, insn, Reg::Si, Intent::Read));
+            done = done.min(in_ram.count.max(in_device.count));
             for i in 0..done {
-                let source = from.nth(i);
-                let value =
-                    if in_ram > 0 { context.memory.load(source, width) as u32 } else { bus.read(source, width) };
+                let value = match in_ram.count {
+                    0 => bus.read(in_device.nth(i), width),
+                    _ => context.memory.load(in_ram.nth(i), width) as u32,
+                };
                 bus.write(to.nth(i), width, value);
             }
         }
@@ -160,14 +163,15 @@ fn advance(context: &mut Context, insn: &Insn, done: u32) {
     context.cpu.write(Reg::Cx as u8, width, context.cpu.read(Reg::Cx as u8, width) - done);
 }
 
-/// How many of `count` elements can be written before ROM or code, or at least half of that.
+/// How many of `count` elements can be written before a marked byte, or at least half of that.
 #[inline(always)]
 fn clear_run(context: &Context, to: Run, mut count: u32) -> u32 {
-    if !context.memory.is_unguarded(to.span(count.min(4))) {
-        return 0;
+    // A long run is not looked through while marks are close ahead.
+    if count > 256 && !context.memory.is_unmarked(to.span(256)) {
+        count = 256;
     }
-    while count > 4 && !context.memory.is_unguarded(to.span(count)) {
-        count /= 2;
+    while count > 0 && !context.memory.is_unmarked(to.span(count)) {
+        count = if context.memory.is_unmarked(to.span(1)) { count / 2 } else { 0 };
     }
     count
 }

@@ -1,18 +1,20 @@
 //! The integer machine, on numbers.
 
-use super::{Interpreter, access::Place};
+use super::interpreter::Interpreter;
 use crate::{
-    Flag, Model, Seg, SegOff, Width,
+    Cpu, Flag, Model, Seg, Width,
+    context::{Processor, Span},
+    cpu::{Arithmetic, Exception, Intent},
     decode::Insn,
     semantics::{
-        emit::{Abort, Emit, Field, Flow, Intent},
-        flags::Arithmetic,
-        value::{Int, Numbers, Value},
+        emit::{Abort, Emit, Field, Flow},
+        system::Direct,
     },
+    value::{Int, Numbers, Value},
 };
 
 impl Emit for Interpreter<'_, '_> {
-    type Place = Place;
+    type Pointer = Span;
 
     #[inline(always)]
     fn model(&self) -> Model {
@@ -50,7 +52,8 @@ impl Emit for Interpreter<'_, '_> {
         let bits = match field {
             Field::Direction => cpu.flags.direction as u32,
             Field::SystemFlags => cpu.flags.system,
-            Field::Request => self.context.request,
+            Field::WatchedFlags => self.context.watched_flags,
+            Field::CodeLimit => cpu.segment(Seg::Cs).limit,
             Field::FpuControl => cpu.fpu.control.into(),
             Field::FpuCondition => cpu.fpu.condition.into(),
             Field::FpuExceptions => cpu.fpu.exceptions.into(),
@@ -64,7 +67,7 @@ impl Emit for Interpreter<'_, '_> {
         match field {
             Field::Direction => cpu.flags.direction = value.bits as i32,
             Field::SystemFlags => cpu.flags.system = value.bits as u32,
-            Field::Request => self.context.request = value.bits as u32,
+            Field::WatchedFlags | Field::CodeLimit => {}
             Field::FpuControl => cpu.fpu.control = value.bits as u16,
             Field::FpuCondition => cpu.fpu.condition = value.bits as u16,
             Field::FpuExceptions => cpu.fpu.exceptions = value.bits as u16,
@@ -82,18 +85,43 @@ impl Emit for Interpreter<'_, '_> {
     }
 
     #[inline(always)]
-    fn place(&mut self, seg: Seg, offset: Int, width: Width, intent: Intent) -> Flow<Place> {
-        self.find(seg, offset.bits as u32, width, intent)
+    fn check(&mut self, seg: Seg, offset: Int, size: u32, intent: Intent) -> Flow<Span> {
+        let (context, offset) = (&mut *self.context, offset.bits as u32);
+        if self.bus.is_some() {
+            return Ok(context.check(seg, offset, size, intent)?);
+        }
+        let register = &context.cpu.segments[seg as usize];
+        let index =
+            context.find_ram(register.segment.base.wrapping_add(offset), size, intent).ok_or(Abort::Declined)?;
+        let is_marked = intent == Intent::Write && context.memory.is_marked(index, size);
+        if register.allows(offset, size, intent) && !is_marked {
+            Ok(Span::whole(index, size))
+        } else {
+            Err(Abort::Declined)
+        }
     }
 
     #[inline(always)]
-    fn load(&mut self, place: Place) -> Int {
-        Int::constant(place.width, self.fetch(place))
+    fn part(&mut self, span: Span, skip: u32, width: Width) -> Span {
+        span.part(skip, width.bytes())
     }
 
     #[inline(always)]
-    fn store(&mut self, place: Place, value: Int) {
-        self.deposit(place, value.bits);
+    fn load(&mut self, span: Span) -> Int {
+        let width = Width::of_bytes(span.size as u8);
+        let bits = match self.slow_path() {
+            Some(mut processor) => processor.load(span),
+            None => self.context.memory.load(span.first, width),
+        };
+        Int::constant(width, bits)
+    }
+
+    #[inline(always)]
+    fn store(&mut self, span: Span, value: Int) {
+        match self.slow_path() {
+            Some(mut processor) => processor.store(span, value.bits),
+            None => self.context.memory.store(span.first, value.width(), value.bits),
+        }
     }
 
     #[inline(always)]
@@ -104,13 +132,13 @@ impl Emit for Interpreter<'_, '_> {
     #[inline(always)]
     fn input(&mut self, port: Int, width: Width) -> Flow<Int> {
         let bus = self.bus.as_mut().ok_or(Abort::Declined)?;
-        Ok(Int::constant(width, bus.input(port.bits as u16, width, &mut self.context.io().1).into()))
+        Ok(Int::constant(width, self.context.with_io(|_, io| bus.input(port.bits as u16, width, io)).into()))
     }
 
     #[inline(always)]
     fn output(&mut self, port: Int, value: Int) -> Flow {
         let bus = self.bus.as_mut().ok_or(Abort::Declined)?;
-        bus.output(port.bits as u16, value.width(), value.bits as u32, &mut self.context.io().1);
+        self.context.with_io(|_, io| bus.output(port.bits as u16, value.width(), value.bits as u32, io));
         Ok(())
     }
 
@@ -153,20 +181,27 @@ impl Emit for Interpreter<'_, '_> {
     }
 
     #[inline(always)]
-    fn jump(&mut self, ip: Int) {
-        self.context.cpu.ip = ip.bits as u16;
+    fn jump(&mut self, eip: Int) {
+        self.context.cpu.eip = eip.bits as u32;
     }
 
     #[inline(always)]
-    fn jump_far(&mut self, cs: Int, ip: Int) {
-        self.context.cpu.jump(SegOff::new(cs.bits as u16, ip.bits as u16));
+    fn jump_far(&mut self, cs: Int, eip: Int) {
+        self.context.cpu.set_cs(cs.bits as u16);
+        self.jump(eip);
     }
 
     #[inline(always)]
-    fn branch(&mut self, test: Int, target: u16) {
+    fn admit_branch(&mut self, test: Int, target: u32) -> Flow {
+        let is_past = self.bus.is_some() && test.bits != 0 && target > self.context.cpu.code_limit();
+        if is_past { Err(Exception::Protection(0).into()) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn branch(&mut self, test: Int, target: u32) {
         if test.bits != 0 {
             // A real branch lets the host predict the next block; a conditional move would make it wait.
-            self.context.cpu.ip = target;
+            self.context.cpu.eip = target;
             std::hint::black_box(());
         }
     }
@@ -191,5 +226,15 @@ impl Emit for Interpreter<'_, '_> {
     #[inline(always)]
     fn delegate(&mut self, _: &Insn) -> Flow {
         Err(Abort::Declined)
+    }
+}
+
+impl Direct for Interpreter<'_, '_> {
+    fn cpu(&mut self) -> &mut Cpu {
+        &mut self.context.cpu
+    }
+
+    fn processor(&mut self) -> Flow<Processor<'_>> {
+        self.slow_path().ok_or(Abort::Declined)
     }
 }

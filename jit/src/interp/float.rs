@@ -1,14 +1,16 @@
 //! The x87, on the host's doubles, and the way to the exact one.
 
-use super::Interpreter;
+use super::interpreter::Interpreter;
 use crate::{
     Width,
+    context::Span,
+    cpu::Intent,
     decode::Insn,
     semantics::{
-        emit::{Emit, Flow, Intent},
-        value::{Alu, Int, Value},
+        emit::{Emit, Flow},
         x87::{FloatBinary, FloatEmit, FloatRelation, FloatUnary},
     },
+    value::{Alu, Int, Value},
     x87::{
         Function, ROUND_DOWN, ROUND_TO_ZERO, ROUND_UP, Shape,
         exact::{self, Effect, LARGEST_OPERAND, Transfer},
@@ -119,7 +121,7 @@ impl Interpreter<'_, '_> {
     /// Carries out any x87 instruction in 80 bits.
     pub(super) fn escape(&mut self, insn: &Insn) -> Flow {
         if !self.context.cpu.fpu.is_present() {
-            return self.operand_word(insn, 0).map(drop);
+            return self.operand_word(insn, 0, Intent::Read).map(drop);
         }
         let (escape, modrm, wide) = (insn.detail, insn.immediate as u8, insn.width == Width::Dword);
         let mut data = [0; LARGEST_OPERAND];
@@ -127,9 +129,10 @@ impl Interpreter<'_, '_> {
         // Every operand is a whole number of words.
         if let Transfer::Read(size) | Transfer::Write(size) = transfer {
             for (word, skip) in data[..size.into()].chunks_exact_mut(2).zip((0..).step_by(2)) {
-                let place = self.operand_word(insn, skip)?;
-                if matches!(transfer, Transfer::Read(_)) {
-                    word.copy_from_slice(&(self.fetch(place) as u16).to_le_bytes());
+                let intent = if matches!(transfer, Transfer::Read(_)) { Intent::Read } else { Intent::Write };
+                let span = self.operand_word(insn, skip, intent)?;
+                if intent == Intent::Read {
+                    word.copy_from_slice(&(self.load(span).bits as u16).to_le_bytes());
                 }
             }
         }
@@ -143,19 +146,19 @@ impl Interpreter<'_, '_> {
         }
         if let Transfer::Write(size) = transfer {
             for (word, skip) in data[..size.into()].chunks_exact(2).zip((0..).step_by(2)) {
-                let place = self.operand_word(insn, skip)?;
-                self.deposit(place, u16::from_le_bytes([word[0], word[1]]).into());
+                let span = self.operand_word(insn, skip, Intent::Write)?;
+                self.store(span, Int::constant(Width::Word, u16::from_le_bytes([word[0], word[1]]).into()));
             }
         }
         Ok(())
     }
 
-    fn operand_word(&mut self, insn: &Insn, skip: u32) -> Flow<super::access::Place> {
+    fn operand_word(&mut self, insn: &Insn, skip: u32, intent: Intent) -> Flow<Span> {
         let offset = self.offset(insn);
         // As in the fast form, an operand that starts inside the segment runs on past its end, but on an 8086.
         let offset =
             self.unsigned(offset, if self.model() == crate::Model::I8086 { Width::Word } else { Width::Dword });
         let offset = self.add(offset, i64::from(skip));
-        self.place(insn.address.seg, offset, Width::Word, Intent::Read)
+        self.pointer(insn.address.seg, offset, Width::Word, intent)
     }
 }

@@ -1,12 +1,12 @@
 //! Addition, subtraction and logic.
 
-use super::{
-    Op,
-    emit::{Emit, Flow},
-    flags::{Arithmetic, Operation},
+use super::emit::{Emit, Flow};
+use crate::{
+    Flag, Reg,
+    cpu::{Arithmetic, Intent, Operation},
+    decode::{Insn, Op},
     value::{Binary, Value},
 };
-use crate::{Flag, Reg, decode::Insn};
 
 /// Adds or subtracts, and sets the flags.
 #[inline(always)]
@@ -105,7 +105,7 @@ pub(super) fn cmpxchg<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
 #[inline(always)]
 pub(super) fn cmpxchg8b<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     use crate::Width::{Dword, Qword};
-    let target = e.locate(insn, insn.dst, Qword, super::emit::Intent::Write)?;
+    let target = e.locate(insn, insn.dst, Qword, Intent::Write)?;
     let [edx, eax, ecx, ebx] = [Reg::Dx, Reg::Ax, Reg::Cx, Reg::Bx].map(|reg| e.reg(reg, Dword));
     let (expected, new, old) = (e.join(edx, eax), e.join(ecx, ebx), e.get(target));
     let same = e.equal(expected, old);

@@ -1,13 +1,14 @@
 //! Bit tests, bit scans and BSWAP.
 
 use super::{
-    Op, alu,
-    emit::{Emit, Flow, Intent, Location},
-    value::{Unary, Value},
+    alu,
+    emit::{Emit, Flow, Location},
 };
 use crate::{
     Flag, Width,
-    decode::{Insn, Kind},
+    cpu::Intent,
+    decode::{Insn, Kind, Op},
+    value::{Unary, Value},
 };
 
 /// BT, BTS, BTR and BTC, in the order of `detail`.
@@ -22,7 +23,7 @@ pub(super) fn bit_test<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
         let bytes = e.and(bytes, -i64::from(width.bytes()));
         let (start, distance) = (e.offset(insn), e.signed(bytes, insn.address.width()));
         let offset = e.add(start, distance);
-        Location::Memory(e.place(insn.address.seg, offset, width, intent)?)
+        Location::Memory(e.pointer(insn.address.seg, offset, width, intent)?)
     } else {
         e.locate(insn, insn.dst, width, intent)?
     };

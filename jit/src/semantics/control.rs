@@ -1,17 +1,17 @@
-//! Jumps, calls, returns and software interrupts. In real mode IP always has 16 bits.
+//! Jumps, calls, returns and software interrupts. Those that go through descriptors are in `system`.
 
 use super::{
-    Op,
-    emit::{Emit, Exception, Flow},
-    flags::{self, Condition},
+    condition::Condition,
+    emit::{Emit, Field, Flow},
+    flags,
     stack::{peek, push_all, release},
-    value::Value,
 };
 use crate::{
     Flag, Reg, Seg,
-    Width::{self, Byte, Word},
-    decode::{Insn, Kind},
-    flags::ALIGNMENT_CHECK,
+    Width::{self, Byte, Dword, Word},
+    cpu::{ALIGNMENT_CHECK, Exception, Mode},
+    decode::{Insn, Kind, Op},
+    value::Value,
 };
 
 #[inline(always)]
@@ -19,19 +19,37 @@ fn next<E: Emit>(insn: &Insn, width: Width) -> E::V {
     E::V::constant(width, insn.next.into())
 }
 
+/// What EIP will be, for a target that has been read from somewhere.
+#[inline(always)]
+fn admit_target<E: Emit>(e: &mut E, insn: &Insn, target: E::V) -> Flow<E::V> {
+    let target = e.unsigned(target, insn.target_width());
+    let eip = e.unsigned(target, Dword);
+    if insn.mode.limits_code() {
+        let limit = e.field(Field::CodeLimit);
+        let is_past = e.below(limit, eip);
+        e.fault_if(is_past, Exception::Protection(0))?;
+    }
+    Ok(eip)
+}
+
+#[inline(always)]
+fn branch<E: Emit>(e: &mut E, insn: &Insn, test: E::V) -> Flow {
+    e.admit_branch(test, insn.immediate)?;
+    e.branch(test, insn.immediate);
+    Ok(())
+}
+
 #[inline(always)]
 pub(super) fn jcc<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     let holds = e.condition(Condition(insn.detail));
-    e.branch(holds, insn.immediate as u16);
-    Ok(())
+    branch(e, insn, holds)
 }
 
 #[inline(always)]
 pub(super) fn jcxz<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     let count = e.reg(Reg::Cx, insn.address.width());
     let zero = e.equal(count, 0);
-    e.branch(zero, insn.immediate as u16);
-    Ok(())
+    branch(e, insn, zero)
 }
 
 /// LOOP, LOOPE and LOOPNE.
@@ -39,42 +57,56 @@ pub(super) fn jcxz<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
 pub(super) fn count_down<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     let count = e.reg(Reg::Cx, insn.address.width());
     let count = e.sub(count, 1);
-    e.set_reg(Reg::Cx, count);
     let mut again = e.different(count, 0);
     if insn.op == Op::LoopWhile {
         let holds = e.condition(Condition(Condition::EQUAL | insn.detail & 1));
         again = e.and(again, holds);
     }
-    e.branch(again, insn.immediate as u16);
+    branch(e, insn, again)?;
+    e.set_reg(Reg::Cx, count);
     Ok(())
 }
 
 /// Near JMP and CALL.
 #[inline(always)]
 pub(super) fn near<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
-    let target = e.first(insn)?;
-    let target = e.unsigned(target, Word);
+    let eip = if insn.dst.kind == Kind::Immediate {
+        e.admit_branch(E::V::constant(Byte, 1), insn.immediate)?;
+        E::V::constant(Dword, insn.immediate.into())
+    } else {
+        let target = e.first(insn)?;
+        admit_target(e, insn, target)?
+    };
     if insn.op == Op::Call {
-        push_all(e, [next::<E>(insn, insn.width)])?;
+        push_all(e, insn, [next::<E>(insn, insn.width)])?;
     }
-    e.jump(target);
+    e.jump(eip);
     Ok(())
+}
+
+/// The offset and the selector of a far JMP or CALL.
+#[inline(always)]
+pub(super) fn far_pointer<E: Emit>(e: &mut E, insn: &Insn) -> Flow<(E::V, E::V)> {
+    if insn.dst.kind == Kind::Immediate {
+        return Ok((e.immediate(insn, insn.width), e.displacement(insn, Word)));
+    }
+    Ok((e.operand_part(insn, 0, insn.width)?, e.operand_part(insn, insn.width.bytes(), Word)?))
 }
 
 /// Far JMP and CALL.
 #[inline(always)]
 pub(super) fn far<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
-    let (ip, cs) = if insn.dst.kind == Kind::Immediate {
-        (e.immediate(insn, Word), e.displacement(insn, Word))
-    } else {
-        (e.operand_part(insn, 0, Word)?, e.operand_part(insn, insn.width.bytes(), Word)?)
-    };
+    if !insn.mode.jumps_by_paragraph() {
+        return e.delegate(insn);
+    }
+    let (target, cs) = far_pointer(e, insn)?;
+    let eip = admit_target(e, insn, target)?;
     if insn.op == Op::CallFar {
         let caller = e.selector(Seg::Cs);
         let caller = e.unsigned(caller, insn.width);
-        push_all(e, [caller, next::<E>(insn, insn.width)])?;
+        push_all(e, insn, [caller, next::<E>(insn, insn.width)])?;
     }
-    e.jump_far(cs, ip);
+    e.jump_far(cs, eip);
     Ok(())
 }
 
@@ -82,62 +114,77 @@ pub(super) fn far<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
 #[inline(always)]
 fn release_frame<E: Emit>(e: &mut E, insn: &Insn, elements: u32) {
     let arguments = e.immediate(insn, Word);
+    let arguments = e.unsigned(arguments, insn.mode.stack_width());
     let bytes = e.add(arguments, i64::from(elements * insn.width.bytes()));
-    release(e, bytes);
+    release(e, insn, bytes);
 }
 
 #[inline(always)]
 pub(super) fn ret<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
-    let ip = peek(e, 0, insn.width)?;
-    let ip = e.unsigned(ip, Word);
+    let target = peek(e, insn, 0, insn.width)?;
+    let eip = admit_target(e, insn, target)?;
     release_frame(e, insn, 1);
-    e.jump(ip);
+    e.jump(eip);
     Ok(())
 }
 
 /// RETF and IRET.
 #[inline(always)]
 pub(super) fn ret_far<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
-    let (ip, cs) = (peek(e, 0, insn.width)?, peek(e, 1, insn.width)?);
-    let (ip, cs) = (e.unsigned(ip, Word), e.unsigned(cs, Word));
+    if !insn.mode.jumps_by_paragraph() {
+        return e.delegate(insn);
+    }
+    let (target, cs) = (peek(e, insn, 0, insn.width)?, peek(e, insn, 1, insn.width)?);
+    let (eip, cs) = (admit_target(e, insn, target)?, e.unsigned(cs, Word));
     if insn.op == Op::Iret {
-        let word = peek(e, 2, insn.width)?;
-        flags::write(e, word)?;
+        let word = peek(e, insn, 2, insn.width)?;
+        flags::write(e, insn, word)?;
     }
     release_frame(e, insn, if insn.op == Op::Iret { 3 } else { 2 });
-    e.jump_far(cs, ip);
+    e.jump_far(cs, eip);
     Ok(())
 }
 
 /// The 8086's POP CS and MOV CS, which jump to the same offset of another segment.
 #[inline(always)]
 pub(super) fn load_cs<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
-    let cs = if insn.op == Op::PopCs { peek(e, 0, Word)? } else { e.operand(insn, insn.dst, Word)? };
+    let cs = if insn.op == Op::PopCs { peek(e, insn, 0, Word)? } else { e.operand(insn, insn.dst, Word)? };
     if insn.op == Op::PopCs {
-        release(e, 2);
+        release(e, insn, 2);
     }
-    e.jump_far(cs, next::<E>(insn, Word));
+    e.jump_far(cs, next::<E>(insn, Dword));
     Ok(())
 }
 
-/// Enters an interrupt's handler, from which IRET will come back to `resume`.
+/// Enters a real-mode handler, from which IRET will come back to the end of `insn`.
 #[inline(always)]
-pub(crate) fn interrupt<E: Emit>(e: &mut E, number: E::V, resume: u16) -> Flow {
-    let (word, cs, handler) = (flags::read(e, Word), e.selector(Seg::Cs), e.vector(number));
-    push_all(e, [word, cs, E::V::constant(Word, resume.into())])?;
+pub(super) fn enter_handler<E: Emit>(e: &mut E, insn: &Insn, handler: E::V) -> Flow {
+    let (word, cs) = (flags::read(e, Word), e.selector(Seg::Cs));
+    push_all(e, insn, [word, cs, next::<E>(insn, Word)])?;
     flags::clear_system(e, Flag::Interrupt.bit() | Flag::Trap.bit() | ALIGNMENT_CHECK);
     let (cs, ip) = e.split(handler, Word);
-    e.jump_far(cs, ip);
+    let eip = e.unsigned(ip, Dword);
+    e.jump_far(cs, eip);
     Ok(())
+}
+
+/// The number of INT, INT3 or ICEBP.
+#[inline(always)]
+pub(super) fn vector_of<E: Emit>(e: &mut E, insn: &Insn) -> E::V {
+    match insn.dst.kind {
+        Kind::Immediate => e.immediate(insn, Byte),
+        _ => E::V::constant(Byte, insn.detail.into()),
+    }
 }
 
 #[inline(always)]
 pub(super) fn int<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
-    let number = match insn.dst.kind {
-        Kind::Immediate => e.immediate(insn, Byte),
-        _ => E::V::constant(Byte, insn.detail.into()),
-    };
-    interrupt(e, number, insn.next)
+    if insn.mode.has(Mode::PROTECTED | Mode::UNUSUAL_REAL) {
+        return e.delegate(insn);
+    }
+    let number = vector_of(e, insn);
+    let handler = e.vector(number);
+    enter_handler(e, insn, handler)
 }
 
 #[inline(always)]

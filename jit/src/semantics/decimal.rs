@@ -1,15 +1,16 @@
 //! The decimal adjustments, and SALC.
 
 use super::{
-    Op, alu,
-    emit::{Emit, Exception, Flow},
-    flags::{AH, Operation},
-    value::{Binary, Value},
+    alu,
+    emit::{Emit, Flow},
+    flags::AH,
 };
 use crate::{
     Flag, Model, Reg,
     Width::{Byte, Word},
-    decode::Insn,
+    cpu::{Exception, Operation},
+    decode::{Insn, Op},
+    value::{Binary, Value},
 };
 
 /// Whether AL's low digit needs adjusting.

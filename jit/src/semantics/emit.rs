@@ -1,15 +1,14 @@
 //! The machine that instructions are written against.
 //!
 //! One rule holds for every instruction: whatever returns a [`Flow`] comes before any change of state. An engine can
-//! therefore abandon an instruction at any `?`, and leave it to the careful interpreter from its start.
+//! therefore abandon an instruction at any `?`, and leave it to the interpreter's slow path from its start.
 
-use super::{
-    flags::{self, Arithmetic, Condition},
-    value::{Alu, Value},
-};
+use super::condition::Condition;
 use crate::{
     Flag, Model, Reg, Seg, Width,
+    cpu::{Arithmetic, Exception, Intent},
     decode::{Insn, Kind, Operand},
+    value::{Alu, Value},
 };
 
 /// Why an instruction was abandoned.
@@ -20,24 +19,13 @@ pub(crate) enum Abort {
     Fault(Exception),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Exception {
-    Divide = 0,
-    Overflow = 4,
-    Bound = 5,
-    InvalidOpcode = 6,
-    Stack = 12,
-    Protection = 13,
+impl From<Exception> for Abort {
+    fn from(exception: Exception) -> Self {
+        Self::Fault(exception)
+    }
 }
 
 pub(crate) type Flow<T = ()> = Result<T, Abort>;
-
-/// Whether a place will be written as well as read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Intent {
-    Read,
-    Write,
-}
 
 /// The parts of the state that are read and written whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,8 +34,10 @@ pub(crate) enum Field {
     Direction,
     /// A doubleword: TF, IF and the other flags that arithmetic leaves alone.
     SystemFlags,
-    /// A doubleword: IF's mask while a hardware interrupt waits, and otherwise 0. Read only.
-    Request,
+    /// A doubleword: the flags that need the dispatcher when they are set. Read only.
+    WatchedFlags,
+    /// A doubleword: the limit of CS. Read only.
+    CodeLimit,
     /// A word.
     FpuControl,
     /// A word: C0 to C3, in their places.
@@ -57,10 +47,13 @@ pub(crate) enum Field {
 }
 
 impl Field {
+    #[cfg(feature = "native")]
+    pub const COUNT: usize = Self::FpuExceptions as usize + 1;
+
     #[inline(always)]
     pub fn width(self) -> Width {
         match self {
-            Self::Direction | Self::SystemFlags | Self::Request => Width::Dword,
+            Self::Direction | Self::SystemFlags | Self::WatchedFlags | Self::CodeLimit => Width::Dword,
             Self::FpuControl | Self::FpuCondition | Self::FpuExceptions => Width::Word,
         }
     }
@@ -74,8 +67,8 @@ pub(crate) enum Location<P> {
 }
 
 pub(crate) trait Emit: Alu + Sized {
-    /// Some bytes of memory.
-    type Place: Copy;
+    /// Some bytes of memory that have passed every check.
+    type Pointer: Copy;
 
     fn model(&self) -> Model;
 
@@ -86,6 +79,7 @@ pub(crate) trait Emit: Alu + Sized {
     fn selector(&mut self, seg: Seg) -> Self::V;
     /// Must come before [`set_segment`](Self::set_segment), which cannot fail.
     fn admit_segment(&mut self, seg: Seg, selector: Self::V) -> Flow;
+    /// Loads a segment register as real mode does.
     fn set_segment(&mut self, seg: Seg, selector: Self::V);
     fn field(&mut self, field: Field) -> Self::V;
     fn set_field(&mut self, field: Field, value: Self::V);
@@ -94,10 +88,13 @@ pub(crate) trait Emit: Alu + Sized {
     fn immediate(&mut self, insn: &Insn, width: Width) -> Self::V;
     /// The instruction's displacement, likewise.
     fn displacement(&mut self, insn: &Insn, width: Width) -> Self::V;
-    fn place(&mut self, seg: Seg, offset: Self::V, width: Width, intent: Intent) -> Flow<Self::Place>;
-    fn load(&mut self, place: Self::Place) -> Self::V;
-    fn store(&mut self, place: Self::Place, value: Self::V);
-    /// An entry of the interrupt table, by its byte-wide number.
+    /// Checks an access of up to 16 bytes.
+    fn check(&mut self, seg: Seg, offset: Self::V, size: u32, intent: Intent) -> Flow<Self::Pointer>;
+    /// Some of the bytes. Only 1, 2, 4 or 8 can be loaded or stored at once.
+    fn part(&mut self, pointer: Self::Pointer, skip: u32, width: Width) -> Self::Pointer;
+    fn load(&mut self, pointer: Self::Pointer) -> Self::V;
+    fn store(&mut self, pointer: Self::Pointer, value: Self::V);
+    /// An entry of the interrupt table at address 0, by its byte-wide number.
     fn vector(&mut self, number: Self::V) -> Self::V;
     /// A port access must be the instruction's last act but for register writes.
     fn input(&mut self, port: Self::V, width: Width) -> Flow<Self::V>;
@@ -113,21 +110,35 @@ pub(crate) trait Emit: Alu + Sized {
     /// Runs `define`, which may do nothing but set flags, unless `count` is zero.
     fn flags_unless_zero(&mut self, count: Self::V, define: impl FnOnce(&mut Self));
 
-    fn jump(&mut self, ip: Self::V);
-    fn jump_far(&mut self, cs: Self::V, ip: Self::V);
-    fn branch(&mut self, test: Self::V, target: u16);
+    /// Targets are doublewords.
+    fn jump(&mut self, eip: Self::V);
+    /// As real mode does.
+    fn jump_far(&mut self, cs: Self::V, eip: Self::V);
+    fn branch(&mut self, test: Self::V, target: u32);
 
     fn abort_if(&mut self, test: Self::V, abort: Abort) -> Flow;
     /// If `test` holds, the dispatcher must look at interrupts and the trap flag after this instruction.
     fn attend_if(&mut self, test: Self::V) -> Flow;
     /// Holds off interrupts until after the next instruction.
     fn shadow(&mut self) -> Flow;
-    /// Hands the whole instruction to the Rust code in `interp`.
+    /// Hands the whole instruction to the interpreter's slow path, and so to `system` or the exact x87.
     fn delegate(&mut self, insn: &Insn) -> Flow;
+
+    /// Faults if `test` holds and a relative jump's target is past the limit of CS. A block is run or compiled only
+    /// where that cannot be.
+    #[inline(always)]
+    fn admit_branch(&mut self, _test: Self::V, _target: u32) -> Flow {
+        Ok(())
+    }
 
     #[inline(always)]
     fn condition(&mut self, condition: Condition) -> Self::V {
-        flags::condition(self, condition)
+        condition.holds(self, Self::flag)
+    }
+
+    #[inline(always)]
+    fn pointer(&mut self, seg: Seg, offset: Self::V, width: Width, intent: Intent) -> Flow<Self::Pointer> {
+        self.check(seg, offset, width.bytes(), intent)
     }
 
     #[inline(always)]
@@ -162,38 +173,38 @@ pub(crate) trait Emit: Alu + Sized {
 
     #[inline(always)]
     fn read(&mut self, seg: Seg, offset: Self::V, width: Width) -> Flow<Self::V> {
-        let place = self.place(seg, offset, width, Intent::Read)?;
-        Ok(self.load(place))
+        let pointer = self.pointer(seg, offset, width, Intent::Read)?;
+        Ok(self.load(pointer))
     }
 
     #[inline(always)]
-    fn locate(&mut self, insn: &Insn, operand: Operand, width: Width, intent: Intent) -> Flow<Location<Self::Place>> {
+    fn locate(&mut self, insn: &Insn, operand: Operand, width: Width, intent: Intent) -> Flow<Location<Self::Pointer>> {
         if operand.kind != Kind::Memory {
             return Ok(Location::Register(operand.register, width));
         }
         let offset = self.offset(insn);
-        self.place(insn.address.seg, offset, width, intent).map(Location::Memory)
+        self.pointer(insn.address.seg, offset, width, intent).map(Location::Memory)
     }
 
     /// Finds the first operand, to write it.
     #[inline(always)]
-    fn target(&mut self, insn: &Insn) -> Flow<Location<Self::Place>> {
+    fn target(&mut self, insn: &Insn) -> Flow<Location<Self::Pointer>> {
         self.locate(insn, insn.dst, insn.width, Intent::Write)
     }
 
     #[inline(always)]
-    fn get(&mut self, location: Location<Self::Place>) -> Self::V {
+    fn get(&mut self, location: Location<Self::Pointer>) -> Self::V {
         match location {
             Location::Register(number, width) => self.register(number, width),
-            Location::Memory(place) => self.load(place),
+            Location::Memory(pointer) => self.load(pointer),
         }
     }
 
     #[inline(always)]
-    fn put(&mut self, location: Location<Self::Place>, value: Self::V) {
+    fn put(&mut self, location: Location<Self::Pointer>, value: Self::V) {
         match location {
             Location::Register(number, _) => self.set_register(number, value),
-            Location::Memory(place) => self.store(place, value),
+            Location::Memory(pointer) => self.store(pointer, value),
         }
     }
 

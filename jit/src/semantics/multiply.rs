@@ -1,19 +1,20 @@
 //! Multiplication and division.
 
 use super::{
-    Op, alu,
-    emit::{Emit, Exception, Flow},
+    alu,
+    emit::{Emit, Flow},
     flags::AH,
-    value::{Binary, Value},
 };
 use crate::{
     Flag, Model, Reg, Width,
-    decode::{Insn, Repeat},
+    cpu::Exception,
+    decode::{Insn, Op, Repeat},
+    value::{Binary, Value},
 };
 
 /// The register that extends the accumulator: AH, DX or EDX.
 #[inline(always)]
-fn extension(width: Width) -> u8 {
+pub(super) fn extension(width: Width) -> u8 {
     if width == Width::Byte { AH } else { Reg::Dx as u8 }
 }
 
@@ -91,7 +92,7 @@ pub(super) fn divide<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     e.set_reg(Reg::Ax, quotient);
     e.set_register(extension(width), remainder);
     // Undefined, but a chip with no CPUID that leaves the flags alone is taken for a Cyrix or a NexGen.
-    if e.model() < Model::I686 {
+    if e.model() < Model::I486 {
         let neither_zero_nor_clear = E::V::constant(Width::Byte, 0x80);
         e.set_result(neither_zero_nor_clear);
     }

@@ -1,14 +1,14 @@
 //! Shifts and rotations. A count of zero changes no flag.
 
 use super::{
-    Op, alu,
+    alu,
     emit::{Emit, Flow},
-    value::{Binary, Value},
 };
 use crate::{
     Flag, Model, Reg,
     Width::{Byte, Dword, Qword},
-    decode::{Insn, Kind},
+    decode::{Insn, Kind, Op},
+    value::{Binary, Value},
 };
 
 /// The count, of which every chip after the 8086 takes five bits.

@@ -1,42 +1,15 @@
 //! One element of a string instruction. `interp::repeat` does the repeating.
 
 use super::{
-    Op, alu,
-    emit::{Emit, Field, Flow, Intent},
-    flags::Operation,
+    alu,
+    emit::{Emit, Field, Flow},
 };
-use crate::{Reg, Seg, Width::Word, decode::Insn};
-
-impl Op {
-    pub(crate) const STRINGS: [Self; 7] =
-        [Self::Movs, Self::Stos, Self::Lods, Self::Scas, Self::Cmps, Self::Ins, Self::Outs];
-
-    /// Whether a string instruction reads at DS:SI.
-    #[inline(always)]
-    pub(crate) fn has_source(self) -> bool {
-        matches!(self, Self::Movs | Self::Lods | Self::Cmps | Self::Outs)
-    }
-
-    /// Whether a string instruction reads or writes at ES:DI.
-    #[inline(always)]
-    pub(crate) fn has_destination(self) -> bool {
-        !matches!(self, Self::Lods | Self::Outs)
-    }
-
-    /// Whether a string instruction sets the flags.
-    #[inline(always)]
-    pub(crate) fn compares(self) -> bool {
-        matches!(self, Self::Scas | Self::Cmps)
-    }
-}
-
-impl Insn {
-    /// The string instruction that a REP repeats.
-    #[inline(always)]
-    pub(crate) fn repeated(&self) -> Op {
-        Op::STRINGS[usize::from(self.detail).min(Op::STRINGS.len() - 1)]
-    }
-}
+use crate::{
+    Reg, Seg,
+    Width::Word,
+    cpu::{Intent, Operation},
+    decode::{Insn, Op},
+};
 
 /// Moves SI or DI on by one element.
 #[inline(always)]
@@ -60,16 +33,16 @@ pub(crate) fn element<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     };
     if op.has_destination() {
         let di = e.reg(Reg::Di, insn.address.width());
-        let place = e.place(Seg::Es, di, width, if op.compares() { Intent::Read } else { Intent::Write })?;
+        let target = e.pointer(Seg::Es, di, width, if op.compares() { Intent::Read } else { Intent::Write })?;
         if op.compares() {
-            let other = e.load(place);
+            let other = e.load(target);
             alu::arithmetic(e, Operation::Sub, value, other);
         } else if op == Op::Ins {
             let port = e.reg(Reg::Dx, Word);
             let value = e.input(port, width)?;
-            e.store(place, value);
+            e.store(target, value);
         } else {
-            e.store(place, value);
+            e.store(target, value);
         }
         advance(e, insn, Reg::Di);
     } else if op == Op::Outs {
@@ -82,4 +55,9 @@ pub(crate) fn element<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
         advance(e, insn, Reg::Si);
     }
     Ok(())
+}
+
+#[inline(always)]
+pub(super) fn outs<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
+    if insn.mode.guards_ports() { e.delegate(insn) } else { element(e, insn) }
 }

@@ -1,20 +1,15 @@
 //! Moves between registers, memory and ports.
 
 use super::{
-    Op,
-    emit::{Emit, Flow, Intent},
-    flags::Condition,
+    condition::Condition,
+    emit::{Emit, Flow},
 };
 use crate::{
     Model, Reg, Seg,
     Width::{Byte, Dword, Word},
-    decode::{Insn, Kind},
+    cpu::{Intent, Mode},
+    decode::{Insn, Kind, Op},
 };
-
-#[inline(always)]
-pub(super) fn segment(insn: &Insn) -> Seg {
-    Seg::ALL[usize::from(insn.detail).min(Seg::Gs as usize)]
-}
 
 /// Loads a segment register with MOV or POP. It must be the instruction's first change.
 #[inline(always)]
@@ -112,7 +107,7 @@ pub(super) fn cmov<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
 pub(super) fn mov_from_segment<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     let width = if insn.dst.kind == Kind::Memory { Word } else { insn.width };
     let target = e.locate(insn, insn.dst, width, Intent::Write)?;
-    let selector = e.selector(segment(insn));
+    let selector = e.selector(insn.segment());
     let value = e.unsigned(selector, width);
     e.put(target, value);
     Ok(())
@@ -120,22 +115,28 @@ pub(super) fn mov_from_segment<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
 
 #[inline(always)]
 pub(super) fn mov_to_segment<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
+    if insn.mode.has(Mode::DESCRIPTORS) {
+        return e.delegate(insn);
+    }
     let selector = e.operand(insn, insn.dst, Word)?;
-    load_segment(e, segment(insn), selector)
+    load_segment(e, insn.segment(), selector)
 }
 
 /// LDS, LES, LFS, LGS and LSS.
 #[inline(always)]
 pub(super) fn load_far_pointer<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
+    if insn.mode.has(Mode::DESCRIPTORS) {
+        return e.delegate(insn);
+    }
     let (offset, selector) = (e.operand_part(insn, 0, insn.width)?, e.operand_part(insn, insn.width.bytes(), Word)?);
-    e.admit_segment(segment(insn), selector)?;
-    e.set_segment(segment(insn), selector);
+    e.admit_segment(insn.segment(), selector)?;
+    e.set_segment(insn.segment(), selector);
     e.set_register(insn.dst.register, offset);
     Ok(())
 }
 
 #[inline(always)]
-fn port<E: Emit>(e: &mut E, insn: &Insn) -> E::V {
+pub(super) fn port<E: Emit>(e: &mut E, insn: &Insn) -> E::V {
     if insn.dst.kind == Kind::Register {
         return e.reg(Reg::Dx, Word);
     }
@@ -145,6 +146,9 @@ fn port<E: Emit>(e: &mut E, insn: &Insn) -> E::V {
 
 #[inline(always)]
 pub(super) fn port_in<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
+    if insn.mode.guards_ports() {
+        return e.delegate(insn);
+    }
     let port = port(e, insn);
     let value = e.input(port, insn.width)?;
     e.set_reg(Reg::Ax, value);
@@ -153,6 +157,9 @@ pub(super) fn port_in<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
 
 #[inline(always)]
 pub(super) fn port_out<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
+    if insn.mode.guards_ports() {
+        return e.delegate(insn);
+    }
     let (port, value) = (port(e, insn), e.reg(Reg::Ax, insn.width));
     e.output(port, value)
 }

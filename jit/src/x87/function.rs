@@ -16,6 +16,11 @@ pub(crate) enum Function {
 }
 
 impl Function {
+    #[cfg(feature = "native")]
+    pub const ALL: [Self; 8] = {
+        use Function::*;
+        [Sine, Cosine, Tangent, Angle, PowerOfTwoLessOne, ScaledLogarithm, Scale, Remainder]
+    };
     /// Beyond this, the x87's 66-bit value of pi shows in a double's last digits.
     pub const LARGEST_ANGLE: f64 = (1 << 20) as f64;
 

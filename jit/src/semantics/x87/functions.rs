@@ -8,10 +8,8 @@ use super::{
 use crate::{
     Width::Word,
     decode::Insn,
-    semantics::{
-        emit::{Field, Flow},
-        value::Value,
-    },
+    semantics::emit::{Field, Flow},
+    value::Value,
     x87::{C0, C1, C3, Function},
 };
 

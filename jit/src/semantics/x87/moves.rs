@@ -3,19 +3,19 @@
 use std::f64::consts;
 
 use super::{
-    Code,
     emit::{FloatBinary, FloatEmit, FloatRelation},
     stack::{get, note_invalid, pop_if, push, reaches, ready, require_below, set},
 };
 use crate::{
     Reg,
     Width::{self, Dword, Qword, Word},
-    decode::Insn,
+    cpu::Intent,
+    decode::{FloatCode as Code, Insn},
     semantics::{
-        emit::{Abort, Field, Flow, Intent},
-        flags::Condition,
-        value::Value,
+        condition::Condition,
+        emit::{Abort, Field, Flow},
     },
+    value::Value,
     x87::{INDEFINITE, INITIAL_CONTROL, ROUND_TO_ZERO, Shape},
 };
 

@@ -1,0 +1,60 @@
+//! Cranelift's own code generator, with its optimiser or without.
+
+use cranelift_codegen::{
+    Context,
+    control::ControlPlane,
+    ir::types::I64,
+    isa::{self, OwnedTargetIsa},
+    settings::{self, Configurable},
+};
+
+use super::{
+    arena::Arena,
+    interface::{Backend, Failure, Output},
+};
+
+/// Sets up the generator for a kind of host as regions need it.
+pub(crate) fn configure(builder: &isa::Builder, optimises: bool) -> Result<OwnedTargetIsa, Failure> {
+    let mut flags = settings::builder();
+    let wanted = [
+        ("opt_level", if optimises { "speed" } else { "none" }),
+        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        ("enable_alias_analysis", "false"),
+        ("unwind_info", "false"),
+        // Tail calls need it.
+        ("preserve_frame_pointers", "true"),
+        // Windows commits a stack a page at a time.
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+    ];
+    wanted.into_iter().try_for_each(|(name, value)| flags.set(name, value))?;
+    let isa = builder.finish(settings::Flags::new(flags))?;
+    if isa.pointer_type() == I64 && cfg!(target_endian = "little") {
+        Ok(isa)
+    } else {
+        Err("the host is not 64-bit little-endian".into())
+    }
+}
+
+pub(super) struct Cranelift {
+    isa: OwnedTargetIsa,
+    arena: Arena,
+}
+
+impl Cranelift {
+    pub fn new(isa: &OwnedTargetIsa, arena: &Arena) -> Self {
+        Self { isa: isa.clone(), arena: arena.clone() }
+    }
+}
+
+impl Backend for Cranelift {
+    fn compile(&mut self, unit: &mut Context, lists: bool) -> Result<Option<Output>, Failure> {
+        unit.set_disasm(lists);
+        let compiled = unit.compile(&*self.isa, &mut ControlPlane::default()).map_err(|error| error.inner)?;
+        // A host too old for an instruction, such as one that rounds, would need the address of a library function.
+        if !compiled.buffer.relocs().is_empty() {
+            return Ok(None);
+        }
+        Ok(self.arena.load(compiled.code_buffer())?.map(|code| Output { code, listing: compiled.vcode.clone() }))
+    }
+}

@@ -1,0 +1,60 @@
+//! What the interpreter has seen a block do, which is all that the compiler knows of a program's habits.
+
+use crate::{cpu::Pc, decode::Insn, x87::Shape};
+
+/// Names a region of blocks that have been compiled together.
+pub(crate) type RegionId = u32;
+
+/// The most targets that are remembered for one indirect jump.
+const MAX_TARGETS: usize = 96;
+
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct History {
+    /// How often the dispatcher has come to the block.
+    pub runs: u32,
+    /// The value of `runs` from which the compiler wants to hear of it.
+    pub next_visit: u32,
+    pub is_indirect: bool,
+    /// For each segment register, how often it has not been where compiled code took it to be.
+    pub moves: [u8; 6],
+    /// How often a hot way in here has led to a new region.
+    pub recompilations: u8,
+    /// Where its indirect jump has gone, and how often. The commonest drift to the front.
+    pub targets: Vec<(Pc, u32)>,
+    /// The shapes of the x87's stack with which compiled code has been entered here.
+    pub shapes: Vec<Shape>,
+    /// The regions that hold it, compiled or not yet.
+    pub regions: Vec<RegionId>,
+}
+
+impl History {
+    pub fn new(last: &Insn) -> Self {
+        Self { is_indirect: last.jumps_indirectly(), ..Self::default() }
+    }
+
+    /// Counts a run, and says whether the compiler wants to hear of it.
+    #[inline(always)]
+    pub fn tick(&mut self) -> bool {
+        self.runs = self.runs.saturating_add(1);
+        self.runs >= self.next_visit
+    }
+
+    pub fn is_compiled(&self) -> bool {
+        !self.regions.is_empty()
+    }
+
+    #[inline]
+    pub fn note_target(&mut self, target: Pc) {
+        match self.targets.iter().position(|&(known, _)| known == target) {
+            Some(index) => {
+                self.targets[index].1 = self.targets[index].1.saturating_add(1);
+                if index > 0 && self.targets[index].1 > self.targets[index - 1].1 {
+                    self.targets.swap(index, index - 1);
+                }
+            }
+            None if self.targets.len() < MAX_TARGETS => self.targets.push((target, 1)),
+            None => self.targets[MAX_TARGETS - 1] = (target, 1),
+        }
+    }
+}

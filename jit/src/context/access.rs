@@ -1,0 +1,173 @@
+//! The slow path to memory, which can do anything: faults, page boundaries, devices, ROM, code and breakpoints.
+
+use super::state::{Access, Context};
+use crate::{
+    Bus, Model, Seg, Width,
+    cpu::{ALIGNMENT_CHECK, Exception, Intent, Mode},
+    memory::{IN_PAGE, PAGE_SIZE},
+};
+
+/// The R/W fields of the breakpoints that a read meets, and those that a write does.
+const BREAKPOINT_KINDS: [&[u32]; 2] = [&[3], &[1, 3]];
+
+/// Bytes that have passed every check, in one piece or two.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    /// The physical address of the first byte. On the fast path, its index in the storage.
+    pub first: u32,
+    pub size: u32,
+    /// From this byte on they lie at `second`: in the next page, or at the start of an 8086's segment.
+    split: u32,
+    second: u32,
+    linear: u32,
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn whole(first: u32, size: u32) -> Self {
+        Self { first, size, split: size, second: 0, linear: first }
+    }
+
+    #[inline(always)]
+    fn byte(self, index: u32) -> u32 {
+        if index < self.split { self.first.wrapping_add(index) } else { self.second.wrapping_add(index - self.split) }
+    }
+
+    /// The bytes from `skip` on.
+    #[inline(always)]
+    pub fn part(self, skip: u32, size: u32) -> Self {
+        let split = if skip < self.split { size.min(self.split - skip) } else { size };
+        Self { first: self.byte(skip), size, split, second: self.second, linear: self.linear.wrapping_add(skip) }
+    }
+}
+
+/// The context with its bus.
+pub(crate) struct Processor<'a> {
+    pub context: &'a mut Context,
+    pub bus: &'a mut dyn Bus,
+}
+
+impl Context {
+    /// Checks an access by the program.
+    pub fn check(&mut self, seg: Seg, offset: u32, size: u32, intent: Intent) -> Result<Span, Exception> {
+        let (cpu, register) = (&self.cpu, &self.cpu.segments[seg as usize]);
+        let (linear, mode) = (register.segment.base.wrapping_add(offset), cpu.mode);
+        if !register.allows(offset, size, intent) {
+            return match cpu.model {
+                Model::I8086 if offset > 0xFFFF => Ok(Span::whole(linear - 0x1_0000, size)),
+                Model::I8086 => {
+                    Ok(Span { split: 0x1_0000 - offset, second: register.segment.base, ..Span::whole(linear, size) })
+                }
+                // In real mode a 286 does not tell the stack from other segments.
+                model if seg == Seg::Ss && (model != Model::I286 || cpu.is_protected()) => Err(Exception::Stack(0)),
+                _ => Err(Exception::Protection(0)),
+            };
+        }
+        let checks_alignment = cpu.flags.system & self.watched_flags & ALIGNMENT_CHECK != 0 && mode.is_user();
+        if checks_alignment && size <= 8 && !linear.is_multiple_of(size) {
+            return Err(Exception::Alignment);
+        }
+        self.check_linear(linear, size, intent, mode)
+    }
+
+    /// Checks an access against the page tables alone, as if it were made in `mode`.
+    #[inline]
+    pub fn check_linear(&mut self, linear: u32, size: u32, intent: Intent, mode: Mode) -> Result<Span, Exception> {
+        let (first, split) = (self.translate(linear, intent, mode)?, size.min(PAGE_SIZE - (linear & IN_PAGE)));
+        let second = if split < size { self.translate(linear.wrapping_add(split), intent, mode)? } else { 0 };
+        Ok(Span { first, size, split, second, linear })
+    }
+
+    /// The mode in which the processor reaches its own tables, whatever the privilege level.
+    pub fn supervisor(&self) -> Mode {
+        Mode::REAL.with(Mode::PAGED, self.cpu.mode.has(Mode::PAGED))
+    }
+
+    fn note(&mut self, span: Span, intent: Intent) {
+        if let Some(accesses) = &mut self.accesses {
+            let linear = if self.cpu.mode.has(Mode::PAGED) { span.linear } else { self.memory.gated(span.linear) };
+            accesses.push(Access { linear, length: span.size, write: intent == Intent::Write });
+        }
+        self.breakpoints_met |=
+            self.cpu.system.breakpoints_at(span.linear, span.size, BREAKPOINT_KINDS[intent as usize]);
+    }
+
+    /// Whether the bus is given these bytes in one piece.
+    #[inline(always)]
+    fn reaches_device(&mut self, physical: u32, size: u32) -> bool {
+        let is_device = size < Width::Qword.bytes() && self.memory.is_device(physical, size);
+        self.has_touched_device |= is_device;
+        is_device
+    }
+
+    /// The index of bytes that are consecutive plain RAM.
+    #[inline(always)]
+    fn plain(&self, span: Span) -> Option<u32> {
+        let is_below = span.first < self.memory.direct_limit;
+        let is_plain = || self.memory.runs()[1].contains(&span.first);
+        (span.split == span.size && (is_below || is_plain())).then_some(span.first)
+    }
+}
+
+impl Processor<'_> {
+    /// Reads 1, 2, 4 or 8 bytes.
+    #[inline]
+    pub fn load(&mut self, span: Span) -> u64 {
+        let (context, width) = (&mut *self.context, Width::of_bytes(span.size as u8));
+        if context.is_observed() {
+            context.note(span, Intent::Read);
+        }
+        if let Some(index) = context.plain(span) {
+            return context.memory.load(index, width);
+        }
+        if span.split == span.size && context.reaches_device(span.first, span.size) {
+            return self.bus.read(span.first, width).into();
+        }
+        (0..span.size).fold(0, |value, index| {
+            let address = context.memory.gated(span.byte(index));
+            let byte = if context.reaches_device(address, 1) {
+                self.bus.read(address, Width::Byte) as u8
+            } else {
+                context.memory.index(address).map_or(0xFF, |index| context.memory.storage[index])
+            };
+            value | u64::from(byte) << (8 * index)
+        })
+    }
+
+    /// Writes 1, 2, 4 or 8 bytes.
+    #[inline]
+    pub fn store(&mut self, span: Span, value: u64) {
+        let (context, width) = (&mut *self.context, Width::of_bytes(span.size as u8));
+        if context.is_observed() {
+            context.note(span, Intent::Write);
+        }
+        let is_free = |&index: &u32| !context.memory.is_marked(index, span.size) && context.memory.journal.is_none();
+        if let Some(index) = context.plain(span).filter(is_free) {
+            return context.memory.store(index, width, value);
+        }
+        if span.split == span.size && context.reaches_device(span.first, span.size) {
+            return self.bus.write(span.first, width, value as u32);
+        }
+        for (index, byte) in (0..span.size).zip(value.to_le_bytes()) {
+            let address = context.memory.gated(span.byte(index));
+            if context.reaches_device(address, 1) {
+                self.bus.write(address, Width::Byte, byte.into());
+            } else {
+                context.memory.write_for_guest(address, byte);
+            }
+        }
+    }
+
+    /// Reads a descriptor table or a task's state.
+    pub fn read_system(&mut self, linear: u32, width: Width) -> Result<u64, Exception> {
+        let span = self.context.check_linear(linear, width.bytes(), Intent::Read, self.context.supervisor())?;
+        Ok(self.load(span))
+    }
+
+    /// Writes a descriptor table or a task's state.
+    pub fn write_system(&mut self, linear: u32, width: Width, value: u64) -> Result<(), Exception> {
+        let span = self.context.check_linear(linear, width.bytes(), Intent::Write, self.context.supervisor())?;
+        self.store(span, value);
+        Ok(())
+    }
+}

@@ -1,0 +1,168 @@
+//! The state that both engines share, and keeping its derived parts in step with the processor and the memory.
+
+use super::{tlb::Tlb, window::Window};
+use crate::{
+    Cpu, Flag, Io, Memory, Options, Seg,
+    cpu::{ALIGNMENT_CHECK, Mode, cr0},
+};
+
+const HINTS: usize = 1 << 16;
+
+/// What an instruction's accesses have been seen to do. A hint changes only how it is compiled.
+pub(crate) mod hint {
+    pub const DEVICE: u8 = 1;
+    /// It has reached outside its segment's window, or outside the page of the access before it.
+    #[cfg(feature = "native")]
+    pub const STRAY: u8 = 2;
+}
+
+/// A read or write of memory by the guest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// Its first address: after the A20 gate, but before any paging.
+    pub linear: u32,
+    /// Its size in bytes.
+    pub length: u32,
+    /// Whether it is a write.
+    pub write: bool,
+}
+
+/// Compiled code finds these fields by their offsets.
+#[repr(C)]
+pub(crate) struct Context {
+    pub cpu: Cpu,
+    pub memory: Memory,
+    /// The memory's direct limit, or 0 with paging.
+    pub direct_limit: u32,
+    /// The flags that need the dispatcher when they are set: TF, IF while an interrupt waits, and AC under CR0.AM.
+    pub watched_flags: u32,
+    /// The cycles left in this run.
+    pub budget: i64,
+    /// The cycle count at which the budget is spent.
+    pub end: u64,
+    /// The cycles that were not instructions: skipped time, and the elements of a REP but its last.
+    pub uncounted: u64,
+    /// Whether the bus has asked for the run to end.
+    pub stop: bool,
+    /// The cycle count at which no interrupt is taken, after STI or a load of SS.
+    pub shadow: u64,
+    pub windows: [Window; 6],
+    pub accesses: Option<Vec<Access>>,
+    /// The bits of DR6 for the breakpoints that the current instruction has met.
+    pub breakpoints_met: u32,
+    pub has_touched_device: bool,
+    /// Whether the current instruction has reached another task, to which any fault then belongs.
+    pub has_switched_task: bool,
+    pub is_real_mode_only: bool,
+    /// Whether the run has stopped because of that.
+    pub has_refused_protection: bool,
+    /// The identity of the memory that the TLB, the blocks and the compiled code were made from.
+    pub memory_identity: u64,
+    /// By the low bits of an instruction's physical address.
+    hints: Box<[u8]>,
+    pub tlb: Tlb,
+}
+
+impl Context {
+    pub fn new(options: &Options) -> Self {
+        let memory = Memory::new(options.memory);
+        Self {
+            cpu: Cpu::new(options.model, options.fpu),
+            memory_identity: memory.identity,
+            memory,
+            direct_limit: 0,
+            watched_flags: Flag::Trap.bit(),
+            budget: 0,
+            end: 0,
+            uncounted: 0,
+            stop: false,
+            shadow: u64::MAX,
+            windows: Default::default(),
+            accesses: None,
+            breakpoints_met: 0,
+            has_touched_device: false,
+            has_switched_task: false,
+            is_real_mode_only: options.real_mode_only,
+            has_refused_protection: false,
+            hints: vec![0; HINTS].into(),
+            tlb: Tlb::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn cycles(&self) -> u64 {
+        self.end.wrapping_sub(self.budget as u64)
+    }
+
+    /// Lends the processor and the memory to the bus, which may change or even replace them.
+    #[inline(always)]
+    pub fn with_io<T>(&mut self, work: impl FnOnce(&mut Cpu, &mut Io<'_>) -> T) -> T {
+        let cycles = self.cycles();
+        let answer = work(&mut self.cpu, &mut Io { memory: &mut self.memory, cycles, stop: &mut self.stop });
+        self.memory.disturbed |= self.is_memory_replaced();
+        answer
+    }
+
+    #[inline(always)]
+    pub fn is_memory_replaced(&self) -> bool {
+        self.memory.identity != self.memory_identity
+    }
+
+    /// Whether something must be seen to before the next instruction.
+    #[inline(always)]
+    pub fn needs_attention(&self) -> bool {
+        self.stop | self.memory.disturbed | self.cpu.halted | (self.cpu.flags.system & self.watched_flags != 0)
+    }
+
+    /// Whether every access must be looked at, so that only the slow path will do.
+    #[inline(always)]
+    pub fn is_observed(&self) -> bool {
+        self.accesses.is_some() | self.cpu.system.has_breakpoints() | self.cpu.resumes
+    }
+
+    pub fn set_interrupt_request(&mut self, is_pending: bool) {
+        self.watch_flag(Flag::Interrupt.bit(), is_pending);
+    }
+
+    #[inline(always)]
+    fn watch_flag(&mut self, flag: u32, on: bool) {
+        self.watched_flags = self.watched_flags & !flag | if on { flag } else { 0 };
+    }
+
+    pub fn hints(&mut self, physical: u32) -> &mut u8 {
+        &mut self.hints[physical as usize % HINTS]
+    }
+
+    /// Must follow whatever may have changed a system register, a descriptor cache or the memory's layout.
+    #[inline]
+    pub fn synchronise(&mut self) {
+        self.synchronise_tlb();
+        self.watch_flag(ALIGNMENT_CHECK, self.cpu.system.cr0 & cr0::ALIGNMENT_MASK != 0);
+        self.memory.disturbed |= self.is_observed();
+        if self.cpu.mode.has(Mode::DESCRIPTORS) {
+            Seg::ALL.into_iter().for_each(|seg| self.update_window(seg));
+        }
+    }
+
+    #[inline(always)]
+    pub fn update_window(&mut self, seg: Seg) {
+        self.windows[seg as usize] = Window::of(&self.cpu.segments[seg as usize], self.cpu.mode, &self.memory);
+    }
+
+    /// A new epoch disturbs, since compiled code is found by linear address.
+    #[inline(always)]
+    pub fn synchronise_tlb(&mut self) {
+        let paging = self.cpu.paging();
+        let is_replaced = self.is_memory_replaced();
+        if is_replaced | self.memory.is_retranslated | paging.is_some_and(|paging| paging != self.tlb.paging) {
+            self.tlb.start_epoch((!is_replaced).then_some(&mut self.memory));
+            self.tlb.paging = paging.unwrap_or(self.tlb.paging);
+            (self.memory.is_retranslated, self.memory.disturbed) = (false, true);
+        }
+        if std::mem::take(&mut self.memory.is_remapped) {
+            self.tlb.flush();
+        }
+        self.direct_limit = if paging.is_some() { 0 } else { self.memory.direct_limit };
+    }
+}

@@ -1,0 +1,99 @@
+//! From linear addresses to physical ones.
+
+use super::{
+    state::Context,
+    tlb::{Entry, TlbTable},
+};
+use crate::{
+    cpu::{Exception, Intent, Mode},
+    memory::{ACCESSED, DIRTY, IN_PAGE, Page, Walk, fault},
+};
+
+impl Context {
+    /// The index in the storage of an access that lies in plain RAM, if that is known without a walk.
+    #[inline(always)]
+    pub fn find_ram(&self, linear: u32, size: u32, intent: Intent) -> Option<u32> {
+        if linear < self.direct_limit {
+            return Some(linear);
+        }
+        self.tlb.look_up(TlbTable::ram(self.cpu.mode, intent), linear, size)
+    }
+
+    /// The physical address of an access that lies in a device's page, likewise.
+    #[inline(always)]
+    pub fn find_device(&self, linear: u32, size: u32, intent: Intent) -> Option<u32> {
+        self.tlb.look_up(TlbTable::devices(self.cpu.mode, intent), linear, size)
+    }
+
+    #[inline(always)]
+    fn cached(&self, linear: u32, intent: Intent, mode: Mode) -> Option<u32> {
+        let in_ram = self.tlb.look_up(TlbTable::ram(mode, intent), linear, 1);
+        in_ram
+            .map(|index| self.memory.physical_of(index))
+            .or_else(|| self.tlb.look_up(TlbTable::devices(mode, intent), linear, 1))
+    }
+
+    /// Translates as the processor does in `mode`: it sets accessed and dirty bits, or CR2.
+    #[inline]
+    pub fn translate(&mut self, linear: u32, intent: Intent, mode: Mode) -> Result<u32, Exception> {
+        if self.memory.disturbed {
+            self.synchronise_tlb();
+        }
+        self.cached(linear, intent, mode).map_or_else(|| self.translate_afresh(linear, intent, mode), Ok)
+    }
+
+    fn translate_afresh(&mut self, linear: u32, intent: Intent, mode: Mode) -> Result<u32, Exception> {
+        if !mode.has(Mode::PAGED) {
+            return Ok(self.remember(linear, linear, intent, mode));
+        }
+        let writes = intent == Intent::Write;
+        let walk = self.walk(linear, writes, mode).map_err(|code| {
+            self.cpu.system.cr2 = linear;
+            Exception::Page(code | (u16::from(writes) * fault::WRITE) | (u16::from(mode.is_user()) * fault::USER))
+        })?;
+        if !walk.is_marked(writes) {
+            self.memory.mark_entry(walk.entries[0], ACCESSED);
+            self.memory.mark_entry(walk.entries[1], if writes { ACCESSED | DIRTY } else { ACCESSED });
+        }
+        Ok(self.remember_walk(linear, &walk, intent, mode))
+    }
+
+    /// Where code would be fetched from in `mode`, if that would neither fault nor change a page table.
+    pub fn peek_code(&mut self, linear: u32, mode: Mode) -> Option<u32> {
+        if !mode.has(Mode::PAGED) {
+            return Some(self.memory.gated(linear));
+        }
+        self.cached(linear, Intent::Read, mode).or_else(|| {
+            let walk = self.walk(linear, false, mode).ok().filter(|walk| walk.is_marked(false))?;
+            Some(self.remember_walk(linear, &walk, Intent::Read, mode))
+        })
+    }
+
+    fn walk(&self, linear: u32, writes: bool, mode: Mode) -> Result<Walk, u16> {
+        let walk = self.tlb.paging.walk(linear, |address| self.memory.read_physical(address))?;
+        if self.tlb.paging.allows(&walk, writes, mode.is_user()) { Ok(walk) } else { Err(fault::PROTECTED) }
+    }
+
+    fn remember_walk(&mut self, linear: u32, walk: &Walk, intent: Intent, mode: Mode) -> u32 {
+        for address in walk.entries.into_iter().chain(self.tlb.paging.directory_pointer(linear)) {
+            self.tlb.watch(&mut self.memory, address);
+        }
+        // Most pages are both read and written, and this saves the second miss.
+        let other = if intent == Intent::Write { Intent::Read } else { Intent::Write };
+        if other == Intent::Read || walk.is_marked(true) && self.tlb.paging.allows(walk, true, mode.is_user()) {
+            self.remember(linear, walk.physical, other, mode);
+        }
+        self.remember(linear, walk.physical, intent, mode)
+    }
+
+    /// Applies the A20 gate, and fills the TLB.
+    fn remember(&mut self, linear: u32, address: u32, intent: Intent, mode: Mode) -> u32 {
+        let (physical, page) = (self.memory.gated(address), linear & !IN_PAGE);
+        match self.memory.page(physical & !IN_PAGE) {
+            Page::Ram(target) => self.tlb.fill(TlbTable::ram(mode, intent), Entry { page, target }),
+            Page::Device => self.tlb.fill(TlbTable::devices(mode, intent), Entry { page, target: physical & !IN_PAGE }),
+            Page::Other => {}
+        }
+        physical
+    }
+}

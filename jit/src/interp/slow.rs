@@ -1,0 +1,112 @@
+//! The slow path: one instruction at a time, with its faults and traps.
+
+use super::interpreter::Interpreter;
+use crate::{
+    Bus, Fault, Flag, Seg,
+    context::{Context, hint},
+    cpu::{Exception, dr6},
+    decode::{Decoder, Insn, Op},
+    semantics::{
+        self,
+        emit::{Abort, Flow},
+        faults,
+        system::{self, Event},
+    },
+};
+
+/// Carries out any instruction, and charges for it. Says whether it ended without entering an interrupt's handler.
+pub(crate) fn execute(context: &mut Context, bus: &mut dyn Bus, insn: &Insn) -> bool {
+    let mut insn = *insn;
+    insn.refresh(&context.memory);
+    (context.cpu.eip, context.has_switched_task, context.has_touched_device) = (insn.next, false, false);
+    context.budget -= 1;
+    let mut interpreter = Interpreter { context, bus: Some(bus) };
+    let outcome = match insn.op {
+        Op::Rep | Op::Service | Op::Escape => interpreter.delegated(&insn),
+        _ => match semantics::execute(&mut interpreter, &insn) {
+            Err(Abort::Declined) => interpreter.delegated(&insn),
+            outcome => outcome,
+        },
+    };
+    if interpreter.context.has_touched_device {
+        *interpreter.context.hints(insn.physical) |= hint::DEVICE;
+    }
+    let Err(Abort::Fault(exception)) = outcome else { return insn.op != Op::Int };
+    let mut start = context.cpu.eip;
+    if !context.has_switched_task {
+        let resume = faults::commit(&mut Interpreter { context, bus: Some(bus) }, &insn, exception);
+        (start, context.cpu.eip) = (insn.ip(), resume);
+    }
+    raise(context, bus, exception, start);
+    false
+}
+
+/// Enters the handler of an exception in the instruction at the offset `start`. It will return to EIP.
+#[cold]
+fn raise(context: &mut Context, bus: &mut dyn Bus, exception: Exception, start: u32) {
+    let (cpu, vector) = (&mut context.cpu, exception.vector());
+    let address = cpu.location().near(start).address(cpu.segment(Seg::Cs).base);
+    let error_code = exception.error_code().filter(|_| cpu.is_protected());
+    cpu.last_fault = Some(Fault { vector, at: address.narrow(), address, error_code });
+    let event = if exception == Exception::Overflow { Event::Software(vector) } else { Event::Fault(exception) };
+    system::deliver(&mut Interpreter { context, bus: Some(bus) }, event);
+}
+
+/// Enters an interrupt's handler. It costs no cycle.
+pub(crate) fn interrupt(context: &mut Context, bus: &mut dyn Bus, vector: u8) {
+    system::deliver(&mut Interpreter { context, bus: Some(bus) }, Event::External(vector));
+}
+
+/// Fetches one instruction and carries it out, with the debug exceptions before and after it.
+pub(crate) fn step(context: &mut Context, bus: &mut dyn Bus, decoder: &Decoder) {
+    const EXECUTION: u32 = 0;
+    let cpu = &mut context.cpu;
+    let (is_traced, resumes) = (cpu.flags.system & Flag::Trap.bit() != 0, std::mem::take(&mut cpu.resumes));
+    let met = if resumes { 0 } else { cpu.system.breakpoints_at(cpu.code_address().linear(), 1, &[EXECUTION]) };
+    cpu.system.debug[6] |= met;
+    context.breakpoints_met = 0;
+    match if met == 0 { context.fetch(decoder) } else { Err(Exception::Debug) } {
+        Ok(insn) => {
+            let is_done = execute(context, bus, &insn);
+            let traps = is_traced && context.shadow != context.cycles();
+            let causes = std::mem::take(&mut context.breakpoints_met) | if traps { dr6::SINGLE_STEP } else { 0 };
+            if is_done && causes != 0 {
+                context.cpu.system.debug[6] |= causes;
+                interrupt(context, bus, Exception::Debug.vector());
+            }
+        }
+        Err(exception) => {
+            context.budget -= 1;
+            raise(context, bus, exception, context.cpu.eip);
+        }
+    }
+}
+
+impl Interpreter<'_, '_> {
+    /// Carries out an instruction that the semantics have delegated or declined.
+    #[inline(always)]
+    fn delegated(&mut self, insn: &Insn) -> Flow {
+        match insn.op {
+            Op::Rep => self.repeat(insn),
+            Op::Service => self.service(insn.immediate as u8),
+            op if op.is_float() => self.escape(insn),
+            _ => system::execute(self, insn),
+        }
+    }
+
+    /// A BIOS that runs in virtual-8086 mode sees memory through the page tables.
+    #[inline(always)]
+    fn service(&mut self, number: u8) -> Flow {
+        let (context, bus) = (&mut *self.context, self.bus.as_mut().ok_or(Abort::Declined)?);
+        let paging = context.cpu.paging();
+        if paging.is_some() {
+            context.memory.set_paging(paging);
+        }
+        context.with_io(|cpu, io| bus.service(number, cpu, io));
+        if paging.is_some() {
+            context.memory.set_paging(None);
+        }
+        context.synchronise();
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! The functions that compiled code calls. Each must be given the runtime that the code was entered with.
+
+use super::{
+    lazy::tag,
+    runtime::{Helpers, Runtime},
+    signature::Helper,
+};
+use crate::{Seg, Width, context::Context, interp, x87::Function};
+
+/// What [`delegate`] answers, unless it is the address of a link to go on through.
+pub(super) const GO_ON: u64 = 0;
+pub(super) const LEAVE: u64 = 1;
+
+impl Runtime {
+    pub fn new(context: Context) -> Self {
+        let helpers = Helpers {
+            evaluate_flags: Helper::new(evaluate_flags as _),
+            delegate: Helper::new(delegate as _),
+            repeat: Helper::new(repeat as _),
+            input: Helper::new(input as _),
+            output: Helper::new(output as _),
+            read_device: Helper::new(read_device as _),
+            functions: Function::ALL.map(|function| Helper::new(function.pointer() as _)),
+        };
+        Self::with_helpers(context, helpers)
+    }
+}
+
+macro_rules! helpers {
+    ($($(#[$doc:meta])* fn $name:ident($runtime:ident $(, $argument:ident: $type:ty)*) -> $result:ty $body:block)*) => {$(
+        $(#[$doc])*
+        unsafe extern "C" fn $name($runtime: *mut Runtime $(, $argument: $type)*) -> $result {
+            // SAFETY: `Runtime::enter` has lent the runtime to the caller, which does not touch it during the call.
+            let $runtime = unsafe { &mut *$runtime };
+            $body
+        }
+    )*};
+}
+
+helpers! {
+    /// The budget passes through, so that the caller need not keep it in a safe register.
+    fn evaluate_flags(runtime, budget: i64) -> i64 {
+        runtime.lazy.evaluate(&mut runtime.context.cpu.flags);
+        budget
+    }
+
+    /// Carries out an instruction on the slow path, leaving `reserve` of the budget.
+    fn delegate(runtime, region: u32, index: u32, budget: i64, reserve: i64) -> u64 {
+        let (insn, context) = (runtime.instruction(region, index), &mut runtime.context);
+        runtime.lazy.evaluate(&mut context.cpu.flags);
+        let (next, before) = (context.cpu.location().near(insn.next), context.cpu.segments.map(|each| each.segment));
+        (context.budget, context.end) = (budget - reserve, context.end.wrapping_sub(reserve as u64));
+        runtime.with_bus(|context, bus| interp::execute(context, bus, &insn));
+        let context = &mut runtime.context;
+        (context.budget, context.end) = (context.budget + reserve, context.end.wrapping_add(reserve as u64));
+        let (cpu, loaded) = (&context.cpu, insn.loaded_segment());
+        if context.needs_attention() {
+            return LEAVE;
+        }
+        let is_unmoved = |seg: Seg| cpu.segment(seg) == before[seg as usize] || Some(seg) == loaded;
+        if cpu.location() == next && !insn.op.ends_block() && Seg::ALL.into_iter().all(is_unmoved) {
+            return GO_ON;
+        }
+        let link = runtime.links.find(cpu.location(), cpu.segment(Seg::Cs).base);
+        link.map_or(LEAVE, |link| std::ptr::from_mut(link).expose_provenance() as u64)
+    }
+
+    /// Does what it can of a REP, leaving `reserve`. If it finishes it leaves one cycle to be charged, and answers 0.
+    fn repeat(runtime, region: u32, index: u32, budget: i64, reserve: i64) -> u32 {
+        let (insn, most) = (runtime.instruction(region, index), (budget - reserve) as u32);
+        let (done, is_finished) = runtime.with_bus(|context, bus| interp::repeat_in_bulk(context, bus, &insn, most));
+        if done != 0 && insn.repeated().compares() {
+            runtime.lazy.tags = [tag::STORED; 4];
+        }
+        let cycles = done.saturating_sub(is_finished.into());
+        runtime.context.budget = budget - i64::from(cycles);
+        runtime.context.uncounted += u64::from(cycles);
+        (!is_finished).into()
+    }
+
+    /// The value is in the low half, and the high half is 1 if the region must be left.
+    fn input(runtime, port: u32, size: u32, budget: i64) -> u64 {
+        runtime.context.budget = budget;
+        let width = Width::of_bytes(size as u8);
+        let value = runtime.with_bus(|context, bus| context.with_io(|_, io| bus.input(port as u16, width, io)));
+        u64::from(value) | u64::from(runtime.context.stop | runtime.context.memory.disturbed) << 32
+    }
+
+    /// Gives 1 if the region must be left.
+    fn output(runtime, port: u32, size: u32, value: u32, budget: i64) -> u32 {
+        runtime.context.budget = budget;
+        let width = Width::of_bytes(size as u8);
+        runtime.with_bus(|context, bus| context.with_io(|_, io| bus.output(port as u16, width, value, io)));
+        (runtime.context.stop | runtime.context.memory.disturbed).into()
+    }
+
+    fn read_device(runtime, physical: u32, size: u32) -> u32 {
+        runtime.with_bus(|_, bus| bus.read(physical, Width::of_bytes(size as u8)))
+    }
+}

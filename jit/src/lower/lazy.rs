@@ -1,0 +1,121 @@
+//! Flags that compiled code has left as the operands that they follow from.
+
+use crate::{
+    Flag, Width,
+    cpu::{Arithmetic, Flags, Operation},
+    value::{Int, Numbers, Value},
+};
+
+/// The arithmetic flags, in the groups that are stored together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Group {
+    Carry,
+    Overflow,
+    Adjust,
+    /// SF, ZF and PF.
+    Result,
+}
+
+impl Group {
+    pub const ALL: [Self; 4] = [Self::Carry, Self::Overflow, Self::Adjust, Self::Result];
+
+    pub const EVERY: u8 = 0xF;
+
+    pub fn of(flag: Flag) -> Self {
+        match flag {
+            Flag::Carry => Self::Carry,
+            Flag::Overflow => Self::Overflow,
+            Flag::Adjust => Self::Adjust,
+            _ => Self::Result,
+        }
+    }
+
+    pub fn members(set: u8) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(move |group| set & group.bit() != 0)
+    }
+
+    pub fn width(self) -> Width {
+        if self == Self::Result { Width::Qword } else { Width::Byte }
+    }
+
+    pub fn bit(self) -> u8 {
+        1 << self as u8
+    }
+}
+
+/// Says where a group of flags is to be had from.
+pub(super) mod tag {
+    use super::{Operation, Width};
+
+    /// From `Cpu::flags`.
+    pub const STORED: u8 = 0;
+    pub const CLEAR: u8 = 1;
+    pub const SET: u8 = 2;
+    pub const OPERATIONS: [Operation; 6] = [
+        Operation::Add,
+        Operation::Sub,
+        Operation::AddWithCarry,
+        Operation::SubWithBorrow,
+        Operation::Inc,
+        Operation::Dec,
+    ];
+
+    /// From the operands in [`LazyFlags`](super::LazyFlags).
+    pub fn of(operation: Operation, width: Width) -> u8 {
+        (width as u8) << 4 | operation as u8
+    }
+}
+
+/// Flags that are seldom read but must be exact at an exit are left here, which takes a few stores. Outside compiled
+/// code every tag is [`tag::STORED`].
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct LazyFlags {
+    pub tags: [u8; 4],
+    pub a: u32,
+    pub b: u32,
+    /// The result of ADC or SBB.
+    pub result: u32,
+    /// The result of INC or DEC, which is kept apart because an older CF outlives it.
+    pub stepped: u32,
+}
+
+impl LazyFlags {
+    #[inline(always)]
+    fn arithmetic(&self, tag: u8) -> Arithmetic<Int> {
+        let (operation, width) = (tag::OPERATIONS[usize::from(tag & 15)], Width::of_bytes(tag >> 4));
+        let (a, b, result) = match operation {
+            Operation::Add => (self.a, self.b, self.a.wrapping_add(self.b)),
+            Operation::Sub => (self.a, self.b, self.a.wrapping_sub(self.b)),
+            Operation::Inc => (self.stepped.wrapping_sub(1), 1, self.stepped),
+            Operation::Dec => (self.stepped.wrapping_add(1), 1, self.stepped),
+            Operation::AddWithCarry | Operation::SubWithBorrow => (self.a, self.b, self.result),
+        };
+        let [a, b, result] = [a, b, result].map(|bits| Int::constant(width, bits.into()));
+        Arithmetic { operation, a, b, result }
+    }
+
+    /// Works out the flags that have been put off.
+    #[inline(always)]
+    pub fn evaluate(&mut self, flags: &mut Flags) {
+        if self.tags != [tag::STORED; 4] {
+            self.evaluate_each(flags);
+        }
+    }
+
+    fn evaluate_each(&mut self, flags: &mut Flags) {
+        let [carry, overflow, adjust, result] = std::mem::take(&mut self.tags);
+        let value = |tag: u8, old: u8, set: u8, derive: fn(Arithmetic<Int>, &mut Numbers) -> Int| match tag {
+            tag::STORED => old,
+            tag::CLEAR => 0,
+            tag::SET => set,
+            _ => derive(self.arithmetic(tag), &mut Numbers).bits as u8,
+        };
+        flags.carry = value(carry, flags.carry, 1, Arithmetic::carry);
+        flags.overflow = value(overflow, flags.overflow, 1, Arithmetic::overflow);
+        flags.adjust = value(adjust, flags.adjust, u8::MAX, Arithmetic::adjust);
+        if result != tag::STORED {
+            flags.result = self.arithmetic(result).result.signed() as u64;
+        }
+    }
+}

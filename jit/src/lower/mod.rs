@@ -1,0 +1,37 @@
+//! From a region's blocks to Cranelift IR, and what that code finds at run time.
+//!
+//! Guest registers, flags and the budget live in SSA values, and reach the context only where control leaves the
+//! region or joins outside a loop. An instruction that cannot go on takes a side exit from its own start, with all
+//! of the state exact, and the interpreter does it again. Nothing here knows a back end, and the IR holds no host
+//! address: RAM, the links and the helpers are all reached through the [`Runtime`].
+
+mod build;
+mod control;
+mod delegate;
+mod emit;
+mod entry;
+mod exit;
+mod flags;
+mod float;
+mod graph;
+mod helpers;
+mod lazy;
+mod link;
+mod memory;
+mod plan;
+mod region;
+mod registers;
+mod runtime;
+mod signature;
+mod state;
+mod survey;
+mod symbol;
+mod translator;
+mod value;
+
+pub(crate) use self::{
+    link::{Link, Reason},
+    plan::{MAX_INSTRUCTIONS, Plan, Surroundings},
+    region::{Target, region, trampoline},
+    runtime::Runtime,
+};

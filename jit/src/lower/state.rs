@@ -1,0 +1,94 @@
+//! What is known at one point of a region's code.
+
+use cranelift_codegen::ir::Value;
+
+use super::{survey::Registers, symbol::Symbol};
+use crate::{
+    Seg,
+    cpu::{Arithmetic, Intent},
+    semantics::emit::Field,
+    x87::Shape,
+};
+
+/// The parts are kept beside the whole, so that writing one part does not make reading another wait for it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Register {
+    pub whole: Option<Symbol>,
+    /// The doubleword with its low word cleared.
+    pub upper: Option<Symbol>,
+    pub word: Option<Symbol>,
+    pub bytes: [Option<Symbol>; 2],
+}
+
+/// What a group of flags follows from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    /// It is in the context, or nothing will ever ask for it.
+    Stored,
+    /// A truth value, or for `Group::Result` a result.
+    Given(Symbol),
+    Arithmetic(Arithmetic<Symbol>),
+    /// As `Stored` if `kept` holds, and otherwise as `Given`, at the group's own width.
+    Perhaps {
+        kept: Symbol,
+        given: Symbol,
+    },
+}
+
+/// An access that has been checked, whose check may serve others near it.
+#[derive(Clone, Copy)]
+pub(super) struct Anchor {
+    pub seg: Seg,
+    pub intent: Intent,
+    /// Its offset is `root` plus `distance`.
+    pub root: Value,
+    pub distance: u32,
+    /// Its distance from the start of its window or its page, and the host address that goes with that.
+    pub inside: Symbol,
+    pub host: Value,
+}
+
+/// Whatever is `None` is in the context.
+#[derive(Clone)]
+pub(super) struct State {
+    pub registers: [Register; 8],
+    pub floats: [Option<Value>; 8],
+    /// The registers whose values the context lacks.
+    pub dirty: Registers,
+    pub shape: Shape,
+    pub flags: [Source; 4],
+    /// The groups of flags that the context has too, and whether it has the shape.
+    pub stored_flags: u8,
+    pub stored_shape: Option<Shape>,
+    /// By `Field`. These are written through.
+    pub fields: [Option<Symbol>; Field::COUNT],
+    /// The segments' linear bases. These are written through.
+    pub bases: [Option<Symbol>; 6],
+    /// The host addresses of direct segments.
+    pub segments: [Option<Value>; 6],
+    /// The latest first.
+    pub anchors: [Option<Anchor>; 4],
+    /// The budget is this value less `spent`.
+    pub budget: Value,
+    pub spent: i64,
+}
+
+impl State {
+    pub fn new(shape: Shape, budget: Value) -> Self {
+        Self {
+            registers: [Register::default(); 8],
+            floats: [None; 8],
+            dirty: 0,
+            shape,
+            flags: [Source::Stored; 4],
+            stored_flags: 0,
+            stored_shape: None,
+            fields: [None; Field::COUNT],
+            bases: [None; 6],
+            segments: [None; 6],
+            anchors: [None; 4],
+            budget,
+            spent: 0,
+        }
+    }
+}

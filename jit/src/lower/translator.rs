@@ -1,0 +1,73 @@
+//! The translator: the machine on which the semantics come out as Cranelift IR.
+
+use cranelift_codegen::{
+    ir::{Block, SigRef, Signature, Value},
+    isa::CallConv,
+};
+use cranelift_frontend::FunctionBuilder;
+
+use super::{link::Reason, plan::Plan, state::State, survey::Summary, symbol::Symbol};
+use crate::{blocks::Site, decode::Insn};
+
+/// How a block ends.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    FallThrough,
+    Branch(Symbol),
+    Jump {
+        cs: Symbol,
+        eip: Symbol,
+    },
+    /// Its last instruction has left the region already.
+    Gone,
+}
+
+/// The instruction that is being translated.
+pub(super) struct Current<'a> {
+    pub insn: &'a Insn,
+    /// Its place among the plan's instructions, and its block's site.
+    pub index: usize,
+    pub site: Site,
+    /// The budget that must be left after it.
+    pub reserve: i64,
+    /// The blocks that leave it to the interpreter.
+    pub side_exits: Vec<(Reason, Block)>,
+    /// Whether a port has asked for the region to be left after it.
+    pub leaves: Option<Symbol>,
+    pub ending: Ending,
+}
+
+impl<'a> Current<'a> {
+    pub fn new(plan: &'a Plan, index: usize, site: Site, reserve: i64) -> Self {
+        let insn = &plan.insns[index];
+        Self { insn, index, site, reserve, side_exits: Vec::new(), leaves: None, ending: Ending::FallThrough }
+    }
+}
+
+/// The blocks that all ways out of a region lead to. Their parameters are quadwords, the first being the budget.
+#[derive(Clone, Copy)]
+pub(super) struct Exits {
+    /// Takes an outcome but for its region, and returns.
+    pub dispatcher: Block,
+    /// Takes CS and EIP, and goes on in another region if there is one.
+    pub look_up: Block,
+    /// Takes a link's address and EIP, and goes through the link.
+    pub chain: Block,
+}
+
+pub(super) struct Translator<'a> {
+    pub builder: FunctionBuilder<'a>,
+    pub plan: &'a Plan,
+    pub host_convention: CallConv,
+    pub signatures: Vec<(Signature, SigRef)>,
+    pub runtime: Value,
+    /// The sum of the nodes' summaries.
+    pub whole: Summary,
+    pub has_fpu: bool,
+    /// The host addresses that are found once, at the entry: RAM's, and those of the segments that are never loaded.
+    pub steady_ram: Option<Value>,
+    pub steady_segments: [Option<Value>; 6],
+    pub exits: Exits,
+    pub state: State,
+    pub current: Current<'a>,
+}

@@ -1,0 +1,12 @@
+//! Physical memory, the map of its bytes that cannot simply be overwritten, and the format of page tables.
+
+mod paging;
+mod ram;
+mod watch;
+
+pub use self::ram::Memory;
+pub(crate) use self::{
+    paging::{ACCESSED, DIRTY, IN_PAGE, PAGE_SIZE, Paging, Walk, fault},
+    ram::{LARGEST_ACCESS, MEGABYTE, Page},
+    watch::{VOLATILE_OPCODE, VOLATILE_OPERAND},
+};

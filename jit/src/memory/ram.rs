@@ -1,0 +1,458 @@
+//! Guest RAM as the machine around the processor sees it.
+
+use std::{
+    fmt,
+    ops::Range,
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use super::paging::{PAGE_SIZE, Paging};
+use crate::Width;
+
+/// The longest access, in bytes.
+pub(crate) const LARGEST_ACCESS: u32 = 16;
+pub(crate) const MEGABYTE: u32 = 1 << 20;
+/// The address line that the gate holds low.
+const A20: u32 = MEGABYTE;
+/// Keeps a byte and its entry in the map apart in the host's 4 KiB-aliased store buffer.
+const GAP: usize = 0x840;
+
+/// The bits of the map, which has a byte for each byte of RAM. A byte with none can simply be overwritten.
+pub(super) mod mark {
+    pub const ROM: u8 = 0x80;
+    pub const ALIASED: u8 = 0x40;
+    /// The TLB depends on it.
+    pub const PAGE_TABLE: u8 = 0x20;
+    /// How many blocks hold it. A full count stays full.
+    pub const BLOCKS: u8 = 0x1F;
+}
+
+/// What answers to a page of physical addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Page {
+    /// With the index in the storage of its first byte.
+    Ram(u32),
+    Device,
+    /// Nothing, or more than one thing.
+    Other,
+}
+
+/// The guest's RAM and frame buffer. Pages that are never touched cost nothing.
+///
+/// Addresses pass through the A20 gate, and in a [service](crate::Bus::service) through the page tables too. Where
+/// there is no RAM, reads give FFh and writes are dropped, as are writes to ROM. These methods reach the RAM behind the
+/// device window, never the device.
+#[repr(C)]
+pub struct Memory {
+    /// An access that starts below this is plain RAM at the same index: no wrap, no device, no end of memory.
+    pub(crate) direct_limit: u32,
+    /// Whether something has happened that the dispatcher must see to before the next instruction.
+    pub(crate) disturbed: bool,
+    /// Whether what answers to a physical address has changed, and whether what a linear one leads to may have.
+    pub(crate) is_remapped: bool,
+    pub(crate) is_retranslated: bool,
+    /// RAM, the frame buffer, a gap, and the map.
+    pub(crate) storage: Box<[u8]>,
+    pub(crate) map_offset: usize,
+    /// Tells this memory from any other that may take its place in an engine.
+    pub(crate) identity: u64,
+    size: u32,
+    /// As `direct_limit`, for the methods here.
+    flat_limit: u32,
+    address_mask: u32,
+    window: Range<u32>,
+    paging: Option<Paging>,
+    /// The bytes of decoded blocks that have changed.
+    pub(crate) changed: Vec<u32>,
+    /// While it is kept: the index and old value of each byte that changes, other than on the engines' fast paths.
+    pub(crate) journal: Option<Vec<(u32, u8)>>,
+    /// For each byte of RAM, how restless it has been as code. It is empty until one is written.
+    pub(super) churn: Vec<u8>,
+    aliases: Vec<(Range<u32>, u32)>,
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Memory").field("a20", &self.a20()).field("window", &self.window).finish_non_exhaustive()
+    }
+}
+
+pub(super) fn new_identity() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Memory {
+    /// The size of RAM in bytes, unless [`Options::memory`](crate::Options) says otherwise.
+    pub const SIZE: u32 = 16 << 20;
+    /// The physical address of more RAM, for a video card's linear frame buffer.
+    pub const FRAME_BUFFER: u32 = 0x4000_0000;
+    /// Its size in bytes.
+    pub const FRAME_BUFFER_SIZE: u32 = 16 << 20;
+
+    pub(crate) fn new(size: u32) -> Self {
+        let size = size.clamp(2 * MEGABYTE, Self::FRAME_BUFFER).next_multiple_of(MEGABYTE);
+        let map_offset = (size + Self::FRAME_BUFFER_SIZE) as usize + GAP;
+        let mut memory = Self {
+            direct_limit: 0,
+            disturbed: false,
+            is_remapped: false,
+            is_retranslated: false,
+            storage: vec![0; 2 * map_offset].into(),
+            map_offset,
+            identity: new_identity(),
+            size,
+            flat_limit: 0,
+            address_mask: !A20,
+            window: 0..0,
+            paging: None,
+            changed: Vec::new(),
+            journal: None,
+            churn: Vec::new(),
+            aliases: Vec::new(),
+        };
+        memory.remap();
+        memory
+    }
+
+    /// The size of RAM in bytes.
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    /// All of RAM, by physical address.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.storage[..self.size as usize]
+    }
+
+    /// The bytes from [`Self::FRAME_BUFFER`] on.
+    pub fn frame_buffer(&self) -> &[u8] {
+        &self.storage[self.size as usize..][..Self::FRAME_BUFFER_SIZE as usize]
+    }
+
+    /// Whether address line 20 is connected. While it is not, addresses wrap at 1 MiB. It starts off.
+    pub fn a20(&self) -> bool {
+        self.address_mask & A20 != 0
+    }
+
+    /// Opens or closes the A20 gate.
+    pub fn set_a20(&mut self, enabled: bool) {
+        if enabled != self.a20() {
+            self.address_mask ^= A20;
+            self.is_retranslated = true;
+            self.remap();
+        }
+    }
+
+    /// Sends the guest's accesses to a range of the first megabyte to the [`Bus`](crate::Bus), or none.
+    /// Instructions are still fetched from RAM.
+    pub fn set_device_window(&mut self, window: Option<Range<u32>>) {
+        let window = window.map(|window| window.start..window.end.min(MEGABYTE)).filter(|window| !window.is_empty());
+        if window.clone().unwrap_or(0..0) != self.window {
+            self.window = window.unwrap_or(0..0);
+            self.remap();
+        }
+    }
+
+    fn remap(&mut self) {
+        self.direct_limit = self.runs()[0].end.saturating_sub(LARGEST_ACCESS - 1);
+        (self.is_remapped, self.disturbed) = (true, true);
+        self.set_paging(self.paging);
+    }
+
+    /// Makes the public methods go through page tables, or not.
+    pub(crate) fn set_paging(&mut self, paging: Option<Paging>) {
+        self.paging = paging;
+        self.flat_limit = if paging.is_some() { 0 } else { self.unwrapped_end() - (LARGEST_ACCESS - 1) };
+    }
+
+    pub(crate) fn is_paged(&self) -> bool {
+        self.paging.is_some()
+    }
+
+    fn unwrapped_end(&self) -> u32 {
+        if self.a20() { self.size } else { MEGABYTE }
+    }
+
+    /// The runs of unpaged addresses that are plain RAM at the same index: below the device window, and above it.
+    pub(crate) fn runs(&self) -> [Range<u32>; 2] {
+        let end = self.unwrapped_end();
+        if self.window.is_empty() { [0..end, end..end] } else { [0..self.window.start, self.window.end..end] }
+    }
+
+    /// Applies the A20 gate.
+    #[inline(always)]
+    pub(crate) fn gated(&self, address: u32) -> u32 {
+        address & self.address_mask
+    }
+
+    /// Whether all of these physical addresses are the device's.
+    #[inline(always)]
+    pub(crate) fn is_device(&self, physical: u32, size: u32) -> bool {
+        self.window.contains(&physical) && physical + size <= self.window.end
+    }
+
+    pub(crate) fn page(&self, start: u32) -> Page {
+        if self.is_device(start, PAGE_SIZE) {
+            return Page::Device;
+        }
+        let is_shared = start < self.window.end && self.window.start < start + PAGE_SIZE;
+        self.index(start).filter(|_| !is_shared).map_or(Page::Other, |index| Page::Ram(index as u32))
+    }
+
+    /// Where a physical address is in the storage.
+    #[inline(always)]
+    pub(crate) fn index(&self, physical: u32) -> Option<usize> {
+        let inside = physical.wrapping_sub(Self::FRAME_BUFFER);
+        let in_frame_buffer = || (inside < Self::FRAME_BUFFER_SIZE).then(|| (self.size + inside) as usize);
+        (physical < self.size).then_some(physical as usize).or_else(in_frame_buffer)
+    }
+
+    /// The inverse of [`Self::index`].
+    #[inline(always)]
+    pub(crate) fn physical_of(&self, index: u32) -> u32 {
+        if index < self.size { index } else { index - self.size + Self::FRAME_BUFFER }
+    }
+
+    /// Reads an aligned doubleword, such as an entry of a page table.
+    pub(crate) fn read_physical(&self, address: u32) -> u32 {
+        self.index(self.gated(address)).map_or(u32::MAX, |index| self.load(index as u32, Width::Dword) as u32)
+    }
+
+    /// Where an address that was given to a public method is in the storage.
+    fn locate(&self, linear: u32) -> Option<usize> {
+        let walk =
+            |paging: Paging| paging.walk(linear, |entry| self.read_physical(entry)).ok().map(|walk| walk.physical);
+        self.index(self.gated(self.paging.map_or(Some(linear), walk)?))
+    }
+
+    /// Cuts a run of addresses into pieces that are runs of the storage: each one's distance from the start, and size.
+    fn pieces(&self, linear: u32, length: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let is_whole = linear as u64 + length as u64 <= self.flat_limit.into();
+        let piece = move |at: usize| {
+            let room =
+                if is_whole { length } else { (PAGE_SIZE - linear.wrapping_add(at as u32) % PAGE_SIZE) as usize };
+            (at < length).then(|| (at, room.min(length - at)))
+        };
+        std::iter::successors(piece(0), move |&(at, size)| piece(at + size))
+    }
+
+    /// Repeats each later write to a range at the same place in the range that starts at the paired address, which
+    /// makes one page seem to be in two places. The pairs replace those that were given before.
+    pub fn set_aliases(&mut self, aliases: &[(Range<u32>, u32)]) {
+        for address in std::mem::take(&mut self.aliases).into_iter().flat_map(|(range, _)| range) {
+            *self.marks(address as usize) &= !mark::ALIASED;
+        }
+        let fits = |(range, other): &&(Range<u32>, u32)| {
+            u64::from(range.start.max(*other)) + range.len() as u64 <= self.size.into()
+        };
+        self.aliases = aliases.iter().filter(fits).cloned().collect();
+        for address in self.aliases.iter().flat_map(|(range, _)| range.clone()) {
+            self.storage[self.map_offset + address as usize] |= mark::ALIASED;
+        }
+    }
+
+    /// Puts bytes at a physical address and makes them read-only. It may overwrite earlier ROM.
+    pub fn load_rom(&mut self, address: u32, bytes: &[u8]) {
+        for (index, &byte) in (address as usize..self.size as usize).zip(bytes) {
+            self.replace(index, byte);
+            *self.marks(index) |= mark::ROM;
+        }
+    }
+
+    /// Reads a byte.
+    #[inline]
+    pub fn read_u8(&self, linear: u32) -> u8 {
+        self.read_value(linear, Width::Byte) as u8
+    }
+
+    /// Reads a word.
+    #[inline]
+    pub fn read_u16(&self, linear: u32) -> u16 {
+        self.read_value(linear, Width::Word) as u16
+    }
+
+    /// Reads a doubleword.
+    #[inline]
+    pub fn read_u32(&self, linear: u32) -> u32 {
+        self.read_value(linear, Width::Dword) as u32
+    }
+
+    #[inline(always)]
+    fn read_value(&self, linear: u32, width: Width) -> u64 {
+        if linear < self.flat_limit {
+            return self.load(linear, width);
+        }
+        let mut bytes = [0; 8];
+        self.read(linear, &mut bytes[..width as usize]);
+        u64::from_le_bytes(bytes)
+    }
+
+    /// Fills a buffer from consecutive linear addresses.
+    pub fn read(&self, linear: u32, buffer: &mut [u8]) {
+        for (at, size) in self.pieces(linear, buffer.len()) {
+            match self.locate(linear.wrapping_add(at as u32)) {
+                Some(index) => buffer[at..][..size].copy_from_slice(&self.storage[index..][..size]),
+                None => buffer[at..][..size].fill(0xFF),
+            }
+        }
+    }
+
+    /// Writes a byte.
+    #[inline]
+    pub fn write_u8(&mut self, linear: u32, value: u8) {
+        self.write_value(linear, Width::Byte, value.into());
+    }
+
+    /// Writes a word.
+    #[inline]
+    pub fn write_u16(&mut self, linear: u32, value: u16) {
+        self.write_value(linear, Width::Word, value.into());
+    }
+
+    /// Writes a doubleword.
+    #[inline]
+    pub fn write_u32(&mut self, linear: u32, value: u32) {
+        self.write_value(linear, Width::Dword, value.into());
+    }
+
+    #[inline(always)]
+    fn write_value(&mut self, linear: u32, width: Width, value: u64) {
+        if linear < self.flat_limit && !self.is_marked(linear, width.bytes()) && self.journal.is_none() {
+            self.store(linear, width, value);
+        } else {
+            self.write(linear, &value.to_le_bytes()[..width as usize]);
+        }
+    }
+
+    /// Writes bytes to consecutive linear addresses.
+    pub fn write(&mut self, linear: u32, bytes: &[u8]) {
+        self.write_with(linear, bytes.len(), |at, piece| piece.copy_from_slice(&bytes[at..][..piece.len()]));
+    }
+
+    /// Writes one byte to `length` consecutive linear addresses.
+    pub fn fill(&mut self, linear: u32, length: usize, byte: u8) {
+        self.write_with(linear, length, |_, piece| piece.fill(byte));
+    }
+
+    /// `source` fills a piece, given its distance from the start.
+    fn write_with(&mut self, linear: u32, length: usize, source: impl Fn(usize, &mut [u8])) {
+        for (at, size) in self.pieces(linear, length) {
+            let Some(index) = self.locate(linear.wrapping_add(at as u32)) else { continue };
+            if self.is_unmarked(index..index + size) {
+                source(at, &mut self.storage[index..][..size]);
+            } else {
+                for step in 0..size {
+                    let mut byte = [0];
+                    source(at + step, &mut byte);
+                    self.overwrite(index + step, byte[0]);
+                }
+            }
+            // What is loaded in bulk is another program, to which the old one's habits do not apply.
+            if length > Width::Dword as usize {
+                self.forget_churn(index..index + size);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn marks(&mut self, index: usize) -> &mut u8 {
+        &mut self.storage[self.map_offset + index]
+    }
+
+    /// Writes a byte, and does what its marks call for.
+    pub(super) fn overwrite(&mut self, index: usize, byte: u8) {
+        let marks = *self.marks(index);
+        if marks & mark::ROM == 0 {
+            self.replace(index, byte);
+        }
+        for alias in 0..if marks & mark::ALIASED == 0 { 0 } else { self.aliases.len() } {
+            let (range, other) = self.aliases[alias].clone();
+            if range.contains(&(index as u32)) {
+                self.replace(index - range.start as usize + other as usize, byte);
+            }
+        }
+    }
+
+    fn replace(&mut self, index: usize, byte: u8) {
+        let old = std::mem::replace(&mut self.storage[index], byte);
+        if old == byte {
+            return;
+        }
+        if let Some(journal) = &mut self.journal {
+            journal.push((index as u32, old));
+        }
+        if *self.marks(index) & mark::BLOCKS != 0 {
+            self.report_change(index);
+        }
+        if *self.marks(index) & mark::PAGE_TABLE != 0 {
+            (self.is_retranslated, self.disturbed) = (true, true);
+        }
+    }
+
+    pub(super) fn report_change(&mut self, index: usize) {
+        // Every block that holds the byte is about to go, and a byte that counts none is not reported twice.
+        *self.marks(index) &= !mark::BLOCKS;
+        self.changed.push(index as u32);
+        self.disturbed = true;
+    }
+
+    /// Forgets that these bytes have been rewritten.
+    pub(crate) fn forget_churn(&mut self, span: Range<usize>) {
+        let end = span.end.min(self.churn.len());
+        self.churn[span.start.min(end)..end].iter_mut().filter(|churn| **churn != 0).for_each(|churn| *churn = 0);
+    }
+
+    /// Whether a run of the storage can simply be overwritten: it has no marks, and no journal is kept.
+    #[inline(always)]
+    pub(crate) fn is_unmarked(&self, span: Range<usize>) -> bool {
+        let marks = &self.storage[self.map_offset + span.start..];
+        self.journal.is_none()
+            && match marks.first_chunk() {
+                Some(&short) if (1..=size_of::<u128>()).contains(&span.len()) => {
+                    u128::from_le_bytes(short) << (128 - 8 * span.len()) == 0
+                }
+                _ => marks[..span.len()].iter().fold(0, |all, mark| all | mark) == 0,
+            }
+    }
+
+    /// Whether a store at an index would touch a marked byte.
+    #[inline(always)]
+    pub(crate) fn is_marked(&self, index: u32, size: u32) -> bool {
+        let start = self.map_offset + index as usize;
+        match size {
+            1 | 2 | 4 | 8 => self.value_at(start, Width::of_bytes(size as u8)) != 0,
+            _ => self.storage[start..][..size as usize].iter().any(|&marks| marks != 0),
+        }
+    }
+
+    /// Reads at an index.
+    #[inline(always)]
+    pub(crate) fn load(&self, index: u32, width: Width) -> u64 {
+        self.value_at(index as usize, width)
+    }
+
+    /// Writes unmarked bytes at an index.
+    #[inline(always)]
+    pub(crate) fn store(&mut self, index: u32, width: Width, value: u64) {
+        let (start, size) = (index as usize, width as usize);
+        if let Some(bytes) = self.storage.get_mut(start..start + size) {
+            bytes.copy_from_slice(&value.to_le_bytes()[..size]);
+        }
+    }
+
+    #[inline(always)]
+    fn value_at(&self, index: usize, width: Width) -> u64 {
+        fn bytes<const N: usize>(storage: &[u8], index: usize) -> [u8; N] {
+            storage.get(index..index + N).and_then(|bytes| bytes.try_into().ok()).unwrap_or([0; N])
+        }
+        match width {
+            Width::Byte => u8::from_le_bytes(bytes(&self.storage, index)).into(),
+            Width::Word => u16::from_le_bytes(bytes(&self.storage, index)).into(),
+            Width::Dword => u32::from_le_bytes(bytes(&self.storage, index)).into(),
+            Width::Qword => u64::from_le_bytes(bytes(&self.storage, index)),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Watching bytes for change on behalf of what was derived from them: decoded blocks, and the TLB.
+//!
+//! Every write that changes a watched byte is noticed, whoever makes it, and the engine drops what depended on the
+//! byte before it runs another instruction.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::ram::{Memory, mark, new_identity};
+
+/// What one changing write adds to a byte's churn. Writing the same value adds 1, since it also takes the slow path.
+const CHURN_OF_CHANGE: u8 = 100;
+/// The churn from which an immediate or a displacement is read afresh each time its instruction runs.
+pub(crate) const VOLATILE_OPERAND: u8 = CHURN_OF_CHANGE;
+/// The churn from which any other byte of an instruction is compared afresh each time.
+pub(crate) const VOLATILE_OPCODE: u8 = 2 * CHURN_OF_CHANGE;
+
+impl Memory {
+    /// Writes a byte at a physical address for the guest, and notes how restless it is if it is code.
+    pub(crate) fn write_for_guest(&mut self, physical: u32, byte: u8) {
+        let Some(index) = self.index(physical) else { return };
+        let marks = *self.marks(index);
+        if marks & mark::BLOCKS != 0 && marks & mark::ROM == 0 {
+            if self.churn.is_empty() {
+                self.churn = vec![0; self.size() as usize];
+            }
+            let churn = &mut self.churn[index];
+            *churn = churn.saturating_add(if self.storage[index] == byte { 1 } else { CHURN_OF_CHANGE });
+            if *churn >= VOLATILE_OPCODE {
+                self.report_change(index);
+            }
+        }
+        self.overwrite(index, byte);
+    }
+
+    /// Sets bits in the low byte of a page table's entry, as the processor does. No translation changes.
+    pub(crate) fn mark_entry(&mut self, address: u32, bits: u8) {
+        let Some(index) = self.index(self.gated(address)) else { return };
+        let watched = *self.marks(index) & mark::PAGE_TABLE;
+        *self.marks(index) ^= watched;
+        self.overwrite(index, self.storage[index] | bits);
+        *self.marks(index) |= watched;
+    }
+
+    /// Watches an entry of a page table. Gives its index, unless it was watched already.
+    pub(crate) fn watch_entry(&mut self, address: u32, size: u32) -> Option<u32> {
+        let index = self.index(self.gated(address))?;
+        let marks = &mut self.storage[self.map_offset + index..][..size as usize];
+        let is_new = marks.iter().any(|marks| marks & mark::PAGE_TABLE == 0);
+        marks.iter_mut().for_each(|marks| *marks |= mark::PAGE_TABLE);
+        is_new.then_some(index as u32)
+    }
+
+    pub(crate) fn unwatch_entry(&mut self, index: u32, size: u32) {
+        let marks = &mut self.storage[self.map_offset + index as usize..][..size as usize];
+        marks.iter_mut().for_each(|marks| *marks &= !mark::PAGE_TABLE);
+    }
+
+    /// Counts one more block as holding these bytes.
+    pub(crate) fn mark_code(&mut self, span: Range<usize>) {
+        for marks in &mut self.storage[self.map_offset..][span] {
+            *marks += u8::from(*marks & mark::BLOCKS != mark::BLOCKS);
+        }
+    }
+
+    /// Counts one block fewer as holding these bytes.
+    pub(crate) fn unmark_code(&mut self, span: Range<usize>) {
+        for marks in &mut self.storage[self.map_offset..][span] {
+            *marks -= u8::from(!matches!(*marks & mark::BLOCKS, 0 | mark::BLOCKS));
+        }
+    }
+
+    /// Ends all watching by another engine, which will know from the new identity that its work is void.
+    pub(crate) fn adopt(&mut self) {
+        let watched = mark::BLOCKS | mark::PAGE_TABLE;
+        let marked = self.storage[self.map_offset..].iter_mut().filter(|marks| **marks & watched != 0);
+        marked.for_each(|marks| *marks &= !watched);
+        self.changed.clear();
+        self.set_paging(None);
+        (self.identity, self.journal) = (new_identity(), None);
+    }
+
+    /// The highest churn among these bytes.
+    pub(crate) fn churn(&self, span: Range<usize>) -> u8 {
+        self.churn.get(span).and_then(|churn| churn.iter().copied().max()).unwrap_or(0)
+    }
+
+    /// Whether every byte in the journal has its old value again.
+    pub(crate) fn is_restored(&self) -> bool {
+        let oldest: FxHashMap<u32, u8> = self.journal.iter().flatten().rev().copied().collect();
+        oldest.into_iter().all(|(index, old)| self.storage[index as usize] == old)
+    }
+}

@@ -1,0 +1,170 @@
+//! The thresholds.
+
+use std::time::Duration;
+
+use crate::Compilation;
+
+/// How often a block runs before it is offered to the compiler, and then between offers.
+const HEAT: u32 = 200;
+const RETRY: u32 = 100;
+/// A block joins a region that is growing past it if it has run this fraction as often as the root.
+const WARM_SHARE: u32 = 64;
+/// The cycles in a trace, for each run that makes a block hot.
+const TRACE_LENGTH: i64 = 150;
+/// With no thread, compiling may take this fraction of the run's time, and whatever compiled code has saved.
+const INLINE_SHARE: u32 = 16;
+const SAVED_PER_INSTRUCTION: Duration = Duration::from_nanos(2);
+/// How often a link is taken before the code around it is first looked at again.
+const FIRST_COUNTDOWN: i32 = 100_000;
+/// A quick region is optimised once so many runs have ended in it, and one more for so many of its instructions.
+const LEAST_SAMPLES: usize = 3;
+const INSTRUCTIONS_A_SAMPLE: usize = 12;
+/// So many accesses may fail a region's assumptions before it is made again with fewer.
+const MOST_MISSES: u32 = 8;
+/// A region that is overwritten within so many cycles for each of its instructions was not worth compiling.
+const PAYBACK: u64 = 10_000;
+const MOST_DOUBLINGS: u8 = 10;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Policy {
+    heat: u32,
+}
+
+/// What compiling has cost and gained so far.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    /// The real time since the engine was made.
+    pub elapsed: Duration,
+    pub compile_time: Duration,
+    pub compiled_instructions: u64,
+}
+
+impl Policy {
+    pub fn new(compilation: Compilation) -> Option<Self> {
+        match compilation {
+            Compilation::Never => None,
+            Compilation::Background => Some(Self { heat: HEAT }),
+            Compilation::Blocking { heat } => Some(Self { heat }),
+        }
+    }
+
+    /// Whether every block is compiled before it runs. Then nothing is ever traced.
+    pub fn is_eager(self) -> bool {
+        self.heat == 0
+    }
+
+    /// Whether a block is hot, and after how many runs to ask again. `wasted` counts the regions near it that were
+    /// overwritten before they had paid their way.
+    pub fn judge(self, runs: u32, wasted: u8) -> (bool, u32) {
+        let heat = self.heat.saturating_mul(1 << wasted.min(MOST_DOUBLINGS));
+        if runs <= heat { (false, heat.saturating_add(1)) } else { (true, runs.saturating_add(RETRY.min(heat))) }
+    }
+
+    /// Whether a block may join the region of a root that has run so often.
+    pub fn is_warm(runs: u32, root_runs: u32) -> bool {
+        runs >= root_runs / WARM_SHARE
+    }
+
+    pub fn trace_length(self) -> i64 {
+        TRACE_LENGTH * i64::from(self.heat)
+    }
+
+    /// Whether a guest that has no second core can afford to wait for another region.
+    pub fn can_wait(effort: Effort) -> bool {
+        let saved =
+            Duration::from_nanos(effort.compiled_instructions.saturating_mul(SAVED_PER_INSTRUCTION.as_nanos() as u64));
+        effort.compile_time <= effort.elapsed / INLINE_SHARE + saved
+    }
+}
+
+/// What has been seen of one region.
+#[derive(Default)]
+pub(crate) struct Record {
+    /// In instructions.
+    size: usize,
+    /// The count of cycles at which it was planned.
+    born: u64,
+    samples: usize,
+    /// How often it has outlived a region that was meant to replace it.
+    postponements: u8,
+    misses: u32,
+}
+
+impl Record {
+    pub fn new(size: usize, cycles: u64) -> Self {
+        Self { size, born: cycles, ..Self::default() }
+    }
+
+    /// Notes that a run has ended in the region, and says whether it is now worth optimising.
+    pub fn sample(&mut self) -> bool {
+        self.samples = self.samples.saturating_add(1);
+        self.samples >= (LEAST_SAMPLES + self.size / INSTRUCTIONS_A_SAMPLE) << self.postponements
+    }
+
+    /// Makes it wait twice as long before it is next worth optimising.
+    pub fn postpone(&mut self) {
+        (self.samples, self.postponements) = (0, (self.postponements + 1).min(16));
+    }
+
+    /// Notes an access that it was not compiled for, and says whether it should be made again.
+    pub fn miss(&mut self) -> bool {
+        self.misses += 1;
+        self.misses >= MOST_MISSES
+    }
+
+    /// Whether compiling it was a waste, if it is overwritten at this count of cycles.
+    pub fn was_wasted(&self, cycles: u64) -> bool {
+        cycles.wrapping_sub(self.born) < PAYBACK * self.size as u64
+    }
+}
+
+/// Each look at a link's surroundings that leaves it hot makes the next one wait four times as long.
+pub(crate) fn countdown(recompilations: u8) -> i32 {
+    FIRST_COUNTDOWN << (2 * recompilations.min(7))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const POLICY: Policy = Policy { heat: HEAT };
+
+    #[test]
+    fn a_block_is_offered_once_it_is_hot_and_then_now_and_again() {
+        assert_eq!(POLICY.judge(1, 0), (false, HEAT + 1));
+        assert_eq!(POLICY.judge(HEAT + 1, 0), (true, HEAT + 1 + RETRY));
+    }
+
+    #[test]
+    fn wasted_compiling_makes_nearby_code_wait_longer_but_not_for_ever() {
+        assert_eq!(POLICY.judge(HEAT + 1, 2), (false, 4 * HEAT + 1));
+        assert!(POLICY.judge(HEAT << 11, u8::MAX).0);
+        let record = Record::new(100, 500);
+        assert!(record.was_wasted(600) && !record.was_wasted(500 + 100 * PAYBACK));
+    }
+
+    #[test]
+    fn a_guest_with_one_core_waits_only_for_a_share_of_the_time_and_what_it_has_saved() {
+        let millis = Duration::from_millis;
+        let effort = Effort { elapsed: millis(160), compile_time: millis(9), compiled_instructions: 0 };
+        assert!(Policy::can_wait(effort));
+        assert!(!Policy::can_wait(Effort { compile_time: millis(11), ..effort }));
+        assert!(Policy::can_wait(Effort { compile_time: millis(11), compiled_instructions: 1_000_000, ..effort }));
+    }
+
+    #[test]
+    fn a_larger_region_must_earn_more_and_twice_as_much_after_each_postponement() {
+        let samples_needed = |record: &mut Record| (1..).find(|_| record.sample()).unwrap();
+        assert_eq!(samples_needed(&mut Record::new(1, 0)), LEAST_SAMPLES);
+        let mut large = Record::new(10 * INSTRUCTIONS_A_SAMPLE, 0);
+        assert_eq!(samples_needed(&mut large), LEAST_SAMPLES + 10);
+        large.postpone();
+        assert_eq!(samples_needed(&mut large), 2 * (LEAST_SAMPLES + 10));
+    }
+
+    #[test]
+    fn a_countdown_grows_without_overflow() {
+        assert_eq!(countdown(1), 4 * countdown(0));
+        assert!(countdown(u8::MAX) > countdown(6));
+    }
+}
