@@ -1,4 +1,4 @@
-//! Runs single instructions that were recorded from a real 8086 and a real 286, in both engines.
+//! Runs single instructions that were recorded from a real 8086 and a real 286, in the interpreter and through each back end.
 //!
 //! `JITDOS_CPU_VECTORS` names a folder whose `8086` and `80286` hold the SingleStepTests suites.
 
@@ -11,7 +11,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use jitdos_jit::{Bus, Compilation, Cpu, Engine, Exit, FpuMode, Io, Model, Options, SegOff, Width};
+use jitdos_jit::{
+    BackendChoice, Bus, Compilation, Cpu, Engine, Exit, FpuMode, Io, Model, Options, SegOff, Stats, Width,
+};
 use moo::{REGISTERS, Vector};
 use serde_json::Value;
 
@@ -124,10 +126,10 @@ fn differences(engine: &mut Engine, vector: &Vector, defined_flags: u16) -> Vec<
 struct Tally {
     passed: usize,
     failed: usize,
-    /// Vectors whose instruction ran in compiled code.
+    /// Vectors of which every instruction ran in compiled code.
     compiled: usize,
-    /// Vectors whose instruction lies past the first megabyte, where nothing is compiled.
-    high: usize,
+    /// Vectors that raise an exception, which only the interpreter does.
+    faults: usize,
 }
 
 fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally) {
@@ -137,10 +139,12 @@ fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally)
     engine.memory_mut().set_a20(options.model == Model::I286);
     let failed_before = tally.failed;
     for vector in moo::read(path) {
-        let compiled_before = engine.stats().compiled_instructions;
+        let (before, last_fault) = (engine.stats(), engine.cpu().last_fault());
         let found = differences(&mut engine, &vector, defined_flags(metadata, file));
-        tally.compiled += usize::from(engine.stats().compiled_instructions > compiled_before);
-        tally.high += usize::from(pc(&vector.before).linear() >= 1 << 20);
+        let (after, has_faulted) = (engine.stats(), engine.cpu().last_fault() != last_fault);
+        let interpreted = |stats: Stats| stats.instructions - stats.compiled_instructions;
+        tally.compiled += usize::from(interpreted(after) == interpreted(before) && !has_faulted);
+        tally.faults += usize::from(has_faulted);
         *if found.is_empty() { &mut tally.passed } else { &mut tally.failed } += 1;
         if !found.is_empty() && tally.failed - failed_before <= FAILURES_SHOWN {
             println!("{file} #{} {:02X?} {}: {}", vector.index, vector.bytes, vector.name, found.join("; "));
@@ -154,7 +158,7 @@ fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally)
     assert_eq!(engine.take_warning(), None);
 }
 
-fn run_suite(suite: &str, model: Model, compilation: Compilation) -> Tally {
+fn run_suite(suite: &str, model: Model, compilation: Compilation, backend: BackendChoice) -> Tally {
     let root = env::var_os("JITDOS_CPU_VECTORS").expect("JITDOS_CPU_VECTORS should name the folder of vectors");
     let folder = Path::new(&root).join(suite);
     let entries = fs::read_dir(&folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
@@ -165,11 +169,13 @@ fn run_suite(suite: &str, model: Model, compilation: Compilation) -> Tally {
     let metadata = serde_json::from_slice(&fs::read(folder.join("metadata.json")).unwrap()).unwrap();
 
     let mut options = Options::default();
-    (options.model, options.fpu, options.compilation) = (model, FpuMode::None, compilation);
+    (options.model, options.fpu, options.compilation, options.backend) = (model, FpuMode::None, compilation, backend);
     let mut tally = Tally::default();
     files.iter().for_each(|path| run_file(path, &options, &metadata, &mut tally));
     let Tally { passed, failed, compiled, .. } = tally;
-    println!("{suite}, {compilation:?}: {passed} passed, {failed} failed, {compiled} ran in compiled code");
+    println!(
+        "{suite}, {compilation:?}, {backend:?}: {passed} passed, {failed} failed, {compiled} ran in compiled code"
+    );
     assert!(passed > 0 && failed == 0);
     tally
 }
@@ -177,32 +183,34 @@ fn run_suite(suite: &str, model: Model, compilation: Compilation) -> Tally {
 #[test]
 #[ignore = "needs JITDOS_CPU_VECTORS"]
 fn the_interpreter_matches_a_real_8086() {
-    run_suite("8086", Model::I8086, Compilation::Never);
+    run_suite("8086", Model::I8086, Compilation::Never, BackendChoice::default());
 }
 
 #[test]
 #[ignore = "needs JITDOS_CPU_VECTORS"]
 fn the_interpreter_matches_a_real_286() {
-    run_suite("80286", Model::I286, Compilation::Never);
+    run_suite("80286", Model::I286, Compilation::Never, BackendChoice::default());
 }
 
-/// Compiled code leaves some instructions to the interpreter, such as those that fault, but they must be few.
+/// Compiled code leaves a few more to the interpreter, such as a store into the instruction itself.
 #[cfg(feature = "native")]
-fn run_suite_compiled(suite: &str, model: Model) {
-    let tally = run_suite(suite, model, Compilation::Blocking { heat: 0 });
-    assert!(tally.compiled > (tally.passed - tally.high) * 95 / 100);
-}
-
-#[test]
-#[cfg(feature = "native")]
-#[ignore = "needs JITDOS_CPU_VECTORS"]
-fn compiled_code_matches_a_real_8086() {
-    run_suite_compiled("8086", Model::I8086);
+fn run_suites_through(backend: BackendChoice) {
+    for (suite, model) in [("8086", Model::I8086), ("80286", Model::I286)] {
+        let tally = run_suite(suite, model, Compilation::Blocking { heat: 0 }, backend);
+        assert!(tally.compiled > (tally.passed - tally.faults) * 97 / 100);
+    }
 }
 
 #[test]
 #[cfg(feature = "native")]
 #[ignore = "needs JITDOS_CPU_VECTORS"]
-fn compiled_code_matches_a_real_286() {
-    run_suite_compiled("80286", Model::I286);
+fn cranelifts_code_matches_the_real_chips() {
+    run_suites_through(BackendChoice::Cranelift);
+}
+
+#[test]
+#[cfg(all(feature = "native", target_arch = "x86_64", unix))]
+#[ignore = "needs JITDOS_CPU_VECTORS"]
+fn the_baseline_back_ends_code_matches_the_real_chips() {
+    run_suites_through(BackendChoice::Baseline);
 }

@@ -101,8 +101,14 @@ enum Cpu {
     I286,
     #[serde(rename = "386")]
     I386,
+    #[serde(rename = "486")]
+    I486,
+    #[serde(rename = "586")]
+    I586,
     #[serde(rename = "686")]
     I686,
+    #[serde(rename = "pentium4")]
+    Pentium4,
 }
 
 #[derive(Deserialize)]

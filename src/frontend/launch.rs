@@ -315,7 +315,10 @@ impl<'a> Launcher<'a> {
             Cpu::I186 => Model::I186,
             Cpu::I286 => Model::I286,
             Cpu::I386 => Model::I386,
+            Cpu::I486 => Model::I486,
+            Cpu::I586 => Model::I586,
             Cpu::I686 => Model::I686,
+            Cpu::Pentium4 => Model::Pentium4,
         };
         engine.fpu = match self.options.pc.fpu {
             Fpu::Auto => FpuMode::Auto,

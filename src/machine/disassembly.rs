@@ -3,7 +3,7 @@
 use std::fmt;
 
 use iced_x86::{CpuidFeature, Decoder, DecoderOptions, Formatter, Instruction, NasmFormatter};
-use jitdos_jit::{Memory, SERVICE_OPCODE, SegOff};
+use jitdos_jit::{CodeAddress, Engine, Memory, SERVICE_OPCODE, SegOff};
 
 use crate::bios::rom;
 
@@ -39,8 +39,13 @@ impl Disassembler {
         self.of(fetch(memory, place), place)
     }
 
+    pub(crate) fn code_at(&mut self, engine: &Engine, place: CodeAddress) -> Disassembly {
+        self.of(fetch_code(engine, place), place)
+    }
+
     /// The instruction that `bytes` start with, as it would be at `place`.
-    pub(crate) fn of(&mut self, bytes: [u8; LONGEST_INSTRUCTION], place: SegOff) -> Disassembly {
+    pub(crate) fn of(&mut self, bytes: [u8; LONGEST_INSTRUCTION], place: impl Into<CodeAddress>) -> Disassembly {
+        let place = place.into();
         if bytes.starts_with(&SERVICE_OPCODE) && rom::SERVICE_AREA.contains(&place.linear()) {
             return Disassembly {
                 bytes: bytes[..rom::TRAP_LENGTH.into()].into(),
@@ -55,9 +60,9 @@ impl Disassembler {
 }
 
 /// "MMX" or "SSE", if the instruction at `place` belongs to either.
-pub(super) fn vector_extension(memory: &Memory, place: SegOff) -> Option<&'static str> {
+pub(super) fn vector_extension(engine: &Engine, place: CodeAddress) -> Option<&'static str> {
     use CpuidFeature::{MMX, SSE, SSE2, SSE3, SSE4_1, SSE4_2, SSSE3};
-    instruction(memory, place).cpuid_features().iter().find_map(|feature| match feature {
+    decode(&fetch_code(engine, place), place).cpuid_features().iter().find_map(|feature| match feature {
         MMX => Some("MMX"),
         SSE | SSE2 | SSE3 | SSSE3 | SSE4_1 | SSE4_2 => Some("SSE"),
         _ => None,
@@ -66,13 +71,21 @@ pub(super) fn vector_extension(memory: &Memory, place: SegOff) -> Option<&'stati
 
 /// The instruction at `place`, to reason about.
 pub(super) fn instruction(memory: &Memory, place: SegOff) -> Instruction {
-    decode(&fetch(memory, place), place)
+    decode(&fetch(memory, place), place.into())
 }
 
 fn fetch(memory: &Memory, place: SegOff) -> [u8; LONGEST_INSTRUCTION] {
     std::array::from_fn(|index| memory.read_u8(place.plus(index as u16).linear()))
 }
 
-fn decode(bytes: &[u8], place: SegOff) -> Instruction {
-    Decoder::with_ip(16, bytes, place.offset.into(), DecoderOptions::NO_INVALID_CHECK).decode()
+/// A page that is not present reads as ones.
+fn fetch_code(engine: &Engine, place: CodeAddress) -> [u8; LONGEST_INSTRUCTION] {
+    let (cpu, memory) = (engine.cpu(), engine.memory());
+    let address = |index: usize| cpu.translate(memory, place.plus(index as u32).linear());
+    std::array::from_fn(|index| address(index).map_or(u8::MAX, |address| memory.read_u8(address)))
+}
+
+fn decode(bytes: &[u8], place: CodeAddress) -> Instruction {
+    Decoder::with_ip(if place.wide { 32 } else { 16 }, bytes, place.offset.into(), DecoderOptions::NO_INVALID_CHECK)
+        .decode()
 }

@@ -140,6 +140,7 @@ impl Machine {
         }
         match exit {
             Exit::ProtectedMode => Some(self.finish(End::Fault(Cause::protected_mode(self.engine.cpu())))),
+            Exit::Shutdown => Some(self.finish(End::Fault(Cause::triple_fault(self.engine.cpu())))),
             Exit::Breakpoint => Some(Status::Breakpoint),
             _ => spin.and_then(|spin| self.pass_time(event.min(spin.until), slice.until, Some(spin))),
         }
@@ -152,7 +153,7 @@ impl Machine {
                 self.board.devices.request = None;
                 let cycles = self.engine.cycles();
                 let (cpu, memory) = self.engine.parts();
-                cpu.set_flags(0);
+                cpu.reset();
                 self.board.after_reset(cpu, memory, cycles);
             }
             None => {}

@@ -62,7 +62,7 @@ fn a_wrong_option_has_status_2() {
         ("--speed quick", "mips"),
         ("--cycles 0", "--cycles"),
         ("--seconds soon", "--seconds"),
-        ("--cpu 486", "686"),
+        ("--cpu 786", "686"),
         ("--drive DD=.", "--drive"),
         ("--headless --window", "cannot be used with"),
     ];

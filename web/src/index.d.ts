@@ -28,7 +28,7 @@ export interface Setup {
   cdroms?: NamedFile[];
   /** The default is `"auto"`. */
   speed?: Speed;
-  cpu?: "8086" | "186" | "286" | "386" | "686";
+  cpu?: "8086" | "186" | "286" | "386" | "486" | "586" | "686" | "pentium4";
   fpu?: "auto" | "exact" | "fast" | "none";
   entry?: "dosbox" | "msdos" | "freedos";
   env?: Record<string, string>;

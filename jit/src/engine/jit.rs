@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{core::Core, regions::Regions, worker::Worker};
 use crate::{
-    Bus, Options, Platform, Seg,
+    BackendChoice, Bus, Options, Platform, Seg,
     backend::Code,
     blocks::{Block, BlockId, RegionId, Site},
     context::{Context, hint},
@@ -44,6 +44,7 @@ struct Trace {
 
 pub(super) struct Jit {
     policy: Policy,
+    can_optimise: bool,
     pub regions: Regions,
     worker: Worker,
     trampoline: Option<Arc<Code>>,
@@ -72,6 +73,7 @@ impl Jit {
     pub fn new(options: Options) -> Option<Self> {
         Some(Self {
             policy: Policy::new(options.compilation)?,
+            can_optimise: options.backend != BackendChoice::Baseline,
             regions: Regions::default(),
             trampoline: None,
             hottest: None,
@@ -288,7 +290,7 @@ impl Jit {
         }
         let id = self.regions.reserve(blocks, &mut core.cache, &mut core.runtime);
         let mut plan = Plan::new(id, blocks, root.surroundings, &core.cache, &mut core.runtime.context);
-        plan.is_optimised = optimises;
+        plan.is_optimised = optimises && self.can_optimise;
         self.worker.submit(plan)?;
         self.collect(core)
     }

@@ -2,7 +2,7 @@
 
 use super::{bulk, interpreter::Interpreter};
 use crate::{
-    Bus, Flag, Reg,
+    Flag, Reg,
     context::Context,
     decode::{Insn, Op, Repeat},
     semantics::{emit::Flow, string, system},
@@ -23,7 +23,7 @@ fn is_finished(context: &Context, insn: &Insn) -> bool {
 /// Does those of the next `most` elements that need no care. Says how many, and whether that ends the instruction.
 #[cfg(feature = "native")]
 #[inline(always)]
-pub(crate) fn repeat_in_bulk(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> (u32, bool) {
+pub(crate) fn repeat_in_bulk(context: &mut Context, bus: &mut dyn crate::Bus, insn: &Insn, most: u32) -> (u32, bool) {
     let (mut total, mut is_over) = (0, count(context, insn) == 0);
     while !is_over {
         match bulk::many(context, bus, insn, most - total) {

@@ -318,7 +318,9 @@ impl Translator<'_> {
             this.store_at(pointer.host, pointer.distance as usize, value);
             None
         };
-        let Some((is_device, physical)) = pointer.device else { return drop(to_ram(self)) };
+        let Some((is_device, physical)) = pointer.device else {
+            return self.store_at(pointer.host, pointer.distance as usize, value);
+        };
         let to_queue = |this: &mut Self| {
             let queued = this.read_runtime(at!(queued), Dword);
             let (skip, wide) = (this.unsigned(queued, Qword), this.unsigned(value, Dword));

@@ -1,8 +1,8 @@
 //! Interrupts, exceptions, HLT, the trap flag, budgets and breakpoints.
 
-use jitdos_jit::{Exit, Flag, Model};
+use jitdos_jit::{Exit, Flag, Model, Options};
 
-use crate::rig::{ORIGIN, Rig};
+use crate::rig::{ENGINES, MODELS, ORIGIN, Rig, code};
 
 #[test]
 fn an_interrupt_waits_for_the_instruction_after_sti() {
@@ -87,8 +87,12 @@ fn a_breakpoint_stops_a_loop_that_is_already_hot() {
 }
 
 #[test]
-fn entering_protected_mode_ends_the_run_at_the_instruction() {
-    for mut rig in Rig::each(Model::I386, "40 0F 22 C0 ; inc ax; mov cr0, eax") {
+fn an_embedder_can_have_protected_mode_end_the_run_at_the_instruction() {
+    for &compilation in ENGINES {
+        let mut options = Options::default();
+        (options.compilation, options.real_mode_only) = (compilation, true);
+        let mut rig = Rig::with_options(options);
+        rig.load(&code("40 0F 22 C0 ; inc ax; mov cr0, eax"));
         assert_eq!((rig.run_for(100), rig.cpu().pc()), (Exit::ProtectedMode, ORIGIN.plus(1)));
     }
 }

@@ -70,6 +70,10 @@ impl Rig {
     pub fn new(model: Model, fpu: FpuMode, compilation: Compilation) -> Self {
         let mut options = Options::default();
         (options.model, options.fpu, options.compilation) = (model, fpu, compilation);
+        Self::with_options(options)
+    }
+
+    pub fn with_options(options: Options) -> Self {
         let mut engine = Engine::new(options);
         let (cpu, memory) = engine.parts();
         for vector in 0..256 {

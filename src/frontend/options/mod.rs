@@ -100,7 +100,7 @@ pub(super) struct ProgramOptions {
 #[derive(Debug, Args)]
 pub(super) struct PcOptions {
     /// The processor; the older ones keep their own quirks
-    #[arg(long, value_name = "MODEL", default_value = "686")]
+    #[arg(long, value_name = "MODEL", default_value = "pentium4")]
     pub(super) cpu: Cpu,
     /// The x87: auto uses doubles until the program needs all 80 bits
     #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
@@ -295,8 +295,14 @@ pub(super) enum Cpu {
     I286,
     #[value(name = "386", alias = "80386")]
     I386,
+    #[value(name = "486", alias = "80486")]
+    I486,
+    #[value(name = "586", alias = "pentium")]
+    I586,
     #[value(name = "686")]
     I686,
+    #[value(alias = "p4")]
+    Pentium4,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

@@ -130,9 +130,9 @@ pub(super) fn store_table<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
     let Table { base, limit } = if insn.detail == 0 { e.cpu().gdt() } else { e.cpu().idt() };
     // The 286 has 24 bits of base, and stores ones for the rest.
     let base = if e.model() == Model::I286 { base | 0xFF00_0000 } else { base };
-    let (offset, seg) = (e.offset(insn), insn.address.seg);
-    let further = e.add(offset, 2);
-    let parts = (e.pointer(seg, offset, Word, Intent::Write)?, e.pointer(seg, further, Dword, Intent::Write)?);
+    let offset = e.offset(insn);
+    let whole = e.check(insn.address.seg, offset, Word.bytes() + Dword.bytes(), Intent::Write)?;
+    let parts = (e.part(whole, 0, Word), e.part(whole, Word.bytes(), Dword));
     e.store(parts.0, Int::constant(Word, limit.into()));
     e.store(parts.1, Int::dword(base));
     Ok(())
