@@ -35,11 +35,7 @@ impl Disassembler {
         Self(formatter)
     }
 
-    pub(crate) fn at(&mut self, memory: &Memory, place: SegOff) -> Disassembly {
-        self.of(fetch(memory, place), place)
-    }
-
-    pub(crate) fn code_at(&mut self, engine: &Engine, place: CodeAddress) -> Disassembly {
+    pub(crate) fn at(&mut self, engine: &Engine, place: CodeAddress) -> Disassembly {
         self.of(fetch_code(engine, place), place)
     }
 

@@ -83,7 +83,7 @@ impl Cause {
     pub(super) fn explain(self, engine: &Engine) -> Fault {
         let Self { reason, place } = self;
         let better = (reason == INVALID_OPCODE).then(|| why_invalid(engine, place)).flatten();
-        Fault { reason: better.unwrap_or(reason), place, instruction: Disassembler::new().code_at(engine, place) }
+        Fault { reason: better.unwrap_or(reason), place, instruction: Disassembler::new().at(engine, place) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use jitdos_jit::{Exit, Flag, Model, Options};
 
-use crate::rig::{ENGINES, MODELS, ORIGIN, Rig, code};
+use crate::rig::{ENGINES, ORIGIN, Rig, code};
 
 #[test]
 fn an_interrupt_waits_for_the_instruction_after_sti() {
