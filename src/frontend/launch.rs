@@ -70,7 +70,8 @@ pub(super) struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     pub(super) fn new(options: &'a Options) -> Result<Self, Ending> {
         let program = &options.program;
-        let mounts = Mounts::new(&options.dos.drive, options.dos.read_only).map_err(Ending::failed)?;
+        let mut mounts = Mounts::new(&options.dos.drive, options.dos.read_only).map_err(Ending::failed)?;
+        mounts.cd_count = program.cdrom.len();
         let source = if let Some(typed) = program.command.first() {
             match mounts.find_program(Path::new(typed), &options.dos).map_err(Ending::failed)? {
                 Some(path) if derived::is_origin(&path) => Source::Derived(path),
@@ -216,6 +217,9 @@ impl<'a> Launcher<'a> {
                 .command_tail(self.options.program.command.get(1..).unwrap_or_default(), self.options.dos.code_page)
         };
         let arguments = self.options.program.args.clone().unwrap_or_else(typed);
+        let name = self.options.program.command.first().map(|name| name.to_string_lossy());
+        let on_cd = name.filter(|name| matches!(self.source, Source::Shell) && self.mounts.is_on_cd(name));
+        let arguments = on_cd.map_or(arguments.clone(), |name| format!("/C {name} {arguments}").trim_end().into());
         Ok(Guest::Program(program.with_arguments(&arguments)))
     }
 

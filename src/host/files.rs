@@ -75,6 +75,10 @@ pub trait Files: Send {
     fn folder_stamp(&self, _folder: &Path) -> Option<u64> {
         None
     }
+    /// The name of the volume, by which games know their disc. DOS shows eleven characters of it.
+    fn label(&self) -> Option<String> {
+        None
+    }
     /// Describes a file or folder.
     fn metadata(&self, path: &Path) -> io::Result<Metadata>;
     /// Opens a file, never a folder.

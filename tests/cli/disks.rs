@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 
-use crate::rig::{Folder, JITDOS, finish};
+use crate::iso;
+use crate::rig::{Folder, HELLO, JITDOS, finish};
 
 /// Writes this sector to the next one, on the drive that it came from.
 const COPY_SELF: &[u8] = b"\xB8\x01\x03\xBB\x00\x7C\xB9\x02\x00\xCD\x13";
@@ -79,4 +80,16 @@ fn a_dos_program_can_write_com1_to_a_file() {
     let folder = Folder::with(&[("a.com", b"\xBA\xF8\x03\xB0!\xEE\xC3")]);
     folder.run("--serial log a.com").gives(0, "");
     assert_eq!(folder.text("log"), "!");
+}
+
+#[test]
+fn a_cd_is_d_wherever_the_program_is_and_can_hold_the_program() {
+    let mut cd = iso::cd(0, &[0; 512]);
+    let name = cd.windows(10).position(|bytes| bytes == b"README.TXT").unwrap();
+    cd[name..][..10].copy_from_slice(b"README.COM");
+    cd[22 * iso::SECTOR..][..HELLO.len()].copy_from_slice(HELLO);
+    let folder = Folder::with(&[("cd.iso", &cd), ("run.bat", b"@d:\\data\\readme"), ("c/empty", b"")]);
+    for program in ["d:data\\readme", "run.bat"] {
+        folder.run(&format!("--drive C=c --cdrom cd.iso {program}")).gives(7, "Hello");
+    }
 }

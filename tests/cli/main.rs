@@ -10,6 +10,8 @@ mod drives;
 #[cfg(unix)]
 mod endings;
 mod gdb;
+#[path = "../support/iso.rs"]
+mod iso;
 #[cfg(unix)]
 mod pipes;
 mod rig;

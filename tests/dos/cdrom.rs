@@ -54,3 +54,11 @@ fn the_driver_tells_where_the_disc_ends() {
     pc.int(0x2F, &[(Ax, 0x1510), (Bx, BUFFER), (Cx, DRIVE)]);
     assert_eq!((pc.read(ROOM.plus(3), 2), pc.read(block, 6)), (&[0, 1][..], &[0x0A, 1, 1, 25, 2, 0][..]));
 }
+
+#[test]
+fn a_game_finds_the_discs_label() {
+    let mut pc = with_cd();
+    pc.write(ROOM, b"D:\\*.*\0");
+    pc.int(0x21, &[(Ax, 0x4E00), (Cx, 8), (Dx, BUFFER)]);
+    assert_eq!(pc.read(SegOff::new(SEGMENT, 0x9E), 11), b"TEST_DIS.C\0");
+}

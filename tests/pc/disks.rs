@@ -75,7 +75,7 @@ impl Image for Vast {
         buffer.fill(0);
         match offset {
             0 => buffer[..512].copy_from_slice(&numbered(1)),
-            512 => return Err(io::Error::other("scratched")),
+            1024 => return Err(io::Error::other("scratched")),
             _ => {}
         }
         Ok(())
@@ -88,7 +88,7 @@ fn a_large_image_is_read_only_where_the_guest_asks_and_its_errors_are_told() {
     let disk = config.disks.insert(Disk::new(Vast(read.clone())).unwrap()).unwrap();
     let mut pc = Pc { machine: Machine::new(config) };
     pc.machine.boot_from(disk).unwrap();
-    assert_eq!([(1 << 31) - 1, 1].map(|first| by_number(&mut pc, 0x42, 0x80, first, 1)), [0, 0x10]);
+    assert_eq!([(1 << 31) - 1, 2].map(|first| by_number(&mut pc, 0x42, 0x80, first, 1)), [0, 0x10]);
     assert_eq!(pc.machine.take_warnings(), ["cannot read a disk image: scratched"]);
     assert!(read.load(Relaxed) < 8192);
 }
@@ -136,9 +136,11 @@ fn an_image_that_disagrees_with_its_own_tables_is_refused_with_both_sizes() {
     let fat = |sectors| {
         let mut image = numbered(sectors);
         image[11..28].copy_from_slice(&[0, 2, 1, 1, 0, 2, 0xE0, 0, 0x40, 0x0B, 0xF0, 9, 0, 18, 0, 2, 0]);
+        image[512..515].copy_from_slice(&[0xF0, 0xFF, 0xFF]);
         image
     };
     assert_eq!(sizes(fat(2000)), (1_024_000, 1_474_560));
+    assert_eq!([1440, 5760].map(fat).map(sizes), [(737_280, 1_474_560), (2_949_120, 1_474_560)]);
     assert_eq!(sizes(fat(2881)), (1_475_072, 1_474_560));
     assert_eq!(sizes(partitioned(600, [3, 17, 9], 679)), (600 * 512, 680 * 512));
     assert_eq!(sizes(iso::cd(0, &numbered(4))[..40_000].to_vec()), (40_000, 25 * 2048));
@@ -152,4 +154,10 @@ fn what_cannot_boot_is_refused_for_its_own_reason() {
     assert_eq!(boot_error(vec![0; 5 << 20]), BootError::HardDiskSignature(5 << 20));
     assert_eq!(boot_error([&b"QFI\xFB"[..], &[0; 1020]].concat()), BootError::NotRaw("a QCOW image"));
     assert_eq!(boot_error(Vec::new()), BootError::Size(0));
+}
+
+#[test]
+fn a_small_image_of_no_usual_size_boots_with_a_warning() {
+    let warnings = [2000, 2048].map(|sectors| booted(vec![numbered(sectors)]).0.machine.take_warnings().concat());
+    assert!(warnings[0].contains("1024000 bytes") && warnings[0].contains("truncated") && warnings[1].is_empty());
 }

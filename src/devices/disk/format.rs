@@ -146,6 +146,16 @@ pub(crate) fn is_plainly_disk(image: &dyn Image) -> bool {
         || !is_exe && if size > LARGEST_COM { is_signed || has_shape } else { is_signed && has_shape }
 }
 
+/// What to say of a hard disk that may have been meant for a floppy, since nothing in it tells.
+pub(super) fn doubt(image: &dyn Image) -> Option<String> {
+    let (size, first) = (image.size(), peek::<SECTOR>(image, 0).ok()?);
+    let is_round = size.is_multiple_of(1 << 20) || size.is_multiple_of(Geometry::native(0).size());
+    let is_bare = first.ends_with(&layout::SIGNATURE) && layout::partitions(&first).is_empty();
+    (size < LARGEST_FLOPPY && !is_round && is_bare).then(|| {
+        format!("an image of {size} bytes is taken for a hard disk; if it is a floppy, it is truncated or too large")
+    })
+}
+
 pub(super) fn identify(image: &dyn Image) -> Result<(Medium, Geometry), BootError> {
     let (size, first) = (image.size(), peek::<SECTOR>(image, 0)?);
     let at_least = |needed, what| if size < needed { Err(BootError::Truncated { size, needed, what }) } else { Ok(()) };
@@ -158,7 +168,14 @@ pub(super) fn identify(image: &dyn Image) -> Result<(Medium, Geometry), BootErro
     }
     let end_of_partitions = layout::partitions(&first).iter().map(|partition| partition.end * SECTOR as u64).max();
     // Floppies with a table of one partition, or a parameter block that is only for show, are common.
-    if let Some(geometry) = Geometry::of_floppy(size) {
+    let has_fat = matches!(peek(image, SECTOR as u64)?, [0xF0..=0xFF, 0xFF, 0xFF]);
+    let fits = |geometry: &Geometry| {
+        let volume = layout::volume(&first).filter(|volume| has_fat && Geometry::of_floppy(volume.size).is_some());
+        volume.is_none_or(|volume| {
+            volume.size <= size && (volume.heads, volume.sectors) == (geometry.heads, geometry.sectors)
+        })
+    };
+    if let Some(geometry) = Geometry::of_floppy(size).filter(fits) {
         return Ok((Medium::Floppy, geometry));
     }
     refuse_container(&first)?;

@@ -60,8 +60,9 @@ impl Disk {
     pub fn new(image: impl Image + 'static) -> Result<Self, BootError> {
         let (medium, geometry) = format::identify(&image)?;
         let size = if medium == Medium::Floppy { geometry.size() } else { image.size() };
+        let warning = format::doubt(&image).filter(|_| medium == Medium::HardDisk);
         let (image, written, whole) = (Arc::new(image), BTreeMap::new(), OnceLock::new());
-        Ok(Self { medium, geometry, size, image, written, whole, warning: None })
+        Ok(Self { medium, geometry, size, image, written, whole, warning })
     }
 
     /// As [`Self::new`], for an image that must be a CD-ROM.

@@ -10,7 +10,8 @@ use jiff::civil::DateTime;
 use crate::devices::disk::{CD_SECTOR, FIRST_DESCRIPTOR, dword_at};
 use crate::host::{Access, File, FileTime, Files, Image, Metadata};
 
-/// Where the volume descriptor has the root's record.
+/// Where the volume descriptor has its name, and the root's record.
+const LABEL: std::ops::Range<usize> = 40..72;
 const ROOT: usize = 156;
 // Offsets in a directory record.
 const ATTRIBUTE_SECTORS: usize = 1;
@@ -142,6 +143,14 @@ fn refused<T>() -> io::Result<T> {
 impl Files for Volume {
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
         Ok(self.listing(&self.find(folder)?)?.iter().map(|(name, _)| name.into()).collect())
+    }
+
+    fn folder_stamp(&self, _: &Path) -> Option<u64> {
+        Some(0)
+    }
+
+    fn label(&self) -> Option<String> {
+        Some(String::from_utf8_lossy(self.descriptor(0).ok()?[LABEL].trim_ascii_end()).into())
     }
 
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {

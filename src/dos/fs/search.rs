@@ -78,6 +78,10 @@ impl Searches {
             let device = Found { name, attributes: DEVICE, size: 0, modified: FileTime::EPOCH, place: pattern.clone() };
             return Ok((device, Cursor::default()));
         }
+        if let Some(name) = fs.label(pattern.path.drive).filter(|_| wanted & !(ARCHIVE | READ_ONLY) == VOLUME) {
+            let label = Found { name, attributes: VOLUME, size: 0, modified: FileTime::EPOCH, place: pattern.clone() };
+            return Ok((label, Cursor::default()));
+        }
         self.begun = self.begun.wrapping_add(1).max(1);
         self.recent.push_front((self.begun, fs.matches(pattern, wanted)?));
         let first = self.next(fs, Cursor { search: self.begun, index: 0 });
@@ -109,6 +113,12 @@ impl Searches {
 }
 
 impl FileSystem {
+    /// The name of a drive's volume. Only a CD has one.
+    pub(in crate::dos) fn label(&mut self, drive: u8) -> Option<Name> {
+        let label = self.drive(drive).ok()?.files.label().filter(|label| !label.is_empty())?;
+        Some(Name(std::array::from_fn(|index| label.as_bytes().get(index).map_or(b' ', u8::to_ascii_uppercase))))
+    }
+
     /// Every match at once. Files that are hidden, system or folders match only if `wanted` has those bits.
     pub(in crate::dos) fn find_all(&mut self, pattern: &Place, wanted: u8) -> DosResult<Vec<Found>> {
         let matches = self.matches(pattern, wanted)?;
@@ -129,7 +139,6 @@ impl FileSystem {
         let mut folder = Place { path: pattern.path.parent(), host: pattern.host.clone(), found: None, given: None };
         let mut names = Vec::new();
         match pattern.name() {
-            // No drive has a label.
             _ if wanted & !(ARCHIVE | READ_ONLY) == VOLUME => {}
             Some(name) if name.is_wild() => {
                 let dots = [Name::DOT, Name::DOT_DOT].into_iter().filter(|_| folder.name().is_some());

@@ -98,7 +98,9 @@ impl Dos {
             _ => return Err(DosError::InvalidDrive.into()),
         };
         let (letter, serial) = (char::from(b'A' + drive), serial_number(drive));
-        self.say(call, format!("\r\n Volume in drive {letter} has no label").as_bytes());
+        let label =
+            self.fs.label(drive).map_or(b"has no label".to_vec(), |name| [b"is ", name.0.trim_ascii_end()].concat());
+        self.say(call, &[format!("\r\n Volume in drive {letter} ").as_bytes(), &label].concat());
         self.say(call, format!(" Volume Serial Number is {:04X}-{:04X}", serial >> 16, serial & 0xFFFF).as_bytes());
         Ok(())
     }

@@ -25,9 +25,16 @@ impl Mounts {
         let path = options.env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
         match self.names(options.code_page).find_program(name, path.map_or("C:\\", |(_, path)| path)) {
             Some((letter, inside)) => Ok(Some(self.folders[&letter].0.join(inside))),
-            None if Names::is_shell(name) => Ok(None),
+            None if Names::is_shell(name) || self.is_on_cd(name) => Ok(None),
             None => Err(missing),
         }
+    }
+
+    /// Whether a DOS path is on a CD-ROM, where only the shell can find a program.
+    pub(in crate::frontend) fn is_on_cd(&self, name: &str) -> bool {
+        self.free_letters()
+            .take(self.cd_count)
+            .any(|letter| name.to_ascii_uppercase().starts_with(&format!("{letter}:")))
     }
 }
 

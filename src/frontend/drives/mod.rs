@@ -44,12 +44,14 @@ pub(crate) enum DriveError {
 pub(crate) struct Mounts {
     folders: BTreeMap<char, (PathBuf, Folder)>,
     read_only: bool,
+    /// How many of the free letters DOS will give to CD-ROMs.
+    pub(crate) cd_count: usize,
 }
 
 impl Mounts {
     /// Opens the given folders, and the current directory as C: unless that letter is among them.
     pub(crate) fn new(drives: &[(char, PathBuf)], read_only: bool) -> Result<Self, DriveError> {
-        let mut mounts = Self { folders: BTreeMap::new(), read_only };
+        let mut mounts = Self { folders: BTreeMap::new(), read_only, cd_count: 0 };
         for (letter, path) in drives {
             mounts.mount(letter.to_ascii_uppercase(), path)?;
         }
@@ -116,6 +118,10 @@ impl Mounts {
         holders.min_by_key(|(letter, inside)| (is_too_deep(inside), *letter != 'C'))
     }
 
+    fn free_letters(&self) -> impl Iterator<Item = char> {
+        ('D'..='Y').filter(|letter| !self.folders.contains_key(letter))
+    }
+
     fn mount(&mut self, letter: char, path: &Path) -> Result<(), DriveError> {
         let open = || Ok((path.canonicalize()?, Folder::open(path, self.read_only)?));
         let mounted = open().map_err(|source| DriveError::Mount { letter, path: path.to_owned(), source })?;
@@ -128,7 +134,7 @@ impl Mounts {
         if let Some((letter, inside)) = self.holder(file).filter(|(_, inside)| !is_too_deep(inside)) {
             return Ok((letter, inside.to_owned()));
         }
-        let free = ('D'..='Y').find(|letter| !self.folders.contains_key(letter));
+        let free = self.free_letters().nth(self.cd_count);
         let ((letter, folder), name) =
             free.zip(file.parent()).zip(file.file_name()).ok_or_else(|| DriveError::NoLetter(file.to_owned()))?;
         self.mount(letter, folder)?;
