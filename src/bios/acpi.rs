@@ -83,7 +83,7 @@ fn definitions(has_serial: bool, has_floppy: bool) -> Vec<u8> {
         window(1, 3, 0, 0x0CF7),
         window(1, 3, 0x0D00, 0xFFFF),
         window(0, 1, 0xA_0000, 0xB_FFFF),
-        window(0, 1, 0x4000_0000, 0xFEBF_FFFF),
+        window(0, 1, Memory::FRAME_BUFFER, 0xFEBF_FFFF),
     ];
     let bridge = device(b"PCI0", 0x0A03, &windows, &on_bus.concat());
     let soft_off = named(b"_S5_", &counted(PACKAGE, &[4, 0, 0, 0, 0]));

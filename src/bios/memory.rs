@@ -47,7 +47,7 @@ pub(super) fn install(memory: &mut Memory) {
 }
 
 fn extended_size(is_booted: bool, memory: &Memory) -> u32 {
-    if is_booted { (memory.bytes().len() as u32).saturating_sub(MIB) } else { 0 }
+    if is_booted { memory.size() - MIB } else { 0 }
 }
 
 /// Function 88h.
@@ -79,7 +79,6 @@ pub(super) fn two_sizes(is_booted: bool, call: &mut Call) -> Result<(), u8> {
 pub(super) fn map(call: &mut Call) -> Result<(), u8> {
     let ranges =
         [(0, 0xA_0000, USABLE), (0xF_0000, 0x1_0000, RESERVED), (MIB, extended_size(true, call.memory), USABLE)];
-    let ranges = &ranges[..if ranges[2].1 == 0 { 2 } else { 3 }];
     let index = call.cpu.reg(Reg::Bx) as usize;
     let is_asked_well = call.cpu.reg(Reg::Dx) == MAP_SIGNATURE && u32::from(call.cpu.cx()) >= MAP_ENTRY_LENGTH;
     let &(start, length, kind) = ranges.get(index).filter(|_| is_asked_well).ok_or(NO_SUCH_FUNCTION)?;
@@ -102,8 +101,10 @@ pub(super) fn move_block(call: &mut Call) -> Result<(), u8> {
     let mut block = vec![0; usize::from(call.cpu.cx()) * 2];
     let a20 = call.memory.a20();
     call.memory.set_a20(true);
-    call.memory.read(from, &mut block);
-    call.memory.write(to, &block);
+    call.memory.unpaged(|memory| {
+        memory.read(from, &mut block);
+        memory.write(to, &block);
+    });
     call.memory.set_a20(a20);
     call.set_zero(true);
     call.cpu.set_ah(0);

@@ -22,6 +22,7 @@ pub(crate) mod video;
 use self::delay::Delay;
 use self::disk::Boot;
 use self::keyboard::Layout;
+pub(crate) use self::start::expects_reset;
 use self::system::System;
 use crate::devices::{FLOPPY_IRQ, IDE_IRQS, KEYBOARD_IRQ, TIMER_IRQ};
 use crate::service::{Call, Outcome};

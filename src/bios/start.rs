@@ -11,7 +11,8 @@ use crate::devices::cmos::SHUTDOWN_CODE;
 use crate::devices::disk::{BootError, DiskId, Medium};
 use crate::devices::power::Request;
 use crate::devices::uart::Uart;
-use crate::devices::{FLOPPY_IRQ, IDE_IRQS, TIMER_IRQ};
+use crate::clock::Time;
+use crate::devices::{Devices, FLOPPY_IRQ, IDE_IRQS, TIMER_IRQ};
 use crate::service::{Call, Outcome};
 
 const DATA_AREA_LENGTH: usize = 0x101;
@@ -91,12 +92,12 @@ pub(super) fn ask_for_reset(call: &mut Call) -> Outcome {
 }
 
 /// Whether a program has said in the CMOS that it means to reset the CPU, which is how a 286 leaves protected mode.
-pub(crate) fn expects_reset(call: &mut Call) -> bool {
-    matches!(call.devices.rtc.read(SHUTDOWN_CODE, call.now), 0x05 | 0x0A..=0x0C)
+pub(crate) fn expects_reset(devices: &mut Devices, now: Time) -> bool {
+    matches!(devices.rtc.read(SHUTDOWN_CODE, now), 0x05 | 0x0A..=0x0C)
 }
 
 fn resume(call: &mut Call) -> bool {
-    if !expects_reset(call) {
+    if !expects_reset(call.devices, call.now) {
         return false;
     }
     let code = call.devices.rtc.read(SHUTDOWN_CODE, call.now);

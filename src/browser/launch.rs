@@ -94,6 +94,7 @@ impl Launcher {
             ..Config::default()
         };
         (config.engine.model, config.engine.fpu) = (setup.cpu, setup.fpu);
+        config.engine.memory = setup.memory.unwrap_or(64).clamp(2, 1024) << 20;
         config.engine.compilation = if setup.interp { Compilation::Never } else { Compilation::Background };
         let mut dos = dos::Options {
             environment: setup.env.clone().into_iter().collect(),

@@ -24,6 +24,8 @@ pub(super) struct Setup {
     pub(super) speed: Speed,
     #[serde(with = "Cpu")]
     pub(super) cpu: Model,
+    /// In MiB.
+    pub(super) memory: Option<u32>,
     #[serde(with = "Fpu")]
     pub(super) fpu: FpuMode,
     pub(super) entry: System,

@@ -106,7 +106,7 @@ impl Devices {
     /// Makes the controllers and the CMOS agree with the disks that are in the drives.
     pub(crate) fn set_up(&mut self, has_fpu: bool, memory: &Memory) {
         self.ide = [0, 1].map(|channel| ide::Channel::new(self.disks.on_channel(channel)));
-        cmos::fill(&mut self.rtc.ram, memory.bytes().len() as u32, has_fpu, &self.disks);
+        cmos::fill(&mut self.rtc.ram, memory.size(), has_fpu, &self.disks);
     }
 
     /// Puts the motherboard's chips back as the BIOS leaves them.

@@ -3,6 +3,8 @@
 //! Each function is its 256 bytes, and a mask of the bits that can be written. The IDE bus master follows its base
 //! address register. The frame buffer stays where the BIOS has put it.
 
+use jitdos_jit::Memory;
+
 pub(super) const ADDRESS: u16 = 0xCF8;
 const ADDRESS_ENABLED: u32 = 1 << 31;
 const ADDRESS_BITS: u32 = 0x80FF_FFFC;
@@ -23,8 +25,6 @@ const INTEL: u32 = 0x8086;
 /// The place of the IDE function in `Pci::functions`.
 const IDE: usize = 2;
 const BUS_MASTER_PORTS: u32 = 0xC000;
-const FRAME_BUFFER: u32 = 0x4000_0000;
-const FRAME_BUFFER_SIZE: u32 = 16 << 20;
 
 struct Function {
     /// The bus, then five bits of device and three of function.
@@ -74,8 +74,8 @@ impl Pci {
                 // The identity that systems know as a plain VGA with a frame buffer, which can be prefetched.
                 Function::new(2, 0, 0x1111_1234, 0x03_0000).with(
                     BASE_ADDRESS_0,
-                    FRAME_BUFFER | 8,
-                    !(FRAME_BUFFER_SIZE - 1),
+                    Memory::FRAME_BUFFER | 8,
+                    !(Memory::FRAME_BUFFER_SIZE - 1),
                 ),
             ];
         Self { address: 0, functions: Box::new(functions) }

@@ -162,6 +162,10 @@ impl Pic {
         self.controller(irq >= 8).requested &= !(1 << (irq % 8));
     }
 
+    pub(crate) fn has_bios_vectors(&self) -> bool {
+        self.master.vector_base == 0x08
+    }
+
     pub(crate) fn unmask(&mut self, irq: u8) {
         self.controller(irq >= 8).mask &= !(1 << (irq % 8));
     }

@@ -324,6 +324,7 @@ impl<'a> Launcher<'a> {
             Cpu::I686 => Model::I686,
             Cpu::Pentium4 => Model::Pentium4,
         };
+        engine.memory = self.options.pc.memory << 20;
         engine.fpu = match self.options.pc.fpu {
             Fpu::Auto => FpuMode::Auto,
             Fpu::Exact => FpuMode::Exact,

@@ -12,7 +12,7 @@ use super::fault::{self, Cause};
 use super::idle::Polls;
 use super::typing::Typist;
 use crate::bios::mouse::Mouse;
-use crate::bios::{Bios, keyboard, rom, video};
+use crate::bios::{self, Bios, keyboard, rom, video};
 use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
 use crate::devices::disk::{BootError, DiskId};
 use crate::devices::uart::Uart;
@@ -148,6 +148,11 @@ impl Board {
         Ok(())
     }
 
+    /// Whether a system has said that it resets the CPU on purpose.
+    pub(super) fn expects_reset(&mut self, now: Time) -> bool {
+        bios::expects_reset(&mut self.devices, now)
+    }
+
     /// Does what follows a reset of the CPU.
     pub(super) fn after_reset(&mut self, cpu: &mut Cpu, memory: &mut Memory, cycles: u64) {
         self.wait = None;
@@ -166,7 +171,7 @@ impl Board {
     /// Brings the devices up to `now` before a run of the engine, and gives the time at which that run must end.
     pub(super) fn prepare(&mut self, now: Time, memory: &mut Memory) -> Time {
         if self.devices.deadline() <= now {
-            self.devices.advance(now, memory);
+            memory.unpaged(|memory| self.devices.advance(now, memory));
         }
         self.is_interrupting = self.devices.pic.is_pending();
         self.deadline = self.devices.deadline();
@@ -186,7 +191,7 @@ impl Board {
     fn catch_up(&mut self, io: &mut Io) -> Time {
         let now = self.clock.time(io.cycles);
         if now >= self.deadline {
-            self.devices.advance(now, io.memory);
+            io.memory.unpaged(|memory| self.devices.advance(now, memory));
         }
         now
     }
@@ -248,7 +253,8 @@ impl Board {
     fn output_byte(&mut self, port: u16, value: u8, io: &mut Io) {
         if Vga::PORTS.contains(&port) {
             self.notices.need_screen();
-            self.devices.vga.output(port, value, self.clock.time(io.cycles), io.memory);
+            let now = self.clock.time(io.cycles);
+            io.memory.unpaged(|memory| self.devices.vga.output(port, value, now, memory));
             self.wait_for_vga(io);
         } else {
             self.output_other(port, value, io);
@@ -258,7 +264,7 @@ impl Board {
     #[inline(never)]
     fn output_other(&mut self, port: u16, value: u8, io: &mut Io) {
         let now = self.catch_up(io);
-        self.devices.output(port, value, now, io.memory, &mut self.notices);
+        io.memory.unpaged(|memory| self.devices.output(port, value, now, memory, &mut self.notices));
         self.stop_if_plans_changed(io);
     }
 
@@ -279,7 +285,7 @@ impl Board {
     fn output_wide(&mut self, port: u16, width: Width, value: u32, io: &mut Io) {
         if Devices::is_wide(port, width) {
             let now = self.catch_up(io);
-            self.devices.output_wide(port, width, value, now, io.memory);
+            io.memory.unpaged(|memory| self.devices.output_wide(port, width, value, now, memory));
             return self.stop_if_plans_changed(io);
         }
         for (byte, value) in (0..width as u16).zip(value.to_le_bytes()) {

@@ -134,13 +134,17 @@ impl Machine {
         if stall > 0 {
             self.engine.skip(self.board.clock.cycles(self.now() + stall).saturating_sub(self.engine.cycles()));
         }
+        let is_meant = exit == Exit::Shutdown && self.board.expects_reset(now);
+        if is_meant {
+            self.board.devices.request = Some(Request::Reset);
+        }
         self.obey_request();
         if let Some(end) = self.board.end.take() {
             return Some(self.finish(end));
         }
         match exit {
             Exit::ProtectedMode => Some(self.finish(End::Fault(Cause::protected_mode(self.engine.cpu())))),
-            Exit::Shutdown => Some(self.finish(End::Fault(Cause::triple_fault(self.engine.cpu())))),
+            Exit::Shutdown if !is_meant => Some(self.finish(End::Fault(Cause::triple_fault(self.engine.cpu())))),
             Exit::Breakpoint => Some(Status::Breakpoint),
             _ => spin.and_then(|spin| self.pass_time(event.min(spin.until), slice.until, Some(spin))),
         }

@@ -66,7 +66,8 @@ impl Board {
     /// Passes on what has waited long enough, and gives the time at which to try again.
     pub(super) fn type_on(&mut self, now: Time, memory: &mut Memory) -> Time {
         if self.typist.is_busy() && self.typist.retry_at <= now {
-            let has_read_all = self.devices.keyboard.is_drained(now) && keyboard::peek(memory).is_none();
+            let is_buffered = self.has_data_area() && keyboard::peek(memory).is_some();
+            let has_read_all = self.devices.keyboard.is_drained(now) && !is_buffered;
             if self.typist.strokes.is_empty() && has_read_all {
                 self.typist.type_pasted();
             }
@@ -75,8 +76,14 @@ impl Board {
         if self.typist.is_busy() { self.typist.retry_at } else { NEVER }
     }
 
+    /// A system that has moved the IRQs away from the BIOS has its own use for the BIOS's memory.
+    fn has_data_area(&self) -> bool {
+        !self.has_rom && self.devices.pic.has_bios_vectors()
+    }
+
     pub(super) fn pass_strokes(&mut self, now: Time, memory: &mut Memory) {
         self.typist.retry_at = now + RETRY;
+        let has_data_area = self.has_data_area();
         let (keyboard, layout) = (&mut self.devices.keyboard, &mut self.bios.layout);
         keyboard.is_hurried = !self.typist.pasted.is_empty();
         while let Some(&stroke) = self.typist.strokes.front() {
@@ -88,6 +95,7 @@ impl Board {
                 // A game that is held would miss a tap that is shorter than its step.
                 Stroke::Release(key) if !self.habits.game.is_held_at_port() => keyboard.release(key, now),
                 Stroke::ReleaseAll => keyboard.release_all(now),
+                Stroke::Locks(_) if !has_data_area => {}
                 Stroke::Locks(locks) if keyboard.is_drained(now) => locks.apply(memory),
                 _ => break,
             }

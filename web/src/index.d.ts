@@ -29,6 +29,8 @@ export interface Setup {
   /** The default is `"auto"`. */
   speed?: Speed;
   cpu?: "8086" | "186" | "286" | "386" | "486" | "586" | "686" | "pentium4";
+  /** RAM in MiB, from 2 to 1024. The default is 64. */
+  memory?: number;
   fpu?: "auto" | "exact" | "fast" | "none";
   entry?: "dosbox" | "msdos" | "freedos";
   env?: Record<string, string>;

@@ -168,6 +168,20 @@ impl Memory {
         self.flat_limit = if paging.is_some() { 0 } else { self.unwrapped_end() - (LARGEST_ACCESS - 1) };
     }
 
+    /// Lets `access` use physical addresses, as a device does, even while the CPU has paging on.
+    #[inline]
+    pub fn unpaged<T>(&mut self, access: impl FnOnce(&mut Self) -> T) -> T {
+        let paging = self.paging;
+        if paging.is_some() {
+            self.set_paging(None);
+        }
+        let result = access(self);
+        if paging.is_some() {
+            self.set_paging(paging);
+        }
+        result
+    }
+
     pub(crate) fn is_paged(&self) -> bool {
         self.paging.is_some()
     }

@@ -102,6 +102,9 @@ pub(super) struct PcOptions {
     /// The processor; the older ones keep their own quirks
     #[arg(long, value_name = "MODEL", default_value = "pentium4")]
     pub(super) cpu: Cpu,
+    /// RAM in MiB; what is not touched costs nothing
+    #[arg(long, value_name = "N", default_value = "64", value_parser = value_parser!(u32).range(2..=1024))]
+    pub(super) memory: u32,
     /// The x87: auto uses doubles until the program needs all 80 bits
     #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
     pub(super) fpu: Fpu,

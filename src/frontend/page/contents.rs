@@ -147,6 +147,7 @@ fn settings(options: &Options) -> Result<Value, Ending> {
     Ok(json!({
         "speed": speed,
         "cpu": name(pc.cpu),
+        "memory": pc.memory,
         "fpu": name(pc.fpu),
         "entry": name(dos.entry),
         "env": dos.env.iter().cloned().collect::<Value>(),
