@@ -325,7 +325,12 @@ impl Board {
             self.polls.note(io);
         } else {
             self.polls.has_effect = true;
-            self.services_left = self.services_left.saturating_sub(1).saturating_sub(self.notices.take_work());
+            let work = self.notices.take_work();
+            self.services_left = self.services_left.saturating_sub(1).saturating_sub(work);
+            // This ends a probe for a spin, which would keep track of every byte of every read in a filter's loop.
+            if work > 0 {
+                io.stop();
+            }
         }
         match outcome {
             Outcome::Done | Outcome::Polled => {}

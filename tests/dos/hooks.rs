@@ -1,11 +1,11 @@
 //! The console seen from below: hooks on its interrupts, Ctrl-Break, ANSI.SYS and the screen.
 
-use jitdos::Status;
 use jitdos::jit::Reg::{Ax, Bx, Cx, Dx};
 use jitdos::jit::SegOff;
+use jitdos::{Config, Status};
 
 use crate::rig::{DATA, Dos, exits_with};
-use crate::support::SEGMENT;
+use crate::support::{Pc, SEGMENT};
 
 const HOOK: SegOff = SegOff::new(SEGMENT, 0x2000);
 
@@ -86,6 +86,17 @@ fn ansi_sys_is_installed_and_says_where_the_cursor_is() {
     dos.write(1, b"\x1B[=1h").unwrap();
     dos.call(0x440C, &[(Bx, 1), (Cx, 0x037F), (Dx, DATA.offset)]).unwrap();
     assert_eq!([14, 16].map(|offset| dos.word(DATA.plus(offset))), [40, 25]);
+}
+
+#[test]
+fn the_bell_rings() {
+    let mut config = Config::default();
+    config.sound = true;
+    let mut pc = Pc::with_config(config);
+    assert!(pc.machine.take_sound().is_none());
+    pc.int(0x21, &[(Ax, 0x0200), (Dx, 7)]);
+    pc.wait_ms(50);
+    assert!(pc.machine.take_sound().is_some());
 }
 
 #[test]

@@ -143,6 +143,17 @@ fn the_user_hears_of_each_name_that_is_cut_short() {
     assert_eq!(warnings.len(), 3);
 }
 
+#[test]
+fn a_name_from_a_prompt_keeps_its_length_and_a_short_one_that_was_asked_for_is_no_loss() {
+    let mut dos = with_arguments("homework_two homework", &[("homework_one.asm", b"")]);
+    dos.open("homework_one.asm", 0).unwrap();
+    for name in ["homework_one.obj", "homework.lst"] {
+        dos.create(name).unwrap();
+        assert!(dos.drive.get(name).is_some());
+    }
+    assert_eq!(dos.pc.machine.take_warnings(), [""; 0]);
+}
+
 /// Counts the names that it lists.
 struct Counting(MemoryFiles, Arc<AtomicUsize>);
 

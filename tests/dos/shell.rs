@@ -152,7 +152,7 @@ fn a_program_can_change_the_shells_environment() {
 #[test]
 fn a_batch_file_finds_a_name_whether_it_is_utf_8_or_in_the_code_page() {
     let files: [(&str, &[u8]); 2] = [("café.txt", b"found "), ("old.bat", b"type caf\x82.txt")];
-    assert_eq!(run("rem ✓\ntype café.txt\nold", &files), (0, "found found ".into()));
+    assert_eq!(run("rem ✓\ntype\u{A0}café.txt\nold", &files), (0, "found found ".into()));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Long names that reach the 8.3 calls, where DOS would cut them short and say nothing.
 //!
-//! A tool names its output after its input, so a new file keeps a long name whose stem was on a command line. Any
-//! other is cut short as programs expect, and the user is told, since two such names can become one.
+//! A tool names its output after its input, so a new file keeps a long name whose stem was on a command line, or
+//! is that of a file that has been found by its long name. Any other is cut short as programs expect, and the user is told, since two such names can become one.
 
 use std::ffi::OsStr;
 
@@ -11,13 +11,17 @@ use crate::dos::error::DosResult;
 const MAX_TYPED: usize = 64;
 
 impl FileSystem {
-    /// Remembers the long names in a program's command tail.
-    pub(in crate::dos) fn note_typed(&mut self, tail: &[u8]) {
-        for word in tail.split(|byte| *byte <= b' ' || b",;=+@\"/\\:<>|".contains(byte)) {
-            if Name::is_too_long(word) && long_name::is_valid(word, self.code_page) {
-                self.typed.truncate(MAX_TYPED - 1);
-                self.typed.push_front(self.folded_stem(word));
-            }
+    /// Remembers the names in the command tail of the program that is to run.
+    pub(in crate::dos) fn note_tail(&mut self, tail: &[u8]) {
+        let words = tail.split(|byte| *byte <= b' ' || b",;=+@\"/\\:<>|".contains(byte));
+        self.tail_stems = words.clone().map(|word| self.folded_stem(word)).collect();
+        words.for_each(|word| self.note_typed(word));
+    }
+
+    pub(super) fn note_typed(&mut self, name: &[u8]) {
+        if Name::is_too_long(name) && long_name::is_valid(name, self.code_page) && !self.was_typed(name) {
+            self.typed.truncate(MAX_TYPED - 1);
+            self.typed.push_front(self.folded_stem(name));
         }
     }
 
@@ -73,6 +77,10 @@ impl FileSystem {
 
     fn typed_stem_cut_to(&self, name: Name) -> Option<String> {
         let short = Some(self.code_page.decode_all(name.stem()).to_lowercase()).filter(|_| name.stem().len() == 8)?;
-        self.typed.iter().find(|long| long.len() > short.len() && long.starts_with(&short)).cloned()
+        self.tail_stems
+            .iter()
+            .find(|long| long.starts_with(&short))
+            .filter(|_| !self.tail_stems.contains(&short))
+            .cloned()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use jiff::civil::{self, DateTime};
 
-use super::attribute::{ARCHIVE, DEVICE, READ_ONLY};
+use super::attribute::{ARCHIVE, READ_ONLY};
 use super::search::Cursor;
 use super::{Found, Target, serial_number};
 use crate::dos::Dos;
@@ -116,7 +116,8 @@ impl Dos {
     pub(super) fn get_file_information(&mut self, call: &mut Call) -> Reply {
         let (attributes, time, drive, size, identity) = match &self.file(call.memory, call.cpu.bx())?.target {
             Target::Disk(disk) => (disk.attributes, disk.modified()?, disk.drive, disk.size()?, disk.identity),
-            Target::Device(_) => (DEVICE, FileTime::EPOCH, 0, 0, 0),
+            // A redirected stream passes for a file, so its size must be left for a seek to find.
+            Target::Device(_) => return Err(DosError::InvalidFunction.into()),
         };
         let (links, mut record) = (1, record_start(attributes, windows_time(time)));
         let numbers = [serial_number(drive), 0, size, links, (identity >> 32) as u32, identity as u32];

@@ -152,6 +152,8 @@ pub(super) struct FileSystem {
     code_page: CodePage,
     /// The long stems that the user has typed most recently, in lower case.
     typed: VecDeque<String>,
+    /// Every stem in the running program's command tail.
+    tail_stems: Vec<String>,
     /// What the user has yet to be told.
     warnings: Vec<String>,
     /// Whether a drive has been used since the last [`Self::report`].
@@ -167,6 +169,7 @@ impl FileSystem {
             current_drive: BOOT_DRIVE,
             code_page,
             typed: VecDeque::new(),
+            tail_stems: Vec::new(),
             warnings: Vec::new(),
             was_used: false,
         };

@@ -96,6 +96,7 @@ impl FileSystem {
 
     fn step_short(&mut self, place: &mut Place, part: &[u8]) -> DosResult {
         if !Name::fits(part) && self.step_to_existing(place, part)? {
+            self.note_typed(part);
             return Ok(());
         }
         match Name::parse(part, self.code_page) {

@@ -10,6 +10,7 @@ use crate::service::Call;
 const FROM_START: u8 = 0;
 const FROM_HERE: u8 = 1;
 const FROM_END: u8 = 2;
+const LARGE_READ: usize = 512;
 
 impl Dos {
     pub(in crate::dos) fn read_file(&mut self, call: &mut Call) -> Reply {
@@ -18,6 +19,9 @@ impl Dos {
         let count = self.read_handle(call, call.cpu.bx(), &mut buffer[..call.cpu.cx().into()]);
         if let Ok(count) = count {
             call.store(call.cpu.ds_dx().linear(), &buffer[..count]);
+            if count >= LARGE_READ {
+                call.notices.note_work(1);
+            }
             self.examine_line_ends(call, &buffer[..count]);
             call.cpu.set_ax(count as u16);
         }

@@ -206,7 +206,7 @@ impl Dos {
         psp.make_current(memory);
         memory.write_far(CURRENT_DTA, SegOff::new(psp.0, psp::TAIL));
         self.lineage.push(psp);
-        self.fs.note_typed(&psp.tail(memory));
+        self.fs.note_tail(&psp.tail(memory));
 
         let (start, stack) = place(memory, &launch.image, psp, size);
         let bad_drives = launch.fcbs.map(|fcb| if self.fs.numbered_drive(fcb[0]).is_ok() { 0 } else { 0xFF });

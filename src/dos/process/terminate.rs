@@ -43,6 +43,7 @@ impl Dos {
         let parent = self.shells.parent_of(psp).unwrap_or(psp.parent(memory));
         self.last_ending = (ending, code);
         self.console.end_process();
+        self.fs.note_tail(b"");
         self.line_ends.conclude(code, self.generation, call.notices);
         let depth = self.lineage.iter().position(|&known| known == psp);
         // A shell makes itself its own parent, so as to outlive its own termination.

@@ -105,7 +105,8 @@ impl Dos {
         for line in text.split_inclusive(['\r', '\n']) {
             let word = split_word(line.trim_start().trim_start_matches('@').as_bytes(), b".").0.to_ascii_uppercase();
             let is_prose = matches!(&word[..], b"REM" | b"ECHO" | [b':', ..]);
-            for character in line.chars() {
+            // Commands that are pasted from a web page may have spaces that only look like spaces.
+            for character in line.chars().map(|character| if character == '\u{A0}' { ' ' } else { character }) {
                 let Some(byte) = self.code_page.encode(character) else {
                     if !is_prose {
                         let number = self.code_page.number();
