@@ -8,7 +8,7 @@ use super::pointing::Pointing;
 use super::system::{self, System};
 use super::{Bios, acpi, apm, data, keyboard, memory, pci, rom, time, video};
 use crate::devices::cmos::SHUTDOWN_CODE;
-use crate::devices::disk::{BootError, DiskId, Medium};
+use crate::devices::disk::{BootError, DiskId, Medium, SECTOR};
 use crate::devices::power::Request;
 use crate::devices::uart::Uart;
 use crate::clock::Time;
@@ -16,6 +16,8 @@ use crate::devices::{Devices, FLOPPY_IRQ, IDE_IRQS, TIMER_IRQ};
 use crate::service::{Call, Outcome};
 
 const DATA_AREA_LENGTH: usize = 0x101;
+/// Between the VGA's ROM and the BIOS.
+const ADAPTER_AREA: std::ops::Range<u32> = 0xC_8000..0xF_0000;
 
 impl Bios {
     /// Fills the ROM, the vectors and the data area, and leaves the CPU where it starts after a reset.
@@ -51,6 +53,10 @@ impl Bios {
     pub(crate) fn boot(&mut self, disk: DiskId, call: &mut Call) -> Result<(), BootError> {
         self.boot = Some(Boot::find(disk, &mut call.devices.disks)?);
         call.devices.uart.get_or_insert_with(Uart::new);
+        // A memory manager takes only what is empty. A lone sector is no system, and may count on finding RAM there.
+        if call.devices.disks[disk].image.size() > SECTOR as u64 {
+            call.memory.load_rom(ADAPTER_AREA.start, &vec![0xFF; ADAPTER_AREA.len()]);
+        }
         self.describe_hardware(call);
         self.load_system(call);
         Ok(())

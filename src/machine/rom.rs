@@ -39,6 +39,8 @@ impl Rom {
 
 pub(super) fn enter(call: &mut Call) {
     call.memory.set_a20(true);
+    // Nothing interrupts until the ROM has set the controllers up.
+    call.devices.pic.move_vectors(0x08, 0x70);
     call.cpu.set_flags(0);
     call.cpu.jump(RESET_ENTRY);
 }

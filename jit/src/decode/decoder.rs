@@ -34,11 +34,17 @@ impl Decoder {
             && Reader::new(&[first; MAX_LENGTH + 1], Pc::default(), 0).prefixes(self.model) != first
     }
 
+    /// A memory manager may show its virtual-8086 tasks a copy of the ROM in the ROM's place.
+    fn has_services(&self, at: Pc, physical: u32) -> bool {
+        let linear = (u32::from(at.selector()) << 4).wrapping_add(at.eip());
+        self.services.contains(&physical) || at.mode().has(Mode::VIRTUAL_8086) && self.services.contains(&linear)
+    }
+
     /// Decodes the instruction at the start of `bytes`, the first of which is at `at` and at `physical`.
     pub fn decode(&self, bytes: &Bytes, at: Pc, physical: u32) -> Insn {
         let (mut reader, mode) = (Reader::new(bytes, at, physical), at.mode());
         let opcode = reader.prefixes(self.model);
-        let row = if bytes.starts_with(&SERVICE_OPCODE) && self.services.contains(&physical) {
+        let row = if bytes.starts_with(&SERVICE_OPCODE) && self.has_services(at, physical) {
             table::SERVICE
         } else if self.model == Model::I8086 {
             table::on_8086(opcode, reader.field())

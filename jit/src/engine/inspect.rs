@@ -58,10 +58,10 @@ impl Engine {
 
     fn decode(&self, at: CodeAddress) -> Insn {
         let (cpu, memory) = (self.cpu(), self.memory());
-        let address = |index: usize| cpu.translate(memory, at.plus(index as u32).linear());
-        let bytes: Bytes = std::array::from_fn(|index| address(index).map_or(0, |address| memory.read_u8(address)));
+        let linear = |index: usize| at.plus(index as u32).linear();
+        let bytes: Bytes = std::array::from_fn(|index| memory.read_u8(linear(index)));
         let pc = Pc::new(at.offset, at.selector, cpu.mode.with(Mode::CODE_32, at.wide));
-        self.core.cache.decoder().decode(&bytes, pc, address(0).unwrap_or(0))
+        self.core.cache.decoder().decode(&bytes, pc, cpu.translate(memory, linear(0)).unwrap_or(0))
     }
 
     /// The blocks that took the most cycles first. It is empty unless [`Options::profile`](crate::Options) is set.

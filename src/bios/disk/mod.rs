@@ -26,6 +26,7 @@ const EQUIPMENT_DISKETTE_COUNT: u16 = 0x00C0;
 /// The data rate is 500 kbit/s, and the format is known.
 const MEDIA_ESTABLISHED: u8 = 0x17;
 
+const BOOT_SECTOR: std::ops::Range<u32> = 0x7C00..0x7E00;
 const NOT_READY: u8 = 0x80;
 /// The answers of function 15h: a floppy drive that cannot sense a change of disk, and a hard disk.
 const TYPE_FLOPPY: u8 = 0x01;
@@ -146,10 +147,11 @@ fn last_status(place: u32, memory: &Memory) -> Reply {
 }
 
 fn no_drive(is_booted: bool, call: &mut Call) -> Reply {
-    if is_booted {
-        call.notices.warn(format!("INT 13h was asked for drive {:02X}h, which has no disk", call.cpu.dl()));
-    } else {
+    // Systems try every drive, but a boot sector has usually forgotten which one it came from.
+    if !is_booted {
         call.unsupported("INT 13h on a folder's drive");
+    } else if BOOT_SECTOR.contains(&call.caller().linear()) {
+        call.notices.warn(format!("the boot sector asks for drive {:02X}h, which has no disk", call.cpu.dl()));
     }
     call.cpu.set_al(0);
     Err(if call.cpu.dl() < FIRST_HARD_DISK { NOT_READY } else { BAD_COMMAND })
