@@ -6,11 +6,14 @@ use super::Vga;
 use super::layout::{BANK_BYTES, GRAPHICS_WINDOW, Layout};
 use super::planes::VESA_BYTES;
 use super::scan::planar_dots;
+use crate::clock::{MILLISECOND, Time};
 
 /// Changing banks costs as much as about this many writes through the device window.
 const BANK_COPY_CYCLES: u64 = 2_000;
 /// How far hasty bank changes may outnumber the others before banks are no longer copied.
 const HASTY_CHANGES: u32 = 256;
+/// What the CPU is charged for moving video memory to the linear frame buffer.
+const SHARING_DELAY: Time = 2 * MILLISECOND;
 const MAX_WIDTH: usize = 1280;
 
 /// How a pixel is stored.
@@ -61,15 +64,29 @@ pub(crate) struct Extended {
     pub(crate) pitch: usize,
     /// The pixel and row that are shown at the top left.
     pub(crate) origin: (usize, usize),
+    /// Whether the program has asked for the linear frame buffer.
+    pub(crate) is_linear: bool,
     /// The cycle count at the last change of bank, and the lead that hasty changes have over the others.
     bank_changed: u64,
     hasty_changes: u32,
+    /// The cycle count when a bank was last selected, new or not.
+    bank_selected: u64,
 }
 
 impl Extended {
     pub(crate) fn new(width: usize, height: usize, depth: Depth) -> Self {
         let pitch = width * depth.stored_bits() / 8;
-        Self { width, height, depth, pitch, origin: (0, 0), bank_changed: 0, hasty_changes: 0 }
+        Self {
+            width,
+            height,
+            depth,
+            pitch,
+            origin: (0, 0),
+            is_linear: false,
+            bank_changed: 0,
+            hasty_changes: 0,
+            bank_selected: 0,
+        }
     }
 }
 
@@ -96,10 +113,15 @@ impl Vga {
         let Some(mode) = self.extended.as_mut().filter(|mode| bank < mode.depth.capacity() / BANK_BYTES) else {
             return bank == 0;
         };
+        let hasty = cycles.wrapping_sub(mode.bank_changed) < BANK_COPY_CYCLES;
         if changes && mode.hasty_changes < HASTY_CHANGES {
-            let hasty = cycles.wrapping_sub(mode.bank_changed) < BANK_COPY_CYCLES;
             mode.hasty_changes = if hasty { mode.hasty_changes + 1 } else { mode.hasty_changes.saturating_sub(4) };
             mode.bank_changed = cycles;
+        }
+        // Some programs select the same bank again for every pixel, and must not pay for that.
+        let is_restless = cycles.wrapping_sub(std::mem::replace(&mut mode.bank_selected, cycles)) < BANK_COPY_CYCLES;
+        if !changes && (mode.is_linear || !is_restless) {
+            self.planes.reconcile(memory);
         }
         self.map_bank(bank, memory);
         true
@@ -110,9 +132,13 @@ impl Vga {
         let Some(mode) = &self.extended else { return };
         let (layout, is_device) = match mode.depth {
             Depth::Planar => (Layout::Planar(bank), true),
-            _ => (Layout::Bank(bank), mode.hasty_changes >= HASTY_CHANGES),
+            _ => (Layout::Bank(bank), mode.hasty_changes >= HASTY_CHANGES && !mode.is_linear),
         };
         self.planes.map(GRAPHICS_WINDOW, layout, is_device, memory);
+        // With A20 open a program can reach the frame buffer, and some do so without asking.
+        if (mode.is_linear || memory.a20()) && self.planes.share(memory) {
+            self.delay += SHARING_DELAY;
+        }
     }
 
     /// Draws the rows of the picture that `pixels` holds, of which the first is `top`.

@@ -1,4 +1,4 @@
-//! The VGA, with a Super VGA's banked modes. This file is its ports; the others are the parts of the chip.
+//! The VGA, with a Super VGA's banked and linear modes. This file is its ports; the others are the parts of the chip.
 //!
 //! The picture comes from the registers and video memory alone. The card learns the time whenever it is accessed,
 //! and that time never goes back.
@@ -7,6 +7,7 @@ mod beam;
 mod capture;
 mod dac;
 mod extended;
+mod frame_buffer;
 mod layout;
 mod logic;
 pub(crate) mod planes;
@@ -139,6 +140,7 @@ impl Vga {
         if extended.is_some() {
             self.planes.extend();
             self.map_bank(0, memory);
+            self.planes.reconcile(memory);
         }
         self.remap(now, memory);
         self.restart_beam(now);

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use jitdos_jit::{Memory, Width};
 
+use super::frame_buffer::{FrameBuffer, overlap};
 use super::layout::Layout;
 pub(crate) use super::layout::{BANK_BYTES, COLOUR_WINDOW, GRAPHICS_WINDOW, MONOCHROME_WINDOW};
 use super::logic::{combine, passes_writes, select};
@@ -30,16 +31,11 @@ enum Route {
     Chained,
 }
 
-/// What two ranges have in common, counted from the start of each.
-#[inline]
-fn overlap(one: Range<usize>, other: Range<usize>) -> Option<(Range<usize>, Range<usize>)> {
-    let (from, to) = (one.start.max(other.start), one.end.min(other.end));
-    (from < to).then(|| (from - one.start..to - one.start, from - other.start..to - other.start))
-}
-
 pub(crate) struct Planes {
     /// Four bytes an address, one from each plane. The length is a power of two.
     bytes: Vec<u8>,
+    /// While there is one, it has video memory and `bytes` is stale. The window is then a bank, and RAM.
+    frame_buffer: Option<FrameBuffer>,
     window: Range<u32>,
     pub(super) layout: Layout,
     is_device: bool,
@@ -55,6 +51,7 @@ impl Planes {
     pub(super) fn new() -> Self {
         Self {
             bytes: vec![0; VGA_BYTES],
+            frame_buffer: None,
             window: COLOUR_WINDOW,
             layout: Layout::OddEven,
             is_device: false,
@@ -78,11 +75,13 @@ impl Planes {
         if (&window, layout, is_device) == (&self.window, self.layout, self.is_device) {
             return false;
         }
-        let was_device = self.device_window();
-        match (self.layout, self.ram(memory)) {
-            (old @ Layout::Bank(_), ram) => self.bytes[old.index(0)..][..ram.len()].copy_from_slice(ram),
-            (old, ram) => ram.iter().enumerate().for_each(|(offset, &byte)| self.bytes[old.index(offset)] = byte),
+        if let (Some(frame_buffer), Layout::Bank(bank), false) = (&mut self.frame_buffer, layout, is_device) {
+            frame_buffer.switch(bank, memory);
+            self.layout = layout;
+            return true;
         }
+        let was_device = self.device_window();
+        self.gather(memory);
         self.bias = (layout.index(0) / 4).wrapping_sub(window.start as usize);
         (self.window, self.layout, self.is_device) = (window, layout, is_device);
         if self.device_window() != was_device {
@@ -95,6 +94,30 @@ impl Planes {
             memory.write(self.window.start, &shown);
         }
         true
+    }
+
+    /// Brings `bytes` up to date.
+    fn gather(&mut self, memory: &mut Memory) {
+        match (self.frame_buffer.take(), self.layout, self.ram(memory)) {
+            (Some(frame_buffer), ..) => frame_buffer.give_up(&mut self.bytes, memory),
+            (_, old @ Layout::Bank(_), ram) => self.bytes[old.index(0)..][..ram.len()].copy_from_slice(ram),
+            (_, old, ram) => ram.iter().enumerate().for_each(|(offset, &byte)| self.bytes[old.index(offset)] = byte),
+        }
+    }
+
+    /// Moves video memory to the linear frame buffer if the window is a bank of RAM, and says whether it moved.
+    pub(super) fn share(&mut self, memory: &mut Memory) -> bool {
+        let (Layout::Bank(bank), false, None) = (self.layout, self.is_device, &self.frame_buffer) else { return false };
+        self.gather(memory);
+        self.frame_buffer = Some(FrameBuffer::take_over(&self.bytes, bank, memory));
+        true
+    }
+
+    /// Makes the window and the linear frame buffer agree.
+    pub(super) fn reconcile(&mut self, memory: &mut Memory) {
+        if let (Some(frame_buffer), Layout::Bank(bank)) = (&mut self.frame_buffer, self.layout) {
+            frame_buffer.switch(bank, memory);
+        }
     }
 
     /// Whether the window is where it would be put.
@@ -136,6 +159,9 @@ impl Planes {
 
     /// Zeroes the window and at least the first `length` bytes of video memory.
     pub(crate) fn clear(&mut self, length: usize, memory: &mut Memory) {
+        if let Some(frame_buffer) = &mut self.frame_buffer {
+            return frame_buffer.clear(memory);
+        }
         let length = length.clamp(VGA_BYTES, self.bytes.len());
         self.bytes[..length].fill(0);
         if !self.is_device {
@@ -175,6 +201,9 @@ impl Planes {
     /// Copies packed pixels from `start` on. Those past the end of video memory are zero.
     pub(crate) fn fetch_packed(&self, memory: &Memory, start: usize, row: &mut [u8]) {
         row.fill(0);
+        if let Some(frame_buffer) = &self.frame_buffer {
+            return frame_buffer.fetch(start, row, memory);
+        }
         for (base, source) in [(0, &self.bytes[..]), (self.layout.index(0), self.ram(memory))] {
             if let Some((in_row, in_source)) = overlap(start..start + row.len(), base..base + source.len()) {
                 row[in_row].copy_from_slice(&source[in_source]);
@@ -185,7 +214,9 @@ impl Planes {
     /// Stores packed pixels from `start` on, in whichever banks they are.
     #[inline]
     pub(crate) fn store_packed(&mut self, start: usize, row: &[u8], memory: &mut Memory) {
-        if let Some((in_row, in_bytes)) = overlap(start..start + row.len(), 0..self.bytes.len()) {
+        if let Some(frame_buffer) = &mut self.frame_buffer {
+            frame_buffer.store(start, row, memory);
+        } else if let Some((in_row, in_bytes)) = overlap(start..start + row.len(), 0..self.bytes.len()) {
             self.bytes[in_bytes].copy_from_slice(&row[in_row]);
         }
         if let (Layout::Bank(bank), false) = (self.layout, self.is_device)

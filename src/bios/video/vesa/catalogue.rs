@@ -31,6 +31,9 @@ pub(super) const ALIAS_DISTANCE: u16 = 0x98;
 /// In a mode's attributes.
 const COLOUR_WITH_BIOS_OUTPUT: u16 = 0x000F;
 const GRAPHICS: u16 = 0x0010;
+const HAS_FRAME_BUFFER: u16 = 0x0080;
+/// In a mode's number.
+const USE_FRAME_BUFFER: u16 = 0x4000;
 
 /// DOSBox's modes, under its numbers, and the rest of the standard's up to 1280x1024.
 #[rustfmt::skip]
@@ -66,9 +69,12 @@ const TEXT_MODES: [Mode; 5] = [
     modes::mode(0x74, Kind::Text, 132, 480, Font::Cga, 0x4000, Palette::Ega),
 ];
 
-pub(in crate::bios::video) fn find(number: u16) -> Option<Extended> {
-    let (_, width, height, depth) = MODES.into_iter().find(|mode| mode.0 == number)?;
-    Some(Extended::new(width, height, depth))
+/// The mode for a number and its flags. Sixteen-colour modes have no linear form.
+pub(in crate::bios::video) fn find(request: u16) -> Option<Extended> {
+    let (_, width, height, depth) = MODES.into_iter().find(|mode| mode.0 == request & MODE_NUMBER)?;
+    let mut mode = Extended::new(width, height, depth);
+    mode.is_linear = request & USE_FRAME_BUFFER != 0;
+    (!mode.is_linear || depth != Planar).then_some(mode)
 }
 
 pub(super) fn text_number(mode: &Mode) -> u16 {
@@ -81,7 +87,7 @@ pub(super) fn find_text(number: u16) -> Option<Mode> {
 
 pub(in crate::bios::video) fn number_of(mode: &Extended) -> Option<u16> {
     let is_it = |&(_, width, height, depth): &_| (width, height, depth) == (mode.width, mode.height, mode.depth);
-    MODES.into_iter().find(is_it).map(|mode| mode.0)
+    MODES.into_iter().find(is_it).map(|found| found.0 | if mode.is_linear { USE_FRAME_BUFFER } else { 0 })
 }
 
 pub(in crate::bios::video) fn install(memory: &mut Memory) {
@@ -151,9 +157,16 @@ fn describe(mode: Extended) -> Vec<u8> {
     };
     let spare_pages = (mode.depth.capacity() / (mode.pitch * mode.height).next_multiple_of(BANK_BYTES) - 1) as u8;
     let sizes = [mode.pitch, mode.width, mode.height];
-    let mut bytes = describe_layout(COLOUR_WITH_BIOS_OUTPUT | GRAPHICS, GRAPHICS_WINDOW, sizes);
+    let (linear, address) = if mode.depth == Planar { (0, 0) } else { (HAS_FRAME_BUFFER, Memory::FRAME_BUFFER) };
+    let mut bytes = describe_layout(COLOUR_WITH_BIOS_OUTPUT | GRAPHICS | linear, GRAPHICS_WINDOW, sizes);
     bytes.extend([8, font_of(&mode).height(), planes, bits, 1, model, 0, spare_pages, 1]);
     bytes.extend(fields);
+    bytes.push(0); // direct colours cannot be programmed
+    bytes.extend(address.to_le_bytes());
+    // Where the memory that is off the screen starts, and its size in KiB.
+    let shown = mode.pitch * mode.height;
+    bytes.extend((shown as u32).to_le_bytes());
+    bytes.extend((((mode.depth.capacity() - shown) / 1024) as u16).to_le_bytes());
     bytes
 }
 

@@ -1,4 +1,4 @@
-//! VESA BIOS Extensions 2.0 (function 4Fh), with one 64 KiB window and no linear frame buffer.
+//! VESA BIOS Extensions 2.0 (function 4Fh), with one 64 KiB window and a linear frame buffer.
 
 mod catalogue;
 
@@ -21,7 +21,6 @@ const WRONG_MODE: u16 = 0x034F;
 /// In BL, for the display start and the palette.
 const AT_RETRACE: u8 = 0x80;
 const KEEP_MEMORY: u16 = 0x8000;
-const LINEAR_FRAME_BUFFER: u16 = 0x4000;
 const MODE_NUMBER: u16 = 0x03FF;
 pub(super) const MAX_PITCH: usize = 0x4000;
 /// Why a call failed. The program is told so; the user is told only of what is missing.
@@ -89,7 +88,7 @@ fn set_mode(request: u16, call: &mut Call) -> Result<(), Failure> {
         modes::set(&mode, None, keep_memory, call);
         return Ok(());
     }
-    let extended = find(number).filter(|_| request & LINEAR_FRAME_BUFFER == 0).ok_or(Failure::Missing)?;
+    let extended = find(request).ok_or(Failure::Missing)?;
     let (kind, palette) =
         if extended.depth == Planar { (Kind::Planar, Palette::Ega) } else { (Kind::Chained, Palette::Vga) };
     let mode = Mode {
