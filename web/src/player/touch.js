@@ -26,7 +26,7 @@ const SHORTEST_TAP = 60;
  */
 export function touchControls(machine, keys = USUAL_TOUCH_KEYS) {
   const buttons = element("div", { class: "jitdos-touch jitdos-buttons" });
-  const chooser = element("select", { "aria-label": "Add or remove a button" }, element("option", { value: "" }, "＋"));
+  const chooser = element("select", { "aria-label": "Add or remove a button" }, element("option", { value: "" }, "+"));
   chooser.append(...[...SCAN_CODES.values()].map((code) => element("option", { value: `${code}` }, keyLabel(code))));
   buttons.append(chooser);
 
