@@ -1,16 +1,24 @@
 //! Runs single instructions that were recorded from a real 8086 and a real 286, in the interpreter and through each back end.
 //!
-//! `JITDOS_CPU_VECTORS` names a folder whose `8086` and `80286` hold the SingleStepTests suites.
+//! `JITDOS_CPU_VECTORS` names a folder whose `8086` and `80286` hold the SingleStepTests suites. Built for
+//! WebAssembly, a test cannot be given `--ignored`, so there these always run.
 
+#[cfg(target_arch = "wasm32")]
+#[macro_use]
+#[path = "../jit/tests/browser/mod.rs"]
+mod browser;
 #[path = "cpu_vectors/moo.rs"]
 mod moo;
 
 use std::{
     collections::BTreeMap,
-    env, fs,
     path::{Path, PathBuf},
 };
+#[cfg(not(target_arch = "wasm32"))]
+use std::{env, fs};
 
+#[cfg(target_arch = "wasm32")]
+use browser::{env, fs};
 use jitdos_jit::{
     BackendChoice, Bus, Compilation, Cpu, Engine, Exit, FpuMode, Io, Model, Options, SegOff, Stats, Width,
 };
@@ -159,7 +167,7 @@ fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally)
 }
 
 fn run_suite(suite: &str, model: Model, compilation: Compilation, backend: BackendChoice) -> Tally {
-    let root = env::var_os("JITDOS_CPU_VECTORS").expect("JITDOS_CPU_VECTORS should name the folder of vectors");
+    let root = env::var("JITDOS_CPU_VECTORS").expect("JITDOS_CPU_VECTORS should name the folder of vectors");
     let folder = Path::new(&root).join(suite);
     let entries = fs::read_dir(&folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
@@ -181,13 +189,13 @@ fn run_suite(suite: &str, model: Model, compilation: Compilation, backend: Backe
 }
 
 #[test]
-#[ignore = "needs JITDOS_CPU_VECTORS"]
+#[cfg_attr(not(target_arch = "wasm32"), ignore = "needs JITDOS_CPU_VECTORS")]
 fn the_interpreter_matches_a_real_8086() {
     run_suite("8086", Model::I8086, Compilation::Never, BackendChoice::default());
 }
 
 #[test]
-#[ignore = "needs JITDOS_CPU_VECTORS"]
+#[cfg_attr(not(target_arch = "wasm32"), ignore = "needs JITDOS_CPU_VECTORS")]
 fn the_interpreter_matches_a_real_286() {
     run_suite("80286", Model::I286, Compilation::Never, BackendChoice::default());
 }
@@ -203,14 +211,14 @@ fn run_suites_through(backend: BackendChoice) {
 
 #[test]
 #[cfg(feature = "native")]
-#[ignore = "needs JITDOS_CPU_VECTORS"]
+#[cfg_attr(not(target_arch = "wasm32"), ignore = "needs JITDOS_CPU_VECTORS")]
 fn cranelifts_code_matches_the_real_chips() {
     run_suites_through(BackendChoice::Cranelift);
 }
 
 #[test]
 #[cfg(all(feature = "native", target_arch = "x86_64", unix))]
-#[ignore = "needs JITDOS_CPU_VECTORS"]
+#[cfg_attr(not(target_arch = "wasm32"), ignore = "needs JITDOS_CPU_VECTORS")]
 fn the_baseline_back_ends_code_matches_the_real_chips() {
     run_suites_through(BackendChoice::Baseline);
 }

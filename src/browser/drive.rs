@@ -72,6 +72,10 @@ impl Files for Drive {
         self.files.list(folder)
     }
 
+    fn folder_stamp(&self, folder: &Path) -> Option<u64> {
+        self.files.folder_stamp(folder)
+    }
+
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
         self.files.metadata(path)
     }

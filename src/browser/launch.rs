@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
 
 use jitdos_jit::Compilation;
 
@@ -46,9 +47,11 @@ fn has_extension(file: &NamedFile, extension: &str) -> bool {
 
 impl Launcher {
     pub(super) fn new(setup: Setup) -> Result<Self, String> {
-        let main = match (&setup.program, &setup.boot, &setup.rom) {
-            (Some(file), None, None) | (None, Some(file), None) | (None, None, Some(file)) => file.clone(),
-            _ => return Err("a setup needs one of program, boot and rom".into()),
+        let shell = setup.shell.then(|| NamedFile { name: "COMMAND.COM".into(), bytes: Blob(Arc::default()) });
+        let main = match [&setup.program, &setup.boot, &setup.rom, &shell].into_iter().flatten().collect::<Vec<_>>()[..]
+        {
+            [file] => file.clone(),
+            _ => return Err("a setup needs one of program, boot, rom and shell".into()),
         };
         let number = setup.code_page.unwrap_or(CodePage::default().number());
         let code_page = CodePage::new(number).ok_or(format!("code page {number} is not known"))?;
@@ -65,13 +68,15 @@ impl Launcher {
         } else if setup.boot.is_some() || is_disk(&main) {
             Guest::Disk(attach(&main, false)?)
         } else {
-            Guest::Program(program(&main)?.with_arguments(&setup.arguments))
+            Guest::Program(
+                if setup.shell { Program::shell() } else { program(&main)? }.with_arguments(&setup.arguments),
+            )
         };
         setup.cdroms.iter().try_for_each(|file| attach(file, true).map(drop))?;
         setup.disks.iter().try_for_each(|file| attach(file, false).map(drop))?;
 
         let mut given = BTreeMap::from([('C', BTreeMap::new())]);
-        for file in setup.files.iter().chain(matches!(guest, Guest::Program(_)).then_some(&main)) {
+        for file in setup.files.iter().chain(setup.program.iter().filter(|_| matches!(guest, Guest::Program(_)))) {
             let (letter, path) = place(&file.name)?;
             given.entry(letter).or_default().insert(path, file.bytes.clone());
         }
@@ -93,13 +98,15 @@ impl Launcher {
             start: page::local_time(),
             ..Config::default()
         };
-        (config.engine.model, config.engine.fpu) = (setup.cpu, setup.fpu);
         config.engine.memory = setup.memory.unwrap_or(64).clamp(2, 1024) << 20;
+        (config.engine.model, config.engine.fpu) = (setup.cpu.model(), setup.fpu);
+        config.engine.platform = Arc::new(page::Worker);
         config.engine.compilation = if setup.interp { Compilation::Never } else { Compilation::Background };
         let mut dos = dos::Options {
             environment: setup.env.clone().into_iter().collect(),
             code_page: self.code_page,
             entry: setup.entry.entry(),
+            crlf: setup.crlf,
             ..dos::Options::default()
         };
         self.drives.iter().for_each(|(&letter, drive)| dos.drives.insert(letter, drive.clone()));

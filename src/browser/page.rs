@@ -1,8 +1,11 @@
 //! What the worker's script supplies: clocks, and an ear for panics.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
+use jitdos_jit::Platform;
 
 use crate::clock::{MILLISECOND, Time};
 
@@ -19,6 +22,20 @@ unsafe extern "C" {
 /// Real time since the worker started.
 pub(super) fn now() -> Time {
     (milliseconds() * MILLISECOND as f64) as Time
+}
+
+/// A worker has a clock, but no second thread that shares its memory.
+#[derive(Debug)]
+pub(super) struct Worker;
+
+impl Platform for Worker {
+    fn now(&self) -> Duration {
+        Duration::from_nanos(now())
+    }
+
+    fn spawn(&self, _: Box<dyn FnOnce() + Send>) -> bool {
+        false
+    }
 }
 
 pub(super) fn local_time() -> DateTime {

@@ -245,8 +245,8 @@ impl Session {
     }
 
     fn link(&self, url: &str) -> Reply {
-        if !self.launcher.setup.files.is_empty() {
-            return Err("a link holds one file, and this program came with others".into());
+        if !self.launcher.setup.files.is_empty() || self.launcher.setup.shell {
+            return Err("a link holds one file, and this program needs others".into());
         }
         super::encode_link(url, &self.launcher.main)
     }

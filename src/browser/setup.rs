@@ -19,18 +19,19 @@ pub(super) struct Setup {
     pub(super) arguments: String,
     pub(super) boot: Option<NamedFile>,
     pub(super) rom: Option<NamedFile>,
+    pub(super) shell: bool,
     pub(super) disks: Vec<NamedFile>,
     pub(super) cdroms: Vec<NamedFile>,
     pub(super) speed: Speed,
-    #[serde(with = "Cpu")]
-    pub(super) cpu: Model,
     /// In MiB.
     pub(super) memory: Option<u32>,
+    pub(super) cpu: Cpu,
     #[serde(with = "Fpu")]
     pub(super) fpu: FpuMode,
     pub(super) entry: System,
     pub(super) env: BTreeMap<String, String>,
     pub(super) code_page: Option<u16>,
+    pub(super) crlf: bool,
     pub(super) read_only: bool,
     pub(super) at_arrows: bool,
     pub(super) joystick: JoystickSource,
@@ -92,9 +93,8 @@ pub(super) enum System {
     Freedos,
 }
 
-#[derive(Deserialize)]
-#[serde(remote = "Model")]
-enum Cpu {
+#[derive(Clone, Copy, Default, Deserialize)]
+pub(super) enum Cpu {
     #[serde(rename = "8086")]
     I8086,
     #[serde(rename = "186")]
@@ -109,6 +109,7 @@ enum Cpu {
     I586,
     #[serde(rename = "686")]
     I686,
+    #[default]
     #[serde(rename = "pentium4")]
     Pentium4,
 }
@@ -125,6 +126,21 @@ enum Fpu {
 impl Default for Speed {
     fn default() -> Self {
         Self::Named(NamedSpeed::Auto)
+    }
+}
+
+impl Cpu {
+    pub(super) fn model(self) -> Model {
+        match self {
+            Self::I8086 => Model::I8086,
+            Self::I186 => Model::I186,
+            Self::I286 => Model::I286,
+            Self::I386 => Model::I386,
+            Self::I486 => Model::I486,
+            Self::I586 => Model::I586,
+            Self::I686 => Model::I686,
+            Self::Pentium4 => Model::Pentium4,
+        }
     }
 }
 

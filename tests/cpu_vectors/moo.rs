@@ -1,6 +1,6 @@
 //! Reads the MOO files of the SingleStepTests suites: gzipped chunks, each a tag, a length and a body.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{io::Read, path::Path};
 
 use flate2::read::GzDecoder;
 
@@ -29,7 +29,7 @@ pub struct Vector {
 
 pub fn read(path: &Path) -> Vec<Vector> {
     let mut bytes = Vec::new();
-    let unpacked = File::open(path).and_then(|file| GzDecoder::new(file).read_to_end(&mut bytes));
+    let unpacked = crate::fs::read(path).and_then(|file| GzDecoder::new(&file[..]).read_to_end(&mut bytes));
     unpacked.unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     chunks(&bytes).filter(|(tag, _)| tag == b"TEST").map(|(_, body)| vector(body)).collect()
 }

@@ -24,6 +24,8 @@ export interface Setup {
   arguments?: string;
   boot?: NamedFile;
   rom?: NamedFile;
+  /** Start at DOS's prompt, in place of a program. */
+  shell?: boolean;
   disks?: NamedFile[];
   cdroms?: NamedFile[];
   /** The default is `"auto"`. */
@@ -35,6 +37,7 @@ export interface Setup {
   entry?: "dosbox" | "msdos" | "freedos";
   env?: Record<string, string>;
   codePage?: number;
+  crlf?: boolean;
   readOnly?: boolean;
   atArrows?: boolean;
   joystick?: "auto" | "keys" | "none";

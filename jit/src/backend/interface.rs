@@ -2,7 +2,7 @@
 
 use cranelift_codegen::Context;
 
-use super::arena::Code;
+use super::Code;
 
 /// Why a host can run no compiled code at all.
 pub(crate) type Failure = Box<dyn std::error::Error>;

@@ -12,8 +12,9 @@ const WARM_SHARE: u32 = 64;
 /// The cycles in a trace, for each run that makes a block hot.
 const TRACE_LENGTH: i64 = 150;
 /// With no thread, compiling may take this fraction of the run's time, and whatever compiled code has saved.
-const INLINE_SHARE: u32 = 16;
-const SAVED_PER_INSTRUCTION: Duration = Duration::from_nanos(2);
+/// In a browser the interpreter is slower, so there is more to gain.
+const INLINE_SHARE: u32 = if cfg!(target_arch = "wasm32") { 3 } else { 16 };
+const SAVED_PER_INSTRUCTION: Duration = Duration::from_nanos(if cfg!(target_arch = "wasm32") { 6 } else { 2 });
 /// How often a link is taken before the code around it is first looked at again.
 const FIRST_COUNTDOWN: i32 = 100_000;
 /// A quick region is optimised once so many runs have ended in it, and one more for so many of its instructions.

@@ -1,5 +1,9 @@
 //! Tests of the engine through its public interface, each in the interpreter and in compiled code.
 
+#[cfg(target_arch = "wasm32")]
+#[macro_use]
+#[path = "../browser/mod.rs"]
+mod browser;
 #[cfg(target_arch = "x86_64")]
 mod host;
 mod interrupts;

@@ -87,6 +87,11 @@ impl Program {
     pub fn with_arguments(self, arguments: &str) -> Self {
         Self { arguments: arguments.to_owned(), ..self }
     }
+
+    /// The text that follows the program's name on its command line.
+    pub fn arguments(&self) -> &str {
+        &self.arguments
+    }
 }
 
 fn foreign_kind(bytes: &[u8]) -> Option<&'static str> {

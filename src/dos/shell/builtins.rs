@@ -119,7 +119,7 @@ impl Dos {
         let active = self.code_page.number();
         match syntax::operands(text).0.first().map(|digits| syntax::number(digits)) {
             None => self.say(call, format!("Active code page: {active}").as_bytes()),
-            Some(Some(number)) if number == active.into() || number == UTF_8 => {}
+            Some(Some(number)) if number == usize::from(active) || number == UTF_8 => {}
             Some(_) => return Err(Trouble::Said("Invalid code page: to use another, start jitdos with --code-page")),
         }
         Ok(())

@@ -9,7 +9,8 @@ use crate::frontend::keyboard;
 use crate::machine::Key;
 
 /// The options that mean something only if the program runs here and now.
-const FOR_RUNS: [&str; 15] = [
+const FOR_RUNS: [&str; 16] = [
+    "dos_name",
     "save_disk",
     "terminal",
     "fullscreen",

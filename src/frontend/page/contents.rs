@@ -55,8 +55,11 @@ impl Contents {
         let guest = launcher.read()?;
         let (speed, console) = (machine::Speed::Fixed(CYCLES_486), Box::new(MemoryConsole::default()));
         launcher.load(&mut launcher.machine(speed, launcher.entry(), console), &guest)?;
-        let field = match guest {
-            Guest::Program(_) => "program",
+        let field = match &guest {
+            Guest::Program(program) => {
+                self.setup["arguments"] = program.arguments().into();
+                "program"
+            }
             Guest::Drive(_) => "boot",
             Guest::Rom => "rom",
         };
@@ -67,21 +70,17 @@ impl Contents {
         for (letter, folder) in &options.dos.drive {
             files.add_contents(&if *letter == 'C' { String::new() } else { format!("{letter}:") }, folder)?;
         }
-        self.setup[field] = match (launcher.made.take(), launcher.path()) {
+        match (launcher.made.take(), launcher.path()) {
             (Some(file), _) => {
                 files.remove(&file.name);
-                json!({ "name": file.name, "bytes": self.blob(file.bytes) })
+                self.setup[field] = json!({ "name": file.name, "bytes": self.blob(file.bytes) });
             }
-            (None, path) => {
-                let path = path.unwrap_or(Path::new(""));
-                self.named_file(&files.take_program(path)?, path)?
-            }
-        };
+            (None, Some(path)) => self.setup[field] = self.named_file(&files.take_program(path)?, path)?,
+            (None, None) => self.setup["shell"] = true.into(),
+        }
         let files: Vec<_> = files.into_files().collect();
         self.check_room(files.iter().filter_map(|(_, path)| fs::metadata(path).ok()).map(|file| file.len()).sum())?;
         self.setup["files"] = files.iter().map(|(name, path)| self.named_file(name, path)).collect::<Result<_, _>>()?;
-        let typed: Vec<_> = options.program.command.iter().skip(1).map(|argument| argument.to_string_lossy()).collect();
-        self.setup["arguments"] = options.program.args.clone().unwrap_or_else(|| typed.join(" ")).into();
         self.title = launcher.label();
         self.sources.extend(launcher.files());
         Ok(())
@@ -152,6 +151,7 @@ fn settings(options: &Options) -> Result<Value, Ending> {
         "entry": name(dos.entry),
         "env": dos.env.iter().cloned().collect::<Value>(),
         "codePage": dos.code_page.number(),
+        "crlf": dos.crlf,
         "readOnly": dos.read_only,
         "atArrows": view.at_arrows,
         "joystick": joystick,

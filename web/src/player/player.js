@@ -85,7 +85,7 @@ export class Player {
   /** @param {Api.Setup} setup */
   async load(setup) {
     await this.machine.load(setup).catch(this.#rethrow);
-    this.#name.textContent = (setup.program ?? setup.boot ?? setup.rom)?.name.replace(/.*\//, "") ?? "";
+    this.#name.textContent = (setup.program ?? setup.boot ?? setup.rom)?.name.replace(/.*\//, "") ?? "DOS";
     this.#speeds.show(setup.speed ?? "auto");
     if (setup.mute) this.#setMuted(true);
     this.#say("");

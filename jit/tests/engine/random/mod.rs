@@ -7,7 +7,9 @@ mod generate;
 mod instruction;
 mod program;
 
-use std::{env, ops::Range};
+#[cfg(not(target_arch = "wasm32"))]
+use std::env;
+use std::ops::Range;
 
 use fastrand::Rng;
 use jitdos_jit::{Compilation, Engine, Flag, FpuMode, Memory, Model, Options, Reg, Seg, SegOff};
@@ -16,6 +18,8 @@ use self::{
     board::{Board, ROM},
     program::{CODE_SEGMENT, Image, Program},
 };
+#[cfg(target_arch = "wasm32")]
+use crate::browser::env;
 use crate::rig::MODELS;
 
 const SLICES: usize = 120;
