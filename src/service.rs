@@ -3,7 +3,7 @@
 //! A service is reached through a real vector and a ROM stub (see `bios/rom.rs`), so programs can hook and
 //! chain it. It never blocks: one that must wait answers [`Outcome::Wait`] and is called again.
 
-use jitdos_jit::{Cpu, Memory, SegOff};
+use jitdos_jit::{CodeAddress, Cpu, Memory, SegOff};
 
 use crate::clock::Time;
 use crate::devices::Devices;
@@ -34,6 +34,8 @@ pub(crate) enum Outcome {
     Exit(u8),
     /// The program cannot go on, for this reason. The machine adds the caller's address and instruction.
     Fault(String),
+    /// As `Fault`, from a service that knows better which instruction is to blame.
+    FaultAt(String, CodeAddress),
 }
 
 /// One call of a service: the machine, as it stands inside the ROM stub.

@@ -1,6 +1,6 @@
 //! INT 15h's services for the memory above 1 MiB: its size, its map, copying, and going into protected mode.
 //!
-//! Under the built-in DOS the XMS driver has it all, as HIMEM.SYS does, so only the map shows it.
+//! Once the built-in DOS's XMS driver or DPMI host has it all, as HIMEM.SYS does, only the map shows it.
 
 use jitdos_jit::{Memory, Reg, SegOff};
 
@@ -46,27 +46,27 @@ pub(super) fn install(memory: &mut Memory) {
     memory.load_rom(SWITCH.linear(), &SWITCH_CODE);
 }
 
-fn extended_size(is_booted: bool, memory: &Memory) -> u32 {
-    if is_booted { memory.size() - MIB } else { 0 }
+fn extended_size(is_memory_free: bool, memory: &Memory) -> u32 {
+    if is_memory_free { memory.size() - MIB } else { 0 }
 }
 
 /// Function 88h.
-pub(super) fn old_size(is_booted: bool, call: &mut Call) -> Result<(), u8> {
-    call.cpu.set_ax((extended_size(is_booted, call.memory) >> 10).min(MAX_OLD_SIZE) as u16);
+pub(super) fn old_size(is_memory_free: bool, call: &mut Call) -> Result<(), u8> {
+    call.cpu.set_ax((extended_size(is_memory_free, call.memory) >> 10).min(MAX_OLD_SIZE) as u16);
     Ok(())
 }
 
 /// Function 8Ah.
-pub(super) fn big_size(is_booted: bool, call: &mut Call) -> Result<(), u8> {
-    let kib = extended_size(is_booted, call.memory) >> 10;
+pub(super) fn big_size(is_memory_free: bool, call: &mut Call) -> Result<(), u8> {
+    let kib = extended_size(is_memory_free, call.memory) >> 10;
     call.cpu.set_ax(kib as u16);
     call.cpu.set_dx((kib >> 16) as u16);
     Ok(())
 }
 
 /// Function E801h: the KiB below 16 MiB, and the blocks of 64 KiB above.
-pub(super) fn two_sizes(is_booted: bool, call: &mut Call) -> Result<(), u8> {
-    let size = extended_size(is_booted, call.memory);
+pub(super) fn two_sizes(is_memory_free: bool, call: &mut Call) -> Result<(), u8> {
+    let size = extended_size(is_memory_free, call.memory);
     let (below, above) = ((size.min(15 * MIB) >> 10) as u16, (size.saturating_sub(15 * MIB) >> 16) as u16);
     call.cpu.set_ax(below);
     call.cpu.set_cx(below);

@@ -39,6 +39,11 @@ pub(crate) struct Bios {
 }
 
 impl Bios {
+    /// INT 15h. `is_memory_free` says whether no driver has taken the memory above 1 MiB.
+    pub(crate) fn system_service(&mut self, is_memory_free: bool, call: &mut Call) -> Outcome {
+        system::service(&mut self.system, is_memory_free, call)
+    }
+
     pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {
         match number {
             0x08 => time::tick(call),
@@ -49,7 +54,6 @@ impl Bios {
             0x12 => system::report(data::MEMORY_KIB, call),
             0x13 => disk::service(self.boot.as_mut(), call),
             0x14 => serial::service(&mut self.serial_delay, call),
-            0x15 => system::service(&mut self.system, self.boot.is_some(), call),
             0x16 => keyboard::service(call),
             0x17 => system::printer(call),
             0x18 => Outcome::Fault("the program asked for ROM BASIC, as a disk does when it cannot boot".into()),

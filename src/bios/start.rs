@@ -7,11 +7,11 @@ use super::mouse::Mouse;
 use super::pointing::Pointing;
 use super::system::{self, System};
 use super::{Bios, acpi, apm, data, keyboard, memory, pci, rom, time, video};
+use crate::clock::Time;
 use crate::devices::cmos::SHUTDOWN_CODE;
 use crate::devices::disk::{BootError, DiskId, Medium, SECTOR};
 use crate::devices::power::Request;
 use crate::devices::uart::Uart;
-use crate::clock::Time;
 use crate::devices::{Devices, FLOPPY_IRQ, IDE_IRQS, TIMER_IRQ};
 use crate::service::{Call, Outcome};
 

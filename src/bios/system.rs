@@ -75,7 +75,7 @@ pub(super) fn no_dos(call: &mut Call) -> Outcome {
 }
 
 /// INT 15h.
-pub(super) fn service(system: &mut System, is_booted: bool, call: &mut Call) -> Outcome {
+pub(super) fn service(system: &mut System, is_memory_free: bool, call: &mut Call) -> Outcome {
     let result = match call.cpu.ah() {
         0x24 => a20_gate(call),
         // The keyboard intercept: carry set lets the key through.
@@ -86,12 +86,12 @@ pub(super) fn service(system: &mut System, is_booted: bool, call: &mut Call) -> 
         0x84 => joystick(call),
         0x86 => return wait(&mut system.delay, call),
         0x87 => memory::move_block(call),
-        0x88 => memory::old_size(is_booted, call),
+        0x88 => memory::old_size(is_memory_free, call),
         0x89 if call.cpu.model() >= Model::I286 => return memory::enter_protected_mode(call),
-        0x8A => memory::big_size(is_booted, call),
+        0x8A => memory::big_size(is_memory_free, call),
         0xC0 => configuration(call),
         0xC2 => system.pointing.service(call),
-        0xE8 if call.cpu.al() == 0x01 => memory::two_sizes(is_booted, call),
+        0xE8 if call.cpu.al() == 0x01 => memory::two_sizes(is_memory_free, call),
         0xE8 if call.cpu.al() == 0x20 => memory::map(call),
         // Questions that this PC answers with "no": TopView, an EBDA, Micro Channel and EISA, SpeedStep, long mode.
         0x10 | 0x41 | 0x89 | 0xBF | 0xC1 | 0xC4..=0xCA | 0xD8 | 0xDA | 0xE8 | 0xE9 | 0xEC => Err(NO_SUCH_FUNCTION),

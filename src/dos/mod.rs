@@ -5,6 +5,7 @@
 mod cdrom;
 mod console;
 mod country;
+mod dpmi;
 mod error;
 mod fs;
 mod functions;
@@ -23,6 +24,7 @@ use std::path::{Path, PathBuf};
 
 use self::cdrom::Mscdex;
 use self::console::Console;
+use self::dpmi::Dpmi;
 use self::error::{Detour, DosError};
 use self::fs::{FcbFiles, FileSystem, FileTable, Generation, LineEnds, LongSearches, Searches};
 use self::layout::trap;
@@ -54,6 +56,8 @@ pub struct Options {
     pub working_folder: PathBuf,
     /// Whether programs see CR LF where a text file or redirected input has LF alone.
     pub crlf: bool,
+    /// Whether to offer no DPMI host, so that an extender brings its own.
+    pub no_dpmi: bool,
 }
 
 impl fmt::Debug for Options {
@@ -80,6 +84,7 @@ pub(crate) struct Dos {
     console: Console,
     strategy: u8,
     xms: Xms,
+    dpmi: Dpmi,
     ems: Ems,
     mscdex: Mscdex,
     /// The first program, and each child down to the one that is running.
@@ -93,7 +98,7 @@ pub(crate) struct Dos {
 
 impl Dos {
     pub(crate) fn new(options: Options, disks: &Disks) -> Self {
-        let Options { mut drives, environment, code_page, entry, working_folder, crlf } = options;
+        let Options { mut drives, environment, code_page, entry, working_folder, crlf, no_dpmi } = options;
         drives.0.entry('C').or_insert_with(|| Box::new(MemoryFiles::default()));
         let mscdex = Mscdex::mount(disks, &mut drives);
         let (letter, own) =
@@ -118,6 +123,7 @@ impl Dos {
             console: Console::default(),
             strategy: arena::FIRST_FIT,
             xms: Xms::default(),
+            dpmi: Dpmi::new(!no_dpmi),
             ems: Ems::default(),
             mscdex,
             lineage: Vec::new(),
@@ -133,6 +139,11 @@ impl Dos {
         matches!(number, 0x20..=0x2F | 0x67 | 0xA0..=0xEF)
     }
 
+    /// Whether INT 15h may report extended memory. With a DPMI host it is all spoken for, and otherwise once XMS is used.
+    pub(crate) fn leaves_extended_memory(&self) -> bool {
+        !self.dpmi.is_offered && !self.xms.is_in_use
+    }
+
     /// Brings the screen up to date with what has been printed, as must be done before any service but DOS's own.
     #[inline]
     pub(crate) fn paint(&mut self, call: &mut Call) {
@@ -140,6 +151,9 @@ impl Dos {
     }
 
     pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {
+        if dpmi::TRAPS.contains(&number) {
+            return self.dpmi.service(number, call, &mut self.xms, self.strategy);
+        }
         let outcome = self.serve(number, call);
         self.fs.report(call.notices);
         if !matches!(outcome, Outcome::Done | Outcome::Polled) {

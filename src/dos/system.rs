@@ -185,6 +185,7 @@ impl Dos {
         match call.cpu.ax() {
             // The program offers to give up its time slice.
             0x1680 => return Err(Detour::With(Outcome::Polled)),
+            0x1687 => self.dpmi.answer_query(call),
             // ANSI.SYS is installed.
             0x1A00 => call.cpu.set_al(0xFF),
             0x4300 => call.cpu.set_al(0x80),

@@ -292,6 +292,7 @@ impl<'a> Launcher<'a> {
             entry,
             working_folder: self.mounts.working_folder(),
             crlf: dos.crlf,
+            no_dpmi: dos.no_dpmi,
         };
         Machine::with_host(config, dos, console)
     }

@@ -315,6 +315,7 @@ impl Board {
             VIDEO | 0x80..=0x8F => video::service(number, call),
             0x33 | 0x74 | 0x90..=0x9F => self.mouse.service(number, call),
             _ if self.has_dos && Dos::serves(number) => self.dos.service(number, call),
+            0x15 => self.bios.system_service(!self.has_dos || self.dos.leaves_extended_memory(), call),
             _ => self.bios.service(number, call),
         }
     }
@@ -340,6 +341,7 @@ impl Board {
             Outcome::InputEnded => self.end = Some(End::Fault(Cause::in_call(fault::INPUT_ENDED, cpu, io.memory))),
             Outcome::Exit(status) => self.end = Some(End::Exit(status)),
             Outcome::Fault(reason) => self.end = Some(End::Fault(Cause::in_call(&reason, cpu, io.memory))),
+            Outcome::FaultAt(reason, place) => self.end = Some(End::Fault(Cause::at(reason, place))),
         }
         if self.end.is_some() || self.services_left == 0 || self.is_interrupting && cpu.flag(Flag::Interrupt) {
             io.stop();

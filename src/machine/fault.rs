@@ -48,6 +48,10 @@ pub(super) struct Cause {
 }
 
 impl Cause {
+    pub(super) fn at(reason: String, place: CodeAddress) -> Self {
+        Self { reason, place }
+    }
+
     /// A fault of whoever called the service that the CPU is in.
     pub(super) fn in_call(reason: &str, cpu: &Cpu, memory: &Memory) -> Self {
         let next = service::caller(cpu, memory);

@@ -2,7 +2,9 @@
 
 pub(super) mod arena;
 mod ems;
+mod pool;
 mod xms;
 
 pub(super) use ems::Ems;
+pub(super) use pool::{Placement, Pool};
 pub(super) use xms::Xms;

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use jitdos_jit::Memory;
 
+use super::pool::{Placement, Pool, move_bytes};
 use crate::dos::error::Reply;
 use crate::dos::guest::{Pointers, Structures};
 use crate::service::Call;
 
 const KIB: u32 = 1024;
-/// In KiB: all that lies above the high memory area.
-const POOL: Range<u32> = 1088..Memory::SIZE / KIB;
+const ANYWHERE: Placement = Placement { unit: KIB, end: u32::MAX };
 const HANDLES: usize = 128;
 /// One past the highest address that a segment and an offset can name.
 const REAL_MODE_END: u32 = 0x10_FFF0;
@@ -35,15 +35,16 @@ enum Error {
     BadUpperSegment = 0xB2,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Block {
-    /// Both in KiB.
-    start: u32,
-    size: u32,
+    bytes: Range<u32>,
     locks: u8,
 }
 
 pub(in crate::dos) struct Xms {
+    pub(in crate::dos) pool: Pool,
+    /// Whether it has been asked for anything but its version, which is when a driver hides the memory from INT 15h.
+    pub(in crate::dos) is_in_use: bool,
     /// A handle is an index plus one.
     blocks: Vec<Option<Block>>,
     hma_is_taken: bool,
@@ -53,11 +54,17 @@ pub(in crate::dos) struct Xms {
 
 impl Default for Xms {
     fn default() -> Self {
-        Self { blocks: vec![None; HANDLES], hma_is_taken: false, openers: 0 }
+        Self { pool: Pool::default(), is_in_use: false, blocks: vec![None; HANDLES], hma_is_taken: false, openers: 0 }
     }
 }
 
 impl Xms {
+    /// Counts one more or one fewer user of the A20 gate, which is open while it has any.
+    pub(in crate::dos) fn hold_a20(&mut self, memory: &mut Memory, holds: bool) {
+        self.openers = self.openers.saturating_add_signed(if holds { 1 } else { -1 });
+        memory.set_a20(self.openers > 0);
+    }
+
     pub(in crate::dos) fn service(&mut self, call: &mut Call) -> Reply {
         match self.function(call) {
             Ok(Some(ax)) => call.cpu.set_ax(ax),
@@ -73,6 +80,7 @@ impl Xms {
     /// Gives the value for AX, unless it has set all of EAX.
     fn function(&mut self, call: &mut Call) -> Result<Option<u16>, Error> {
         let (cpu, memory) = (&mut *call.cpu, &mut *call.memory);
+        self.is_in_use |= cpu.ah() != 0;
         match cpu.ah() {
             0x00 => {
                 cpu.set_bx(0x0301);
@@ -82,36 +90,32 @@ impl Xms {
             0x01 if std::mem::replace(&mut self.hma_is_taken, true) => return Err(Error::HmaInUse),
             0x02 if !std::mem::take(&mut self.hma_is_taken) => return Err(Error::HmaNotAllocated),
             0x01 | 0x02 => {}
-            function @ 0x03..=0x06 => {
-                self.openers = self.openers.saturating_add_signed(if function & 1 == 1 { 1 } else { -1 });
-                memory.set_a20(self.openers > 0);
-            }
+            function @ 0x03..=0x06 => self.hold_a20(memory, function & 1 == 1),
             0x07 => {
                 cpu.set_bl(0);
                 return Ok(Some(memory.a20().into()));
             }
             function @ (0x08 | 0x88) => {
-                let sizes = self.gaps().into_iter().map(|gap| gap.len() as u32);
-                let (largest, total) = (sizes.clone().max().unwrap_or(0), sizes.sum());
+                let (largest, total) = self.pool.room(ANYWHERE);
                 cpu.set_bl(if total == 0 { Error::OutOfMemory as u8 } else { 0 });
                 if function == 0x08 {
-                    cpu.set_dx(total as u16);
-                    return Ok(Some(largest as u16));
+                    cpu.set_dx(narrow_kib(total));
+                    return Ok(Some(narrow_kib(largest)));
                 }
-                cpu.set_eax(largest);
-                cpu.set_ecx(Memory::SIZE - 1);
-                cpu.set_edx(total);
+                cpu.set_eax(largest / KIB);
+                cpu.set_ecx(memory.size() - 1);
+                cpu.set_edx(total / KIB);
                 return Ok(None);
             }
             0x09 => cpu.set_dx(self.allocate(cpu.dx().into())?),
             0x89 => cpu.set_dx(self.allocate(cpu.edx())?),
-            0x0A => drop(self.take_unlocked(cpu.dx())?),
+            0x0A => self.free(cpu.dx())?,
             0x0B => self.copy(memory, cpu.ds_si().linear())?,
             0x0C => {
                 let block = self.block(cpu.dx())?;
                 block.locks = block.locks.checked_add(1).ok_or(Error::TooManyLocks)?;
-                cpu.set_bx((block.start * KIB) as u16);
-                cpu.set_dx(((block.start * KIB) >> 16) as u16);
+                cpu.set_bx(block.bytes.start as u16);
+                cpu.set_dx((block.bytes.start >> 16) as u16);
             }
             0x0D => {
                 let block = self.block(cpu.dx())?;
@@ -119,14 +123,14 @@ impl Xms {
             }
             function @ (0x0E | 0x8E) => {
                 let (block, free) =
-                    (*self.block(cpu.dx())?, self.blocks.iter().filter(|block| block.is_none()).count());
+                    (self.block(cpu.dx())?.clone(), self.blocks.iter().filter(|block| block.is_none()).count());
                 cpu.set_bh(block.locks);
                 if function == 0x0E {
                     cpu.set_bl(free as u8);
-                    cpu.set_dx(block.size as u16);
+                    cpu.set_dx(narrow_kib(block.bytes.len() as u32));
                 } else {
                     cpu.set_cx(free as u16);
-                    cpu.set_edx(block.size);
+                    cpu.set_edx(block.bytes.len() as u32 / KIB);
                 }
             }
             0x0F => self.resize(memory, cpu.dx(), cpu.bx().into())?,
@@ -145,42 +149,29 @@ impl Xms {
         self.blocks.get_mut(usize::from(handle.wrapping_sub(1))).and_then(Option::as_mut).ok_or(Error::BadHandle)
     }
 
-    fn take_unlocked(&mut self, handle: u16) -> Result<Block, Error> {
-        if self.block(handle)?.locks > 0 {
-            return Err(Error::Locked);
-        }
-        self.blocks[usize::from(handle - 1)].take().ok_or(Error::BadHandle)
+    fn unlocked(&mut self, handle: u16) -> Result<Range<u32>, Error> {
+        let block = self.block(handle)?;
+        if block.locks > 0 { Err(Error::Locked) } else { Ok(block.bytes.clone()) }
     }
 
-    fn gaps(&self) -> Vec<Range<u32>> {
-        let mut taken: Vec<_> = self
-            .blocks
-            .iter()
-            .flatten()
-            .filter(|block| block.size > 0)
-            .map(|block| (block.start, block.start + block.size))
-            .collect();
-        taken.sort_unstable();
-        let starts = [POOL.start].into_iter().chain(taken.iter().map(|block| block.1));
-        starts.zip(taken.iter().map(|block| block.0).chain([POOL.end])).map(|(start, end)| start..end).collect()
-    }
-
-    fn room_for(&self, size: u32) -> Result<Block, Error> {
-        let gap = self.gaps().into_iter().find(|gap| gap.len() as u32 >= size).ok_or(Error::OutOfMemory)?;
-        Ok(Block { start: gap.start, size, locks: 0 })
-    }
-
-    fn allocate(&mut self, size: u32) -> Result<u16, Error> {
+    fn allocate(&mut self, kib: u32) -> Result<u16, Error> {
         let index = self.blocks.iter().position(Option::is_none).ok_or(Error::OutOfHandles)?;
-        self.blocks[index] = Some(self.room_for(size)?);
+        let bytes = self.pool.allocate(kib.saturating_mul(KIB), ANYWHERE).ok_or(Error::OutOfMemory)?;
+        self.blocks[index] = Some(Block { bytes, locks: 0 });
         Ok(index as u16 + 1)
     }
 
-    fn resize(&mut self, memory: &mut Memory, handle: u16, size: u32) -> Result<(), Error> {
-        let old = self.take_unlocked(handle)?;
-        let new = self.room_for(size);
-        self.blocks[usize::from(handle - 1)] = Some(new.unwrap_or(old));
-        move_bytes(memory, old.start * KIB, new?.start * KIB, old.size.min(size) * KIB);
+    fn free(&mut self, handle: u16) -> Result<(), Error> {
+        let bytes = self.unlocked(handle)?;
+        self.pool.release(bytes);
+        self.blocks[usize::from(handle - 1)] = None;
+        Ok(())
+    }
+
+    fn resize(&mut self, memory: &mut Memory, handle: u16, kib: u32) -> Result<(), Error> {
+        let old = self.unlocked(handle)?;
+        let new = self.pool.resize(memory, old, kib.saturating_mul(KIB), ANYWHERE).ok_or(Error::OutOfMemory)?;
+        self.block(handle)?.bytes = new;
         Ok(())
     }
 
@@ -191,7 +182,7 @@ impl Xms {
                 0 => (memory.read_far(at + 2).linear(), REAL_MODE_END),
                 handle => {
                     let block = self.block(handle).or(Err(bad_handle))?;
-                    ((block.start * KIB).saturating_add(memory.read_u32(at + 2)), (block.start + block.size) * KIB)
+                    (block.bytes.start.saturating_add(memory.read_u32(at + 2)), block.bytes.end)
                 }
             };
             if end.checked_sub(start).ok_or(bad_offset)? < length { Err(Error::BadLength) } else { Ok(start) }
@@ -203,11 +194,7 @@ impl Xms {
     }
 }
 
-fn move_bytes(memory: &mut Memory, from: u32, to: u32, length: u32) {
-    if from != to {
-        let was_open = memory.a20();
-        memory.set_a20(true);
-        memory.write(to, &memory.read_vec(from, length as usize));
-        memory.set_a20(was_open);
-    }
+/// A size for the functions of version 2, which cannot count beyond 64 MiB.
+fn narrow_kib(bytes: u32) -> u16 {
+    (bytes / KIB).try_into().unwrap_or(u16::MAX)
 }

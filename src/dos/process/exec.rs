@@ -126,7 +126,7 @@ impl Dos {
         }
         let (image, path) = self.read_program(&name)?;
         let environment = match memory.read_u16(block + ENVIRONMENT) {
-            0 => Psp::current(memory).environment(memory),
+            0 => self.dpmi.environment_of(Psp::current(memory), memory),
             given => given,
         };
         let launch = Launch {

@@ -14,6 +14,7 @@ use crate::bios::rom;
 use crate::dos::error::DosResult;
 use crate::dos::guest::paragraph;
 use crate::dos::layout::{self, MEMORY_END};
+use crate::dos::memory::Pool;
 use crate::dos::memory::arena::{self, FIRST_FIT, SYSTEM};
 use crate::dos::{Dos, country, shell};
 
@@ -33,6 +34,7 @@ impl Dos {
         self.mscdex.install(memory);
         country::install(memory, self.code_page);
         arena::reset(memory);
+        self.xms.pool = Pool::new(memory);
         let loaded =
             self.prepare_memory(memory, &launch).and_then(|()| self.load_process(memory, &launch, rom::stub(0x22)));
         let loaded = loaded.map_err(|_| LoadError::OutOfMemory {

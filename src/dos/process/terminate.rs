@@ -55,6 +55,8 @@ impl Dos {
             return Outcome::Exit(ending.status(code));
         }
         psp.restore_vectors(memory);
+        self.dpmi.end_process(psp, ending == Ending::Resident, call, &mut self.xms);
+        let memory = &mut *call.memory;
         if !is_shell {
             self.lineage.truncate(depth.unwrap_or(usize::MAX));
             self.forget_shell(psp);

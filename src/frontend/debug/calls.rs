@@ -71,7 +71,7 @@ impl Monitor for CallLog {
                 return;
             }
             Outcome::Exit(status) => format!("(exit status {status})"),
-            Outcome::Fault(_) => "(fault)".into(),
+            Outcome::Fault(_) | Outcome::FaultAt(..) => "(fault)".into(),
             _ if !is_in_rom(cpu.pc()) || caller(cpu, memory) != begun.caller => "(goes on elsewhere)".into(),
             _ => {
                 // A carry that was set before and still is would otherwise hide a failure.

@@ -173,6 +173,9 @@ pub(super) struct DosOptions {
     /// Show the program CR LF where a text file or standard input has LF alone
     #[arg(long)]
     pub(super) crlf: bool,
+    /// Offer no DPMI host, so that an extender switches to protected mode itself
+    #[arg(long)]
+    pub(super) no_dpmi: bool,
     /// Run nothing: print this file's DOS path
     #[arg(long, value_name = "FILE", conflicts_with = "source", value_hint = ValueHint::AnyPath)]
     pub(super) dos_name: Option<PathBuf>,

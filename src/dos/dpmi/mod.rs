@@ -1,0 +1,101 @@
+//! A DPMI 0.9 host, with the parts of 1.0 that extenders use.
+//!
+//! Clients run at ring 3 with IOPL 3, on a real GDT, LDT and IDT and without paging. The host has no code of its own but
+//! [`stubs`]: each traps to Rust, which edits the client's registers and lets it go on, in either mode. What must be
+//! remembered while the guest runs is plain data in [`state`].
+
+mod blocks;
+mod client;
+mod descriptor;
+mod exceptions;
+mod functions;
+mod host;
+mod interrupts;
+mod privileged;
+mod real_calls;
+mod registers;
+mod selectors;
+mod state;
+mod stubs;
+mod tables;
+mod translate;
+
+use jitdos_jit::CodeAddress;
+use jitdos_jit::Seg::Cs;
+
+use self::host::{Host, Step, Trouble};
+use self::registers::Registers;
+pub(super) use self::state::Dpmi;
+use self::stubs::Stub;
+pub(super) use self::stubs::TRAPS;
+use super::memory::Xms;
+use crate::service::{Call, Outcome};
+
+const STRAYED: &str = "the program has jumped into the DPMI host";
+
+impl Dpmi {
+    pub(super) fn new(is_offered: bool) -> Self {
+        Self { is_offered, ..Self::default() }
+    }
+
+    /// Serves one of the [`TRAPS`]. `strategy` is how DOS chooses a block of conventional memory.
+    pub(super) fn service(&mut self, number: u8, call: &mut Call, xms: &mut Xms, strategy: u8) -> Outcome {
+        let place = call.cpu.code_address();
+        let is_real = !call.cpu.is_protected();
+        let is_usable = |&(stub, _): &(Stub, u8)| {
+            let is_idle = self.clients.is_empty() || self.tables.is_none();
+            if stub.is_real() { is_real } else { !is_real && !is_idle && !call.cpu.is_virtual_8086() }
+        };
+        let Some((stub, index)) = Stub::trapped(number, place.linear()).filter(is_usable) else {
+            return Outcome::FaultAt(STRAYED.into(), place);
+        };
+        let r = Registers::of(call.cpu);
+        let mut host = Host { dpmi: self, xms, call, strategy, r, is_real, outcome: Outcome::Polled };
+        let step = host.serve(stub, index);
+        host.finish(step)
+    }
+}
+
+impl Host<'_, '_> {
+    fn serve(&mut self, stub: Stub, index: u8) -> Step {
+        match stub {
+            Stub::Entry => self.admit_client(),
+            Stub::Gate => self.take_gate(index),
+            Stub::Interrupt => self.chained_interrupt(index),
+            Stub::InterruptReturn => self.leave_hardware_handler(),
+            Stub::PassUp => self.pass_up(index),
+            Stub::Exception => self.chained_exception(index),
+            Stub::ExceptionReturn => self.leave_exception_handler(index),
+            Stub::Callback => self.enter_callback(index),
+            Stub::Mouse => self.enter_mouse_handler(index),
+            Stub::RealReturn => self.return_from_real_mode(),
+            Stub::ProtectedReturn => self.return_from_protected_mode(),
+            Stub::RawToProtected => self.switch_up(index),
+            Stub::RawToReal => self.switch_down(),
+            Stub::Vendor => self.vendor_function(),
+        }
+    }
+
+    /// Lets the guest go on. What is wrong with the client's state becomes an exception, and then ends the run.
+    fn finish(mut self, step: Step) -> Outcome {
+        let step = match step.and_then(|()| self.resume()) {
+            Err(Trouble::Exception(exception)) => self.raise(exception).and_then(|()| self.resume()),
+            other => other,
+        };
+        match step {
+            Ok(()) => self.outcome,
+            Err(Trouble::Exception(exception)) => Outcome::FaultAt(exception.unhandled(), self.place()),
+            Err(Trouble::Fatal(reason)) => Outcome::FaultAt(reason, self.place()),
+            Err(Trouble::Strayed) => Outcome::FaultAt(STRAYED.into(), self.place()),
+        }
+    }
+
+    fn place(&self) -> CodeAddress {
+        let mut place = CodeAddress::from(self.r.real(Cs, self.r.eip));
+        if !self.is_real {
+            let code = self.descriptor(self.r[Cs]).unwrap_or_default();
+            (place.offset, place.base, place.wide) = (self.r.eip, code.base(), code.is_big());
+        }
+        place
+    }
+}
