@@ -107,6 +107,7 @@ impl Launcher {
             code_page: self.code_page,
             entry: setup.entry.entry(),
             crlf: setup.crlf,
+            no_dpmi: setup.no_dpmi,
             ..dos::Options::default()
         };
         self.drives.iter().for_each(|(&letter, drive)| dos.drives.insert(letter, drive.clone()));

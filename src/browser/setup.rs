@@ -33,6 +33,7 @@ pub(super) struct Setup {
     pub(super) code_page: Option<u16>,
     pub(super) crlf: bool,
     pub(super) read_only: bool,
+    pub(super) no_dpmi: bool,
     pub(super) at_arrows: bool,
     pub(super) joystick: JoystickSource,
     pub(super) serial: Option<String>,

@@ -157,6 +157,8 @@ impl Dos {
             0x69 => self.get_media_id(call),
             0x6C => self.extended_open(call),
             0x71 => self.long_name_function(call),
+            // Extenders ask by this whether one of their kind is already there.
+            0xFF => Self::null_function(call),
             _ => Self::unknown_function(call),
         }
     }

@@ -2,6 +2,7 @@
 
 mod cdrom;
 mod console;
+mod dpmi;
 mod ems;
 mod fcb;
 mod files;

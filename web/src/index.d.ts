@@ -39,6 +39,8 @@ export interface Setup {
   codePage?: number;
   crlf?: boolean;
   readOnly?: boolean;
+  /** Offer no DPMI host, so that an extender switches to protected mode itself. */
+  noDpmi?: boolean;
   atArrows?: boolean;
   joystick?: "auto" | "keys" | "none";
   /** The name under which COM1's output is a written file, or `"-"` to have it in the output. */

@@ -48,6 +48,8 @@ impl Mouse {
             // The hardware cursor, light pen, exclusion area, acceleration, report rate, page, enabling and language
             // make no difference to a pointer that the host moves and that is never in video memory.
             0x0A | 0x0D | 0x0E | 0x10 | 0x13 | 0x1C | 0x1D | 0x20 | 0x22 => {}
+            // Games ask by this for Logitech's CyberMan, and take no answer for a no.
+            0x53C1 => {}
             _ => call.unsupported(format_args!("INT 33h AX={function:04X}h")),
         }
         if matches!(function, 0x04 | 0x0B) {

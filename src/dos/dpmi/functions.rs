@@ -23,7 +23,8 @@ const RESTARTS_EXCEPTIONS: u16 = 0x0002;
 /// In the flags of function 0400h.
 const HAS_32_BITS: u16 = 0x0001;
 const REFLECTS_TO_REAL_MODE: u16 = 0x0002;
-const EXTENSIONS: [u8; 7] = *b"MS-DOS\0";
+/// By the second name Borland's 32-bit loader asks whether a host of version 0.9 has functions 0504h to 0507h.
+const EXTENSIONS: [&[u8]; 2] = [b"MS-DOS\0", b"VIRTUAL SUPPORT\0"];
 const EXTENSIONS_VERSION: u16 = 0x0100;
 
 /// The codes of DPMI 1.0, and those of DOS that its functions pass on.
@@ -166,8 +167,8 @@ impl Host<'_, '_> {
     }
 
     fn get_vendor_entry(&mut self) -> Reply {
-        let name = self.linear(self.pointer(Ds, Si)).map(|name| self.call.memory.read_array(name));
-        name.ok().filter(|name| *name == EXTENSIONS).ok_or(Error::Unsupported)?;
+        let name = self.linear(self.pointer(Ds, Si)).map(|name| self.call.memory.read_array::<16>(name));
+        name.ok().filter(|name| EXTENSIONS.iter().any(|known| name.starts_with(known))).ok_or(Error::Unsupported)?;
         self.set_pointer(Es, Di, Stub::Vendor.protected(0));
         Ok(())
     }

@@ -24,7 +24,7 @@ const PAGING: u32 = 1 << 31;
 // EFLAGS.
 const IO_PRIVILEGE: u32 = 0x3000;
 const NESTED_TASK: u32 = 0x4000;
-const RESUME: u32 = 1 << 16;
+pub(super) const RESUME: u32 = 1 << 16;
 pub(super) const VIRTUAL_8086: u32 = 1 << 17;
 
 /// What a call may use of the host's real-mode stack, should the client come back by a raw switch and call again.

@@ -5,7 +5,7 @@ use jitdos_jit::Seg::Cs;
 use jitdos_jit::{Cpu, Flag, Model, Reg};
 
 use super::functions::{Error, Reply, processor};
-use super::host::{COPROCESSOR_BITS, Host};
+use super::host::{COPROCESSOR_BITS, Host, RESUME};
 use crate::bios::data::EQUIPMENT;
 use crate::dos::guest::Structures;
 
@@ -55,6 +55,7 @@ impl Host<'_, '_> {
             _ => return false,
         };
         self.r.eip = self.r.eip.wrapping_add(length);
+        self.r.flags &= !RESUME;
         true
     }
 

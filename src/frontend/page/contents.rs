@@ -153,6 +153,7 @@ fn settings(options: &Options) -> Result<Value, Ending> {
         "codePage": dos.code_page.number(),
         "crlf": dos.crlf,
         "readOnly": dos.read_only,
+        "noDpmi": dos.no_dpmi,
         "atArrows": view.at_arrows,
         "joystick": joystick,
         "serial": pc.serial.as_deref().map(|path| if path == Path::new(STDOUT) { STDOUT.into() } else { own_name(path) }),
