@@ -32,6 +32,11 @@ pub trait Bus {
     /// Carries out a [service call](SERVICE_OPCODE), in any mode. EIP is already past its three bytes.
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>);
 
+    /// What the time-stamp counter has counted when the engine has run `cycles`. It must never go back.
+    fn time_stamp(&self, cycles: u64) -> u64 {
+        cycles
+    }
+
     /// Whether a hardware interrupt is waiting. Asked when a run starts, and after each one delivered.
     fn interrupt_pending(&self) -> bool;
 

@@ -4,6 +4,7 @@ use jitdos_jit::{Memory, Width};
 
 use super::power::Power;
 use super::uart::{self, COM1};
+use super::vga::dispi;
 use super::{Devices, IDE_IRQS, SERIAL_IRQ, ide, pci};
 use crate::clock::Time;
 
@@ -108,10 +109,15 @@ impl Devices {
     /// Whether an access of this width reaches one register, and not consecutive ports.
     #[inline]
     pub(crate) fn is_wide(port: u16, width: Width) -> bool {
-        IDE_DATA.contains(&port) || port == pci::ADDRESS && width == Width::Dword
+        IDE_DATA.contains(&port)
+            || matches!(port, dispi::INDEX | dispi::DATA)
+            || port == pci::ADDRESS && width == Width::Dword
     }
 
     pub(crate) fn input_wide(&mut self, port: u16, width: Width, now: Time) -> u32 {
+        if matches!(port, dispi::INDEX | dispi::DATA) {
+            return self.vga.read_dispi(port).into();
+        }
         let Some(channel) = IDE_DATA.iter().position(|&data| data == port) else { return self.pci.address() };
         let disks = self.disks.on_channel(channel);
         let value =
@@ -121,6 +127,9 @@ impl Devices {
     }
 
     pub(crate) fn output_wide(&mut self, port: u16, width: Width, value: u32, now: Time, memory: &mut Memory) {
+        if matches!(port, dispi::INDEX | dispi::DATA) {
+            return self.vga.write_dispi(port, value as u16, now, memory);
+        }
         let Some(channel) = IDE_DATA.iter().position(|&data| data == port) else { return self.pci.set_address(value) };
         for word in 0..width as u32 / 2 {
             self.ide[channel].write_data((value >> (16 * word)) as u16, now, self.disks.on_channel(channel), memory);

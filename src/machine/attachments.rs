@@ -19,6 +19,7 @@ impl Machine {
     /// # Errors
     /// If the disk is not bootable.
     pub fn boot_from(&mut self, disk: DiskId) -> Result<(), BootError> {
+        self.board.stamps_time = self.governor.is_some();
         let cycles = self.engine.cycles();
         let (cpu, memory) = self.engine.parts();
         self.board.boot(disk, cpu, memory, cycles)

@@ -55,6 +55,8 @@ pub(super) struct Board {
     has_dos: bool,
     /// Whether a ROM has taken the BIOS's place.
     pub(super) has_rom: bool,
+    /// Whether the time stamp counts nanoseconds and not cycles. Systems keep time by it, and need a steady rate.
+    pub(super) stamps_time: bool,
     pub(super) keys_may_come: bool,
     /// Whether keys will come once the program needs a screen, because it will be given one.
     pub(super) screen_brings_keys: bool,
@@ -107,6 +109,7 @@ impl Board {
             mouse: Mouse::default(),
             dos: Dos::new(dos, &config.disks),
             has_dos: false,
+            stamps_time: false,
             has_rom: config.rom.is_some(),
             keys_may_come: true,
             screen_brings_keys: false,
@@ -286,6 +289,10 @@ impl Board {
         if Devices::is_wide(port, width) {
             let now = self.catch_up(io);
             io.memory.unpaged(|memory| self.devices.output_wide(port, width, value, now, memory));
+            if self.devices.vga.extended.is_some() {
+                self.notices.need_screen();
+            }
+            self.wait_for_vga(io);
             return self.stop_if_plans_changed(io);
         }
         for (byte, value) in (0..width as u16).zip(value.to_le_bytes()) {
@@ -409,6 +416,10 @@ impl Bus for Board {
             let outcome = self.dispatch(number, cpu, io);
             self.conclude(outcome, cpu, io);
         }
+    }
+
+    fn time_stamp(&self, cycles: u64) -> u64 {
+        if self.stamps_time { self.clock.time(cycles) } else { cycles }
     }
 
     fn interrupt_pending(&self) -> bool {

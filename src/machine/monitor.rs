@@ -51,6 +51,10 @@ impl Bus for Monitored<'_> {
         self.board.conclude(outcome, cpu, io);
     }
 
+    fn time_stamp(&self, cycles: u64) -> u64 {
+        self.board.time_stamp(cycles)
+    }
+
     fn interrupt_pending(&self) -> bool {
         self.board.interrupt_pending()
     }

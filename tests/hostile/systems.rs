@@ -109,6 +109,12 @@ pub fn controllers(bytes: &[u8]) {
                     .concat(),
                 7 => [out(0x0A, &[2]), out(0x3F5, &[pick, small[0], small[1], small[2], small[3], 2, small[4], 0, 0])]
                     .concat(),
+                8 if pick < 128 => {
+                    let value = [1, 8, 32, 0x41, 0x280, 0xFFFF][usize::from(noise[0] % 6)];
+                    let word =
+                        |port, value: u16| [&out(port, &[])[..], &[0xB8], &value.to_le_bytes(), &[0xEF]].concat();
+                    [word(0x1CE, u16::from(pick % 12)), word(0x1CF, value), vec![0xED]].concat()
+                }
                 8 => [out(0x64, &[0xD4]), out(0x60, &[0xE0 | pick])].concat(),
                 9 => [&out(port, &[])[..], &[0xEC; 7], &[0x66, 0xED]].concat(),
                 _ => out(port, &small[1..2 + usize::from(kind >> 6)]),

@@ -1,11 +1,13 @@
 //! What a system finds of the PC itself: PCI, the CMOS, the memory map, power and reset, and a ROM of its own.
 
+use std::sync::Arc;
+
 use jitdos::jit::Reg::{Ax, Cx, Di, Dx, Si};
-use jitdos::jit::SegOff;
-use jitdos::{Config, Machine, Rom, Status};
+use jitdos::jit::{Memory, SegOff};
+use jitdos::{Config, Machine, Rom, Speed, Status};
 
 use crate::support::Pc;
-use crate::systems::{BUFFER, bare};
+use crate::systems::{BUFFER, bare, numbered};
 
 fn cmos(pc: &mut Pc, register: u8) -> u16 {
     pc.out(0x70, &[register]);
@@ -129,4 +131,37 @@ fn a_rom_starts_at_the_reset_vector_and_its_post_codes_are_told() {
         (vec!["POST code 21h".into()], vec![b'!'])
     );
     assert!(Rom::new(vec![0; (256 << 10) + 1]).is_err());
+}
+
+#[test]
+fn a_system_sets_a_mode_without_the_bios() {
+    let mut pc = bare();
+    for (index, value) in [(1, 800), (2, 600), (3, 32), (4, 0x41), (9, 1)] {
+        pc.output_words(0x1CE, &u16::to_le_bytes(index));
+        pc.output_words(0x1CF, &u16::to_le_bytes(value));
+    }
+    pc.output_words(0x1CE, &[0, 0]);
+    assert_eq!(pc.input_words(0x1CF, 2), [0xC5, 0xB0]);
+    pc.machine.engine_mut().memory_mut().write_u32(Memory::FRAME_BUFFER + 4 * (5 * 800 + 7), 0x12_3456);
+    let picture = pc.picture();
+    assert_eq!((picture.size(), picture.lit(), picture.at(7, 4)), ((800, 600), vec![(7, 4)], 0x12_3456));
+}
+
+#[test]
+fn flat_out_a_systems_time_stamp_keeps_a_steady_rate() {
+    let mut config = Config::default();
+    config.speed = Speed::Max(Arc::new(|| 1_000_000_000));
+    let mut pc = Pc { machine: Machine::new(config) };
+    pc.machine.boot(&numbered(1)).unwrap();
+    pc.wait_ms(100);
+    let before = pc.machine.elapsed().as_nanos() as u32;
+    let stamp = pc.execute(&[0x0F, 0x31]).reg(Ax);
+    assert!((before..pc.machine.elapsed().as_nanos() as u32).contains(&stamp));
+}
+
+#[test]
+fn a_system_finds_the_upper_memory_empty() {
+    let (mut pc, place) = (bare(), SegOff::new(0xD000, 0));
+    pc.store(place, &[0]);
+    assert_eq!(pc.fetch(place), 0xFF);
 }

@@ -14,7 +14,7 @@ const BANK_COPY_CYCLES: u64 = 2_000;
 const HASTY_CHANGES: u32 = 256;
 /// What the CPU is charged for moving video memory to the linear frame buffer.
 const SHARING_DELAY: Time = 2 * MILLISECOND;
-const MAX_WIDTH: usize = 1280;
+pub(super) const MAX_WIDTH: usize = 1280;
 
 /// How a pixel is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

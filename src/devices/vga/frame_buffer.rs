@@ -34,7 +34,7 @@ fn write(start: usize, bytes: &[u8], memory: &mut Memory) {
     if is_gated {
         memory.set_a20(true);
     }
-    memory.write(Memory::FRAME_BUFFER + start as u32, bytes);
+    memory.unpaged(|memory| memory.write(Memory::FRAME_BUFFER + start as u32, bytes));
     if is_gated {
         memory.set_a20(false);
     }

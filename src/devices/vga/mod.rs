@@ -6,6 +6,7 @@
 mod beam;
 mod capture;
 mod dac;
+pub(crate) mod dispi;
 mod extended;
 mod frame_buffer;
 mod layout;
@@ -74,6 +75,7 @@ struct Indexes {
 /// The video card. The BIOS reaches its parts directly, where going through the ports would only be slower.
 pub(crate) struct Vga {
     pub(crate) registers: Registers,
+    dispi: dispi::Dispi,
     pub(crate) dac: Dac,
     pub(crate) planes: Planes,
     /// The Super VGA mode, which overrides the size and layout that the registers give.
@@ -111,6 +113,7 @@ impl Vga {
         Self {
             beam: Beam::new(0, &registers),
             registers,
+            dispi: dispi::Dispi::default(),
             dac: Dac::new(),
             planes: Planes::new(),
             extended: None,

@@ -2,9 +2,9 @@
 
 use super::direct::Direct;
 use crate::{
-    Cpu, Model, Table,
+    Bus, Cpu, Model, Table,
     Width::{Dword, Word},
-    context::Context,
+    context::{Context, Processor},
     cpu::{Exception, Intent, cr0, cr4, dr6},
     decode::{Insn, Op},
     semantics::emit::Flow,
@@ -93,33 +93,33 @@ fn answer(cpu: &mut Cpu, value: u64) {
     cpu.set_edx((value >> 32) as u32);
 }
 
-fn time_stamp(context: &Context) -> u64 {
-    context.cycles().wrapping_add(context.cpu.system.time_stamp_offset)
+fn time_stamp(context: &Context, bus: &dyn Bus) -> u64 {
+    bus.time_stamp(context.cycles()).wrapping_add(context.cpu.system.time_stamp_offset)
 }
 
-pub(super) fn rdtsc(context: &mut Context) -> Result<(), Exception> {
+pub(super) fn rdtsc(Processor { context, bus }: Processor) -> Result<(), Exception> {
     if context.cpu.system.cr4 & cr4::TIME_STAMP_DISABLE != 0 && context.cpu.privilege() != 0 {
         return Err(Exception::Protection(0));
     }
-    let now = time_stamp(context);
+    let now = time_stamp(context, bus);
     answer(&mut context.cpu, now);
     Ok(())
 }
 
 /// Systems expect many registers of a chip's family that change nothing here. Those read as 0, and ignore writes.
-pub(super) fn rdmsr(context: &mut Context) {
+pub(super) fn rdmsr(Processor { context, bus }: Processor) {
     let number = context.cpu.ecx();
     let sysenter = context.cpu.system.sysenter.get(number.wrapping_sub(FIRST_SYSENTER) as usize);
     let value =
-        if number == TIME_STAMP_COUNTER { time_stamp(context) } else { sysenter.map_or(0, |&value| value.into()) };
+        if number == TIME_STAMP_COUNTER { time_stamp(context, bus) } else { sysenter.map_or(0, |&value| value.into()) };
     answer(&mut context.cpu, value);
 }
 
-pub(super) fn wrmsr(context: &mut Context) {
-    let (cycles, cpu) = (context.cycles(), &mut context.cpu);
+pub(super) fn wrmsr(Processor { context, bus }: Processor) {
+    let (count, cpu) = (bus.time_stamp(context.cycles()), &mut context.cpu);
     let (number, value) = (cpu.ecx(), u64::from(cpu.edx()) << 32 | u64::from(cpu.eax()));
     if number == TIME_STAMP_COUNTER {
-        cpu.system.time_stamp_offset = value.wrapping_sub(cycles);
+        cpu.system.time_stamp_offset = value.wrapping_sub(count);
     } else if let Some(register) = cpu.system.sysenter.get_mut(number.wrapping_sub(FIRST_SYSENTER) as usize) {
         *register = value as u32;
     }

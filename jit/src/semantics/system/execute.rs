@@ -39,9 +39,9 @@ pub(crate) fn execute<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
         Op::Sysenter | Op::Sysexit => transfer::fast_call(e.cpu(), insn.op == Op::Sysenter)?,
         Op::Hlt => e.cpu().halted = true,
         Op::Cpuid => identify::cpuid(e.cpu()),
-        Op::Rdtsc => control::rdtsc(e.processor()?.context)?,
-        Op::Rdmsr => control::rdmsr(e.processor()?.context),
-        Op::Wrmsr => control::wrmsr(e.processor()?.context),
+        Op::Rdtsc => control::rdtsc(e.processor()?)?,
+        Op::Rdmsr => control::rdmsr(e.processor()?),
+        Op::Wrmsr => control::wrmsr(e.processor()?),
         Op::Smsw | Op::Sldt | Op::Str => store_register(e, insn)?,
         Op::Lmsw => {
             let word = e.first(insn)?.bits as u32;
