@@ -37,6 +37,9 @@ pub trait Bus {
         cycles
     }
 
+    /// Hears that the x87 has flagged an unmasked exception while CR0.NE is clear. On a PC that raises IRQ 13.
+    fn float_error(&mut self, _io: &mut Io<'_>) {}
+
     /// Whether a hardware interrupt is waiting. Asked when a run starts, and after each one delivered.
     fn interrupt_pending(&self) -> bool;
 

@@ -45,6 +45,7 @@ mod semantics;
 #[cfg(feature = "native")]
 mod tiering;
 mod value;
+mod vector;
 mod width;
 mod x87;
 
@@ -58,6 +59,7 @@ pub use self::{
     model::Model,
     options::{BackendChoice, Compilation, CompiledRegion, FpuMode, Observer, Options},
     platform::Platform,
+    vector::VectorState,
     width::Width,
     x87::FpuState,
 };

@@ -12,14 +12,14 @@ use crate::{
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FpuMode {
-    /// As `Fast` until the program uses a value that a double cannot hold, and as `Exact` from then on.
+    /// As `Exact` for a program that computes little or works in 80-bit values, and otherwise as `Fast`.
     #[default]
     Auto,
     /// In 80 bits.
     Exact,
-    /// In doubles.
+    /// In doubles, which give the chip's results at 24 and 53 bits of precision.
     Fast,
-    /// There is no x87: its instructions do nothing.
+    /// There is no x87: its instructions do nothing, and those of MMX and SSE are invalid.
     None,
 }
 

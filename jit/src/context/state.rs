@@ -14,6 +14,19 @@ pub(crate) mod hint {
     /// It has reached outside its segment's window, or outside the page of the access before it.
     #[cfg(feature = "native")]
     pub const STRAY: u8 = 2;
+    /// It is an FLDCW that has changed how the x87 computes. The new precision and rounding are in the high bits.
+    const SWITCHES: u8 = 4;
+    const CONTROL_SHIFT: u32 = 4;
+
+    pub fn with_switch(hints: u8, control: u16) -> u8 {
+        hints & 0x0F | SWITCHES | (control >> CONTROL_SHIFT) as u8 & 0xF0
+    }
+
+    /// The precision and rounding that it has changed to, in their places in the control word.
+    #[cfg(feature = "native")]
+    pub fn switch(hints: u8) -> Option<u16> {
+        (hints & SWITCHES != 0).then_some(u16::from(hints & 0xF0) << CONTROL_SHIFT)
+    }
 }
 
 /// A read or write of memory by the guest.
@@ -54,6 +67,8 @@ pub(crate) struct Context {
     pub has_touched_device: bool,
     /// Whether the current instruction has reached another task, to which any fault then belongs.
     pub has_switched_task: bool,
+    /// The physical address of the last FLDCW that was interpreted, and the word that it loaded.
+    pub last_control_load: (u32, u16),
     pub is_real_mode_only: bool,
     /// Whether the run has stopped because of that.
     pub has_refused_protection: bool,
@@ -83,6 +98,7 @@ impl Context {
             breakpoints_met: 0,
             has_touched_device: false,
             has_switched_task: false,
+            last_control_load: (0, 0),
             is_real_mode_only: options.real_mode_only,
             has_refused_protection: false,
             hints: vec![0; HINTS].into(),

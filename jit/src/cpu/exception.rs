@@ -17,7 +17,9 @@ pub(crate) enum Exception {
     Stack(u16),
     Protection(u16),
     Page(u16),
+    FloatError,
     Alignment,
+    Simd,
 }
 
 impl Exception {
@@ -35,7 +37,9 @@ impl Exception {
             Self::Stack(_) => 12,
             Self::Protection(_) => 13,
             Self::Page(_) => 14,
+            Self::FloatError => 16,
             Self::Alignment => 17,
+            Self::Simd => 19,
         }
     }
 

@@ -5,6 +5,7 @@ mod exception;
 mod flags;
 mod mode;
 mod names;
+mod numeric;
 mod privileged;
 mod segment;
 mod state;

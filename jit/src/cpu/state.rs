@@ -8,10 +8,7 @@ use super::{
     segment::{Segment, SegmentRegister},
     system::{SystemRegisters, cr0, cr4},
 };
-use crate::{
-    CodeAddress, FpuMode, Memory, Model, SegOff, Width,
-    x87::{Fpu, FpuState},
-};
+use crate::{CodeAddress, FpuMode, Memory, Model, SegOff, Width, vector::Sse, x87::Fpu};
 
 /// Everything that a program can see of the processor.
 #[derive(Clone, Debug)]
@@ -27,6 +24,7 @@ pub struct Cpu {
     pub(crate) halted: bool,
     pub(crate) segments: [SegmentRegister; 6],
     pub(crate) fpu: Fpu,
+    pub(crate) sse: Sse,
     pub(crate) system: SystemRegisters,
     pub(crate) privilege: u8,
     /// RF: the next instruction ignores its breakpoint.
@@ -79,6 +77,7 @@ impl Cpu {
             halted: false,
             segments: [SegmentRegister::new(Segment::real(0), false); 6],
             fpu: Fpu::new(fpu),
+            sse: Sse::RESET,
             system: SystemRegisters::new(model),
             privilege: 0,
             resumes: false,
@@ -344,11 +343,6 @@ impl Cpu {
     pub fn privilege(&self) -> u8 {
         self.mode.privilege()
     }
-
-    /// The x87's registers.
-    pub fn fpu_state(&self) -> FpuState {
-        self.fpu.state()
-    }
 }
 
 /// Two processors are equal when no program could tell them apart.
@@ -360,5 +354,6 @@ impl PartialEq for Cpu {
             && self.system == other.system
             && self.flags() == other.flags()
             && self.fpu_state() == other.fpu_state()
+            && self.vector_state() == other.vector_state()
     }
 }

@@ -6,14 +6,16 @@ use super::{
     insn::{Insn, Kind},
     op::Op,
     reader::{Bytes, MAX_LENGTH, Reader},
-    rules, table, x87,
+    rules, table,
+    vector::{Form, Prefix},
+    x87,
 };
 use crate::{
     FpuMode, Model, Options, SERVICE_OPCODE,
     cpu::{Mode, Pc},
 };
 
-const WAIT: u8 = 0x9B;
+const GROUP_15: u8 = 0xAE;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Decoder {
@@ -44,13 +46,24 @@ impl Decoder {
     pub fn decode(&self, bytes: &Bytes, at: Pc, physical: u32) -> Insn {
         let (mut reader, mode) = (Reader::new(bytes, at, physical), at.mode());
         let opcode = reader.prefixes(self.model);
+        let mut vector = None;
         let row = if bytes.starts_with(&SERVICE_OPCODE) && self.has_services(at, physical) {
             table::SERVICE
         } else if self.model == Model::I8086 {
             table::on_8086(opcode, reader.field())
         } else if opcode == 0x0F {
             reader.opcode = reader.byte();
-            table::two_byte(reader.opcode, reader.field())
+            let (prefix, in_memory) = (reader.vector_prefix(), reader.peek() < 0xC0);
+            vector = Form::find(prefix, reader.opcode, reader.peek());
+            match vector {
+                // The Pentium Pro came before MMX.
+                Some(_) if self.model == Model::I686 => table::INVALID,
+                Some((form, _)) => table::of_vector(form, in_memory),
+                None if reader.opcode == GROUP_15 && prefix == Prefix::Singles => {
+                    table::group_15(reader.field(), in_memory)
+                }
+                None => table::two_byte(reader.opcode, reader.field()),
+            }
         } else {
             table::one_byte(opcode, reader.field())
         };
@@ -68,9 +81,8 @@ impl Decoder {
                 () => op,
             };
         }
-        if opcode == WAIT && mode.has(Mode::WAIT_TRAPS) {
-            insn.op = Op::NoCoprocessor;
-        }
+        insn.immediate |= vector.map_or(0, |(_, number)| number);
+        insn.op = rules::for_vectors(&insn, self.has_fpu, vector.is_some_and(|(form, _)| form.uses_xmm()));
         insn.op = rules::permitted(&insn, reader.is_locked && self.model >= Model::I386);
         if insn.op == Op::Invalid && self.model == Model::I8086 {
             insn.op = Op::Nop;

@@ -6,6 +6,7 @@ mod op;
 mod reader;
 mod rules;
 mod table;
+mod vector;
 mod x87;
 
 #[cfg(feature = "native")]
@@ -15,5 +16,6 @@ pub(crate) use self::{
     insn::{Insn, Kind, Operand, Repeat},
     op::Op,
     reader::{Bytes, MAX_LENGTH},
+    vector::{Action, File, Form},
     x87::Code as FloatCode,
 };

@@ -16,6 +16,10 @@ pub(crate) enum Op {
     FloatArithmetic, FloatCompare, FloatLoad, FloatStore, FloatStoreInteger, FloatExchange, FloatFunction, FloatControl,
     /// Any other x87 instruction.
     Escape,
+    Wait,
+    /// Any vector instruction that uses an MMX register; of the rest, those that ignore MXCSR and those that do not.
+    Mmx, Sse, SseFloat,
+    Ldmxcsr, Stmxcsr, Fxsave, Fxrstor, Clflush,
     Nop, Hlt, Service, Cpuid, Rdtsc, Rdmsr, Wrmsr, Sysenter, Sysexit,
     Smsw, Lmsw, Clts, StoreTable, LoadTable, MovFromControl, MovToControl, MovFromDebug, MovToDebug,
     /// INVD, WBINVD and INVLPG, which find nothing stale.
@@ -42,6 +46,12 @@ impl Op {
         use Op::*;
         matches!(self, FloatArithmetic | FloatCompare | FloatLoad | FloatStore | FloatStoreInteger | FloatExchange)
             || matches!(self, FloatFunction | FloatControl | Escape)
+    }
+
+    /// Whether what it does depends on the x87's shape, or can change that.
+    #[cfg(feature = "native")]
+    pub fn needs_shape(self) -> bool {
+        self.is_float() || matches!(self, Self::Wait | Self::Mmx | Self::SseFloat | Self::Fxrstor)
     }
 
     /// Whether a string instruction reads at DS:SI.

@@ -4,6 +4,7 @@ use super::{
     insn::{Insn, NO_REGISTER, Operand, Patch, Repeat},
     op::Op,
     table::{Row, Size, Spec},
+    vector::Prefix,
 };
 use crate::{
     Model, Reg, Seg, Width,
@@ -44,7 +45,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Past the bytes there are NOPs, which end any run of prefixes.
-    fn peek(&self) -> u8 {
+    pub fn peek(&self) -> u8 {
         self.bytes.get(self.position).copied().unwrap_or(0x90)
     }
 
@@ -90,12 +91,23 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The prefix that counts as a part of a vector opcode.
+    pub fn vector_prefix(&self) -> Prefix {
+        match self.insn.repeat {
+            Repeat::WhileEqual => Prefix::OneSingle,
+            Repeat::WhileDifferent => Prefix::OneDouble,
+            Repeat::No if self.wide_operands == self.insn.mode.has(Mode::CODE_32) => Prefix::Singles,
+            Repeat::No => Prefix::Doubles,
+        }
+    }
+
     pub fn operands(&mut self, row: Row) -> Insn {
         self.insn.op = row.op;
         self.insn.detail = row.detail;
         self.insn.since = self.insn.since.max(row.since);
         self.insn.width = match row.size {
             Size::B => Width::Byte,
+            Size::D => Width::Dword,
             Size::V if self.wide_operands => Width::Dword,
             Size::V | Size::W => Width::Word,
         };
@@ -162,6 +174,10 @@ impl<'a> Reader<'a> {
                 self.immediate(width);
                 self.displacement(Width::Word);
                 Operand::IMMEDIATE
+            }
+            Spec::Choice => {
+                self.insn.immediate = self.byte().into();
+                Operand::NONE
             }
             Spec::Level => {
                 self.insn.detail = self.byte() & 31;

@@ -29,3 +29,18 @@ pub(super) fn permitted(insn: &Insn, is_locked: bool) -> Op {
         op => op,
     }
 }
+
+/// What FWAIT and the vector instructions come to under CR0 and CR4.
+pub(super) fn for_vectors(insn: &Insn, has_fpu: bool, uses_xmm: bool) -> Op {
+    let (op, mode) = (insn.op, insn.mode);
+    let (moves_state, moves_mxcsr) = (matches!(op, Fxsave | Fxrstor), matches!(op, Ldmxcsr | Stmxcsr));
+    match op {
+        Wait if mode.has(Mode::WAIT_TRAPS) => NoCoprocessor,
+        Wait if !has_fpu => Nop,
+        _ if !(moves_state || moves_mxcsr || matches!(op, Mmx | Sse | SseFloat)) => op,
+        _ if !has_fpu || (uses_xmm || moves_mxcsr) && !mode.has(Mode::SSE_ENABLED) => Invalid,
+        _ if mode.has(Mode::FPU_EMULATED) && !moves_state => Invalid,
+        _ if mode.has(Mode::FPU_EMULATED | Mode::TASK_SWITCHED) => NoCoprocessor,
+        _ => op,
+    }
+}

@@ -1,7 +1,10 @@
 //! The opcode maps, in the operand notation of Intel's manuals.
 
 use self::{Size::*, Spec::*};
-use super::op::Op::{self, *};
+use super::{
+    op::Op::{self, *},
+    vector::{Form, Layout},
+};
 use crate::Model::{self, *};
 
 /// How an operand is encoded.
@@ -33,6 +36,8 @@ pub(super) enum Spec {
     Jb,
     /// An offset and a segment.
     Ap,
+    /// An immediate byte that chooses what a vector instruction does, and so counts as a part of its opcode.
+    Choice,
     /// ENTER's nesting level.
     Level,
 }
@@ -41,6 +46,7 @@ pub(super) enum Spec {
 pub(super) enum Size {
     B,
     W,
+    D,
     /// A word, or a doubleword after the operand-size prefix.
     V,
 }
@@ -138,11 +144,12 @@ pub(super) fn one_byte(opcode: u8, field: u8) -> Row {
         0x8D => row(Lea, V, &[G, M]),
         0x8E if field < 6 && field != 1 => row(MovToSeg, W, &[E]).detail(field).since(segment_since),
         0x8F if field == 0 => row(Pop, V, &[E]),
-        0x90 | 0x9B => NOTHING,
+        0x90 => NOTHING,
         0x91..=0x97 => row(Xchg, V, &[Z, A]),
         0x98 => row(Cbw, V, &[]),
         0x99 => row(Cwd, V, &[]),
         0x9A => row(CallFar, V, &[Ap]),
+        0x9B => row(Wait, W, &[]),
         0x9C => row(Pushf, V, &[]),
         0x9D => row(Popf, V, &[]),
         0x9E => row(Sahf, B, &[]),
@@ -254,9 +261,38 @@ pub(super) fn two_byte(opcode: u8, field: u8) -> Row {
         0xBE => row(MovsxByte, V, &[G, E]),
         0xBF => row(MovsxWord, V, &[G, E]),
         0xC0 | 0xC1 => row(Xadd, size, &[E, G]).since(I486),
+        0xC3 => row(Mov, D, &[M, G]).since(Pentium4),
         0xC7 if field == 1 => row(Cmpxchg8b, W, &[M]).since(I586),
         0xC8..=0xCF => row(Bswap, V, &[Z]).since(I486),
         _ => return INVALID,
     };
     if found.since == I8086 { found.since(I386) } else { found }
+}
+
+/// 0Fh AEh: the vector state, CLFLUSH and the fences.
+pub(super) fn group_15(field: u8, in_memory: bool) -> Row {
+    let op = match (in_memory, field) {
+        (true, 0..=3) => [Fxsave, Fxrstor, Ldmxcsr, Stmxcsr][usize::from(field)],
+        (true, 7) => Clflush,
+        (false, 5..) => Nop,
+        _ => return INVALID,
+    };
+    row(op, W, &[E]).since(Pentium4)
+}
+
+/// The row of an instruction from the map in `vector`.
+pub(super) fn of_vector(form: Form, in_memory: bool) -> Row {
+    let operands: &[Spec] = match (form.layout, form.has_immediate) {
+        (Layout::Load, false) => &[G, E],
+        (Layout::Load, true) => &[G, E, Choice],
+        (Layout::Store, _) => &[E, G],
+        (Layout::Group, _) => &[E, Choice],
+        (Layout::Bare, _) => &[],
+    };
+    let op = match () {
+        () if form.uses_mmx(in_memory) => Mmx,
+        () if form.action.is_float() => SseFloat,
+        () => Sse,
+    };
+    row(op, W, operands).since(form.since)
 }

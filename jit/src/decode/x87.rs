@@ -4,7 +4,7 @@ use super::{
     insn::{Insn, Kind},
     op::Op,
 };
-use crate::{Model, x87::exact};
+use crate::{Model, x87::exact::Instruction};
 
 /// The parts of an x87 encoding.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ impl Code {
 /// Chooses the operation for an x87 encoding, and says which processor first had it.
 pub(super) fn classify(insn: &Insn) -> (Op, Model) {
     let Code { escape, field, index, in_memory } = Code::of(insn);
-    if exact::operand(escape, insn.immediate as u8, false).is_none() {
+    if Instruction::new(escape, insn.immediate as u8).transfer().is_none() {
         return (Op::Invalid, Model::I8086);
     }
     let op = match (in_memory, escape, field) {

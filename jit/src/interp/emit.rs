@@ -57,6 +57,8 @@ impl Emit for Interpreter<'_, '_> {
             Field::FpuControl => cpu.fpu.control.into(),
             Field::FpuCondition => cpu.fpu.condition.into(),
             Field::FpuExceptions => cpu.fpu.exceptions.into(),
+            Field::FpuStack => u16::from_le_bytes([cpu.fpu.exact.top, cpu.fpu.exact.valid]).into(),
+            Field::Mxcsr => cpu.sse.mxcsr.into(),
         };
         Int::constant(field.width(), bits.into())
     }
@@ -71,6 +73,8 @@ impl Emit for Interpreter<'_, '_> {
             Field::FpuControl => cpu.fpu.control = value.bits as u16,
             Field::FpuCondition => cpu.fpu.condition = value.bits as u16,
             Field::FpuExceptions => cpu.fpu.exceptions = value.bits as u16,
+            Field::FpuStack => [cpu.fpu.exact.top, cpu.fpu.exact.valid] = (value.bits as u16).to_le_bytes(),
+            Field::Mxcsr => cpu.sse.mxcsr = value.bits as u16,
         }
     }
 

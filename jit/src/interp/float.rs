@@ -1,19 +1,19 @@
-//! The x87, on the host's doubles, and the way to the exact one.
+//! The x87, on the host's doubles.
 
 use super::interpreter::Interpreter;
 use crate::{
     Width,
-    context::Span,
-    cpu::Intent,
+    context::hint,
     decode::Insn,
     semantics::{
-        emit::{Emit, Flow},
+        emit::Flow,
         x87::{FloatBinary, FloatEmit, FloatRelation, FloatUnary},
     },
-    value::{Alu, Int, Value},
+    value::{Int, Value},
     x87::{
-        Function, ROUND_DOWN, ROUND_TO_ZERO, ROUND_UP, Shape,
-        exact::{self, Effect, LARGEST_OPERAND, Transfer},
+        Shape,
+        functions::{self, Function},
+        words::{ROUND_DOWN, ROUND_TO_ZERO, ROUND_UP, ROUNDING},
     },
 };
 
@@ -31,6 +31,30 @@ impl FloatEmit for Interpreter<'_, '_> {
     #[inline(always)]
     fn set_shape(&mut self, shape: Shape) {
         self.context.cpu.fpu.shape = shape;
+    }
+
+    #[inline(always)]
+    fn control_bits(&mut self, mask: u16) -> Flow<u16> {
+        let (fpu, (loader, loaded)) = (&mut self.context.cpu.fpu, self.context.last_control_load);
+        let control = fpu.control;
+        if (control ^ fpu.shape.expected_control()) & mask != 0 {
+            fpu.shape = fpu.shape.expecting(mask, control);
+            if loaded == control {
+                let hints = self.context.hints(loader);
+                *hints = hint::with_switch(*hints, control);
+            }
+        }
+        Ok(control & mask)
+    }
+
+    #[inline(always)]
+    fn set_control(&mut self, word: Int) {
+        self.context.cpu.fpu.control = word.bits as u16;
+    }
+
+    #[inline(always)]
+    fn expect_switch(&mut self, insn: &Insn) {
+        self.context.last_control_load = (insn.physical, self.context.cpu.fpu.control);
     }
 
     #[inline(always)]
@@ -91,8 +115,13 @@ impl FloatEmit for Interpreter<'_, '_> {
     }
 
     #[inline(always)]
+    fn sine_and_cosine(&mut self, angle: f64) -> (f64, f64) {
+        functions::sine_and_cosine(angle)
+    }
+
+    #[inline(always)]
     fn round(&mut self, a: f64, control: Int) -> f64 {
-        match control.bits as u16 & ROUND_TO_ZERO {
+        match control.bits as u16 & ROUNDING {
             ROUND_DOWN => a.floor(),
             ROUND_UP => a.ceil(),
             ROUND_TO_ZERO => a.trunc(),
@@ -114,51 +143,5 @@ impl FloatEmit for Interpreter<'_, '_> {
     #[inline(always)]
     fn float_of_signed(&mut self, a: Int) -> f64 {
         a.signed() as f64
-    }
-}
-
-impl Interpreter<'_, '_> {
-    /// Carries out any x87 instruction in 80 bits.
-    pub(super) fn escape(&mut self, insn: &Insn) -> Flow {
-        if !self.context.cpu.fpu.is_present() {
-            return self.operand_word(insn, 0, Intent::Read).map(drop);
-        }
-        let (escape, modrm, wide) = (insn.detail, insn.immediate as u8, insn.width == Width::Dword);
-        let mut data = [0; LARGEST_OPERAND];
-        let transfer = exact::operand(escape, modrm, wide).unwrap_or(Transfer::None);
-        // Every operand is a whole number of words.
-        if let Transfer::Read(size) | Transfer::Write(size) = transfer {
-            for (word, skip) in data[..size.into()].chunks_exact_mut(2).zip((0..).step_by(2)) {
-                let intent = if matches!(transfer, Transfer::Read(_)) { Intent::Read } else { Intent::Write };
-                let span = self.operand_word(insn, skip, intent)?;
-                if intent == Intent::Read {
-                    word.copy_from_slice(&(self.load(span).bits as u16).to_le_bytes());
-                }
-            }
-        }
-        let cpu = &mut self.context.cpu;
-        // Only FCMOV and FCOMI have to do with the flags.
-        let mut flags = if insn.since == crate::Model::I686 { cpu.flags() } else { 0 };
-        match cpu.fpu.execute(escape, modrm, wide, &mut data, &mut flags) {
-            Effect::None => {}
-            Effect::Flags => cpu.set_flags(flags),
-            Effect::StatusToAx => cpu.set_ax(cpu.fpu.status_word()),
-        }
-        if let Transfer::Write(size) = transfer {
-            for (word, skip) in data[..size.into()].chunks_exact(2).zip((0..).step_by(2)) {
-                let span = self.operand_word(insn, skip, Intent::Write)?;
-                self.store(span, Int::constant(Width::Word, u16::from_le_bytes([word[0], word[1]]).into()));
-            }
-        }
-        Ok(())
-    }
-
-    fn operand_word(&mut self, insn: &Insn, skip: u32, intent: Intent) -> Flow<Span> {
-        let offset = self.offset(insn);
-        // As in the fast form, an operand that starts inside the segment runs on past its end, but on an 8086.
-        let offset =
-            self.unsigned(offset, if self.model() == crate::Model::I8086 { Width::Word } else { Width::Dword });
-        let offset = self.add(offset, i64::from(skip));
-        self.pointer(insn.address.seg, offset, Width::Word, intent)
     }
 }

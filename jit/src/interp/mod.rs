@@ -11,6 +11,7 @@ mod float;
 mod interpreter;
 mod repeat;
 mod slow;
+mod vector;
 
 pub(crate) use self::{
     block::run_block,

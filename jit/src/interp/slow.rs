@@ -11,6 +11,7 @@ use crate::{
         emit::{Abort, Flow},
         faults,
         system::{self, Event},
+        vector, x87,
     },
 };
 
@@ -89,7 +90,8 @@ impl Interpreter<'_, '_> {
         match insn.op {
             Op::Rep => self.repeat(insn),
             Op::Service => self.service(insn.immediate as u8),
-            op if op.is_float() => self.escape(insn),
+            op if op.is_float() || op == Op::Wait => x87::execute_exactly(self, insn),
+            Op::Mmx | Op::Sse | Op::SseFloat | Op::Fxsave | Op::Fxrstor => vector::execute_exactly(self, insn),
             _ => system::execute(self, insn),
         }
     }

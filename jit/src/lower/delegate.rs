@@ -11,7 +11,7 @@ use super::{
     translator::{Ending, Translator},
 };
 use crate::{
-    Width::{Dword, Qword, Word},
+    Width::{Dword, Qword},
     value::Alu,
 };
 
@@ -58,9 +58,9 @@ impl Translator<'_> {
         let stop = |this: &mut Self, test, reason| {
             this.unlikely(test, |this| this.return_with(budget, Symbol::dword(insn.next), reason));
         };
-        if insn.op.is_float() {
-            let actual = self.read_runtime(at!(context.cpu.fpu.shape), Word);
-            let differs = self.different(actual, i64::from(shape.bits()));
+        if insn.op.needs_shape() {
+            let actual = self.read_runtime(at!(context.cpu.fpu.shape), Qword);
+            let differs = self.different(actual, shape.bits() as i64);
             stop(self, differs, Reason::Left);
         }
         if let Some(seg) = insn.loaded_segment().filter(|&seg| self.relies_on(seg)) {

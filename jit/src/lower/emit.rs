@@ -30,6 +30,8 @@ fn offset_of(field: Field) -> usize {
         Field::FpuControl => at!(context.cpu.fpu.control),
         Field::FpuCondition => at!(context.cpu.fpu.condition),
         Field::FpuExceptions => at!(context.cpu.fpu.exceptions),
+        Field::FpuStack => at!(context.cpu.fpu.exact.top),
+        Field::Mxcsr => at!(context.cpu.sse.mxcsr),
     }
 }
 

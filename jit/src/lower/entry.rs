@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Seg,
-    Width::{Dword, Qword, Word},
+    Width::{Dword, Qword},
     cpu::Mode,
     value::Alu,
 };
@@ -79,8 +79,8 @@ impl Translator<'_> {
             for &node in nodes {
                 self.state = State::new(graph.nodes[node].shape, budget_value);
                 if graph.has_fpu {
-                    let shape = self.read_runtime(at!(context.cpu.fpu.shape), Word);
-                    let fits = self.equal(shape, i64::from(self.state.shape.bits()));
+                    let shape = self.read_runtime(at!(context.cpu.fpu.shape), Qword);
+                    let fits = self.equal(shape, self.state.shape.bits() as i64);
                     self.fork(fits, |this| this.enter(layout, node));
                 } else {
                     self.enter(layout, node);

@@ -16,7 +16,7 @@ use super::{
     translator::Translator,
 };
 use crate::{
-    Width::{Qword, Word},
+    Width::Qword,
     cpu::Pc,
     value::{Alu, Value},
 };
@@ -32,7 +32,7 @@ impl Translator<'_> {
         self.store_registers(Registers::MAX);
         self.store_flags(Group::EVERY);
         if self.has_fpu && self.state.stored_shape.replace(self.state.shape) != Some(self.state.shape) {
-            self.write_runtime(at!(context.cpu.fpu.shape), Symbol::constant(Word, self.state.shape.bits().into()));
+            self.write_runtime(at!(context.cpu.fpu.shape), Symbol::quad(self.state.shape.bits()));
         }
     }
 

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{
 };
 
 use super::{
-    build::{access, at},
+    build::{access, at, helper},
     runtime::Helpers,
     signature::Slot,
     symbol::Symbol,
@@ -15,13 +15,22 @@ use super::{
 };
 use crate::{
     Width,
-    semantics::x87::{FloatBinary, FloatEmit, FloatRelation, FloatUnary},
+    decode::Insn,
+    semantics::{
+        emit::{Abort, Emit, Field, Flow},
+        x87::{FloatBinary, FloatEmit, FloatRelation, FloatUnary},
+    },
     value::{Alu, Value as _},
-    x87::{Function, ROUND_DOWN, ROUND_TO_ZERO, ROUND_UP, Shape},
+    x87::{
+        Shape,
+        functions::Function,
+        words::{ROUND_DOWN, ROUND_TO_NEAREST, ROUND_TO_ZERO, ROUND_UP, ROUNDING},
+    },
 };
 
 impl Translator<'_> {
-    fn round_as(&mut self, a: Value, mode: u16) -> Value {
+    /// Rounds a double, or a vector of floats, to whole numbers.
+    pub(super) fn round_as(&mut self, a: Value, mode: u16) -> Value {
         let ins = self.builder.ins();
         match mode {
             ROUND_DOWN => ins.floor(a),
@@ -41,6 +50,27 @@ impl FloatEmit for Translator<'_> {
 
     fn set_shape(&mut self, shape: Shape) {
         self.state.shape = shape;
+    }
+
+    fn control_bits(&mut self, mask: u16) -> Flow<u16> {
+        let (expected, unchecked) = (self.state.shape.expected_control(), mask & !self.state.checked_control);
+        if unchecked != 0 {
+            let control = self.field(Field::FpuControl);
+            let actual = self.and(control, i64::from(unchecked));
+            let differs = self.different(actual, i64::from(expected & unchecked));
+            self.abort_if(differs, Abort::Declined)?;
+            self.state.checked_control |= unchecked;
+        }
+        Ok(expected & mask)
+    }
+
+    fn set_control(&mut self, word: Symbol) {
+        self.set_field(Field::FpuControl, word);
+        self.state.checked_control = 0;
+    }
+
+    fn expect_switch(&mut self, _: &Insn) {
+        self.state.shape = self.plan.after_switch(self.current.index, self.state.shape);
     }
 
     fn float_register(&mut self, number: u8) -> Value {
@@ -104,19 +134,27 @@ impl FloatEmit for Translator<'_> {
         self.call_with_values(helper, [a, b]).expect("a function has a result")
     }
 
+    fn sine_and_cosine(&mut self, angle: Value) -> (Value, Value) {
+        let sine = self.call_with_values(helper!(sine_and_cosine), [self.runtime, angle]).expect("it has a result");
+        (sine, self.builder.ins().load(F64, access(), self.runtime, at!(cosine) as i32))
+    }
+
     fn round(&mut self, a: Value, control: Symbol) -> Value {
-        let mode = self.and(control, i64::from(ROUND_TO_ZERO));
+        let mode = self.and(control, i64::from(ROUNDING));
         if let Some(mode) = mode.known() {
             return self.round_as(a, mode as u16);
         }
-        let directed = |this: &mut Self| {
-            let truncated = this.round_as(a, ROUND_TO_ZERO);
-            Some([ROUND_DOWN, ROUND_UP].into_iter().fold(truncated, |otherwise, candidate| {
-                let (is_chosen, rounded) = (this.equal(mode, i64::from(candidate)), this.round_as(a, candidate));
-                this.float_select(is_chosen, rounded, otherwise)
-            }))
+        // To nearest is the commonest, and then towards zero, as C's casts do.
+        let up_or_down = |this: &mut Self| {
+            let is_up = this.equal(mode, i64::from(ROUND_UP));
+            let (up, down) = (this.round_as(a, ROUND_UP), this.round_as(a, ROUND_DOWN));
+            Some(this.float_select(is_up, up, down))
         };
-        self.either(mode, directed, |this| Some(this.round_as(a, 0))).expect("both paths give a value")
+        let directed = |this: &mut Self| {
+            let is_other = this.different(mode, i64::from(ROUND_TO_ZERO));
+            this.either(is_other, up_or_down, |this| Some(this.round_as(a, ROUND_TO_ZERO)))
+        };
+        self.either(mode, directed, |this| Some(this.round_as(a, ROUND_TO_NEAREST))).expect("both paths give a value")
     }
 
     fn float_of_bits(&mut self, bits: Symbol) -> Value {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{
     lazy::Group,
     plan::{MAX_INSTRUCTIONS, Plan},
-    survey::{Registers, Summary, survey},
+    survey::{FIRST_FLOAT, Registers, Summary, survey},
 };
 use crate::{
     blocks::Site,
@@ -71,7 +71,7 @@ struct Builder<'a> {
 
 impl Graph {
     pub fn new(plan: &Plan) -> Self {
-        let has_fpu = plan.insns.iter().any(|insn| insn.op.is_float());
+        let has_fpu = plan.insns.iter().any(|insn| insn.op.needs_shape());
         let graph = Self { nodes: Vec::new(), order: Vec::new(), entries: Vec::new(), has_fpu };
         let blocks = plan.blocks.iter().enumerate().rev().map(|(index, block)| (block.site.pc, index)).collect();
         let (known, is_open, returns) = (FxHashMap::default(), Vec::new(), Vec::new());
@@ -150,7 +150,7 @@ impl Graph {
                     summary.fold((0, 0), |(used, written), summary| (used | summary.used, written | summary.written));
                 for &member in &members {
                     let node = &mut self.nodes[member];
-                    node.carried = (used | written) & (0xFF | floats(node.shape));
+                    node.carried = (used | written) & in_use(node.shape);
                     node.dirty = written & node.carried;
                 }
             }
@@ -162,9 +162,9 @@ fn is_call(insn: &Insn) -> bool {
     matches!(insn.op, Op::Call | Op::CallFar)
 }
 
-/// The x87's registers that hold doubles.
-pub(super) fn floats(shape: Shape) -> Registers {
-    Registers::from(shape.occupied().rotate_left(shape.physical(0).into())) << 8
+/// All registers but those of the x87 that hold no double.
+pub(super) fn in_use(shape: Shape) -> Registers {
+    !(Registers::from(!shape.occupied().rotate_left(shape.physical(0).into())) << FIRST_FLOAT)
 }
 
 impl Builder<'_> {

@@ -5,7 +5,12 @@ use super::{
     runtime::{Helpers, Runtime},
     signature::Helper,
 };
-use crate::{Seg, Width, context::Context, interp, x87::Function};
+use crate::{
+    Seg, Width,
+    context::Context,
+    interp,
+    x87::functions::{self, Function},
+};
 
 /// What [`delegate`] answers, unless it is the address of a link to go on through.
 pub(super) const GO_ON: u64 = 0;
@@ -20,6 +25,7 @@ impl Runtime {
             input: Helper::new(input as _),
             output: Helper::new(output as _),
             read_device: Helper::new(read_device as _),
+            sine_and_cosine: Helper::new(sine_and_cosine as _),
             functions: Function::ALL.map(|function| Helper::new(function.pointer() as _)),
         };
         Self::with_helpers(context, helpers)
@@ -92,6 +98,12 @@ helpers! {
         let width = Width::of_bytes(size as u8);
         runtime.with_bus(|context, bus| context.with_io(|_, io| bus.output(port as u16, width, value, io)));
         (runtime.context.stop | runtime.context.memory.disturbed).into()
+    }
+
+    fn sine_and_cosine(runtime, angle: f64) -> f64 {
+        let sine;
+        (sine, runtime.cosine) = functions::sine_and_cosine(angle);
+        sine
     }
 
     fn read_device(runtime, physical: u32, size: u32) -> u32 {

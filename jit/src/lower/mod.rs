@@ -28,6 +28,7 @@ mod survey;
 mod symbol;
 mod translator;
 mod value;
+mod vector;
 
 pub(crate) use self::{
     link::{Link, Reason},

@@ -8,7 +8,10 @@ use crate::{
     context::{Context, Window, hint},
     cpu::{Mode, Pc},
     decode::{Insn, Kind, NO_REGISTER},
-    x87::Shape,
+    x87::{
+        Shape,
+        words::{PRECISION, ROUNDING},
+    },
 };
 
 /// Compile time grows faster than size.
@@ -156,9 +159,14 @@ impl Plan {
     pub(super) fn route(&self, index: usize, seg: Seg, offset: Width) -> Addressing {
         match self.addressing[seg as usize] {
             Addressing::Direct if offset != Width::Word => Addressing::Checked,
-            Addressing::Window(_) if self.hints[index] != 0 => Addressing::Checked,
+            Addressing::Window(_) if self.hints[index] & (hint::DEVICE | hint::STRAY) != 0 => Addressing::Checked,
             addressing => addressing,
         }
+    }
+
+    /// The shape after the FLDCW with this index.
+    pub(super) fn after_switch(&self, index: usize, shape: Shape) -> Shape {
+        hint::switch(self.hints[index]).map_or(shape, |control| shape.expecting(PRECISION | ROUNDING, control))
     }
 
     /// Whether an access that is [`Addressing::Direct`] must still not pass the end of its segment.

@@ -1,25 +1,28 @@
 //! The general registers. Each is a word, or a doubleword if the region ever uses it as one.
 
-use cranelift_codegen::ir::{InstBuilder, Type, Value, types::F64};
+use cranelift_codegen::ir::{
+    InstBuilder, Type, Value,
+    types::{F64, I8X16},
+};
 
 use super::{
     build::{access, at},
-    graph::floats,
+    graph::in_use,
     state::Register,
-    survey::Registers,
+    survey::{FIRST_FLOAT, FIRST_VECTOR, Registers},
     symbol::{Symbol, type_of},
     translator::Translator,
 };
 use crate::{
     Width::{self, Byte, Dword, Word},
     decode::NO_REGISTER,
-    semantics::x87::FloatEmit,
+    semantics::{vector::VectorEmit, x87::FloatEmit},
     value::{Alu, Value as _},
 };
 
 /// The numbers of the registers in a set.
 pub(super) fn members(set: Registers) -> impl Iterator<Item = usize> {
-    (0..16).filter(move |number| set >> number & 1 != 0)
+    (0..Registers::BITS as usize).filter(move |number| set >> number & 1 != 0)
 }
 
 impl Translator<'_> {
@@ -83,22 +86,29 @@ impl Translator<'_> {
 
     /// The type of a member of a set of registers.
     pub(super) fn carried_type(&self, number: usize) -> Type {
-        if number < 8 { type_of(self.full_width(number)) } else { F64 }
+        match number {
+            FIRST_VECTOR.. => I8X16,
+            FIRST_FLOAT.. => F64,
+            _ => type_of(self.full_width(number)),
+        }
     }
 
     pub(super) fn carried_value(&mut self, number: usize) -> Value {
-        if number >= 8 {
-            return self.float_register(number as u8 - 8);
+        if number >= FIRST_VECTOR {
+            let vector = self.vector_register((number - FIRST_VECTOR) as u8);
+            return self.cast(vector, I8X16);
+        } else if number >= FIRST_FLOAT {
+            return self.float_register((number - FIRST_FLOAT) as u8);
         }
         let whole = self.whole_register(number);
         self.value(whole)
     }
 
     pub(super) fn receive_register(&mut self, number: usize, value: Value) {
-        if number < 8 {
-            self.state.registers[number].whole = Some(Symbol::new(self.full_width(number), value));
-        } else {
-            self.state.floats[number - 8] = Some(value);
+        match number {
+            FIRST_VECTOR.. => self.state.vectors[number - FIRST_VECTOR] = Some(value.into()),
+            FIRST_FLOAT.. => self.state.floats[number - FIRST_FLOAT] = Some(value),
+            _ => self.state.registers[number].whole = Some(Symbol::new(self.full_width(number), value)),
         }
     }
 
@@ -106,16 +116,20 @@ impl Translator<'_> {
     /// place on the host's stack for the whole of its loop.
     pub(super) fn release_registers(&mut self) {
         self.store_registers(Registers::MAX);
-        (self.state.registers, self.state.floats) = Default::default();
+        (self.state.registers, self.state.floats, self.state.vectors) = Default::default();
     }
 
     /// Puts into the context those of `set` that it lacks.
     pub(super) fn store_registers(&mut self, set: Registers) {
-        for number in members(set & self.state.dirty & (0xFF | floats(self.state.shape))) {
-            let offset = if number < 8 {
+        for number in members(set & self.state.dirty & in_use(self.state.shape)) {
+            if number >= FIRST_VECTOR {
+                self.store_vector_register((number - FIRST_VECTOR) as u8);
+                continue;
+            }
+            let offset = if number < FIRST_FLOAT {
                 at!(context.cpu.regs) + 4 * number
             } else {
-                at!(context.cpu.fpu.doubles) + 8 * (number - 8)
+                at!(context.cpu.fpu.doubles) + 8 * (number - FIRST_FLOAT)
             };
             let value = self.carried_value(number);
             self.builder.ins().store(access(), value, self.runtime, offset as i32);

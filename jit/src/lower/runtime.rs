@@ -22,8 +22,9 @@ pub(super) struct Helpers {
     pub input: Helper<unsafe extern "C" fn(*mut Runtime, u32, u32, i64) -> u64>,
     pub output: Helper<unsafe extern "C" fn(*mut Runtime, u32, u32, u32, i64) -> u32>,
     pub read_device: Helper<unsafe extern "C" fn(*mut Runtime, u32, u32) -> u32>,
-    /// By `x87::Function`.
-    pub functions: [Helper<unsafe extern "C" fn(f64, f64) -> f64>; crate::x87::Function::ALL.len()],
+    pub sine_and_cosine: Helper<unsafe extern "C" fn(*mut Runtime, f64) -> f64>,
+    /// By `Function`.
+    pub functions: [Helper<unsafe extern "C" fn(f64, f64) -> f64>; crate::x87::functions::Function::ALL.len()],
 }
 
 /// Compiled code finds these fields by their offsets.
@@ -36,6 +37,8 @@ pub(crate) struct Runtime {
     pub context: Context,
     /// Where a value goes to be hidden from the optimiser.
     pub(super) opaque: u64,
+    /// The second result of FSINCOS.
+    pub(super) cosine: f64,
     pub(super) helpers: Helpers,
     /// The bytes of `queue` that are in use. Outside compiled code there are none.
     pub(super) queued: u32,
@@ -62,6 +65,7 @@ impl Runtime {
             link_table: 0,
             context,
             opaque: 0,
+            cosine: 0.0,
             helpers,
             queued: 0,
             queue: [DeviceWrite { address: 0, value: 0, width: Width::Byte }; QUEUE_CAPACITY],

@@ -6,7 +6,8 @@ use super::{survey::Registers, symbol::Symbol};
 use crate::{
     Seg,
     cpu::{Arithmetic, Intent},
-    semantics::emit::Field,
+    semantics::{emit::Field, vector::Bounds},
+    vector::Format,
     x87::Shape,
 };
 
@@ -18,6 +19,20 @@ pub(super) struct Register {
     pub upper: Option<Symbol>,
     pub word: Option<Symbol>,
     pub bytes: [Option<Symbol>; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Vector {
+    /// Of any type of vector.
+    pub value: Value,
+    /// What is known of it as floats of one format, or with `None` of any.
+    pub floats: Option<(Option<Format>, Bounds)>,
+}
+
+impl From<Value> for Vector {
+    fn from(value: Value) -> Self {
+        Self { value, floats: None }
+    }
 }
 
 /// What a group of flags follows from.
@@ -53,6 +68,12 @@ pub(super) struct Anchor {
 pub(super) struct State {
     pub registers: [Register; 8],
     pub floats: [Option<Value>; 8],
+    pub vectors: [Option<Vector>; 16],
+    /// The MMX registers whose exponents have been set.
+    pub mmx_exponents: u8,
+    /// The bits of the x87's control word that have been found to be as the shape expects, and whether MXCSR has.
+    pub checked_control: u16,
+    pub checked_mxcsr: bool,
     /// The registers whose values the context lacks.
     pub dirty: Registers,
     pub shape: Shape,
@@ -78,6 +99,10 @@ impl State {
         Self {
             registers: [Register::default(); 8],
             floats: [None; 8],
+            vectors: [None; 16],
+            mmx_exponents: 0,
+            checked_control: 0,
+            checked_mxcsr: false,
             dirty: 0,
             shape,
             flags: [Source::Stored; 4],

@@ -44,17 +44,21 @@ pub(crate) enum Field {
     FpuCondition,
     /// A word: the sticky exception flags, in their places.
     FpuExceptions,
+    /// A word: the exact form's stack top, and above it a bit for each register that is in use.
+    FpuStack,
+    /// A word.
+    Mxcsr,
 }
 
 impl Field {
     #[cfg(feature = "native")]
-    pub const COUNT: usize = Self::FpuExceptions as usize + 1;
+    pub const COUNT: usize = Self::Mxcsr as usize + 1;
 
     #[inline(always)]
     pub fn width(self) -> Width {
         match self {
             Self::Direction | Self::SystemFlags | Self::WatchedFlags | Self::CodeLimit => Width::Dword,
-            Self::FpuControl | Self::FpuCondition | Self::FpuExceptions => Width::Word,
+            Self::FpuControl | Self::FpuCondition | Self::FpuExceptions | Self::FpuStack | Self::Mxcsr => Width::Word,
         }
     }
 }

@@ -19,6 +19,7 @@ mod stack;
 pub(crate) mod string;
 pub(crate) mod system;
 mod transfer;
+pub(crate) mod vector;
 pub(crate) mod x87;
 
 pub(crate) use self::operations::{Semantics, Specialise, execute, specialise};

@@ -4,14 +4,15 @@ use super::{
     alu, bits, control, decimal,
     emit::{Emit, Flow},
     flags, multiply, shift, stack, string, transfer,
-    x87::{self, FloatEmit},
+    vector::{self, VectorEmit},
+    x87,
 };
 use crate::decode::{Insn, Op};
 
 /// One operation, as a type.
 pub(crate) trait Semantics {
     const OP: Op;
-    fn run<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow;
+    fn run<E: VectorEmit>(e: &mut E, insn: &Insn) -> Flow;
 }
 
 /// Is told an operation's type, by the method that says which of its variations deserve code of their own.
@@ -36,7 +37,7 @@ pub(crate) trait Specialise {
 macro_rules! operations {
     ($($class:ident $($op:ident)|+ => $function:path;)*) => {
         /// Carries out, or translates, any instruction.
-        pub(crate) fn execute<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
+        pub(crate) fn execute<E: VectorEmit>(e: &mut E, insn: &Insn) -> Flow {
             match insn.op { $($(Op::$op)|+ => $function(e, insn),)* }
         }
 
@@ -46,7 +47,7 @@ macro_rules! operations {
                 impl Semantics for This {
                     const OP: Op = Op::$op;
                     #[inline(always)]
-                    fn run<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
+                    fn run<E: VectorEmit>(e: &mut E, insn: &Insn) -> Flow {
                         $function(e, insn)
                     }
                 }
@@ -138,10 +139,16 @@ operations! {
     plain FloatExchange => x87::exchange;
     plain FloatFunction => x87::function;
     plain FloatControl => x87::control;
+    plain Wait => x87::wait;
+
+    plain Mmx | Sse | SseFloat => vector::execute;
+    plain Ldmxcsr => vector::ldmxcsr;
+    plain Stmxcsr => vector::stmxcsr;
+    plain Clflush => vector::clflush;
 
     plain Nop | Invalidate => nothing;
     // INS is here because its port may change where its store goes.
-    plain Rep | Ins | Escape | Hlt | Service | Cpuid | Rdtsc | Rdmsr | Wrmsr | Sysenter | Sysexit | Smsw | Lmsw | Clts
+    plain Rep | Ins | Escape | Fxsave | Fxrstor | Hlt | Service | Cpuid | Rdtsc | Rdmsr | Wrmsr | Sysenter | Sysexit | Smsw | Lmsw | Clts
         | StoreTable | LoadTable | MovFromControl | MovToControl | MovFromDebug | MovToDebug | Sldt | Str | Lldt | Ltr
         | Verify | Lar | Lsl | Arpl | Invalid | Forbidden | NoCoprocessor => Emit::delegate;
 }

@@ -1,26 +1,22 @@
 //! The FPU's state, in its two forms.
 //!
 //! In the fast form the registers are doubles, and `semantics::x87` works on them. Whatever that declines is done
-//! here, by changing to the exact form for one instruction, or for good if the values need it.
+//! here in the exact form, and after each such instruction the FPU chooses the form in which to go on.
 
+mod allowance;
 pub(crate) mod exact;
-mod function;
+pub(crate) mod functions;
 mod shape;
+pub(crate) mod words;
 
-use self::exact::{Effect, Exact, F80, Transfer};
-pub(crate) use self::{function::Function, shape::Shape};
+pub(crate) use self::shape::Shape;
+use self::{
+    allowance::Allowance,
+    exact::{Effect, Exact, F80, Instruction},
+    words::{CONDITION, INEXACT, INITIAL_CONTROL, PRECISION, PRECISION_24, PRECISION_53, TOP_SHIFT},
+};
 use crate::FpuMode;
 
-pub(crate) const C0: u16 = 1 << 8;
-pub(crate) const C1: u16 = 1 << 9;
-pub(crate) const C2: u16 = 1 << 10;
-pub(crate) const C3: u16 = 1 << 14;
-const CONDITION: u16 = C0 | C1 | C2 | C3;
-pub(crate) const INITIAL_CONTROL: u16 = 0x037F;
-/// The whole RC field of the control word, which is also its value for truncation.
-pub(crate) const ROUND_TO_ZERO: u16 = 0x0C00;
-pub(crate) const ROUND_DOWN: u16 = 0x0400;
-pub(crate) const ROUND_UP: u16 = 0x0800;
 /// The bits of the NaN that an invalid operation gives, as a double.
 pub(crate) const INDEFINITE: u64 = 0xFFF8 << 48;
 
@@ -38,101 +34,206 @@ pub struct FpuState {
     pub exact: bool,
 }
 
-/// All fields but `mode` and `shape` belong to one form, and mean nothing in the other.
+/// What the choice of form needs to know of the rest of the CPU.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Surroundings {
+    /// How many instructions of all kinds have run.
+    pub instructions: u64,
+    /// CR0.NE: whether an error is raised as #MF.
+    pub raises_errors: bool,
+}
+
+/// How well the fast form can hold a value, from best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Double,
+    Integer,
+    Rounded,
+    TooLarge,
+}
+
+impl Fit {
+    /// Also gives what the fast form's register would hold.
+    #[inline]
+    fn of(value: F80) -> (Self, f64) {
+        let (double, is_same) = value.to_f64();
+        if is_same && (!double.is_nan() || double.to_bits() == INDEFINITE) {
+            (Self::Double, double)
+        } else if let Some(integer) = value.to_integer() {
+            (Self::Integer, f64::from_bits(integer as u64))
+        } else {
+            (if double.is_infinite() { Self::TooLarge } else { Self::Rounded }, double)
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub(crate) struct Fpu {
     pub shape: Shape,
+    /// This and the next three belong to the fast form, and mean nothing in the other.
     pub control: u16,
     pub condition: u16,
+    /// With the summary bits.
     pub exceptions: u16,
     /// By physical number. Compiled code does not keep those that are empty.
     pub doubles: [f64; 8],
+    /// In the fast form this still has the empty registers' bits, and the pointers to the last exact instruction.
+    pub exact: Exact,
     mode: FpuMode,
-    exact: Exact,
+    allowance: Allowance,
 }
 
 impl Fpu {
     pub fn new(mode: FpuMode) -> Self {
-        let shape = if mode == FpuMode::Exact { Shape::EXACT } else { Shape::EMPTY };
         Self {
-            shape,
+            shape: if matches!(mode, FpuMode::Auto | FpuMode::Exact) {
+                Shape::EMPTY.exact(false)
+            } else {
+                Shape::EMPTY
+            },
             control: INITIAL_CONTROL,
             condition: 0,
             exceptions: 0,
             doubles: [0.0; 8],
-            mode,
             exact: Exact::new(),
+            mode,
+            allowance: Allowance::NEW,
         }
-    }
-
-    /// Carries out an instruction in 80 bits. The arguments are those of [`Exact::execute`].
-    pub fn execute(&mut self, escape: u8, modrm: u8, wide: bool, data: &mut [u8; 108], eflags: &mut u32) -> Effect {
-        if !self.shape.is_fast() {
-            return self.exact.execute(escape, modrm, wide, data, eflags);
-        }
-        self.exact = self.widened();
-        let effect = self.exact.execute(escape, modrm, wide, data, eflags);
-        // FLD, FILD, FBLD and FRSTOR bring in values as they are; all else may be rounded.
-        let loads = escape & 1 == 1 && matches!(exact::operand(escape, modrm, wide), Some(Transfer::Read(_)));
-        if !self.narrow(loads) && self.mode == FpuMode::Auto {
-            self.shape = Shape::EXACT;
-        }
-        effect
-    }
-
-    /// The shape that [`execute`](Self::execute) is likely to leave.
-    #[cfg(feature = "native")]
-    pub fn likely_shape(shape: Shape, escape: u8, modrm: u8) -> Shape {
-        let mut fpu = Self { shape, doubles: [0.5; 8], ..Self::new(FpuMode::Fast) };
-        fpu.execute(escape, modrm, false, &mut [0; exact::LARGEST_OPERAND], &mut 0);
-        fpu.shape
     }
 
     pub fn is_present(&self) -> bool {
         self.mode != FpuMode::None
     }
 
-    /// The status word, for FNSTSW AX after [`execute`](Self::execute).
-    pub fn status_word(&self) -> u16 {
-        self.exact.status_word()
+    /// Whether an exception is flagged that is not masked.
+    pub fn has_error(&self) -> bool {
+        if self.shape.is_exact() { self.exact.has_error() } else { self.exceptions & words::SUMMARY != 0 }
     }
 
-    fn widened(&self) -> Exact {
-        let mut exact = Exact::new();
-        exact.top = self.shape.physical(0);
-        exact.valid = self.shape.occupied().rotate_left(exact.top.into());
-        exact.control = self.control;
-        exact.status = self.condition | self.exceptions;
-        for number in (0..8).filter(|number| exact.valid >> number & 1 != 0) {
+    /// Carries out an instruction in 80 bits.
+    #[inline]
+    pub fn execute(&mut self, instruction: &mut Instruction, surroundings: Surroundings) -> Effect {
+        let had_long_integer = !self.shape.is_exact() && self.widen();
+        let effect = self.exact.execute(instruction);
+        let has_full_precision = !matches!(self.exact.control & PRECISION, PRECISION_24 | PRECISION_53);
+        self.allowance.spend(has_full_precision);
+        if has_full_precision && instruction.stores_extended() {
+            self.allowance.note_store(surroundings.instructions);
+        }
+        let is_wide = |value| Fit::of(value).0 >= Fit::Rounded;
+        if had_long_integer || instruction.restores() || instruction.loads() && self.exact.get(0).is_some_and(is_wide) {
+            self.allowance.note_load();
+        }
+        self.choose_form(surroundings);
+        effect
+    }
+
+    /// The x87's part of FXRSTOR.
+    pub fn fxrstor(&mut self, image: &[u8], surroundings: Surroundings) {
+        self.exact.fxrstor(image);
+        self.allowance.note_load();
+        self.choose_form(surroundings);
+    }
+
+    /// Changes to the exact form, until the next x87 instruction has run.
+    pub fn make_exact(&mut self) {
+        (self.exact, self.shape) = (self.widened(), self.shape.exact(false));
+    }
+
+    /// Judges what runs from now on as a new program.
+    pub fn forget_habits(&mut self) {
+        self.allowance = Allowance::NEW;
+        if self.mode == FpuMode::Auto && !self.shape.is_exact() {
+            self.make_exact();
+        }
+    }
+
+    /// The shape that [`execute`](Self::execute) is likely to leave.
+    #[cfg(feature = "native")]
+    pub fn likely_shape(shape: Shape, escape: u8, modrm: u8) -> Shape {
+        if shape.is_exact() {
+            return shape.exact(false);
+        }
+        let mut fpu = Self { shape, doubles: [0.5; 8], ..Self::new(FpuMode::Fast) };
+        let mut instruction = Instruction::new(escape, modrm);
+        instruction.data[..2].copy_from_slice(&INITIAL_CONTROL.to_le_bytes());
+        fpu.execute(&mut instruction, Surroundings::default());
+        fpu.shape
+    }
+
+    /// Brings `exact` up to date from the fast form. Says whether a register holds an integer that no double equals.
+    fn widen(&mut self) -> bool {
+        let (shape, exact, mut has_long_integer) = (self.shape, &mut self.exact, false);
+        (exact.control, exact.status) = (self.control, self.condition | self.exceptions & !words::SUMMARY);
+        exact.top = shape.physical(0);
+        exact.valid = if shape.is_fast() { shape.occupied().rotate_left(exact.top.into()) } else { u8::MAX };
+        for index in (0..8).filter(|index| shape.occupied() >> index & 1 != 0) {
+            let number = usize::from(shape.physical(index));
             let double = self.doubles[number];
-            exact.regs[number] = F80::from_f64(if double.is_nan() { f64::from_bits(INDEFINITE) } else { double });
+            exact.regs[number] = if shape.holds_integer(index) {
+                let value = F80::from_integer(double.to_bits() as i64);
+                has_long_integer |= !value.to_f64().1;
+                value
+            } else {
+                F80::from_f64(if double.is_nan() { f64::from_bits(INDEFINITE) } else { double })
+            };
         }
-        exact
+        has_long_integer
     }
 
-    /// Goes back to the fast form, and says whether doubles can stand for the values: to the bit, if `strictly`.
-    fn narrow(&mut self, strictly: bool) -> bool {
+    #[inline]
+    fn choose_form(&mut self, surroundings: Surroundings) {
+        let is_wanted = self.mode == FpuMode::Exact || self.mode == FpuMode::Auto && self.allowance.lasts();
+        // The fast form cannot tell when a result is the first to be inexact.
+        let awaits_inexact = (self.exact.control | self.exact.status) & INEXACT == 0;
+        self.shape = match () {
+            () if surroundings.raises_errors && self.exact.has_error() => self.shape.exact(true),
+            () if is_wanted || awaits_inexact => self.shape.exact(false),
+            () => self.narrow().unwrap_or(self.shape.exact(false)),
+        };
+    }
+
+    /// Fills in the fast form and gives its shape, unless that would lose what must be kept.
+    fn narrow(&mut self) -> Option<Shape> {
+        let worst = match self.mode {
+            FpuMode::Auto if self.allowance.keeps_loaded_bits() => Fit::Integer,
+            FpuMode::Auto => Fit::Rounded,
+            _ => Fit::TooLarge,
+        };
         let exact = &self.exact;
-        self.shape = Shape::new(exact.top, exact.valid.rotate_right(exact.top.into()));
-        (self.control, self.condition, self.exceptions) =
-            (exact.control, exact.status & CONDITION, exact.status & !CONDITION);
-        let mut holds = true;
-        for number in (0..8).filter(|number| exact.valid >> number & 1 != 0) {
-            let (double, is_same) = exact.regs[number].to_f64();
-            let is_same = is_same && (!double.is_nan() || double.to_bits() == INDEFINITE);
-            holds &= is_same || !strictly && !double.is_infinite();
-            self.doubles[number] = double;
+        let before = if self.shape.is_exact() {
+            self.shape.initialised().expecting(Shape::EXPECTED, exact.control)
+        } else {
+            self.shape
+        };
+        let mut shape = before.with_stack(exact.top, exact.valid.rotate_right(exact.top.into()));
+        for (index, value) in (0..8).filter_map(|index| Some((index, exact.get(index)?))) {
+            let (fit, double) = Some(Fit::of(value)).filter(|&(fit, _)| fit <= worst)?;
+            // MMX leaves every register in use, with what look like NaNs.
+            if exact.valid == u8::MAX && fit == Fit::Rounded && double.is_nan() {
+                return None;
+            }
+            self.doubles[usize::from(shape.physical(index))] = double;
+            shape = shape.with_integer(index, fit == Fit::Integer);
         }
-        holds
+        let status = exact.status_word() & !(7 << TOP_SHIFT);
+        (self.control, self.condition, self.exceptions) = (exact.control, status & CONDITION, status & !CONDITION);
+        Some(shape)
+    }
+
+    /// The state in its exact form.
+    pub fn widened(&self) -> Exact {
+        let mut copy = self.clone();
+        if !copy.shape.is_exact() {
+            copy.widen();
+        }
+        copy.exact
     }
 
     pub fn state(&self) -> FpuState {
-        let exact = if self.shape.is_fast() { &self.widened() } else { &self.exact };
-        let stack = std::array::from_fn(|index| {
-            let number = (usize::from(exact.top) + index) % 8;
-            (exact.valid >> number & 1 != 0).then(|| exact.regs[number].to_bytes())
-        });
-        FpuState { stack, control: exact.control, status: exact.status_word(), exact: !self.shape.is_fast() }
+        let exact = self.widened();
+        let stack = std::array::from_fn(|index| exact.get(index as u8).map(F80::to_bytes));
+        FpuState { stack, control: exact.control, status: exact.status_word(), exact: self.shape.is_exact() }
     }
 }

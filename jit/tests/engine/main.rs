@@ -13,3 +13,5 @@ mod models;
 mod random;
 mod rig;
 mod self_modifying;
+mod vector;
+mod x87;

@@ -41,14 +41,3 @@ fn only_the_8086_pops_cs() {
         assert_eq!(rig.run().cs(), 0x1001);
     }
 }
-
-#[test]
-fn the_x87_becomes_exact_when_a_double_cannot_hold_a_value() {
-    for (integer, is_exact) in [(1_u64 << 52 | 1, false), (1 << 58 | 1, true)] {
-        for mut rig in Rig::each(Model::I686, "DF 2E 00 20 DF 3E 08 20 ; fild qword [2000h]; fistp qword [2008h]") {
-            rig.poke(0x2000, &integer.to_le_bytes());
-            assert_eq!(rig.run().fpu_state().exact, is_exact);
-            assert_eq!(rig.peek(0x2008), integer.to_le_bytes());
-        }
-    }
-}

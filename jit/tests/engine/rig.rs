@@ -31,6 +31,7 @@ pub struct Board {
     pub outputs: Vec<(u16, u32, u64)>,
     /// The address and value of each byte written to the device.
     pub device_writes: Vec<(u32, u8)>,
+    pub float_errors: u32,
 }
 
 impl Bus for Board {
@@ -51,6 +52,10 @@ impl Bus for Board {
     }
 
     fn service(&mut self, _: u8, _: &mut Cpu, _: &mut Io<'_>) {}
+
+    fn float_error(&mut self, _: &mut Io<'_>) {
+        self.float_errors += 1;
+    }
 
     fn interrupt_pending(&self) -> bool {
         self.request.is_some()
@@ -86,7 +91,7 @@ impl Rig {
     }
 
     /// A rig for each engine, ready to run a [listing](code). The test's output says which one was running.
-    pub fn each(model: Model, listing: &str) -> impl Iterator<Item = Self> {
+    pub fn each(model: Model, listing: &str) -> impl Iterator<Item = Self> + use<> {
         let program = code(listing);
         ENGINES.iter().map(move |&compilation| {
             println!("{model:?}, {compilation:?}");

@@ -11,19 +11,28 @@ const CMPXCHG8B: u32 = 1 << 8;
 const SYSENTER: u32 = 1 << 11;
 const GLOBAL_PAGES: u32 = 1 << 13;
 const CMOV: u32 = 1 << 15;
+const CLFLUSH: u32 = 1 << 19;
+const MMX: u32 = 1 << 23;
+const FXSAVE: u32 = 1 << 24;
+const SSE: u32 = 1 << 25;
+const SSE2: u32 = 1 << 26;
+/// What goes with the x87.
+const NUMERIC: u32 = FPU | MMX | FXSAVE | SSE | SSE2;
+/// CLFLUSH's line is eight quadwords.
+const LINE_SIZE: u32 = 8 << 8;
 
 const EXTENDED: u32 = 0x8000_0000;
 const BRAND: &[u8; 48] = b"Intel(R) Pentium(R) 4 CPU (jitdos)\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
 /// The family, model and stepping, and the features.
 fn signature(model: Model) -> (u32, u32) {
-    let pentium = LARGE_PAGES | TIME_STAMP | MSR | CMPXCHG8B;
+    let pentium = FPU | LARGE_PAGES | TIME_STAMP | MSR | CMPXCHG8B;
     let pentium_pro = pentium | PAE | GLOBAL_PAGES | CMOV;
     match model {
-        Model::Pentium4 => (0xF13, pentium_pro | SYSENTER),
+        Model::Pentium4 => (0xF13, pentium_pro | SYSENTER | CLFLUSH | NUMERIC),
         Model::I686 => (0x619, pentium_pro),
-        Model::I586 => (0x543, pentium),
-        _ => (0x480, 0),
+        Model::I586 => (0x543, pentium | MMX),
+        _ => (0x480, FPU),
     }
 }
 
@@ -39,7 +48,10 @@ pub(super) fn cpuid(cpu: &mut Cpu) {
         }
         // The caches of that chip: 8 KiB for data, and 256 KiB behind it.
         2.. if is_pentium_4 => [0x6601, 0, 0, 0x7A],
-        _ => [signature, 0, 0, features | if cpu.fpu.is_present() { FPU } else { 0 }],
+        _ => {
+            let absent = if cpu.fpu.is_present() { 0 } else { NUMERIC };
+            [signature, if is_pentium_4 { LINE_SIZE } else { 0 }, 0, features & !absent]
+        }
     };
     cpu.regs[..4].copy_from_slice(&[eax, ecx, edx, ebx]);
 }

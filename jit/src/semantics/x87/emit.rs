@@ -2,8 +2,9 @@
 
 use crate::{
     Width,
-    semantics::emit::Emit,
-    x87::{Function, Shape},
+    decode::Insn,
+    semantics::emit::{Emit, Flow},
+    x87::{Shape, functions::Function},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +38,13 @@ pub(crate) trait FloatEmit: Emit {
     /// Known even to the translator, which makes a copy of a block for each shape that reaches it.
     fn shape(&self) -> Shape;
     fn set_shape(&mut self, shape: Shape);
+    /// Some of the control word's bits that are in `Shape::EXPECTED`. The translator takes them from the shape, and
+    /// declines the instruction if they turn out otherwise; the interpreter then puts the shape right.
+    fn control_bits(&mut self, mask: u16) -> Flow<u16>;
+    fn set_control(&mut self, word: Self::V);
+    /// Follows FLDCW. Most are soon undone with no arithmetic between, so the shape goes on expecting what it did,
+    /// unless the interpreter has seen arithmetic under a word that this one loaded.
+    fn expect_switch(&mut self, insn: &Insn);
     /// A register by its physical number.
     fn float_register(&mut self, number: u8) -> Self::F;
     fn set_float_register(&mut self, number: u8, value: Self::F);
@@ -47,6 +55,7 @@ pub(crate) trait FloatEmit: Emit {
     fn float_compare(&mut self, relation: FloatRelation, a: Self::F, b: Self::F) -> Self::V;
     fn float_select(&mut self, test: Self::V, yes: Self::F, no: Self::F) -> Self::F;
     fn apply(&mut self, function: Function, a: Self::F, b: Self::F) -> Self::F;
+    fn sine_and_cosine(&mut self, angle: Self::F) -> (Self::F, Self::F);
     /// Rounds to a whole number, the way that the RC field of a control word says.
     fn round(&mut self, a: Self::F, control: Self::V) -> Self::F;
 

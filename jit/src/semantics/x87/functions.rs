@@ -1,16 +1,20 @@
 //! The fast x87's functions of ST(0) and ST(1): D9h E0h to D9h FFh.
 
 use super::{
-    emit::{FloatBinary, FloatEmit, FloatRelation, FloatUnary},
+    emit::{FloatBinary, FloatEmit, FloatUnary},
     moves::{LARGEST_WHOLE, integer},
-    stack::{get, note_invalid, pop_if, push, ready, require_below, set},
+    rounding,
+    stack::{get, make_room, pop_if, ready, require_below, set},
 };
 use crate::{
     Width::Word,
     decode::Insn,
     semantics::emit::{Field, Flow},
     value::Value,
-    x87::{C0, C1, C3, Function},
+    x87::{
+        functions::{Function, LARGEST_ANGLE},
+        words::{C0, C1, C3},
+    },
 };
 
 const FCHS: u8 = 0xE0;
@@ -38,23 +42,20 @@ pub(crate) fn function<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     if !ready(e, used, matches!(code, FPTAN | FSINCOS)) {
         return e.delegate(insn);
     }
-    let x = get(e, 0);
+    let x = get(e, 0)?;
     let result = match code {
         FCHS => e.float_unary(FloatUnary::Negate, x),
         FABS => e.float_unary(FloatUnary::Absolute, x),
-        FSQRT => {
-            let zero = e.float(0.0);
-            let negative = e.float_compare(FloatRelation::Less, x, zero);
-            note_invalid(e, negative);
-            e.float_unary(FloatUnary::SquareRoot, x)
-        }
+        FSQRT => rounding::square_root(e, x)?,
         FRNDINT => {
             let control = e.field(Field::FpuControl);
             e.round(x, control)
         }
         F2XM1 => {
             require_below(e, x, 1_f64.next_up())?;
-            e.apply(Function::PowerOfTwoLessOne, x, x)
+            let result = e.apply(Function::PowerOfTwoLessOne, x, x);
+            require_below(e, result, f64::INFINITY)?;
+            result
         }
         FYL2X | FPATAN | FSCALE => {
             let function = match code {
@@ -62,7 +63,7 @@ pub(crate) fn function<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
                 FPATAN => Function::Angle,
                 _ => Function::Scale,
             };
-            let y = get(e, 1);
+            let y = get(e, 1)?;
             let result = e.apply(function, x, y);
             require_below(e, result, f64::INFINITY)?;
             pop_if(e, code != FSCALE);
@@ -75,31 +76,25 @@ pub(crate) fn function<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     Ok(())
 }
 
-/// Leaves the second result of FPTAN or FSINCOS pushed, and returns what belongs on top.
+/// Makes room for the second result of FPTAN or FSINCOS, and returns what belongs on top.
 #[inline(always)]
 fn trigonometric<E: FloatEmit>(e: &mut E, code: u8, x: E::F) -> Flow<E::F> {
-    require_below(e, x, Function::LARGEST_ANGLE)?;
+    require_below(e, x, LARGEST_ANGLE)?;
     e.set_field(Field::FpuCondition, E::V::constant(Word, 0));
-    let function = match code {
-        FPTAN => Function::Tangent,
-        FCOS => Function::Cosine,
-        _ => Function::Sine,
-    };
-    let first = e.apply(function, x, x);
-    let second = match code {
-        FPTAN => e.float(1.0),
-        FSINCOS => e.apply(Function::Cosine, x, x),
-        _ => return Ok(first),
+    let (first, second) = match code {
+        FPTAN => (e.apply(Function::Tangent, x, x), e.float(1.0)),
+        FSINCOS => e.sine_and_cosine(x),
+        _ => return Ok(e.apply(if code == FSIN { Function::Sine } else { Function::Cosine }, x, x)),
     };
     set(e, 0, first);
-    push(e, second);
+    make_room(e);
     Ok(second)
 }
 
 /// Also puts the quotient's three low bits in C1, C3 and C0.
 #[inline(always)]
 fn remainder<E: FloatEmit>(e: &mut E, x: E::F) -> Flow<E::F> {
-    let y = get(e, 1);
+    let y = get(e, 1)?;
     let ratio = e.float_binary(FloatBinary::Div, x, y);
     require_below(e, ratio, LARGEST_WHOLE / 16.0)?;
     let remainder = e.apply(Function::Remainder, x, y);

@@ -4,7 +4,8 @@ use std::f64::consts;
 
 use super::{
     emit::{FloatBinary, FloatEmit, FloatRelation},
-    stack::{get, note_invalid, pop_if, push, reaches, ready, require_below, set},
+    rounding,
+    stack::{Contents, contents, fill, get, invalid_if, make_room, pop_if, reaches, ready, require_below, set},
 };
 use crate::{
     Reg,
@@ -16,7 +17,12 @@ use crate::{
         emit::{Abort, Field, Flow},
     },
     value::Value,
-    x87::{INDEFINITE, INITIAL_CONTROL, ROUND_TO_ZERO, Shape},
+    x87::{
+        INDEFINITE,
+        words::{
+            CONTROL_SET, CONTROL_WRITABLE, DENORMAL, EXCEPTIONS, INEXACT, INITIAL_CONTROL, ROUND_TO_ZERO, TOP_SHIFT,
+        },
+    },
 };
 
 const CONSTANTS: [f64; 8] = [1.0, consts::LOG2_10, consts::LOG2_E, consts::PI, consts::LOG10_2, consts::LN_2, 0.0, 0.0];
@@ -27,12 +33,15 @@ pub(super) const LARGEST_WHOLE: f64 = (1_u64 << 51) as f64;
 /// Reads a memory operand. `format` is the middle bits of the opcode.
 #[inline(always)]
 pub(super) fn read<E: FloatEmit>(e: &mut E, insn: &Insn, format: u8) -> Flow<E::F> {
-    match format {
-        0 => e.operand_part(insn, 0, Dword).map(|bits| e.float_of_bits(bits)),
-        1 => e.operand_part(insn, 0, Dword).map(|integer| e.float_of_signed(integer)),
-        2 => e.operand_part(insn, 0, Qword).map(|bits| e.float_of_bits(bits)),
-        _ => e.operand_part(insn, 0, Word).map(|integer| e.float_of_signed(integer)),
+    let bits = e.operand_part(insn, 0, [Dword, Dword, Qword, Word][usize::from(format & 3)])?;
+    if format & 1 == 1 {
+        return Ok(e.float_of_signed(bits));
     }
+    if e.control_bits(DENORMAL)? == 0 {
+        let is_denormal = rounding::is_tiny(e, bits, if format == 0 { 1 << 23 } else { 1 << 52 });
+        e.abort_if(is_denormal, Abort::Declined)?;
+    }
+    Ok(e.float_of_bits(bits))
 }
 
 /// The quadword that equals a whole number of less than [`LARGEST_WHOLE`].
@@ -52,24 +61,23 @@ pub(crate) fn load<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     if !ready(e, u8::from(copies) << code.index, true) {
         return e.delegate(insn);
     }
-    let value = if copies {
-        get(e, code.index)
+    let loaded = if copies {
+        contents(e, code.index)
     } else if !code.in_memory {
-        e.float(CONSTANTS[usize::from(code.index)])
+        Contents { bits: e.float(CONSTANTS[usize::from(code.index)]), is_integer: false }
     } else if code.field == 5 {
         let integer = e.operand_part(insn, 0, Qword)?;
-        let value = e.float_of_signed(integer);
-        require_below(e, value, (1_u64 << f64::MANTISSA_DIGITS) as f64)?;
-        value
+        Contents { bits: e.float_of_bits(integer), is_integer: true }
     } else {
         let value = read(e, insn, code.escape >> 1)?;
         if code.escape & 2 == 0 {
             let has_payload = e.float_compare(FloatRelation::Unordered, value, value);
             e.abort_if(has_payload, Abort::Declined)?;
         }
-        value
+        Contents { bits: value, is_integer: false }
     };
-    push(e, value);
+    make_room(e);
+    fill(e, 0, loaded);
     Ok(())
 }
 
@@ -80,23 +88,24 @@ pub(crate) fn store<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     if !ready(e, 1, false) {
         return e.delegate(insn);
     }
-    let value = get(e, 0);
     if !code.in_memory {
-        set(e, code.index, value);
-        e.set_shape(e.shape().filled(code.index));
+        let top = contents(e, 0);
+        fill(e, code.index, top);
     } else if code.escape == 1 {
-        store_float(e, insn, value, Dword)?;
+        store_float(e, insn, Dword)?;
     } else {
-        store_float(e, insn, value, Qword)?;
+        store_float(e, insn, Qword)?;
     }
     pop_if(e, code.field == 3 || !code.in_memory && code.escape == 7);
     Ok(())
 }
 
 #[inline(always)]
-fn store_float<E: FloatEmit>(e: &mut E, insn: &Insn, value: E::F, width: Width) -> Flow {
+fn store_float<E: FloatEmit>(e: &mut E, insn: &Insn, width: Width) -> Flow {
     const SINGLE_INDEFINITE: u64 = 0xFFC0_0000;
     let target = e.locate(insn, insn.dst, width, Intent::Write)?;
+    let value = get(e, 0)?;
+    let value = rounding::for_store(e, value, width)?;
     let indefinite = E::V::constant(width, if width == Dword { SINGLE_INDEFINITE } else { INDEFINITE });
     let (bits, is_nan) = (e.bits_of_float(value, width), e.float_compare(FloatRelation::Unordered, value, value));
     let bits = e.select(is_nan, indefinite, bits);
@@ -117,8 +126,15 @@ pub(crate) fn store_integer<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
         _ => Word,
     };
     let target = e.locate(insn, insn.dst, width, Intent::Write)?;
+    let top = contents(e, 0);
+    if top.is_integer && width == Qword {
+        let integer = e.bits_of_float(top.bits, Qword);
+        e.put(target, integer);
+        pop_if(e, true);
+        return Ok(());
+    }
     let control = if code.field == 1 { E::V::constant(Word, ROUND_TO_ZERO.into()) } else { e.field(Field::FpuControl) };
-    let value = get(e, 0);
+    let value = get(e, 0)?;
     let whole = e.round(value, control);
     let mut stored = integer(e, whole);
     if width == Qword {
@@ -128,7 +144,7 @@ pub(crate) fn store_integer<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
         let centred = e.float_binary(FloatBinary::Add, whole, half);
         let (outside, narrow) = (reaches(e, centred, most_negative as f64), e.unsigned(stored, width));
         stored = e.select(outside, E::V::constant(width, most_negative), narrow);
-        note_invalid(e, outside);
+        invalid_if(e, outside)?;
     }
     e.put(target, stored);
     pop_if(e, code.field != 2);
@@ -143,14 +159,16 @@ pub(crate) fn exchange<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     if !ready(e, 1 | 1 << code.index, false) {
         return e.delegate(insn);
     }
-    let (top, mut other) = (get(e, 0), get(e, code.index));
     if matches!(code.escape, 2 | 3) {
+        let (top, other) = (get(e, 0)?, get(e, code.index)?);
         let holds = e.condition(Condition(TESTS[usize::from(code.field & 3)] | code.escape & 1));
-        other = e.float_select(holds, other, top);
+        let chosen = e.float_select(holds, other, top);
+        set(e, 0, chosen);
     } else {
-        set(e, code.index, top);
+        let (top, other) = (contents(e, 0), contents(e, code.index));
+        fill(e, code.index, top);
+        fill(e, 0, other);
     }
-    set(e, 0, other);
     Ok(())
 }
 
@@ -163,19 +181,17 @@ pub(crate) fn control<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     }
     match (code.in_memory, code.escape, code.field, code.index) {
         (true, 1, 5, _) => {
-            const MASKS: i64 = 0x3F;
-            const WRITABLE: i64 = 0x1F3F;
-            const ALWAYS_SET: i64 = 0x40;
-            let (word, raised) = (e.operand_part(insn, 0, Word)?, e.field(Field::FpuExceptions));
-            // Unmasking a raised exception changes the status word, which the exact FPU knows how to do.
-            let unmasked = e.xor(word, MASKS);
-            let due = e.and(unmasked, raised);
-            let due = e.and(due, MASKS);
-            let due = e.different(due, 0);
-            e.abort_if(due, Abort::Declined)?;
-            let word = e.and(word, WRITABLE);
-            let word = e.or(word, ALWAYS_SET);
-            e.set_field(Field::FpuControl, word);
+            let word = e.operand_part(insn, 0, Word)?;
+            // The exact FPU must see a change to the mask of a flagged exception, or of the one that only it can flag.
+            let (old, flagged) = (e.field(Field::FpuControl), e.field(Field::FpuExceptions));
+            let (changed, watched) = (e.xor(word, old), e.or(flagged, i64::from(INEXACT)));
+            let matters = e.and(changed, watched);
+            let matters = e.and(matters, i64::from(EXCEPTIONS));
+            e.abort_if(matters, Abort::Declined)?;
+            let word = e.and(word, i64::from(CONTROL_WRITABLE));
+            let word = e.or(word, i64::from(CONTROL_SET));
+            e.set_control(word);
+            e.expect_switch(insn);
         }
         (true, ..) => {
             let target = e.locate(insn, insn.dst, Word, Intent::Write)?;
@@ -186,10 +202,17 @@ pub(crate) fn control<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
             let word = status(e);
             e.set_reg(Reg::Ax, word);
         }
-        (_, 3, _, 2) => e.set_field(Field::FpuExceptions, zero),
+        (_, 3, _, 2) => {
+            // Only the exact FPU can watch for the next inexact result.
+            let masks = e.field(Field::FpuControl);
+            let mask = e.and(masks, i64::from(INEXACT));
+            let is_unmasked = e.equal(mask, 0);
+            e.abort_if(is_unmasked, Abort::Declined)?;
+            e.set_field(Field::FpuExceptions, zero);
+        }
         (_, 3, _, 3) => {
-            e.set_shape(Shape::EMPTY);
-            e.set_field(Field::FpuControl, E::V::constant(Word, INITIAL_CONTROL.into()));
+            e.set_shape(shape.initialised());
+            e.set_control(E::V::constant(Word, INITIAL_CONTROL.into()));
             e.set_field(Field::FpuCondition, zero);
             e.set_field(Field::FpuExceptions, zero);
         }
@@ -208,5 +231,5 @@ pub(crate) fn control<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
 fn status<E: FloatEmit>(e: &mut E) -> E::V {
     let (condition, exceptions) = (e.field(Field::FpuCondition), e.field(Field::FpuExceptions));
     let word = e.or(condition, exceptions);
-    e.or(word, i64::from(e.shape().physical(0)) << 11)
+    e.or(word, i64::from(e.shape().physical(0)) << TOP_SHIFT)
 }

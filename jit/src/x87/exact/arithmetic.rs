@@ -6,7 +6,8 @@
 use std::cmp::Ordering;
 
 use super::float::{BIAS, Class, F80, Finite};
-use super::round::{Alu, DENORMAL, INVALID, Unrounded, shift_sticky};
+use super::round::{Alu, Unrounded, shift_sticky};
+use crate::x87::words::{DENORMAL, INVALID};
 
 /// Which NaNs make a comparison an invalid operation.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +32,12 @@ impl Alu {
     /// Gives the result if either operand is not a number. Otherwise notes denormal operands and runs `operation`,
     /// which gives `None` for an invalid operation.
     #[inline(always)]
-    pub fn binary(&mut self, a: F80, b: F80, operation: impl FnOnce(&mut Self, Class, Class) -> Option<F80>) -> F80 {
+    pub(super) fn binary(
+        &mut self,
+        a: F80,
+        b: F80,
+        operation: impl FnOnce(&mut Self, Class, Class) -> Option<F80>,
+    ) -> F80 {
         let classes = (a.class(), b.class());
         let nan = match classes {
             (Class::Unsupported, _) | (_, Class::Unsupported) => return self.invalid(),
@@ -57,7 +63,7 @@ impl Alu {
 
     /// As [`Self::binary`], for one operand.
     #[inline(always)]
-    pub fn unary(&mut self, a: F80, operation: impl FnOnce(&mut Self, Class) -> Option<F80>) -> F80 {
+    pub(super) fn unary(&mut self, a: F80, operation: impl FnOnce(&mut Self, Class) -> Option<F80>) -> F80 {
         self.binary(a, a, |alu, class, _| operation(alu, class))
     }
 
@@ -179,7 +185,7 @@ impl Alu {
 
     /// `None` if the operands are unordered.
     #[inline(always)]
-    pub fn compare(&mut self, a: F80, b: F80, comparison: Comparison) -> Option<Ordering> {
+    pub(super) fn compare(&mut self, a: F80, b: F80, comparison: Comparison) -> Option<Ordering> {
         if !(a.is_normal() && b.is_normal() || self.binary(a, b, |_, _, _| Some(a)).is_number()) {
             if comparison == Comparison::Ordered {
                 self.raised |= INVALID;
@@ -236,7 +242,7 @@ impl Alu {
     }
 
     /// One step of FPREM, whose quotient is truncated, or of FPREM1, whose quotient is the `nearest` integer.
-    pub fn remainder(&mut self, a: F80, b: F80, nearest: bool) -> (F80, Reduction) {
+    pub(super) fn remainder(&mut self, a: F80, b: F80, nearest: bool) -> (F80, Reduction) {
         let mut reduction = Reduction::Failed;
         let result = self.binary(a, b, |alu, class_a, class_b| {
             let (result, outcome) = match (class_a, class_b) {

@@ -3,7 +3,8 @@
 //! Loading never loses anything. Storing rounds, and a value that does not fit gives the format's indefinite.
 
 use super::float::{BIAS, Class, F80, Ieee};
-use super::round::{Alu, INVALID};
+use super::round::Alu;
+use crate::x87::words::INVALID;
 
 const DECIMAL_DIGITS: u32 = 18;
 const DECIMAL_SIGN: u128 = 1 << 79;
@@ -94,7 +95,7 @@ impl Alu {
 
     /// `value` as a two's-complement integer of so many bits. The most negative one doubles as the indefinite.
     #[inline(always)]
-    fn integer(&mut self, value: F80, bits: u32) -> u64 {
+    pub fn integer(&mut self, value: F80, bits: u32) -> u64 {
         let indefinite = 1 << (bits - 1);
         match self.magnitude_up_to(value, indefinite - u64::from(!value.is_negative())) {
             Some(magnitude) if value.is_negative() => magnitude.wrapping_neg(),

@@ -6,12 +6,12 @@ use super::arithmetic::Comparison::{Ordered, Unordered};
 use super::convert::Format::{self, Decimal, Double, Dword, Extended, Qword, Single, Word};
 use super::environment::{environment_size, state_size};
 use super::float::F80;
-use super::instructions::{CARRY, PARITY, ZERO};
+use super::operations::{CARRY, PARITY, ZERO};
 use super::round::Alu;
 use super::wide::{LN_2, LOG2_10, LOG2_E, LOG10_2, PI};
-use super::{Effect, Exact, Operands, Transfer};
+use super::{Effect, Exact, Instruction, Transfer};
 
-type Run = fn(&mut Exact, &mut Operands);
+type Run = fn(&mut Exact, &mut Instruction);
 
 #[derive(Clone, Copy)]
 pub(super) struct Encoding {
@@ -66,14 +66,14 @@ const fn writes(sizes: [usize; 2], run: Run) -> Encoding {
 
 macro_rules! load {
     ($format:expr) => {
-        reads([$format.size(); 2], |fpu, operands| fpu.fld($format, operands))
+        reads([$format.size(); 2], |fpu, insn| fpu.fld($format, insn))
     };
 }
 
 macro_rules! store {
     ($format:expr, truncate: $truncate:expr, pop: $pop:expr) => {
-        writes([$format.size(); 2], |fpu, operands| {
-            fpu.fst($format, $truncate, operands);
+        writes([$format.size(); 2], |fpu, insn| {
+            fpu.fst($format, $truncate, insn);
             if $pop {
                 fpu.pop();
             }
@@ -89,10 +89,10 @@ const fn memory_form(opcode: u8, reg: u8) -> Option<Encoding> {
         (0xD9, 0) => load!(Single),
         (0xD9, 2) => store!(Single, truncate: false, pop: false),
         (0xD9, 3) => store!(Single, truncate: false, pop: true),
-        (0xD9, 4) => reads(ENVIRONMENT, |fpu, operands| fpu.fldenv(operands)),
-        (0xD9, 5) => reads([2; 2], |fpu, operands| fpu.fldcw(operands)),
+        (0xD9, 4) => reads(ENVIRONMENT, |fpu, insn| fpu.fldenv(insn)),
+        (0xD9, 5) => reads([2; 2], |fpu, insn| fpu.fldcw(insn)),
         (0xD9, 6) => writes(ENVIRONMENT, Exact::fnstenv),
-        (0xD9, 7) => writes([2; 2], |fpu, operands| operands.store_word(fpu.control)),
+        (0xD9, 7) => writes([2; 2], |fpu, insn| insn.store_word(fpu.control)),
         (0xDB, 0) => load!(Dword),
         (0xDB, 1) => store!(Dword, truncate: true, pop: true),
         (0xDB, 2) => store!(Dword, truncate: false, pop: false),
@@ -105,7 +105,7 @@ const fn memory_form(opcode: u8, reg: u8) -> Option<Encoding> {
         (0xDD, 3) => store!(Double, truncate: false, pop: true),
         (0xDD, 4) => reads(STATE, Exact::frstor),
         (0xDD, 6) => writes(STATE, Exact::fnsave),
-        (0xDD, 7) => writes([2; 2], |fpu, operands| operands.store_word(fpu.status_word())),
+        (0xDD, 7) => writes([2; 2], |fpu, insn| insn.store_word(fpu.status_word())),
         (0xDF, 0) => load!(Word),
         (0xDF, 1) => store!(Word, truncate: true, pop: true),
         (0xDF, 2) => store!(Word, truncate: false, pop: false),
@@ -121,47 +121,47 @@ const fn memory_form(opcode: u8, reg: u8) -> Option<Encoding> {
 const fn register_form(opcode: u8, modrm: u8) -> Option<Encoding> {
     // Where an arm has several patterns, the first is the documented encoding and the others are its aliases.
     Some(match (opcode, modrm) {
-        (0xD8 | 0xDC, 0xD0..=0xD7) => plain(|fpu, operands| fpu.fcom(fpu.get(operands.index()), Ordered, 0)),
+        (0xD8 | 0xDC, 0xD0..=0xD7) => plain(|fpu, insn| fpu.fcom(fpu.get(insn.index()), Ordered, 0)),
         (0xD8 | 0xDC, 0xD8..=0xDF) | (0xDE, 0xD0..=0xD7) => {
-            plain(|fpu, operands| fpu.fcom(fpu.get(operands.index()), Ordered, 1))
+            plain(|fpu, insn| fpu.fcom(fpu.get(insn.index()), Ordered, 1))
         }
         (0xDE, 0xD9) => plain(|fpu, _| fpu.fcom(fpu.get(1), Ordered, 2)),
         (0xDE, 0xD8..=0xDF) => return None,
         (0xD8 | 0xDC | 0xDE, _) => arithmetic(opcode, modrm >> 3 & 7, false),
-        (0xD9, 0xC0..=0xC7) => plain(|fpu, operands| fpu.fld_register(operands.index())),
-        (0xD9 | 0xDD | 0xDF, 0xC8..=0xCF) => plain(|fpu, operands| fpu.fxch(operands.index())),
+        (0xD9, 0xC0..=0xC7) => plain(|fpu, insn| fpu.fld_register(insn.index())),
+        (0xD9 | 0xDD | 0xDF, 0xC8..=0xCF) => plain(|fpu, insn| fpu.fxch(insn.index())),
         // FNOP, then the 8087's FENI and FDISI and the 287's FSETPM, which later chips ignore.
         (0xD9, 0xD0) | (0xDB, 0xE0 | 0xE1 | 0xE4) => plain(|_, _| ()),
-        (0xD9, 0xD8..=0xDF) => plain(|fpu, operands| fpu.fstp_unchecked(operands.index())),
+        (0xD9, 0xD8..=0xDF) => plain(|fpu, insn| fpu.fstp_unchecked(insn.index())),
         (0xD9, 0xE0..) => return function(modrm),
-        (0xDA, 0xC0..=0xC7) => plain(|fpu, operands| fpu.fcmov(CARRY, true, operands)),
-        (0xDA, 0xC8..=0xCF) => plain(|fpu, operands| fpu.fcmov(ZERO, true, operands)),
-        (0xDA, 0xD0..=0xD7) => plain(|fpu, operands| fpu.fcmov(CARRY | ZERO, true, operands)),
-        (0xDA, 0xD8..=0xDF) => plain(|fpu, operands| fpu.fcmov(PARITY, true, operands)),
+        (0xDA, 0xC0..=0xC7) => plain(|fpu, insn| fpu.fcmov(CARRY, true, insn)),
+        (0xDA, 0xC8..=0xCF) => plain(|fpu, insn| fpu.fcmov(ZERO, true, insn)),
+        (0xDA, 0xD0..=0xD7) => plain(|fpu, insn| fpu.fcmov(CARRY | ZERO, true, insn)),
+        (0xDA, 0xD8..=0xDF) => plain(|fpu, insn| fpu.fcmov(PARITY, true, insn)),
         (0xDA, 0xE9) => plain(|fpu, _| fpu.fcom(fpu.get(1), Unordered, 2)),
-        (0xDB, 0xC0..=0xC7) => plain(|fpu, operands| fpu.fcmov(CARRY, false, operands)),
-        (0xDB, 0xC8..=0xCF) => plain(|fpu, operands| fpu.fcmov(ZERO, false, operands)),
-        (0xDB, 0xD0..=0xD7) => plain(|fpu, operands| fpu.fcmov(CARRY | ZERO, false, operands)),
-        (0xDB, 0xD8..=0xDF) => plain(|fpu, operands| fpu.fcmov(PARITY, false, operands)),
+        (0xDB, 0xC0..=0xC7) => plain(|fpu, insn| fpu.fcmov(CARRY, false, insn)),
+        (0xDB, 0xC8..=0xCF) => plain(|fpu, insn| fpu.fcmov(ZERO, false, insn)),
+        (0xDB, 0xD0..=0xD7) => plain(|fpu, insn| fpu.fcmov(CARRY | ZERO, false, insn)),
+        (0xDB, 0xD8..=0xDF) => plain(|fpu, insn| fpu.fcmov(PARITY, false, insn)),
         (0xDB, 0xE2) => plain(|fpu, _| fpu.fnclex()),
         (0xDB, 0xE3) => plain(|fpu, _| fpu.fninit()),
-        (0xDB, 0xE8..=0xEF) => sets_flags(|fpu, operands| fpu.fcomi(Unordered, 0, operands)),
-        (0xDB, 0xF0..=0xF7) => sets_flags(|fpu, operands| fpu.fcomi(Ordered, 0, operands)),
-        (0xDD, 0xC0..=0xC7) => plain(|fpu, operands| fpu.ffree(operands.index())),
-        (0xDD, 0xD0..=0xD7) => plain(|fpu, operands| fpu.fst_register(operands.index())),
-        (0xDD, 0xD8..=0xDF) | (0xDF, 0xD0..=0xDF) => plain(|fpu, operands| {
-            fpu.fst_register(operands.index());
+        (0xDB, 0xE8..=0xEF) => sets_flags(|fpu, insn| fpu.fcomi(Unordered, 0, insn)),
+        (0xDB, 0xF0..=0xF7) => sets_flags(|fpu, insn| fpu.fcomi(Ordered, 0, insn)),
+        (0xDD, 0xC0..=0xC7) => plain(|fpu, insn| fpu.ffree(insn.index())),
+        (0xDD, 0xD0..=0xD7) => plain(|fpu, insn| fpu.fst_register(insn.index())),
+        (0xDD, 0xD8..=0xDF) | (0xDF, 0xD0..=0xDF) => plain(|fpu, insn| {
+            fpu.fst_register(insn.index());
             fpu.pop();
         }),
-        (0xDD, 0xE0..=0xE7) => plain(|fpu, operands| fpu.fcom(fpu.get(operands.index()), Unordered, 0)),
-        (0xDD, 0xE8..=0xEF) => plain(|fpu, operands| fpu.fcom(fpu.get(operands.index()), Unordered, 1)),
-        (0xDF, 0xC0..=0xC7) => plain(|fpu, operands| {
-            fpu.ffree(operands.index());
+        (0xDD, 0xE0..=0xE7) => plain(|fpu, insn| fpu.fcom(fpu.get(insn.index()), Unordered, 0)),
+        (0xDD, 0xE8..=0xEF) => plain(|fpu, insn| fpu.fcom(fpu.get(insn.index()), Unordered, 1)),
+        (0xDF, 0xC0..=0xC7) => plain(|fpu, insn| {
+            fpu.ffree(insn.index());
             fpu.pop();
         }),
         (0xDF, 0xE0) => Encoding { effect: Effect::StatusToAx, ..plain(|_, _| ()) },
-        (0xDF, 0xE8..=0xEF) => sets_flags(|fpu, operands| fpu.fcomi(Unordered, 1, operands)),
-        (0xDF, 0xF0..=0xF7) => sets_flags(|fpu, operands| fpu.fcomi(Ordered, 1, operands)),
+        (0xDF, 0xE8..=0xEF) => sets_flags(|fpu, insn| fpu.fcomi(Unordered, 1, insn)),
+        (0xDF, 0xF0..=0xF7) => sets_flags(|fpu, insn| fpu.fcomi(Ordered, 1, insn)),
         _ => return None,
     })
 }
@@ -216,18 +216,18 @@ const fn arithmetic(opcode: u8, reg: u8, memory: bool) -> Encoding {
 
 const fn arithmetic_form<const REG: u8>(opcode: u8, memory: bool) -> Encoding {
     #[inline(always)]
-    fn on_memory<const REG: u8>(fpu: &mut Exact, format: Format, operands: &Operands) {
-        fpu.with_memory(format, operands, |fpu, value| operate::<REG>(fpu, 0, Some(value)));
+    fn on_memory<const REG: u8>(fpu: &mut Exact, format: Format, insn: &Instruction) {
+        fpu.with_memory(format, insn, |fpu, value| operate::<REG>(fpu, 0, Some(value)));
     }
     match (opcode, memory) {
-        (0xD8, true) => reads([Single.size(); 2], |fpu, operands| on_memory::<REG>(fpu, Single, operands)),
-        (0xDA, true) => reads([Dword.size(); 2], |fpu, operands| on_memory::<REG>(fpu, Dword, operands)),
-        (0xDC, true) => reads([Double.size(); 2], |fpu, operands| on_memory::<REG>(fpu, Double, operands)),
-        (_, true) => reads([Word.size(); 2], |fpu, operands| on_memory::<REG>(fpu, Word, operands)),
-        (0xD8, false) => plain(|fpu, operands| operate::<REG>(fpu, 0, fpu.get(operands.index()))),
-        (0xDC, false) => plain(|fpu, operands| operate::<REG>(fpu, operands.index(), fpu.get(operands.index()))),
-        (_, false) => plain(|fpu, operands| {
-            operate::<REG>(fpu, operands.index(), fpu.get(operands.index()));
+        (0xD8, true) => reads([Single.size(); 2], |fpu, insn| on_memory::<REG>(fpu, Single, insn)),
+        (0xDA, true) => reads([Dword.size(); 2], |fpu, insn| on_memory::<REG>(fpu, Dword, insn)),
+        (0xDC, true) => reads([Double.size(); 2], |fpu, insn| on_memory::<REG>(fpu, Double, insn)),
+        (_, true) => reads([Word.size(); 2], |fpu, insn| on_memory::<REG>(fpu, Word, insn)),
+        (0xD8, false) => plain(|fpu, insn| operate::<REG>(fpu, 0, fpu.get(insn.index()))),
+        (0xDC, false) => plain(|fpu, insn| operate::<REG>(fpu, insn.index(), fpu.get(insn.index()))),
+        (_, false) => plain(|fpu, insn| {
+            operate::<REG>(fpu, insn.index(), fpu.get(insn.index()));
             fpu.pop();
         }),
     }

@@ -1,19 +1,25 @@
 //! The control instructions: the control and status words, and saving and restoring the environment.
 //!
-//! The environment has the real-mode layout: seven words, or seven doublewords with a 32-bit operand size. Its last
-//! four fields locate the last instruction and operand for an exception handler. No handler ever runs, so they are
-//! stored as zero and ignored when loaded.
+//! The environment is seven words, or seven doublewords with a 32-bit operand size. Its last four fields locate the
+//! last instruction and operand for an error's handler: by selector and offset in protected mode, and otherwise by
+//! linear address.
 
 use super::convert::Format;
 use super::float::Class;
-use super::{C0, C1, C2, C3, EXCEPTIONS, Exact, Operands, SUMMARY, TOP_SHIFT};
+use super::{Exact, Instruction, Pointer};
+use crate::x87::words::{CONDITION, CONTROL_SET, CONTROL_WRITABLE, EXCEPTIONS, SUMMARY, TOP_SHIFT};
 
 const FIELDS: usize = 7;
 const REGISTER_SIZE: usize = Format::Extended.size();
 
-/// The control word's bits that can be changed, and the reserved one that always reads as 1.
-const CONTROL_WRITABLE: u16 = 0x1F3F;
-const CONTROL_SET: u16 = 0x0040;
+const OPCODE: u32 = 0x7FF;
+/// Chips store ones in the reserved half of a doubleword.
+const RESERVED: u32 = 0xFFFF_0000;
+
+/// Where FXSAVE puts the pointers and the registers, and the room for each register.
+const FX_POINTERS: usize = 8;
+const FX_REGISTERS: usize = 32;
+const FX_SLOT: usize = 16;
 
 const TAG_VALID: u16 = 0;
 const TAG_ZERO: u16 = 1;
@@ -32,10 +38,29 @@ pub(super) const fn state_size(wide: bool) -> usize {
     environment_size(wide) + 8 * REGISTER_SIZE
 }
 
-impl Operands<'_> {
-    fn field(&self, field: usize) -> u16 {
-        let offset = field * field_size(self.wide);
-        u16::from_le_bytes([self.data[offset], self.data[offset + 1]])
+impl Instruction {
+    fn field(&self, field: usize) -> u32 {
+        let size = field_size(self.wide);
+        self.data[field * size..][..size].iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte))
+    }
+
+    /// The two fields that hold a pointer, and an opcode where there is room for one.
+    fn packed(&self, pointer: Pointer, opcode: u16) -> [u32; 2] {
+        if self.is_protected {
+            return [pointer.offset, u32::from(opcode) << 16 | u32::from(pointer.selector)];
+        }
+        let linear = pointer.offset.wrapping_add(u32::from(pointer.selector) << 4);
+        [RESERVED | linear, linear >> 16 << 12 | u32::from(opcode)]
+    }
+
+    /// The inverse of [`packed`](Self::packed), for the two fields from `first`.
+    fn unpacked(&self, first: usize) -> (Pointer, u16) {
+        let (low, high) = (self.field(first), self.field(first + 1));
+        if self.is_protected {
+            (Pointer { selector: high as u16, offset: low }, (high >> 16 & OPCODE) as u16)
+        } else {
+            (Pointer { selector: 0, offset: high >> 12 << 16 | low & 0xFFFF }, (high & OPCODE) as u16)
+        }
     }
 
     pub(super) fn store_word(&mut self, word: u16) {
@@ -55,47 +80,80 @@ impl Exact {
     }
 
     pub(super) fn fnclex(&mut self) {
-        self.status &= C0 | C1 | C2 | C3;
+        self.status &= CONDITION;
     }
 
-    pub(super) fn fldcw(&mut self, operands: &Operands) {
-        self.control = operands.field(0) & CONTROL_WRITABLE | CONTROL_SET;
+    pub(super) fn fldcw(&mut self, insn: &Instruction) {
+        self.control = insn.field(0) as u16 & CONTROL_WRITABLE | CONTROL_SET;
     }
 
     /// Also masks every exception.
-    pub(super) fn fnstenv(&mut self, operands: &mut Operands) {
-        let size = field_size(operands.wide);
-        // The upper halves of the first three doublewords are reserved, and chips store ones there.
-        let words = [self.control, self.status_word(), self.tag_word()].map(|word| 0xFFFF_0000 | u32::from(word));
-        operands.data[..environment_size(operands.wide)].fill(0);
-        for (field, word) in operands.data.chunks_exact_mut(size).zip(words) {
-            field.copy_from_slice(&word.to_le_bytes()[..size]);
+    pub(super) fn fnstenv(&mut self, insn: &mut Instruction) {
+        let size = field_size(insn.wide);
+        let [control, status, tags] =
+            [self.control, self.status_word(), self.tag_word()].map(|word| RESERVED | u32::from(word));
+        let (code, operand) = (insn.packed(self.code, self.opcode), insn.packed(self.operand, 0));
+        let last = operand[1] | if insn.is_protected { RESERVED } else { 0 };
+        let fields: [u32; FIELDS] = [control, status, tags, code[0], code[1], operand[0], last];
+        for (place, field) in insn.data.chunks_exact_mut(size).zip(fields) {
+            place.copy_from_slice(&field.to_le_bytes()[..size]);
         }
         self.control |= EXCEPTIONS;
     }
 
     /// Of each tag only "empty or not" counts; the rest follows from the register's contents.
-    pub(super) fn fldenv(&mut self, operands: &Operands) {
-        let (status, tags) = (operands.field(1), operands.field(2));
-        self.fldcw(operands);
-        self.top = (status >> TOP_SHIFT) as u8 & 7;
-        self.status = status & !(SUMMARY | 7 << TOP_SHIFT);
-        self.valid = (0..8).map(|register| u8::from(tags >> (2 * register) & 3 != TAG_EMPTY) << register).sum();
+    pub(super) fn fldenv(&mut self, insn: &Instruction) {
+        let (status, tags) = (insn.field(1) as u16, insn.field(2));
+        ((self.code, self.opcode), (self.operand, _)) = (insn.unpacked(3), insn.unpacked(5));
+        self.load_words(insn.field(0) as u16, status);
+        self.valid = (0..8).map(|register| u8::from(tags >> (2 * register) & 3 != TAG_EMPTY.into()) << register).sum();
     }
 
-    pub(super) fn fnsave(&mut self, operands: &mut Operands) {
-        self.fnstenv(operands);
+    pub(super) fn fnsave(&mut self, insn: &mut Instruction) {
+        self.fnstenv(insn);
         for index in 0..8 {
-            operands.register(index).copy_from_slice(&self.regs[self.physical(index)].to_bytes());
+            insn.register(index).copy_from_slice(&self.regs[self.physical(index)].to_bytes());
         }
         self.fninit();
     }
 
-    pub(super) fn frstor(&mut self, operands: &mut Operands) {
-        self.fldenv(operands);
+    pub(super) fn frstor(&mut self, insn: &mut Instruction) {
+        self.fldenv(insn);
         for index in 0..8 {
-            self.regs[self.physical(index)] = Format::Extended.read(operands.register(index)).0;
+            self.regs[self.physical(index)] = Format::Extended.read(insn.register(index)).0;
         }
+    }
+
+    /// Fills the first 160 bytes of FXSAVE's area, but for MXCSR and its mask.
+    pub fn fxsave(&self, image: &mut [u8]) {
+        let words = [self.control, self.status_word(), self.valid.into(), self.opcode];
+        let pointers =
+            [self.code, self.operand].map(|pointer| u64::from(pointer.selector) << 32 | u64::from(pointer.offset));
+        image[..FX_POINTERS].copy_from_slice(words.map(u16::to_le_bytes).as_flattened());
+        image[FX_POINTERS..][..size_of_val(&pointers)].copy_from_slice(pointers.map(u64::to_le_bytes).as_flattened());
+        for (slot, index) in image[FX_REGISTERS..].chunks_exact_mut(FX_SLOT).zip(0..8) {
+            slot[..REGISTER_SIZE].copy_from_slice(&self.regs[self.physical(index)].to_bytes());
+        }
+    }
+
+    pub fn fxrstor(&mut self, image: &[u8]) {
+        let [control, status, valid, opcode] =
+            std::array::from_fn(|index| u16::from_le_bytes(image.as_chunks().0[index]));
+        self.load_words(control, status);
+        (self.valid, self.opcode) = (valid as u8, opcode & OPCODE as u16);
+        [self.code, self.operand] = std::array::from_fn(|index| {
+            let pointer = u64::from_le_bytes(image[FX_POINTERS..].as_chunks().0[index]);
+            Pointer { selector: (pointer >> 32) as u16, offset: pointer as u32 }
+        });
+        for (slot, index) in image[FX_REGISTERS..].chunks_exact(FX_SLOT).zip(0..8) {
+            self.regs[self.physical(index)] = Format::Extended.read(slot).0;
+        }
+    }
+
+    fn load_words(&mut self, control: u16, status: u16) {
+        self.control = control & CONTROL_WRITABLE | CONTROL_SET;
+        self.top = (status >> TOP_SHIFT) as u8 & 7;
+        self.status = status & !(SUMMARY | 7 << TOP_SHIFT);
     }
 
     fn tag_word(&self) -> u16 {

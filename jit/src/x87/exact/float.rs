@@ -2,7 +2,8 @@
 //!
 //! Any ten bytes are an `F80`, the encodings that the 387 rejects included. Nothing here rounds or raises a flag.
 
-use super::round::{Alu, INEXACT, MASKED_CONTROL};
+use super::round::Alu;
+use crate::x87::words::{INEXACT, INITIAL_CONTROL};
 
 pub(super) const BIAS: i32 = 0x3FFF;
 /// The biased exponent of infinities and NaNs.
@@ -14,8 +15,8 @@ const SIGN_BIT: u16 = 1 << 15;
 /// The contents of one x87 register.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub(crate) struct F80 {
-    pub(super) significand: u64,
-    sign_exponent: u16,
+    pub significand: u64,
+    pub sign_exponent: u16,
 }
 
 /// What an encoding stands for.
@@ -41,7 +42,7 @@ pub(super) struct Finite {
 
 /// An IEEE 754 format with a hidden integer bit.
 #[derive(Clone, Copy)]
-pub(super) struct Ieee {
+pub(crate) struct Ieee {
     pub exponent_bits: u32,
     pub fraction_bits: u32,
 }
@@ -105,13 +106,31 @@ impl F80 {
 
     /// The nearest double, and whether [`Self::from_f64`] gives these very bits back from it.
     pub(crate) fn to_f64(self) -> (f64, bool) {
-        let mut alu = Alu::new(MASKED_CONTROL);
+        const UNUSED: u32 = 63 - Ieee::DOUBLE.fraction_bits;
+        let exponent = self.biased_exponent() - BIAS + Ieee::DOUBLE.bias();
+        if (1..Ieee::DOUBLE.special_exponent()).contains(&exponent)
+            && self.is_normal()
+            && self.significand.trailing_zeros() >= UNUSED
+        {
+            let magnitude =
+                (exponent as u64) << Ieee::DOUBLE.fraction_bits | (self.significand ^ INTEGER_BIT) >> UNUSED;
+            return (f64::from_bits(u64::from(self.is_negative()) << 63 | magnitude), true);
+        }
+        let mut alu = Alu::new(INITIAL_CONTROL);
         let mut bits = alu.narrow(self, Ieee::DOUBLE);
-        let loud = bits & !(QUIET_BIT >> (63 - Ieee::DOUBLE.fraction_bits));
+        let loud = bits & !(QUIET_BIT >> UNUSED);
         if self.is_signalling() && f64::from_bits(loud).is_nan() {
             bits = loud;
         }
         (f64::from_bits(bits), alu.raised & INEXACT == 0 && Ieee::DOUBLE.widen(bits).0 == self)
+    }
+
+    /// The same value, if it is a whole number other than zero and its magnitude is below 2^63.
+    pub(crate) fn to_integer(self) -> Option<i64> {
+        let shift = u32::try_from(BIAS + 63 - self.biased_exponent()).ok().filter(|shift| (1..64).contains(shift))?;
+        let magnitude = (self.significand >> shift) as i64;
+        (self.is_normal() && self.significand.trailing_zeros() >= shift)
+            .then(|| if self.is_negative() { -magnitude } else { magnitude })
     }
 
     pub(super) const fn new(negative: bool, biased_exponent: i32, significand: u64) -> Self {
@@ -135,7 +154,7 @@ impl F80 {
     }
 
     #[inline]
-    pub(super) fn from_integer(value: i64) -> Self {
+    pub(crate) fn from_integer(value: i64) -> Self {
         Self::from_magnitude(value < 0, value.unsigned_abs())
     }
 
@@ -177,12 +196,22 @@ impl F80 {
     }
 
     /// Whether this has a place on the number line, as infinities do.
-    pub(super) fn is_number(self) -> bool {
+    pub(crate) fn is_number(self) -> bool {
         !matches!(self.class(), Class::Nan | Class::Unsupported)
     }
 
-    pub(super) fn is_signalling(self) -> bool {
+    pub(crate) fn is_signalling(self) -> bool {
         self.class() == Class::Nan && self.significand & QUIET_BIT == 0
+    }
+
+    /// With its last bit set, to show that it has been cut short.
+    pub(crate) fn made_odd(self) -> Self {
+        Self { significand: self.significand | 1, ..self }
+    }
+
+    /// Whether so many bits can hold its significand.
+    pub(crate) fn has_at_most(self, bits: u32) -> bool {
+        self.significand << bits == 0
     }
 
     pub(super) fn quieted(self) -> Self {

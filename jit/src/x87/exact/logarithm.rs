@@ -5,8 +5,9 @@
 use std::cmp::Ordering;
 
 use super::float::{BIAS, Class, F80, INTEGER_BIT};
-use super::round::{Alu, INEXACT, Unrounded};
+use super::round::{Alu, Unrounded};
 use super::wide::{FIXED_ONE, Fixed, LN_2, LOG2_E, ONE, STEP_BITS, STEPS, Series, fixed_product, split_step};
+use crate::x87::words::INEXACT;
 
 /// `(exp(x) - 1)/x - 1` in powers of x, and `atanh(x)/x - 1` in powers of x squared.
 const EXPONENTIAL: Series<8> = Series::new([2, 6, 24, 120, 720, 5040, 40_320, 362_880], false);

@@ -1,45 +1,32 @@
 //! The exact x87: a Pentium Pro's FPU in portable integer arithmetic.
 //!
 //! Arithmetic, conversions, flags and tags match hardware to the bit; transcendental functions are within one unit in
-//! the last place. Every exception gets its masked response: an unmasked one shows in the status word and interrupts
-//! nothing. This module knows no memory or CPU; operands come and go through a buffer.
+//! the last place. Masked and unmasked exceptions get the chip's responses; reporting an error is the caller's job. This
+//! module knows no memory or CPU; operands come and go through a buffer.
 
 mod arithmetic;
 mod convert;
 mod encodings;
 mod environment;
 mod float;
-mod instructions;
+mod instruction;
 mod logarithm;
+mod operations;
 mod round;
 #[cfg(test)]
 mod tests;
 mod trigonometry;
 mod wide;
 
-pub(crate) use float::F80;
-use round::{Alu, INVALID, MASKED_CONTROL};
-
-const EXCEPTIONS: u16 = 0x3F;
-const STACK_FAULT: u16 = 1 << 6;
-/// The error summary, and the busy bit that has mirrored it since the 387.
-const SUMMARY: u16 = 1 << 7 | 1 << 15;
-const C0: u16 = 1 << 8;
-const C1: u16 = 1 << 9;
-const C2: u16 = 1 << 10;
-const C3: u16 = 1 << 14;
-const TOP_SHIFT: u32 = 11;
-
-/// The size of the largest memory operand, which is FNSAVE's with a 32-bit operand size.
-pub(crate) const LARGEST_OPERAND: usize = 108;
-
-/// What an instruction does with its memory operand, in bytes.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Transfer {
-    None,
-    Read(u8),
-    Write(u8),
-}
+pub(crate) use self::{
+    float::{F80, Ieee},
+    instruction::{Instruction, Pointer, Transfer},
+    round::Alu,
+};
+use super::words::{
+    C0, C1, C3, CONDITION, DENORMAL, EXCEPTIONS, INITIAL_CONTROL, INVALID, OVERFLOW, STACK_FAULT, SUMMARY, TOP_SHIFT,
+    UNDERFLOW, ZERO_DIVIDE,
+};
 
 /// What an instruction has changed outside the FPU and its memory operand.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -49,69 +36,94 @@ pub(crate) enum Effect {
     Flags,
     /// The caller must copy the status word to AX.
     StatusToAx,
-}
-
-/// The memory operand of an encoding, or `None` if the encoding is invalid.
-///
-/// `escape` is the opcode's low three bits, and `wide` says that the operand size is 32 bits.
-pub(crate) fn operand(escape: u8, modrm: u8, wide: bool) -> Option<Transfer> {
-    encodings::lookup(escape, modrm).map(|encoding| encoding.transfer[usize::from(wide)])
+    /// An unmasked exception has stopped it, and the caller must store nothing.
+    Withheld,
 }
 
 /// The whole state of the FPU.
 #[derive(Clone, PartialEq, Eq, Debug)]
+#[repr(C)]
 pub(crate) struct Exact {
     /// The physical registers. An empty one keeps its bits, which FXAM and FNSAVE show.
     pub(crate) regs: [F80; 8],
+    /// MMX writes this and `valid` as one word.
     pub(crate) top: u8,
     /// A bit for each physical register that is not empty.
     pub(crate) valid: u8,
     pub(crate) control: u16,
     /// The status word without TOP and the summary bits.
     pub(crate) status: u16,
-}
-
-/// What an instruction may reach outside the FPU.
-struct Operands<'a> {
-    modrm: u8,
-    wide: bool,
-    data: &'a mut [u8; LARGEST_OPERAND],
-    eflags: &'a mut u32,
-}
-
-impl Operands<'_> {
-    /// The i of ST(i).
-    #[inline(always)]
-    fn index(&self) -> u8 {
-        self.modrm & 7
-    }
+    /// The last instruction that was not a control instruction, the low 11 bits of its opcode, and the last operand.
+    code: Pointer,
+    opcode: u16,
+    operand: Pointer,
 }
 
 impl Exact {
     /// The state after FNINIT.
     pub(crate) fn new() -> Self {
-        Self { regs: [F80::default(); 8], top: 0, valid: 0, control: MASKED_CONTROL, status: 0 }
+        let (regs, code, operand) = Default::default();
+        Self { regs, top: 0, valid: 0, control: INITIAL_CONTROL, status: 0, code, opcode: 0, operand }
+    }
+
+    /// An FPU onto which these values were pushed in order.
+    #[cfg(test)]
+    pub(super) fn holding(values: &[f64]) -> Self {
+        let mut fpu = Self::new();
+        values.iter().for_each(|&value| fpu.push(F80::from_f64(value)));
+        fpu
+    }
+
+    /// Whether an exception is flagged that is not masked.
+    #[inline(always)]
+    pub(crate) fn has_error(&self) -> bool {
+        self.status & !self.control & EXCEPTIONS != 0
     }
 
     pub(crate) fn status_word(&self) -> u16 {
-        let unmasked = self.status & !self.control & EXCEPTIONS != 0;
-        self.status | u16::from(self.top & 7) << TOP_SHIFT | if unmasked { SUMMARY } else { 0 }
+        self.status | u16::from(self.top & 7) << TOP_SHIFT | if self.has_error() { SUMMARY } else { 0 }
     }
 
-    /// Runs one instruction. The caller fills `data` before a [`Transfer::Read`] and stores it after a
-    /// [`Transfer::Write`]. FCMOV reads `eflags` and FCOMI writes it. An invalid encoding does nothing.
+    /// Runs one instruction. An invalid encoding does nothing.
     #[inline]
-    pub(crate) fn execute(
-        &mut self,
-        escape: u8,
-        modrm: u8,
-        wide: bool,
-        data: &mut [u8; LARGEST_OPERAND],
-        eflags: &mut u32,
-    ) -> Effect {
-        let Some(encoding) = encodings::lookup(escape, modrm) else { return Effect::None };
-        (encoding.run)(self, &mut Operands { modrm, wide, data, eflags });
+    pub(crate) fn execute(&mut self, insn: &mut Instruction) -> Effect {
+        let Some(encoding) = encodings::lookup(insn.escape, insn.modrm) else { return Effect::None };
+        if !insn.is_control() {
+            (self.code, self.opcode) = (insn.code, u16::from_le_bytes([insn.modrm, insn.escape]));
+            if insn.memory_form().is_some() {
+                self.operand = insn.operand;
+            }
+            if self.control & EXCEPTIONS != EXCEPTIONS {
+                return self.execute_unmasked(encoding, insn);
+            }
+        }
+        (encoding.run)(self, insn);
         encoding.effect
+    }
+
+    /// Runs an instruction, and takes it back if it raises an exception that leaves the operands for the handler.
+    fn execute_unmasked(&mut self, encoding: &encodings::Encoding, insn: &mut Instruction) -> Effect {
+        const FLAGS: u16 = EXCEPTIONS | STACK_FAULT;
+        let before = self.clone();
+        self.status &= !FLAGS;
+        (encoding.run)(self, insn);
+        let after = self.status;
+        self.status |= before.status & FLAGS;
+        let stores = matches!(encoding.transfer[0], Transfer::Write(_));
+        // A denormal is loaded all the same.
+        let early = INVALID | ZERO_DIVIDE | if insn.loads() { 0 } else { DENORMAL };
+        let stopping = early | if stores { OVERFLOW | UNDERFLOW } else { 0 };
+        if after & !self.control & stopping == 0 {
+            return encoding.effect;
+        }
+        let kept = before.status & (C0 | C3);
+        let codes = match () {
+            () if insn.compares() => after & CONDITION,
+            () if after & STACK_FAULT != 0 => kept | after & C1,
+            () => kept,
+        };
+        *self = Self { status: before.status & FLAGS | after & (stopping | STACK_FAULT) | codes, ..before };
+        if stores { Effect::Withheld } else { encoding.effect }
     }
 
     #[inline(always)]
@@ -121,7 +133,7 @@ impl Exact {
 
     /// ST(`index`), unless it is empty.
     #[inline(always)]
-    fn get(&self, index: u8) -> Option<F80> {
+    pub(super) fn get(&self, index: u8) -> Option<F80> {
         let register = self.physical(index);
         (self.valid >> register & 1 != 0).then(|| self.regs[register])
     }
@@ -152,7 +164,7 @@ impl Exact {
 
     /// Pushes without asking whether there is room.
     #[inline(always)]
-    fn push(&mut self, value: F80) {
+    pub(super) fn push(&mut self, value: F80) {
         self.rotate(7);
         self.set(0, value);
     }

@@ -1,28 +1,18 @@
 //! Rounding, and the exception flags that go with it.
 //!
 //! Every operation computes its result in 128 bits, with the lowest bit set if anything below was lost, and rounds
-//! once, here. Exceptions always get their masked response.
+//! once, here.
 
 use super::float::{BIAS, F80, Finite, INTEGER_BIT, SPECIAL_EXPONENT};
+use crate::x87::words::{
+    C1, DENORMAL, INEXACT, INVALID, OVERFLOW, PRECISION, PRECISION_24, PRECISION_53, ROUND_DOWN, ROUND_TO_NEAREST,
+    ROUND_TO_ZERO, ROUND_UP, ROUNDING, UNDERFLOW, ZERO_DIVIDE,
+};
 
-pub(super) const INVALID: u16 = 1 << 0;
-pub(super) const DENORMAL: u16 = 1 << 1;
-pub(super) const ZERO_DIVIDE: u16 = 1 << 2;
-pub(super) const OVERFLOW: u16 = 1 << 3;
-pub(super) const UNDERFLOW: u16 = 1 << 4;
-pub(super) const INEXACT: u16 = 1 << 5;
 /// Condition code C1, in its meaning of "the result was rounded away from zero".
-pub(super) const ROUNDED_UP: u16 = 1 << 9;
-
-/// The control word after FNINIT: all exceptions masked, 64 bits of precision, round to nearest.
-pub(super) const MASKED_CONTROL: u16 = 0x037F;
-const PRECISION_CONTROL: u16 = 3 << 8;
-const PRECISION_24: u16 = 0;
-const PRECISION_53: u16 = 2 << 8;
-const ROUNDING_CONTROL: u16 = 3 << 10;
-const TO_NEAREST: u16 = 0;
-const DOWNWARD: u16 = 1 << 10;
-const UPWARD: u16 = 2 << 10;
+const ROUNDED_UP: u16 = C1;
+/// What an unmasked overflow takes from a register's exponent, and an unmasked underflow adds.
+const WRAP: i32 = 3 << 13;
 
 const HALF: u64 = 1 << 63;
 
@@ -61,7 +51,7 @@ pub(super) fn shift_sticky(value: u128, count: u32) -> u128 {
 }
 
 /// The arithmetic unit for the length of one instruction: how it rounds, and the status bits that it has raised.
-pub(super) struct Alu {
+pub(crate) struct Alu {
     control: u16,
     pub raised: u16,
 }
@@ -74,7 +64,7 @@ impl Alu {
 
     /// Rounds toward zero from here on, as FISTTP does.
     pub fn truncate(&mut self) {
-        self.control |= ROUNDING_CONTROL;
+        self.control |= ROUND_TO_ZERO;
     }
 
     /// The masked response to an invalid operation.
@@ -91,13 +81,13 @@ impl Alu {
 
     /// The zero that a sum of opposites gives.
     pub fn cancelled(&self) -> F80 {
-        F80::zero(self.control & ROUNDING_CONTROL == DOWNWARD)
+        F80::zero(self.control & ROUNDING == ROUND_DOWN)
     }
 
     /// Rounds to the precision that the control word selects, as the four basic operations and FSQRT do.
     #[inline(always)]
-    pub fn round(&mut self, value: Unrounded) -> F80 {
-        match self.control & PRECISION_CONTROL {
+    pub(super) fn round(&mut self, value: Unrounded) -> F80 {
+        match self.control & PRECISION {
             PRECISION_24 => self.round_register(value, 24),
             PRECISION_53 => self.round_register(value, 53),
             _ => self.round_extended(value),
@@ -106,7 +96,7 @@ impl Alu {
 
     /// Rounds to 64 bits, whatever the precision control.
     #[inline(always)]
-    pub fn round_extended(&mut self, value: Unrounded) -> F80 {
+    pub(super) fn round_extended(&mut self, value: Unrounded) -> F80 {
         let exponent = value.exponent + BIAS;
         let (high, low) = ((value.significand >> 64) as u64, value.significand as u64);
         if !(1..SPECIAL_EXPONENT).contains(&exponent) || high == u64::MAX {
@@ -117,14 +107,33 @@ impl Alu {
 
     #[inline(never)]
     fn round_register(&mut self, value: Unrounded, precision: u32) -> F80 {
+        let earlier = self.raised;
         let (exponent, significand) = self.round_to_format(value, precision, BIAS);
+        let unmasked = self.raised & !self.control & (OVERFLOW | UNDERFLOW);
+        if unmasked == 0 {
+            return F80::new(value.negative, exponent, significand);
+        }
+        // The handler is given all the digits, with an exponent that has been brought into range.
+        self.raised = earlier | unmasked;
+        let (shift, beyond) = if unmasked == OVERFLOW {
+            (-WRAP, F80::infinity(value.negative))
+        } else {
+            (WRAP, F80::zero(value.negative))
+        };
+        let mut alu = Self::new(self.control);
+        let (exponent, significand) = alu.round_to_format(value.scaled(shift), precision, BIAS);
+        if alu.raised & unmasked != 0 {
+            self.raised |= INEXACT | if unmasked == OVERFLOW { ROUNDED_UP } else { 0 };
+            return beyond;
+        }
+        self.raised |= alu.raised;
         F80::new(value.negative, exponent, significand)
     }
 
     /// Rounds into the format that has this precision and exponent bias. Gives the biased exponent, and the
     /// significand with its integer bit at the top.
     #[inline(always)]
-    pub fn round_to_format(&mut self, value: Unrounded, precision: u32, bias: i32) -> (i32, u64) {
+    pub(super) fn round_to_format(&mut self, value: Unrounded, precision: u32, bias: i32) -> (i32, u64) {
         let unused = 64 - precision;
         let largest = u64::MAX >> unused;
         let mut exponent = value.exponent + bias;
@@ -135,7 +144,7 @@ impl Alu {
             let tiny = exponent < 0 || high != largest || !self.rounds_away(value.negative, high, low);
             let aligned = shift_sticky(aligned, (1 - exponent) as u32);
             let (high, low) = ((aligned >> 64) as u64, aligned as u64);
-            if tiny && low != 0 {
+            if tiny && (low != 0 || self.control & UNDERFLOW == 0) {
                 self.raised |= UNDERFLOW;
             }
             let significand = (high + u64::from(self.increment(value.negative, high, low))) << unused;
@@ -159,7 +168,7 @@ impl Alu {
 
     /// The magnitude of a value below 2^64, rounded to an integer.
     #[inline(always)]
-    pub fn round_to_magnitude(&mut self, value: Finite) -> u64 {
+    pub(super) fn round_to_magnitude(&mut self, value: Finite) -> u64 {
         let aligned = shift_sticky(u128::from(value.significand) << 64, (63 - value.exponent) as u32);
         let whole = (aligned >> 64) as u64;
         whole + u64::from(self.increment(value.negative, whole, aligned as u64))
@@ -175,11 +184,11 @@ impl Alu {
 
     #[inline(always)]
     fn rounds_away(&self, negative: bool, kept: u64, lost: u64) -> bool {
-        let mode = self.control & ROUNDING_CONTROL;
-        if mode == TO_NEAREST {
+        let mode = self.control & ROUNDING;
+        if mode == ROUND_TO_NEAREST {
             lost > HALF - (kept & 1)
         } else {
-            lost != 0 && mode == if negative { DOWNWARD } else { UPWARD }
+            lost != 0 && mode == if negative { ROUND_DOWN } else { ROUND_UP }
         }
     }
 }

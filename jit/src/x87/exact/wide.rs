@@ -127,7 +127,7 @@ impl Unrounded {
 impl Alu {
     /// Rounds the value of a transcendental function, which counts as inexact even if its low bits are all zero.
     #[inline(always)]
-    pub fn approximate(&mut self, value: Unrounded) -> F80 {
+    pub(super) fn approximate(&mut self, value: Unrounded) -> F80 {
         self.round_extended(Unrounded { significand: value.significand | 1, ..value })
     }
 }

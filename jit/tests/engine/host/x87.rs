@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use jitdos_jit::{FpuMode, Model};
 
-use super::x87_chip::{BIAS, IMAGE_SIZE, State};
+use super::x87_chip::{BIAS, IMAGE_SIZE, State, pattern};
 use crate::rig::{ENGINES, Rig, code};
 
 const TURNS: usize = 300;
@@ -13,6 +13,7 @@ const C1: u16 = 0x0200;
 const C2: u16 = 0x0400;
 const CONDITION: u16 = 0x4700;
 const INVALID: u16 = 0x0001;
+const EXCEPTIONS: u16 = 0x003F;
 
 /// The opcode and ModRM of each register form, and of each memory form with the operand at SI.
 fn encodings() -> impl Iterator<Item = (u8, u8)> {
@@ -61,14 +62,16 @@ fn defined(mut state: State, opcode: u8, modrm: u8) -> State {
     state
 }
 
-#[test]
-fn exact_instructions_match_the_host_to_the_bit() {
+/// Tries every encoding but the transcendental ones, on states that `adapt` has seen.
+fn match_to_the_bit(adapt: fn(&mut Rng, State) -> State) {
     for &engine in ENGINES {
         let (mut rig, mut rng, mut tried) = (Rig::new(Model::I686, FpuMode::Exact, engine), Rng::with_seed(387), 0);
         let mut failures = Vec::new();
         for (opcode, modrm) in encodings().filter(|&(opcode, modrm)| !is_transcendental(opcode, modrm)) {
             load(&mut rig, opcode, modrm);
-            for before in std::iter::repeat_with(|| State::random(&mut rng, opcode, modrm)).take(TURNS) {
+            for _ in 0..TURNS {
+                let before = State::random(&mut rng, opcode, modrm);
+                let before = adapt(&mut rng, before);
                 let Some(found) = run(&mut rig, &before) else { break };
                 let wanted = before.after_host(opcode, modrm);
                 tried += 1;
@@ -85,6 +88,19 @@ fn exact_instructions_match_the_host_to_the_bit() {
         }
         assert!(failures.is_empty() && tried > 400 * TURNS, "{engine:?}, {tried} tried\n{}", failures.join("\n"));
     }
+}
+
+#[test]
+fn exact_instructions_match_the_host_to_the_bit() {
+    match_to_the_bit(|_, state| state);
+}
+
+#[test]
+fn unmasked_exceptions_get_the_hosts_response() {
+    match_to_the_bit(|rng, state| {
+        let unmasked = rng.u16(..) & EXCEPTIONS;
+        State { control: state.control & !unmasked, status: state.status & !unmasked, ..state }
+    });
 }
 
 /// Two operands of a size at which every function is defined, and at which all makers reduce angles alike.
@@ -150,6 +166,45 @@ fn fast_instructions_are_as_close_to_the_host_as_doubles_allow() {
                     (before.after_host(opcode, modrm), format!("{opcode:02X} {modrm:02X} on {before:X?}"));
                 assert_close(&found, &wanted, FOUR_UNITS_OF_A_DOUBLE, &what);
                 assert_eq!(found.flags, wanted.flags, "{what}");
+            }
+        }
+    }
+}
+
+/// A double whose exponent is close to `near`'s or far from it, with few or many bits.
+fn double(rng: &mut Rng, near: u16) -> u128 {
+    let reach = [0, 2, 30, 70][rng.usize(..4)];
+    let exponent = near.wrapping_add_signed(rng.i16(-reach..=reach));
+    let significand = (pattern(rng) | 1 << 63) & u64::MAX << [11, 11, 40, 40, 60][rng.usize(..5)];
+    let sign = u128::from(rng.bool()) << 79;
+    if rng.u8(..16) == 0 { sign } else { sign | u128::from(exponent) << 64 | u128::from(significand) }
+}
+
+#[test]
+fn fast_arithmetic_at_24_and_53_bits_is_the_hosts_in_every_direction() {
+    let arithmetic = [0xC1, 0xC9, 0xE1, 0xE9, 0xF1, 0xF9].map(|modrm| (0xD8, modrm));
+    let others = [(0xD9, 0xFA), (0xD9, 0xFC), (0xD9, 0x14), (0xDD, 0x14), (0xDB, 0x14), (0xDF, 0x14), (0xDF, 0x3C)];
+    for &engine in ENGINES {
+        let mut rng = Rng::with_seed(687);
+        for (opcode, modrm) in arithmetic.into_iter().chain(others) {
+            for control in (0..8).map(|mode| 0x007F | mode << 9) {
+                let mut rig = Rig::new(Model::I686, FpuMode::Fast, engine);
+                // The loop's head is a way into compiled code for the stack that FRSTOR leaves.
+                rig.load(&code(&format!(
+                    "66 DD 26 00 20  B9 02 00        ; frstor [IMAGE]; mov cx, 2
+                     E2 07                           ; loop the instruction
+                     66 DD 36 00 20  F4 90           ; fnsave [IMAGE]; hlt
+                     66 {opcode:02X} {modrm:02X}  EB F2"
+                )));
+                for _ in 0..2 * TURNS {
+                    let mut before =
+                        State { control, status: 0, tags: 0xFFF0, ..State::random(&mut rng, opcode, modrm) };
+                    before.stack[0] = double(&mut rng, BIAS);
+                    before.stack[1] = double(&mut rng, ((before.stack[0] >> 64) as u16 & 0x7FFF).max(BIAS - 70));
+                    let (found, wanted) = (run(&mut rig, &before).unwrap(), before.after_host(opcode, modrm));
+                    let outcome = |state: &State| (state.tags, state.stack[0], state.memory, state.status & 0x0D);
+                    assert_eq!(outcome(&found), outcome(&wanted), "{opcode:02X} {modrm:02X} on {before:X?}");
+                }
             }
         }
     }

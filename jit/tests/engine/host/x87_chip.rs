@@ -74,8 +74,8 @@ impl State {
         let stub = usize::from(opcode & 7) * 72 + usize::from(form);
         let (mut image, mut memory) = (self.image(), self.memory);
         let (mut flags, mut ax) = (u64::from(self.flags), u64::from(self.ax));
-        // SAFETY: the stub is one of the table's 8 * 72 and touches at most the 108 bytes at RSI. Exceptions are
-        // masked on entry and nothing waits afterwards, so none is delivered. FNSAVE leaves the FPU initialised and
+        // SAFETY: the stub is one of the table's 8 * 72 and touches at most the 108 bytes at RSI. No error is
+        // pending on entry and nothing waits afterwards, so none is delivered. FNSAVE leaves the FPU initialised and
         // empty, as Rust expects. The flags that are loaded are arithmetic ones only.
         unsafe {
             asm!(

@@ -18,7 +18,7 @@ const SEGMENTS: [u16; 12] =
 
 type Maker = fn(&mut Generator<'_>) -> Node;
 
-const MAKERS: [Maker; 13] = [
+const MAKERS: [Maker; 15] = [
     |g| g.skip(),
     |g| g.skip(),
     |g| g.repeat(),
@@ -32,6 +32,8 @@ const MAKERS: [Maker; 13] = [
     |g| g.system(),
     |g| g.x87(),
     |g| g.x87(),
+    |g| g.vectors(),
+    |g| g.vectors(),
 ];
 
 pub fn program(rng: &mut Rng, model: Model) -> Program {
@@ -223,6 +225,18 @@ impl Generator<'_> {
                 leaf([self.sized(&access)])
             }
         }
+    }
+
+    /// MMX and SSE, with other code in their midst.
+    fn vectors(&mut self) -> Node {
+        if self.model < Model::Pentium4 {
+            return self.skip();
+        }
+        let mut body: Vec<_> = super::vector::passage(self.rng).into_iter().map(|bytes| leaf([bytes])).collect();
+        if self.rng.bool() {
+            body.insert(self.rng.usize(..=body.len()), self.skip());
+        }
+        Node { kind: Kind::Plain(Vec::new(), Vec::new()), body }
     }
 
     /// A calculation that mostly leaves the stack as it found it, with other code in its midst.

@@ -6,6 +6,7 @@ mod board;
 mod generate;
 mod instruction;
 mod program;
+mod vector;
 
 #[cfg(not(target_arch = "wasm32"))]
 use std::env;
@@ -27,6 +28,10 @@ const SLICES: usize = 120;
 const LOW_MEMORY: usize = 0x11_0000;
 const DATA_SEGMENT: u16 = 0x3000;
 const STACK_SEGMENT: u16 = 0x5000;
+/// Bits of CR0 and CR4.
+const NUMERIC_ERROR: u32 = 1 << 5;
+const SSE_ENABLED: u32 = 1 << 9;
+const SSE_EXCEPTIONS: u32 = 1 << 10;
 
 #[derive(Clone, Copy, Debug)]
 struct Settings {
@@ -39,7 +44,8 @@ struct Settings {
 impl Settings {
     fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(!seed);
-        let model = if rng.bool() { Model::I686 } else { pick(&mut rng, &MODELS) };
+        let model =
+            if rng.u8(..3) == 0 { pick(&mut rng, &MODELS) } else { pick(&mut rng, &[Model::I686, Model::Pentium4]) };
         let fpu = pick(&mut rng, &[FpuMode::Auto, FpuMode::Auto, FpuMode::Fast, FpuMode::Exact, FpuMode::None]);
         let heat = pick(&mut rng, &[0, 1, 3, 10, 50]);
         let compilation = if rng.u8(..16) == 0 { Compilation::Background } else { Compilation::Blocking { heat } };
@@ -49,6 +55,15 @@ impl Settings {
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
+}
+
+/// Computes until `FpuMode::Auto` is about to change to doubles.
+fn use_up_exactness(engine: &mut Engine, image: &Image) {
+    let start = SegOff::new(STACK_SEGMENT, 0);
+    // Twenty times FNOP, and a jump back.
+    engine.memory_mut().write(start.linear(), &[[0xD9, 0xD0].repeat(20), vec![0xEB, 0xD6]].concat());
+    engine.cpu_mut().jump(start);
+    engine.run(&mut Board::new(image), 262_000);
 }
 
 /// An engine and its board. All that happens to them follows from the seed.
@@ -65,7 +80,14 @@ impl<'a> Side<'a> {
         (options.model, options.fpu, options.compilation, options.services) =
             (settings.model, settings.fpu, compilation, ROM);
         let (mut engine, mut rng) = (Engine::new(options), Rng::with_seed(settings.seed));
+        if settings.fpu == FpuMode::Auto && rng.bool() {
+            use_up_exactness(&mut engine, image);
+        }
         let (cpu, memory) = engine.parts();
+        if settings.model == Model::Pentium4 {
+            cpu.set_control(4, pick(&mut rng, &[SSE_ENABLED, SSE_ENABLED | SSE_EXCEPTIONS]));
+            cpu.set_control(0, cpu.control(0) | pick(&mut rng, &[0, NUMERIC_ERROR]));
+        }
         let data: Vec<u8> = (0..0x1_0010).map(|_| instruction::telling_byte(&mut rng)).collect();
         memory.write(SegOff::new(DATA_SEGMENT, 0).linear(), &data);
         memory.set_a20(rng.bool());
@@ -121,6 +143,8 @@ fn difference(a: &Side, b: &Side, extent: usize) -> Option<String> {
     let [ram_a, ram_b] = [a, b].map(|side| &side.engine.memory().bytes()[..extent]);
     if cpu_a.fpu_state() != cpu_b.fpu_state() {
         Some(format!("the FPU:\n{:02X?}\n{:02X?}", cpu_a.fpu_state(), cpu_b.fpu_state()))
+    } else if cpu_a.vector_state() != cpu_b.vector_state() {
+        Some(format!("the vectors:\n{:X?}\n{:X?}", cpu_a.vector_state(), cpu_b.vector_state()))
     } else if cpu_a != cpu_b {
         Some("the registers".into())
     } else if a.board.events != b.board.events {
@@ -141,7 +165,7 @@ fn compare(settings: Settings, program: &Program) -> Result<u64, String> {
     for slice in 1..=SLICES {
         let before = sides[0].registers();
         let [ending_a, ending_b] = sides.each_mut().map(Side::slice);
-        let whole = slice == SLICES && settings.model == Model::I686;
+        let whole = slice == SLICES && settings.model >= Model::I686;
         let [a, b] = &sides;
         let found = difference(a, b, if whole { Memory::SIZE as usize } else { LOW_MEMORY });
         if let Some(what) = found.or_else(|| (ending_a != ending_b).then(|| "the ending".into())) {

@@ -8,9 +8,10 @@ use std::cmp::Ordering;
 use super::arithmetic::{Comparison, Reduction};
 use super::convert::Format;
 use super::float::{Class, F80};
-use super::round::{Alu, DENORMAL, INVALID, Unrounded, ZERO_DIVIDE};
+use super::round::{Alu, Unrounded};
 use super::trigonometry::out_of_range;
-use super::{C0, C1, C2, C3, Exact, Operands};
+use super::{Exact, Instruction};
+use crate::x87::words::{C0, C1, C2, C3, DENORMAL, INVALID, ZERO_DIVIDE};
 
 pub(super) const CARRY: u32 = 1 << 0;
 pub(super) const PARITY: u32 = 1 << 2;
@@ -28,8 +29,8 @@ impl Exact {
 
     /// FLD, FILD and FBLD from memory.
     #[inline(always)]
-    pub(super) fn fld(&mut self, format: Format, operands: &Operands) {
-        let (value, denormal) = format.read(operands.data);
+    pub(super) fn fld(&mut self, format: Format, insn: &Instruction) {
+        let (value, denormal) = format.read(&insn.data);
         self.load(|alu| {
             alu.raised |= if denormal { DENORMAL } else { 0 };
             if matches!(format, Format::Single | Format::Double) { alu.unary(value, |_, _| Some(value)) } else { value }
@@ -58,13 +59,13 @@ impl Exact {
 
     /// FST, FIST and FBSTP to memory, before any pop.
     #[inline(always)]
-    pub(super) fn fst(&mut self, format: Format, truncate: bool, operands: &mut Operands) {
+    pub(super) fn fst(&mut self, format: Format, truncate: bool, insn: &mut Instruction) {
         let value = self.get(0).unwrap_or_else(|| self.underflow());
         self.compute(|alu| {
             if truncate {
                 alu.truncate();
             }
-            format.write(alu, value, operands.data);
+            format.write(alu, value, &mut insn.data);
         });
     }
 
@@ -91,9 +92,9 @@ impl Exact {
     }
 
     /// Moves if any of the flags in `mask` is set, or with `when_set` false if none is.
-    pub(super) fn fcmov(&mut self, mask: u32, when_set: bool, operands: &Operands) {
-        let value = match (self.get(0), self.get(operands.index())) {
-            (Some(_), Some(source)) if (*operands.eflags & mask != 0) == when_set => source,
+    pub(super) fn fcmov(&mut self, mask: u32, when_set: bool, insn: &Instruction) {
+        let value = match (self.get(0), self.get(insn.index())) {
+            (Some(_), Some(source)) if (insn.eflags & mask != 0) == when_set => source,
             (Some(top), Some(_)) => top,
             _ => self.underflow(),
         };
@@ -165,13 +166,8 @@ impl Exact {
 
     /// Runs `instruction` on a memory operand. A denormal there is flagged only if nothing outranks it.
     #[inline(always)]
-    pub(super) fn with_memory(
-        &mut self,
-        format: Format,
-        operands: &Operands,
-        instruction: impl FnOnce(&mut Self, F80),
-    ) {
-        let (value, denormal) = format.read(operands.data);
+    pub(super) fn with_memory(&mut self, format: Format, insn: &Instruction, instruction: impl FnOnce(&mut Self, F80)) {
+        let (value, denormal) = format.read(&insn.data);
         let flag = denormal && self.get(0).is_some_and(F80::is_number);
         let earlier = self.status & (INVALID | ZERO_DIVIDE);
         self.status &= !earlier;
@@ -233,13 +229,13 @@ impl Exact {
 
     /// FCOMI and FUCOMI, followed by so many pops. The flags are those that FNSTSW and SAHF would give.
     #[inline(always)]
-    pub(super) fn fcomi(&mut self, comparison: Comparison, pops: u8, operands: &mut Operands) {
-        let other = self.get(operands.index());
+    pub(super) fn fcomi(&mut self, comparison: Comparison, pops: u8, insn: &mut Instruction) {
+        let other = self.get(insn.index());
         // The manual says that C1 is cleared, but chips do that only on a stack fault.
         let kept = if other.and(self.get(0)).is_some() { self.status & C1 } else { 0 };
         let flags = u32::from(self.order(other, comparison) >> 8);
         self.status |= kept;
-        *operands.eflags = *operands.eflags & !(CARRY | PARITY | ZERO | OTHER_ARITHMETIC_FLAGS) | flags;
+        insn.eflags = insn.eflags & !(CARRY | PARITY | ZERO | OTHER_ARITHMETIC_FLAGS) | flags;
         (0..pops).for_each(|_| self.pop());
     }
 

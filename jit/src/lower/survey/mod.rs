@@ -2,6 +2,8 @@
 //!
 //! The survey knows less than the translator will, so it may report more than the code does, but never less.
 
+mod numeric;
+
 use super::{
     lazy::Group,
     plan::{Addressing, Plan},
@@ -14,14 +16,15 @@ use crate::{
     semantics::{
         self,
         emit::{Abort, Emit, Field, Flow},
-        x87::{FloatBinary, FloatEmit, FloatRelation, FloatUnary},
     },
     value::{Alu, Binary, Int, Numbers, Relation, Unary, Value},
-    x87::{Fpu, Function, Shape},
+    x87::{Fpu, Shape},
 };
 
-/// The bits of a set of registers: the general ones, and above them the x87's by physical number.
-pub(super) type Registers = u16;
+/// The bits of a set of registers: the general ones, then the x87's by physical number, and then the vectors.
+pub(super) type Registers = u32;
+pub(super) const FIRST_FLOAT: usize = 8;
+pub(super) const FIRST_VECTOR: usize = 16;
 
 /// Sets of flags have a bit for each `Group`, and sets of segments one for each `Seg`.
 #[derive(Clone, Default)]
@@ -66,10 +69,11 @@ pub(super) fn survey(plan: &Plan, block: usize, shape: Shape) -> (Summary, Shape
 
 /// The shape that a delegated instruction is likely to leave.
 pub(super) fn shape_after(insn: &Insn, shape: Shape) -> Shape {
-    if insn.op.is_float() && shape.is_fast() {
-        Fpu::likely_shape(shape, insn.detail, insn.immediate as u8)
-    } else {
-        shape
+    match insn.op {
+        op if op.is_float() => Fpu::likely_shape(shape, insn.detail, insn.immediate as u8),
+        Op::Mmx if shape.occupied() != 0 => shape.exact(false),
+        Op::Mmx if !shape.is_exact() => shape.for_mmx(),
+        _ => shape,
     }
 }
 
@@ -271,48 +275,4 @@ impl Emit for Survey<'_> {
         self.shape = shape_after(insn, self.shape);
         Ok(())
     }
-}
-
-impl FloatEmit for Survey<'_> {
-    type F = ();
-
-    fn shape(&self) -> Shape {
-        self.shape
-    }
-
-    fn set_shape(&mut self, shape: Shape) {
-        self.shape = shape;
-    }
-
-    fn float_register(&mut self, number: u8) {
-        self.summary.used |= 0x100 << number;
-    }
-
-    fn set_float_register(&mut self, number: u8, (): ()) {
-        self.summary.written |= 0x100 << number;
-    }
-
-    fn float(&mut self, _: f64) {}
-
-    fn float_binary(&mut self, _: FloatBinary, (): (), (): ()) {}
-
-    fn float_unary(&mut self, _: FloatUnary, (): ()) {}
-
-    fn float_compare(&mut self, _: FloatRelation, (): (), (): ()) -> Outline {
-        unknown(Byte)
-    }
-
-    fn float_select(&mut self, _: Outline, (): (), (): ()) {}
-
-    fn apply(&mut self, _: Function, (): (), (): ()) {}
-
-    fn round(&mut self, (): (), _: Outline) {}
-
-    fn float_of_bits(&mut self, _: Outline) {}
-
-    fn bits_of_float(&mut self, (): (), width: Width) -> Outline {
-        unknown(width)
-    }
-
-    fn float_of_signed(&mut self, _: Outline) {}
 }
