@@ -12,7 +12,7 @@ use crate::devices::cmos::SHUTDOWN_CODE;
 use crate::devices::disk::{BootError, DiskId, Medium, SECTOR};
 use crate::devices::power::Request;
 use crate::devices::uart::Uart;
-use crate::devices::{Devices, FLOPPY_IRQ, IDE_IRQS, TIMER_IRQ};
+use crate::devices::{Devices, FLOPPY_IRQ, FPU_IRQ, IDE_IRQS, TIMER_IRQ};
 use crate::service::{Call, Outcome};
 
 const DATA_AREA_LENGTH: usize = 0x101;
@@ -42,7 +42,7 @@ impl Bios {
         devices.set_up(self.has_fpu, call.memory);
         let has = |medium| devices.disks.of(medium).next().is_some();
         let (has_floppy, has_ide) = (has(Medium::Floppy), has(Medium::HardDisk) || has(Medium::Cd));
-        let irqs = [(FLOPPY_IRQ, has_floppy), (IDE_IRQS[0], has_ide), (IDE_IRQS[1], has_ide)];
+        let irqs = [(FLOPPY_IRQ, has_floppy), (IDE_IRQS[0], has_ide), (IDE_IRQS[1], has_ide), (FPU_IRQ, self.has_fpu)];
         irqs.into_iter().filter(|&(_, is_used)| is_used).for_each(|(irq, _)| devices.pic.unmask(irq));
         system::install(call.memory, self.has_fpu, devices.uart.is_some());
         acpi::install(devices.uart.is_some(), has_floppy, call.memory);

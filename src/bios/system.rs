@@ -19,6 +19,11 @@ const CONFIGURATION: SegOff = rom::at(0xE6F5);
 /// The table's length; an AT; a second interrupt controller, a real-time clock, and a keyboard intercept.
 const CONFIGURATION_TABLE: [u8; 10] = [8, 0, 0xFC, 0, 1, 0x70, 0, 0, 0, 0];
 
+/// The x87's IRQ ends and then calls the NMI's handler, because that is where an 8087's errors went.
+const FPU_VECTOR: u8 = 0x75;
+const FPU_HANDLER: SegOff = rom::at(0x1420);
+const INT_NMI: [u8; 2] = [0xCD, 0x02];
+
 const BUSY: u8 = 0x83;
 /// Not busy, out of paper, and timed out.
 const PRINTER_ABSENT: u8 = 0xA1;
@@ -38,6 +43,7 @@ pub(super) fn install(memory: &mut Memory, has_fpu: bool, has_serial: bool) {
     memory.write_u16(data::EQUIPMENT, EQUIPMENT | serial | if has_fpu { EQUIPMENT_FPU } else { 0 });
     memory.write_u16(data::MEMORY_KIB, 640);
     memory.load_rom(CONFIGURATION.linear(), &CONFIGURATION_TABLE);
+    rom::place_handler(memory, FPU_VECTOR, FPU_HANDLER, &[&rom::trap(FPU_VECTOR), &INT_NMI, &[rom::IRET]]);
 }
 
 /// Returns a word of the data area in AX.

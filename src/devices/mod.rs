@@ -48,6 +48,9 @@ const SERIAL_IRQ: u8 = 4;
 pub(crate) const FLOPPY_IRQ: u8 = 6;
 pub(crate) const CLOCK_IRQ: u8 = 8;
 pub(crate) const MOUSE_IRQ: u8 = 12;
+pub(crate) const FPU_IRQ: u8 = 13;
+/// A write clears the latch that holds the x87's error on its IRQ.
+const FPU_LATCH: u16 = 0xF0;
 pub(crate) const IDE_IRQS: [u8; 2] = [14, 15];
 
 pub(crate) const KEYBOARD_DATA: u16 = 0x60;
@@ -188,6 +191,7 @@ impl Devices {
             SPEAKER => self.audio.write_speaker_port(value, &mut self.pit, now),
             KEYBOARD_STATUS => self.request = self.request.or(self.keyboard.write_command(value, now, memory)),
             0x70 | 0x71 => self.rtc.output(port, value, now),
+            FPU_LATCH => self.pic.lower(FPU_IRQ),
             GAME_PORT => self.game_port.write(now),
             _ if let Some(chip) = self.chip_at(port) => self.write_chip(chip, port, value, now, memory),
             _ => {

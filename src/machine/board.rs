@@ -17,7 +17,7 @@ use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
 use crate::devices::disk::{BootError, DiskId};
 use crate::devices::uart::Uart;
 use crate::devices::vga::Vga;
-use crate::devices::{Devices, KEYBOARD_DATA};
+use crate::devices::{Devices, FPU_IRQ, KEYBOARD_DATA};
 use crate::dos::{self, Dos, LoadError, Program};
 use crate::host::{Console, Stdio};
 use crate::notices::Notices;
@@ -314,7 +314,9 @@ impl Board {
         if enables_interrupts(number, call.cpu.ah()) {
             call.cpu.set_flag(Flag::Interrupt, true);
         }
-        if let Some(cause) = fault::unhandled(number, call) {
+        if fault::turns_on_sse(number, call) {
+            return Outcome::Done;
+        } else if let Some(cause) = fault::unhandled(number, call) {
             self.end = Some(End::Fault(cause));
             return Outcome::Done;
         }
@@ -420,6 +422,11 @@ impl Bus for Board {
 
     fn time_stamp(&self, cycles: u64) -> u64 {
         if self.stamps_time { self.clock.time(cycles) } else { cycles }
+    }
+
+    fn float_error(&mut self, io: &mut Io<'_>) {
+        self.devices.pic.raise(FPU_IRQ);
+        self.stop_if_plans_changed(io);
     }
 
     fn interrupt_pending(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use iced_x86::{CpuidFeature, Decoder, DecoderOptions, Formatter, Instruction, NasmFormatter};
-use jitdos_jit::{CodeAddress, Engine, Memory, SERVICE_OPCODE, SegOff};
+use jitdos_jit::{CodeAddress, Cpu, Engine, Memory, SERVICE_OPCODE, SegOff};
 
 use crate::bios::rom;
 
@@ -36,7 +36,7 @@ impl Disassembler {
     }
 
     pub(crate) fn at(&mut self, engine: &Engine, place: CodeAddress) -> Disassembly {
-        self.of(fetch_code(engine, place), place)
+        self.of(fetch_code(engine.cpu(), engine.memory(), place), place)
     }
 
     /// The instruction that `bytes` start with, as it would be at `place`.
@@ -55,12 +55,22 @@ impl Disassembler {
     }
 }
 
-/// "MMX" or "SSE", if the instruction at `place` belongs to either.
-pub(super) fn vector_extension(engine: &Engine, place: CodeAddress) -> Option<&'static str> {
-    use CpuidFeature::{MMX, SSE, SSE2, SSE3, SSE4_1, SSE4_2, SSSE3};
-    decode(&fetch_code(engine, place), place).cpuid_features().iter().find_map(|feature| match feature {
-        MMX => Some("MMX"),
-        SSE | SSE2 | SSE3 | SSSE3 | SSE4_1 | SSE4_2 => Some("SSE"),
+/// A set of vector instructions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extension {
+    Mmx,
+    /// SSE or SSE2.
+    Sse,
+    Later,
+}
+
+/// The set that the instruction at `place` belongs to, if any.
+pub(super) fn vector_extension(cpu: &Cpu, memory: &Memory, place: CodeAddress) -> Option<Extension> {
+    use CpuidFeature::{FXSR, MMX, SSE, SSE2, SSE3, SSE4_1, SSE4_2, SSSE3};
+    decode(&fetch_code(cpu, memory, place), place).cpuid_features().iter().find_map(|feature| match feature {
+        MMX => Some(Extension::Mmx),
+        FXSR | SSE | SSE2 => Some(Extension::Sse),
+        SSE3 | SSSE3 | SSE4_1 | SSE4_2 => Some(Extension::Later),
         _ => None,
     })
 }
@@ -75,8 +85,7 @@ fn fetch(memory: &Memory, place: SegOff) -> [u8; LONGEST_INSTRUCTION] {
 }
 
 /// A page that is not present reads as ones.
-fn fetch_code(engine: &Engine, place: CodeAddress) -> [u8; LONGEST_INSTRUCTION] {
-    let (cpu, memory) = (engine.cpu(), engine.memory());
+fn fetch_code(cpu: &Cpu, memory: &Memory, place: CodeAddress) -> [u8; LONGEST_INSTRUCTION] {
     let address = |index: usize| cpu.translate(memory, place.plus(index as u32).linear());
     std::array::from_fn(|index| address(index).map_or(u8::MAX, |address| memory.read_u8(address)))
 }

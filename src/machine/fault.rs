@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use jitdos_jit::{CodeAddress, Cpu, Engine, Memory, SegOff};
+use jitdos_jit::{CodeAddress, Cpu, Engine, Memory, Model, SegOff};
 
-use super::disassembly::{self, Disassembler, Disassembly};
+use super::disassembly::{self, Disassembler, Disassembly, Extension};
 use crate::service::{self, Call};
 
 pub(super) const INPUT_ENDED: &str = "the program waits for a key, but its input has ended";
 const INVALID_OPCODE: &str = "invalid opcode";
+const PAST_SEGMENT: &str = "an access runs past the end of its segment";
 const DIVIDE_ERROR: u8 = 0x00;
 const PAGE_FAULT: u8 = 0x0E;
 const INT: u8 = 0xCD;
@@ -86,14 +87,37 @@ impl Cause {
 
     pub(super) fn explain(self, engine: &Engine) -> Fault {
         let Self { reason, place } = self;
-        let better = (reason == INVALID_OPCODE).then(|| why_invalid(engine, place)).flatten();
+        let better = for_vectors(&reason, engine, place).map(String::from);
         Fault { reason: better.unwrap_or(reason), place, instruction: Disassembler::new().at(engine, place) }
     }
 }
 
-fn why_invalid(engine: &Engine, place: CodeAddress) -> Option<String> {
-    let extension = disassembly::vector_extension(engine, place)?;
-    Some(format!("{extension} instructions are not supported"))
+/// A better reason, if the instruction is one of MMX's or SSE's.
+fn for_vectors(reason: &str, engine: &Engine, place: CodeAddress) -> Option<&'static str> {
+    let extension = disassembly::vector_extension(engine.cpu(), engine.memory(), place)?;
+    Some(match (reason, extension, engine.cpu().model()) {
+        (INVALID_OPCODE, Extension::Later, _) => "instructions after SSE2 are not supported",
+        (INVALID_OPCODE, Extension::Mmx, Model::I586 | Model::Pentium4) => "MMX is off, as the x87 is",
+        (INVALID_OPCODE, Extension::Mmx, _) => "MMX instructions need --cpu 586 or pentium4",
+        (INVALID_OPCODE, _, Model::Pentium4) => "SSE has met an exception that is not masked, or is off, as the x87 is",
+        (INVALID_OPCODE, ..) => "SSE instructions need --cpu pentium4",
+        (PAST_SEGMENT, Extension::Sse, _) => "an SSE operand is not aligned to 16 bytes, or sets a reserved bit",
+        _ => return None,
+    })
+}
+
+/// Sets CR4.OSFXSR if its being clear has brought the CPU to the BIOS's own handler, which then returns to try again.
+///
+/// Tiny programs count on a memory manager to have set it. One that has its own handler sees the chip's exception.
+pub(super) fn turns_on_sse(number: u8, call: &mut Call) -> bool {
+    const OSFXSR: u32 = 1 << 9;
+    let is_off = number == 0x06 && call.cpu.model() == Model::Pentium4 && call.cpu.control(4) & OSFXSR == 0;
+    let is_wanted =
+        is_off && disassembly::vector_extension(call.cpu, call.memory, call.caller().into()) == Some(Extension::Sse);
+    if is_wanted {
+        call.cpu.set_control(4, call.cpu.control(4) | OSFXSR);
+    }
+    is_wanted
 }
 
 /// The exception that has brought the CPU to the BIOS's own handler for vector `number`, if one has.
@@ -105,7 +129,9 @@ pub(super) fn unhandled(number: u8, call: &Call) -> Option<Cause> {
         0x05 => "an index is out of bounds",
         0x06 => INVALID_OPCODE,
         0x07 => "the x87 is switched off",
-        0x0C | 0x0D => "an access runs past the end of its segment",
+        0x0C | 0x0D => PAST_SEGMENT,
+        0x10 => "an x87 error has no handler",
+        0x13 => "an SSE exception has no handler",
         _ => return None,
     };
     let exception = call.cpu.last_fault().filter(|fault| fault.vector == number);

@@ -55,6 +55,10 @@ impl Bus for Monitored<'_> {
         self.board.time_stamp(cycles)
     }
 
+    fn float_error(&mut self, io: &mut Io<'_>) {
+        self.board.float_error(io);
+    }
+
     fn interrupt_pending(&self) -> bool {
         self.board.interrupt_pending()
     }

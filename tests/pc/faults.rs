@@ -7,7 +7,7 @@ use crate::support::{self, ENGINES, Pc};
 
 #[test]
 fn a_fault_names_its_cause_place_and_instruction() {
-    let faults: [(&[u8], [&str; 2]); 6] = [
+    let faults: [(&[u8], [&str; 2]); 4] = [
         (&[0x90, 0xF6, 0xF3], ["divide error, at 0192:0101", "div bl"]),
         (&[0x0F, 0x0B], ["invalid opcode, at 0192:0100", "ud2"]),
         (&[0xFA, 0xF4], ["halted with interrupts off, at 0192:0101", "hlt"]),
@@ -15,8 +15,6 @@ fn a_fault_names_its_cause_place_and_instruction() {
             &[0x40, 0x0F, 0x22, 0xC0, 0x0F, 0x0B],
             ["triple fault: no usable handler for invalid opcode, at 0192:0104", "ud2"],
         ),
-        (&[0x0F, 0x77], ["MMX instructions are not supported, at 0192:0100", "emms"]),
-        (&[0x0F, 0x57, 0xC0], ["SSE instructions are not supported, at 0192:0100", "xorps"]),
     ];
     for (engine, (program, parts)) in ENGINES.into_iter().flat_map(|engine| faults.map(|fault| (engine, fault))) {
         let Status::Faulted(fault) = Pc::running(program, support::config(engine)).run_ms(100) else {

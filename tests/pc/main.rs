@@ -11,6 +11,7 @@ mod keyboard;
 mod motherboard;
 mod mouse;
 mod mpu;
+mod numeric;
 mod protected_bios;
 mod ps2;
 mod serial;
