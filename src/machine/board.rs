@@ -4,7 +4,7 @@
 //! take the shortest way. Whatever else happens stops the engine's run only if it has moved a deadline or the
 //! interrupt line.
 
-use jitdos_jit::{Bus, Cpu, Flag, Io, Memory, SegOff, Width};
+use jitdos_jit::{Bus, CodeAddress, Cpu, Flag, Io, Memory, Width};
 
 use super::Config;
 use super::auto::Habits;
@@ -39,7 +39,7 @@ pub(super) enum End {
 /// A service that has halted the CPU at its own trap.
 #[derive(Clone, Copy)]
 pub(super) struct Wait {
-    pub(super) trap: SegOff,
+    pub(super) trap: CodeAddress,
     /// When it will be ready. One that waits for input does not know.
     pub(super) until: Time,
 }
@@ -375,10 +375,10 @@ impl Board {
 
     /// Halts at the trap with interrupts on, so that each one returns to the service. Its IRET restores the flag.
     fn start_waiting(&mut self, until: Time, cpu: &mut Cpu, io: &mut Io) {
-        cpu.set_ip(cpu.ip().wrapping_sub(rom::TRAP_LENGTH));
+        cpu.set_eip(cpu.code_address().plus(u32::from(rom::TRAP_LENGTH).wrapping_neg()).offset);
         cpu.set_flag(Flag::Interrupt, true);
         cpu.set_halted(true);
-        self.wait = Some(Wait { trap: cpu.pc(), until });
+        self.wait = Some(Wait { trap: cpu.code_address(), until });
         io.stop();
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use iced_x86::{CpuidFeature, Decoder, DecoderOptions, Formatter, Instruction, NasmFormatter};
-use jitdos_jit::{CodeAddress, Cpu, Engine, Memory, SERVICE_OPCODE, SegOff};
+use jitdos_jit::{CodeAddress, Cpu, Engine, Memory, SERVICE_OPCODE};
 
 use crate::bios::rom;
 
@@ -36,12 +36,11 @@ impl Disassembler {
     }
 
     pub(crate) fn at(&mut self, engine: &Engine, place: CodeAddress) -> Disassembly {
-        self.of(fetch_code(engine.cpu(), engine.memory(), place), place)
+        self.of(fetch(engine.cpu(), engine.memory(), place), place)
     }
 
     /// The instruction that `bytes` start with, as it would be at `place`.
-    pub(crate) fn of(&mut self, bytes: [u8; LONGEST_INSTRUCTION], place: impl Into<CodeAddress>) -> Disassembly {
-        let place = place.into();
+    pub(crate) fn of(&mut self, bytes: [u8; LONGEST_INSTRUCTION], place: CodeAddress) -> Disassembly {
         if bytes.starts_with(&SERVICE_OPCODE) && rom::SERVICE_AREA.contains(&place.linear()) {
             return Disassembly {
                 bytes: bytes[..rom::TRAP_LENGTH.into()].into(),
@@ -67,7 +66,7 @@ pub(super) enum Extension {
 /// The set that the instruction at `place` belongs to, if any.
 pub(super) fn vector_extension(cpu: &Cpu, memory: &Memory, place: CodeAddress) -> Option<Extension> {
     use CpuidFeature::{FXSR, MMX, SSE, SSE2, SSE3, SSE4_1, SSE4_2, SSSE3};
-    decode(&fetch_code(cpu, memory, place), place).cpuid_features().iter().find_map(|feature| match feature {
+    instruction(cpu, memory, place).cpuid_features().iter().find_map(|feature| match feature {
         MMX => Some(Extension::Mmx),
         FXSR | SSE | SSE2 => Some(Extension::Sse),
         SSE3 | SSSE3 | SSE4_1 | SSE4_2 => Some(Extension::Later),
@@ -76,16 +75,12 @@ pub(super) fn vector_extension(cpu: &Cpu, memory: &Memory, place: CodeAddress) -
 }
 
 /// The instruction at `place`, to reason about.
-pub(super) fn instruction(memory: &Memory, place: SegOff) -> Instruction {
-    decode(&fetch(memory, place), place.into())
-}
-
-fn fetch(memory: &Memory, place: SegOff) -> [u8; LONGEST_INSTRUCTION] {
-    std::array::from_fn(|index| memory.read_u8(place.plus(index as u16).linear()))
+pub(super) fn instruction(cpu: &Cpu, memory: &Memory, place: CodeAddress) -> Instruction {
+    decode(&fetch(cpu, memory, place), place)
 }
 
 /// A page that is not present reads as ones.
-fn fetch_code(cpu: &Cpu, memory: &Memory, place: CodeAddress) -> [u8; LONGEST_INSTRUCTION] {
+fn fetch(cpu: &Cpu, memory: &Memory, place: CodeAddress) -> [u8; LONGEST_INSTRUCTION] {
     let address = |index: usize| cpu.translate(memory, place.plus(index as u32).linear());
     std::array::from_fn(|index| address(index).map_or(u8::MAX, |address| memory.read_u8(address)))
 }

@@ -61,7 +61,7 @@ pub enum Status {
     Breakpoint,
 }
 
-/// A real-mode PC with a VGA, sound cards, a BIOS and DOS. It runs one program, or boots one disk.
+/// A PC with a VGA, sound cards, a BIOS and DOS. It runs one program, or boots one disk.
 pub struct Machine {
     engine: Engine,
     board: Board,
@@ -107,6 +107,12 @@ impl Machine {
     #[cfg(feature = "frontend")]
     pub(crate) fn is_in_video_planes(&self, linear: u32) -> bool {
         self.board.devices.vga.planes.device_window().is_some_and(|window| window.contains(&linear))
+    }
+
+    /// Whether a ROM has taken the BIOS's place.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn has_rom(&self) -> bool {
+        self.board.has_rom
     }
 
     /// Changes the speed from now on.

@@ -89,7 +89,7 @@ impl Machine {
 
     fn end_wait(&mut self) {
         // If an interrupt's handler is running, it will return to the service anyway.
-        if self.board.wait.take().is_some_and(|wait| wait.trap == self.engine.cpu().pc()) {
+        if self.board.wait.take().is_some_and(|wait| wait.trap == self.engine.cpu().code_address()) {
             self.engine.cpu_mut().set_halted(false);
         }
     }

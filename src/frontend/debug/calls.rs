@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jitdos_jit::{Cpu, Flag, Memory, SegOff};
 
-use super::stepper::is_in_rom;
+use super::linear::is_rom;
 use super::{dos_names, names, registers};
 use crate::frontend::capture::Output;
 use crate::frontend::ending::Ending;
@@ -16,7 +16,7 @@ const INT: u8 = 0xCD;
 
 /// Whether this is the program calling a service, and not the hardware or the ROM's own business.
 pub(super) fn is_programs(vector: u8, cpu: &Cpu, memory: &Memory) -> bool {
-    names::is_callable(vector) && !is_in_rom(caller(cpu, memory))
+    names::is_callable(vector) && !is_rom(caller(cpu, memory).linear())
 }
 
 /// The name of the function that is being called, and its arguments.
@@ -72,7 +72,9 @@ impl Monitor for CallLog {
             }
             Outcome::Exit(status) => format!("(exit status {status})"),
             Outcome::Fault(_) | Outcome::FaultAt(..) => "(fault)".into(),
-            _ if !is_in_rom(cpu.pc()) || caller(cpu, memory) != begun.caller => "(goes on elsewhere)".into(),
+            _ if !is_rom(cpu.code_address().linear()) || caller(cpu, memory) != begun.caller => {
+                "(goes on elsewhere)".into()
+            }
             _ => {
                 // A carry that was set before and still is would otherwise hide a failure.
                 let after = stacked_flags(cpu, memory);

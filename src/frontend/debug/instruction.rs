@@ -2,37 +2,48 @@
 
 use std::fmt;
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl, InstructionInfoFactory, OpAccess, Register};
-use jitdos_jit::{Seg, SegOff};
+use iced_x86::{CpuidFeature, Decoder, DecoderOptions, FlowControl, InstructionInfoFactory, OpAccess, Register};
+use jitdos_jit::{CodeAddress, Seg};
 
+use super::linear;
 use crate::machine::{Disassembler, Machine};
 
 const MAX_LENGTH: usize = 15;
 const PREFIXES: [u8; 11] = [0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, 0xF0, REPNE, REP];
 const REPNE: u8 = 0xF2;
 const REP: u8 = 0xF3;
+/// 32-bit code has longer addresses, more bytes and longer operands.
+const WIDE_EXTRA: usize = 18;
 
 /// An instruction as it was when it was read. It displays as its address, its bytes and NASM's text.
 #[derive(Clone, Copy)]
 pub(super) struct Instruction {
-    pub(super) place: SegOff,
+    pub(super) place: CodeAddress,
+    /// Where it starts, unless its page is not present.
+    pub(super) physical: Option<u32>,
     bytes: [u8; MAX_LENGTH],
     length: usize,
     pub(super) uses_fpu: bool,
 }
 
 impl Instruction {
-    pub(super) fn at(machine: &Machine, place: SegOff) -> Self {
+    pub(super) fn at(machine: &Machine, place: CodeAddress) -> Self {
         let engine = machine.engine();
-        let description = engine.describe(place);
-        let bytes = std::array::from_fn(|index| engine.memory().read_u8(place.plus(index as u16).linear()));
+        let description = engine.describe_code(place);
+        let bytes = std::array::from_fn(|index| linear::byte(engine, place.plus(index as u32).linear()).unwrap_or(0));
         let length = usize::from(description.length).clamp(1, MAX_LENGTH);
-        Self { place, bytes, length, uses_fpu: description.uses_fpu }
+        Self {
+            place,
+            physical: linear::physical(engine, place.linear()),
+            bytes,
+            length,
+            uses_fpu: description.uses_fpu,
+        }
     }
 
     /// The address of the instruction that follows this one in memory.
-    pub(super) fn next(&self) -> SegOff {
-        self.place.plus(self.length as u16)
+    pub(super) fn next(&self) -> CodeAddress {
+        self.place.plus(self.length as u32)
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -62,6 +73,20 @@ impl Instruction {
         [FlowControl::Call, FlowControl::IndirectCall, FlowControl::Interrupt].contains(&self.flow())
     }
 
+    pub(super) fn is_near_call(&self) -> bool {
+        let decoded = self.decoded();
+        decoded.is_call_near() || decoded.is_call_near_indirect()
+    }
+
+    pub(super) fn uses_mmx(&self) -> bool {
+        self.decoded().cpuid_features().contains(&CpuidFeature::MMX)
+    }
+
+    /// How much wider than usual a listing's columns are for it.
+    pub(super) fn extra_width(&self) -> usize {
+        if self.place.wide { WIDE_EXTRA } else { 0 }
+    }
+
     /// The segment register through which it writes to memory.
     pub(super) fn written_segment(&self) -> Option<Seg> {
         const REGISTERS: [Register; 6] =
@@ -83,7 +108,7 @@ impl Instruction {
     }
 
     fn decoded(&self) -> iced_x86::Instruction {
-        Decoder::new(16, &self.bytes, DecoderOptions::NO_INVALID_CHECK).decode()
+        Decoder::new(if self.place.wide { 32 } else { 16 }, &self.bytes, DecoderOptions::NO_INVALID_CHECK).decode()
     }
 
     /// NASM's text for it.
@@ -97,6 +122,7 @@ impl Instruction {
 impl fmt::Display for Instruction {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bytes: String = self.bytes().iter().map(|byte| format!("{byte:02X}")).collect();
-        out.pad(&format!("{}  {bytes:14}  {}", self.place, self.text()))
+        let width = if self.place.wide { 20 } else { 14 };
+        out.pad(&format!("{}  {bytes:width$}  {}", self.place, self.text()))
     }
 }

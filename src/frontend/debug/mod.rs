@@ -2,11 +2,13 @@
 //!
 //! They all stand outside the machine and drive it, so each works with both engines and costs nothing when off.
 
+mod callers;
 mod calls;
 pub(super) mod check;
 mod dos_names;
 mod gdb;
 mod instruction;
+mod linear;
 mod names;
 mod performance;
 mod probe;

@@ -1,5 +1,6 @@
 //! `--stats`, `--profile`, and what is written about each compiled region.
 
+use std::collections::HashMap;
 use std::fmt::Write as _;
 use std::fs::File;
 use std::io::Write as _;
@@ -7,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use jitdos_jit::{CompiledRegion, Observer, Stats};
+use jitdos_jit::{CodeAddress, CompiledRegion, Observer, Stats};
 
 use super::Probe;
 use super::instruction::Instruction;
@@ -15,6 +16,7 @@ use crate::frontend::capture::Output;
 use crate::frontend::ending::Ending;
 use crate::frontend::message;
 use crate::frontend::options::PerformanceOptions;
+use crate::machine::Machine;
 
 const HOT_SPOTS: usize = 20;
 const INSTRUCTIONS_OF_A_SPOT: usize = 8;
@@ -29,7 +31,7 @@ pub(in crate::frontend) fn region_observer(options: &PerformanceOptions) -> Resu
     let dump = Mutex::new(options.dump_regions.as_deref().map(Output::create).transpose()?);
     let symbols = options.perf_map.then(create_perf_map).transpose()?;
     let callback = move |region: &CompiledRegion<'_>| {
-        let (start, address, length) = (region.start, region.code.as_ptr().addr(), region.code.len());
+        let (start, address, length) = (region.address, region.code.as_ptr().addr(), region.code.len());
         if let Some(mut symbols) = symbols.as_ref() {
             // A missing symbol shows in perf's own report.
             let _ = symbols.write_all(format!("{address:x} {length:x} dos_{start}\n").as_bytes());
@@ -82,17 +84,40 @@ fn statistics(stats: &Stats, elapsed: Duration) -> String {
     )
 }
 
-fn profile(Probe { machine, symbols, .. }: &Probe) -> String {
-    let mut spots = machine.engine().profile();
-    spots.sort_by_key(|spot| (std::cmp::Reverse(spot.weight), spot.place));
+/// The instructions of hot spots in protected mode, read while their pages were still mapped.
+#[derive(Default)]
+pub(super) struct HotCode(HashMap<CodeAddress, Vec<Instruction>>);
+
+impl HotCode {
+    pub(super) fn note(&mut self, machine: &Machine) {
+        if !machine.engine().cpu().is_protected() {
+            return;
+        }
+        for spot in machine.engine().profile().iter().take(2 * HOT_SPOTS) {
+            if self.0.get(&spot.address).is_none_or(|block| block[0].physical.is_none()) {
+                self.0.insert(spot.address, block(machine, spot.address));
+            }
+        }
+    }
+}
+
+/// The instructions up to the first branch, but only one more than are shown.
+fn block(machine: &Machine, start: CodeAddress) -> Vec<Instruction> {
+    let next = |last: &Instruction| (!last.branches()).then(|| Instruction::at(machine, last.next()));
+    std::iter::successors(Some(Instruction::at(machine, start)), next).take(INSTRUCTIONS_OF_A_SPOT + 1).collect()
+}
+
+fn profile(Probe { machine, symbols, hot_code, .. }: &Probe) -> String {
+    let spots = machine.engine().profile();
     let total = spots.iter().map(|spot| spot.weight).sum();
     let mut text = String::from("jitdos: the hottest code, by its share of the run\n");
     for spot in spots.iter().take(HOT_SPOTS).filter(|spot| percent(spot.weight, total) >= 0.05) {
-        let _ = writeln!(text, "{:5.1}%  {}  {}", percent(spot.weight, total), spot.place, spot.tier);
-        let next = |last: &Instruction| (!last.branches()).then(|| Instruction::at(machine, last.next()));
-        let mut block = std::iter::successors(Some(Instruction::at(machine, spot.place)), next);
+        let _ = writeln!(text, "{:5.1}%  {}  {}", percent(spot.weight, total), spot.address, spot.tier);
+        let block = hot_code.0.get(&spot.address).cloned().unwrap_or_else(|| block(machine, spot.address));
+        let mut block = block.into_iter();
         for instruction in block.by_ref().take(INSTRUCTIONS_OF_A_SPOT) {
-            let line = format!("{instruction:SOURCE_COLUMN$} {}", symbols.describe(&instruction).unwrap_or_default());
+            let column = SOURCE_COLUMN + instruction.extra_width();
+            let line = format!("{instruction:column$} {}", symbols.describe(&instruction).unwrap_or_default());
             let _ = writeln!(text, "        {}", line.trim_end());
         }
         text.extend(block.next().map(|_| "        ...\n"));

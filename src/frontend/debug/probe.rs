@@ -4,10 +4,12 @@
 
 use std::sync::Arc;
 
-use jitdos_jit::SegOff;
+use jitdos_jit::{CodeAddress, Seg};
 
 use super::calls::CallLog;
-use super::stepper::{Stepper, is_in_rom};
+use super::linear::{has_selectors, is_in_bios, is_rom};
+use super::performance::HotCode;
+use super::stepper::Stepper;
 use super::stops::{Stop, Stops};
 use super::symbols::Symbols;
 use super::trace::Trace;
@@ -32,6 +34,7 @@ pub(in crate::frontend) struct Probe {
     pub(super) symbols: Symbols,
     /// The symbols as GDB last opened them.
     pub(super) symbol_file: Vec<u8>,
+    pub(super) hot_code: HotCode,
     /// The breakpoints that the engine knows of.
     armed: Vec<u32>,
     stepper: Stepper,
@@ -47,6 +50,7 @@ impl Probe {
             stops: Stops::default(),
             symbols: Symbols::default(),
             symbol_file: Vec::new(),
+            hot_code: HotCode::default(),
             armed: Vec::new(),
             stepper: Stepper::default(),
             trace: options.trace.as_deref().map(|path| Trace::create(path, options)).transpose()?,
@@ -58,6 +62,7 @@ impl Probe {
     pub(in crate::frontend) fn replace(&mut self, machine: Machine) {
         self.entry_segment = machine.engine().cpu().cs();
         self.machine = machine;
+        self.hot_code = HotCode::default();
         self.armed.clear();
         self.stepper = Stepper::default();
     }
@@ -71,9 +76,9 @@ impl Probe {
     pub(in crate::frontend) fn run_until(&mut self, until: Time) -> Result<Status, Ending> {
         let is_tracing = self.trace.as_ref().is_some_and(|trace| !trace.is_full());
         let is_stepping = is_tracing || self.stops.is_step || self.stops.has_watchpoints();
-        let breakpoints = if is_stepping { &[][..] } else { &self.stops.breakpoints };
+        let breakpoints = if is_stepping { Vec::new() } else { self.stops.addresses() };
         if self.armed != breakpoints {
-            self.armed = breakpoints.to_vec();
+            self.armed = breakpoints;
             self.machine.set_breakpoints(&self.armed);
         }
         let status = if is_stepping {
@@ -83,18 +88,21 @@ impl Probe {
             status?
         } else {
             self.stepper = Stepper::default();
-            match &mut self.calls {
+            let status = match &mut self.calls {
                 Some(calls) => self.machine.run_monitored(until, calls),
                 None => self.machine.run_until(until),
-            }
+            };
+            let is_deeper = status == Status::Breakpoint && !self.stops.is_at_breakpoint(self.machine.engine().cpu());
+            if is_deeper { Status::Running } else { status }
         };
+        self.hot_code.note(&self.machine);
         self.flush()?;
         Ok(status)
     }
 
     fn step_until(&mut self, until: Time) -> Result<Status, Ending> {
         for _ in 0..STEPS_IN_A_SLICE {
-            let from = self.machine.engine().cpu().pc();
+            let from = self.machine.engine().cpu().code_address();
             let monitor: &mut dyn Monitor = if let Some(calls) = &mut self.calls { calls } else { &mut Nobody };
             let (status, executed) = self.stepper.step(&mut self.machine, until, monitor);
             if self.stops.has_watchpoints() {
@@ -107,13 +115,13 @@ impl Probe {
             if executed.is_some() && self.stops.is_step {
                 self.stops.reached.get_or_insert(Stop::Step);
             }
-            if (executed.is_some() || cpu.pc() != from) && self.stops.breakpoints.contains(&cpu.pc().linear()) {
+            if (executed.is_some() || cpu.code_address() != from) && self.stops.is_at_breakpoint(cpu) {
                 self.stops.reached.get_or_insert(Stop::Breakpoint);
             }
             match (status, self.stops.reached) {
                 (status @ (Status::Exited(_) | Status::Faulted(_)), _) => return Ok(status),
                 (_, Some(Stop::Breakpoint)) => return Ok(Status::Breakpoint),
-                (_, Some(_)) if !is_in_rom(cpu.pc()) => return Ok(Status::Breakpoint),
+                (_, Some(_)) if !is_in_bios(&self.machine) => return Ok(Status::Breakpoint),
                 (Status::Running, _) if self.machine.now() < until => {}
                 (status, _) => return Ok(status),
             }
@@ -122,13 +130,20 @@ impl Probe {
     }
 
     /// Takes the CPU out of the ROM's handler and back to the instruction at fault, for a debugger to look at.
-    pub(in crate::frontend) fn return_to(&mut self, place: SegOff) {
+    pub(in crate::frontend) fn return_to(&mut self, place: CodeAddress) {
+        let is_in_handler = is_in_bios(&self.machine) && !is_rom(place.linear());
         let (cpu, memory) = self.machine.engine_mut().parts();
-        if is_in_rom(cpu.pc()) && !is_in_rom(place) {
-            let [_, _, flags] = [(); 3].map(|()| cpu.pop(memory));
-            cpu.set_flags(flags.into());
+        if has_selectors(cpu) {
+            let Some(code) = cpu.look_up(memory, place.selector).filter(|code| code.base == place.base) else { return };
+            cpu.set_segment(Seg::Cs, code);
+            cpu.set_eip(place.offset);
+        } else if place == place.narrow().into() {
+            if is_in_handler {
+                let [_, _, flags] = [(); 3].map(|()| cpu.pop(memory));
+                cpu.set_flags(flags.into());
+            }
+            cpu.jump(place.narrow());
         }
-        cpu.jump(place);
     }
 
     /// Writes out the logs, so that they are up to date while the program waits or is held.

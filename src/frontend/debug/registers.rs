@@ -4,6 +4,7 @@ use jitdos_jit::{Cpu, Flag, Reg, Seg};
 
 const GENERAL: [&str; 8] = ["AX", "CX", "DX", "BX", "SP", "BP", "SI", "DI"];
 const SEGMENTS: [&str; 6] = ["ES", "CS", "SS", "DS", "FS", "GS"];
+pub(super) const CONTROLS: [u8; 4] = [0, 2, 3, 4];
 const FLAGS: [(&str, Flag); 9] = [
     ("CF", Flag::Carry),
     ("PF", Flag::Parity),
@@ -16,16 +17,20 @@ const FLAGS: [(&str, Flag); 9] = [
     ("OF", Flag::Overflow),
 ];
 
-/// `NAME=VALUE` for each general and segment register that differs, but not CS.
+/// `NAME=VALUE` for each general, segment and control register that differs, but not CS.
 pub(super) fn changed(before: &Cpu, after: &Cpu) -> impl Iterator<Item = String> {
-    let general = Reg::ALL.into_iter().zip(GENERAL).filter_map(|(reg, name)| match before.reg(reg) ^ after.reg(reg) {
-        0 => None,
-        1..=0xFFFF => Some(format!("{name}={:04X}", after.reg(reg) as u16)),
-        _ => Some(format!("E{name}={:08X}", after.reg(reg))),
-    });
+    let is_narrow = !before.code_address().wide;
+    let general =
+        Reg::ALL.into_iter().zip(GENERAL).filter_map(move |(reg, name)| match before.reg(reg) ^ after.reg(reg) {
+            0 => None,
+            1..=0xFFFF if is_narrow => Some(format!("{name}={:04X}", after.reg(reg) as u16)),
+            _ => Some(format!("E{name}={:08X}", after.reg(reg))),
+        });
     let segments = Seg::ALL.into_iter().zip(SEGMENTS);
     let segments = segments.filter(|&(seg, _)| seg != Seg::Cs && before.seg(seg) != after.seg(seg));
-    general.chain(segments.map(|(seg, name)| format!("{name}={:04X}", after.seg(seg))))
+    let segments = segments.map(|(seg, name)| format!("{name}={:04X}", after.seg(seg)));
+    let controls = CONTROLS.into_iter().filter(|&number| before.control(number) != after.control(number));
+    general.chain(segments).chain(controls.map(|number| format!("CR{number}={:08X}", after.control(number))))
 }
 
 /// `CF=1` and the like, for each flag that differs between two values of FLAGS.

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use gdbstub::target::ext::breakpoints::WatchKind;
-use jitdos_jit::{Access, Engine};
+use jitdos_jit::{Access, Cpu, Engine};
+
+use super::linear;
 
 /// Why the program stopped.
 #[derive(Clone, Copy)]
@@ -18,7 +20,7 @@ struct Watchpoint {
     range: Range<u32>,
     kind: WatchKind,
     /// What was there at the last look. DOS writes to memory without the CPU, and only this shows it.
-    contents: Vec<u8>,
+    contents: Vec<Option<u8>>,
 }
 
 /// All addresses are linear.
@@ -31,6 +33,8 @@ pub(super) struct Stops {
     pub(super) steps_over_calls: bool,
     /// The breakpoint that ends a step over a call.
     step_end: Option<u32>,
+    /// Return addresses to stop at, each once the stack has risen past the offset at which it is kept.
+    pub(super) returns: Vec<(u32, u32)>,
     /// The reason for stopping, from when it is known until the debugger takes it.
     pub(super) reached: Option<Stop>,
 }
@@ -46,6 +50,17 @@ impl Stops {
         if let Some(index) = self.step_end.take().and_then(|end| self.breakpoints.iter().position(|&set| set == end)) {
             self.breakpoints.remove(index);
         }
+    }
+
+    /// Every address at which the program may have to stop.
+    pub(super) fn addresses(&self) -> Vec<u32> {
+        self.breakpoints.iter().copied().chain(self.returns.iter().map(|&(address, _)| address)).collect()
+    }
+
+    pub(super) fn is_at_breakpoint(&self, cpu: &Cpu) -> bool {
+        let here = cpu.code_address().linear();
+        self.breakpoints.contains(&here)
+            || self.returns.iter().any(|&(address, slot)| address == here && linear::stack_offset(cpu) > slot)
     }
 
     pub(super) fn watch(&mut self, engine: &Engine, range: Range<u32>, kind: WatchKind) {
@@ -67,13 +82,14 @@ impl Stops {
         for Watchpoint { range, kind, contents: before } in &mut self.watchpoints {
             let is_touched = |write| {
                 accesses.iter().any(|access| {
-                    let end = access.linear + access.length;
+                    let end = access.linear.saturating_add(access.length);
                     access.write == write && access.linear < range.end && range.start < end
                 })
             };
-            let is_changed = !contents(engine, range.clone()).eq(before.iter().copied());
-            if is_changed {
-                *before = contents(engine, range.clone()).collect();
+            let mut is_changed = false;
+            // A page that comes or goes is no write.
+            for (old, new) in before.iter_mut().zip(contents(engine, range.clone())).filter(|(_, new)| new.is_some()) {
+                is_changed |= std::mem::replace(old, new).is_some_and(|old| Some(old) != new);
             }
             let is_written = is_changed || is_touched(true);
             if is_written && *kind != WatchKind::Read || is_touched(false) && *kind != WatchKind::Write {
@@ -83,6 +99,6 @@ impl Stops {
     }
 }
 
-fn contents(engine: &Engine, range: Range<u32>) -> impl Iterator<Item = u8> {
-    range.map(|linear| engine.memory().read_u8(linear))
+fn contents(engine: &Engine, range: Range<u32>) -> impl Iterator<Item = Option<u8>> {
+    range.map(|address| linear::byte(engine, address))
 }

@@ -93,11 +93,11 @@ impl Symbols {
 
     /// The instruction's line, and the address at which it was first loaded.
     fn line_of(&self, instruction: &Instruction) -> Option<(u32, Line)> {
-        let linear = instruction.place.linear();
+        let linear = instruction.physical?;
         let before = self.lines[..self.lines.partition_point(|(span, _)| span.start <= linear)].last();
         let loaded = before.filter(|(span, _)| span.contains(&linear)).map(|&(_, line)| (linear, line));
         loaded.or_else(|| {
-            let (span, line) = &self.lines[*self.by_address.get(&instruction.place.offset.into())?];
+            let (span, line) = &self.lines[*self.by_address.get(&instruction.place.offset)?];
             let is_copy = self.listing.image.get(line.spot.offset as usize..)?.starts_with(instruction.bytes());
             is_copy.then_some((span.start, *line))
         })

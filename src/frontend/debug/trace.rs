@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::linear::is_in_bios;
 use super::registers;
-use super::stepper::{Executed, is_in_rom};
+use super::stepper::Executed;
 use super::symbols::Symbols;
 use crate::frontend::capture::Output;
 use crate::frontend::ending::Ending;
@@ -39,12 +40,13 @@ impl Trace {
             return Ok(());
         }
         // A call that ends the run never gives the registers back.
-        let after = Some(machine.engine().cpu()).filter(|cpu| !is_in_rom(cpu.pc())).unwrap_or(before);
+        let after = if is_in_bios(machine) { before } else { machine.engine().cpu() };
         let stack = instruction.uses_fpu.then(|| registers::changed_stack(before, after)).flatten();
         let changes = registers::changed(before, after).chain(registers::changed_flags(before.flags(), after.flags()));
         let changes: Vec<String> = changes.chain(stack).chain(writes.describe(instruction, before, machine)).collect();
-        let line = format!("{instruction:REGISTERS_COLUMN$} {}", changes.join(" "));
-        let line = format!("{line:SOURCE_COLUMN$} {}", symbols.describe(instruction).unwrap_or_default());
+        let [registers, source] = [REGISTERS_COLUMN, SOURCE_COLUMN].map(|column| column + instruction.extra_width());
+        let line = format!("{instruction:registers$} {}", changes.join(" "));
+        let line = format!("{line:source$} {}", symbols.describe(instruction).unwrap_or_default());
         self.output.write_line(line.trim_end())?;
         self.lines += 1;
         if self.is_full() {

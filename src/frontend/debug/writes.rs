@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use jitdos_jit::{Access, Cpu};
+use jitdos_jit::{Access, Cpu, Segment};
 
 use super::instruction::Instruction;
+use super::linear;
 use crate::machine::Machine;
 
 /// How many items of a stretch are shown, and how many stretches are kept.
@@ -32,15 +33,15 @@ impl Writes {
     /// Each stretch, with what it now holds. The VGA's planes hold no one value for an address, so theirs is `??`.
     pub(super) fn describe(&self, instruction: &Instruction, before: &Cpu, machine: &Machine) -> Vec<String> {
         let describe = |(span, width): &(Range<u32>, u32)| {
-            let segment = instruction.written_segment().map(|seg| before.seg(seg));
-            let offset = |segment: u16| u16::try_from(span.start.checked_sub(u32::from(segment) << 4)?).ok();
-            let place = match segment.and_then(|segment| Some((segment, offset(segment)?))) {
-                Some((segment, offset)) => format!("{segment:04X}:{offset:04X}"),
+            let segment = instruction.written_segment().map(|seg| before.segment(seg));
+            let digits = if instruction.place.wide { 8 } else { 4 };
+            let place = match segment.and_then(|segment| Some((segment.selector, offset_in(segment, span.start)?))) {
+                Some((selector, offset)) => format!("{selector:04X}:{offset:0digits$X}"),
                 None => format!("{:08X}", span.start),
             };
-            let byte = |linear| match machine.is_in_video_planes(linear) {
-                true => "??".into(),
-                false => format!("{:02X}", machine.engine().memory().read_u8(linear)),
+            let byte = |address| match linear::physical(machine.engine(), address) {
+                Some(at) if !machine.is_in_video_planes(at) => format!("{:02X}", machine.engine().memory().read_u8(at)),
+                _ => "??".into(),
             };
             let starts = span.clone().step_by(*width as usize);
             let item = |start: u32| (start..start.saturating_add(*width)).rev().map(byte).collect::<String>();
@@ -50,4 +51,8 @@ impl Writes {
         };
         self.0.iter().map(describe).collect()
     }
+}
+
+fn offset_in(segment: Segment, linear: u32) -> Option<u32> {
+    Some(linear.wrapping_sub(segment.base)).filter(|&offset| offset <= segment.limit.max(0xFFFF))
 }

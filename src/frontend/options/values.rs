@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use jitdos_jit::SegOff;
+use jitdos_jit::CodeAddress;
 
 use crate::frontend::assembler;
 use crate::host::CodePage;
@@ -136,12 +136,12 @@ pub(super) fn code_page(text: &str) -> Result<CodePage, &'static str> {
 pub(in crate::frontend) struct AddressRange {
     /// None stands for every segment.
     segment: Option<u16>,
-    offsets: RangeInclusive<u16>,
+    offsets: RangeInclusive<u32>,
 }
 
 impl AddressRange {
-    pub(in crate::frontend) fn contains(&self, place: SegOff) -> bool {
-        self.segment.is_none_or(|segment| segment == place.segment) && self.offsets.contains(&place.offset)
+    pub(in crate::frontend) fn contains(&self, place: CodeAddress) -> bool {
+        self.segment.is_none_or(|segment| segment == place.selector) && self.offsets.contains(&place.offset)
     }
 }
 
@@ -149,11 +149,13 @@ impl AddressRange {
 pub(super) fn address_range(text: &str) -> Result<AddressRange, &'static str> {
     let number = |digits: &str| {
         let digits = digits.trim().to_ascii_lowercase();
-        u16::from_str_radix(digits.trim_start_matches("0x").trim_end_matches('h'), 16)
+        u32::from_str_radix(digits.trim_start_matches("0x").trim_end_matches('h'), 16)
             .map_err(|_| "use hexadecimal offsets, as in 100-17F or 0192:0100-017F")
     };
     let address = |text: &str| match text.split_once(':') {
-        Some((segment, offset)) => Ok((Some(number(segment)?), number(offset)?)),
+        Some((segment, offset)) => {
+            Ok((Some(u16::try_from(number(segment)?).map_err(|_| "a segment is at most FFFF")?), number(offset)?))
+        }
         None => number(text).map(|offset| (None, offset)),
     };
     let (first, last) = text.split_once('-').unwrap_or((text, text));
@@ -226,7 +228,7 @@ mod tests {
 
     #[test]
     fn a_range_without_a_segment_matches_in_any() {
-        let place = |segment, offset| SegOff { segment, offset };
+        let place = |segment, offset| CodeAddress { segment, offset };
         assert!(address_range("0x100-10Fh").unwrap().contains(place(0x5000, 0x10F)));
         assert!(!address_range("0192:0100-010F").unwrap().contains(place(0x5000, 0x10F)));
         assert!(address_range("0192:0100-0193:010F").is_err());

@@ -318,7 +318,7 @@ impl<'a> Session<'a> {
             }
             Status::Exited(status) => self.program_ended(self.breaks.explain(status)),
             Status::Faulted(fault) => {
-                self.probe.return_to(fault.place());
+                self.probe.return_to(fault.address());
                 self.program_ended(Ending::Faulted(fault.to_string()));
             }
             Status::Breakpoint => self.debugger.iter_mut().for_each(|debugger| debugger.stopped(&mut self.probe)),

@@ -3,7 +3,7 @@
 //! In a counting loop each turn runs the same instructions on the same addresses, and leaves every register and
 //! variable as it was, or one more or less.
 
-use jitdos_jit::{Access, Exit, Reg, SegOff};
+use jitdos_jit::{Access, CodeAddress, Exit, Reg};
 
 use crate::machine::Machine;
 use crate::machine::run::Slice;
@@ -14,7 +14,7 @@ pub(super) const TRACE_LENGTH: u64 = 3 * LONGEST_TURN as u64;
 
 /// One instruction of a trace.
 pub(super) struct Step {
-    pub(super) place: SegOff,
+    pub(super) place: CodeAddress,
     pub(super) accesses: Vec<Access>,
     /// The low bytes, afterwards, of the registers and of what it accessed.
     values: Vec<u8>,
@@ -34,18 +34,20 @@ impl Machine {
         }
     }
 
-    /// Fails at an instruction that no counting loop has.
+    /// Fails at an instruction that no counting loop has, or that is 32-bit code.
     fn trace_step(&mut self, slice: &mut Slice) -> Result<Step, Exit> {
-        let (place, clock_reads) = (self.engine.cpu().pc(), self.board.habits.clock_reads);
-        self.board.polls.has_effect = self.engine.describe(place).uses_fpu;
+        let (place, clock_reads) = (self.engine.cpu().code_address(), self.board.habits.clock_reads);
+        self.board.polls.has_effect = self.engine.describe_code(place).uses_fpu;
         let exit = slice.with_bus(&mut self.board, |bus| self.engine.run(bus, 1));
         let asks_time = self.board.habits.clock_reads != clock_reads;
-        if exit != Exit::Budget || self.board.polls.has_effect && !asks_time {
+        if exit != Exit::Budget || place.wide || self.board.polls.has_effect && !asks_time {
             return Err(exit);
         }
         let accesses = self.engine.take_accesses();
-        let registers = Reg::ALL.map(|register| self.engine.cpu().reg(register) as u8);
-        let variables = accesses.iter().map(|access| self.engine.memory().read_u8(access.linear));
+        let (cpu, memory) = (self.engine.cpu(), self.engine.memory());
+        let registers = Reg::ALL.map(|register| cpu.reg(register) as u8);
+        let variables =
+            accesses.iter().filter_map(|access| Some(memory.read_u8(cpu.translate(memory, access.linear)?)));
         Ok(Step { place, values: registers.into_iter().chain(variables).collect(), accesses, asks_time })
     }
 }

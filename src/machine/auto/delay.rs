@@ -4,11 +4,13 @@
 //! then on every loop that only counts is slowed as much, so delays last as long as they should, while real work
 //! still runs flat out. Such loops are found by looking where the CPU is at even intervals of cycles: each look sets
 //! the pace until the next, which is right on average however short the delays are.
+//!
+//! 32-bit code is left alone: it was written for fast PCs, and its counters do not overflow.
 
 use std::collections::BTreeMap;
 
 use iced_x86::{Mnemonic, OpKind};
-use jitdos_jit::{Access, Exit, Io, Memory, SegOff};
+use jitdos_jit::{Access, CodeAddress, Engine, Exit, Io, Memory};
 
 use super::counting::{Step, TRACE_LENGTH};
 use super::hooks_timer;
@@ -26,6 +28,8 @@ const WIDE_TURNS: u32 = 6_000;
 const FASTEST: u32 = 30_000;
 /// The cycles between two looks. A prime keeps out of step with loops.
 const LOOK_PERIOD: u64 = 10_007;
+/// The same, after a look that has found 32-bit code.
+const WIDE_LOOK_PERIOD: u64 = 2_000_003;
 /// More places than this are forgotten, and studied again.
 const MAX_PLACES: usize = 1 << 16;
 /// The least work, in cycles, that a program is taken to be timing, and how often a run will wait a tick for that.
@@ -109,8 +113,8 @@ impl Delays {
         !access.write && (access.linear == TICKS || self.awaited.contains(access) && hooks_timer(memory))
     }
 
-    fn learn(&mut self, turn: &[Step], memory: &Memory) {
-        self.places.extend(turn.iter().map(|step| (identity(step.place, memory), Verdict::Counts)));
+    fn learn(&mut self, turn: &[Step], engine: &Engine) {
+        self.places.extend(turn.iter().map(|step| (identity(step.place, engine), Verdict::Counts)));
     }
 }
 
@@ -138,11 +142,17 @@ impl Machine {
 
     /// Sets the pace by where the CPU is. It may run a little way towards the cycle count `end`.
     pub(in crate::machine) fn look_for_delay(&mut self, end: u64, slice: &mut Slice) -> Exit {
+        let place = self.engine.cpu().code_address();
+        if place.wide {
+            self.slow_down(false);
+            self.board.habits.delays.cycles_to_look = WIDE_LOOK_PERIOD;
+            return Exit::Budget;
+        }
         let places = &mut self.board.habits.delays.places;
         if places.len() >= MAX_PLACES {
             places.clear();
         }
-        let verdict = places.entry(identity(self.engine.cpu().pc(), self.engine.memory())).or_insert(Verdict::Works(0));
+        let verdict = places.entry(identity(place, &self.engine)).or_insert(Verdict::Works(0));
         if let Verdict::Works(times) = verdict {
             *times = times.saturating_add(1);
             if times.is_power_of_two() && self.engine.cycles() + TRACE_LENGTH < end {
@@ -161,9 +171,9 @@ impl Machine {
             let reads_clock = |step: &Step| step.accesses.iter().any(|access| delays.is_clock(access, memory));
             if turn.iter().any(|step| step.asks_time || reads_clock(step)) {
                 // The slowest serves every calibration that the program makes.
-                delays.rate = Some(safe_rate(turn, memory).min(delays.rate.unwrap_or(FASTEST)));
+                delays.rate = Some(safe_rate(turn, &self.engine).min(delays.rate.unwrap_or(FASTEST)));
             }
-            delays.learn(turn, memory);
+            delays.learn(turn, &self.engine);
         }
         self.slow_down(turn.is_some());
         exit
@@ -182,13 +192,15 @@ impl Machine {
     }
 }
 
-fn identity(place: SegOff, memory: &Memory) -> (u32, u32) {
-    (place.linear(), memory.read_u32(place.linear()))
+fn identity(place: CodeAddress, engine: &Engine) -> (u32, u32) {
+    let address = engine.cpu().translate(engine.memory(), place.linear()).unwrap_or(0);
+    (address, engine.memory().read_u32(address))
 }
 
 /// The instructions a millisecond at which the loop's counter will last.
-fn safe_rate(turn: &[Step], memory: &Memory) -> u32 {
-    let is_wide = turn.iter().map(|step| disassembly::instruction(memory, step.place)).any(|instruction| {
+fn safe_rate(turn: &[Step], engine: &Engine) -> u32 {
+    let read = |step: &Step| disassembly::instruction(engine.cpu(), engine.memory(), step.place);
+    let is_wide = turn.iter().map(read).any(|instruction| {
         let size = match instruction.op0_kind() {
             OpKind::Register => instruction.op0_register().size(),
             _ => instruction.memory_size().size(),

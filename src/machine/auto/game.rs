@@ -9,7 +9,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use jitdos_jit::{Io, Memory, SegOff};
+use jitdos_jit::{CodeAddress, Cpu, Flag, Io, Memory, SegOff};
 
 use super::hooks_timer;
 use super::steering::{self, KeyUse, Poll};
@@ -30,6 +30,8 @@ const STEPS_OF_A_GAME: u32 = 2;
 const STEPS_OF_A_SUSPECT: u32 = 6;
 /// How long a suspect must have run without a wait.
 const RESTLESS: Time = SECOND / 2;
+/// How long a program is taken to have a clock after it was seen with an interrupt table of its own.
+const TABLE_MEMORY: Time = SECOND;
 /// A step with this many reads of a clock has waited for it. Fewer are for random numbers.
 const READS_OF_A_WAIT: u32 = 8;
 /// A turn with fewer cycles between two reads of port 60h is taken for part of a delay.
@@ -62,6 +64,9 @@ pub(in crate::machine) struct Game {
     /// Whether video memory that is not plain RAM has been written since then.
     pub(in crate::machine) has_drawn: bool,
     has_waited: bool,
+    /// Until when it counts as a protected-mode program that takes interrupts. Its handler of the timer cannot be
+    /// seen, and it visits real mode for its services.
+    protected_until: Option<Time>,
     has_input: bool,
     clock_reads: u32,
     streak: u32,
@@ -76,8 +81,8 @@ pub(in crate::machine) struct Game {
     last_port_poll: u64,
     /// The run has stopped at a read of port 60h that may be a step. It says whether the screen has changed.
     port_poll: Option<bool>,
-    /// CS:IP and SP just after that read, while the game is held there.
-    held_at: Option<(SegOff, u16)>,
+    /// CS:EIP and ESP just after that read, while the game is held there.
+    held_at: Option<(CodeAddress, u32)>,
 }
 
 impl Game {
@@ -169,7 +174,7 @@ impl Game {
     }
 
     /// Judges the step that [`Self::has_moved`] found, and sets the time until which the program is held.
-    pub(super) fn step(&mut self, poll: Poll, memory: &Memory, now: Time) {
+    pub(super) fn step(&mut self, poll: Poll, cpu: &Cpu, memory: &Memory, now: Time) {
         let has_clock = self.has_clock(memory);
         let has_input = std::mem::take(&mut self.has_input);
         (self.has_waited, self.clock_reads) = (false, 0);
@@ -177,7 +182,7 @@ impl Game {
             (self.streak, self.rate, self.last_wait, self.is_steered) = (0, None, now, false);
         } else if self.rate.is_none() {
             self.streak = if has_input { 0 } else { self.streak.saturating_add(1) };
-            if self.streak >= STEPS_OF_A_GAME && steering::steers(poll, is_text(memory), memory) {
+            if self.streak >= STEPS_OF_A_GAME && steering::steers(poll, is_text(memory), cpu, memory) {
                 self.due = now;
                 self.rate = Some(match self.change {
                     _ if is_text(memory) => TEXT_RATE,
@@ -197,7 +202,7 @@ impl Game {
     }
 
     fn has_clock(&self, memory: &Memory) -> bool {
-        self.has_waited || self.clock_reads >= READS_OF_A_WAIT || hooks_timer(memory)
+        self.has_waited || self.protected_until.is_some() || self.clock_reads >= READS_OF_A_WAIT || hooks_timer(memory)
     }
 
     pub(super) fn held_until(&self, now: Time) -> Option<Time> {
@@ -232,12 +237,18 @@ impl Machine {
     /// Holds the game at a step that it took by reading port 60h. When that is over, it is given the port's new byte.
     pub(in crate::machine) fn hold_game(&mut self, now: Time) -> Option<Hold> {
         let (game, (cpu, memory)) = (&mut self.board.habits.game, self.engine.parts());
-        let here = (cpu.pc(), cpu.sp());
+        game.protected_until = if cpu.is_protected() && (cpu.idt().base != 0 || cpu.flag(Flag::Interrupt)) {
+            Some(now + TABLE_MEMORY)
+        } else {
+            game.protected_until.filter(|&until| now < until)
+        };
+        let here @ (next, _) = (cpu.code_address(), cpu.esp());
         if let Some(has_moved) = game.port_poll.take().filter(|_| game.held_at.is_none()) {
             game.steps_unseen = !game.has_clock(memory)
-                && steering::use_of_key(cpu.pc(), is_text(memory), memory) == Some(KeyUse::Computed);
+                && steering::use_of_key(next, is_text(memory), cpu, memory) == Some(KeyUse::Computed);
             if has_moved || game.steps_unseen {
-                game.step(Poll { next: cpu.pc(), stack: SegOff::new(cpu.ss(), cpu.sp()), is_port: true }, memory, now);
+                let stack = (!cpu.is_protected()).then(|| SegOff::new(cpu.ss(), cpu.sp()));
+                game.step(Poll { next, stack, is_port: true }, cpu, memory, now);
                 game.held_at = game.held_until(now).map(|_| here);
             }
         }

@@ -75,8 +75,9 @@ impl Habits {
     fn before_key_poll(&mut self, cpu: &Cpu, memory: &Memory, now: Time) -> Option<Time> {
         self.delays.note_other_service();
         if !self.holds_poll && self.game.has_moved(memory) {
-            let stack = SegOff::new(cpu.ss(), cpu.sp()).plus(INTERRUPT_FRAME);
-            self.game.step(steering::Poll { next: service::caller(cpu, memory), stack, is_port: false }, memory, now);
+            let stack = Some(SegOff::new(cpu.ss(), cpu.sp()).plus(INTERRUPT_FRAME));
+            let poll = steering::Poll { next: service::caller(cpu, memory).into(), stack, is_port: false };
+            self.game.step(poll, cpu, memory, now);
         }
         let until = self.game.held_until(now);
         self.holds_poll = until.is_some();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use iced_x86::{FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpKind, Register};
-use jitdos_jit::{Memory, SegOff};
+use jitdos_jit::{CodeAddress, Cpu, Memory, SegOff};
 
 use crate::devices::key::RELEASED;
 use crate::machine::disassembly::instruction;
@@ -19,37 +19,42 @@ const CHARACTERS: [[u8; 2]; 8] = [*b"ws", *b"ad", *b"WS", *b"AD", *b"82", *b"46"
 /// A look at the keyboard, as the program goes on from it.
 #[derive(Clone, Copy)]
 pub(super) struct Poll {
-    pub(super) next: SegOff,
-    pub(super) stack: SegOff,
+    pub(super) next: CodeAddress,
+    /// The top of the stack, in real mode.
+    pub(super) stack: Option<SegOff>,
     /// Whether it read port 60h into AL.
     pub(super) is_port: bool,
 }
 
-pub(super) fn steers(poll: Poll, is_text: bool, memory: &Memory) -> bool {
-    let compared = compared_bytes(poll, memory);
+pub(super) fn steers(poll: Poll, is_text: bool, cpu: &Cpu, memory: &Memory) -> bool {
+    let compared = compared_bytes(poll, cpu, memory);
     let has_both = |pair: &[u8; 2]| pair.iter().all(|byte| compared.contains(byte));
     SCAN_CODES.iter().any(|pair| has_both(pair) || has_both(&pair.map(|code| code | RELEASED)))
-        || if poll.is_port { use_of_key(poll.next, is_text, memory).is_some() } else { CHARACTERS.iter().any(has_both) }
+        || if poll.is_port {
+            use_of_key(poll.next, is_text, cpu, memory).is_some()
+        } else {
+            CHARACTERS.iter().any(has_both)
+        }
 }
 
 /// The bytes of the constants that the code near the poll compares with.
-fn compared_bytes(poll: Poll, memory: &Memory) -> BTreeSet<u8> {
+fn compared_bytes(poll: Poll, cpu: &Cpu, memory: &Memory) -> BTreeSet<u8> {
     // Each path has the top of its stack, as far as that is known, to follow a return by.
-    let mut paths = VecDeque::from([(poll.next, Some(poll.stack))]);
+    let mut paths = VecDeque::from([(poll.next, poll.stack)]);
     let (mut seen, mut bytes) = (BTreeSet::new(), BTreeSet::new());
     while let Some((place, stack)) = paths.pop_front().filter(|_| seen.len() < REACH) {
         if !seen.insert(place.linear()) {
             continue;
         }
-        let instruction = instruction(memory, place);
+        let instruction = instruction(cpu, memory, place);
         if let (Mnemonic::Cmp, Ok(constant)) = (instruction.mnemonic(), instruction.try_immediate(1)) {
             // INT 16h gives the scan code in AH.
             let [low, high] = (constant as u16).to_le_bytes();
             bytes.extend(if poll.is_port { [low; 2] } else { [low, high] });
         }
-        let near = |offset| SegOff::new(place.segment, offset);
-        let (next, target) = (near(instruction.next_ip16()), near(instruction.near_branch16()));
-        let is_near = instruction.op0_kind() == OpKind::NearBranch16;
+        let near = |offset| place.plus(u32::wrapping_sub(offset, place.offset));
+        let (next, target) = (near(instruction.next_ip32()), near(instruction.near_branch_target() as u32));
+        let is_near = matches!(instruction.op0_kind(), OpKind::NearBranch16 | OpKind::NearBranch32);
         let moved = stack.map(|top| top.plus(instruction.stack_pointer_increment() as u16));
         match instruction.flow_control() {
             FlowControl::Next => paths.push_back((next, moved)),
@@ -60,7 +65,7 @@ fn compared_bytes(poll: Poll, memory: &Memory) -> BTreeSet<u8> {
             FlowControl::Return => paths.extend(stack.map(|top| {
                 let [offset, segment] = [0, 2].map(|depth| memory.read_u16(top.plus(depth).linear()));
                 let is_far = instruction.mnemonic() != Mnemonic::Ret;
-                (if is_far { SegOff::new(segment, offset) } else { near(offset) }, moved)
+                (if is_far { SegOff::new(segment, offset).into() } else { near(offset.into()) }, moved)
             })),
             _ => {}
         }
@@ -79,15 +84,15 @@ pub(super) enum KeyUse {
 /// What the code at `place` does at once with the byte from port 60h, if that is a way to steer.
 ///
 /// Demos test for Esc in many odd ways, and in graphics some take a key for a parameter, so less counts there.
-pub(super) fn use_of_key(mut place: SegOff, is_text: bool, memory: &Memory) -> Option<KeyUse> {
+pub(super) fn use_of_key(mut place: CodeAddress, is_text: bool, cpu: &Cpu, memory: &Memory) -> Option<KeyUse> {
     let mut factory = InstructionInfoFactory::new();
     for _ in 0..REACH_OF_USE {
-        let instruction = instruction(memory, place);
-        place.offset = instruction.next_ip16();
+        let instruction = instruction(cpu, memory, place);
+        place = place.plus(instruction.len() as u32);
         let is_key = |register| matches!(register, Register::AL | Register::AX | Register::EAX);
         let uses_key = factory.info(&instruction).used_registers().iter().any(|used| is_key(used.register()));
-        let skips_ahead =
-            instruction.flow_control() == FlowControl::ConditionalBranch && instruction.near_branch16() > place.offset;
+        let skips_ahead = instruction.flow_control() == FlowControl::ConditionalBranch
+            && instruction.near_branch_target() > place.offset.into();
         match (instruction.mnemonic(), constant(&instruction)) {
             _ if skips_ahead && is_text => {}
             _ if instruction.flow_control() != FlowControl::Next => break,
@@ -121,10 +126,11 @@ mod tests {
     /// Whether code that follows a poll steers, in text and in graphics. A return from it goes to its third byte.
     fn verdicts(code: &[u8], is_port: bool) -> [bool; 2] {
         let mut engine = Engine::new(Options::default());
-        let poll = Poll { next: SegOff::new(0x100, 0x100), stack: SegOff::new(0x200, 0), is_port };
+        let stack = SegOff::new(0x200, 0);
+        let poll = Poll { next: SegOff::new(0x100, 0x100).into(), stack: Some(stack), is_port };
         engine.memory_mut().write(poll.next.linear(), &[code, &[0xEB, 0xFE]].concat());
-        engine.memory_mut().write_u16(poll.stack.linear(), 0x102);
-        [true, false].map(|is_text| steers(poll, is_text, engine.memory()))
+        engine.memory_mut().write_u16(stack.linear(), 0x102);
+        [true, false].map(|is_text| steers(poll, is_text, engine.cpu(), engine.memory()))
     }
 
     #[test]

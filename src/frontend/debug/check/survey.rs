@@ -7,7 +7,7 @@ use jitdos_jit::{Model, SegOff};
 use super::stretches;
 use crate::clock::Time;
 use crate::frontend::debug::instruction::Instruction;
-use crate::frontend::debug::stepper::is_in_rom;
+use crate::frontend::debug::linear::{self, is_in_bios};
 use crate::machine::{Machine, Monitor, Status};
 
 const MEGABYTE: usize = 1 << 20;
@@ -23,11 +23,12 @@ enum Use {
 }
 
 pub(super) struct Survey {
-    /// The first bytes of the last instruction looked at, by the low bits of its linear address.
-    seen: Vec<Option<u32>>,
+    /// The first bytes of the last instruction looked at, and whether it is 32-bit code, by the low bits of its address.
+    seen: Vec<Option<(u32, bool)>>,
     /// The newest model that is needed, and the first instruction that needs it.
     newest: Option<(Model, Instruction)>,
     first_x87: Option<Instruction>,
+    first_mmx: Option<Instruction>,
     /// The first megabyte as the program found it, and what the program did first to each byte.
     found: Vec<u8>,
     first_use: Vec<Use>,
@@ -46,6 +47,7 @@ impl Survey {
             seen: vec![None; 1 << 16],
             newest: None,
             first_x87: None,
+            first_mmx: None,
             found: memory.bytes()[..MEGABYTE].to_vec(),
             first_use: vec![Use::None; MEGABYTE],
             psp: cpu.ds(),
@@ -58,7 +60,7 @@ impl Survey {
         machine.engine_mut().record_accesses(true);
         loop {
             let cpu = machine.engine().cpu();
-            let is_programs = !is_in_rom(cpu.pc()) && !cpu.is_halted();
+            let is_programs = !is_in_bios(machine) && !cpu.is_halted();
             if is_programs {
                 self.note_instruction(machine);
             }
@@ -71,15 +73,17 @@ impl Survey {
     }
 
     fn note_instruction(&mut self, machine: &Machine) {
-        let (cpu, memory) = (machine.engine().cpu(), machine.engine().memory());
-        let (index, start) = (usize::from(cpu.pc().linear() as u16), Some(memory.read_u32(cpu.pc().linear())));
-        if std::mem::replace(&mut self.seen[index], start) != start {
-            let instruction = Instruction::at(machine, cpu.pc());
-            let model = machine.engine().describe(cpu.pc()).oldest_model;
+        let (engine, place) = (machine.engine(), machine.engine().cpu().code_address());
+        let Some(address) = linear::physical(engine, place.linear()) else { return };
+        let start = Some((engine.memory().read_u32(address), place.wide));
+        if std::mem::replace(&mut self.seen[usize::from(address as u16)], start) != start {
+            let instruction = Instruction::at(machine, place);
+            let model = engine.describe_code(place).oldest_model;
             if model > self.newest.map_or(Model::I8086, |(newest, _)| newest) {
                 self.newest = Some((model, instruction));
             }
             self.first_x87 = self.first_x87.or(instruction.uses_fpu.then_some(instruction));
+            self.first_mmx = self.first_mmx.or((model == Model::I586 && instruction.uses_mmx()).then_some(instruction));
         }
     }
 
@@ -87,13 +91,14 @@ impl Survey {
         let accesses = machine.engine_mut().take_accesses();
         let (cpu, memory) = (machine.engine().cpu(), machine.engine().memory());
         // Taking an interrupt reads its vector, which is no assumption of the program's.
-        let is_vector = |linear: u32| memory.read_u16(linear & !3) == cpu.ip() && linear < 0x400;
+        let is_vector = |linear: u32| linear < 0x400 && !cpu.is_protected() && memory.read_u16(linear & !3) == cpu.ip();
         for access in accesses.iter().filter(|access| access.write || is_programs && !is_vector(access.linear)) {
-            for linear in access.linear..access.linear + access.length {
-                let index = linear as usize % MEGABYTE;
+            let addresses = (0..access.length).filter_map(|at| cpu.translate(memory, access.linear.wrapping_add(at)));
+            for address in addresses.filter(|&address| (address as usize) < MEGABYTE) {
+                let index = address as usize;
                 if self.first_use[index] == Use::None {
                     // DOS may have put something there on the program's behalf. The BIOS's data changes by itself.
-                    let is_filled = linear >= self.given[0].start && memory.read_u8(linear) != self.found[index];
+                    let is_filled = address >= self.given[0].start && memory.read_u8(address) != self.found[index];
                     self.first_use[index] = if access.write || is_filled { Use::Written } else { Use::Read };
                 }
             }
@@ -103,9 +108,14 @@ impl Survey {
     /// The oldest CPU that runs what was executed, and why.
     pub(super) fn processor(&self) -> Vec<String> {
         let reason = |instruction: Instruction| format!("for `{}` at {}", instruction.text(), instruction.place);
-        let cpu = self.newest.map_or("8086".into(), |(model, instruction)| {
-            format!("{}, {}", format!("{model:?}").trim_start_matches('I'), reason(instruction))
-        });
+        let cpu = match (self.newest, self.first_mmx) {
+            (None, _) => "8086".into(),
+            // The Pentium Pro has no MMX.
+            (Some((Model::I686, newest)), Some(mmx)) => format!("pentium4, {} and {}", reason(newest), reason(mmx)),
+            (Some((model, newest)), _) => {
+                format!("{}, {}", format!("{model:?}").trim_start_matches('I').to_lowercase(), reason(newest))
+            }
+        };
         [Some(cpu), self.first_x87.map(|first| format!("with an x87, {}", reason(first)))]
             .into_iter()
             .flatten()

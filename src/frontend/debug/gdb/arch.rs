@@ -1,11 +1,13 @@
-//! The real-mode x86 as GDB sees it, in the order of `target.xml`.
+//! The x86 as GDB sees it, in the order of `target.xml`.
 //!
-//! GDB knows nothing of segments, so its `eip` is the linear address of CS:IP, and the true offset is in `ip`.
+//! GDB knows nothing of segments, so its `eip` is the linear address of CS:EIP, and the true offset is in `ip`.
 
 use gdbstub::arch::{Arch, Registers};
-use jitdos_jit::{Cpu, Reg, Seg, SegOff};
+use jitdos_jit::{Cpu, Memory, Reg, Seg, SegOff};
 
 use crate::frontend::debug::instruction::Instruction;
+use crate::frontend::debug::linear::{REAL_MODE_END, has_selectors};
+use crate::frontend::debug::registers::CONTROLS;
 use crate::machine::Machine;
 
 const SEGMENTS: [Seg; 6] = [Seg::Cs, Seg::Ss, Seg::Ds, Seg::Es, Seg::Fs, Seg::Gs];
@@ -15,9 +17,9 @@ const FIRST_SEGMENT: usize = 10;
 /// The x87's tag for a register that holds nothing.
 const EMPTY: u32 = 3;
 
-pub(in crate::frontend) enum RealMode {}
+pub(in crate::frontend) enum X86 {}
 
-impl Arch for RealMode {
+impl Arch for X86 {
     type Usize = u32;
     type Registers = RegisterFile;
     type BreakpointKind = usize;
@@ -38,14 +40,21 @@ pub(in crate::frontend) struct RegisterFile {
     ip: u32,
     /// Where a CALL, INT or LOOP at CS:IP comes back to, and zero for any other instruction.
     comes_back_to: u32,
+    /// 16 or 32, for the code segment. This and the rest cannot be written.
+    bits: u32,
+    bases: [u32; 4],
+    controls: [u32; 4],
 }
 
 impl RegisterFile {
     pub(super) fn of(machine: &Machine) -> Self {
         let cpu = machine.engine().cpu();
-        let mut file = Self { ip: cpu.ip().into(), ..Self::default() };
+        let mut file = Self { ip: cpu.eip(), ..Self::default() };
+        file.bits = if cpu.code_address().wide { 32 } else { 16 };
+        file.bases = std::array::from_fn(|index| cpu.segment(SEGMENTS[index]).base);
+        file.controls = CONTROLS.map(|number| cpu.control(number));
         file.core[..EIP].copy_from_slice(&Reg::ALL.map(|reg| cpu.reg(reg)));
-        (file.core[EIP], file.core[EFLAGS]) = (cpu.pc().linear(), cpu.flags());
+        (file.core[EIP], file.core[EFLAGS]) = (cpu.code_address().linear(), cpu.flags());
         file.core[FIRST_SEGMENT..].copy_from_slice(&SEGMENTS.map(|seg| cpu.seg(seg).into()));
 
         let fpu = cpu.fpu_state();
@@ -55,25 +64,46 @@ impl RegisterFile {
         file.stack = fpu.stack.map(Option::unwrap_or_default);
         file.fpu_words[..3].copy_from_slice(&[fpu.control.into(), fpu.status.into(), tags]);
 
-        let instruction = Instruction::at(machine, cpu.pc());
+        let instruction = Instruction::at(machine, cpu.code_address());
         file.comes_back_to = if instruction.comes_back() { instruction.next().linear() } else { 0 };
         file
     }
 
-    /// Loads the CPU with these registers, which GDB made by changing `old`. False if it changed the x87's.
-    pub(super) fn load(&self, old: &Self, cpu: &mut Cpu) -> bool {
-        Reg::ALL.into_iter().zip(self.core).for_each(|(reg, value)| cpu.set_reg(reg, value));
-        SEGMENTS.into_iter().zip(&self.core[FIRST_SEGMENT..]).for_each(|(seg, &value)| cpu.set_seg(seg, value as u16));
-        cpu.set_flags(self.core[EFLAGS]);
-        cpu.set_ip(self.ip as u16);
-        if self.core[EIP] != old.core[EIP] {
-            let linear = self.core[EIP];
-            let is_near = linear.wrapping_sub(u32::from(cpu.cs()) << 4) <= 0xFFFF;
-            let segment = if is_near { cpu.cs() } else { (linear >> 4).min(0xFFFF) as u16 };
-            cpu.jump(SegOff::new(segment, (linear - (u32::from(segment) << 4)) as u16));
+    /// Loads the CPU with these registers, which GDB made by changing `old`. False if that change cannot be made.
+    pub(super) fn load(&self, old: &Self, cpu: &mut Cpu, memory: &Memory) -> bool {
+        let fixed = |file: &Self| (file.stack, file.fpu_words, file.bits, file.bases, file.controls);
+        if fixed(self) != fixed(old) {
+            return false;
         }
-        (self.stack, self.fpu_words) == (old.stack, old.fpu_words)
+        for (seg, index) in SEGMENTS.into_iter().zip(FIRST_SEGMENT..).filter(|&(_, at)| self.core[at] != old.core[at]) {
+            match cpu.look_up(memory, self.core[index] as u16) {
+                Some(segment) if has_selectors(cpu) => cpu.set_segment(seg, segment),
+                Some(segment) => cpu.set_seg(seg, segment.selector),
+                None => return false,
+            }
+        }
+        Reg::ALL.into_iter().zip(self.core).for_each(|(reg, value)| cpu.set_reg(reg, value));
+        cpu.set_flags(self.core[EFLAGS]);
+        if self.ip != old.ip {
+            cpu.set_eip(if cpu.code_address().wide { self.ip } else { self.ip & 0xFFFF });
+        }
+        self.core[EIP] == old.core[EIP] || jump(cpu, self.core[EIP])
     }
+}
+
+/// Goes to a linear address, in another segment if it must and if segments are paragraphs.
+fn jump(cpu: &mut Cpu, linear: u32) -> bool {
+    let code = cpu.code_address();
+    let offset = linear.wrapping_sub(code.base);
+    if code.wide || offset <= 0xFFFF {
+        cpu.set_eip(offset);
+    } else if has_selectors(cpu) || linear >= REAL_MODE_END {
+        return false;
+    } else {
+        let segment = (linear >> 4).min(0xFFFF);
+        cpu.jump(SegOff::new(segment as u16, (linear - (segment << 4)) as u16));
+    }
+    true
 }
 
 impl Registers for RegisterFile {
@@ -84,7 +114,8 @@ impl Registers for RegisterFile {
     }
 
     fn gdb_serialize(&self, write_byte: impl FnMut(Option<u8>)) {
-        let last_words = self.fpu_words.into_iter().chain([self.ip, self.comes_back_to]);
+        let last_words = self.fpu_words.into_iter().chain([self.ip, self.comes_back_to, self.bits]);
+        let last_words = last_words.chain(self.bases).chain(self.controls);
         let bytes = self.core.into_iter().flat_map(u32::to_le_bytes).chain(self.stack.into_iter().flatten());
         bytes.chain(last_words.flat_map(u32::to_le_bytes)).map(Some).for_each(write_byte);
     }
@@ -99,7 +130,8 @@ impl Registers for RegisterFile {
         for register in &mut self.stack {
             *register = take(&mut bytes)?;
         }
-        for word in self.fpu_words.iter_mut().chain([&mut self.ip]) {
+        let last_words = self.fpu_words.iter_mut().chain([&mut self.ip, &mut self.comes_back_to, &mut self.bits]);
+        for word in last_words.chain(&mut self.bases).chain(&mut self.controls) {
             *word = u32::from_le_bytes(take(&mut bytes)?);
         }
         Ok(())

@@ -4,6 +4,7 @@
 
 mod arch;
 mod elf;
+mod monitor;
 mod symbol_file;
 mod target;
 
@@ -136,6 +137,7 @@ impl Debugger {
         let next = match next {
             Ok(Stub::CtrlCInterrupt(stub)) => {
                 probe.stops.end_step();
+                probe.stops.returns.clear();
                 probe.stops.reached = None;
                 stub.interrupt_handled(probe, Some(StopReason::Signal(Signal::SIGINT)))
             }

@@ -15,27 +15,25 @@ use gdbstub::target::ext::breakpoints::{
 };
 use gdbstub::target::ext::exec_file::ExecFileOps;
 use gdbstub::target::ext::host_io::HostIoOps;
-use gdbstub::target::ext::monitor_cmd::{ConsoleOutput, MonitorCmd, MonitorCmdOps};
+use gdbstub::target::ext::monitor_cmd::MonitorCmdOps;
 use gdbstub::target::{Target, TargetError, TargetResult};
-use jitdos_jit::SegOff;
 
-use super::arch::{RealMode, RegisterFile};
-use crate::frontend::debug::Probe;
+use super::arch::{RegisterFile, X86};
 use crate::frontend::debug::instruction::Instruction;
 use crate::frontend::debug::stops::Stop;
+use crate::frontend::debug::{Probe, linear};
 
-/// The end of what a segment and an offset can reach.
-const ADDRESS_LIMIT: u32 = SegOff::new(0xFFFF, 0xFFFF).linear() + 1;
+/// The most bytes that one watchpoint covers. They are compared after every instruction.
+const LONGEST_WATCH: u32 = linear::REAL_MODE_END;
 
-fn reachable(start: u32, length: usize) -> Option<Range<u32>> {
-    let end = start.checked_add(length.try_into().ok()?)?;
-    (end <= ADDRESS_LIMIT).then_some(start..end)
+fn watchable(start: u32, length: u32) -> Option<Range<u32>> {
+    start.checked_add(length).filter(|_| length <= LONGEST_WATCH).map(|end| start..end)
 }
 
 impl Probe {
     /// Where a breakpoint goes. Below the program there is only DOS's data, so there `break *0x105` means an offset.
     fn breakpoint_at(&self, address: u32) -> u32 {
-        let base = u32::from(self.entry_segment) << 4;
+        let base = if self.machine.has_rom() { 0 } else { u32::from(self.entry_segment) << 4 };
         if address < base.min(0x1_0000) && self.symbols.lines.first().is_none_or(|(span, _)| address < span.start) {
             base + address
         } else {
@@ -45,8 +43,13 @@ impl Probe {
 
     /// What to tell GDB of the stop that the program has come to.
     pub(super) fn stop_reason(&mut self) -> StopReason<u32> {
+        let stop = self.stops.reached.take().unwrap_or(Stop::Breakpoint);
         self.stops.end_step();
-        match self.stops.reached.take().unwrap_or(Stop::Breakpoint) {
+        // GDB starts a `finish` with a step, if it stands on a breakpoint.
+        if !matches!(stop, Stop::Step) {
+            self.stops.returns.clear();
+        }
+        match stop {
             Stop::Watchpoint(kind, addr) => StopReason::Watch { tid: (), kind, addr },
             // GDB finds its own breakpoint by the address, and would run on from one that it does not know.
             Stop::Step | Stop::Breakpoint => StopReason::SignalWithThread { tid: (), signal: Signal::SIGTRAP },
@@ -55,10 +58,10 @@ impl Probe {
 }
 
 impl Target for Probe {
-    type Arch = RealMode;
+    type Arch = X86;
     type Error = Infallible;
 
-    fn base_ops(&mut self) -> BaseOps<'_, RealMode, Infallible> {
+    fn base_ops(&mut self) -> BaseOps<'_, X86, Infallible> {
         BaseOps::SingleThread(self)
     }
 
@@ -79,18 +82,6 @@ impl Target for Probe {
     }
 }
 
-/// GDB cannot unwind a segmented stack, so its `next` sees no calls. The set-up says when a step should pass over one.
-impl MonitorCmd for Probe {
-    fn handle_monitor_cmd(&mut self, command: &[u8], mut out: ConsoleOutput<'_>) -> Result<(), Infallible> {
-        match command {
-            b"calls over" => self.stops.steps_over_calls = true,
-            b"calls into" => self.stops.steps_over_calls = false,
-            _ => out.write_raw(b"monitor calls over|into: whether a step runs the whole of a call\n"),
-        }
-        Ok(())
-    }
-}
-
 impl SingleThreadBase for Probe {
     fn read_registers(&mut self, registers: &mut RegisterFile) -> TargetResult<(), Self> {
         *registers = RegisterFile::of(&self.machine);
@@ -99,19 +90,21 @@ impl SingleThreadBase for Probe {
 
     fn write_registers(&mut self, registers: &RegisterFile) -> TargetResult<(), Self> {
         let old = RegisterFile::of(&self.machine);
-        registers.load(&old, self.machine.engine_mut().cpu_mut()).then_some(()).ok_or(TargetError::NonFatal)
+        let (cpu, memory) = self.machine.engine_mut().parts();
+        registers.load(&old, cpu, memory).then_some(()).ok_or(TargetError::NonFatal)
     }
 
     fn read_addrs(&mut self, start: u32, data: &mut [u8]) -> TargetResult<usize, Self> {
-        let length = data.len().min(ADDRESS_LIMIT.saturating_sub(start) as usize);
-        reachable(start, length.max(1)).ok_or(TargetError::NonFatal)?;
-        self.machine.engine().memory().read(start, &mut data[..length]);
-        Ok(length)
+        let bytes = (start..=u32::MAX).map_while(|address| linear::byte(self.machine.engine(), address));
+        let length = data.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
+        if length == 0 { Err(TargetError::NonFatal) } else { Ok(length) }
     }
 
     fn write_addrs(&mut self, start: u32, data: &[u8]) -> TargetResult<(), Self> {
-        reachable(start, data.len()).ok_or(TargetError::NonFatal)?;
-        self.machine.engine_mut().memory_mut().write(start, data);
+        let engine = self.machine.engine_mut();
+        let addresses = (0..data.len() as u32).map(|index| linear::physical(engine, start.checked_add(index)?));
+        let addresses: Vec<u32> = addresses.collect::<Option<_>>().ok_or(TargetError::NonFatal)?;
+        addresses.into_iter().zip(data).for_each(|(address, &byte)| engine.memory_mut().write_u8(address, byte));
         Ok(())
     }
 
@@ -132,7 +125,7 @@ impl SingleThreadResume for Probe {
 
 impl SingleThreadSingleStep for Probe {
     fn step(&mut self, _: Option<Signal>) -> Result<(), Infallible> {
-        let instruction = Instruction::at(&self.machine, self.machine.engine().cpu().pc());
+        let instruction = Instruction::at(&self.machine, self.machine.engine().cpu().code_address());
         if self.stops.steps_over_calls && instruction.is_call() {
             self.stops.step_to(instruction.next().linear());
         } else {
@@ -158,7 +151,6 @@ impl Breakpoints for Probe {
 
 impl SwBreakpoint for Probe {
     fn add_sw_breakpoint(&mut self, address: u32, _: usize) -> TargetResult<bool, Self> {
-        reachable(address, 1).ok_or(TargetError::NonFatal)?;
         self.stops.breakpoints.push(self.breakpoint_at(address));
         Ok(true)
     }
@@ -182,11 +174,11 @@ impl HwBreakpoint for Probe {
 
 impl HwWatchpoint for Probe {
     fn add_hw_watchpoint(&mut self, address: u32, length: u32, kind: WatchKind) -> TargetResult<bool, Self> {
-        let range = reachable(address, length as usize);
+        let range = watchable(address, length);
         Ok(range.map(|range| self.stops.watch(self.machine.engine(), range, kind)).is_some())
     }
 
     fn remove_hw_watchpoint(&mut self, address: u32, length: u32, kind: WatchKind) -> TargetResult<bool, Self> {
-        Ok(reachable(address, length as usize).is_some_and(|range| self.stops.unwatch(range, kind)))
+        Ok(watchable(address, length).is_some_and(|range| self.stops.unwatch(range, kind)))
     }
 }

@@ -14,6 +14,7 @@
       <field name="IF" start="9" end="9"/>
       <field name="DF" start="10" end="10"/>
       <field name="OF" start="11" end="11"/>
+      <field name="VM" start="17" end="17"/>
     </flags>
     <reg name="eax" bitsize="32" type="uint32"/>
     <reg name="ecx" bitsize="32" type="uint32"/>
@@ -48,8 +49,17 @@
     <reg name="fooff" bitsize="32" type="uint32" group="float"/>
     <reg name="fop" bitsize="32" type="uint32" group="float"/>
   </feature>
-  <feature name="jitdos.real-mode">
+  <feature name="jitdos.segments">
     <reg name="ip" bitsize="32" type="uint32" group="general"/>
     <reg name="return" bitsize="32" type="code_ptr" group="system"/>
+    <reg name="bits" bitsize="32" type="uint32" group="system"/>
+    <reg name="cs_base" bitsize="32" type="uint32" group="system"/>
+    <reg name="ss_base" bitsize="32" type="uint32" group="system"/>
+    <reg name="ds_base" bitsize="32" type="uint32" group="system"/>
+    <reg name="es_base" bitsize="32" type="uint32" group="system"/>
+    <reg name="cr0" bitsize="32" type="uint32" group="system"/>
+    <reg name="cr2" bitsize="32" type="uint32" group="system"/>
+    <reg name="cr3" bitsize="32" type="uint32" group="system"/>
+    <reg name="cr4" bitsize="32" type="uint32" group="system"/>
   </feature>
 </target>
