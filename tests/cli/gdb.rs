@@ -67,3 +67,13 @@ fn gdb_interrupts_a_compiled_loop_and_breaks_inside_it() {
     let (said, _) = debug("", &[0x43, 0x90, 0xEB, 0xFC], &commands);
     assert_has(&said, &["SIGINT", "BX=0006", "IP=0101"]);
 }
+
+#[test]
+#[ignore = "needs gdb"]
+fn gdb_finishes_a_call_in_real_mode_even_if_it_recurses() {
+    // mov cx, 3; call down; int 20h; down: push ax; dec cx; jz bottom; call down; bottom: pop ax; inc bx; ret
+    let program = b"\xB9\x03\x00\xE8\x02\x00\xCD\x20\x50\x49\x74\x03\xE8\xF9\xFF\x58\x43\xC3";
+    let commands = ["break-at 0x109", "continue", "continue", "delete", "callers", "finish", "regs", "kill"];
+    let (said, _) = debug("", program, &commands);
+    assert_has(&said, &["#1  0192:010C", "#2  0192:0103", "BX=0002", "IP=010F"]);
+}

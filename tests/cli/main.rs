@@ -14,6 +14,7 @@ mod gdb;
 mod iso;
 #[cfg(unix)]
 mod pipes;
+mod protected;
 mod rig;
 mod running;
 mod source;

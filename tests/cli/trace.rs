@@ -51,3 +51,14 @@ fn a_trace_shows_the_memory_that_was_written() {
         );
     }
 }
+
+#[test]
+fn a_trace_goes_on_into_32_bit_code() {
+    // cli; lgdt [cs:gdtr]; mov eax, cr0; inc ax; mov cr0, eax; jmp 8:wide; gdtr: ...; wide: mov eax, 5; hlt
+    let hex = "FA2E0F011613010F20C0400F22C0EA210108000F00311A0000FFFF2019009ACF00B805000000F4";
+    for engine in ENGINES {
+        let ended = Folder::with(&[]).run(&format!("{engine} --trace - --hex {hex}"));
+        ended.says(126, "at 0008:00000126: F4");
+        assert_has(&ended.stdout, &["CR0=", "\n0008:00000121  B805000000  ", "mov eax, 5  ", " EAX=00000005\n"]);
+    }
+}

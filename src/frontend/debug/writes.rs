@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use jitdos_jit::{Access, Cpu, Segment};
+use jitdos_jit::{Access, Cpu, Seg, Segment};
 
 use super::instruction::Instruction;
 use super::linear;
@@ -49,8 +49,15 @@ impl Writes {
             let more = if starts.len() > SHOWN_ITEMS { format!(",...({} bytes)", span.len()) } else { String::new() };
             format!("[{place}]={}{more}", items.join(","))
         };
-        self.0.iter().map(describe).collect()
+        let is_implicit = instruction.written_segment() == Some(Seg::Ss);
+        self.0.iter().filter(|(span, _)| !(is_implicit && marks_descriptor(span, before))).map(describe).collect()
     }
+}
+
+/// Whether this is the byte in which the CPU notes that a descriptor has been used.
+fn marks_descriptor(span: &Range<u32>, cpu: &Cpu) -> bool {
+    let tables = [(cpu.gdt().base, cpu.gdt().limit.into()), (cpu.ldt().base, cpu.ldt().limit)];
+    cpu.is_protected() && span.len() == 1 && tables.iter().any(|&(base, limit)| span.start.wrapping_sub(base) <= limit)
 }
 
 fn offset_in(segment: Segment, linear: u32) -> Option<u32> {

@@ -168,3 +168,28 @@ fn a_game_that_cannot_be_told_and_is_soon_over_asks_for_a_hint() {
         assert!(host.pc.machine.may_be_too_fast());
     }
 }
+
+#[test]
+fn counting_against_the_clock_in_32_bit_code_is_not_slowed() {
+    // again: inc ebp; cmp bl, [fs:46Ch]; jmp again
+    for mut host in Host::running(&[PROTECT, &[0x45, 0x64, 0x3A, 0x1D, 0x6C, 0x04, 0, 0, 0xEB, 0xF6]]) {
+        while host.pc.cpu().ebp() < 2_000_000 {
+            assert!(matches!(host.stride(), Status::Running | Status::Idle(_)));
+        }
+        assert_eq!(host.pc.machine.restraint(), None);
+    }
+}
+
+#[test]
+fn a_32_bit_game_has_no_clock_unless_it_has_an_interrupt_table() {
+    // step: inc ebp; inc byte [es:0]; in al, 60h; cmp eax, 50h; je step; cmp al, 48h; jmp step
+    let game = b"\x45\x26\xFE\x05\0\0\0\0\xE4\x60\x3D\x50\0\0\0\x74\xEF\x3C\x48\xEB\xEB";
+    // lidt [cs:113h]
+    for (table, restraint) in [(&b""[..], Some(Restraint::Steps(10))), (b"\x2E\x0F\x01\x1D\x13\x01\0\0", None)] {
+        for mut host in Host::running(&[PROTECT, table, game]) {
+            host.pc.cpu_mut().set_es(0xB800);
+            host.run_steps(12);
+            assert_eq!(host.pc.machine.restraint(), restraint);
+        }
+    }
+}
