@@ -105,9 +105,25 @@ fn five_seconds_in_which_every_pixel_changes_stay_small_and_end_on_the_exact_pic
     let gif = folder.read("a.gif");
     assert!(gif.len() < 750_000, "{}", gif.len());
     assert_eq!(frames(&gif).iter().map(|(_, time)| time).sum::<u16>(), 500);
+    assert!(frames(&gif).len() >= 45, "{}", frames(&gif).len());
     assert!(last_picture(&gif, 320, 200) == folder.picture("a.png").1);
     folder.run("--headless --speed 486 --seconds 1 --gif-rate 0 --record a.gif a").gives(0, "");
     assert!(frames(&folder.read("a.gif")).len() >= 18);
+}
+
+#[test]
+fn a_grainy_gradient_keeps_its_motion_and_is_exact_once_it_stands_still() {
+    // Greys by row, plus one bit of noise, rolled on at each of 36 ticks:
+    // frame: mov ax, 0CCCDh; mul di; imul bx, 4E55h; inc bx; bt bx, 15; mov al, dh; adc ax, si; shr al, 2; and al, 15;
+    // add al, 16; stosb; test di, di; jnz frame; inc si; hlt; cmp si, 124h; jb frame
+    let greys = b"\x68\x00\xA0\x07\x31\xFF\xB8\xCD\xCC\xF7\xE7\x69\xDB\x55\x4E\x43\x0F\xBA\xE3\x0F\x88\xF0\x11\xF0\
+        \xC0\xE8\x02\x24\x0F\x04\x10\xAA\x85\xFF\x75\xE2\x46\xF4\x81\xFE\x24\x01\x72\xDA";
+    let folder = Folder::with(&[("a.com", &[MODE_13H, greys, REST].concat())]);
+    let line = "--headless --cycles 100000 --seconds 4 --gif-rate 50 --record a.gif --screenshot a.png a";
+    folder.run(line).says(0, "50 kB a second");
+    let (gif, frames) = (folder.read("a.gif"), frames(&folder.read("a.gif")));
+    assert!(gif.len() < 150_000 && frames.len() >= 33, "{} bytes, {} frames", gif.len(), frames.len());
+    assert!(frames[frames.len() - 1].1 > 100 && last_picture(&gif, 320, 200) == folder.picture("a.png").1);
 }
 
 #[test]

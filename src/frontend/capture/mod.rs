@@ -5,7 +5,6 @@
 mod card;
 mod file;
 mod gif;
-mod lzw;
 mod scale;
 mod still;
 mod wav;

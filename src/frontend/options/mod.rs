@@ -201,8 +201,8 @@ pub(super) struct CaptureOptions {
     /// Record the picture
     #[arg(long, value_name = "FILE.gif", value_parser = values::output(Some("gif")), value_hint = ValueHint::FilePath)]
     pub(super) record: Option<PathBuf>,
-    /// Leave frames out of a GIF to keep it to this many kB a second; 0 keeps them all
-    #[arg(long, value_name = "KB", default_value = "120")]
+    /// Keep a GIF to this many kB a second, by near colours and then fewer frames; 0 is exact
+    #[arg(long, value_name = "KB", default_value = "130")]
     pub(super) gif_rate: u32,
     /// Stretch screenshots and recordings to a monitor's 4:3, at this width if one is given
     #[arg(long, value_name = "WIDTH", require_equals = true, value_parser = value_parser!(u16).range(16..=4096))]
