@@ -13,10 +13,13 @@ use crate::machine::Monitor;
 use crate::service::{Outcome, caller};
 
 const INT: u8 = 0xCD;
+const BIOS_SEGMENTS: [u16; 2] = [0xC000, 0xF000];
 
 /// Whether this is the program calling a service, and not the hardware or the ROM's own business.
 pub(super) fn is_programs(vector: u8, cpu: &Cpu, memory: &Memory) -> bool {
-    names::is_callable(vector) && !is_rom(caller(cpu, memory).linear())
+    // The DPMI host is in the ROM too, and calls on behalf of its clients.
+    let caller = caller(cpu, memory);
+    names::is_callable(vector) && !(is_rom(caller.linear()) && BIOS_SEGMENTS.contains(&caller.segment))
 }
 
 /// The name of the function that is being called, and its arguments.

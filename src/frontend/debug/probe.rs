@@ -4,10 +4,10 @@
 
 use std::sync::Arc;
 
-use jitdos_jit::{CodeAddress, Seg};
+use jitdos_jit::{CodeAddress, Cpu, Memory, Seg};
 
 use super::calls::CallLog;
-use super::linear::{has_selectors, is_in_bios, is_rom};
+use super::linear::{has_selectors, is_in_bios, is_rom, stack_offset};
 use super::performance::HotCode;
 use super::stepper::Stepper;
 use super::stops::{Stop, Stops};
@@ -135,6 +135,9 @@ impl Probe {
         let (cpu, memory) = self.machine.engine_mut().parts();
         if has_selectors(cpu) {
             let Some(code) = cpu.look_up(memory, place.selector).filter(|code| code.base == place.base) else { return };
+            if is_in_handler {
+                leave_gate(cpu, memory, place);
+            }
             cpu.set_segment(Seg::Cs, code);
             cpu.set_eip(place.offset);
         } else if place == place.narrow().into() {
@@ -155,5 +158,25 @@ impl Probe {
     /// Completes the logs.
     pub(in crate::frontend) fn finish(&mut self) -> Result<(), Ending> {
         self.calls.as_mut().map_or(Ok(()), CallLog::finish)
+    }
+}
+
+/// Takes back the flags and the stack that a gate saved, if it was entered from `place` at an outer level.
+fn leave_gate(cpu: &mut Cpu, memory: &Memory, place: CodeAddress) {
+    let mut bytes = [0; 24];
+    cpu.read_linear(memory, cpu.segment(Seg::Ss).base.wrapping_add(stack_offset(cpu)), &mut bytes);
+    // Gates are of two sizes, and an error code may come first.
+    let mut frames = [(4, 0), (4, 1), (2, 0), (2, 1)].into_iter().map(|(size, skipped)| {
+        let item = |index: usize| {
+            bytes[(skipped + index) * size..][..size].iter().rfold(0, |sum, &byte| sum << 8 | u32::from(byte))
+        };
+        [0, 1, 2, 3, 4].map(item)
+    });
+    let frame = frames.find(|&[offset, selector, ..]| (offset, selector as u16) == (place.offset, place.selector));
+    let Some([_, _, flags, esp, ss]) = frame.filter(|_| place.selector & 3 > cpu.privilege().into()) else { return };
+    if let Some(stack) = cpu.look_up(memory, ss as u16) {
+        cpu.set_segment(Seg::Ss, stack);
+        cpu.set_esp(esp);
+        cpu.set_flags(flags);
     }
 }

@@ -228,7 +228,7 @@ mod tests {
 
     #[test]
     fn a_range_without_a_segment_matches_in_any() {
-        let place = |segment, offset| CodeAddress { segment, offset };
+        let place = |segment, offset| jitdos_jit::SegOff { segment, offset }.into();
         assert!(address_range("0x100-10Fh").unwrap().contains(place(0x5000, 0x10F)));
         assert!(!address_range("0192:0100-010F").unwrap().contains(place(0x5000, 0x10F)));
         assert!(address_range("0192:0100-0193:010F").is_err());
