@@ -96,6 +96,12 @@ fn last_picture(bytes: &[u8], width: usize, height: usize) -> Vec<[u8; 3]> {
     picture
 }
 
+/// Expects no message but progress, which a slow host gives.
+fn record_exactly(folder: &Folder, line: &str) {
+    let ended = folder.run(&format!("--gif-rate 0 {line}"));
+    assert!(ended.status == Some(0) && ended.stderr.lines().all(|line| line.contains(": recorded ")), "{ended:?}");
+}
+
 #[test]
 fn five_seconds_in_which_every_pixel_changes_stay_small_and_end_on_the_exact_picture() {
     // The XOR pattern of docs/workbench.md.
@@ -107,7 +113,7 @@ fn five_seconds_in_which_every_pixel_changes_stay_small_and_end_on_the_exact_pic
     assert_eq!(frames(&gif).iter().map(|(_, time)| time).sum::<u16>(), 500);
     assert!(frames(&gif).len() >= 45, "{}", frames(&gif).len());
     assert!(last_picture(&gif, 320, 200) == folder.picture("a.png").1);
-    folder.run("--headless --speed 486 --seconds 1 --gif-rate 0 --record a.gif a").gives(0, "");
+    record_exactly(&folder, "--headless --speed 486 --seconds 1 --record a.gif a");
     assert!(frames(&folder.read("a.gif")).len() >= 18);
 }
 
@@ -132,7 +138,7 @@ fn scattered_changes_cost_a_gif_little_and_lose_no_frame() {
     let noise = b"\x68\x00\xA0\x07\x69\xDB\x55\x4E\x43\x88\xF8\x24\x3F\xAA\x85\xFF\x75\xF2";
     let dots = b"\xF4\x47\x26\xC6\x05\x50\x26\xC6\x85\x00\xF9\x50\xEB\xF2";
     let folder = Folder::with(&[("a.com", &[MODE_13H, noise, dots].concat())]);
-    folder.run("--headless --speed 486 --seconds 2 --gif-rate 0 --record a.gif --screenshot a.png a").gives(0, "");
+    record_exactly(&folder, "--headless --speed 486 --seconds 2 --record a.gif --screenshot a.png a");
     let gif = folder.read("a.gif");
     assert!(gif.len() < 150_000 && frames(&gif).len() >= 35, "{}", gif.len());
     assert!(last_picture(&gif, 320, 200) == folder.picture("a.png").1);

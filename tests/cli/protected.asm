@@ -31,7 +31,8 @@ flat:   mov     ax, 10h
         bts     eax, 31
         mov     cr0, eax
         call    outer
-back:   mov     eax, HIGH + BASE + spin
+back:   xadd    edx, edx
+        mov     eax, HIGH + BASE + spin
         call    eax
         lidt    [BASE + idtr]
         mov     ax, 28h

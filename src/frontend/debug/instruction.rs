@@ -32,13 +32,13 @@ impl Instruction {
         let description = engine.describe_code(place);
         let bytes = std::array::from_fn(|index| linear::byte(engine, place.plus(index as u32).linear()).unwrap_or(0));
         let length = usize::from(description.length).clamp(1, MAX_LENGTH);
-        Self {
-            place,
-            physical: linear::physical(engine, place.linear()),
-            bytes,
-            length,
-            uses_fpu: description.uses_fpu,
+        let physical = linear::physical(engine, place.linear());
+        let mut instruction = Self { place, physical, bytes, length, uses_fpu: description.uses_fpu };
+        // Where pages move code there are none of the 8086's aliases, so the disassembler knows the length.
+        if physical != Some(place.linear()) {
+            instruction.length = instruction.decoded().len().max(1);
         }
+        instruction
     }
 
     /// The address of the instruction that follows this one in memory.
