@@ -42,16 +42,17 @@ pub(super) extern "C" fn power_of_two_less_one(x: f64, _: f64) -> f64 {
     sum.high + (linear + slope.rounded() * rest * u * curve)
 }
 
-/// Significands are taken from 3/4 to 3/2, so that nothing cancels near 1, and looked up in steps of this fraction.
-const STEPS_IN_ONE: usize = 256;
-const FIRST_STEP: usize = 3 * STEPS_IN_ONE / 4;
+/// Significands are taken from 3/4 to 3/2, so that nothing cancels near 1, and looked up by their first bits.
+const LEAST: u64 = 0.75_f64.to_bits();
+const STEPS: usize = 256;
+const STEP_SHIFT: u32 = 52 - STEPS.ilog2();
 
 /// A factor of eight bits that brings a step close to 1, and the logarithm of its reciprocal.
-static LOGARITHMS: [(f64, Pair); FIRST_STEP + 1] = {
-    let mut table = [(0.0, Pair::of(0.0)); FIRST_STEP + 1];
+static LOGARITHMS: [(f64, Pair); STEPS + 1] = {
+    let mut table = [(0.0, Pair::of(0.0)); STEPS + 1];
     let mut step = 0;
     while step < table.len() {
-        let factor = nearest((128 * STEPS_IN_ONE) as f64 / (FIRST_STEP + step) as f64).0 / 128.0;
+        let factor = nearest(128.0 / f64::from_bits(LEAST + ((step as u64) << STEP_SHIFT))).0 / 128.0;
         let ratio = Pair::of(1.0 - factor).over(Pair::of(1.0 + factor));
         let (mut half, mut term, mut odd) = (Pair::of(0.0), ratio, 1.0);
         while term.high.abs() > 1e-24 {
@@ -71,16 +72,16 @@ pub(super) extern "C" fn scaled_logarithm(x: f64, y: f64) -> f64 {
     if !(f64::MIN_POSITIVE..f64::INFINITY).contains(&x) || y.abs() < SMALLEST && y != 0.0 {
         return f64::NAN;
     }
-    let exponent = (x.to_bits() as i64 - 0.75_f64.to_bits() as i64) >> 52;
-    let significand = f64::from_bits((x.to_bits() as i64 - (exponent << 52)) as u64);
-    let step = nearest(significand * STEPS_IN_ONE as f64).1 as usize;
-    let (factor, entry) = LOGARITHMS[step.wrapping_sub(FIRST_STEP).min(FIRST_STEP)];
+    let above = x.to_bits().wrapping_sub(LEAST);
+    let (exponent, fraction) = (above as i64 >> 52, above % (1 << 52));
+    let significand = f64::from_bits(LEAST + fraction);
+    let (factor, entry) = LOGARITHMS[((fraction >> (STEP_SHIFT - 1)) as usize).div_ceil(2)];
     // No step of this rounds.
     let r = (head(significand) * factor - 1.0) + (significand - head(significand)) * factor;
     let square = r * r;
     let early = (-1.0 / 2.0 + r * (1.0 / 3.0)) + square * (-1.0 / 4.0 + r * (1.0 / 5.0));
-    let late = (-1.0 / 6.0 + r * (1.0 / 7.0)) + square * (-1.0 / 8.0 + r * (1.0 / 9.0));
-    let sum = Pair::sum(exponent as f64 + entry.high, SLOPE.high * head(r));
+    let late = (-1.0 / 6.0 + r * (1.0 / 7.0)) + square * (-1.0 / 8.0);
+    let sum = Pair::ordered_sum(exponent as f64 + entry.high, SLOPE.high * head(r));
     let linear = sum.low + entry.low + (SLOPE.high * (r - head(r)) + SLOPE.low * r);
     let low = linear + LOG2_E * square * (early + square * square * late);
     let (coarse, fine) = (head(sum.high), sum.high - head(sum.high) + low);

@@ -24,8 +24,7 @@ impl Pair {
     }
 
     /// The exact sum.
-    #[inline(always)]
-    pub const fn sum(a: f64, b: f64) -> Self {
+    const fn sum(a: f64, b: f64) -> Self {
         let high = a + b;
         let share = high - a;
         Self { high, low: (a - (high - share)) + (b - share) }
