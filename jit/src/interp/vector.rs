@@ -58,13 +58,15 @@ impl VectorEmit for Interpreter<'_, '_> {
 
     #[inline(always)]
     fn load_vector(&mut self, span: Span) -> Lanes {
-        let [low, high] = [0, Qword.bytes()].map(|skip| self.load(span.part(skip, Qword.bytes())).bits);
+        let half = Qword.bytes();
+        let [low, high] =
+            [0, half].map(|skip| if skip < span.size { self.load(span.part(skip, half)).bits } else { 0 });
         Lanes::splat(Qword, low).with_lane(Qword, 1, high)
     }
 
     #[inline(always)]
     fn store_vector(&mut self, span: Span, value: Lanes) {
-        for half in 0..2 {
+        for half in 0..(span.size / Qword.bytes()) as u8 {
             let part = span.part(u32::from(half) * Qword.bytes(), Qword.bytes());
             self.store(part, Int::constant(Qword, value.lane(Qword, half)));
         }

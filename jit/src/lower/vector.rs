@@ -61,12 +61,18 @@ impl Translator<'_> {
     /// Puts a register into the context.
     pub(super) fn store_vector_register(&mut self, number: u8) {
         let vector = self.vector_register(number);
-        if number < FIRST_MMX {
-            self.builder.ins().store(access(), vector.value, self.runtime, home(number) as i32);
-        } else {
-            let low = self.lane(vector, Qword, 0);
-            self.write_runtime(home(number), low);
-        }
+        self.store_lanes(self.runtime, home(number) as i32, number >= FIRST_MMX, vector);
+    }
+
+    /// Half a vector moves as a double, so that it never takes up a general register.
+    fn load_lanes(&mut self, address: Value, offset: i32, is_half: bool) -> Vector {
+        let loaded = self.builder.ins().load(if is_half { F64 } else { I8X16 }, access(), address, offset);
+        Vector::from(if is_half { self.builder.ins().scalar_to_vector(F64X2, loaded) } else { loaded })
+    }
+
+    fn store_lanes(&mut self, address: Value, offset: i32, is_half: bool, vector: Vector) {
+        let stored = if is_half { self.lowest(Qword, vector) } else { vector.value };
+        self.builder.ins().store(access(), stored, address, offset);
     }
 
     /// The products of the words in the low halves and of those in the high halves, as doublewords.
@@ -111,13 +117,8 @@ impl VectorEmit for Translator<'_> {
     type W = Vector;
 
     fn vector_register(&mut self, number: u8) -> Vector {
-        let vector = self.state.vectors[usize::from(number)].unwrap_or_else(|| {
-            if number < FIRST_MMX {
-                return self.builder.ins().load(I8X16, access(), self.runtime, home(number) as i32).into();
-            }
-            let low = self.read_runtime(home(number), Qword);
-            self.vector_of(low)
-        });
+        let vector = self.state.vectors[usize::from(number)]
+            .unwrap_or_else(|| self.load_lanes(self.runtime, home(number) as i32, number >= FIRST_MMX));
         *self.state.vectors[usize::from(number)].insert(vector)
     }
 
@@ -151,11 +152,11 @@ impl VectorEmit for Translator<'_> {
     }
 
     fn load_vector(&mut self, pointer: Pointer) -> Vector {
-        self.builder.ins().load(I8X16, access(), pointer.host, pointer.distance).into()
+        self.load_lanes(pointer.host, pointer.distance, pointer.size == Qword.bytes())
     }
 
     fn store_vector(&mut self, pointer: Pointer, value: Vector) {
-        self.builder.ins().store(access(), value.value, pointer.host, pointer.distance);
+        self.store_lanes(pointer.host, pointer.distance, pointer.size == Qword.bytes(), value);
     }
 
     fn constant(&mut self, lanes: Lanes) -> Vector {

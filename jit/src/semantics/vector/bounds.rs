@@ -85,18 +85,18 @@ pub(super) fn confine<E: VectorEmit>(e: &mut E, format: Format, a: E::W, window:
     if !may_be_small && !may_be_large {
         return Ok(a);
     }
-    // Magnitudes are in the order of their bits, so the top bit of a difference compares them.
-    let magnitude = magnitude(e, format, a);
-    let mut short_of = |bits: u64| {
-        let limit = e.splat(width, bits);
-        e.lanewise(Lanewise::Sub, width, limit, magnitude)
-    };
-    let large = may_be_large.then(|| short_of(format.power(window.most)));
-    let small = may_be_small.then(|| (short_of(format.power(window.least) - 1), short_of(0)));
-    let small = small.map(|(is_enough, is_not_zero)| e.bitwise(Lanewise::AndNot, is_enough, is_not_zero));
-    if let Some(outside) = small.into_iter().chain(large).reduce(|small, large| e.bitwise(Lanewise::Or, small, large)) {
-        decline_any(e, format, outside)?;
+    // Doubling drops the sign, and leaves magnitudes in the order of their bits. An offset then brings the window's
+    // start to the most negative integer, so that one comparison sees to both of its ends.
+    let first = if may_be_small { 2 * format.power(window.least) } else { 0 };
+    let last = if may_be_large { 2 * format.power(window.most) } else { width.mask() };
+    let (doubled, offset) = (e.lanewise(Lanewise::Add, width, a, a), format.sign().wrapping_sub(first));
+    let moved = e.with_each(Lanewise::Add, width, doubled, offset);
+    let mut outside = e.with_each(Lanewise::Greater, width, moved, last.wrapping_add(offset));
+    if may_be_small {
+        let is_zero = e.with_each(Lanewise::Equal, width, doubled, 0);
+        outside = e.lanewise(Lanewise::AndNot, width, is_zero, outside);
     }
+    decline_any(e, format, outside)?;
     let (grain, least) = (known.grain.max(window.grain), known.least.max(window.least));
     Ok(e.bounded(a, format, Bounds { grain, least, most: known.most.min(window.most) }))
 }

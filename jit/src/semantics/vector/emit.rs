@@ -21,6 +21,7 @@ pub(crate) trait VectorEmit: FloatEmit {
     fn set_mxcsr(&mut self, word: Self::V);
     /// A doubleword.
     fn segment_base(&mut self, seg: Seg) -> Self::V;
+    /// These two move eight bytes or sixteen. A load of eight zero-extends them.
     fn load_vector(&mut self, pointer: Self::Pointer) -> Self::W;
     fn store_vector(&mut self, pointer: Self::Pointer, value: Self::W);
 

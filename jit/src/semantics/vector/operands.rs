@@ -2,7 +2,7 @@
 
 use super::{emit::VectorEmit, state};
 use crate::{
-    Width::{self, Dword},
+    Width::{Dword, Qword},
     cpu::{Exception, Intent},
     decode::{Action, File, Form, Insn, Kind, Op, Operand},
     semantics::emit::Flow,
@@ -53,11 +53,10 @@ impl<E: VectorEmit> Operands<E> {
             pointer = Some(e.check(insn.address.seg, offset, form.size.into(), intent)?);
         }
         let source = match (pointer.filter(|_| loads), insn.src.kind, form.src) {
-            (Some(pointer), ..) if form.size == VECTOR_SIZE => e.load_vector(pointer),
+            (Some(pointer), ..) if u32::from(form.size) >= Qword.bytes() => e.load_vector(pointer),
             (Some(pointer), ..) => {
-                let whole = e.part(pointer, 0, Width::of_bytes(form.size));
-                let value = e.load(whole);
-                let value = e.unsigned(value, Width::of_bytes(form.size).max(Dword));
+                let value = e.load(pointer);
+                let value = e.unsigned(value, Dword);
                 e.vector_of(value)
             }
             (None, Kind::Register, File::General) => {
@@ -84,11 +83,12 @@ impl<E: VectorEmit> Operands<E> {
                 let value = e.unsigned(value, Dword);
                 e.set_register(insn.dst.register, value);
             }
-            (Outcome::Vector(value), Some(pointer)) if form.size == VECTOR_SIZE => e.store_vector(pointer, value),
+            (Outcome::Vector(value), Some(pointer)) if u32::from(form.size) >= Qword.bytes() => {
+                e.store_vector(pointer, value)
+            }
             (Outcome::Vector(value), Some(pointer)) => {
-                let width = Width::of_bytes(form.size);
-                let (whole, low) = (e.part(pointer, 0, width), e.lane(value, width, 0));
-                e.store(whole, low);
+                let low = e.lane(value, Dword, 0);
+                e.store(pointer, low);
             }
             (Outcome::Vector(value), None) if form.dst == File::General => {
                 let low = e.lane(value, Dword, 0);
