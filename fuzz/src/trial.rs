@@ -3,6 +3,8 @@
 
 #[path = "../../tests/hostile/card.rs"]
 mod card;
+#[path = "../../tests/hostile/dpmi.rs"]
+mod dpmi;
 #[path = "../../tests/hostile/guarded_drive.rs"]
 mod guarded_drive;
 #[path = "../../tests/support/iso.rs"]
@@ -23,6 +25,7 @@ static TRIAL: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("JITDOS
     Ok("card") => card::card,
     Ok("controllers") => systems::controllers,
     Ok("decoder") => trials::decoder,
+    Ok("dpmi") => dpmi::calls,
     Ok("exe") => trials::exe,
     Ok("firmware") => systems::firmware,
     Ok("images") => systems::images,

@@ -22,6 +22,8 @@ mod system;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use jitdos_jit::{CodeAddress, Cpu, Memory};
+
 use self::cdrom::Mscdex;
 use self::console::Console;
 use self::dpmi::Dpmi;
@@ -38,7 +40,7 @@ pub(crate) use self::process::{MAX_LOADED_SIZE, is_text};
 use self::shell::Shells;
 use crate::devices::disk::Disks;
 use crate::host::{CodePage, Drives, Files, MemoryFiles};
-use crate::service::{Call, Outcome};
+use crate::service::{self, Call, Outcome};
 
 /// What DOS offers its programs. Start from `DosOptions::default()` and assign to the fields.
 #[derive(Default)]
@@ -142,6 +144,11 @@ impl Dos {
     /// Whether INT 15h may report extended memory. With a DPMI host it is all spoken for, and otherwise once XMS is used.
     pub(crate) fn leaves_extended_memory(&self) -> bool {
         !self.dpmi.is_offered && !self.xms.is_in_use
+    }
+
+    /// The address that the service which the CPU is in returns to, in protected mode if a DPMI client has called it.
+    pub(crate) fn caller(&self, cpu: &Cpu, memory: &Memory) -> CodeAddress {
+        self.dpmi.waiting_client(cpu, memory).unwrap_or(service::caller(cpu, memory).into())
     }
 
     /// Brings the screen up to date with what has been printed, as must be done before any service but DOS's own.

@@ -347,9 +347,9 @@ impl Board {
             Outcome::Wait => self.start_waiting(NEVER, cpu, io),
             Outcome::WaitUntil(time) => self.start_waiting(time, cpu, io),
             Outcome::InputEnded if self.expects_keys(io.memory) => self.start_waiting(NEVER, cpu, io),
-            Outcome::InputEnded => self.end = Some(End::Fault(Cause::in_call(fault::INPUT_ENDED, cpu, io.memory))),
+            Outcome::InputEnded => self.blame_caller(fault::INPUT_ENDED, cpu, io.memory),
             Outcome::Exit(status) => self.end = Some(End::Exit(status)),
-            Outcome::Fault(reason) => self.end = Some(End::Fault(Cause::in_call(&reason, cpu, io.memory))),
+            Outcome::Fault(reason) => self.blame_caller(&reason, cpu, io.memory),
             Outcome::FaultAt(reason, place) => self.end = Some(End::Fault(Cause::at(reason, place))),
         }
         if self.end.is_some() || self.services_left == 0 || self.is_interrupting && cpu.flag(Flag::Interrupt) {
@@ -357,6 +357,10 @@ impl Board {
         }
         self.wait_for_vga(io);
         self.stop_if_plans_changed(io);
+    }
+
+    fn blame_caller(&mut self, reason: &str, cpu: &Cpu, memory: &Memory) {
+        self.end = Some(End::Fault(Cause::before(reason, self.dos.caller(cpu, memory), memory)));
     }
 
     pub(super) fn needs_screen(&self, memory: &Memory) -> bool {

@@ -55,10 +55,13 @@ impl Cause {
 
     /// A fault of whoever called the service that the CPU is in.
     pub(super) fn in_call(reason: &str, cpu: &Cpu, memory: &Memory) -> Self {
-        let next = service::caller(cpu, memory);
-        let int = next.plus(-2i16 as u16);
-        let place = if memory.read_u8(int.linear()) == INT { int } else { next };
-        Self { reason: reason.into(), place: place.into() }
+        Self::before(reason, service::caller(cpu, memory).into(), memory)
+    }
+
+    /// A fault of the call that returns to `next`.
+    pub(super) fn before(reason: &str, next: CodeAddress, memory: &Memory) -> Self {
+        let int = next.plus(2u32.wrapping_neg());
+        Self { reason: reason.into(), place: if memory.read_u8(int.linear()) == INT { int } else { next } }
     }
 
     pub(super) fn dead_halt(cpu: &Cpu) -> Self {

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "frontend")]
 mod card;
+mod dpmi;
 mod guarded_drive;
 #[path = "../support/iso.rs"]
 mod iso;
@@ -77,6 +78,11 @@ fn the_services_of_disks_and_buses_take_any_registers() {
 #[test]
 fn any_service_takes_any_registers() {
     repeat(200, trials::calls, noise(4000));
+}
+
+#[test]
+fn the_dpmi_host_takes_any_calls_and_jumps() {
+    repeat(200, dpmi::calls, noise(1000));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! How a program finds the host and becomes a client, and what is undone when it ends.
 
+use std::ops::Range;
+
 use jitdos_jit::Reg::{Ax, Sp};
 use jitdos_jit::Seg::{Cs, Ds, Es, Ss};
 use jitdos_jit::{Flag, Memory, Model, SegOff};
@@ -18,6 +20,9 @@ use crate::dos::process::Psp;
 use crate::service::{Call, Outcome};
 
 const LOCKED_STACK_SIZE: u32 = 16 << 10;
+/// The upper memory in which the first few clients have their private data, and so need not give the host any.
+const UPPER_MEMORY: Range<u16> = 0xD000..0xE000;
+const PRIVATE_PARAGRAPHS: u16 = PRIVATE_SIZE / 16;
 /// CR0.MP.
 const MONITOR_COPROCESSOR: u32 = 0x02;
 /// CR4: FXSAVE and SSE may be used, and SSE has its own exception.
@@ -33,10 +38,15 @@ impl Dpmi {
             cpu.set_bx((cpu.model() >= Model::I386).into());
             cpu.set_cl(processor(cpu.model()));
             cpu.set_dx(VERSION);
-            cpu.set_si(PRIVATE_SIZE / 16);
+            cpu.set_si(if self.next_upper_block().is_some() { 0 } else { PRIVATE_PARAGRAPHS });
             cpu.set_es(stubs::SEGMENT);
             cpu.set_di(Stub::Entry.offset(0));
         }
+    }
+
+    fn next_upper_block(&self) -> Option<u16> {
+        let segment = UPPER_MEMORY.step_by(PRIVATE_PARAGRAPHS.into()).nth(self.clients.len());
+        segment.filter(|segment| segment + PRIVATE_PARAGRAPHS <= UPPER_MEMORY.end)
     }
 
     /// The segment of a process's environment. A client's PSP holds a selector in its place.
@@ -122,7 +132,7 @@ impl Host<'_, '_> {
     }
 
     fn equip_client(&mut self, is_wide: bool) -> Reply {
-        let (psp, private) = (Psp::current(self.call.memory), self.r[Es]);
+        let (psp, private) = (Psp::current(self.call.memory), self.dpmi.next_upper_block().unwrap_or(self.r[Es]));
         self.dpmi.clients.push(Client {
             psp: Some(psp),
             is_wide,

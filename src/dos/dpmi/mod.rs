@@ -20,8 +20,8 @@ mod stubs;
 mod tables;
 mod translate;
 
-use jitdos_jit::CodeAddress;
 use jitdos_jit::Seg::Cs;
+use jitdos_jit::{CodeAddress, Cpu, Memory};
 
 use self::host::{Host, Step, Trouble};
 use self::registers::Registers;
@@ -29,13 +29,19 @@ pub(super) use self::state::Dpmi;
 use self::stubs::Stub;
 pub(super) use self::stubs::TRAPS;
 use super::memory::Xms;
-use crate::service::{Call, Outcome};
+use crate::service::{self, Call, Outcome};
 
 const STRAYED: &str = "the program has jumped into the DPMI host";
 
 impl Dpmi {
     pub(super) fn new(is_offered: bool) -> Self {
         Self { is_offered, ..Self::default() }
+    }
+
+    /// Where a client will go on, if the real-mode service that the CPU is in was called for it.
+    pub(super) fn waiting_client(&self, cpu: &Cpu, memory: &Memory) -> Option<CodeAddress> {
+        let frame = self.frames.last().filter(|_| service::caller(cpu, memory) == Stub::RealReturn.real(0))?;
+        Some(self.tables?.place(memory, frame.registers.code()))
     }
 
     /// Serves one of the [`TRAPS`]. `strategy` is how DOS chooses a block of conventional memory.
@@ -91,11 +97,10 @@ impl Host<'_, '_> {
     }
 
     fn place(&self) -> CodeAddress {
-        let mut place = CodeAddress::from(self.r.real(Cs, self.r.eip));
-        if !self.is_real {
-            let code = self.descriptor(self.r[Cs]).unwrap_or_default();
-            (place.offset, place.base, place.wide) = (self.r.eip, code.base(), code.is_big());
+        if self.is_real {
+            self.r.real(Cs, self.r.eip).into()
+        } else {
+            self.tables().place(self.call.memory, self.r.code())
         }
-        place
     }
 }

@@ -9,7 +9,7 @@ use super::registers::{Far, Registers};
 use super::tables::Tables;
 use crate::dos::process::Psp;
 
-/// A client's private data in conventional memory: a DTA, room for what is lent to DOS, and real mode's stack.
+/// A client's private data below 1 MiB: a DTA, room for what is lent to DOS, and real mode's stack.
 pub(super) const PRIVATE_DTA: u16 = 0x0000;
 pub(super) const PRIVATE_BUFFER: Range<u16> = 0x0080..0x2000;
 pub(super) const PRIVATE_SIZE: u16 = 0x3000;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use jitdos_jit::{Cpu, Memory, Model, SegOff, Table};
+use jitdos_jit::{CodeAddress, Cpu, Memory, Model, SegOff, Table};
 
 use super::descriptor::{CODE, DATA, Descriptor, RING_3};
+use super::registers::Far;
 use super::stubs::{self, Stub};
 use crate::dos::guest::Structures;
 
@@ -104,6 +105,14 @@ impl Tables {
     pub(super) fn read(self, memory: &Memory, selector: u16) -> Option<Descriptor> {
         let exists = is_local(selector) || (GATE_CODE..=GDT_LIMIT).contains(&selector);
         exists.then(|| Descriptor(u64::from_le_bytes(memory.read_array(self.address(selector)))))
+    }
+
+    /// What is needed to name an instruction and to disassemble it.
+    pub(super) fn place(self, memory: &Memory, code: Far) -> CodeAddress {
+        let (mut place, segment) = (CodeAddress::default(), self.read(memory, code.selector).unwrap_or_default());
+        (place.selector, place.offset) = (code.selector, code.offset);
+        (place.base, place.wide) = (segment.base(), segment.is_big());
+        place
     }
 
     pub(super) fn write(self, memory: &mut Memory, selector: u16, descriptor: Descriptor) {

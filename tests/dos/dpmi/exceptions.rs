@@ -87,6 +87,12 @@ fn a_client_that_frees_its_own_stack_is_stopped() {
 }
 
 #[test]
+fn a_service_that_cannot_go_on_blames_the_clients_call() {
+    let message = fault(&mut Client::new(), &[0xB4, 0x00, 0xCD, 0x16]);
+    assert!(message.contains("input has ended") && message.ends_with("int 16h"), "{message}");
+}
+
+#[test]
 fn cr0_can_be_read_and_the_x87_emulated() {
     let mut client = Client::new();
     assert_eq!(client.execute(&[0x0F, 0x06, 0x0F, 0x20, 0xC0]).eax() & 0x8000_0005, 1); // clts; mov eax, cr0

@@ -54,6 +54,23 @@ fn a_child_inherits_the_environment_and_its_parent_still_gets_interrupts() {
     }
 }
 
+#[test]
+fn clients_nest_beyond_the_hosts_own_room_for_their_data() {
+    // Runs itself until memory is short, and ends with one more than its child did.
+    #[rustfmt::skip]
+    let recur = [
+        0xB8, 0x00, 0x4B, 0xBA, 0x80, 0x01, 0xBB, 0x90, 0x01, 0xCD, 0x21,
+        0xB4, 0x4D, 0xCD, 0x21, 0x40, 0xB4, 0x4C, 0xCD, 0x21,
+    ];
+    let mut child = [&[0xBD, 1, 0][..], &ENTER, &recur].concat();
+    child.resize(0x80, 0);
+    child.extend([&b"SELF.COM"[..], &[0; 0x30]].concat());
+    let mut client = Client::enter(Dos::with_files(&[("SELF.COM", &child)]), true);
+    let (before, depth) = (client.largest(), spawn(&mut client, "SELF.COM"));
+    assert!(depth >= 7, "{depth}");
+    assert_eq!(client.largest(), before);
+}
+
 fn with_machine(model: Model, memory: u32, no_dpmi: bool) -> Dos {
     let (mut config, mut options) = (support::config(Compilation::Never), DosOptions::default());
     (config.engine.model, config.engine.memory, options.no_dpmi) = (model, memory, no_dpmi);
