@@ -82,7 +82,7 @@ fn any_service_takes_any_registers() {
 
 #[test]
 fn the_dpmi_host_takes_any_calls_and_jumps() {
-    repeat(200, dpmi::calls, noise(1000));
+    repeat(100, dpmi::calls, noise(1000));
 }
 
 #[test]

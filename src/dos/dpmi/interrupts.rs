@@ -8,7 +8,7 @@ use jitdos_jit::Seg::{Cs, Ss};
 use jitdos_jit::{Flag, Memory, SegOff};
 
 use super::functions::{Error, Reply};
-use super::host::{Exception, Host, Step};
+use super::host::{Exception, Host, RESUME, Step};
 use super::registers::{Far, Registers};
 use super::state::{Client, Dpmi, Errand, Purpose, Visit};
 use super::stubs::Stub;
@@ -73,7 +73,8 @@ impl Host<'_, '_> {
         let code = (u32::from(self.r.word(Sp)) == GATE_STACK_SIZE - 6 * width).then_some(code as u16);
         self.r.jump(Far::new(cs as u16, eip));
         self.r.set_stack(Far::new(ss as u16, esp));
-        self.r.flags = flags;
+        // The CPU leaves RF for a debugger to set, which the frame of a 16-bit handler has no room for.
+        self.r.flags = flags | if vector == 1 { RESUME } else { 0 };
 
         // Single steps, INT3 and INTO are traps, which leave no such record.
         if code.is_some() || self.has_just_faulted(vector) && !is_hardware(vector) || matches!(vector, 1 | 3 | 4) {
