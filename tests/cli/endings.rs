@@ -1,8 +1,8 @@
 //! Time limits, signals, a closed pipe and a full disk.
 
 use std::io::Read;
-use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, Stdio};
 
 use crate::capture::{frames, samples};
 use crate::rig::{CHATTER, Folder, JITDOS, Running, await_part, finish};
@@ -13,6 +13,17 @@ const WRITER: &[u8] =
 
 fn signal(folder: &Folder, process: &Running, name: &str) {
     finish(folder.tool("sh").args(["-c", &format!("kill -{name} {}", process.0.id())]), b"").gives(0, "");
+}
+
+/// Under `nohup` a child inherits an ignored SIGHUP, which jitdos would go on ignoring.
+fn heed_hang_ups(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure only calls `signal`, which is async-signal-safe and so may run between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGHUP, libc::SIG_DFL);
+            Ok(())
+        })
+    }
 }
 
 #[test]
@@ -26,7 +37,8 @@ fn a_timeout_has_status_124_and_still_saves_everything() {
 fn a_signal_ends_any_program_and_leaves_valid_files() {
     for (name, status, number) in [("INT", None, Some(2)), ("TERM", Some(143), None), ("HUP", Some(129), None)] {
         let folder = Folder::with(&[("writer.com", WRITER)]);
-        let mut jitdos = folder.start(&mut folder.command("--headless --record a.gif --wav a.wav writer"));
+        let mut command = folder.command("--headless --record a.gif --wav a.wav writer");
+        let mut jitdos = folder.start(heed_hang_ups(&mut command));
         folder.await_text("stdout", "!");
         signal(&folder, &jitdos, name);
         let ended = jitdos.wait();
