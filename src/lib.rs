@@ -1,4 +1,4 @@
-//! A real-mode PC with DOS built in, run by a recompiler.
+//! A PC, from the 8086 to the Pentium 4, with a BIOS and DOS built in, run by a recompiler.
 //!
 //! Make a [`Machine`], load a [`Program`], run it for a stretch of the PC's time, and look at its screen:
 //!

@@ -23,6 +23,8 @@ Examples:
   jitdos                              play the built-in snake
   jitdos game.com                     run a program; a window opens if it needs one
   jitdos masm.exe 'hello;'            run a DOS tool like any other command
+  jitdos command                      a DOS prompt
+  jitdos system.iso                   boot a floppy, a hard disk or a CD
   jitdos --hex 'B8 07 4C CD 21'       run bytes
   jitdos --watch intro.asm            assemble and restart at every save
   jitdos --html game.html game.com    write a web page that plays it
@@ -37,7 +39,7 @@ fn keys_and_statuses() -> String {
     format!("{}\n{STATUSES}", hotkeys::Help)
 }
 
-/// Runs DOS programs at once, through a recompiler.
+/// Runs DOS programs at once and boots PC systems, through a recompiler.
 #[derive(Debug, Parser)]
 #[command(name = "jitdos", version, args_override_self = true, max_term_width = 100)]
 #[command(override_usage = "jitdos [OPTIONS] [PROGRAM [ARGS...]]", before_help = EXAMPLES)]
@@ -280,7 +282,7 @@ struct ReferenceOptions {
     /// Print the man page
     #[arg(long, exclusive = true)]
     man: bool,
-    /// Print the commands that set GDB up for real mode
+    /// Print the commands that set GDB up for --gdb
     #[arg(long, exclusive = true)]
     gdb_init: bool,
 }
