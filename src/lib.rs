@@ -43,5 +43,7 @@ pub use crate::bios::mouse::MouseButton;
 pub use crate::devices::disk::{BootError, Disk, DiskId, Disks};
 pub use crate::devices::sound::{SAMPLE_RATE, Sound};
 pub use crate::dos::{Entry, LoadError, Options as DosOptions, Program};
-pub use crate::machine::{Config, Fault, Joystick, Key, Machine, Restraint, Rom, RomError, Speed, Status};
+pub use crate::machine::{
+    Config, Fault, Joystick, Key, Machine, Restraint, Rom, RomError, Snapshot, Speed, StateError, Status,
+};
 pub use crate::screen::{Frame, TextScreen};

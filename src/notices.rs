@@ -17,6 +17,11 @@ pub(crate) struct Notices {
     work: u32,
 }
 
+jitdos_jit::record! {
+    Notices { screen_needed, prints_too }
+    except { said: BTreeSet::new(), unread: Vec::new(), work: 0 }
+}
+
 impl Notices {
     /// Queues a line for standard error, unless it has been said before.
     pub(crate) fn warn(&mut self, text: String) {
@@ -33,6 +38,11 @@ impl Notices {
     #[inline]
     pub(crate) fn take_work(&mut self) -> u32 {
         std::mem::take(&mut self.work)
+    }
+
+    /// Takes the place of those from before a state was loaded, so that nothing is said twice.
+    pub(crate) fn succeed(&mut self, old: Self) {
+        (self.said, self.unread) = (old.said, old.unread);
     }
 
     pub(crate) fn take_warnings(&mut self) -> Vec<String> {

@@ -26,6 +26,11 @@ pub struct Frame {
     pub(crate) pixels: Vec<u32>,
 }
 
+jitdos_jit::record! {
+    Frame { width, height, pixels }
+    check |it, _| it.width <= 4096 && it.height <= 4096 && it.pixels.len() == it.width * it.height
+}
+
 impl Frame {
     /// Pixels in a row.
     pub fn width(&self) -> usize {

@@ -11,6 +11,8 @@ mod guarded_drive;
 mod iso;
 #[path = "../../tests/hostile/pair.rs"]
 mod pair;
+#[path = "../../tests/hostile/state.rs"]
+mod state;
 #[path = "../../tests/hostile/systems.rs"]
 mod systems;
 #[path = "../../tests/hostile/trials.rs"]
@@ -33,6 +35,7 @@ static TRIAL: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("JITDOS
     Ok("paths") => trials::paths,
     Ok("ports") => trials::ports,
     Ok("program") => trials::program,
+    Ok("state") => state::state,
     _ => panic!("set JITDOS_TRIAL to one of the trials that docs/safety.md lists"),
 });
 

@@ -42,6 +42,8 @@ mod model;
 mod options;
 mod platform;
 mod semantics;
+#[doc(hidden)]
+pub mod state;
 #[cfg(feature = "native")]
 mod tiering;
 mod value;
@@ -49,6 +51,8 @@ mod vector;
 mod width;
 mod x87;
 
+#[doc(hidden)]
+pub use self::engine::SavedEngine;
 pub use self::{
     address::{CodeAddress, SegOff},
     bus::{Bus, DeviceWrite, Io, SERVICE_OPCODE},

@@ -33,6 +33,8 @@ pub(super) struct Apm {
     connected: Option<u8>,
 }
 
+jitdos_jit::record! { Apm { connected } }
+
 pub(super) fn install(memory: &mut Memory) {
     memory.load_rom(ENTRY.linear(), &[&rom::trap(FAR_SERVICE)[..], &[RETF], &STI_HLT, &[IRET]].concat());
 }

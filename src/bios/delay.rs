@@ -9,6 +9,8 @@ use crate::service::Call;
 #[derive(Default)]
 pub(super) struct Delay(Option<(SegOff, Time)>);
 
+jitdos_jit::wrapper! { Delay }
+
 impl Delay {
     /// Whether another caller is waiting.
     pub(super) fn is_taken(&self, call: &Call) -> bool {

@@ -24,6 +24,7 @@ use self::disk::Boot;
 use self::keyboard::Layout;
 pub(crate) use self::start::expects_reset;
 use self::system::System;
+use crate::devices::disk::Disks;
 use crate::devices::{FLOPPY_IRQ, IDE_IRQS, KEYBOARD_IRQ, TIMER_IRQ};
 use crate::service::{Call, Outcome};
 
@@ -38,10 +39,17 @@ pub(crate) struct Bios {
     serial_delay: Delay,
 }
 
+jitdos_jit::record! { Bios { layout, boot, has_fpu, system, serial_delay } }
+
 impl Bios {
     /// INT 15h. `is_memory_free` says whether no driver has taken the memory above 1 MiB.
     pub(crate) fn system_service(&mut self, is_memory_free: bool, call: &mut Call) -> Outcome {
         system::service(&mut self.system, is_memory_free, call)
+    }
+
+    /// Whether the disk that it has booted is among these.
+    pub(crate) fn fits(&self, disks: &Disks) -> bool {
+        self.boot.is_none_or(|boot| boot.fits(disks))
     }
 
     pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {

@@ -34,6 +34,8 @@ pub(super) struct Pointing {
     packet_length: usize,
 }
 
+jitdos_jit::record! { Pointing { other_handler, driver, packet, packet_length } check |it, _| it.packet_length <= 8 }
+
 impl Default for Pointing {
     fn default() -> Self {
         Self { other_handler: RETURN, driver: None, packet: Vec::new(), packet_length: 3 }

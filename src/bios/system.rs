@@ -36,6 +36,8 @@ pub(super) struct System {
     delay: Delay,
 }
 
+jitdos_jit::record! { System { apm, pointing, delay } }
+
 pub(super) fn install(memory: &mut Memory, has_fpu: bool, has_serial: bool) {
     let (port, serial) = if has_serial { (COM1, EQUIPMENT_SERIAL) } else { (0, 0) };
     memory.write_u16(data::SERIAL_PORTS, port);

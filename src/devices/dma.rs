@@ -26,6 +26,8 @@ struct Channel {
     mode: u8,
 }
 
+jitdos_jit::record! { Channel { base, current, mode } }
+
 #[derive(Clone, Copy)]
 struct Controller {
     channels: [Channel; 4],
@@ -34,6 +36,8 @@ struct Controller {
     finished: u8,
     is_high_byte: bool,
 }
+
+jitdos_jit::record! { Controller { channels, masks, finished, is_high_byte } }
 
 impl Controller {
     fn read(&mut self, register: u16) -> u8 {
@@ -101,6 +105,8 @@ pub(super) struct Dma {
     controllers: [Controller; 2],
     pages: [u8; 16],
 }
+
+jitdos_jit::record! { Dma { controllers, pages } }
 
 impl Dma {
     pub(super) fn new() -> Self {

@@ -23,12 +23,16 @@ pub struct Joystick {
     pub buttons: [bool; 4],
 }
 
+jitdos_jit::record! { Joystick { axes, buttons } }
+
 #[derive(Default)]
 pub(crate) struct GamePort {
     pub(crate) joystick: Option<Joystick>,
     /// When each one-shot ends.
     ends: [Time; 4],
 }
+
+jitdos_jit::record! { GamePort { joystick, ends } }
 
 impl GamePort {
     pub(super) fn write(&mut self, now: Time) {

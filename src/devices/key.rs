@@ -18,6 +18,8 @@ pub struct Key {
     pub(crate) is_extended: bool,
 }
 
+jitdos_jit::record! { Key { code, is_extended } check |it, _| it.code & RELEASED == 0 }
+
 impl Key {
     /// Pause, which with Ctrl is Break. It has no scan code of its own, and neither repeats nor is ever held.
     pub const PAUSE: Self = Self::extended(0x45);

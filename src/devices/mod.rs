@@ -39,7 +39,7 @@ use self::rtc::Rtc;
 use self::sound::{Audio, Card, Sound, SoundFontSource};
 use self::uart::Uart;
 use self::vga::Vga;
-use crate::clock::{MICROSECOND, NEVER, Time};
+use crate::clock::{MAX_BACKLOG, MICROSECOND, NEVER, Time};
 use crate::notices::Notices;
 
 pub(crate) const TIMER_IRQ: u8 = 0;
@@ -83,6 +83,14 @@ pub(crate) struct Devices {
     pub(crate) stall: Time,
 }
 
+jitdos_jit::record! {
+    Devices {
+        vga, pic, keyboard, game_port, rtc, pit, dma, audio, fdc, ide, uart, pci, power, request, post_codes, stall
+    }
+    except { disks: Disks::default() }
+    check |it, _| it.stall <= MAX_BACKLOG
+}
+
 impl Devices {
     pub(crate) fn new(start: DateTime, at_arrows: bool, sound: bool, soundfont: Option<SoundFontSource>) -> Self {
         Self {
@@ -103,6 +111,20 @@ impl Devices {
             request: None,
             post_codes: None,
             stall: 0,
+        }
+    }
+
+    /// Puts the disks in the drives of devices that have been loaded, and says whether they fit.
+    pub(crate) fn take_disks(&mut self, disks: Disks) -> bool {
+        self.disks = disks;
+        (0..2).all(|channel| self.ide[channel].fits(self.disks.on_channel(channel)))
+    }
+
+    /// Takes over the ties to the host from the devices that a loaded state replaces.
+    pub(crate) fn succeed(&mut self, old: Self) {
+        self.audio.succeed(old.audio);
+        if let Some((uart, old)) = self.uart.as_mut().zip(old.uart) {
+            uart.outgoing = old.outgoing;
         }
     }
 
@@ -211,6 +233,11 @@ impl Devices {
             GAME_PORT => self.game_port.is_steady(),
             _ => self.is_chip_steady(port),
         }
+    }
+
+    /// Passes on what has gone wrong while sound was made.
+    pub(crate) fn report(&mut self, notices: &mut Notices) {
+        self.audio.report(notices);
     }
 
     /// Sounds the bell.

@@ -33,6 +33,8 @@ struct Function {
     writable: [u8; 256],
 }
 
+jitdos_jit::record! { Function { address, bytes, writable } }
+
 impl Function {
     fn new(device: u16, function: u16, id: u32, class: u32) -> Self {
         let mut new = Self { address: device << 3 | function, bytes: [0; 256], writable: [0; 256] };
@@ -58,6 +60,8 @@ pub(crate) struct Pci {
     address: u32,
     functions: Box<[Function; 4]>,
 }
+
+jitdos_jit::record! { Pci { address, functions } }
 
 impl Pci {
     /// As the BIOS leaves it.

@@ -31,6 +31,8 @@ enum Expected {
     Icw4,
 }
 
+jitdos_jit::choice! { Expected { Mask, Icw2, Icw3, Icw4 } }
+
 #[derive(Default)]
 struct Controller {
     requested: u8,
@@ -46,6 +48,14 @@ struct Controller {
     special_mask: bool,
     reads_in_service: bool,
     polled: bool,
+}
+
+jitdos_jit::record! {
+    Controller {
+        requested, in_service, mask, vector_base, first, icw1, expected, auto_eoi, rotate_on_auto_eoi, special_mask,
+        reads_in_service, polled
+    }
+    check |it, _| it.first < 8 && it.vector_base.is_multiple_of(8)
 }
 
 impl Controller {
@@ -142,6 +152,8 @@ pub(crate) struct Pic {
     /// Which IRQs a system has declared to be levels, at ports 4D0h and 4D1h. No device here has one.
     pub(super) trigger_modes: [u8; 2],
 }
+
+jitdos_jit::record! { Pic { master, slave, trigger_modes } }
 
 impl Pic {
     /// As the BIOS leaves them: the timer, the keyboard, the real-time clock and the mouse are let through.

@@ -36,6 +36,8 @@ pub(crate) struct PostCodes {
     taken: usize,
 }
 
+jitdos_jit::record! { PostCodes { all, taken } check |it, _| it.taken <= it.all.len() }
+
 impl PostCodes {
     pub(super) fn note(&mut self, port: u16, code: u8) {
         if POST_PORTS.contains(&port) && self.all.last() != Some(&code) && self.all.len() < MAX_POST_CODES {

@@ -33,11 +33,15 @@ pub(crate) enum Request {
     PowerOff,
 }
 
+jitdos_jit::choice! { Request { Reset, PowerOff } }
+
 #[derive(Default)]
 pub(super) struct Power {
     enabled: [u8; 2],
     reset_control: u8,
 }
+
+jitdos_jit::record! { Power { enabled, reset_control } }
 
 impl Power {
     pub(super) fn has_port(port: u16) -> bool {

@@ -36,6 +36,8 @@ struct Report {
     buttons: u8,
 }
 
+jitdos_jit::record! { Report { movement, buttons } }
+
 pub(crate) struct Ps2Mouse {
     buttons: u8,
     reports: VecDeque<Report>,
@@ -51,6 +53,14 @@ pub(crate) struct Ps2Mouse {
     /// The command whose argument comes next.
     unfinished: Option<u8>,
     next_sample: Time,
+}
+
+jitdos_jit::record! {
+    Ps2Mouse {
+        buttons, reports, last_packet, rates, resolution, id, is_enabled, is_remote, is_scaled, is_wrapping,
+        unfinished, next_sample
+    }
+    check |it, _| it.reports.len() <= MAX_REPORTS && it.last_packet.len() <= 4
 }
 
 impl Ps2Mouse {

@@ -54,6 +54,25 @@ pub(crate) struct Rtc {
     deadline: Time,
 }
 
+jitdos_jit::record! {
+    Rtc { switched_on via date, index, ram, seen_until, deadline }
+    check |it, now| it.index < 0x80 && it.seen_until <= now.time
+}
+
+/// As text, by ISO 8601.
+mod date {
+    use jiff::civil::DateTime;
+    use jitdos_jit::state::{Damage, Item, Writer};
+
+    pub(super) fn save(date: &DateTime, out: &mut Writer) {
+        out.text(&date.to_string());
+    }
+
+    pub(super) fn load(item: Item) -> Result<DateTime, Damage> {
+        item.text()?.parse().map_err(|_| Damage::impossible())
+    }
+}
+
 impl Rtc {
     pub(super) fn new(switched_on: DateTime) -> Self {
         let mut ram = [0; 128];

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use crate::clock::{NEVER, SECOND, Time};
+use crate::clock::{NEVER, SECOND, Time, is_deadline};
 
 pub(crate) const COM1: u16 = 0x3F8;
 pub(crate) const DATA: u16 = 0;
@@ -69,6 +69,17 @@ pub(crate) struct Uart {
     time_out: Option<Time>,
     /// The interrupt line, as the interrupt controller last saw it.
     line: bool,
+}
+
+jitdos_jit::record! {
+    Uart {
+        incoming, received, divisor, enabled, fifo_control, line_control, modem_control, modem_changes, scratch,
+        has_overrun, has_sent, has_timed_out, polls, next_arrival, time_out, line
+    }
+    except { outgoing: Vec::new() }
+    check |it, now| it.incoming.len() <= BACKLOG
+        && it.polls <= POLLS_OF_A_LISTENER
+        && it.next_arrival.is_none_or(|at| is_deadline(at, now))
 }
 
 impl Uart {

@@ -30,6 +30,14 @@ pub(super) enum DosError {
     FileExists = 0x50,
 }
 
+jitdos_jit::choice! {
+    DosError {
+        InvalidFunction, FileNotFound, PathNotFound, TooManyOpenFiles, AccessDenied, InvalidHandle, ArenaTrashed,
+        NotEnoughMemory, InvalidBlock, BadEnvironment, BadFormat, InvalidAccess, InvalidData, InvalidDrive,
+        CurrentDirectory, NotSameDevice, NoMoreFiles, NotReady, GeneralFailure, DiskFull, FileExists
+    }
+}
+
 /// What function 59h adds to an error's code.
 pub(super) struct Details {
     pub(super) class: Class,

@@ -29,6 +29,8 @@ pub(super) struct Handlers {
     has_idled: bool,
 }
 
+jitdos_jit::record! { Handlers { break_stack, critical_error, has_idled } }
+
 impl Dos {
     /// Whether Ctrl-C or Ctrl-Break ends this call before it starts.
     pub(super) fn is_interrupted(&mut self, function: u8, call: &mut Call) -> bool {

@@ -28,6 +28,7 @@ use self::cdrom::Mscdex;
 use self::console::Console;
 use self::dpmi::Dpmi;
 use self::error::{Detour, DosError};
+pub(crate) use self::fs::{Dependency, Unmet};
 use self::fs::{FcbFiles, FileSystem, FileTable, Generation, LineEnds, LongSearches, Searches};
 use self::layout::trap;
 use self::memory::{Ems, Xms, arena};
@@ -39,7 +40,7 @@ pub use self::process::{Entry, LoadError, Program};
 pub(crate) use self::process::{MAX_LOADED_SIZE, is_text};
 use self::shell::Shells;
 use crate::devices::disk::Disks;
-use crate::host::{CodePage, Drives, Files, MemoryFiles};
+use crate::host::{CodePage, Drives, Files, MemoryFiles, Traffic};
 use crate::service::{self, Call, Outcome};
 
 /// What DOS offers its programs. Start from `DosOptions::default()` and assign to the fields.
@@ -74,6 +75,9 @@ pub(crate) struct Dos {
     variables: Vec<(String, String)>,
     comspec: Vec<u8>,
     fs: FileSystem,
+    /// Drive C:, if the embedder gave none. It is then part of the PC.
+    own_drive: Option<MemoryFiles>,
+    pub(crate) traffic: Traffic,
     files: FileTable,
     fcbs: FcbFiles,
     searches: Searches,
@@ -98,10 +102,23 @@ pub(crate) struct Dos {
     handlers: handlers::Handlers,
 }
 
+jitdos_jit::record! {
+    Dos {
+        code_page, entry, comspec, fs, own_drive, files, fcbs, searches, long_searches, line_ends, generation,
+        temporary_names, console, strategy, dpmi, xms, ems, mscdex, lineage, last_ending, last_error, shells, settings,
+        handlers
+    }
+    except { traffic: Traffic::default(), buffer: Vec::new(), variables: Vec::new() }
+    check |it, _| it.comspec.len() >= 3 && it.xms.pool.can_have_lent(it.xms.taken().chain(it.dpmi.taken()))
+}
+
 impl Dos {
     pub(crate) fn new(options: Options, disks: &Disks) -> Self {
         let Options { mut drives, environment, code_page, entry, working_folder, crlf, no_dpmi } = options;
-        drives.0.entry('C').or_insert_with(|| Box::new(MemoryFiles::default()));
+        let traffic = Traffic::default();
+        drives.0 = drives.0.into_iter().map(|(letter, files)| (letter, traffic.watch(files))).collect();
+        let own_drive = (!drives.0.contains_key(&'C')).then(MemoryFiles::default);
+        own_drive.iter().for_each(|own| drives.insert('C', own.clone()));
         let mscdex = Mscdex::mount(disks, &mut drives);
         let (letter, own) =
             (('A'..='Z').rfind(|letter| !drives.0.contains_key(letter)).unwrap_or('Z'), MemoryFiles::default());
@@ -114,6 +131,8 @@ impl Dos {
             variables: environment,
             comspec: format!("{letter}:\\{}", shell::NAME).into(),
             fs: FileSystem::new(drives, code_page, &working_folder),
+            own_drive,
+            traffic,
             files: FileTable::default(),
             fcbs: FcbFiles::default(),
             searches: Searches::default(),

@@ -23,6 +23,8 @@ pub(super) struct Settings {
     switch_character: u8,
 }
 
+jitdos_jit::record! { Settings { verify, check_break, switch_character } }
+
 impl Default for Settings {
     fn default() -> Self {
         Self { verify: 0, check_break: 0, switch_character: b'/' }

@@ -111,6 +111,10 @@ impl Images {
         Ok(id)
     }
 
+    pub(super) fn path_of(&self, disk: DiskId) -> Option<&Path> {
+        self.files.iter().find(|file| file.0 == disk).map(|file| file.1.as_path())
+    }
+
     /// Fills the free drives as the options say, and finds out before the run whether saving will be allowed.
     pub(super) fn attach(&mut self, options: &ProgramOptions) -> Result<(), Ending> {
         for (paths, kind) in [(&options.cdrom, Kind::Cd), (&options.disk, Kind::Any)] {

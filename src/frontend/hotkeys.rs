@@ -24,6 +24,9 @@ pub(super) enum Hotkey {
     FullScreen,
     Screenshot,
     Record,
+    SaveState,
+    LoadState,
+    Rewind,
     Restart,
     Quit,
 }
@@ -44,6 +47,9 @@ const TABLE: &[(Hotkey, &str, &str, &str)] = &[
     (Hotkey::FullScreen, "fullscreen", "Ctrl+Alt+F", "full screen, or a window again"),
     (Hotkey::Screenshot, "screenshot", "Ctrl+Alt+C", "save a screenshot"),
     (Hotkey::Record, "record", "Ctrl+Alt+O", "start or stop a GIF"),
+    (Hotkey::SaveState, "save-state", "Ctrl+Alt+K", "keep the whole PC in a file"),
+    (Hotkey::LoadState, "load-state", "Ctrl+Alt+U", "go on from that file"),
+    (Hotkey::Rewind, "rewind", "Ctrl+Alt+Z", "go back in time while it is held"),
     (Hotkey::Restart, "restart", "Ctrl+Alt+R", "restart the program (press twice)"),
     (Hotkey::Quit, "quit", "Ctrl+Alt+Q", "quit (press twice)"),
 ];
@@ -129,6 +135,10 @@ impl Hotkeys {
         // Windows reports AltGr, which types signs on most layouts, as Ctrl and the right Alt.
         let chord = Some(Chord::new(key, held)).filter(|_| !(cfg!(windows) && held.contains(&RIGHT_ALT)));
         self.0.iter().find(|binding| binding.chord == chord).map(|binding| binding.hotkey)
+    }
+
+    pub(super) fn has(&self, hotkey: Hotkey) -> bool {
+        self.0.iter().any(|binding| binding.hotkey == hotkey)
     }
 
     /// What to tell the user to press.

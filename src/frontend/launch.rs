@@ -15,8 +15,9 @@ use super::derived::{self, Derived};
 use super::disks::{self, Images, Kind};
 use super::drives::Mounts;
 use super::ending::Ending;
-use super::host_file;
 use super::options::{Cpu, Demo, Fpu, Options, System};
+use super::states::StateFile;
+use super::{host_file, message};
 use crate::devices::disk::{Disk, DiskId};
 use crate::dos::{self, Entry, Program};
 use crate::host::Console;
@@ -55,6 +56,8 @@ pub(super) struct Launcher<'a> {
     /// The disks and the ROM, as they were last read.
     pub(super) images: Images,
     rom: Option<Rom>,
+    /// What takes the place of the program as soon as that is loaded.
+    pub(super) state: Option<StateFile>,
     /// Who hears of compiled code.
     pub(super) observer: Option<Observer>,
     /// The program's length in bytes, when it was last read.
@@ -86,6 +89,8 @@ impl<'a> Launcher<'a> {
             Source::Rom(path.clone())
         } else if let Some(bytes) = &program.hex {
             Source::Bytes("hex", bytes)
+        } else if program.load_state.is_some() {
+            Source::Shell
         } else if program.demo == Some(Demo::Tunnel) {
             Source::Bytes("tunnel", include_bytes!("../../demos/tunnel.com"))
         } else {
@@ -112,6 +117,7 @@ impl<'a> Launcher<'a> {
             mounts,
             images: Images::default(),
             rom: None,
+            state: None,
             observer: None,
             size: None,
             listing: None,
@@ -143,17 +149,22 @@ impl<'a> Launcher<'a> {
         }
     }
 
+    pub(super) fn name(&self) -> String {
+        match (&self.source, self.state.as_ref().map(|file| &file.state.notes.label)) {
+            (_, Some(label)) if !label.is_empty() => message::printable(label).replace('\n', " "),
+            (Source::Bytes(name, _), _) => (*name).into(),
+            (Source::Shell, _) => "COMMAND.COM".into(),
+            _ => self.path().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into(),
+        }
+    }
+
     /// The program's name, with its size if its author is watching that.
     pub(super) fn label(&self) -> String {
-        let name = match &self.source {
-            Source::Bytes(name, _) => (*name).into(),
-            Source::Shell => "COMMAND.COM".into(),
-            _ => self.path().and_then(Path::file_name).unwrap_or_default().to_string_lossy(),
-        };
+        let name = self.name();
         match self.size.filter(|_| self.options.workbench.watch || self.options.workbench.check) {
             Some(1) => format!("{name} (1 byte)"),
             Some(size) => format!("{name} ({size} bytes)"),
-            None => name.into(),
+            None => name,
         }
     }
 
@@ -164,6 +175,10 @@ impl<'a> Launcher<'a> {
 
     pub(super) fn read(&mut self) -> Result<Guest, Ending> {
         self.size = None;
+        // A pipe can only be read once.
+        if let Some(path) = self.options.program.load_state.as_ref().filter(|_| self.state.is_none()) {
+            self.state = Some(StateFile::read(path)?);
+        }
         if let Some(file) = self.plain_file_for_card()? {
             self.card = self.card_of(&file)?;
         }
@@ -274,7 +289,10 @@ impl<'a> Launcher<'a> {
             engine: self.engine_options(),
             speed,
             at_arrows: view.at_arrows,
-            sound: capture.wav.is_some() || workbench.check || !(view.headless || view.mute),
+            sound: capture.wav.is_some()
+                || capture.save_state.is_some()
+                || workbench.check
+                || !(view.headless || view.mute),
             soundfont: Some(Box::new(move || read_soundfont(soundfont))),
             disks: self.images.disks.clone(),
             serial: self.options.pc.serial.is_some(),
@@ -298,6 +316,9 @@ impl<'a> Launcher<'a> {
     }
 
     pub(super) fn load(&self, machine: &mut Machine, guest: &Guest) -> Result<(), Ending> {
+        if let Some(state) = &self.state {
+            return state.load(machine, &self.images);
+        }
         match guest {
             Guest::Program(program) => machine.load(program).map_err(|error| self.unloadable(error)),
             Guest::Drive(disk) => machine.boot_from(*disk).map_err(|error| self.unloadable(error)),

@@ -28,6 +28,7 @@ mod serial;
 mod session;
 mod signals;
 mod speakers;
+mod states;
 mod terminal;
 mod view;
 mod watch;

@@ -1,5 +1,6 @@
 //! The character set in which the guest's text and file names are written.
 
+use jitdos_jit::state::{Damage, Item, State, Writer};
 use oem_cp::code_table::DECODING_TABLE_CP_MAP;
 use oem_cp::code_table_type::TableType;
 
@@ -60,5 +61,15 @@ impl CodePage {
         }
         let mut capital = self.decode(byte).to_uppercase();
         if capital.len() == 1 { capital.next().and_then(|letter| self.encode(letter)).unwrap_or(byte) } else { byte }
+    }
+}
+
+impl State for CodePage {
+    fn save(&self, out: &mut Writer) {
+        self.number.save(out);
+    }
+
+    fn load(item: Item) -> Result<Self, Damage> {
+        Self::new(u16::load(item)?).ok_or_else(Damage::impossible)
     }
 }

@@ -16,6 +16,8 @@ pub enum Stream {
     Error,
 }
 
+jitdos_jit::choice! { Stream { Input, Output, Error } }
+
 /// The answer to a request for input, which never waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input<T> {

@@ -20,6 +20,8 @@ pub struct FileTime {
     pub time: u16,
 }
 
+jitdos_jit::record! { FileTime { date, time } }
+
 impl FileTime {
     /// The earliest time that DOS can show: the start of 1980.
     pub const EPOCH: Self = Self { date: 1 << 5 | 1, time: 0 };
@@ -54,6 +56,8 @@ pub struct Metadata {
     /// When it was last written.
     pub modified: FileTime,
 }
+
+jitdos_jit::record! { Metadata { is_folder, read_only, size, modified } }
 
 /// What a file is opened for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

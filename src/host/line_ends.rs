@@ -6,6 +6,8 @@ pub(crate) struct CrLf {
     last: u8,
 }
 
+jitdos_jit::record! { CrLf { last } }
+
 impl CrLf {
     pub(crate) fn extend(&mut self, converted: &mut Vec<u8>, bytes: &[u8]) {
         for &byte in bytes {

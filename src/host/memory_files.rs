@@ -8,6 +8,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::MutexGuard;
 
+use jitdos_jit::state::{Damage, Item, State, Writer};
+
 use super::{Access, File, FileTime, Files, Metadata, Shared};
 
 const CAPACITY: usize = 64 << 20;
@@ -207,5 +209,31 @@ impl File for Shared<Contents> {
     fn set_modified(&mut self, time: FileTime) -> io::Result<()> {
         self.lock().modified = time;
         Ok(())
+    }
+}
+
+/// A list of paths, each with its file unless it is a folder.
+impl State for MemoryFiles {
+    fn save(&self, out: &mut Writer) {
+        let copy = |file: &Shared<Contents>| {
+            let Contents { ref bytes, read_only, modified, .. } = *file.lock();
+            (bytes.clone(), (read_only, modified))
+        };
+        let entries = self.entries.lock();
+        entries.iter().map(|(path, file)| (path.clone(), file.as_ref().map(copy))).collect::<Vec<_>>().save(out);
+    }
+
+    fn load(item: Item) -> Result<Self, Damage> {
+        let files = Self::default();
+        for (path, file) in Vec::<(PathBuf, Option<(Vec<u8>, (bool, FileTime))>)>::load(item)? {
+            let fill = |(bytes, (read_only, modified)): (Vec<u8>, _)| {
+                let mut file = files.open(&path, Access::Create)?;
+                file.set_size(bytes.len() as u64)?;
+                file.write_at(0, &bytes)?;
+                file.set_modified(modified).and_then(|()| files.set_read_only(&path, read_only))
+            };
+            file.map_or_else(|| files.create_folder(&path), fill).map_err(|_| Damage::impossible())?;
+        }
+        Ok(files)
     }
 }

@@ -6,20 +6,24 @@
 mod code_page;
 mod console;
 mod files;
+mod fingerprint;
 mod image;
 mod line_ends;
 mod memory_files;
 mod stdio;
+mod watched;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use code_page::CodePage;
 pub use console::{Console, Input, MemoryConsole, Stream};
 pub use files::{Access, Drives, File, FileTime, Files, Metadata};
+pub(crate) use fingerprint::Fingerprint;
 pub use image::Image;
 pub(crate) use line_ends::CrLf;
 pub use memory_files::MemoryFiles;
 pub(crate) use stdio::Stdio;
+pub(crate) use watched::Traffic;
 
 /// A value that the in-memory console and drive share between their clones.
 #[derive(Debug, Default)]

@@ -3,7 +3,7 @@
 //! Looking at input never consumes it, so a program that polls the keyboard while it reads a pipe loses nothing.
 //! Recent input is kept, because DOS programs take redirected input for a file and seek in it.
 
-use super::{Console, CrLf, Input, Stream};
+use super::{Console, CrLf, Input, MemoryConsole, Stream};
 
 const CHUNK: usize = 16 << 10;
 /// How far back a program can always seek.
@@ -26,10 +26,27 @@ pub(crate) struct Stdio {
     crlf: Option<CrLf>,
 }
 
+jitdos_jit::record! {
+    Stdio { fetched, next, forgotten, after_return, crlf }
+    except { console: Box::new(MemoryConsole::default()), chunk: Vec::new() }
+    check |it, _| it.next <= it.fetched.len() && it.forgotten < 1 << 62
+}
+
 impl Stdio {
     pub(crate) fn new(console: Box<dyn Console>, crlf: bool) -> Self {
         let crlf = (crlf && !console.is_terminal(Stream::Input)).then(CrLf::default);
         Self { console, fetched: Vec::new(), next: 0, forgotten: 0, after_return: false, chunk: Vec::new(), crlf }
+    }
+
+    /// Takes over the console from what a loaded state replaces. If that `is_later` in the same redirected input,
+    /// what has been fetched since is kept, to be read again.
+    pub(crate) fn succeed(&mut self, old: Self, is_later: bool) {
+        let kept = old.forgotten..=old.forgotten + old.fetched.len() as u64;
+        if is_later && kept.contains(&self.position()) && !old.console.is_terminal(Stream::Input) {
+            *self = Self { next: (self.position() - old.forgotten) as usize, after_return: self.after_return, ..old };
+        } else {
+            self.console = old.console;
+        }
     }
 
     /// The next byte, unchanged and left in place.

@@ -10,6 +10,8 @@ pub(super) struct Ball {
     rest: [f32; 2],
 }
 
+jitdos_jit::record! { Ball { place, rest } }
+
 impl Machine {
     /// Turns the wheel of the PS/2 mouse by so many notches towards the user.
     pub fn turn_mouse_wheel(&mut self, notches: i32) {

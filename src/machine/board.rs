@@ -36,6 +36,8 @@ pub(super) enum End {
     Fault(Cause),
 }
 
+jitdos_jit::choice! { End { Exit(it), Fault(it) } }
+
 /// A service that has halted the CPU at its own trap.
 #[derive(Clone, Copy)]
 pub(super) struct Wait {
@@ -44,6 +46,8 @@ pub(super) struct Wait {
     pub(super) until: Time,
 }
 
+jitdos_jit::record! { Wait { trap, until } }
+
 pub(super) struct Board {
     pub(super) clock: Clock,
     pub(super) devices: Devices,
@@ -51,7 +55,7 @@ pub(super) struct Board {
     pub(super) stdio: Stdio,
     pub(super) bios: Bios,
     pub(super) mouse: Mouse,
-    dos: Dos,
+    pub(super) dos: Dos,
     has_dos: bool,
     /// Whether a ROM has taken the BIOS's place.
     pub(super) has_rom: bool,
@@ -71,6 +75,16 @@ pub(super) struct Board {
     deadline: Time,
     is_interrupting: bool,
     services_left: u32,
+}
+
+jitdos_jit::record! {
+    Board { devices, notices, stdio, bios, mouse, dos, has_dos, stamps_time, has_rom, typist, habits, wait, end }
+    except {
+        clock: Clock::new(Pace::new(1, MILLISECOND)), keys_may_come: true, screen_brings_keys: false,
+        keys_are_joystick: false, polls: Polls::default(), deadline: NEVER, is_interrupting: false,
+        services_left: SERVICES_IN_A_SLICE
+    }
+    check |it, _| it.has_rom || it.mouse.is_installed()
 }
 
 /// The [`Call`] for a service. A method would borrow the whole board, with the service's own state.

@@ -28,6 +28,10 @@ impl Fault {
         self.place.narrow()
     }
 
+    pub(super) fn cause(&self) -> Cause {
+        Cause { reason: self.reason.clone(), place: self.place }
+    }
+
     /// As [`place`](Self::place), in any mode.
     pub fn address(&self) -> CodeAddress {
         self.place
@@ -47,6 +51,8 @@ pub(super) struct Cause {
     reason: String,
     place: CodeAddress,
 }
+
+jitdos_jit::record! { Cause { reason, place } }
 
 impl Cause {
     pub(super) fn at(reason: String, place: CodeAddress) -> Self {

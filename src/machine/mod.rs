@@ -16,6 +16,7 @@ mod input;
 mod monitor;
 mod rom;
 mod run;
+mod state;
 mod typing;
 
 use std::fmt;
@@ -36,6 +37,9 @@ use self::idle::Prober;
 #[cfg(feature = "frontend")]
 pub(crate) use self::monitor::Monitor;
 pub use self::rom::{Rom, RomError};
+#[cfg(feature = "frontend")]
+pub(crate) use self::state::{HEADER_SIZE as STATE_HEADER_SIZE, SavedState, check_size as check_state_size};
+pub use self::state::{Snapshot, StateError};
 use crate::bios;
 use crate::clock::{MILLISECOND, Pace, Time};
 pub use crate::devices::joystick::Joystick;
@@ -64,6 +68,9 @@ pub enum Status {
 /// A PC with a VGA, sound cards, a BIOS and DOS. It runs one program, or boots one disk.
 pub struct Machine {
     engine: Engine,
+    /// What the engine was made from.
+    options: jitdos_jit::Options,
+    speed: Speed,
     board: Board,
     /// Absent at [`Speed::Fixed`].
     governor: Option<Governor>,
@@ -86,10 +93,19 @@ impl Machine {
         config.engine.services = if config.rom.is_some() { 0..0 } else { bios::rom::SERVICE_AREA };
         let mut engine = Engine::new(config.engine.clone());
         let (speed, has_fpu) = (config.speed.clone(), config.engine.fpu != FpuMode::None);
+        let options = config.engine.clone();
         let (cpu, memory) = engine.parts();
         let board = Board::new(config, has_fpu, dos, console, cpu, memory);
-        let mut machine =
-            Self { engine, board, governor: None, prober: Prober::default(), ball: Ball::default(), ending: None };
+        let mut machine = Self {
+            engine,
+            options,
+            speed: speed.clone(),
+            board,
+            governor: None,
+            prober: Prober::default(),
+            ball: Ball::default(),
+            ending: None,
+        };
         machine.set_speed(speed);
         machine
     }
@@ -117,6 +133,7 @@ impl Machine {
 
     /// Changes the speed from now on.
     pub fn set_speed(&mut self, speed: Speed) {
+        self.speed = speed.clone();
         let step_limit = match speed {
             Speed::Fixed(_) | Speed::Max(_) => StepLimit::None,
             Speed::Auto(_) => StepLimit::Games,
@@ -171,6 +188,7 @@ impl Machine {
 
     /// New lines for the user, such as a call that the program made and that is not supported. Each comes once.
     pub fn take_warnings(&mut self) -> Vec<String> {
+        self.board.devices.report(&mut self.board.notices);
         let mut warnings = self.board.notices.take_warnings();
         warnings.extend(self.engine.take_warning());
         warnings.extend(self.board.devices.disks.take_warnings());

@@ -207,10 +207,14 @@ impl Machine {
 
     fn finish(&mut self, end: End) -> Status {
         self.board.devices.vga.settle();
-        let status = match end {
+        let status = self.status_of(end);
+        self.ending.insert(status).clone()
+    }
+
+    pub(super) fn status_of(&self, end: End) -> Status {
+        match end {
             End::Exit(status) => Status::Exited(status),
             End::Fault(cause) => Status::Faulted(cause.explain(&self.engine)),
-        };
-        self.ending.insert(status).clone()
+        }
     }
 }

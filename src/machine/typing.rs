@@ -28,12 +28,16 @@ pub(super) enum Stroke {
     Locks(Locks),
 }
 
+jitdos_jit::choice! { Stroke { Press(a, b), Release(it), ReleaseAll, Locks(it) } }
+
 #[derive(Default)]
 pub(super) struct Typist {
     strokes: VecDeque<Stroke>,
     pub(super) pasted: VecDeque<u8>,
     retry_at: Time,
 }
+
+jitdos_jit::record! { Typist { strokes, pasted, retry_at } check |it, now| it.retry_at <= now.time + RETRY }
 
 impl Typist {
     pub(super) fn is_busy(&self) -> bool {

@@ -18,6 +18,7 @@ mod protected;
 mod rig;
 mod running;
 mod source;
+mod states;
 #[cfg(unix)]
 mod terminal;
 mod trace;

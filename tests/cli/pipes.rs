@@ -14,9 +14,27 @@ fn with_pipes(names: &[&str]) -> Folder {
 #[test]
 fn a_pipe_with_nobody_at_its_other_end_waits_only_until_the_timeout() {
     let folder = with_pipes(&["pipe", "pipe.png"]);
-    let inputs = ["pipe", "pipe.png", "--check pipe", "--watch pipe", "--boot pipe", "--soundfont pipe hello"];
-    let outputs =
-        ["screenshot", "screen-text", "record", "raw-video", "wav", "card", "trace", "trace-calls", "dump-regions"];
+    let inputs = [
+        "pipe",
+        "pipe.png",
+        "--check pipe",
+        "--watch pipe",
+        "--boot pipe",
+        "--load-state pipe",
+        "--soundfont pipe hello",
+    ];
+    let outputs = [
+        "screenshot",
+        "screen-text",
+        "record",
+        "raw-video",
+        "wav",
+        "card",
+        "trace",
+        "trace-calls",
+        "dump-regions",
+        "save-state",
+    ];
     for line in inputs.map(String::from).into_iter().chain(outputs.map(|option| format!("--{option} pipe hello"))) {
         folder.run(&format!("--timeout 0.1 {line}")).says(124, "--timeout");
     }

@@ -7,6 +7,7 @@ mod guarded_drive;
 #[path = "../support/iso.rs"]
 mod iso;
 mod pair;
+mod state;
 mod systems;
 mod trials;
 
@@ -88,6 +89,11 @@ fn the_dpmi_host_takes_any_calls_and_jumps() {
 #[test]
 fn any_port_takes_any_value() {
     repeat(100, trials::ports, noise(4000));
+}
+
+#[test]
+fn any_state_is_refused_or_runs_on() {
+    repeat(30, state::state, noise(1500));
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! Puts two PCs through the same events, one interpreted and one compiled, and expects them to end alike.
+//!
+//! The compiled one is now and then put through a snapshot, which must be accepted and make no difference.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use jitdos::host::{MemoryConsole, MemoryFiles};
@@ -15,12 +18,28 @@ const HEATS: [u32; 4] = [1, 3, 10, 40];
 /// What a segment and an offset can name. Comparing all of RAM would take most of a trial's time.
 const REACH: usize = 0x11_0000;
 
+/// The runs from one snapshot to the next.
+const SNAPSHOT_PERIOD: u32 = 13;
+
+type Interference = Box<dyn FnMut(&mut Machine)>;
+
+thread_local!(static INTERFERENCE: RefCell<Option<Interference>> = const { RefCell::new(None) });
+
+/// Runs a trial on the compiled PC alone, with something done to it before each of its runs.
+pub fn interfering(interference: impl FnMut(&mut Machine) + 'static, trial: impl FnOnce()) {
+    INTERFERENCE.set(Some(Box::new(interference)));
+    trial();
+    INTERFERENCE.set(None);
+}
+
 pub struct Pc {
     pub machine: Machine,
     pub drive: MemoryFiles,
     console: MemoryConsole,
     status: Status,
     sound: Vec<jitdos::Sound>,
+    /// Counted only on the compiled PC.
+    runs: Option<u32>,
 }
 
 impl Pc {
@@ -40,11 +59,24 @@ impl Pc {
         let mut options = DosOptions::default();
         options.drives.insert('C', GuardedDrive(drive.clone()));
         let machine = Machine::with_host(config, options, Box::new(console.clone()));
-        Self { machine, drive, console, status: Status::Running, sound: Vec::new() }
+        Self {
+            machine,
+            drive,
+            console,
+            status: Status::Running,
+            sound: Vec::new(),
+            runs: (compilation != Compilation::Never).then_some(0),
+        }
     }
 
     /// Says whether the program is still running after this much of the PC's time.
     pub fn run_ms(&mut self, milliseconds: u64) -> bool {
+        INTERFERENCE.with_borrow_mut(|all| all.iter_mut().for_each(|interfere| interfere(&mut self.machine)));
+        self.runs = self.runs.map(|runs| runs + 1);
+        if self.runs.is_some_and(|runs| runs % SNAPSHOT_PERIOD == 2) && INTERFERENCE.with_borrow(Option::is_none) {
+            let snapshot = self.machine.snapshot(None);
+            self.machine.restore(&snapshot).unwrap();
+        }
         self.status = self.machine.run_for(Duration::from_millis(milliseconds));
         self.sound.extend(self.machine.take_sound());
         self.status == Status::Running
@@ -65,6 +97,12 @@ pub fn compare(hardware: u8, events: impl Fn(&mut Pc)) {
 
 pub fn compare_with(hardware: u8, disks: &Disks, events: impl Fn(&mut Pc)) {
     let heat = HEATS[usize::from(hardware >> 5 & 3)];
+    if INTERFERENCE.with_borrow(Option::is_some) {
+        let mut pc = Pc::new(hardware, disks, Compilation::Blocking { heat });
+        events(&mut pc);
+        pc.look();
+        return;
+    }
     let [interpreted, mut compiled] = [Compilation::Never, Compilation::Blocking { heat }].map(|compilation| {
         let mut pc = Pc::new(hardware, disks, compilation);
         events(&mut pc);

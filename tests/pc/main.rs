@@ -17,6 +17,7 @@ mod ps2;
 mod serial;
 mod sound;
 mod speed;
+mod states;
 #[path = "../support/mod.rs"]
 mod support;
 mod systems;

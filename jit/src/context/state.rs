@@ -41,6 +41,8 @@ pub struct Access {
     pub write: bool,
 }
 
+crate::record! { Access { linear, length, write } }
+
 /// Compiled code finds these fields by their offsets.
 #[repr(C)]
 pub(crate) struct Context {

@@ -7,6 +7,7 @@ mod mode;
 mod names;
 mod numeric;
 mod privileged;
+mod saved;
 mod segment;
 mod state;
 mod system;

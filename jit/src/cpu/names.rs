@@ -14,6 +14,8 @@ pub enum Reg {
     Di,
 }
 
+crate::choice! { Reg { Ax, Cx, Dx, Bx, Sp, Bp, Si, Di } }
+
 impl Reg {
     /// All eight, in encoding order.
     pub const ALL: [Self; 8] = [Self::Ax, Self::Cx, Self::Dx, Self::Bx, Self::Sp, Self::Bp, Self::Si, Self::Di];
@@ -30,6 +32,8 @@ pub enum Seg {
     Fs,
     Gs,
 }
+
+crate::choice! { Seg { Es, Cs, Ss, Ds, Fs, Gs } }
 
 impl Seg {
     /// All six, in encoding order.

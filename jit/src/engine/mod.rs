@@ -10,6 +10,7 @@ mod profile;
 #[cfg(feature = "native")]
 mod regions;
 mod run;
+mod saved;
 mod state;
 #[cfg(all(test, feature = "native"))]
 mod tests;
@@ -21,5 +22,6 @@ pub use self::{
     inspect::Description,
     profile::{HotSpot, Tier},
     run::Exit,
+    saved::SavedEngine,
     state::Engine,
 };

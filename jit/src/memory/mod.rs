@@ -2,11 +2,14 @@
 
 mod paging;
 mod ram;
+mod saved;
+mod touched;
 mod watch;
 
 pub use self::ram::Memory;
 pub(crate) use self::{
     paging::{ACCESSED, DIRTY, IN_PAGE, PAGE_SIZE, Paging, Walk, fault},
     ram::{LARGEST_ACCESS, MEGABYTE, Page},
+    saved::SavedMemory,
     watch::{VOLATILE_OPCODE, VOLATILE_OPERAND},
 };

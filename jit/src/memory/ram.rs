@@ -60,7 +60,7 @@ pub struct Memory {
     /// As `direct_limit`, for the methods here.
     flat_limit: u32,
     address_mask: u32,
-    window: Range<u32>,
+    pub(super) window: Range<u32>,
     paging: Option<Paging>,
     /// The bytes of decoded blocks that have changed.
     pub(crate) changed: Vec<u32>,
@@ -68,7 +68,8 @@ pub struct Memory {
     pub(crate) journal: Option<Vec<(u32, u8)>>,
     /// For each byte of RAM, how restless it has been as code. It is empty until one is written.
     pub(super) churn: Vec<u8>,
-    aliases: Vec<(Range<u32>, u32)>,
+    pub(super) aliases: Vec<(Range<u32>, u32)>,
+    pub(super) roms: Vec<Range<u32>>,
 }
 
 impl fmt::Debug for Memory {
@@ -110,6 +111,7 @@ impl Memory {
             journal: None,
             churn: Vec::new(),
             aliases: Vec::new(),
+            roms: Vec::new(),
         };
         memory.remap();
         memory
@@ -270,6 +272,10 @@ impl Memory {
 
     /// Puts bytes at a physical address and makes them read-only. It may overwrite earlier ROM.
     pub fn load_rom(&mut self, address: u32, bytes: &[u8]) {
+        let span = address..(u64::from(address) + bytes.len() as u64).min(self.size.into()) as u32;
+        if !span.is_empty() && !self.roms.iter().any(|rom| rom.start <= span.start && span.end <= rom.end) {
+            self.roms.push(span);
+        }
         for (index, &byte) in (address as usize..self.size as usize).zip(bytes) {
             self.replace(index, byte);
             *self.marks(index) |= mark::ROM;
@@ -390,7 +396,7 @@ impl Memory {
         }
     }
 
-    fn replace(&mut self, index: usize, byte: u8) {
+    pub(super) fn replace(&mut self, index: usize, byte: u8) {
         let old = std::mem::replace(&mut self.storage[index], byte);
         if old == byte {
             return;

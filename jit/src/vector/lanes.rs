@@ -10,6 +10,8 @@ use crate::{
 #[repr(C, align(16))]
 pub(crate) struct Lanes(pub [u8; 16]);
 
+crate::wrapper! { Lanes }
+
 /// A type of which a vector holds several.
 trait Lane: Copy {
     fn get(lanes: &Lanes, index: usize) -> Self;

@@ -22,6 +22,8 @@ pub(crate) struct Sse {
     pub mxcsr: u16,
 }
 
+crate::record! { Sse { registers, mxcsr } }
+
 impl Sse {
     pub const RESET: Self = Self { registers: [Lanes::of(0); 8], mxcsr: mxcsr::INITIAL };
 }

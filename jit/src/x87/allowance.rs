@@ -24,6 +24,8 @@ pub(super) struct Allowance {
     streak: u8,
 }
 
+crate::record! { Allowance { left, grace, last_store, streak } check |it, _| it.left <= u32::MAX - EACH_STORE }
+
 impl Allowance {
     pub const NEW: Self = Self { left: LITTLE, grace: 0, last_store: None, streak: 0 };
 

@@ -84,6 +84,14 @@ pub(crate) struct Fpu {
     allowance: Allowance,
 }
 
+crate::record! {
+    Fpu { shape via shape, control, condition, exceptions, doubles, exact, mode, allowance }
+    check |it, _| it.condition & !CONDITION == 0,
+    finish |it, _| if !it.shape.is_exact() {
+        it.shape = it.shape.expecting(Shape::EXPECTED, it.control)
+    }
+}
+
 impl Fpu {
     pub fn new(mode: FpuMode) -> Self {
         Self {
@@ -100,6 +108,10 @@ impl Fpu {
             mode,
             allowance: Allowance::NEW,
         }
+    }
+
+    pub fn mode(&self) -> FpuMode {
+        self.mode
     }
 
     pub fn is_present(&self) -> bool {

@@ -1,6 +1,7 @@
 //! What compiled code is specialised for: the x87's form, its stack, and how it and SSE are likely to round.
 
 use super::words::{EXCEPTIONS, INEXACT, INITIAL_CONTROL, PRECISION, ROUNDING};
+use crate::state::{Damage, Item, State, Writer};
 
 const INTEGERS_SHIFT: u32 = 8;
 const CONTROL_SHIFT: u32 = 16;
@@ -129,4 +130,40 @@ impl Shape {
     pub fn freed(self, index: u8) -> Self {
         Self(self.0 & !(1 << index)).with_integer(index, false)
     }
+}
+
+/// A shape in a state, without its guesses.
+enum Form {
+    Exact { is_pending: bool },
+    Mmx,
+    Fast { top: u8, occupied: u8, integers: u8 },
+}
+
+crate::choice! {
+    Form { Exact { is_pending }, Mmx, Fast { top, occupied, integers } }
+    check |it, _| !matches!(it, Self::Fast { top: 8.., .. })
+}
+
+pub(super) fn save(shape: &Shape, out: &mut Writer<'_>) {
+    let form = match *shape {
+        shape if shape.is_exact() => Form::Exact { is_pending: shape.is_pending() },
+        shape if !shape.is_fast() => Form::Mmx,
+        shape => Form::Fast {
+            top: shape.physical(0),
+            occupied: shape.occupied(),
+            integers: (shape.0 >> INTEGERS_SHIFT) as u8,
+        },
+    };
+    form.save(out);
+}
+
+pub(super) fn load(item: Item<'_>) -> Result<Shape, Damage> {
+    Ok(match Form::load(item)? {
+        Form::Exact { is_pending } => Shape::EMPTY.exact(is_pending),
+        Form::Mmx => Shape::EMPTY.for_mmx(),
+        Form::Fast { top, occupied, integers } => {
+            let integers = integers & occupied.rotate_left(top.into());
+            Shape(Shape::EMPTY.with_stack(top, occupied).0 | u64::from(integers) << INTEGERS_SHIFT)
+        }
+    })
 }

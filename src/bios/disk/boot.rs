@@ -22,6 +22,8 @@ pub(in crate::bios) struct Boot {
     is_emulating: bool,
 }
 
+jitdos_jit::record! { Boot { disk, from_cd, is_emulating } }
+
 impl Boot {
     pub(in crate::bios) fn find(id: DiskId, disks: &mut Disks) -> Result<Self, BootError> {
         disks.get(id).ok_or(BootError::NoDrive)?;
@@ -37,6 +39,14 @@ impl Boot {
             Medium::Floppy => None,
         };
         Ok(Self { disk: id, from_cd, is_emulating: true })
+    }
+
+    pub(in crate::bios) fn fits(&self, disks: &Disks) -> bool {
+        let is_on = |image: BootImage, size| {
+            u64::from(image.first_sector) * CD_SECTOR as u64 <= size
+                && image.emulated.is_none_or(|drive| drive.disk == self.disk)
+        };
+        disks.get(self.disk).is_some_and(|disk| self.from_cd.is_none_or(|image| is_on(image, disk.size)))
     }
 
     pub(super) fn emulated(&self) -> Option<Drive> {

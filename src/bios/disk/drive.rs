@@ -27,6 +27,11 @@ pub(super) struct Drive {
     pub(super) sectors: u64,
 }
 
+jitdos_jit::record! {
+    Drive { disk, medium, geometry, start, sectors }
+    check |it, _| it.start.max(it.sectors) < 1 << 48
+}
+
 impl Drive {
     pub(super) fn whole(id: DiskId, disks: &Disks) -> Self {
         let disk = &disks[id];

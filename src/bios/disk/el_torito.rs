@@ -30,6 +30,8 @@ pub(super) struct BootImage {
     pub(super) emulated: Option<Drive>,
 }
 
+jitdos_jit::record! { BootImage { emulation, segment, count, first_sector, emulated } }
+
 fn sector<const N: usize>(cd: &mut Disk, number: u64) -> Result<[u8; N], BootError> {
     let mut bytes = [0; N];
     let read = cd.read(number * CD_SECTOR as u64, &mut bytes);

@@ -28,6 +28,8 @@ const INSERT_KEY: u8 = 0x52;
 /// For each scan code, what the host meant when it last pressed that key.
 pub(crate) struct Layout([Meaning; 128]);
 
+jitdos_jit::wrapper! { Layout }
+
 impl Default for Layout {
     fn default() -> Self {
         Self([Meaning::Usual; 128])
@@ -50,6 +52,8 @@ pub(crate) struct Locks {
     pub(crate) num_lock: bool,
     pub(crate) caps_lock: bool,
 }
+
+jitdos_jit::record! { Locks { num_lock, caps_lock } }
 
 impl Locks {
     pub(crate) fn apply(self, memory: &mut Memory) {

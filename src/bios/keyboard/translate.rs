@@ -43,6 +43,8 @@ pub(crate) enum Meaning {
     Character(u8),
 }
 
+jitdos_jit::choice! { Meaning { Usual, Arrow, Character(it) } }
+
 pub(super) fn word(scan_code: u8, character: u8) -> u16 {
     u16::from_be_bytes([scan_code, character])
 }

@@ -67,6 +67,11 @@ struct Axis {
     host: Option<f32>,
 }
 
+jitdos_jit::record! {
+    Axis { position, low, high, extent, step, mickeys, mickeys_reported, mickeys_a_cell, host }
+    check |it, _| it.low <= it.high && it.step >= 0
+}
+
 impl Axis {
     fn fit(&mut self, extent: usize, step: i16) {
         (self.extent, self.step) = (extent as i32, step);
@@ -115,6 +120,8 @@ struct Clicks {
     at: [u16; 2],
 }
 
+jitdos_jit::record! { Clicks { count, at } }
+
 /// What a program has set up, which it can also save and restore.
 #[derive(Clone, Copy)]
 struct Settings {
@@ -128,6 +135,8 @@ struct Settings {
     handler: SegOff,
     sensitivity: [u16; 3],
 }
+
+jitdos_jit::record! { Settings { hidden, sprite, text_masks, hot_spot, event_mask, handler, sensitivity } }
 
 impl Default for Settings {
     fn default() -> Self {
@@ -162,6 +171,10 @@ pub(crate) struct Mouse {
     mode_sets: u32,
 }
 
+jitdos_jit::record! {
+    Mouse { axes, settings, buttons, clicks, events, relative_moves, steerings, text_size, mode_sets }
+}
+
 impl Mouse {
     pub(crate) fn install(call: &mut Call) -> Self {
         let code = [&SAVE_REGISTERS[..], &rom::trap(EVENT_SERVICE), &RESTORE_REGISTERS].concat();
@@ -181,6 +194,11 @@ impl Mouse {
         };
         self.draw(&mut call.devices.vga);
         outcome
+    }
+
+    /// Whether it has been installed, as it must be wherever there is a BIOS.
+    pub(crate) fn is_installed(&self) -> bool {
+        self.axes.iter().all(|axis| axis.step > 0)
     }
 
     /// Whether the PC draws a pointer of its own.

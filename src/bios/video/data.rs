@@ -43,6 +43,8 @@ pub(crate) struct Place {
     pub(crate) row: u8,
 }
 
+jitdos_jit::record! { Place { column, row } }
+
 impl From<u16> for Place {
     /// As in DX and the BIOS data area: the row is the high byte.
     fn from(word: u16) -> Self {

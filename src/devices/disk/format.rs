@@ -27,6 +27,8 @@ pub(crate) enum Medium {
     Cd,
 }
 
+jitdos_jit::choice! { Medium { Floppy, HardDisk, Cd } }
+
 impl Medium {
     pub(crate) fn sector_size(self) -> usize {
         if self == Self::Cd { CD_SECTOR } else { SECTOR }

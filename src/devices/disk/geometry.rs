@@ -10,6 +10,13 @@ pub(crate) struct Geometry {
     pub(crate) sectors: u32,
 }
 
+jitdos_jit::record! {
+    Geometry { cylinders, heads, sectors }
+    check |it, _| (1..=0xFFFF).contains(&it.cylinders)
+        && (1..=256).contains(&it.heads)
+        && (1..=MAX_SECTORS).contains(&it.sectors)
+}
+
 const HIGH_DENSITY: Geometry = Geometry::new(80, 2, 18);
 const FLOPPIES: [Geometry; 11] = [
     Geometry::new(40, 1, 8),

@@ -5,6 +5,7 @@
 mod format;
 mod geometry;
 mod layout;
+mod saved;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -19,10 +20,12 @@ pub(crate) use self::geometry::Geometry;
 pub(crate) use self::layout::{
     CD_SECTOR, FIRST_DESCRIPTOR, SECTOR, SIGNATURE, dword_at, minute_second_frame, partitions, word_at,
 };
+pub(crate) use self::saved::Mismatch;
 use crate::host::Image;
 
 /// How many changed sectors a disk keeps, which is 2 GiB. It bounds the memory that a guest can take from the host.
 const MAX_WRITTEN: usize = if cfg!(target_pointer_width = "64") { 1 << 22 } else { 1 << 20 };
+const BAYS: usize = 6;
 /// The places on the two IDE channels, in the order in which they are filled. The first CD-ROM is the second master.
 const HARD_DISK_BAYS: [usize; 4] = [0, 1, 3, 2];
 const CD_BAYS: [usize; 4] = [2, 3, 1, 0];
@@ -169,6 +172,8 @@ impl fmt::Debug for Disk {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DiskId(usize);
 
+jitdos_jit::wrapper! { DiskId check |it, _| *it < BAYS }
+
 impl DiskId {
     /// Where an IDE drive is.
     pub(crate) fn channel_and_unit(self) -> (u8, u8) {
@@ -178,7 +183,7 @@ impl DiskId {
 
 /// The drives of a machine: two for floppies, and four on the IDE channels. A drive is there if it has a disk.
 #[derive(Clone, Debug, Default)]
-pub struct Disks([Option<Disk>; 6]);
+pub struct Disks([Option<Disk>; BAYS]);
 
 impl Disks {
     /// Puts a disk in the first free drive of its kind.

@@ -11,7 +11,7 @@ use jitdos_jit::Memory;
 use self::transfer::{Operation, Transfer};
 use super::disk::{Disk, Disks};
 use super::dma::Dma;
-use crate::clock::{MICROSECOND, MILLISECOND, NEVER, Time};
+use crate::clock::{MICROSECOND, MILLISECOND, NEVER, Time, is_deadline};
 
 const DMA_CHANNEL: usize = 2;
 const COMMAND_TIME: Time = 200 * MICROSECOND;
@@ -61,6 +61,15 @@ pub(super) struct Fdc {
     /// The sector that READ ID last saw go by.
     passing: u8,
     deadline: Time,
+}
+
+jitdos_jit::record! {
+    Fdc {
+        output, tape, command, transfer, result, cylinders, seek_ends, specified, configuration, perpendicular,
+        is_locked, passing, deadline
+    }
+    check |it, now| it.command.first().is_none_or(|&first| it.command.len() < command_length(first))
+        && is_deadline(it.deadline, now)
 }
 
 impl Fdc {

@@ -25,6 +25,8 @@ pub(super) enum Operation {
     Format,
 }
 
+jitdos_jit::choice! { Operation { Read, ReadTrack, Write, Verify, Scan, Format } }
+
 pub(super) struct Transfer {
     operation: Operation,
     code: u8,
@@ -37,6 +39,12 @@ pub(super) struct Transfer {
     sector: Vec<u8>,
     /// What the host has given for this sector.
     given: Vec<u8>,
+}
+
+jitdos_jit::record! {
+    Transfer { operation, code, unit, place, last, filler, sector, given }
+    check |it, _| it.sector.len() == SECTOR
+        && it.given.len() < if it.operation == Operation::Format { 4 } else { SECTOR }
 }
 
 /// How READ ID ends, having found a sector or not.

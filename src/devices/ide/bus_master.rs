@@ -27,6 +27,8 @@ pub(super) struct BusMaster {
     table: [u8; 4],
 }
 
+jitdos_jit::record! { BusMaster { command, status, table } }
+
 impl BusMaster {
     pub(super) fn read(&self, register: u16) -> u8 {
         match register {

@@ -1,5 +1,7 @@
 //! What a hard disk and a CD-ROM drive have in common: the task file, and moving data in blocks.
 
+use jitdos_jit::state::{Damage, Item, State, Writer};
+
 use crate::devices::disk::{Disk, Failure, SECTOR};
 
 pub(super) const BUSY: u8 = 0x80;
@@ -33,6 +35,16 @@ pub(super) const MAX_MULTIPLE: u8 = 16;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sense(pub(super) u8, pub(super) u8);
 
+impl State for Sense {
+    fn save(&self, out: &mut Writer) {
+        (self.0, self.1).save(out);
+    }
+
+    fn load(item: Item) -> Result<Self, Damage> {
+        State::load(item).map(|(key, code)| Self(key, code))
+    }
+}
+
 const UNRECOVERED_READ_ERROR: Sense = Sense(0x03, 0x11);
 
 /// How the data of the command in hand moves.
@@ -49,11 +61,15 @@ pub(super) enum Phase {
     Dma(Direction),
 }
 
+jitdos_jit::choice! { Phase { Idle, In(it), Out(it), PacketIn(it), Packet, Dma(it) } }
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
     ToMemory,
     ToDisk,
 }
+
+jitdos_jit::choice! { Direction { ToMemory, ToDisk } }
 
 #[derive(Default)]
 pub(super) struct Drive {
@@ -79,11 +95,47 @@ pub(super) struct Drive {
     position: usize,
 }
 
+jitdos_jit::record! {
+    Drive {
+        is_atapi, registers, device, status, error, interrupts, multiple, shape, mode, sense, phase, answer, extent,
+        block, position
+    }
+    check |it, _| it.is_possible()
+}
+
 impl Drive {
     pub(super) fn new(is_atapi: bool) -> Self {
         let mut drive = Self { is_atapi, multiple: MAX_MULTIPLE, shape: (16, 63), ..Self::default() };
         drive.reset();
         drive
+    }
+
+    fn is_possible(&self) -> bool {
+        const LARGEST_BLOCK: usize = 0x1_0000;
+        let (length, is_open) = (self.block.len(), self.position < self.block.len());
+        let in_sectors = |bytes: u64| bytes.is_multiple_of(SECTOR as u64);
+        let left = self.extent.end - self.extent.start;
+        let can_write = is_open
+            && self.answer.is_empty()
+            && [length as u64, self.extent.start, left].into_iter().all(in_sectors)
+            && length as u64 <= left;
+        let fits_phase = match self.phase {
+            Phase::Idle => true,
+            Phase::In(most) | Phase::PacketIn(most) => (1..=LARGEST_BLOCK).contains(&most),
+            Phase::Out(most) => {
+                can_write && self.position.is_multiple_of(2) && most <= LARGEST_BLOCK && in_sectors(most as u64)
+            }
+            Phase::Packet => is_open && length == PACKET_LENGTH && self.position.is_multiple_of(2),
+            Phase::Dma(Direction::ToDisk) => can_write,
+            Phase::Dma(Direction::ToMemory) => is_open,
+        };
+        fits_phase
+            && (self.answer.is_empty() || left == 0)
+            && self.extent.end <= 1 << 48
+            && left <= 1 << 32
+            && self.multiple <= MAX_MULTIPLE
+            && (1..=16).contains(&self.shape.0)
+            && self.shape.1 <= 255
     }
 
     pub(super) fn reset(&mut self) {

@@ -43,10 +43,21 @@ pub(super) struct Channel {
     bus_master: BusMaster,
 }
 
+jitdos_jit::record! {
+    Channel { drives, selected, control, busy_until, line, bus_master }
+    check |it, _| it.selected < 2
+}
+
 impl Channel {
     pub(super) fn new(disks: &Pair) -> Self {
         let drives = [0, 1].map(|unit| Drive::new(disks[unit].as_ref().is_some_and(|disk| disk.medium == Medium::Cd)));
         Self { drives, selected: 0, control: 0, busy_until: NEVER, line: false, bus_master: BusMaster::default() }
+    }
+
+    /// Whether its drives are of the kinds that take these disks.
+    pub(super) fn fits(&self, disks: &Pair) -> bool {
+        let takes = |drive: &Drive, disk: &Disk| drive.is_atapi == (disk.medium == Medium::Cd);
+        self.drives.iter().zip(disks).all(|(drive, disk)| disk.as_ref().is_none_or(|disk| takes(drive, disk)))
     }
 
     pub(super) fn deadline(&self) -> Time {

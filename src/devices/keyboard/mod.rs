@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use self::scan_codes::to_set_2;
 use super::key::{EXTENDED_PREFIX, Key, RELEASED};
 use super::ps2_mouse::Ps2Mouse;
-use crate::clock::{MICROSECOND, MILLISECOND, NEVER, SECOND, Time};
+use crate::clock::{MICROSECOND, MILLISECOND, NEVER, SECOND, Time, is_sane};
 
 /// From one byte being read to the next arriving. Chained handlers read port 60h twice and expect the same byte.
 const BYTE_TIME: Time = MILLISECOND;
@@ -57,6 +57,11 @@ enum Expected {
     ForMouse,
 }
 
+jitdos_jit::choice! {
+    Expected { Command, Ram(it), OutputPort, Echo(it), Typematic, Lights, ScanCodeSet, ForMouse }
+    check |it, _| !matches!(it, Self::Ram(32..))
+}
+
 /// Where a byte at port 60h has come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Source {
@@ -66,6 +71,8 @@ enum Source {
     Mouse,
     Controller,
 }
+
+jitdos_jit::choice! { Source { Key, Answer, Mouse, Controller } }
 
 pub(crate) struct Keyboard {
     at_arrows: bool,
@@ -96,6 +103,18 @@ pub(crate) struct Keyboard {
     ram: [u8; 32],
     is_after_command: bool,
     expected: Expected,
+}
+
+jitdos_jit::record! {
+    Keyboard {
+        at_arrows, held, repeat, typematic, is_scanning, scan_code_set, queue, urgent, mouse, data, source, key_data,
+        is_full, arrived_at, free_at, irq_at, mouse_irq_at, is_read_by_program, is_hurried, mode, ram,
+        is_after_command, expected
+    }
+    check |it, _| it.held.len() <= 256
+        && matches!(it.scan_code_set, 1 | 2)
+        && it.repeat.is_none_or(|(_, at)| is_sane(at))
+        && is_sane(it.arrived_at)
 }
 
 impl Keyboard {

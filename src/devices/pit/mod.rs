@@ -2,7 +2,7 @@
 //!
 //! Nothing counts. A channel remembers when it began, and its count and output follow from the tick asked about.
 
-use crate::clock::{NEVER, SECOND, Time};
+use crate::clock::{NEVER, SECOND, Time, is_sane};
 
 /// A count of the timer's input clock since the PC was switched on.
 pub(super) type Tick = u64;
@@ -10,6 +10,9 @@ pub(super) type Tick = u64;
 const TICKS_PER_SECOND: u128 = 1_193_182;
 /// Ticks in a nanosecond, times 2^64, so that reading port 40h needs no wide division.
 const TICKS_PER_NANOSECOND: u128 = (TICKS_PER_SECOND << 64) / SECOND as u128;
+
+/// A count in BCD with digits above 9 is less.
+const LONGEST_PERIOD: u64 = 0x1_0000;
 
 const CONTROL_PORT: u16 = 3;
 const READ_BACK: u8 = 3;
@@ -51,6 +54,13 @@ struct Run {
     period: u64,
 }
 
+jitdos_jit::record! {
+    Run { start, head_start, period }
+    check |it, now| is_sane(it.start)
+        && it.head_start <= tick_at(now.time) + LONGEST_PERIOD
+        && (1..=LONGEST_PERIOD).contains(&it.period)
+}
+
 /// One channel.
 pub(super) struct Counter {
     /// The low six bits of the last control word.
@@ -66,6 +76,13 @@ pub(super) struct Counter {
     reads_high_byte: bool,
     latched_count: Option<u16>,
     latched_status: Option<u8>,
+}
+
+jitdos_jit::record! {
+    Counter {
+        control, reload, run, next_run, gate_fell, low_byte_written, reads_high_byte, latched_count, latched_status
+    }
+    check |it, now| it.is_possible(tick_at(now.time))
 }
 
 impl Counter {
@@ -86,6 +103,12 @@ impl Counter {
             latched_count: None,
             latched_status: None,
         }
+    }
+
+    fn is_possible(&self, now: Tick) -> bool {
+        let mut periods = [self.run, self.next_run].into_iter().flatten().map(|run| run.period).chain(self.reload);
+        periods.all(|period| (1 + u64::from(self.is_periodic())..=LONGEST_PERIOD).contains(&period))
+            && self.gate_fell.is_none_or(|tick| tick <= now)
     }
 
     fn mode(&self) -> Mode {
@@ -261,6 +284,8 @@ pub(super) struct Pit {
     /// When channel 0's output next rises.
     deadline: Time,
 }
+
+jitdos_jit::record! { Pit { counters, deadline } }
 
 impl Pit {
     /// As the BIOS leaves it: 18.2 ticks a second, refresh every 15 microseconds, and the pitch of the beep.

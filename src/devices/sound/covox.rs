@@ -1,6 +1,6 @@
 //! The parallel port at 378h, with a Covox on it: a ladder of resistors that makes the data lines a DAC.
 
-use super::mixer::Mixer;
+use super::mixer::{Mixer, are_levels};
 use super::unsigned_level;
 use crate::clock::Time;
 
@@ -15,6 +15,8 @@ pub(super) struct Covox {
     control: u8,
     level: [i32; 2],
 }
+
+jitdos_jit::record! { Covox { data, control, level } check |it, _| are_levels(it.level) }
 
 impl Covox {
     pub(super) fn input(&self, port: u16) -> u8 {

@@ -7,9 +7,11 @@ use std::collections::VecDeque;
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
+use jitdos_jit::state::Now;
+
 use super::tone::{Filter, Tone};
 use super::{SAMPLE_RATE, Sound};
-use crate::clock::{SECOND, Time};
+use crate::clock::{MAX_BACKLOG, SECOND, Time};
 
 /// A step is spread over this many frames.
 const TAPS: usize = 16;
@@ -22,7 +24,7 @@ const CUTOFF: f64 = 0.36;
 /// A level decays by one part in this many each frame, as through a capacitor: a high-pass at 15 Hz.
 const DECAY: i64 = 512;
 /// The loudest sum that reaches the tone controls.
-const HEADROOM: i64 = 1 << 20;
+pub(super) const HEADROOM: i64 = 1 << 20;
 
 /// For each phase, a Blackman-windowed sinc.
 static KERNEL: LazyLock<Vec<[i64; TAPS]>> = LazyLock::new(|| (0..PHASES).map(kernel_row).collect());
@@ -51,9 +53,21 @@ fn place_of(time: Time) -> (u64, usize) {
     (time / SECOND * rate + within_second / PHASES as u64, within_second as usize % PHASES)
 }
 
+/// The oldest frame that a state keeps. Sound that nobody has taken for longer is dropped.
+pub(super) fn oldest_frame(now: Now) -> u64 {
+    frame_at(now.time.saturating_sub(MAX_BACKLOG))
+}
+
+/// Whether a device could be at these levels.
+pub(super) fn are_levels(sides: [i32; 2]) -> bool {
+    sides.into_iter().all(|level| i64::from(level).abs() <= HEADROOM)
+}
+
 /// A factor for each side.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Gain(pub(super) [i32; 2]);
+
+jitdos_jit::wrapper! { Gain check |it, _| it.iter().all(|side| (0..=16 * Self::UNIT).contains(side)) }
 
 impl Gain {
     /// The factor that changes nothing.
@@ -82,9 +96,33 @@ pub(super) struct Mixer {
     filter: Filter,
 }
 
+jitdos_jit::record! {
+    Mixer { slots via slots, first, level, filter }
+    except { is_heard: false }
+    check |it, now| it.first <= frame_at(now.time + SECOND)
+        && it.level.iter().all(|level| level.unsigned_abs() < 1 << 62),
+    finish |it, now| it.forget_before(oldest_frame(now))
+}
+
 impl Mixer {
     pub(super) fn new(is_heard: bool) -> Self {
-        Self { is_heard, slots: VecDeque::new(), first: 0, level: [0; 2], filter: Filter::new() }
+        Self { is_heard, slots: VecDeque::new(), first: 0, level: [0; 2], filter: Filter::with(Tone::FLAT) }
+    }
+
+    fn forget_before(&mut self, frame: u64) {
+        if self.first < frame {
+            self.slots.drain(..(frame - self.first).min(self.slots.len() as u64) as usize);
+            self.first = frame;
+        }
+    }
+
+    /// Says whether anyone listens to a mixer that has been loaded.
+    pub(super) fn set_heard(&mut self, is_heard: bool) {
+        if !is_heard {
+            (self.slots, self.level) = Default::default();
+            self.filter = Filter::with(self.filter.tone);
+        }
+        self.is_heard = is_heard;
     }
 
     /// Whether anyone takes the frames. If not, devices need not make any.
@@ -149,5 +187,35 @@ impl Mixer {
             self.slots.resize(start + count, Slot::default());
         }
         self.slots.range_mut(start..start + count)
+    }
+}
+
+/// The slots of a state: four numbers for each, and then the changes of tone with their indices.
+mod slots {
+    use std::collections::VecDeque;
+
+    use jitdos_jit::state::{Damage, Item, State, Writer};
+
+    use super::{Slot, Tone};
+
+    const MOST_STEPS: u64 = 1 << 48;
+    const MOST_SAMPLES: u64 = 1 << 28;
+
+    pub(super) fn save(slots: &VecDeque<Slot>, out: &mut Writer) {
+        let numbers = |slot: &Slot| [slot.steps[0], slot.steps[1], slot.samples[0].into(), slot.samples[1].into()];
+        let tones = slots.iter().enumerate().filter_map(|(index, slot)| Some((index, slot.tone?)));
+        (slots.iter().flat_map(numbers).collect::<Vec<_>>(), tones.collect::<Vec<_>>()).save(out);
+    }
+
+    pub(super) fn load(item: Item) -> Result<VecDeque<Slot>, Damage> {
+        let (numbers, tones): (Vec<i64>, Vec<(usize, Tone)>) = State::load(item)?;
+        let mut limits = numbers.iter().zip([MOST_STEPS, MOST_STEPS, MOST_SAMPLES, MOST_SAMPLES].into_iter().cycle());
+        Damage::unless(limits.all(|(number, most)| number.unsigned_abs() <= most))?;
+        let slot = |&[a, b, c, d]: &[i64; 4]| Slot { steps: [a, b], samples: [c as i32, d as i32], tone: None };
+        let mut slots: VecDeque<Slot> = numbers.as_chunks().0.iter().map(slot).collect();
+        for (index, tone) in tones {
+            slots.get_mut(index).ok_or_else(Damage::impossible)?.tone = Some(tone);
+        }
+        Ok(slots)
     }
 }

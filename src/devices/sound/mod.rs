@@ -80,6 +80,8 @@ pub(super) struct Audio {
     midi: Midi,
 }
 
+jitdos_jit::record! { Audio { mixer, card, speaker, covox, opl, blaster, mpu, midi } }
+
 impl Audio {
     pub(super) fn new(is_heard: bool, soundfont: Option<SoundFontSource>) -> Self {
         Self {
@@ -92,6 +94,13 @@ impl Audio {
             mpu: Mpu::new(),
             midi: Midi::new(soundfont),
         }
+    }
+
+    /// Takes over the listener and the SoundFont from the devices that a loaded state replaces.
+    pub(super) fn succeed(&mut self, old: Self) {
+        self.mixer.set_heard(old.mixer.is_heard());
+        self.card.set_heard(old.card.is_heard());
+        self.midi.succeed(old.midi);
     }
 
     pub(super) fn input(&mut self, card: Card, port: u16, now: Time, pic: &mut Pic) -> u8 {
@@ -175,6 +184,10 @@ impl Audio {
             self.mpu.tick(pic);
             self.pass_on_midi(due);
         }
+    }
+
+    pub(super) fn report(&mut self, notices: &mut Notices) {
+        self.midi.report(notices);
     }
 
     pub(super) fn take(&mut self, pit: &mut Pit, now: Time) -> Option<Sound> {

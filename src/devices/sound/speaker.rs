@@ -2,8 +2,8 @@
 //!
 //! Tones, toggling the bit and pulse-width samples are all just that signal, edge by edge.
 
-use super::mixer::Mixer;
-use crate::clock::{SECOND, Time};
+use super::mixer::{Mixer, are_levels};
+use crate::clock::{MAX_BACKLOG, SECOND, Time};
 use crate::devices::pit::{Counter, Tick, tick_at, time_of};
 
 const GATE: u8 = 0x01;
@@ -28,6 +28,15 @@ pub(in crate::devices) struct Speaker {
     /// The mixer has every edge up to this tick.
     played_until: Tick,
     pub(in crate::devices) beep_ends: Time,
+}
+
+jitdos_jit::record! {
+    Speaker { port, first_read, level, played_until, beep_ends }
+    check |it, now| are_levels(it.level)
+        && it.first_read.is_none_or(|tick| tick <= tick_at(now.time))
+        && it.beep_ends <= now.time + SECOND,
+    finish |it, now|
+        it.played_until = it.played_until.clamp(tick_at(now.time.saturating_sub(MAX_BACKLOG)), tick_at(now.time))
 }
 
 impl Speaker {

@@ -1,6 +1,6 @@
 //! Bass and treble controls: two shelving filters of one pole each, in integers.
 
-use super::mixer::Gain;
+use super::mixer::{Gain, HEADROOM};
 
 /// Each frame, a band moves one part in this many towards the signal: corners near 240 Hz and 3 kHz.
 const INERTIA: [i32; 2] = [32, 3];
@@ -13,6 +13,8 @@ pub(super) struct Tone {
     pub(super) treble: Gain,
 }
 
+jitdos_jit::record! { Tone { bass, treble } }
+
 impl Tone {
     pub(super) const FLAT: Self = Self { bass: Gain::FULL, treble: Gain::FULL };
 }
@@ -23,9 +25,14 @@ pub(super) struct Filter {
     bands: [[i32; 2]; 2],
 }
 
+jitdos_jit::record! {
+    Filter { tone, bands }
+    check |it, _| it.bands.as_flattened().iter().all(|level| level.unsigned_abs() <= (HEADROOM as i32 * FINE) as u32)
+}
+
 impl Filter {
-    pub(super) fn new() -> Self {
-        Self { tone: Tone::FLAT, bands: [[0; 2]; 2] }
+    pub(super) fn with(tone: Tone) -> Self {
+        Self { tone, bands: [[0; 2]; 2] }
     }
 
     /// Whether silence would come out as silence, and change nothing.

@@ -4,7 +4,7 @@
 //! every frame has a picture and a retrace, so that no program waits for either in vain.
 
 use super::registers::{Registers, crtc, seq};
-use crate::clock::{MILLISECOND, Time};
+use crate::clock::{MILLISECOND, SECOND, Time};
 
 const NOT_DISPLAYING: u8 = 0x01;
 const VERTICAL_RETRACE: u8 = 0x08;
@@ -24,6 +24,14 @@ pub(super) struct Beam {
     top: Time,
     bottom: Time,
     pub(super) period: Time,
+}
+
+jitdos_jit::record! {
+    Beam { start, line, line_shown, retrace_end, top, bottom, period }
+    check |it, now| it.start <= now.time
+        && (SHORTEST_FRAME..=SECOND).contains(&it.period)
+        && (1..=it.period).contains(&it.line)
+        && [it.line_shown, it.retrace_end, it.top, it.bottom].iter().all(|&part| part <= 2 * it.period)
 }
 
 impl Beam {

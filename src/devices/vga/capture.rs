@@ -6,10 +6,10 @@
 
 use jitdos_jit::Memory;
 
-use super::Vga;
 use super::beam::Beam;
 use super::registers::crtc;
 use super::scan::Scan;
+use super::{Extended, Vga};
 use crate::clock::{MILLISECOND, NEVER, Time};
 use crate::screen::Frame;
 
@@ -34,6 +34,21 @@ pub(super) struct Capture {
     last_wait: Option<Time>,
     /// The retrace that the BIOS is waiting for.
     awaited: Option<Time>,
+}
+
+jitdos_jit::record! {
+    Capture { status, status_until, watched, next_line, start_address, scan, held, held_until, last_wait, awaited }
+    check |it, now| it.last_wait.is_none_or(|last| last <= now.time)
+}
+
+impl Capture {
+    /// Whether the frame that is being drawn can be finished in this mode.
+    pub(super) fn fits(&self, extended: Option<&Extended>) -> bool {
+        let is_of = |scan: &Scan, mode: &Extended| (scan.frame.width, scan.frame.height) == (mode.width, mode.height);
+        self.scan
+            .as_ref()
+            .is_none_or(|scan| extended.map_or(scan.has_room(), |mode| is_of(scan, mode) && scan.is_plain()))
+    }
 }
 
 impl Vga {

@@ -19,6 +19,11 @@ pub(crate) struct Dac {
     pending: u32,
 }
 
+jitdos_jit::record! {
+    Dac { rgb, mask, is_wide, write_index, read_index, reading, component, pending }
+    check |it, _| it.component < 3
+}
+
 fn widen(component: u8) -> u32 {
     let component = component & COMPONENT;
     u32::from(component << 2 | component >> 4)

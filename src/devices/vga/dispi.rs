@@ -40,6 +40,8 @@ pub(super) struct Dispi {
     registers: [u16; MEMORY_SIZE as usize],
 }
 
+jitdos_jit::record! { Dispi { index, registers } }
+
 impl Dispi {
     fn get(&self, index: u16) -> u16 {
         self.registers.get(usize::from(index)).copied().unwrap_or(0)

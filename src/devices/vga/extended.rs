@@ -27,6 +27,8 @@ pub(crate) enum Depth {
     Rgb32,
 }
 
+jitdos_jit::choice! { Depth { Planar, Indexed, Rgb15, Rgb16, Rgb24, Rgb32 } }
+
 impl Depth {
     /// Bits that a pixel takes in one plane.
     pub(crate) fn stored_bits(self) -> usize {
@@ -71,6 +73,15 @@ pub(crate) struct Extended {
     hasty_changes: u32,
     /// The cycle count when a bank was last selected, new or not.
     bank_selected: u64,
+}
+
+jitdos_jit::record! {
+    Extended { width, height, depth, pitch, origin, is_linear, bank_changed, hasty_changes, bank_selected }
+    check |it, _| (8..=MAX_WIDTH).contains(&it.width)
+        && it.width.is_multiple_of(8)
+        && (1..=MAX_WIDTH).contains(&it.height)
+        && (1..=0xFFFF).contains(&it.pitch)
+        && it.origin.0.max(it.origin.1) <= 0xFFFF
 }
 
 impl Extended {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use jitdos_jit::Memory;
 
-use super::layout::{BANK_BYTES, GRAPHICS_WINDOW};
+use super::layout::{BANK_BYTES, GRAPHICS_WINDOW, VESA_BYTES};
 
 /// Copies are made a page at a time, and only where there is a difference, so untouched memory costs the host nothing.
 const PAGE: usize = 4096;
@@ -52,6 +52,14 @@ pub(super) struct FrameBuffer {
     /// Where the lent bank starts, and its bytes at the time.
     start: usize,
     lent: Vec<u8>,
+}
+
+jitdos_jit::record! {
+    FrameBuffer { size, start, lent }
+    check |it, _| it.size == VESA_BYTES
+        && it.start < it.size
+        && it.start.is_multiple_of(BANK_BYTES)
+        && it.lent.len() == BANK_BYTES
 }
 
 impl FrameBuffer {

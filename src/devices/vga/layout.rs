@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::logic::passes_writes;
 use super::registers::{Registers, gc, seq};
 
+/// Enough for 1280x1024 with 32 bits a pixel. A power of two.
+pub(crate) const VESA_BYTES: usize = 8 * 1024 * 1024;
 pub(crate) const BANK_BYTES: usize = 0x1_0000;
 
 pub(crate) const GRAPHICS_WINDOW: Range<u32> = 0xA_0000..0xB_0000;
@@ -24,6 +26,8 @@ pub(super) enum Layout {
     /// A bank of each plane, through the latches.
     Planar(usize),
 }
+
+jitdos_jit::choice! { Layout { OddEven, Chain4, FirstPlane, Bank(it), Planar(it) } }
 
 impl Layout {
     /// Where a byte of the window is kept.

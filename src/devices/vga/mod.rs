@@ -33,7 +33,7 @@ pub(crate) use self::pointer::Pointer;
 use self::printed::Printed;
 use self::registers::{Registers, crtc, gc, seq};
 pub(crate) use self::text::{GLYPH_STRIDE, font_address};
-use crate::clock::{MICROSECOND, NEVER, Time};
+use crate::clock::{MAX_BACKLOG, MICROSECOND, NEVER, Time, is_deadline};
 
 const ATTRIBUTE_WRITE: u16 = 0x3C0;
 const ATTRIBUTE_READ: u16 = 0x3C1;
@@ -72,6 +72,8 @@ struct Indexes {
     attribute_data_next: bool,
 }
 
+jitdos_jit::record! { Indexes { sequencer, crtc, graphics, attribute, attribute_data_next } }
+
 /// The video card. The BIOS reaches its parts directly, where going through the ports would only be slower.
 pub(crate) struct Vga {
     pub(crate) registers: Registers,
@@ -92,6 +94,18 @@ pub(crate) struct Vga {
     indexes: Indexes,
     beam: Beam,
     capture: Capture,
+}
+
+jitdos_jit::record! {
+    Vga {
+        registers, dac, planes, extended, pointer, mode_sets, delay, review, used_logic, printed, dispi, indexes, beam,
+        capture
+    }
+    check |it, now| it.delay <= MAX_BACKLOG
+        && is_deadline(it.review, now)
+        && it.capture.fits(it.extended.as_ref())
+        && (it.extended.is_none() || it.planes.is_extended()),
+    finish |it, _| it.planes.choose_route(&it.registers)
 }
 
 fn get(registers: &[u8], index: u8) -> u8 {

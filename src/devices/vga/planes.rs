@@ -10,15 +10,13 @@ use jitdos_jit::{Memory, Width};
 
 use super::frame_buffer::{FrameBuffer, overlap};
 use super::layout::Layout;
-pub(crate) use super::layout::{BANK_BYTES, COLOUR_WINDOW, GRAPHICS_WINDOW, MONOCHROME_WINDOW};
+pub(crate) use super::layout::{BANK_BYTES, COLOUR_WINDOW, GRAPHICS_WINDOW, MONOCHROME_WINDOW, VESA_BYTES};
 use super::logic::{combine, passes_writes, select};
 pub(crate) use super::logic::{repeat, spread};
 use super::registers::{Registers, gc, seq};
 
 /// The VGA's own four planes.
 const VGA_BYTES: usize = 256 * 1024;
-/// Enough for 1280x1024 with 32 bits a pixel. A power of two.
-pub(crate) const VESA_BYTES: usize = 8 * 1024 * 1024;
 
 /// The way that the CPU's accesses take, worked out whenever a register changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +45,13 @@ pub(crate) struct Planes {
     latches: u32,
 }
 
+jitdos_jit::record! {
+    Planes { bytes, frame_buffer, window, layout, is_device, latches }
+    except { route: Route::Chained, bias: 0, enabled: 0 }
+    check |it, _| it.is_possible(),
+    finish |it, _| it.bias = (it.layout.index(0) / 4).wrapping_sub(it.window.start as usize)
+}
+
 impl Planes {
     pub(super) fn new() -> Self {
         Self {
@@ -60,6 +65,22 @@ impl Planes {
             enabled: 0,
             latches: 0,
         }
+    }
+
+    fn is_possible(&self) -> bool {
+        let has_bank = match self.layout {
+            Layout::Bank(bank) => bank < self.bytes.len() / BANK_BYTES && self.window == GRAPHICS_WINDOW,
+            Layout::Planar(bank) => bank < self.bytes.len() / BANK_BYTES / 4 && self.is_device,
+            _ => true,
+        };
+        has_bank
+            && (self.frame_buffer.is_none() || self.is_extended() && matches!(self.layout, Layout::Bank(_)))
+            && [VGA_BYTES, VESA_BYTES].contains(&self.bytes.len())
+            && [GRAPHICS_WINDOW, MONOCHROME_WINDOW, COLOUR_WINDOW].contains(&self.window)
+    }
+
+    pub(super) fn is_extended(&self) -> bool {
+        self.bytes.len() == VESA_BYTES
     }
 
     /// Makes room for the VESA modes, which most runs never pay for.

@@ -13,6 +13,11 @@ pub(crate) enum Pointer {
     Sprite { left: i32, top: i32, keep: [u16; 16], flip: [u16; 16] },
 }
 
+jitdos_jit::choice! {
+    Pointer { Character { column, row, keep, flip }, Sprite { left, top, keep, flip } }
+    check |it, _| !matches!(it, Self::Sprite { left, top, .. } if *left.max(top) > i32::MAX / 2)
+}
+
 impl Pointer {
     pub(super) fn draw_sprite(&self, frame: &mut Frame) {
         let Self::Sprite { left, top, keep, flip } = *self else { return };

@@ -16,6 +16,8 @@ pub(super) struct Printed {
     covered: bool,
 }
 
+jitdos_jit::record! { Printed { page, covered } }
+
 impl Printed {
     pub(super) fn new() -> Self {
         Self { page: Box::new([0; PAGE_BYTES]), covered: false }

@@ -130,6 +130,8 @@ pub(crate) struct Registers {
     pub(crate) attribute: [u8; 21],
 }
 
+jitdos_jit::record! { Registers { miscellaneous, sequencer, crtc, graphics, attribute } }
+
 impl Registers {
     pub(super) fn shift(&self) -> Shift {
         if self.attribute[attr::MODE_CONTROL] & attr::GRAPHICS == 0 {

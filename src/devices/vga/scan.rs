@@ -59,6 +59,11 @@ pub(super) struct Position {
     below_split: bool,
 }
 
+jitdos_jit::record! {
+    Position { line, address, row, row_scan, repeats, below_split }
+    check |it, _| it.row_scan <= crtc::ROW_SCAN.into()
+}
+
 impl Position {
     pub(super) fn top(start_address: u16, registers: &Registers) -> Self {
         let preset = registers.crtc[crtc::PRESET_ROW_SCAN];
@@ -89,6 +94,23 @@ pub(super) struct Scan {
     position: Position,
     /// Scan lines to a row of the frame.
     lines_a_row: usize,
+}
+
+jitdos_jit::record! {
+    Scan { frame, position, lines_a_row }
+    check |it, _| (1..=MAX_PIXEL_HEIGHT).contains(&it.lines_a_row)
+}
+
+impl Scan {
+    /// Whether the VGA's own registers could have given its width.
+    pub(super) fn has_room(&self) -> bool {
+        self.frame.width <= (MAX_COLUMNS - 1) * 9
+    }
+
+    /// Whether each scan line is a row.
+    pub(super) fn is_plain(&self) -> bool {
+        self.lines_a_row == 1
+    }
 }
 
 /// Dots that one character clock gives in the frame.

@@ -35,12 +35,16 @@ struct Unit {
     is_locked: bool,
 }
 
+jitdos_jit::record! { Unit { drive, disk, is_locked } check |it, _| it.drive < 26 }
+
 #[derive(Default)]
 pub(crate) struct Mscdex {
     units: Vec<Unit>,
     /// What the driver's strategy routine was last given.
     request: u32,
 }
+
+jitdos_jit::record! { Mscdex { units, request } check |it, _| it.units.len() <= 4 }
 
 impl Mscdex {
     /// Gives each CD the first free letter from D:.
@@ -53,6 +57,11 @@ impl Mscdex {
             }
         }
         Self { units, request: 0 }
+    }
+
+    /// Whether each of its units has a CD among these disks.
+    pub(super) fn fits(&self, disks: &Disks) -> bool {
+        self.units.iter().all(|unit| disks.get(unit.disk).is_some_and(|disk| disk.medium == Medium::Cd))
     }
 
     pub(super) fn install(&self, memory: &mut Memory) {

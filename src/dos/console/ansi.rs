@@ -32,6 +32,11 @@ pub(super) struct Ansi {
     clips: bool,
 }
 
+jitdos_jit::record! {
+    Ansi { sequence, attribute, saved, report, mode, clips }
+    check |it, _| it.mode.is_none() && it.sequence.len() <= MAX_SEQUENCE
+}
+
 /// How much of the start of some output is certain to scroll out of sight.
 fn unseen_length(bytes: &[u8], last: Place) -> usize {
     let (mut feeds, mut run) = (0, 0);

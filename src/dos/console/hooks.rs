@@ -29,6 +29,9 @@ pub(super) struct Relay<T> {
     is_busy: bool,
 }
 
+jitdos_jit::record! { Relay<u8> { waiting, is_busy } }
+jitdos_jit::record! { Relay<(Stream, u8)> { waiting, is_busy } }
+
 impl<T> Default for Relay<T> {
     fn default() -> Self {
         Self { waiting: VecDeque::new(), is_busy: false }
@@ -55,6 +58,8 @@ pub(super) enum Question {
     Insist,
 }
 
+jitdos_jit::choice! { Question { Peek, Take, Insist } }
+
 #[derive(Default)]
 pub(super) struct Hooks {
     pub(super) fast: Relay<(Stream, u8)>,
@@ -68,6 +73,8 @@ pub(super) struct Hooks {
     answer: Option<Option<u16>>,
     is_asking: bool,
 }
+
+jitdos_jit::record! { Hooks { fast, stream, video, is_coloured, question, answer, is_asking } }
 
 /// The BIOS's own handlers are all in ROM.
 fn is_hooked(vector: u8, memory: &Memory) -> bool {

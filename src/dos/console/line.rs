@@ -35,6 +35,8 @@ pub(super) struct Editor {
     recalled: usize,
 }
 
+jitdos_jit::record! { Editor { line, after_zero, recalled } }
+
 /// A control character is shown as `^` and a letter.
 fn shown(character: u8) -> Vec<u8> {
     if character < b' ' && character != b'\t' { vec![b'^', character + b'@'] } else { vec![character] }

@@ -53,6 +53,14 @@ pub(super) struct Console {
     has_flushed: bool,
 }
 
+jitdos_jit::record! {
+    Console {
+        written, ansi, hooks, is_filtering, unpainted, query_begun, report, has_break, scan_code, editor, unread,
+        has_flushed
+    }
+    check |it, _| it.query_begun < output::CURSOR_QUERY.len()
+}
+
 impl Console {
     pub(super) fn abandon_line(&mut self) {
         (self.editor, self.has_flushed) = (Editor::default(), false);

@@ -13,7 +13,7 @@ const BELL: u8 = 0x07;
 /// A program that has printed this much, with no terminal and no screen to show it, is taken for a filter.
 const FILTER_OUTPUT: u32 = 16 << 10;
 const MAX_UNPAINTED: usize = 256 << 10;
-const CURSOR_QUERY: &[u8] = b"\x1B[6n";
+pub(super) const CURSOR_QUERY: &[u8] = b"\x1B[6n";
 
 impl Console {
     /// Gives the count written, which is zero if the host refuses.

@@ -21,6 +21,8 @@ pub(super) struct Far {
     pub(super) offset: u32,
 }
 
+jitdos_jit::record! { Far { selector, offset } }
+
 impl Far {
     pub(super) const fn new(selector: u16, offset: u32) -> Self {
         Self { selector, offset }
@@ -44,6 +46,8 @@ pub(super) struct Registers {
     pub(super) eip: u32,
     pub(super) flags: u32,
 }
+
+jitdos_jit::record! { Registers { general, segments, eip, flags } }
 
 impl Registers {
     pub(super) fn of(cpu: &Cpu) -> Self {

@@ -6,7 +6,8 @@ use std::ops::Range;
 use jitdos_jit::{Reg, Seg, SegOff};
 
 use super::registers::{Far, Registers};
-use super::tables::Tables;
+use super::stubs::MAX_CLIENTS;
+use super::tables::{LDT_ENTRIES, Tables};
 use crate::dos::process::Psp;
 
 /// A client's private data below 1 MiB: a DTA, room for what is lent to DOS, and real mode's stack.
@@ -34,6 +35,32 @@ pub(in crate::dos) struct Dpmi {
     pub(super) last_handle: u32,
     /// The client that has each debug register.
     pub(super) watchpoints: [Option<usize>; 4],
+}
+
+jitdos_jit::record! {
+    Dpmi {
+        is_offered, tables, had_a20, clients, active, owners, callbacks, displaced, frames, last_handle, watchpoints
+    }
+    check |it, _| it.is_possible()
+}
+
+impl Dpmi {
+    fn is_possible(&self) -> bool {
+        let mut named = self.frames.iter().flat_map(|frame| [frame.client, frame.outer]);
+        self.clients.len() <= MAX_CLIENTS
+            && self.active < self.clients.len().max(1)
+            && self.clients.iter().enumerate().all(|(index, client)| client.parent <= index)
+            && named.all(|client| client < self.clients.len())
+            && self.callbacks.values().all(|callback| callback.client < self.clients.len())
+            && self.owners.len() <= LDT_ENTRIES
+    }
+
+    /// What it has from the pool of extended memory.
+    pub(in crate::dos) fn taken(&self) -> impl Iterator<Item = Range<u32>> {
+        let blocks = self.clients.iter().flat_map(|client| client.blocks.values().map(|block| block.bytes.clone()));
+        let stacks = self.clients.iter().map(|client| client.locked_bytes.clone());
+        blocks.chain(stacks).chain(self.tables.map(Tables::bytes))
+    }
 }
 
 #[derive(Default)]
@@ -69,6 +96,15 @@ pub(super) struct Client {
     pub(super) mouse_handler: Far,
 }
 
+jitdos_jit::record! {
+    Client {
+        psp, is_wide, parent, depth, private, environment, psp_selector, locked_stack, locked_bytes, stacks,
+        interrupts, exceptions, real_exceptions, blocks, segments, tiled, coprocessor, dta, mouse_handler
+    }
+    check |it, _| it.tiled.iter()
+        .all(|(&first, tiled)| usize::from(first / 8) + usize::from(tiled.descriptors) <= LDT_ENTRIES)
+}
+
 /// Where the next call into each mode may put its data. A call's return brings back what they were before it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stacks {
@@ -81,11 +117,18 @@ pub(super) struct Stacks {
     pub(super) buffer: u16,
 }
 
+jitdos_jit::record! {
+    Stacks { real, protected, is_locked_taken, buffer }
+    check |it, _| it.buffer <= PRIVATE_BUFFER.end
+}
+
 pub(super) struct Block {
     pub(super) bytes: Range<u32>,
     /// The attributes of its pages, by number, where they are not the usual ones.
     pub(super) attributes: BTreeMap<u32, u16>,
 }
+
+jitdos_jit::record! { Block { bytes, attributes } }
 
 /// A block with a descriptor for each 64 KiB.
 #[derive(Clone, Copy)]
@@ -94,11 +137,15 @@ pub(super) struct Tiled {
     pub(super) home: Home,
 }
 
+jitdos_jit::record! { Tiled { descriptors, home } }
+
 #[derive(Clone, Copy)]
 pub(super) enum Home {
     Conventional { segment: u16 },
     Extended { handle: u32 },
 }
+
+jitdos_jit::choice! { Home { Conventional { segment }, Extended { handle } } }
 
 #[derive(Clone, Copy)]
 pub(super) struct Callback {
@@ -108,6 +155,8 @@ pub(super) struct Callback {
     /// The selector by which the procedure sees real mode's stack.
     pub(super) stack: u16,
 }
+
+jitdos_jit::record! { Callback { client, procedure, structure, stack } }
 
 /// A call into the other mode.
 pub(super) struct Frame {
@@ -120,6 +169,8 @@ pub(super) struct Frame {
     pub(super) outer: usize,
 }
 
+jitdos_jit::record! { Frame { purpose, registers, client, stacks, outer } }
+
 pub(super) enum Purpose {
     /// `chained` is the vector of a pass-up that may lie in its way, and must not lead back to the same client.
     Down {
@@ -128,6 +179,8 @@ pub(super) enum Purpose {
     },
     Up(Visit),
 }
+
+jitdos_jit::choice! { Purpose { Down { errand, chained }, Up(it) } }
 
 /// Why real mode has been called.
 pub(super) enum Errand {
@@ -144,6 +197,11 @@ pub(super) enum Errand {
     },
 }
 
+jitdos_jit::choice! {
+    Errand { HardwareInterrupt, SoftwareInterrupt, Call(it), Translated(a, b), Transfer { done, piece, buffer } }
+    check |it, _| !matches!(it, Self::Transfer { done, piece, .. } if done.checked_add((*piece).into()).is_none())
+}
+
 /// Why protected mode has been called.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Visit {
@@ -152,6 +210,8 @@ pub(super) enum Visit {
     Callback,
     Mouse,
 }
+
+jitdos_jit::choice! { Visit { Interrupt(it), Exception, Callback, Mouse } }
 
 /// A copy in conventional memory of what a client's pointer leads to.
 pub(super) struct Loan {
@@ -163,6 +223,8 @@ pub(super) struct Loan {
     pub(super) lent: Vec<u8>,
 }
 
+jitdos_jit::record! { Loan { original, copy, register, lent } }
+
 /// What real mode answers with that means nothing in protected mode.
 #[derive(Clone, Copy)]
 pub(super) enum Answer {
@@ -173,3 +235,5 @@ pub(super) enum Answer {
     /// The mouse's old handler, which was this one.
     MouseHandler(Far),
 }
+
+jitdos_jit::choice! { Answer { Plain, Pointer(a, b), Psp, MouseHandler(it) } }

@@ -47,6 +47,8 @@ pub(super) struct Tables {
     pub(super) are_wide: bool,
 }
 
+jitdos_jit::record! { Tables { start, are_wide } check |it, _| it.start < Memory::FRAME_BUFFER }
+
 impl Tables {
     /// Builds them in [`SIZE`] bytes from `start`.
     pub(super) fn build(start: u32, model: Model, memory: &mut Memory) -> Self {

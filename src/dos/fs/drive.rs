@@ -3,7 +3,7 @@
 //! The host's stamp on a folder says when to list it again. Stamps are coarse, so a listing is also renewed after a
 //! number of uses in proportion to its length: a small folder is read each time, and the cost of a use stays constant.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use super::listing::Listing;
 use super::name::Name;
 use crate::dos::error::{DosError, DosResult};
-use crate::host::{CodePage, Files, Metadata};
+use crate::host::{CodePage, Files, MemoryFiles, Metadata};
 
 const MAX_DEPARTED: usize = 16;
 /// A listing serves one use for every so many of its names.
@@ -23,6 +23,8 @@ struct Folder {
     uses_left: usize,
 }
 
+jitdos_jit::record! { Folder { listing } except { stamp: None, uses_left: 0 } }
+
 /// An entry that is coming or going: its path on the host, and its DOS name.
 pub(super) type Entry<'a> = Option<(&'a Path, Name)>;
 
@@ -31,7 +33,7 @@ pub(super) struct Drive {
     /// The current directory.
     pub(super) current: Vec<Name>,
     /// The attribute bits that the host cannot store, for files where they are not the usual ones.
-    pub(super) attributes: HashMap<PathBuf, u8>,
+    pub(super) attributes: BTreeMap<PathBuf, u8>,
     /// How many names have been listed or looked at since this was last taken.
     pub(super) effort: usize,
     folders: HashMap<PathBuf, Folder>,
@@ -40,12 +42,17 @@ pub(super) struct Drive {
     code_page: CodePage,
 }
 
+jitdos_jit::record! {
+    Drive { current, attributes, folders via aliased, departed, code_page }
+    except { files: Box::new(MemoryFiles::default()), effort: 0 }
+}
+
 impl Drive {
     pub(super) fn new(files: Box<dyn Files>, code_page: CodePage) -> Self {
         Self {
             files,
             current: Vec::new(),
-            attributes: HashMap::new(),
+            attributes: BTreeMap::new(),
             effort: 0,
             folders: HashMap::new(),
             departed: VecDeque::new(),
@@ -151,5 +158,24 @@ impl Drive {
 
     fn has_alias(&self, folder: &Path, host: &OsStr) -> bool {
         self.folders.get(folder).is_some_and(|folder| folder.listing.has_alias(host))
+    }
+}
+
+/// Only the folders in which an alias has been given out. The rest is read from the host again.
+mod aliased {
+    use std::collections::{BTreeMap, HashMap};
+    use std::path::PathBuf;
+
+    use jitdos_jit::state::{Damage, Item, State, Writer};
+
+    use super::Folder;
+
+    pub(super) fn save(folders: &HashMap<PathBuf, Folder>, out: &mut Writer) {
+        let kept: BTreeMap<_, _> = folders.iter().filter(|(_, folder)| folder.listing.has_aliases()).collect();
+        out.pairs(kept.into_iter());
+    }
+
+    pub(super) fn load(item: Item) -> Result<HashMap<PathBuf, Folder>, Damage> {
+        Vec::<(PathBuf, Folder)>::load(item).map(HashMap::from_iter)
     }
 }

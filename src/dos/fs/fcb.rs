@@ -63,6 +63,8 @@ struct FcbFile {
     size: u32,
 }
 
+jitdos_jit::record! { FcbFile { ticket, file, time, size } }
+
 /// The files that are open through FCBs, the most recently used first.
 #[derive(Default)]
 pub(in crate::dos) struct FcbFiles {
@@ -70,7 +72,17 @@ pub(in crate::dos) struct FcbFiles {
     issued: u32,
 }
 
+jitdos_jit::record! { FcbFiles { recent, issued } }
+
 impl FcbFiles {
+    pub(super) fn files(&self) -> impl Iterator<Item = &OpenFile> {
+        self.recent.iter().map(|open| &open.file)
+    }
+
+    pub(super) fn files_mut(&mut self) -> impl Iterator<Item = &mut OpenFile> {
+        self.recent.iter_mut().map(|open| &mut open.file)
+    }
+
     fn take(&mut self, memory: &Memory, fcb: Fcb) -> Option<FcbFile> {
         let ticket = memory.read_u32(fcb.at + TICKET);
         self.recent.remove(self.recent.iter().position(|open| open.ticket == ticket)?)

@@ -5,6 +5,8 @@
 
 use std::io;
 
+use super::open_file::DiskFile;
+use super::saved::Lost;
 use super::{Device, Generation, OpenFile, Target};
 use crate::dos::Dos;
 use crate::dos::error::DosResult;
@@ -32,6 +34,11 @@ pub(in crate::dos) struct LineEnds {
     has_complained: bool,
 }
 
+jitdos_jit::record! {
+    LineEnds { converts, suspect, reads_bytes, generation, output, has_complained }
+    check |it, _| it.output.len() <= SAMPLE
+}
+
 fn is_unix_text(bytes: &[u8]) -> bool {
     let sample = &bytes[..bytes.len().min(SAMPLE)];
     sample.contains(&b'\n') && !sample.contains(&b'\r') && is_text(sample)
@@ -44,21 +51,8 @@ impl LineEnds {
 
     /// A file that a program has just opened, looking converted if it is text and that was asked for.
     pub(in crate::dos) fn prepare(&self, mut opened: OpenFile) -> DosResult<OpenFile> {
-        let (true, Target::Disk(disk)) = (self.converts, &mut opened.target) else { return Ok(opened) };
-        let (size, mut bytes, mut text) = (disk.file.size()?, vec![0; SAMPLE], Vec::new());
-        let count = disk.file.read_at(0, &mut bytes)?;
-        if size > MAX_CONVERTED || !is_text(&bytes[..count]) {
-            return Ok(opened);
-        }
-        bytes.resize(size as usize, 0);
-        let count = disk.file.read_at(0, &mut bytes)?;
-        CrLf::default().extend(&mut text, &bytes[..count]);
-        if text.len() > count
-            && is_text(&text)
-            && let Target::Disk(mut disk) = opened.target
-        {
-            disk.file = Box::new(Converted { file: disk.file, text: Some(text) });
-            return Ok(OpenFile { target: Target::Disk(disk), ..opened });
+        if let (true, Target::Disk(disk)) = (self.converts, &mut opened.target) {
+            disk.convert()?;
         }
         Ok(opened)
     }
@@ -87,6 +81,25 @@ impl LineEnds {
         if let Some(name) = suspect.filter(|_| made_nothing || has_failed && !reads_bytes) {
             notices.warn(advice(&name));
         }
+    }
+}
+
+impl DiskFile {
+    /// Makes the file look converted, if it is text that needs it.
+    pub(super) fn convert(&mut self) -> DosResult {
+        let (size, mut bytes, mut text) = (self.file.size()?, vec![0; SAMPLE], Vec::new());
+        let count = self.file.read_at(0, &mut bytes)?;
+        if size > MAX_CONVERTED || !is_text(&bytes[..count]) {
+            return Ok(());
+        }
+        bytes.resize(size as usize, 0);
+        let count = self.file.read_at(0, &mut bytes)?;
+        CrLf::default().extend(&mut text, &bytes[..count]);
+        if text.len() > count && is_text(&text) {
+            let file = std::mem::replace(&mut self.file, Box::new(Lost));
+            (self.file, self.is_converted) = (Box::new(Converted { file, text: Some(text) }), true);
+        }
+        Ok(())
     }
 }
 

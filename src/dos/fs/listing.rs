@@ -7,9 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 
+use jitdos_jit::state::{Damage, Item, State, Writer};
+
 use super::long_name::{self, folded};
 use super::name::Name;
 use super::open_file::Device;
+use super::saved::is_plain_stem;
 use crate::host::CodePage;
 
 /// The largest number that fits in an alias.
@@ -78,6 +81,10 @@ impl Listing {
 
     pub(super) fn holds(&self, host: &OsStr) -> bool {
         self.names.contains_key(host)
+    }
+
+    pub(super) fn has_aliases(&self) -> bool {
+        !self.aliased.is_empty() || !self.reserved.is_empty()
     }
 
     pub(super) fn has_alias(&self, host: &OsStr) -> bool {
@@ -163,5 +170,26 @@ impl Listing {
             let [capitals, small] = name.spellings(self.code_page);
             self.has_alias(holder) || host == capitals || host == small && *holder != capitals
         })
+    }
+}
+
+/// Only the aliases are kept, since they alone depend on what has gone before.
+impl State for Listing {
+    fn save(&self, out: &mut Writer) {
+        let Self { entries: _, counters: _, names, aliased, reserved, code_page } = self;
+        let aliases: BTreeMap<Name, OsString> = aliased.iter().map(|(_, host)| (names[host], host.clone())).collect();
+        out.record(3);
+        out.field("aliases", &|out| aliases.save(out));
+        out.field("reserved", &|out| reserved.save(out));
+        out.field("code_page", &|out| code_page.save(out));
+    }
+
+    fn load(item: Item) -> Result<Self, Damage> {
+        let fields = item.fields()?;
+        let mut listing = Self { reserved: fields.get("reserved")?, ..Self::new(fields.get("code_page")?) };
+        for (name, host) in fields.get::<BTreeMap<Name, OsString>>("aliases")? {
+            listing.insert(name, host);
+        }
+        Damage::unless(listing.reserved.values().all(|stem| is_plain_stem(stem))).map(|()| listing)
     }
 }

@@ -33,9 +33,13 @@ struct Search {
     required: u8,
 }
 
+jitdos_jit::record! { Search { owner, cursor, required } }
+
 /// The open searches, by handle.
 #[derive(Default)]
 pub(in crate::dos) struct LongSearches(BTreeMap<u16, Search>);
+
+jitdos_jit::wrapper! { LongSearches }
 
 impl LongSearches {
     pub(in crate::dos) fn close_all(&mut self, owner: Psp) {

@@ -18,7 +18,9 @@ mod name;
 mod open_file;
 mod operations;
 mod paths;
+mod pipe;
 mod resolve;
+mod saved;
 mod search;
 mod transfer;
 
@@ -39,6 +41,8 @@ pub(super) use name::{Name, SKIP_SEPARATOR, parse_fcb_name};
 pub(super) use open_file::{Device, FileTable, Generation, Mode, OpenFile, Target};
 pub(super) use operations::attribute;
 pub(super) use paths::{FREE_BYTES, serial_number};
+pub(super) use pipe::Pipe;
+pub(crate) use saved::{Dependency, Unmet};
 pub(super) use search::{Found, Searches};
 
 /// Drive C:, counting from A: as zero.
@@ -54,6 +58,8 @@ pub(super) struct DosPath {
     pub(super) drive: u8,
     names: Vec<Name>,
 }
+
+jitdos_jit::record! { DosPath { drive, names } check |it, _| it.drive < 26 }
 
 impl DosPath {
     pub(super) fn text(&self) -> Vec<u8> {
@@ -83,6 +89,8 @@ pub(super) struct Place {
     /// The last name as it was given, if that was cut short or is a long pattern.
     given: Option<Vec<u8>>,
 }
+
+jitdos_jit::record! { Place { path, host, found, given } }
 
 impl Place {
     /// The last name of the path. The root has none.
@@ -154,10 +162,18 @@ pub(super) struct FileSystem {
     typed: VecDeque<String>,
     /// Every stem in the running program's command tail.
     tail_stems: Vec<String>,
+    pipes_made: u32,
     /// What the user has yet to be told.
     warnings: Vec<String>,
     /// Whether a drive has been used since the last [`Self::report`].
     was_used: bool,
+}
+
+jitdos_jit::record! {
+    FileSystem { drives, current_drive, code_page, typed, tail_stems, pipes_made }
+    except { warnings: Vec::new(), was_used: false }
+    check |it, _| it.drives.keys().chain([&it.current_drive]).all(|&drive| drive < 26)
+        && it.typed.iter().all(|stem| saved::is_plain_stem(stem))
 }
 
 impl FileSystem {
@@ -170,6 +186,7 @@ impl FileSystem {
             code_page,
             typed: VecDeque::new(),
             tail_stems: Vec::new(),
+            pipes_made: 0,
             warnings: Vec::new(),
             was_used: false,
         };

@@ -17,6 +17,8 @@ const KEEP_EXTENSION: u8 = 0x08;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(in crate::dos) struct Name(pub(in crate::dos) [u8; LENGTH]);
 
+jitdos_jit::wrapper! { Name }
+
 fn is_name_byte(byte: u8) -> bool {
     byte > b' ' && !b"\"*+,./:;<=>?[\\]|\x7F".contains(&byte)
 }

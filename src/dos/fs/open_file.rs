@@ -3,8 +3,11 @@
 //! Writes go straight to the host, so nothing is lost however the run ends. Small reads are served from one block
 //! read ahead, which any write to any file discards.
 
+use std::path::PathBuf;
+
 use super::attribute::{ARCHIVE, READ_ONLY};
-use super::{FileSystem, Name, Place};
+use super::saved::Lost;
+use super::{FileSystem, Name, Pipe, Place};
 use crate::dos::error::{DosError, DosResult};
 use crate::host::{Access, File, FileTime, Stream};
 
@@ -28,6 +31,8 @@ pub(in crate::dos) enum Device {
     Ems,
 }
 
+jitdos_jit::choice! { Device { Standard(it), Con, Nul, Port, Clock, Ems } }
+
 impl Device {
     pub(super) fn named(name: Name) -> Option<Self> {
         match name.stem() {
@@ -44,6 +49,8 @@ impl Device {
 /// The mode byte of an open call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::dos) struct Mode(u8);
+
+jitdos_jit::wrapper! { Mode }
 
 impl Mode {
     pub(in crate::dos) const READ: Self = Self(0);
@@ -66,10 +73,13 @@ impl Mode {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "few files are open at once")]
 pub(in crate::dos) enum Target {
     Device(Device),
     Disk(DiskFile),
 }
+
+jitdos_jit::choice! { Target { Device(it), Disk(it) } }
 
 pub(in crate::dos) struct OpenFile {
     pub(in crate::dos) target: Target,
@@ -77,6 +87,8 @@ pub(in crate::dos) struct OpenFile {
     /// Whether IOCTL has put a device in binary mode.
     pub(in crate::dos) raw: bool,
 }
+
+jitdos_jit::record! { OpenFile { target, mode, raw } }
 
 impl OpenFile {
     pub(in crate::dos) fn device(device: Device) -> Self {
@@ -94,9 +106,11 @@ impl OpenFile {
         matches!(self.target, Target::Device(Device::Standard(_) | Device::Con))
     }
 
-    pub(in crate::dos) fn disk(file: Box<dyn File>, drive: u8, mode: Mode) -> Self {
+    pub(super) fn disk(file: Box<dyn File>, origin: Origin, drive: u8, mode: Mode) -> Self {
         let file = DiskFile {
             file,
+            origin,
+            is_converted: false,
             drive,
             position: 0,
             written: false,
@@ -119,7 +133,7 @@ impl OpenFile {
             false if mode.writes() => Access::Update,
             false => Access::Read,
         };
-        let mut file = Self::disk(fs.open(place, access)?, place.path.drive, mode);
+        let mut file = Self::disk(fs.open(place, access)?, Origin::Drive(place.host.clone()), place.path.drive, mode);
         if let Target::Disk(disk) = &mut file.target {
             disk.identity = place.identity();
             disk.attributes |= if place.found.is_some_and(|found| found.read_only) { READ_ONLY } else { 0 };
@@ -131,6 +145,8 @@ impl OpenFile {
 /// Counts the changes made to files, so that what was read ahead can be told from what is current.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(in crate::dos) struct Generation(u64);
+
+jitdos_jit::wrapper! { Generation check |it, _| *it < 1 << 62 }
 
 impl Generation {
     pub(in crate::dos) fn advance(&mut self) {
@@ -145,8 +161,22 @@ struct ReadAhead {
     generation: Generation,
 }
 
+jitdos_jit::record! { ReadAhead { start, bytes, generation } }
+
+/// Where a file is found again when a state is loaded.
+pub(super) enum Origin {
+    /// At this path on its drive.
+    Drive(PathBuf),
+    Pipe(Pipe),
+}
+
+jitdos_jit::choice! { Origin { Drive(it), Pipe(it) } }
+
 pub(in crate::dos) struct DiskFile {
     pub(super) file: Box<dyn File>,
+    pub(super) origin: Origin,
+    /// Whether it was given DOS's line ends when it was opened.
+    pub(super) is_converted: bool,
     pub(super) drive: u8,
     /// The same for each opening of one file.
     pub(super) identity: u64,
@@ -160,7 +190,16 @@ pub(in crate::dos) struct DiskFile {
     ahead: ReadAhead,
 }
 
+jitdos_jit::record! {
+    DiskFile { origin, is_converted, drive, identity, attributes, unexamined, position, written, stamp, ahead }
+    except { file: Box::new(Lost) }
+}
+
 impl DiskFile {
+    pub(super) fn forget_read_ahead(&mut self) {
+        self.ahead.bytes.clear();
+    }
+
     /// Fills as much of `buffer` as the file can, and gives the count.
     pub(in crate::dos) fn read(&mut self, buffer: &mut [u8], now: Generation) -> DosResult<usize> {
         let ahead = &mut self.ahead;
@@ -224,7 +263,17 @@ impl DiskFile {
 #[derive(Default)]
 pub(in crate::dos) struct FileTable(Vec<Option<(OpenFile, u32)>>);
 
+jitdos_jit::wrapper! { FileTable check |it, _| it.len() <= MAX_OPEN_FILES }
+
 impl FileTable {
+    pub(super) fn files(&self) -> impl Iterator<Item = &OpenFile> {
+        self.0.iter().flatten().map(|(file, _)| file)
+    }
+
+    pub(super) fn files_mut(&mut self) -> impl Iterator<Item = &mut OpenFile> {
+        self.0.iter_mut().flatten().map(|(file, _)| file)
+    }
+
     /// The index that the next file will get.
     pub(super) fn vacancy(&self) -> DosResult<usize> {
         let index = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());

@@ -47,12 +47,16 @@ struct Matches {
     wanted: u8,
 }
 
+jitdos_jit::record! { Matches { folder, names, wanted } }
+
 /// A position in a search, which the guest keeps and may copy.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cursor {
     search: u32,
     index: u32,
 }
+
+jitdos_jit::record! { Cursor { search, index } }
 
 impl Cursor {
     pub(super) fn from_bytes(bytes: [u8; 8]) -> Self {
@@ -71,6 +75,8 @@ pub(in crate::dos) struct Searches {
     recent: VecDeque<(u32, Matches)>,
     begun: u32,
 }
+
+jitdos_jit::record! { Searches { recent, begun } }
 
 impl Searches {
     pub(super) fn begin(&mut self, fs: &mut FileSystem, pattern: &Place, wanted: u8) -> DosResult<(Found, Cursor)> {

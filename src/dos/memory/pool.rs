@@ -26,9 +26,20 @@ pub(in crate::dos) struct Pool {
     free: BTreeMap<u32, u32>,
 }
 
+jitdos_jit::record! { Pool { free } check |it, _| it.free.iter().all(|(start, end)| start < end) }
+
 impl Pool {
     pub(in crate::dos) fn new(memory: &Memory) -> Self {
         Self { free: [(START, memory.size())].into() }
+    }
+
+    /// Whether these blocks and the free ranges all lie apart, where there can be RAM.
+    pub(in crate::dos) fn can_have_lent(&self, taken: impl Iterator<Item = Range<u32>>) -> bool {
+        let mut all: Vec<_> = self.free.iter().map(|(&start, &end)| start..end).chain(taken).collect();
+        let are_in_reach = all.iter().all(|range| range.end <= Memory::FRAME_BUFFER);
+        all.retain(|range| !range.is_empty());
+        all.sort_by_key(|range| range.start);
+        are_in_reach && all.iter().try_fold(START, |end, range| (end <= range.start).then_some(range.end)).is_some()
     }
 
     /// What a block could have of each free range, lowest first.

@@ -41,6 +41,8 @@ struct Block {
     locks: u8,
 }
 
+jitdos_jit::record! { Block { bytes, locks } }
+
 pub(in crate::dos) struct Xms {
     pub(in crate::dos) pool: Pool,
     /// Whether it has been asked for anything but its version, which is when a driver hides the memory from INT 15h.
@@ -51,6 +53,8 @@ pub(in crate::dos) struct Xms {
     /// How many callers want the A20 gate open.
     openers: u32,
 }
+
+jitdos_jit::record! { Xms { pool, is_in_use, blocks, hma_is_taken, openers } check |it, _| it.blocks.len() == HANDLES }
 
 impl Default for Xms {
     fn default() -> Self {
@@ -63,6 +67,11 @@ impl Xms {
     pub(in crate::dos) fn hold_a20(&mut self, memory: &mut Memory, holds: bool) {
         self.openers = self.openers.saturating_add_signed(if holds { 1 } else { -1 });
         memory.set_a20(self.openers > 0);
+    }
+
+    /// What it has from the pool.
+    pub(in crate::dos) fn taken(&self) -> impl Iterator<Item = Range<u32>> {
+        self.blocks.iter().flatten().map(|block| block.bytes.clone())
     }
 
     pub(in crate::dos) fn service(&mut self, call: &mut Call) -> Reply {

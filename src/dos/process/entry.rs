@@ -14,6 +14,8 @@ pub struct Entry {
     varied: Option<Register>,
 }
 
+jitdos_jit::record! { Entry { segment, bp, flags, dirty, varied } check |it, _| it.segment < 0xA000 }
+
 /// A register that can be given a value that no DOS gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Register {
@@ -28,6 +30,8 @@ enum Register {
     Gs,
     UpperHalves,
 }
+
+jitdos_jit::choice! { Register { Ax, Bx, Cx, Dx, Si, Di, Bp, Fs, Gs, UpperHalves } }
 
 /// Flips bits in both bytes of a register, the sign and the lowest bit among them.
 const DISTURBANCE: u16 = 0xA5D3;

@@ -39,6 +39,8 @@ const DOSBOX_CPM_CALL: [u8; 5] = [0xEA, 0xFF, 0xFF, 0xAD, 0xDE];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::dos) struct Psp(pub(in crate::dos) u16);
 
+jitdos_jit::wrapper! { Psp }
+
 impl Psp {
     /// The entry in a handle table for a handle that is not open.
     pub(in crate::dos) const CLOSED: u8 = 0xFF;

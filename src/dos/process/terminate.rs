@@ -26,6 +26,8 @@ pub(in crate::dos) enum Ending {
     Resident = 3,
 }
 
+jitdos_jit::choice! { Ending { Normal, Break, CriticalError, Resident } }
+
 impl Ending {
     /// The status for the host. DOS's own code is zero after Ctrl-C, which would pass for success.
     pub(in crate::dos) fn status(self, code: u8) -> u8 {

@@ -7,8 +7,8 @@ use super::redirection::Redirection;
 use super::syntax::{self, Stage, after_keyword, skip_delimiters, split_word};
 use super::{Done, SYNTAX_ERROR, Shell, Trouble};
 use crate::dos::Dos;
-use crate::dos::fs::{Place, is_wild};
-use crate::host::{Access, MemoryFiles};
+use crate::dos::fs::{Pipe, Place, is_wild};
+use crate::host::Access;
 use crate::service::Call;
 
 const MAX_SIZE: u64 = 1 << 20;
@@ -28,10 +28,12 @@ pub(super) struct Frame {
     pub(super) lines: VecDeque<Vec<u8>>,
     /// What is left of the present pipeline, and what its last stage wrote.
     pub(super) stages: VecDeque<Stage>,
-    pub(super) pipe: Option<MemoryFiles>,
+    pub(super) pipe: Option<Pipe>,
     /// That of the command that called the file.
     pub(super) redirection: Redirection,
 }
+
+jitdos_jit::record! { Frame { text, position, arguments, lines, stages, pipe, redirection } }
 
 impl Frame {
     fn next_line(&mut self) -> Option<&[u8]> {

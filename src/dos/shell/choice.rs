@@ -19,6 +19,8 @@ pub(super) struct Choice {
     default: Option<(u8, Time)>,
 }
 
+jitdos_jit::record! { Choice { keys, minds_case, default } }
+
 impl Dos {
     pub(super) fn choice(&mut self, shell: &mut Shell, text: &[u8], call: &mut Call) -> Done {
         let (choice, prompt) = self.parse_choice(text, call.now).inspect_err(|_| shell.error_level = FAILED)?;

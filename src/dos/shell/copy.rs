@@ -31,6 +31,11 @@ pub(super) struct Copy {
     has_typed: bool,
 }
 
+jitdos_jit::record! {
+    Copy { groups, target, joins, is_text, copied, typed, has_typed }
+    check |it, _| it.groups.iter().all(|group| !group.is_empty())
+}
+
 fn is_console(place: &Place) -> bool {
     place.device() == Some(Device::Con)
 }

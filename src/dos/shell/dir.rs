@@ -33,6 +33,8 @@ struct Switches {
     order: Vec<(u8, bool)>,
 }
 
+jitdos_jit::record! { Switches { bare, lower_case, pauses, recurses, wide, attributes, order } }
+
 pub(super) struct Dir {
     switches: Switches,
     pattern: Vec<u8>,
@@ -46,6 +48,11 @@ pub(super) struct Dir {
     has_found: bool,
     files: usize,
     bytes: u64,
+}
+
+jitdos_jit::record! {
+    Dir { switches, pattern, folders, lines, shown, is_paused, has_found, files, bytes }
+    check |it, _| it.bytes < 1 << 62 && (it.is_paused || it.shown < u8::MAX)
 }
 
 /// Letters, each perhaps after a minus.

@@ -27,6 +27,7 @@ use self::redirection::Redirection;
 use self::syntax::Stage;
 use super::console::{STANDARD_ERROR, STANDARD_INPUT, input_is_typed};
 use super::error::{Detour, DosError, Reply};
+use super::fs::Pipe;
 use super::guest::{Pointers, far_bytes};
 use super::process::{Ending, MAX_TAIL, Psp};
 use super::{Dos, layout};
@@ -52,7 +53,14 @@ pub(super) struct Shells {
     running: Vec<Shell>,
 }
 
+jitdos_jit::record! { Shells { first_command, lender, running } }
+
 impl Shells {
+    /// The pipes that are waiting for their readers.
+    pub(super) fn pipes(&self) -> impl Iterator<Item = &Pipe> {
+        self.running.iter().flat_map(|shell| &shell.frames).filter_map(|frame| frame.pipe.as_ref())
+    }
+
     /// A shell's PSP names itself as its parent, by which programs know it. This is the real one.
     pub(super) fn parent_of(&self, psp: Psp) -> Option<Psp> {
         self.running.iter().find(|shell| shell.psp == psp).map(|shell| shell.parent)
@@ -65,6 +73,8 @@ enum Job {
     Copy(copy::Copy),
     Dir(dir::Dir),
 }
+
+jitdos_jit::choice! { Job { Choice(it), Copy(it), Dir(it) } }
 
 struct Shell {
     psp: Psp,
@@ -87,6 +97,13 @@ struct Shell {
     history: Vec<Vec<u8>>,
     /// Whether the prompt for the input that is awaited has been shown.
     has_prompted: bool,
+}
+
+jitdos_jit::record! {
+    Shell {
+        psp, parent, owner, frames, is_interactive, echoes, error_level, status, redirection, awaits_child, job,
+        history, has_prompted
+    }
 }
 
 /// Why a command has not simply finished.

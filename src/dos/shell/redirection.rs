@@ -1,7 +1,5 @@
 //! Redirecting the shell's own handles 0 and 1 for the length of a command. A pipe is a file in memory.
 
-use std::path::Path;
-
 use jitdos_jit::Memory;
 
 use super::copy::END_OF_TEXT;
@@ -9,13 +7,14 @@ use super::syntax::Stage;
 use super::{Done, Shell};
 use crate::dos::Dos;
 use crate::dos::console::{STANDARD_INPUT, STANDARD_OUTPUT};
-use crate::dos::error::DosResult;
-use crate::dos::fs::{BOOT_DRIVE, FileTable, Mode, OpenFile, Target};
-use crate::host::{Access, Files, MemoryFiles};
+use crate::dos::fs::{FileTable, Mode, Pipe, Target};
+use crate::host::Access;
 
 /// Each handle that has been redirected, and the open file that it had, which still counts it as a user.
 #[derive(Default)]
 pub(super) struct Redirection(Vec<(u16, u8)>);
+
+jitdos_jit::wrapper! { Redirection }
 
 impl Redirection {
     pub(super) fn discard(self, files: &mut FileTable) {
@@ -28,16 +27,12 @@ impl Redirection {
     }
 }
 
-fn open_pipe(pipe: &MemoryFiles, access: Access) -> DosResult<OpenFile> {
-    Ok(OpenFile::disk(pipe.open(Path::new("pipe"), access)?, BOOT_DRIVE, Mode::UPDATE))
-}
-
 impl Dos {
     pub(super) fn redirect_stage(
         &mut self,
         shell: &mut Shell,
         stage: &Stage,
-        piped: Option<MemoryFiles>,
+        piped: Option<Pipe>,
         memory: &mut Memory,
     ) -> Done {
         let input = match (&stage.input, piped) {
@@ -48,13 +43,11 @@ impl Dos {
                 file.examine(place);
                 Some(file)
             }
-            (None, Some(pipe)) => Some(open_pipe(&pipe, Access::Read)?),
+            (None, Some(pipe)) => Some(pipe.open(Access::Read)?),
             (None, None) => None,
         };
-        let mut output = stage
-            .is_piped
-            .then(|| open_pipe(shell.frame().pipe.insert(MemoryFiles::default()), Access::Create))
-            .transpose()?;
+        let mut output =
+            stage.is_piped.then(|| shell.frame().pipe.insert(self.fs.new_pipe()).open(Access::Create)).transpose()?;
         if let Some((name, appends)) = &stage.output {
             let existing = self.fs.resolve(name).ok().filter(|place| *appends && place.is_file());
             let place = existing.map_or_else(|| self.fs.resolve_typed(name), Ok)?;

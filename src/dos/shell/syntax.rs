@@ -16,6 +16,8 @@ pub(super) struct Stage {
     pub(super) is_piped: bool,
 }
 
+jitdos_jit::record! { Stage { text, input, output, is_piped } }
+
 pub(super) fn skip_delimiters(text: &[u8]) -> &[u8] {
     &text[text.iter().take_while(|byte| DELIMITERS.contains(byte)).count()..]
 }

@@ -51,17 +51,19 @@ pub(in crate::frontend) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Endi
         return tty::write(Stream::Output, bytes);
     }
     let written = match fs::metadata(path) {
-        Ok(old) if old.is_file() => replace_whole(&resolved(path), bytes, old.permissions()),
+        Ok(old) if old.is_file() => replace_whole(&resolved(path), bytes, Some(old.permissions())),
         Ok(_) => HostFile::create(path).and_then(|mut file| file.write_all(bytes)),
-        Err(_) => fs::write(path, bytes).inspect_err(|_| _ = fs::remove_file(path)),
+        Err(_) if path.is_symlink() => fs::write(path, bytes),
+        Err(_) => replace_whole(&resolved(path), bytes, None),
     };
     written.map_err(|error| Ending::cannot_write(path.display(), &error))
 }
 
-fn replace_whole(path: &Path, bytes: &[u8], permissions: fs::Permissions) -> io::Result<()> {
-    let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+fn replace_whole(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut new = tempfile::Builder::new().prefix(".jitdos-").make_in(folder, |name| File::create_new(name))?;
+    permissions.map_or(Ok(()), |permissions| new.as_file().set_permissions(permissions))?;
     new.as_file_mut().write_all(bytes)?;
-    new.as_file().set_permissions(permissions)?;
     new.persist(path).map(drop).map_err(|failure| failure.error)
 }
 

@@ -105,7 +105,7 @@ impl Captures {
     }
 
     /// Records sound from a machine that was switched on at `origin`.
-    pub(super) fn add_sound(&mut self, sound: &Sound, origin: Time) -> Result<(), Ending> {
+    pub(super) fn add_sound(&mut self, sound: &Sound, origin: i64) -> Result<(), Ending> {
         self.wav.as_mut().map_or(Ok(()), |wav| wav.add(sound, origin))
     }
 

@@ -32,9 +32,11 @@ impl WavRecorder {
         Ok(Self { path: path.into(), writer })
     }
 
-    /// Adds sound from a machine that was switched on at `origin`.
-    pub(super) fn add(&mut self, sound: &Sound, origin: Time) -> Result<(), Ending> {
-        self.write_at(frames_in(origin) + sound.start, &sound.frames)
+    /// Adds sound from a machine that was switched on at `origin`, which for a state is before the run.
+    pub(super) fn add(&mut self, sound: &Sound, origin: i64) -> Result<(), Ending> {
+        let start = sound.start as i64 + origin.signum() * frames_in(origin.unsigned_abs()) as i64;
+        let early = (i64::from(self.writer.duration()) - start).clamp(0, sound.frames.len() as i64);
+        self.write_at((start + early).max(0) as u64, &sound.frames[early as usize..])
     }
 
     pub(super) fn finish(mut self, end: Time) -> Result<(), Ending> {

@@ -67,6 +67,13 @@ impl Probe {
         self.stepper = Stepper::default();
     }
 
+    /// The machine has jumped to another moment.
+    pub(in crate::frontend) fn forget_past(&mut self) {
+        self.armed.clear();
+        self.machine.set_breakpoints(&[]);
+        self.stepper = Stepper::default();
+    }
+
     /// Tells the tools of the source of the program or boot sector that has just been loaded.
     pub(in crate::frontend) fn set_source(&mut self, listing: Arc<Listing>, is_booted: bool) {
         self.symbols = Symbols::new(listing, &self.machine, is_booted);

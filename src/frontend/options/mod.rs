@@ -97,6 +97,9 @@ pub(super) struct ProgramOptions {
     /// At the end, save what was written to the disks; until then their files are never changed
     #[arg(long, conflicts_with_all = ["read_only", "watch", "check"])]
     pub(super) save_disk: bool,
+    /// Go on from a saved state; give the same drives and disks as before. --seconds and --keys count from here
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["watch", "check", "card"])]
+    pub(super) load_state: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]
@@ -194,6 +197,10 @@ pub(super) struct CaptureOptions {
     /// Give up, with status 124, after S real seconds
     #[arg(long, value_name = "S", value_parser = values::duration)]
     pub(super) timeout: Option<Duration>,
+    /// Save the whole PC when the run stops, for --load-state
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    #[arg(conflicts_with = "check")]
+    pub(super) save_state: Option<PathBuf>,
     /// Save the last screen, at the video mode's own size unless --aspect is given
     #[arg(long, value_name = "FILE.png", value_parser = values::output(Some("png")), value_hint = ValueHint::FilePath)]
     pub(super) screenshot: Option<PathBuf>,
@@ -360,7 +367,8 @@ impl Options {
     pub(super) fn greeting(&self) -> Option<&'static str> {
         let ProgramOptions { command, hex, demo, boot, rom, .. } = &self.program;
         let is_unnamed = command.is_empty() && hex.is_none() && demo.is_none() && boot.is_none() && rom.is_none();
-        is_unnamed.then_some("no program was given, so here is a snake (arrow keys, Esc). For help: jitdos --help")
+        (is_unnamed && self.program.load_state.is_none())
+            .then_some("no program was given, so here is a snake (arrow keys, Esc). For help: jitdos --help")
     }
 
     /// Whether COM1 has the standard streams.
@@ -368,7 +376,7 @@ impl Options {
         self.pc.serial.as_deref() == Some(Path::new("-"))
     }
 
-    /// Every file but the disks that the run may write, `-` included.
+    /// Every file but the disks and the state that the run may write, `-` included.
     pub(super) fn outputs(&self) -> Vec<&Path> {
         let (capture, workbench) = (&self.capture, &self.workbench);
         let captures = [&capture.screenshot, &capture.screen_text, &capture.record, &capture.raw_video, &capture.wav];

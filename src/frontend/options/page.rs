@@ -9,7 +9,9 @@ use crate::frontend::keyboard;
 use crate::machine::Key;
 
 /// The options that mean something only if the program runs here and now.
-const FOR_RUNS: [&str; 16] = [
+const FOR_RUNS: [&str; 18] = [
+    "save_state",
+    "load_state",
     "dos_name",
     "save_disk",
     "terminal",

@@ -89,6 +89,7 @@ impl Session<'_> {
             // Such as the Enter that launched jitdos.
             Event::Release(key) if !self.controls.held.contains(&key) => return Ok(()),
             Event::Release(key) => {
+                self.travel.release(Some(key));
                 if key == ALT && !self.controls.has_ctrl() {
                     self.pass_alt();
                 }
@@ -97,6 +98,7 @@ impl Session<'_> {
             }
             Event::FocusLost => {
                 self.controls.held.clear();
+                self.travel.release(None);
                 self.controls.withheld_alt = None;
                 self.capture_mouse(false);
             }
@@ -135,7 +137,7 @@ impl Session<'_> {
         }
         // As with KEYB, the layout decides what a key types, but not what it means with Ctrl or Alt.
         let is_command = self.controls.has_ctrl() || self.controls.held.contains(&ALT);
-        if self.is_paused {
+        if self.is_paused || self.travel.is_rewinding() {
             return Ok(());
         }
         if key == ALT && self.probe.machine.text_screen().is_some() {
@@ -192,6 +194,9 @@ impl Session<'_> {
                 self.display.tell(saved.map(|()| format!("saved {}", path.display())));
             }
             Hotkey::Record => self.toggle_recording(),
+            Hotkey::SaveState => self.save_at_hotkey(),
+            Hotkey::LoadState => self.load_at_hotkey(),
+            Hotkey::Rewind => self.controls.held.last().copied().into_iter().for_each(|key| self.start_rewinding(key)),
             Hotkey::Restart => self.restart(),
             Hotkey::Quit => return Err(Ending::Stopped),
         }

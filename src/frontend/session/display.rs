@@ -71,7 +71,7 @@ impl Display {
     fn measure(&mut self, now: Instant, instructions: u64) {
         let (since, before) = *self.metered.get_or_insert((now, instructions));
         if now - since >= METER_PERIOD {
-            self.mips = Some((instructions - before) as f64 / (now - since).as_secs_f64() / 1e6);
+            self.mips = Some(instructions.saturating_sub(before) as f64 / (now - since).as_secs_f64() / 1e6);
             self.metered = Some((now, instructions));
         }
     }
@@ -114,6 +114,7 @@ impl Session<'_> {
                 let message = ending.message().unwrap_or("ended".into());
                 message.lines().next().map(|line| line.trim_end_matches(':').into())
             }
+            None if self.travel.is_rewinding() => Some("rewinding".into()),
             None if self.is_paused => Some("paused".into()),
             None if self.debugger.as_ref().is_some_and(|debugger| debugger.is_holding()) => Some("held by GDB".into()),
             None => self.display.mips.map(|mips| format!("{mips:.*} MIPS", if mips < 10.0 { 2 } else { 0 })),

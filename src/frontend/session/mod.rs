@@ -7,8 +7,10 @@ mod controls;
 mod display;
 mod pace;
 mod remembered;
+mod rewind;
 mod script;
 mod speed;
+mod travel;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -18,12 +20,13 @@ use self::controls::Controls;
 use self::display::Display;
 use self::pace::Pacer;
 pub(super) use self::script::Script;
+use self::travel::{REWIND_STEP, Travel};
 use super::capture::{self, Captures};
 use super::console::{HostConsole, tty};
 use super::debug::{self, Debugger, Probe};
 use super::ending::Ending;
 use super::launch::Launcher;
-use super::options::Options;
+use super::options::{Options, Speed};
 use super::serial::SerialLine;
 use super::speakers::Speakers;
 use super::terminal::Terminal;
@@ -62,8 +65,9 @@ pub(super) struct Session<'a> {
     /// No screen is wanted, or there is no display and the serial console has the terminal.
     is_unseen: bool,
     pacer: Pacer,
-    /// The PC's time that earlier starts of the program took.
-    origin: Time,
+    /// The run's time at which this machine was switched on.
+    origin: i64,
+    travel: Travel,
     script: Script<'a>,
     controls: Controls,
     /// Whether the user has been told how to change the speed, or knows.
@@ -100,7 +104,11 @@ impl<'a> Session<'a> {
         let named = options.program.cdrom.iter().chain(&options.view.soundfont).map(PathBuf::as_path);
         let kept = launcher.path().into_iter().chain(launcher.disk_paths()).filter(|path| !saved.contains(path));
         let inputs: Vec<&Path> = kept.chain(named).collect();
-        capture::check_outputs(&[options.outputs(), saved].concat(), &inputs)?;
+        // The state that is loaded may be saved over, but by nothing else.
+        let outputs = [options.outputs(), saved].concat();
+        let [loaded, state] = [&options.program.load_state, &options.capture.save_state].map(Option::as_deref);
+        capture::check_outputs(&outputs, loaded.as_slice())?;
+        capture::check_outputs(&[&outputs, state.as_slice()].concat(), &inputs)?;
         if options.view.terminal && !io::stdout().is_terminal() {
             return Err(Ending::failed("--terminal needs a terminal on standard output"));
         }
@@ -119,7 +127,9 @@ impl<'a> Session<'a> {
             console.give_up_input();
         }
         let remembered = Self::can_show(options).then(|| speed::recall(options, &launcher)).flatten();
-        let pacer = Pacer::new(remembered.unwrap_or(options.speed()), options.view.headless);
+        let saved_speed = launcher.state.as_ref().and_then(|file| file.state.notes.fixed_speed).map(Speed::Cycles);
+        let speed = options.given_speed().or(saved_speed).or(remembered).unwrap_or(options.speed());
+        let pacer = Pacer::new(speed, options.view.headless);
         let mut machine = launcher.machine(pacer.for_machine(), launcher.entry(), Box::new(console.clone()));
         let failure = guest.and_then(|guest| launcher.load(&mut machine, &guest)).err();
         if let (Some(failure), None) = (&failure, &watcher) {
@@ -135,6 +145,7 @@ impl<'a> Session<'a> {
             is_unseen: options.view.headless,
             pacer,
             origin: 0,
+            travel: Travel::default(),
             script: Script::new(options),
             controls: Controls::new(options)?,
             has_hinted: false,
@@ -148,6 +159,8 @@ impl<'a> Session<'a> {
             debugger,
             started: Instant::now(),
         };
+        session.count_from(0);
+        session.has_hinted = saved_speed.is_some();
         session.begin(failure);
         Ok(session)
     }
@@ -163,15 +176,32 @@ impl<'a> Session<'a> {
             self.launcher.load(&mut machine, &guest).map(|()| machine)
         });
         let failure = loaded.map(|machine| {
-            self.origin = self.now();
+            let now = self.now();
             self.probe.replace(machine);
+            self.count_from(now);
+            self.travel.forget();
             self.debugger.iter_mut().for_each(|debugger| debugger.restarted(&mut self.probe));
         });
         self.begin(failure.err());
     }
 
+    /// The machine's time at which this start began: zero, or where the run that saved the state was asked to stop.
+    fn start_time(&self) -> Time {
+        let overrun = self.launcher.state.as_ref().map_or(0, |file| file.state.notes.overrun);
+        self.probe.machine.now().saturating_sub(overrun)
+    }
+
+    /// Makes a machine that has just been loaded start at the run's time `now`.
+    fn count_from(&mut self, now: Time) {
+        self.origin = now as i64 - self.start_time() as i64;
+    }
+
     fn begin(&mut self, failure: Option<Ending>) {
         (self.script, self.is_paused, self.ended) = (Script::new(self.options), false, None);
+        self.script.shift(self.start_time() as i64);
+        if self.launcher.state.is_some() && !self.options.is_scripted() {
+            self.let_go();
+        }
         self.display.forget_speed();
         if let Some((listing, is_booted)) = self.launcher.listing.take().filter(|_| failure.is_none()) {
             self.probe.set_source(listing, is_booted);
@@ -275,7 +305,11 @@ impl<'a> Session<'a> {
         }
         let patience = self.longest_nap();
         let is_held = self.debugger.as_mut().map_or(Ok(false), |debugger| debugger.serve(&mut self.probe, patience))?;
-        let (nap, wants_input) = if is_held || self.is_paused || self.ended.is_some() {
+        let (nap, wants_input) = if self.travel.is_rewinding() {
+            self.rewind();
+            self.pacer.resume(self.probe.machine.now());
+            (REWIND_STEP, false)
+        } else if is_held || self.is_paused || self.ended.is_some() {
             self.pacer.resume(self.probe.machine.now());
             self.linger(is_held)?;
             (if is_held { Duration::ZERO } else { LONGEST_NAP }, false)
@@ -299,6 +333,7 @@ impl<'a> Session<'a> {
 
     /// Runs the machine for a moment. Gives how long to sleep after it, and whether input should cut that short.
     fn slice(&mut self) -> Result<(Duration, bool), Ending> {
+        self.keep_past();
         self.poll_controls();
         let next_key = self.script.play(&mut self.probe.machine);
         let stop = self.stop_time();
@@ -307,7 +342,7 @@ impl<'a> Session<'a> {
         }
         let may_wait = self.display.view.is_some() || stop != NEVER || next_key != NEVER;
         self.probe.machine.set_keys_may_come(may_wait);
-        let due = stop.min(self.captures.next_picture()).saturating_sub(self.origin).min(next_key);
+        let due = stop.min(self.captures.next_picture()).saturating_add_signed(-self.origin).min(next_key);
         let status = self.probe.run_until(self.pacer.slice_end(self.probe.machine.now()).min(due));
         let wants_input = self.collect_output()?;
 
@@ -371,7 +406,7 @@ impl<'a> Session<'a> {
 
     /// The PC's time since the run began.
     fn now(&self) -> Time {
-        self.origin + self.probe.machine.now()
+        self.probe.machine.now().saturating_add_signed(self.origin)
     }
 
     fn stop_time(&self) -> Time {
@@ -421,7 +456,9 @@ impl<'a> Session<'a> {
         };
         let now = self.now().min(self.stop_time());
         let mut failures = std::mem::take(&mut self.captures).finish(&self.probe.machine, now);
-        failures.extend([self.probe.finish(), self.save_disk()].into_iter().filter_map(Result::err));
+        failures.extend(
+            [self.probe.finish(), self.save_last_state(), self.save_disk()].into_iter().filter_map(Result::err),
+        );
         failures.retain(|failure| *failure != ending);
         let failures: Vec<Ending> = failures.into_iter().map(Ending::announced).collect();
         debug::report_performance(&self.options.performance, &self.probe, elapsed);

@@ -10,19 +10,27 @@ use crate::machine::Machine;
 pub(in crate::frontend) struct Script<'a> {
     events: &'a [(Time, Event)],
     code_page: CodePage,
+    /// The machine's time at the script's start.
+    start: i64,
 }
 
 impl<'a> Script<'a> {
     pub(in crate::frontend) fn new(options: &'a Options) -> Self {
         let events = options.view.keys.as_ref().map_or(&[][..], |script| &script.events);
-        Self { events, code_page: options.dos.code_page }
+        Self { events, code_page: options.dos.code_page, start: 0 }
+    }
+
+    /// Follows a jump in the machine's time.
+    pub(super) fn shift(&mut self, by: i64) {
+        self.start += by;
     }
 
     /// Plays the script up to now, and gives the machine's time for its next event.
     pub(in crate::frontend) fn play(&mut self, machine: &mut Machine) -> Time {
         while let [(time, event), rest @ ..] = self.events {
-            if *time > machine.now() {
-                return *time;
+            let time = time.saturating_add_signed(self.start);
+            if time > machine.now() {
+                return time;
             }
             deliver(machine, *event, self.code_page);
             self.events = rest;

@@ -43,6 +43,8 @@ enum Verdict {
     Works(u32),
 }
 
+jitdos_jit::choice! { Verdict { Counts, Works(it) } }
+
 #[derive(Default)]
 pub(in crate::machine) struct Delays {
     is_on: bool,
@@ -60,6 +62,14 @@ pub(in crate::machine) struct Delays {
     asked: Option<(u64, u32)>,
     timings: u8,
     held_until: Time,
+}
+
+jitdos_jit::record! {
+    Delays { is_on, rate, is_slowed, cycles_to_look, places, awaited, probed, asked, timings, held_until }
+    check |it, now| it.rate != Some(0)
+        && it.probed <= now.time
+        && it.asked.is_none_or(|(cycles, _)| cycles <= now.cycles)
+        && it.held_until <= now.time + TICK
 }
 
 impl Delays {

@@ -52,6 +52,8 @@ pub(in crate::machine) enum StepLimit {
     All(u32),
 }
 
+jitdos_jit::choice! { StepLimit { None, Games, All(it) } }
+
 #[derive(Default)]
 pub(in crate::machine) struct Game {
     limit: StepLimit,
@@ -85,9 +87,25 @@ pub(in crate::machine) struct Game {
     held_at: Option<(CodeAddress, u32)>,
 }
 
+jitdos_jit::record! {
+    Game {
+        limit, skip, polls, change, has_drawn, has_waited, has_input, clock_reads, streak, rate, last_wait,
+        is_steered, due, steps_unseen, last_port_poll, port_poll, held_at, protected_until = None
+    }
+    except { picture: Vec::new() }
+    check |it, now| it.rate != Some(0)
+        && it.last_wait <= now.time
+        && it.due <= now.time + SECOND
+        && it.last_port_poll <= now.cycles
+}
+
 impl Game {
     pub(in crate::machine) fn set_limit(&mut self, limit: StepLimit) {
         *self = Self { limit, ..Self::default() };
+    }
+
+    pub(in crate::machine) fn limit(&self) -> StepLimit {
+        self.limit
     }
 
     pub(super) fn rate(&self) -> Option<u32> {

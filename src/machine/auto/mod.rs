@@ -42,6 +42,11 @@ pub(super) struct Habits {
     holds_poll: bool,
 }
 
+jitdos_jit::record! {
+    Habits { delays, game, clock_reads, holds_poll }
+    check |it, now| it.clock_reads <= now.cycles * 4
+}
+
 impl Habits {
     pub(super) fn note_port(&mut self, port: u16) {
         // The timer's counters, the refresh bit and the real-time clock.

@@ -19,6 +19,8 @@ pub(crate) struct F80 {
     pub sign_exponent: u16,
 }
 
+crate::record! { F80 { significand, sign_exponent } }
+
 /// What an encoding stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Class {

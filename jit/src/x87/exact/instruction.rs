@@ -20,6 +20,8 @@ pub(crate) struct Pointer {
     pub offset: u32,
 }
 
+crate::record! { Pointer { selector, offset } }
+
 pub(crate) struct Instruction {
     /// The opcode's low three bits.
     pub escape: u8,

@@ -59,6 +59,8 @@ pub(crate) struct Exact {
     operand: Pointer,
 }
 
+crate::record! { Exact { regs, top, valid, control, status, code, opcode, operand } check |it, _| it.top < 8 }
+
 impl Exact {
     /// The state after FNINIT.
     pub(crate) fn new() -> Self {

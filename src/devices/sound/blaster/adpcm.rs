@@ -9,6 +9,8 @@ pub(super) enum Packing {
     Four,
 }
 
+jitdos_jit::choice! { Packing { Two, Three, Four } }
+
 impl Packing {
     /// The sign bit, the least magnitude that makes the step grow, and the steps.
     fn rules(self) -> (u8, u8, &'static [u8]) {
@@ -36,6 +38,8 @@ pub(super) struct Decoder {
     sample: u8,
     scale: usize,
 }
+
+jitdos_jit::record! { Decoder { sample, scale } }
 
 impl Decoder {
     pub(super) fn new(reference: u8) -> Self {

@@ -36,6 +36,8 @@ const FLAT_TONE: u8 = 0x80;
 
 pub(super) struct Controls([u8; 256]);
 
+jitdos_jit::wrapper! { Controls }
+
 /// The pair of volumes behind one of the Pro's registers, which has a nibble for each side.
 fn pair_behind(index: u8) -> Option<usize> {
     match index {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::adpcm::{Decoder, Packing};
 use super::transfer::{Channels, Dac, Kind, Transfer};
 use super::{IRQ_8_BIT, IRQ_16_BIT};
-use crate::clock::{MICROSECOND, MILLISECOND, NEVER, SECOND, Time};
+use crate::clock::{MICROSECOND, MILLISECOND, NEVER, SECOND, Time, is_deadline};
 use crate::devices::sound::mixer::Mixer;
 
 const READY: u8 = 0xAA;
@@ -46,6 +46,18 @@ pub(super) struct Dsp {
     requested: u8,
     /// When to see to those and to the identity.
     next_errand: Time,
+}
+
+jitdos_jit::record! {
+    Dsp {
+        command, last_command, replies, last_reply, is_uart, is_speaker_on, test_register, ram, sample_time,
+        times_pairs, block_length, decoder, transfer, next_sample, identity, owes_identity, requested, next_errand
+    }
+    check |it, now| it.command.first().is_none_or(|&first| it.command.len() <= argument_count(first))
+        && it.sample_time <= SECOND
+        && it.block_length > 0
+        && is_deadline(it.deadline(), now)
+        && (it.transfer.is_some() || it.next_sample == NEVER)
 }
 
 fn argument_count(command: u8) -> usize {

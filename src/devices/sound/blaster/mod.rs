@@ -44,6 +44,8 @@ pub(super) struct Blaster {
     irq_status: u8,
 }
 
+jitdos_jit::record! { Blaster { dsp, dac, controls, music_gain, mixer_index, is_in_reset, irq_status } }
+
 impl Blaster {
     pub(super) fn new() -> Self {
         Self {

@@ -6,7 +6,7 @@ use super::adpcm::{Decoder, Packing};
 use super::{IRQ_8_BIT, IRQ_16_BIT};
 use crate::clock::Time;
 use crate::devices::dma::Dma;
-use crate::devices::sound::mixer::{Gain, Mixer};
+use crate::devices::sound::mixer::{Gain, Mixer, are_levels};
 use crate::devices::sound::unsigned_level;
 
 /// The middle of an unsigned sample's range. It is also all that the inputs ever hear.
@@ -52,6 +52,11 @@ pub(super) struct Dac {
     output: [i32; 2],
 }
 
+jitdos_jit::record! {
+    Dac { input, gain, output }
+    check |it, _| it.input.into_iter().all(|level| i16::try_from(level).is_ok()) && are_levels(it.output)
+}
+
 impl Dac {
     pub(super) fn new() -> Self {
         Self { input: [0; 2], gain: Gain::FULL, output: [0; 2] }
@@ -84,6 +89,10 @@ pub(super) enum Kind {
     Silence,
 }
 
+jitdos_jit::choice! {
+    Kind { PlayBytes, PlayWords, PlayAdpcm(it), PlayReference(it), RecordBytes, RecordWords, Silence }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Transfer {
     kind: Kind,
@@ -94,6 +103,11 @@ pub(super) struct Transfer {
     pub(super) length: Option<u32>,
     pub(super) left: u32,
     is_right_side: bool,
+}
+
+jitdos_jit::record! {
+    Transfer { kind, is_signed, is_stereo, repeats, length, left, is_right_side }
+    check |it, _| it.length != Some(0)
 }
 
 impl Transfer {

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use self::sequencer::{Sequencer, silence};
 
-use crate::clock::{NEVER, Time};
+use crate::clock::{NEVER, Time, is_deadline};
 use crate::devices::pic::Pic;
 
 const IRQ: u8 = 9;
@@ -32,6 +32,11 @@ pub(super) struct Mpu {
     sequencer: Sequencer,
     /// The bytes that have left by the MIDI socket, for the synthesiser to take.
     pub(super) sent: Vec<u8>,
+}
+
+jitdos_jit::record! {
+    Mpu { is_uart, unread, awaits_argument, is_sending, sequencer, sent }
+    check |it, now| is_deadline(it.deadline(), now) && (!it.is_sending || it.sequencer.can_send())
 }
 
 impl Mpu {

@@ -1,7 +1,7 @@
 //! The MPU-401's intelligent mode: eight tracks and a conductor, each of which asks the program for its next event
 //! and plays it when its time has come.
 
-use crate::clock::{NEVER, SECOND, Time};
+use crate::clock::{NEVER, SECOND, Time, is_sane};
 use crate::devices::sound::midi::{ALL_NOTES_OFF, CONTROL_CHANGE, SYSTEM, data_bytes};
 
 const TRACKS: usize = 8;
@@ -32,6 +32,11 @@ struct Track {
     running_status: u8,
 }
 
+jitdos_jit::record! {
+    Track { is_active, wants_data, counter, event, length, running_status }
+    check |it, _| it.length <= it.event.len()
+}
+
 impl Track {
     /// Adds a byte to a MIDI message or a mark, and says whether that is now whole.
     fn add(&mut self, byte: u8) -> bool {
@@ -41,13 +46,17 @@ impl Track {
             self.running_status = byte;
         }
         self.push(byte);
-        self.length > data_bytes(self.event[0])
+        !self.is_unfinished()
     }
 
     /// Adds a byte to a command, and says whether that is now whole.
     fn add_to_command(&mut self, byte: u8) -> bool {
         self.push(byte);
         self.length == 2 || byte & 0xF0 != 0xE0
+    }
+
+    fn is_unfinished(&self) -> bool {
+        self.length <= data_bytes(self.event[0])
     }
 
     fn push(&mut self, byte: u8) {
@@ -62,6 +71,8 @@ enum Question {
     Timing(usize),
     Event(usize),
 }
+
+jitdos_jit::choice! { Question { Timing(it), Event(it) } }
 
 pub(super) struct Sequencer {
     tracks: [Track; TRACKS + 1],
@@ -82,6 +93,14 @@ pub(super) struct Sequencer {
     ticks_since_clock: u8,
     owes_clock: bool,
     next_tick: Time,
+}
+
+jitdos_jit::record! {
+    Sequencer {
+        tracks, chosen, has_conductor, is_playing, has_ended, question, direct, direct_track, tempo, relative_tempo,
+        ticks_a_beat, sends_clock, ticks_a_clock, ticks_since_clock, owes_clock, next_tick
+    }
+    check |it, _| it.is_possible()
 }
 
 /// Ends the notes on every channel.
@@ -109,6 +128,26 @@ impl Sequencer {
             owes_clock: false,
             next_tick: 0,
         }
+    }
+
+    fn is_possible(&self) -> bool {
+        let can_answer = match self.question {
+            Some(Question::Timing(number)) => number <= CONDUCTOR,
+            Some(Question::Event(CONDUCTOR)) => self.tracks[CONDUCTOR].length < 2,
+            Some(Question::Event(number)) => self.tracks.get(number).is_some_and(Track::is_unfinished),
+            None => true,
+        };
+        can_answer
+            && self.direct_track < TRACKS
+            && self.ticks_a_beat > 0
+            && is_sane(self.next_tick)
+            && self.ticks_a_clock > 0
+            && self.ticks_since_clock < u8::MAX
+    }
+
+    /// Whether the message that is sent at once has room for a byte.
+    pub(super) fn can_send(&self) -> bool {
+        self.direct.is_unfinished()
     }
 
     pub(super) fn deadline(&self) -> Time {

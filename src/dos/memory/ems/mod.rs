@@ -57,6 +57,8 @@ pub(in crate::dos) struct Ems {
     system: System,
 }
 
+jitdos_jit::record! { Ems { pages, system } }
+
 impl Ems {
     pub(in crate::dos) fn service(&mut self, call: &mut Call) -> Reply {
         let (cpu, memory) = (&mut *call.cpu, &mut *call.memory);

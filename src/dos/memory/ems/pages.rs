@@ -31,6 +31,8 @@ pub(super) struct Handle {
     pub(super) saved: Option<Map>,
 }
 
+jitdos_jit::record! { Handle { bytes, name, saved } check |it, _| it.bytes.len().is_multiple_of(PAGE_SIZE) }
+
 impl Handle {
     pub(super) fn pages(&self) -> u16 {
         (self.bytes.len() / PAGE_SIZE) as u16
@@ -40,6 +42,12 @@ impl Handle {
 pub(super) struct Pages {
     pub(super) handles: BTreeMap<u16, Handle>,
     map: Map,
+}
+
+jitdos_jit::record! {
+    Pages { handles, map }
+    check |it, _| it.handles.keys().all(|&number| number < HANDLES)
+        && it.handles.values().map(|handle| (handle.bytes.len() / PAGE_SIZE) as u64).sum::<u64>() <= PAGES.into()
 }
 
 impl Default for Pages {

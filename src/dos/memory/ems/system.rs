@@ -18,6 +18,8 @@ pub(super) struct System {
     save_area: Option<SegOff>,
 }
 
+jitdos_jit::record! { System { is_locked, is_key_out, save_area } }
+
 impl System {
     fn admit(&self) -> Result<(), Error> {
         if self.is_locked { Err(Error::Denied) } else { Ok(()) }

@@ -1,12 +1,18 @@
 //! The General MIDI synthesiser, which listens to the MPU-401 and to the Sound Blaster's MIDI socket.
 
-use std::sync::Arc;
+mod channel;
+mod effects;
+mod patch;
+mod synthesiser;
+mod voice;
 
-use rustysynth::{SoundFont, Synthesizer, SynthesizerSettings};
+use rustysynth::SoundFont;
 
-use super::SAMPLE_RATE;
-use super::mixer::{Gain, Mixer, frame_at};
+use self::synthesiser::Synthesiser;
+use self::voice::BLOCK;
+use super::mixer::{Gain, Mixer, frame_at, oldest_frame};
 use crate::clock::Time;
+use crate::host::{Fingerprint, Image};
 use crate::notices::Notices;
 
 /// Gives the bytes of a SoundFont, or a line that tells the user why there is none.
@@ -22,8 +28,6 @@ const SONG_POSITION: u8 = 0xF2;
 const SONG_SELECT: u8 = 0xF3;
 const REAL_TIME: u8 = 0xF8;
 
-/// The frames that the synthesiser makes at a time.
-const BLOCK: usize = 64;
 /// After this many silent blocks, about a second, the synthesiser rests until the next message.
 const PATIENCE: u32 = 750;
 
@@ -38,8 +42,12 @@ pub(super) fn data_bytes(status: u8) -> usize {
 
 pub(super) struct Midi {
     source: Option<SoundFontSource>,
-    synthesiser: Option<Box<Synthesizer>>,
-    /// Why there is no synthesiser, until the user has been told.
+    font: Option<(SoundFont, Fingerprint)>,
+    /// Of the font that the notes began with, which after a state has been loaded may be another.
+    played_with: Option<Fingerprint>,
+    /// Made at the first message.
+    synthesiser: Option<Box<Synthesiser>>,
+    /// What is wrong with the font, until the user has been told.
     complaint: Option<String>,
     /// The status byte that data bytes belong to. System messages have none, so their data is passed over.
     running_status: Option<u8>,
@@ -48,10 +56,19 @@ pub(super) struct Midi {
     patience: u32,
 }
 
+jitdos_jit::record! {
+    Midi { played_with, synthesiser, running_status, first_data, next_frame, patience }
+    except { source: None, font: None, complaint: None }
+    check |it, _| it.patience <= PATIENCE,
+    finish |it, now| it.next_frame = it.next_frame.clamp(oldest_frame(now), frame_at(now.time) + BLOCK as u64)
+}
+
 impl Midi {
     pub(super) fn new(source: Option<SoundFontSource>) -> Self {
         Self {
             source,
+            font: None,
+            played_with: None,
             synthesiser: None,
             complaint: None,
             running_status: None,
@@ -61,10 +78,23 @@ impl Midi {
         }
     }
 
+    pub(super) fn succeed(&mut self, old: Self) {
+        (self.source, self.font) = (old.source, old.font);
+    }
+
     pub(super) fn receive(&mut self, byte: u8, now: Time, gain: Gain, mixer: &mut Mixer) {
-        if let Some(message) = self.parse(byte).filter(|_| mixer.is_heard()) {
-            self.catch_up(now, gain, mixer);
-            self.play(message.map(i32::from), now);
+        let Some(message @ [status, first, _]) = self.parse(byte) else { return };
+        self.catch_up(now, gain, mixer);
+        // Ending notes that never began, as every reset does, is no reason to load a SoundFont.
+        if (status & 0xF0, first) == (CONTROL_CHANGE, ALL_NOTES_OFF) && self.synthesiser.is_none() {
+            return;
+        }
+        if mixer.is_heard() {
+            self.fetch_font();
+        }
+        self.synthesiser.get_or_insert_default().obey(message, self.font.as_ref().map(|font| &font.0));
+        if self.font.is_some() {
+            (self.next_frame, self.patience) = (self.next_frame.max(frame_at(now)), PATIENCE);
         }
     }
 
@@ -75,13 +105,13 @@ impl Midi {
     }
 
     pub(super) fn catch_up(&mut self, now: Time, gain: Gain, mixer: &mut Mixer) {
-        let Some(synthesiser) = &mut self.synthesiser else { return };
+        if self.patience > 0 && mixer.is_heard() {
+            self.fetch_font();
+        }
+        let (Some(synthesiser), Some((font, _))) = (&mut self.synthesiser, &self.font) else { return };
         while self.patience > 0 && self.next_frame < frame_at(now) {
-            let (mut left, mut right) = ([0.0; BLOCK], [0.0; BLOCK]);
-            synthesiser.render(&mut left, &mut right);
             self.patience -= 1;
-            for sides in left.into_iter().zip(right) {
-                let sample = [sides.0, sides.1].map(|side| i32::from((side * 32768.0) as i16));
+            for sample in synthesiser.next_block(font) {
                 if sample != [0; 2] {
                     self.patience = PATIENCE;
                 }
@@ -108,23 +138,21 @@ impl Midi {
         message
     }
 
-    fn play(&mut self, [status, first, second]: [i32; 3], now: Time) {
-        // Ending notes that never began, as every reset does, is no reason to load a SoundFont.
-        let is_silencing = (status & 0xF0, first) == (CONTROL_CHANGE.into(), ALL_NOTES_OFF.into());
-        if let Some(source) = self.source.take_if(|_| !is_silencing) {
-            self.synthesiser = source().and_then(|bytes| load(&bytes)).map_err(|why| self.complaint = Some(why)).ok();
+    fn fetch_font(&mut self) {
+        if let Some(source) = self.source.take() {
+            self.font = source().and_then(load).map_err(|why| self.complaint = Some(why)).ok();
         }
-        if let Some(synthesiser) = &mut self.synthesiser {
-            synthesiser.process_midi_message(status & 0x0F, status & 0xF0, first, second);
-            self.next_frame = self.next_frame.max(frame_at(now));
-            self.patience = PATIENCE;
+        if let Some((_, found)) = self.font
+            && self.played_with.replace(found).is_some_and(|before| before != found)
+        {
+            self.complaint = Some("the SoundFont has changed since the state was saved".into());
         }
     }
 }
 
-fn load(mut bytes: &[u8]) -> Result<Box<Synthesizer>, String> {
+fn load(bytes: Vec<u8>) -> Result<(SoundFont, Fingerprint), String> {
     let unusable = |error: &dyn std::error::Error| format!("MIDI is silent: the SoundFont cannot be used: {error}");
-    let font = Arc::new(SoundFont::new(&mut bytes).map_err(|error| unusable(&error))?);
-    let settings = SynthesizerSettings::new(SAMPLE_RATE as i32);
-    Synthesizer::new(&font, &settings).map(Box::new).map_err(|error| unusable(&error))
+    let font = SoundFont::new(&mut &bytes[..]).map_err(|error| unusable(&error))?;
+    let fingerprint = Fingerprint::new(bytes.size(), |offset, buffer| bytes.read_at(offset, buffer));
+    Ok((font, fingerprint.map_err(|error| unusable(&error))?))
 }

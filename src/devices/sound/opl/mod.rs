@@ -1,9 +1,10 @@
-//! The OPL3, which starts as an AdLib's OPL2. `oplon` makes the sound; the ports, timers and status are here.
+//! The OPL3, which starts as an AdLib's OPL2. This file is its ports, timers and status.
 
-use oplon::Opl2;
+mod chip;
+mod operator;
 
-use super::SAMPLE_RATE;
-use super::mixer::{Gain, Mixer, frame_at};
+use self::chip::Chip;
+use super::mixer::{Gain, Mixer, frame_at, oldest_frame};
 use crate::clock::{MICROSECOND, Time};
 
 const TIMER_1: u16 = 0x02;
@@ -21,15 +22,20 @@ const GAIN: i32 = 2;
 #[derive(Default)]
 pub(super) struct Opl {
     index: u16,
-    is_opl3: bool,
     presets: [u8; 2],
     /// When each running timer next overflows.
     overflows: [Option<Time>; 2],
     masks: u8,
     flags: u8,
-    /// Made at the first write that can be heard.
-    chip: Option<Box<Opl2>>,
+    /// Made at the first write.
+    chip: Option<Box<Chip>>,
     next_frame: u64,
+}
+
+jitdos_jit::record! {
+    Opl { index, presets, overflows, masks, flags, chip, next_frame }
+    check |it, _| it.index < 2 * SECOND_BANK,
+    finish |it, now| it.next_frame = it.next_frame.clamp(oldest_frame(now), frame_at(now.time))
 }
 
 impl Opl {
@@ -45,7 +51,8 @@ impl Opl {
         if port & 1 == 0 {
             // Until OPL3 mode is on, the second pair of ports reaches the first bank, but for the switch itself.
             let high = SECOND_BANK | u16::from(value);
-            self.index = if port & 2 != 0 && (self.is_opl3 || high == OPL3_ENABLE) { high } else { value.into() };
+            let is_opl3 = self.chip.as_ref().is_some_and(|chip| chip.is_opl3());
+            self.index = if port & 2 != 0 && (is_opl3 || high == OPL3_ENABLE) { high } else { value.into() };
             return;
         }
         self.run_timers(now);
@@ -59,29 +66,18 @@ impl Opl {
     pub(super) fn catch_up(&mut self, now: Time, gain: Gain, mixer: &mut Mixer) {
         let end = frame_at(now);
         let start = std::mem::replace(&mut self.next_frame, end);
-        let Some(chip) = &mut self.chip else { return };
+        let Some(chip) = self.chip.as_mut().filter(|_| mixer.is_heard()) else { return };
         for frame in start..end {
-            if !chip.any_active() {
+            if chip.is_silent() {
                 break;
             }
-            let (left, right) = chip.render_frame();
-            mixer.add(frame, gain.apply([left * GAIN, right * GAIN]));
+            mixer.add(frame, gain.apply(chip.next_frame().map(|side| side * GAIN)));
         }
     }
 
     fn write_register(&mut self, value: u8, now: Time, gain: Gain, mixer: &mut Mixer) {
-        if self.index == OPL3_ENABLE {
-            self.is_opl3 = value & 1 != 0;
-        }
-        if !mixer.is_heard() {
-            return;
-        }
         self.catch_up(now, gain, mixer);
-        let chip = self.chip.get_or_insert_with(|| Box::new(Opl2::new(SAMPLE_RATE)));
-        match self.index.to_le_bytes() {
-            [register, 0] => chip.write_reg(register, value),
-            [register, _] => chip.write_reg_high(register, value),
-        }
+        self.chip.get_or_insert_default().write(self.index, value);
     }
 
     fn period(&self, timer: usize) -> Time {

@@ -1,0 +1,100 @@
+//! Memory as part of a state. Restoring writes only the bytes that differ, so code that is still right stays compiled.
+
+use std::ops::Range;
+
+use super::{
+    ram::{MEGABYTE, Memory, mark},
+    touched,
+};
+use crate::state::{Damage, Item, PAGE_SIZE, State, Writer};
+
+/// The most bytes that may be ROM, and that may be aliased.
+const MAX_MARKED: usize = 2 << 20;
+const MAX_ALIASES: usize = 64;
+
+/// A memory that has been read and checked, and whose pages are still in the state.
+pub(crate) struct SavedMemory<'a> {
+    pub size: u32,
+    pub window: Range<u32>,
+    a20: bool,
+    roms: Vec<Range<u32>>,
+    aliases: Vec<(Range<u32>, u32)>,
+    /// Those of RAM, and then of the frame buffer.
+    pages: Vec<(u64, &'a [u8; PAGE_SIZE])>,
+}
+
+impl<'a> SavedMemory<'a> {
+    pub fn load(item: Item<'a>) -> Result<Self, Damage> {
+        let fields = item.fields()?;
+        let (length, pages) = fields.get_with("bytes", Item::pages)?;
+        let (size, window, a20) = (fields.get("size")?, fields.get("window")?, fields.get("a20")?);
+        let saved = Self { size, window, a20, roms: fields.get("roms")?, aliases: fields.get("aliases")?, pages };
+        let are_few = |ranges: &mut dyn Iterator<Item = &Range<u32>>| {
+            ranges.map(|range| if range.end <= size { range.len() as u64 } else { u32::MAX.into() }).sum::<u64>()
+                <= MAX_MARKED as u64
+        };
+        Damage::unless(
+            (2 * MEGABYTE..=Memory::FRAME_BUFFER).contains(&size)
+                && size.is_multiple_of(MEGABYTE)
+                && length == u64::from(size + Memory::FRAME_BUFFER_SIZE)
+                && saved.window.end <= MEGABYTE
+                && saved.aliases.len() <= MAX_ALIASES
+                && are_few(&mut saved.roms.iter())
+                && are_few(&mut saved.aliases.iter().map(|alias| &alias.0)),
+        )?;
+        Ok(saved)
+    }
+}
+
+impl Memory {
+    fn contents(&self) -> &[u8] {
+        &self.storage[..(self.size() + Self::FRAME_BUFFER_SIZE) as usize]
+    }
+
+    pub(crate) fn save(&self, out: &mut Writer<'_>) {
+        let pages = (0..).zip(self.contents().chunks(PAGE_SIZE)).zip(touched::pages(self.contents()));
+        let pages = pages.filter_map(|(page, is_touched)| is_touched.then_some(page));
+        out.record(6);
+        out.field("size", &|out| self.size().save(out));
+        out.field("a20", &|out| self.a20().save(out));
+        out.field("window", &|out| self.window.save(out));
+        out.field("roms", &|out| self.roms.save(out));
+        out.field("aliases", &|out| self.aliases.save(out));
+        out.field("bytes", &|out| out.pages(self.contents().len() as u64, &mut pages.clone()));
+    }
+
+    /// The sizes must be the same.
+    pub(crate) fn restore(&mut self, saved: &SavedMemory<'_>) {
+        let mut pages = saved.pages.iter().peekable();
+        for (number, is_touched) in touched::pages(self.contents()).into_iter().enumerate() {
+            match pages.next_if(|page| page.0 == number as u64) {
+                Some((_, bytes)) => self.restore_page(number * PAGE_SIZE, bytes),
+                None if is_touched => self.restore_page(number * PAGE_SIZE, &[0; PAGE_SIZE]),
+                None => {}
+            }
+        }
+        if self.roms != saved.roms {
+            let old = std::mem::replace(&mut self.roms, saved.roms.clone());
+            old.into_iter().flatten().for_each(|index| *self.marks(index as usize) &= !mark::ROM);
+            saved.roms.iter().cloned().flatten().for_each(|index| *self.marks(index as usize) |= mark::ROM);
+        }
+        if self.aliases != saved.aliases {
+            self.set_aliases(&saved.aliases);
+        }
+        self.set_a20(saved.a20);
+        self.set_device_window(Some(saved.window.clone()));
+        (self.is_retranslated, self.is_remapped, self.disturbed) = (true, true, true);
+    }
+
+    fn restore_page(&mut self, start: usize, bytes: &[u8; PAGE_SIZE]) {
+        let span = start..start + PAGE_SIZE;
+        if self.storage[span.clone()] == *bytes {
+            return;
+        }
+        if self.is_unmarked(span.clone()) {
+            self.storage[span].copy_from_slice(bytes);
+        } else {
+            span.zip(bytes).for_each(|(index, &byte)| self.replace(index, byte));
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Jumps in the PC's time: saving and loading a state, and rewinding. The run's own time only ever goes on.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::Session;
+use super::rewind::{History, Limit};
+use crate::bios::mouse::MouseButton;
+use crate::clock::Time;
+use crate::frontend::ending::Ending;
+use crate::frontend::hotkeys::Hotkey;
+use crate::frontend::states::{self, StateFile};
+use crate::machine::Key;
+
+/// How many times faster than it was played the past goes by, and how often it is shown.
+const REWIND_SPEED: u32 = 2;
+pub(super) const REWIND_STEP: Duration = Duration::from_millis(25);
+
+#[derive(Default)]
+pub(super) struct Travel {
+    history: History,
+    rewinding: Option<Rewinding>,
+    /// Whether the hotkey has saved a state in this run.
+    has_saved: bool,
+}
+
+struct Rewinding {
+    key: Key,
+    /// The place in the past at which it began, and when.
+    from: Time,
+    since: Instant,
+    has_stopped: bool,
+}
+
+impl Travel {
+    pub(super) fn is_rewinding(&self) -> bool {
+        self.rewinding.is_some()
+    }
+
+    /// A new machine has no past.
+    pub(super) fn forget(&mut self) {
+        (self.history, self.rewinding) = Default::default();
+    }
+
+    /// A key has been let go, or with `None` every key.
+    pub(super) fn release(&mut self, key: Option<Key>) {
+        self.rewinding.take_if(|rewinding| key.is_none_or(|key| key == rewinding.key));
+    }
+}
+
+impl Session<'_> {
+    /// Writes `--save-state`, as the run ends.
+    pub(super) fn save_last_state(&self) -> Result<(), Ending> {
+        let Some(path) = &self.options.capture.save_state else { return Ok(()) };
+        states::save(path, &self.probe.machine, &self.launcher.name(), self.now().saturating_sub(self.stop_time()))
+    }
+
+    /// The file of `--save-state`, or else one in the current directory that is named after the program.
+    fn hotkey_file(&self) -> PathBuf {
+        let name = self.launcher.name();
+        let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
+        let stem: String = stem.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(64).collect();
+        let named = self.options.capture.save_state.clone().filter(|path| path != Path::new("-"));
+        named.unwrap_or_else(|| format!("{}.state", if stem.is_empty() { "jitdos" } else { &stem }).into())
+    }
+
+    pub(super) fn save_at_hotkey(&mut self) {
+        let path = self.hotkey_file();
+        let saved = if Some(&path) != self.options.capture.save_state.as_ref() && states::is_taken(&path) {
+            Err(Ending::Failed(format!("cannot save {}: something that is not a state has that name", path.display())))
+        } else {
+            states::save(&path, &self.probe.machine, &self.launcher.name(), 0)
+        };
+        self.travel.has_saved |= saved.is_ok();
+        let keys = self.controls.hotkeys.spelling(Hotkey::LoadState);
+        self.display.tell(saved.map(|()| format!("saved {}; {keys} loads it", path.display())));
+    }
+
+    pub(super) fn load_at_hotkey(&mut self) {
+        let given = self.options.program.load_state.clone().filter(|_| !self.travel.has_saved);
+        let (path, now) = (given.unwrap_or_else(|| self.hotkey_file()), self.now());
+        let loaded = StateFile::read(&path).and_then(|file| {
+            // So that a load by mistake can be rewound.
+            self.travel.history.keep(&self.probe.machine, now);
+            file.load(&mut self.probe.machine, &self.launcher.images)
+        });
+        if loaded.is_ok() {
+            self.land(now);
+            self.debugger.iter_mut().for_each(|debugger| debugger.restarted(&mut self.probe));
+        }
+        self.display.tell(loaded.map(|()| format!("loaded {}", path.display())));
+    }
+
+    /// Makes the run go on from its time `now`, though the machine has jumped.
+    fn land(&mut self, now: Time) {
+        let origin = now as i64 - self.probe.machine.now() as i64;
+        self.script.shift(self.origin - origin);
+        (self.origin, self.ended) = (origin, None);
+        self.probe.forget_past();
+        self.pacer.resume(self.probe.machine.now());
+        self.display.forget_speed();
+        self.let_go();
+        self.connect_controls();
+    }
+
+    /// Releases what was held at the moment that the machine has come from.
+    pub(super) fn let_go(&mut self) {
+        self.probe.machine.release_all();
+        for button in [MouseButton::Left, MouseButton::Right, MouseButton::Middle] {
+            self.probe.machine.set_mouse_button(button, false);
+        }
+    }
+
+    /// Keeps the past, while somebody is there to rewind it.
+    pub(super) fn keep_past(&mut self) {
+        if self.display.view.is_some() && self.debugger.is_none() && self.controls.hotkeys.has(Hotkey::Rewind) {
+            let now = self.now();
+            self.travel.history.follow(&self.probe.machine, now);
+        }
+    }
+
+    pub(super) fn start_rewinding(&mut self, key: Key) {
+        if self.debugger.is_some() {
+            return self.display.mention("under GDB, use reverse-continue and reverse-stepi".into());
+        }
+        let from = self.travel.history.begin(self.now());
+        self.travel.rewinding = Some(Rewinding { key, from, since: Instant::now(), has_stopped: false });
+        self.rewind();
+    }
+
+    /// Goes as far back as the key has been held for.
+    pub(super) fn rewind(&mut self) {
+        let now = self.now();
+        let Some(rewinding) = self.travel.rewinding.as_mut().filter(|rewinding| !rewinding.has_stopped) else { return };
+        let span = (rewinding.since.elapsed() + REWIND_STEP) * REWIND_SPEED;
+        let (place, before) = (rewinding.from.saturating_sub(span.as_nanos() as Time), self.probe.machine.now());
+        let limit = self.travel.history.go_back(place, &mut self.probe.machine, now).err();
+        rewinding.has_stopped = limit.is_some();
+        if limit.is_none() || self.probe.machine.now() != before {
+            self.land(now);
+        }
+        match limit {
+            None => {}
+            Some(Limit::Start) => self.display.mention("that is as far back as it goes".into()),
+            Some(Limit::Write(path)) => self.display.tell(Ok(format!(
+                "the program changed {} here, which stays so and may happen again; press {} again to go past that",
+                path.display(),
+                self.controls.hotkeys.spelling(Hotkey::Rewind)
+            ))),
+        }
+    }
+}
