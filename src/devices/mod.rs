@@ -77,6 +77,8 @@ pub(crate) struct Devices {
     pub(crate) uart: Option<Uart>,
     pub(crate) pci: Pci,
     power: Power,
+    /// The first deadline of the disk controllers and the serial port, which most programs should not pay for.
+    chips_deadline: Time,
     pub(crate) request: Option<Request>,
     pub(crate) post_codes: Option<PostCodes>,
     /// Time that the CPU has yet to spend waiting for the last port that it read.
@@ -108,6 +110,7 @@ impl Devices {
             uart: None,
             pci: Pci::new(),
             power: Power::default(),
+            chips_deadline: NEVER,
             request: None,
             post_codes: None,
             stall: 0,
@@ -150,9 +153,8 @@ impl Devices {
     #[inline]
     pub(crate) fn deadline(&self) -> Time {
         let board = self.pit.deadline().min(self.keyboard.deadline()).min(self.rtc.deadline());
-        let drives = self.fdc.deadline().min(self.ide[0].deadline()).min(self.ide[1].deadline());
         let cards = self.audio.deadline().min(self.vga.deadline());
-        board.min(drives).min(cards).min(self.uart.as_ref().map_or(NEVER, Uart::deadline))
+        board.min(self.chips_deadline).min(cards)
     }
 
     /// Does what has fallen due by `now`.

@@ -6,7 +6,7 @@ use super::power::Power;
 use super::uart::{self, COM1};
 use super::vga::dispi;
 use super::{Devices, IDE_IRQS, SERIAL_IRQ, ide, pci};
-use crate::clock::Time;
+use crate::clock::{NEVER, Time};
 
 const IDE_DATA: [u16; 2] = [0x1F0, 0x170];
 const FLOPPY_STATUS: u16 = 0x3F4;
@@ -54,8 +54,8 @@ impl PostCodes {
 impl Devices {
     pub(super) fn chip_at(&self, port: u16) -> Option<Chip> {
         Some(match port {
-            0x1F0..=0x1F7 | 0x3F6 => Chip::Ide(0, port - IDE_DATA[0]),
-            0x170..=0x177 | 0x376 => Chip::Ide(1, port - IDE_DATA[1]),
+            0x1F0..=0x1F7 | 0x3F6 if !self.disks.is_empty() => Chip::Ide(0, port - IDE_DATA[0]),
+            0x170..=0x177 | 0x376 if !self.disks.is_empty() => Chip::Ide(1, port - IDE_DATA[1]),
             0x3F0..=0x3F7 if self.disks.has_floppy() => Chip::Floppy,
             0x3F8..=0x3FF if self.uart.is_some() => Chip::Serial,
             DEBUG_CONSOLE => Chip::DebugConsole,
@@ -150,7 +150,7 @@ impl Devices {
         }
     }
 
-    /// Passes on the edges of those interrupt lines that an access can move.
+    /// Passes on the edges of those interrupt lines that an access can move, and notes when these chips next act.
     pub(crate) fn follow_lines(&mut self, now: Time) {
         for (channel, irq) in self.ide.iter_mut().zip(IDE_IRQS) {
             if channel.advance(now) {
@@ -160,5 +160,7 @@ impl Devices {
         if self.uart.as_mut().is_some_and(|uart| uart.advance(now)) {
             self.pic.raise(SERIAL_IRQ);
         }
+        let drives = self.fdc.deadline().min(self.ide[0].deadline()).min(self.ide[1].deadline());
+        self.chips_deadline = drives.min(self.uart.as_ref().map_or(NEVER, |uart| uart.deadline()));
     }
 }

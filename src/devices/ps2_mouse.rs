@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use crate::clock::{NEVER, SECOND, Time};
+use crate::clock::{MILLISECOND, NEVER, SECOND, Time};
 
 const ACKNOWLEDGE: u8 = 0xFA;
 const RESEND: u8 = 0xFE;
@@ -28,6 +28,8 @@ const MAX_STEP: i32 = 127;
 /// Movement and clicks that nobody has asked for are dropped beyond these.
 const MAX_MOVEMENT: i32 = 4096;
 const MAX_REPORTS: usize = 64;
+/// How long the briefest tap on a touchpad holds its button, for programs that only look now and then.
+const SHORTEST_CLICK: Time = 50 * MILLISECOND;
 
 #[derive(Clone, Copy, Default)]
 struct Report {
@@ -53,6 +55,8 @@ pub(crate) struct Ps2Mouse {
     /// The command whose argument comes next.
     unfinished: Option<u8>,
     next_sample: Time,
+    /// The buttons as last reported, and when they may next change.
+    reported: (u8, Time),
 }
 
 jitdos_jit::record! {
@@ -78,6 +82,7 @@ impl Ps2Mouse {
             is_wrapping: false,
             unfinished: None,
             next_sample: 0,
+            reported: (0, 0),
         }
     }
 
@@ -121,12 +126,19 @@ impl Ps2Mouse {
 
     /// When it next has a packet to send unasked.
     pub(super) fn deadline(&self) -> Time {
-        if self.reports.is_empty() || self.is_remote || self.is_wrapping { NEVER } else { self.next_sample }
+        match self.reports.front().filter(|_| !self.is_remote && !self.is_wrapping) {
+            Some(report) if report.buttons != self.reported.0 => self.next_sample.max(self.reported.1),
+            Some(_) => self.next_sample,
+            None => NEVER,
+        }
     }
 
     pub(super) fn take_packet(&mut self, now: Time) -> &[u8] {
         self.next_sample = now + SECOND / Time::from(self.rates[2].max(10));
         let mut report = self.reports.pop_front().unwrap_or(Report { movement: [0; 3], buttons: self.buttons });
+        if report.buttons != self.reported.0 {
+            self.reported = (report.buttons, now + SHORTEST_CLICK);
+        }
         let steps = [0, 1, 2].map(|axis| {
             let most = if axis == 2 { 7 } else { MAX_STEP };
             let step = report.movement[axis].clamp(-most, most);

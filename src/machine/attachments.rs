@@ -49,6 +49,7 @@ impl Machine {
     pub fn send_serial_input(&mut self, bytes: &[u8]) {
         let now = self.now();
         self.board.devices.uart.iter_mut().for_each(|uart| uart.feed(bytes, now));
+        self.board.devices.follow_lines(now);
     }
 
     /// How many of those bytes are still waiting. Beyond 16 MiB more are dropped.

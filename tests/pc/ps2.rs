@@ -91,3 +91,15 @@ fn an_answer_of_the_controller_does_not_lose_a_key() {
     pc.out(0x64, &[0xAA]);
     assert_eq!(pc.inputs(0x60, 2), [0x55, 0x1E]);
 }
+
+#[test]
+fn the_briefest_click_lasts_long_enough_to_be_seen() {
+    let mut pc = bare();
+    to_mouse(&mut pc, &[0xF4]);
+    [true, false].into_iter().for_each(|is_down| pc.machine.set_mouse_button(MouseButton::Left, is_down));
+    let waiting = [1, 40, 15].map(|milliseconds| {
+        pc.wait_ms(milliseconds);
+        (pc.input(0x64) & 1 != 0).then(|| pc.inputs(0x60, 3)[0])
+    });
+    assert_eq!(waiting, [Some(0x09), None, Some(0x08)]);
+}

@@ -213,6 +213,10 @@ impl Disks {
         bays(medium).iter().filter(holds).map(|&bay| DiskId(bay))
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.iter().all(Option::is_none)
+    }
+
     pub(crate) fn has_floppy(&self) -> bool {
         self.0[FLOPPY_BAYS[0]].is_some()
     }

@@ -88,7 +88,8 @@ impl Channel {
         let is_busy = self.busy_until != NEVER || self.control & CONTROL_RESET != 0;
         let drive = &mut self.drives[self.selected];
         match register {
-            _ if disks.iter().all(Option::is_none) => 0xFF,
+            // An empty channel must not seem busy, or drivers wait for it.
+            _ if disks.iter().all(Option::is_none) => 0,
             DEVICE => drive.device & !DEVICE_SLAVE | if self.selected == 1 { DEVICE_SLAVE } else { 0 },
             STATUS | CONTROL if is_busy => BUSY,
             // The drive that is there answers for the one that is not.
