@@ -89,8 +89,9 @@ jitdos_jit::record! {
     Devices {
         vga, pic, keyboard, game_port, rtc, pit, dma, audio, fdc, ide, uart, pci, power, request, post_codes, stall
     }
-    except { disks: Disks::default() }
-    check |it, _| it.stall <= MAX_BACKLOG
+    except { disks: Disks::default(), chips_deadline: NEVER }
+    check |it, _| it.stall <= MAX_BACKLOG,
+    finish |it, _| it.note_chips_deadline()
 }
 
 impl Devices {

@@ -160,6 +160,10 @@ impl Devices {
         if self.uart.as_mut().is_some_and(|uart| uart.advance(now)) {
             self.pic.raise(SERIAL_IRQ);
         }
+        self.note_chips_deadline();
+    }
+
+    pub(super) fn note_chips_deadline(&mut self) {
         let drives = self.fdc.deadline().min(self.ide[0].deadline()).min(self.ide[1].deadline());
         self.chips_deadline = drives.min(self.uart.as_ref().map_or(NEVER, |uart| uart.deadline()));
     }

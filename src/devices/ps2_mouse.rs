@@ -62,7 +62,7 @@ pub(crate) struct Ps2Mouse {
 jitdos_jit::record! {
     Ps2Mouse {
         buttons, reports, last_packet, rates, resolution, id, is_enabled, is_remote, is_scaled, is_wrapping,
-        unfinished, next_sample
+        unfinished, next_sample, reported = (0, 0)
     }
     check |it, _| it.reports.len() <= MAX_REPORTS && it.last_packet.len() <= 4
 }
