@@ -55,7 +55,7 @@ impl Pace {
 }
 
 /// Turns the engine's cycle count into time.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Clock {
     pace: Pace,
     /// The cycle count and the time at the last change of pace.

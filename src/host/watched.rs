@@ -15,11 +15,17 @@ struct Counts {
     uses: u64,
     changes: u64,
     last_changed: PathBuf,
+    is_frozen: bool,
 }
 
 impl Traffic {
     pub(crate) fn watch(&self, files: Box<dyn Files>) -> Box<dyn Files> {
         Box::new(Watched { inner: files, path: PathBuf::new(), traffic: self.clone() })
+    }
+
+    /// How often a drive or a file has been asked anything.
+    pub(crate) fn uses(&self) -> u64 {
+        self.0.lock().uses
     }
 
     /// How many changes there have been, and the path of the last.
@@ -28,12 +34,19 @@ impl Traffic {
         (counts.changes, counts.last_changed.clone())
     }
 
+    /// While the past is run again, no change gets through, even if the run strays from what it did.
+    pub(crate) fn set_frozen(&self, is_frozen: bool) {
+        self.0.lock().is_frozen = is_frozen;
+    }
+
     fn used<T>(&self, answer: T) -> T {
         self.0.lock().uses += 1;
         answer
     }
 
-    fn changed<T>(&self, path: &Path, result: io::Result<T>) -> io::Result<T> {
+    fn changed<T>(&self, path: &Path, change: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        let is_frozen = self.0.lock().is_frozen;
+        let result = if is_frozen { Err(io::ErrorKind::PermissionDenied.into()) } else { change() };
         if result.is_ok() {
             let mut counts = self.0.lock();
             counts.changes += 1;
@@ -68,29 +81,30 @@ impl Files for Watched<Box<dyn Files>> {
     }
 
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>> {
-        let file = self.inner.open(path, access);
-        let inner = if access == Access::Create { self.traffic.changed(path, file) } else { self.traffic.used(file) }?;
+        let open = || self.inner.open(path, access);
+        let inner =
+            if access == Access::Create { self.traffic.changed(path, open) } else { self.traffic.used(open()) }?;
         Ok(Box::new(Watched { inner, path: path.into(), traffic: self.traffic.clone() }))
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
-        self.traffic.changed(path, self.inner.remove_file(path))
+        self.traffic.changed(path, || self.inner.remove_file(path))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        self.traffic.changed(to, self.inner.rename(from, to))
+        self.traffic.changed(to, || self.inner.rename(from, to))
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {
-        self.traffic.changed(path, self.inner.create_folder(path))
+        self.traffic.changed(path, || self.inner.create_folder(path))
     }
 
     fn remove_folder(&self, path: &Path) -> io::Result<()> {
-        self.traffic.changed(path, self.inner.remove_folder(path))
+        self.traffic.changed(path, || self.inner.remove_folder(path))
     }
 
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()> {
-        self.traffic.changed(path, self.inner.set_read_only(path, read_only))
+        self.traffic.changed(path, || self.inner.set_read_only(path, read_only))
     }
 }
 
@@ -100,11 +114,11 @@ impl File for Watched<Box<dyn File>> {
     }
 
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<usize> {
-        self.traffic.changed(&self.path, self.inner.write_at(offset, bytes))
+        self.traffic.changed(&self.path, || self.inner.write_at(offset, bytes))
     }
 
     fn set_size(&mut self, size: u64) -> io::Result<()> {
-        self.traffic.changed(&self.path, self.inner.set_size(size))
+        self.traffic.changed(&self.path, || self.inner.set_size(size))
     }
 
     fn size(&self) -> io::Result<u64> {
@@ -116,6 +130,6 @@ impl File for Watched<Box<dyn File>> {
     }
 
     fn set_modified(&mut self, time: FileTime) -> io::Result<()> {
-        self.traffic.changed(&self.path, self.inner.set_modified(time))
+        self.traffic.changed(&self.path, || self.inner.set_modified(time))
     }
 }

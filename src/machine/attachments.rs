@@ -47,6 +47,7 @@ impl Machine {
 
     /// Sends bytes to COM1. They wait until the guest listens, and then come at the baud rate that it has set.
     pub fn send_serial_input(&mut self, bytes: &[u8]) {
+        self.note_input();
         let now = self.now();
         self.board.devices.uart.iter_mut().for_each(|uart| uart.feed(bytes, now));
         self.board.devices.follow_lines(now);

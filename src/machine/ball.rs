@@ -15,6 +15,7 @@ jitdos_jit::record! { Ball { place, rest } }
 impl Machine {
     /// Turns the wheel of the PS/2 mouse by so many notches towards the user.
     pub fn turn_mouse_wheel(&mut self, notches: i32) {
+        self.note_input();
         let now = self.now();
         self.board.devices.keyboard.mouse.move_by([0, 0, notches], now);
     }

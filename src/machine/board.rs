@@ -10,6 +10,7 @@ use super::Config;
 use super::auto::Habits;
 use super::fault::{self, Cause};
 use super::idle::Polls;
+use super::timeline::Timeline;
 use super::typing::Typist;
 use crate::bios::mouse::Mouse;
 use crate::bios::{self, Bios, keyboard, rom, video};
@@ -71,6 +72,8 @@ pub(super) struct Board {
     pub(super) polls: Polls,
     pub(super) wait: Option<Wait>,
     pub(super) end: Option<End>,
+    /// Present while a debugger has the past recorded.
+    pub(super) timeline: Option<Box<Timeline>>,
     /// The devices' deadline and the interrupt line, as the engine's current run knows them.
     deadline: Time,
     is_interrupting: bool,
@@ -82,7 +85,7 @@ jitdos_jit::record! {
     except {
         clock: Clock::new(Pace::new(1, MILLISECOND)), keys_may_come: true, screen_brings_keys: false,
         keys_are_joystick: false, polls: Polls::default(), deadline: NEVER, is_interrupting: false,
-        services_left: SERVICES_IN_A_SLICE
+        services_left: SERVICES_IN_A_SLICE, timeline: None
     }
     check |it, _| it.has_rom || it.mouse.is_installed()
 }
@@ -133,6 +136,7 @@ impl Board {
             polls: Polls::default(),
             wait: None,
             end: None,
+            timeline: None,
             deadline: NEVER,
             is_interrupting: false,
             services_left: SERVICES_IN_A_SLICE,
@@ -365,6 +369,9 @@ impl Board {
             Outcome::Exit(status) => self.end = Some(End::Exit(status)),
             Outcome::Fault(reason) => self.blame_caller(&reason, cpu, io.memory),
             Outcome::FaultAt(reason, place) => self.end = Some(End::Fault(Cause::at(reason, place))),
+        }
+        if self.timeline.as_mut().is_some_and(|timeline| timeline.after_service(self.dos.traffic.uses(), io.cycles)) {
+            io.stop();
         }
         if self.end.is_some() || self.services_left == 0 || self.is_interrupting && cpu.flag(Flag::Interrupt) {
             io.stop();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::civil::{DateTime, datetime};
 
+use super::auto::StepLimit;
 use super::rom::Rom;
 use crate::devices::disk::Disks;
 use crate::devices::sound::SoundFontSource;
@@ -24,6 +25,16 @@ pub enum Speed {
     Auto(RealTime),
     /// As `Auto`, but whatever the program is, its looks at the keyboard find at most so many new pictures a second.
     Steps(RealTime, u32),
+}
+
+impl Speed {
+    pub(super) fn step_limit(&self) -> StepLimit {
+        match *self {
+            Self::Fixed(_) | Self::Max(_) => StepLimit::None,
+            Self::Auto(_) => StepLimit::Games,
+            Self::Steps(_, rate) => StepLimit::All(rate),
+        }
+    }
 }
 
 impl fmt::Debug for Speed {

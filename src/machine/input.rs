@@ -30,6 +30,7 @@ impl Machine {
     }
 
     fn press_as(&mut self, key: Key, meaning: Meaning) {
+        self.note_input();
         self.board.typist.pasted.clear();
         if key.is_direction() {
             self.board.habits.game.note_direction_key();
@@ -53,6 +54,7 @@ impl Machine {
 
     /// Types text in the guest's code page, as fast as the program reads it. Pressing a key drops what is left.
     pub fn paste(&mut self, text: &[u8]) {
+        self.note_input();
         self.board.typist.pasted.extend(text);
     }
 
@@ -62,12 +64,16 @@ impl Machine {
     }
 
     fn strike(&mut self, stroke: Stroke) {
+        self.note_input();
         let now = self.now();
         self.board.strike(stroke, now, self.engine.memory_mut());
     }
 
     /// Plugs a joystick in or moves it, or with `None` unplugs it, as it is at first.
     pub fn set_joystick(&mut self, joystick: Option<Joystick>) {
+        if joystick != self.board.devices.game_port.joystick {
+            self.note_input();
+        }
         if std::mem::replace(&mut self.board.devices.game_port.joystick, joystick).is_some() != joystick.is_some() {
             let memory = self.engine.memory_mut();
             let others = memory.read_u16(EQUIPMENT) & !EQUIPMENT_GAME_PORT;
@@ -104,11 +110,14 @@ impl Machine {
     ///
     /// If not, a program that waits for one after standard input has ended [faults](super::Status::Faulted).
     pub fn set_keys_may_come(&mut self, may_come: bool) {
-        self.board.keys_may_come = may_come;
+        if std::mem::replace(&mut self.board.keys_may_come, may_come) != may_come {
+            self.note_input();
+        }
     }
 
     /// Moves the mouse to a place given as fractions, from 0 to 1, of the picture's width and height.
     pub fn move_mouse(&mut self, x: f32, y: f32) {
+        self.note_input();
         self.board.habits.game.note_input();
         self.roll_mouse_to([x, y]);
         if self.board.mouse.move_to(x, y, &mut self.board.devices.vga) {
@@ -118,6 +127,7 @@ impl Machine {
 
     /// Moves a captured mouse, which has no place, by fractions of the picture's width and height.
     pub fn move_mouse_by(&mut self, x: f32, y: f32) {
+        self.note_input();
         self.board.habits.game.note_input();
         self.roll_mouse_by([x, y]);
         if self.board.mouse.move_by(x, y, &mut self.board.devices.vga) {
@@ -132,6 +142,7 @@ impl Machine {
 
     /// Presses or releases a button of the mouse.
     pub fn set_mouse_button(&mut self, button: MouseButton, is_down: bool) {
+        self.note_input();
         let now = self.now();
         self.board.devices.keyboard.mouse.set_button(button as u8, is_down, now);
         if self.board.mouse.set_button(button, is_down) {

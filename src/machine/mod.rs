@@ -17,6 +17,8 @@ mod monitor;
 mod rom;
 mod run;
 mod state;
+#[cfg_attr(not(feature = "frontend"), expect(dead_code, reason = "only the command has a debugger"))]
+mod timeline;
 mod typing;
 
 use std::fmt;
@@ -40,6 +42,8 @@ pub use self::rom::{Rom, RomError};
 #[cfg(feature = "frontend")]
 pub(crate) use self::state::{HEADER_SIZE as STATE_HEADER_SIZE, SavedState, check_size as check_state_size};
 pub use self::state::{Snapshot, StateError};
+#[cfg(feature = "frontend")]
+pub(crate) use self::timeline::Moment;
 use crate::bios;
 use crate::clock::{MILLISECOND, Pace, Time};
 pub use crate::devices::joystick::Joystick;
@@ -133,12 +137,9 @@ impl Machine {
 
     /// Changes the speed from now on.
     pub fn set_speed(&mut self, speed: Speed) {
+        self.note_input();
         self.speed = speed.clone();
-        let step_limit = match speed {
-            Speed::Fixed(_) | Speed::Max(_) => StepLimit::None,
-            Speed::Auto(_) => StepLimit::Games,
-            Speed::Steps(_, rate) => StepLimit::All(rate),
-        };
+        let step_limit = speed.step_limit();
         self.board.habits.delays.switch(step_limit != StepLimit::None);
         self.board.habits.game.set_limit(step_limit);
         let (governor, cycles) = match speed {
@@ -154,6 +155,17 @@ impl Machine {
     /// The PC's time since it was switched on.
     pub fn elapsed(&self) -> Duration {
         Duration::from_nanos(self.now())
+    }
+
+    #[cfg(feature = "frontend")]
+    pub(crate) fn has_ended(&self) -> bool {
+        self.ending.is_some()
+    }
+
+    /// Something is about to be done to the machine from outside, which a replay could not repeat.
+    fn note_input(&mut self) {
+        let cycles = self.engine.cycles();
+        self.board.timeline.iter_mut().for_each(|timeline| timeline.interrupt(cycles));
     }
 
     pub(crate) fn now(&self) -> Time {

@@ -11,6 +11,7 @@ use super::board::{Board, End};
 use super::fault::Cause;
 use super::idle::Spin;
 use super::monitor::{Monitor, Monitored};
+use super::timeline::Mark;
 use super::{Machine, Status};
 use crate::clock::{NEVER, SECOND, Time};
 use crate::devices::power::Request;
@@ -21,10 +22,16 @@ const LONGEST_STRIDE: Time = SECOND;
 /// One call of the loop.
 pub(super) struct Slice<'a> {
     until: Time,
+    /// The cycle count beyond which a replay must not go.
+    pub(super) last_cycle: u64,
     monitor: Option<&'a mut dyn Monitor>,
 }
 
 impl Slice<'_> {
+    pub(super) fn ending_at(until: Time, last_cycle: u64) -> Self {
+        Self { until, last_cycle, monitor: None }
+    }
+
     pub(super) fn with_bus<T>(&mut self, board: &mut Board, run: impl FnOnce(&mut dyn Bus) -> T) -> T {
         match &mut self.monitor {
             Some(monitor) => run(&mut Monitored { board, monitor: &mut **monitor }),
@@ -47,20 +54,20 @@ impl Machine {
 
     /// Runs up to the PC's time `until`. It returns sooner if services have kept the host busy.
     pub(crate) fn run_until(&mut self, until: Time) -> Status {
-        self.run(Slice { until, monitor: None })
+        self.run(Slice { until, last_cycle: u64::MAX, monitor: None })
     }
 
     /// As [`Self::run_until`], while `monitor` listens. It does not hear the turns of a spin that are only counted.
     #[cfg(feature = "frontend")]
     pub(crate) fn run_monitored(&mut self, until: Time, monitor: &mut dyn Monitor) -> Status {
-        self.run(Slice { until, monitor: Some(monitor) })
+        self.run(Slice { until, last_cycle: u64::MAX, monitor: Some(monitor) })
     }
 
     /// Runs one cycle, or lets a halted CPU wait for the next event, though not past `until`.
     #[cfg(feature = "frontend")]
     pub(crate) fn step(&mut self, until: Time, monitor: &mut dyn Monitor) -> Status {
-        let mut slice = Slice { until, monitor: Some(monitor) };
-        let status = self.ending.clone().or_else(|| self.stride(true, &mut slice)).unwrap_or(Status::Running);
+        let mut slice = Slice { until, last_cycle: u64::MAX, monitor: Some(monitor) };
+        let status = self.ending.clone().or_else(|| self.next_stride(true, &mut slice)).unwrap_or(Status::Running);
         if self.now() >= until || matches!(status, Status::Idle(_)) {
             self.ask_for_input_again();
         }
@@ -73,7 +80,7 @@ impl Machine {
         }
         self.ask_for_input_again();
         while self.now() < slice.until && !self.board.take_slice_end() {
-            if let Some(status) = self.stride(false, &mut slice) {
+            if let Some(status) = self.next_stride(false, &mut slice) {
                 return status;
             }
         }
@@ -82,20 +89,26 @@ impl Machine {
 
     /// Standard input raises no interrupt, so a service that waits for it is called again in each slice.
     fn ask_for_input_again(&mut self) {
-        if self.board.wait.is_some_and(|wait| wait.until == NEVER) {
+        if self.board.wait.is_some_and(|wait| wait.until == NEVER) && !self.is_in_past() {
+            let cycles = self.engine.cycles();
+            self.board.timeline.iter_mut().for_each(|timeline| timeline.mark(cycles, Mark::Retry));
             self.end_wait();
         }
     }
 
-    fn end_wait(&mut self) {
+    pub(super) fn end_wait(&mut self) {
         // If an interrupt's handler is running, it will return to the service anyway.
         if self.board.wait.take().is_some_and(|wait| wait.trap == self.engine.cpu().code_address()) {
             self.engine.cpu_mut().set_halted(false);
         }
     }
 
+    fn next_stride(&mut self, is_step: bool, slice: &mut Slice) -> Option<Status> {
+        if self.board.timeline.is_some() { self.stride_in_time(is_step, slice) } else { self.stride(is_step, slice) }
+    }
+
     /// Goes as far as the next event, at most. Gives a status if the slice must end.
-    fn stride(&mut self, is_step: bool, slice: &mut Slice) -> Option<Status> {
+    pub(super) fn stride(&mut self, is_step: bool, slice: &mut Slice) -> Option<Status> {
         let now = self.now();
         if self.board.wait.is_some_and(|wait| wait.until <= now) {
             self.end_wait();
@@ -111,11 +124,11 @@ impl Machine {
         }
         if cpu.is_halted() && !self.board.interrupt_pending() {
             self.board.habits.game.note_idle(now);
-            return self.pass_time(event, slice.until, None);
+            return self.pass_time(event, slice, None);
         }
         let takes_interrupt = self.board.interrupt_pending() && cpu.flag(Flag::Interrupt);
         if let (Some(Hold::Until(due)), false) = (&hold, takes_interrupt) {
-            return self.pass_time(event.min(*due), slice.until, None);
+            return self.pass_time(event.min(*due), slice, None);
         }
         if let Some(governor) = self.governor.as_ref().filter(|governor| now > governor.horizon()) {
             return Some(Status::Idle(governor.time_to(now)));
@@ -128,8 +141,12 @@ impl Machine {
         let (exit, spin) = if is_step || hold.is_some() {
             (self.execute(start + 1, slice), None)
         } else {
-            self.execute_or_probe(self.board.clock.cycles(event.min(slice.until)).max(start + 1), slice)
+            self.execute_or_probe(
+                self.board.clock.cycles(event.min(slice.until)).min(slice.last_cycle).max(start + 1),
+                slice,
+            )
         };
+        self.follow_pace();
         let stall = std::mem::take(&mut self.board.devices.stall);
         if stall > 0 {
             self.engine.skip(self.board.clock.cycles(self.now() + stall).saturating_sub(self.engine.cycles()));
@@ -146,7 +163,7 @@ impl Machine {
             Exit::ProtectedMode => Some(self.finish(End::Fault(Cause::protected_mode(self.engine.cpu())))),
             Exit::Shutdown if !is_meant => Some(self.finish(End::Fault(Cause::triple_fault(self.engine.cpu())))),
             Exit::Breakpoint => Some(Status::Breakpoint),
-            _ => spin.and_then(|spin| self.pass_time(event.min(spin.until), slice.until, Some(spin))),
+            _ => spin.and_then(|spin| self.pass_time(event.min(spin.until), slice, Some(spin))),
         }
     }
 
@@ -193,19 +210,22 @@ impl Machine {
     }
 
     /// Lets time pass towards `event` while the CPU is halted or spins, and says so if real time must catch up first.
-    fn pass_time(&mut self, event: Time, until: Time, spin: Option<Spin>) -> Option<Status> {
-        let end = event.min(until);
+    fn pass_time(&mut self, event: Time, slice: &Slice, spin: Option<Spin>) -> Option<Status> {
+        let end = event.min(slice.until);
         // The PC is not taken beyond the present for an event that is further off, since input may come before it.
         let governor = self.governor.as_ref().filter(|governor| end > governor.horizon());
         let idle = governor.map(|governor| Status::Idle(governor.time_to(event)));
         let end = governor.map_or(end, |governor| end.min(governor.real_time()));
-        let cycles = self.board.clock.cycles(end).saturating_sub(self.engine.cycles());
+        let cycles = self.board.clock.cycles(end).min(slice.last_cycle).saturating_sub(self.engine.cycles());
         // A spin's last turn is run, so that what it reads is fresh when anything else sees the CPU.
         self.engine.skip(spin.map_or(cycles, |Spin { turn, .. }| (cycles / turn).saturating_sub(2) * turn));
         idle
     }
 
     fn finish(&mut self, end: End) -> Status {
+        // A replay comes to the end by way of the present's snapshot.
+        let last = self.engine.cycles().saturating_sub(1);
+        self.board.timeline.iter_mut().for_each(|timeline| timeline.interrupt(last));
         self.board.devices.vga.settle();
         let status = self.status_of(end);
         self.ending.insert(status).clone()

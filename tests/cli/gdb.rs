@@ -58,6 +58,37 @@ fn gdb_watches_writes_and_reads() {
     assert_eq!(status, Some(0));
 }
 
+#[test]
+#[ignore = "needs gdb"]
+fn gdb_goes_back_to_the_writer_of_a_byte_and_steps_both_ways() {
+    let back = ["break-at 0x114", "continue", "delete", "watch *(char *)0x1B20", "reverse-continue", "regs", "delete"];
+    let steps = ["reverse-stepi 4", "print/x $ebx", "stepi 2", "print/x $ebx", "reverse-continue", "regs", "continue"];
+    for engine in ENGINES {
+        let (said, status) = debug(engine, PROGRAM, &[back, steps].concat());
+        assert_has(
+            &said,
+            &["Old value = 42", "IP=010B", "$1 = 0xffffff\n", "$2 = 0x1000000", "No more reverse", "IP=0100"],
+        );
+        assert_eq!(status, Some(42));
+    }
+}
+
+#[test]
+#[ignore = "needs gdb"]
+fn going_back_over_output_and_files_repeats_neither() {
+    // Prints x. Appends a byte to `log`, reads it back to 200h, and then runs an invalid opcode.
+    let program =
+        b"\xB4\x02\xB2x\xCD\x21\xB8\x02\x3D\xBA\x31\x01\xCD\x21\x93\xB8\x02\x42\x31\xC9\x99\xCD\x21\xB4\x40\x41\
+\xB6\x01\xCD\x21\xB8\x00\x42\x49\x99\xCD\x21\xB4\x3F\x41\xB6\x02\xCD\x21\x90\x90\x90\x0F\x0Blog\0";
+    let folder = Folder::with(&[("a.com", program), ("log", b"!")]);
+    let watch = ["continue", "watch *(char *)0x1B20", "reverse-continue", "regs", "delete"];
+    let commands =
+        [&watch[..], &["reverse-continue", "break-at 0x12D", "continue", "print *(char *)0x1B20", "c", "kill"]];
+    let (said, _) = debug_in(&folder, "a", &commands.concat());
+    assert_has(&said, &["Old value = 33", "IP=012A", "$1 = 33"]);
+    assert_eq!((said.matches("SIGILL").count(), folder.text("stdout"), folder.read("log").len()), (2, "x".into(), 2));
+}
+
 #[cfg(unix)]
 #[test]
 #[ignore = "needs gdb"]

@@ -70,6 +70,9 @@ pub struct Memory {
     pub(super) churn: Vec<u8>,
     pub(super) aliases: Vec<(Range<u32>, u32)>,
     pub(super) roms: Vec<Range<u32>>,
+    /// The bytes that are marked as aliased only so that writes to them are counted, and that count.
+    pub(super) counted: Vec<Range<u32>>,
+    pub(super) counted_writes: u64,
 }
 
 impl fmt::Debug for Memory {
@@ -112,6 +115,8 @@ impl Memory {
             churn: Vec::new(),
             aliases: Vec::new(),
             roms: Vec::new(),
+            counted: Vec::new(),
+            counted_writes: 0,
         };
         memory.remap();
         memory
@@ -388,6 +393,7 @@ impl Memory {
         if marks & mark::ROM == 0 {
             self.replace(index, byte);
         }
+        self.counted_writes += u64::from(marks & mark::ALIASED != 0);
         for alias in 0..if marks & mark::ALIASED == 0 { 0 } else { self.aliases.len() } {
             let (range, other) = self.aliases[alias].clone();
             if range.contains(&(index as u32)) {

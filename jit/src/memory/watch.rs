@@ -17,6 +17,23 @@ pub(crate) const VOLATILE_OPERAND: u8 = CHURN_OF_CHANGE;
 pub(crate) const VOLATILE_OPCODE: u8 = 2 * CHURN_OF_CHANGE;
 
 impl Memory {
+    /// Counts the writes to these ranges of physical addresses, in place of any before. Other code is not slowed.
+    pub fn count_writes(&mut self, ranges: &[Range<u32>]) {
+        for (ranges, marks) in
+            [(std::mem::replace(&mut self.counted, ranges.into()), 0), (ranges.into(), mark::ALIASED)]
+        {
+            for index in ranges.into_iter().flatten().filter_map(|address| self.index(address)).collect::<Vec<_>>() {
+                *self.marks(index) = *self.marks(index) & !mark::ALIASED | marks;
+            }
+        }
+        self.set_aliases(&self.aliases.clone());
+    }
+
+    /// Rises with each write to a byte that is [counted](Self::count_writes) or [aliased](Self::set_aliases).
+    pub fn counted_writes(&self) -> u64 {
+        self.counted_writes
+    }
+
     /// Writes a byte at a physical address for the guest, and notes how restless it is if it is code.
     pub(crate) fn write_for_guest(&mut self, physical: u32, byte: u8) {
         let Some(index) = self.index(physical) else { return };

@@ -13,6 +13,7 @@ mod names;
 mod performance;
 mod probe;
 mod registers;
+mod reverse;
 mod stepper;
 mod stops;
 mod symbols;

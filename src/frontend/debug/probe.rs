@@ -9,6 +9,7 @@ use jitdos_jit::{CodeAddress, Cpu, Memory, Seg};
 use super::calls::CallLog;
 use super::linear::{has_selectors, is_in_bios, is_rom, stack_offset};
 use super::performance::HotCode;
+use super::reverse::Search;
 use super::stepper::Stepper;
 use super::stops::{Stop, Stops};
 use super::symbols::Symbols;
@@ -22,7 +23,7 @@ use crate::machine::{Machine, Monitor, Status};
 /// Steps are slow, so this many end a slice, and the window and signals get their turn.
 const STEPS_IN_A_SLICE: u32 = 20_000;
 
-struct Nobody;
+pub(super) struct Nobody;
 
 impl Monitor for Nobody {}
 
@@ -36,14 +37,20 @@ pub(in crate::frontend) struct Probe {
     pub(super) symbol_file: Vec<u8>,
     pub(super) hot_code: HotCode,
     /// The breakpoints that the engine knows of.
-    armed: Vec<u32>,
+    pub(super) armed: Vec<u32>,
+    /// Present while GDB waits for a stop that lies behind.
+    pub(super) search: Option<Search>,
+    records_past: bool,
     stepper: Stepper,
     trace: Option<Trace>,
     calls: Option<CallLog>,
 }
 
 impl Probe {
-    pub(in crate::frontend) fn new(machine: Machine, options: &WorkbenchOptions) -> Result<Self, Ending> {
+    pub(in crate::frontend) fn new(mut machine: Machine, options: &WorkbenchOptions) -> Result<Self, Ending> {
+        if options.gdb.is_some() {
+            machine.record_past();
+        }
         Ok(Self {
             entry_segment: machine.engine().cpu().cs(),
             machine,
@@ -52,6 +59,8 @@ impl Probe {
             symbol_file: Vec::new(),
             hot_code: HotCode::default(),
             armed: Vec::new(),
+            search: None,
+            records_past: options.gdb.is_some(),
             stepper: Stepper::default(),
             trace: options.trace.as_deref().map(|path| Trace::create(path, options)).transpose()?,
             calls: options.trace_calls.as_deref().map(CallLog::create).transpose()?,
@@ -63,15 +72,31 @@ impl Probe {
         self.entry_segment = machine.engine().cpu().cs();
         self.machine = machine;
         self.hot_code = HotCode::default();
-        self.armed.clear();
-        self.stepper = Stepper::default();
+        self.forget_past();
     }
 
     /// The machine has jumped to another moment.
     pub(in crate::frontend) fn forget_past(&mut self) {
         self.armed.clear();
         self.machine.set_breakpoints(&[]);
+        self.search = None;
+        self.settle();
+        if self.records_past {
+            self.machine.record_past();
+        }
+    }
+
+    /// Starts to watch afresh, from wherever the machine now is.
+    pub(super) fn settle(&mut self) {
         self.stepper = Stepper::default();
+        self.stops.refresh(self.machine.engine());
+    }
+
+    pub(super) fn arm(&mut self, breakpoints: Vec<u32>) {
+        if self.armed != breakpoints {
+            self.armed = breakpoints;
+            self.machine.set_breakpoints(&self.armed);
+        }
     }
 
     /// Tells the tools of the source of the program or boot sector that has just been loaded.
@@ -81,13 +106,16 @@ impl Probe {
 
     /// As [`Machine::run_until`], but it may return early. [`Status::Breakpoint`] stands for any of the [`Stops`].
     pub(in crate::frontend) fn run_until(&mut self, until: Time) -> Result<Status, Ending> {
-        let is_tracing = self.trace.as_ref().is_some_and(|trace| !trace.is_full());
+        if let Some(search) = self.search.take() {
+            return Ok(self.go_back(search));
+        }
+        self.machine.mend_past(&self.armed);
+        // The logs have the past already.
+        let is_new = !self.machine.is_in_past();
+        let is_tracing = is_new && self.trace.as_ref().is_some_and(|trace| !trace.is_full());
         let is_stepping = is_tracing || self.stops.is_step || self.stops.has_watchpoints();
         let breakpoints = if is_stepping { Vec::new() } else { self.stops.addresses() };
-        if self.armed != breakpoints {
-            self.armed = breakpoints;
-            self.machine.set_breakpoints(&self.armed);
-        }
+        self.arm(breakpoints);
         let status = if is_stepping {
             self.machine.engine_mut().record_accesses(is_tracing || self.stops.has_watchpoints());
             let status = self.step_until(until);
@@ -95,7 +123,7 @@ impl Probe {
             status?
         } else {
             self.stepper = Stepper::default();
-            let status = match &mut self.calls {
+            let status = match self.calls.as_mut().filter(|_| is_new) {
                 Some(calls) => self.machine.run_monitored(until, calls),
                 None => self.machine.run_until(until),
             };
@@ -108,15 +136,17 @@ impl Probe {
     }
 
     fn step_until(&mut self, until: Time) -> Result<Status, Ending> {
+        let is_new = !self.machine.is_in_past();
         for _ in 0..STEPS_IN_A_SLICE {
             let from = self.machine.engine().cpu().code_address();
-            let monitor: &mut dyn Monitor = if let Some(calls) = &mut self.calls { calls } else { &mut Nobody };
+            let monitor: &mut dyn Monitor =
+                if let (Some(calls), true) = (&mut self.calls, is_new) { calls } else { &mut Nobody };
             let (status, executed) = self.stepper.step(&mut self.machine, until, monitor);
             if self.stops.has_watchpoints() {
                 self.stops.check_watchpoints(self.machine.engine(), &self.stepper.accesses);
             }
             let cpu = self.machine.engine().cpu();
-            if let (Some(trace), Some(executed)) = (&mut self.trace, &executed) {
+            if let (Some(trace), Some(executed), true) = (&mut self.trace, &executed, is_new) {
                 trace.add(executed, &self.machine, &self.symbols)?;
             }
             if executed.is_some() && self.stops.is_step {
@@ -129,7 +159,7 @@ impl Probe {
                 (status @ (Status::Exited(_) | Status::Faulted(_)), _) => return Ok(status),
                 (_, Some(Stop::Breakpoint)) => return Ok(Status::Breakpoint),
                 (_, Some(_)) if !is_in_bios(&self.machine) => return Ok(Status::Breakpoint),
-                (Status::Running, _) if self.machine.now() < until => {}
+                (Status::Running, _) if self.machine.now() < until && is_new != self.machine.is_in_past() => {}
                 (status, _) => return Ok(status),
             }
         }

@@ -14,6 +14,8 @@ pub(super) enum Stop {
     Breakpoint,
     /// With an address that the watchpoint covers.
     Watchpoint(WatchKind, u32),
+    /// There is no going further back.
+    StartOfPast,
 }
 
 struct Watchpoint {
@@ -75,6 +77,21 @@ impl Stops {
 
     pub(super) fn has_watchpoints(&self) -> bool {
         !self.watchpoints.is_empty()
+    }
+
+    /// What is watched, if all is watched for writes alone.
+    pub(super) fn written_ranges(&self) -> Option<Vec<Range<u32>>> {
+        self.watchpoints
+            .iter()
+            .map(|watched| (watched.kind == WatchKind::Write).then(|| watched.range.clone()))
+            .collect()
+    }
+
+    /// Looks afresh at what is watched, after a jump in time.
+    pub(super) fn refresh(&mut self, engine: &Engine) {
+        self.watchpoints
+            .iter_mut()
+            .for_each(|watched| watched.contents = contents(engine, watched.range.clone()).collect());
     }
 
     /// Notes a watchpoint that the last step touched.

@@ -337,8 +337,15 @@ pub(super) enum System {
 
 impl Options {
     /// The speed at the start. A trace and a check must repeat, so they have a fixed one unless told otherwise.
+    /// What `auto` decides cannot be run again, so under GDB it is `max`.
     pub(super) fn speed(&self) -> Speed {
-        let default = if self.must_repeat() { Speed::Cycles(CYCLES_486) } else { Speed::Auto };
+        let default = if self.must_repeat() {
+            Speed::Cycles(CYCLES_486)
+        } else if self.workbench.gdb.is_some() {
+            Speed::Max
+        } else {
+            Speed::Auto
+        };
         self.given_speed().unwrap_or(default)
     }
 

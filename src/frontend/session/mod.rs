@@ -305,7 +305,11 @@ impl<'a> Session<'a> {
         }
         let patience = self.longest_nap();
         let is_held = self.debugger.as_mut().map_or(Ok(false), |debugger| debugger.serve(&mut self.probe, patience))?;
-        let (nap, wants_input) = if self.travel.is_rewinding() {
+        self.revive();
+        let (nap, wants_input) = if !is_held && (self.probe.machine.is_in_past() || self.probe.is_going_back()) {
+            self.replay()?;
+            (Duration::ZERO, false)
+        } else if self.travel.is_rewinding() {
             self.rewind();
             self.pacer.resume(self.probe.machine.now());
             (REWIND_STEP, false)
@@ -406,7 +410,7 @@ impl<'a> Session<'a> {
 
     /// The PC's time since the run began.
     fn now(&self) -> Time {
-        self.probe.machine.now().saturating_add_signed(self.origin)
+        self.probe.machine.latest().saturating_add_signed(self.origin)
     }
 
     fn stop_time(&self) -> Time {

@@ -6,15 +6,17 @@ use std::time::{Duration, Instant};
 use super::Session;
 use super::rewind::{History, Limit};
 use crate::bios::mouse::MouseButton;
-use crate::clock::Time;
+use crate::clock::{MILLISECOND, Time};
 use crate::frontend::ending::Ending;
 use crate::frontend::hotkeys::Hotkey;
 use crate::frontend::states::{self, StateFile};
-use crate::machine::Key;
+use crate::machine::{Key, Status};
 
 /// How many times faster than it was played the past goes by, and how often it is shown.
 const REWIND_SPEED: u32 = 2;
 pub(super) const REWIND_STEP: Duration = Duration::from_millis(25);
+/// The PC's time that is run again between two looks at GDB.
+const REPLAY_SLICE: Time = 20 * MILLISECOND;
 
 #[derive(Default)]
 pub(super) struct Travel {
@@ -109,6 +111,25 @@ impl Session<'_> {
         for button in [MouseButton::Left, MouseButton::Right, MouseButton::Middle] {
             self.probe.machine.set_mouse_button(button, false);
         }
+    }
+
+    /// Takes GDB's run through the past a little further, in either direction.
+    pub(super) fn replay(&mut self) -> Result<(), Ending> {
+        let status = self.probe.run_until(self.probe.machine.now() + REPLAY_SLICE)?;
+        self.pacer.resume(self.probe.machine.now());
+        let has_ended = self.probe.machine.has_ended() && !self.probe.is_going_back();
+        match (&mut self.debugger, &self.ended) {
+            (Some(debugger), Some((ending, _))) if has_ended => debugger.program_ended(&mut self.probe, ending),
+            (Some(debugger), _) if status == Status::Breakpoint => debugger.stopped(&mut self.probe),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A program that had faulted goes on, if GDB has gone back and changed something.
+    pub(super) fn revive(&mut self) {
+        let is_alive = !self.probe.machine.has_ended() && !self.probe.machine.is_in_past();
+        self.ended.take_if(|(ending, _)| is_alive && matches!(ending, Ending::Faulted(_)));
     }
 
     /// Keeps the past, while somebody is there to rewind it.

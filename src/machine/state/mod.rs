@@ -21,7 +21,7 @@ use super::board::{Board, End};
 use super::idle::Prober;
 use super::{Machine, Speed, Status};
 use crate::bios;
-use crate::clock::{Clock, MAX_BACKLOG, Time};
+use crate::clock::{Clock, MAX_BACKLOG, MILLISECOND, Pace, Time};
 use crate::devices::disk::Disks;
 use crate::dos::Dependency;
 
@@ -36,6 +36,10 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    pub(super) fn time(&self) -> Time {
+        self.time
+    }
+
     /// The PC's time when it was taken.
     pub fn elapsed(&self) -> Duration {
         Duration::from_nanos(self.time)
@@ -94,6 +98,10 @@ impl SavedState {
 pub(super) enum Origin {
     File,
     Snapshot,
+    /// A snapshot from which the run must go just as it did, without asking the host for anything.
+    Replay,
+    /// The snapshot that was taken before going into the past.
+    Present,
 }
 
 /// The parts of a state that have been read and checked.
@@ -196,7 +204,11 @@ impl Machine {
     /// # Errors
     /// If the snapshot is of a machine with other disks or drives.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), StateError> {
-        self.take_on(&snapshot.saved, Origin::Snapshot)
+        self.restore_as(snapshot, Origin::Snapshot)
+    }
+
+    pub(super) fn restore_as(&mut self, snapshot: &Snapshot, origin: Origin) -> Result<(), StateError> {
+        self.take_on(&snapshot.saved, origin)
     }
 
     /// How many changes the guest has made to the drives that it was given, and the path of the last within its drive.
@@ -251,17 +263,28 @@ impl Machine {
         self.engine.restore(&parts.engine);
         let old = std::mem::replace(&mut self.board, parts.board);
         let board = &mut self.board;
-        let (pace, limit) = (old.clock.pace(), old.habits.game.limit());
+        board.timeline = old.timeline;
         board.devices.succeed(old.devices);
         board.notices.succeed(old.notices);
         board.stdio.succeed(old.stdio, origin == Origin::Snapshot);
-        board.dos.succeed(old.dos, origin != Origin::File && origin != Origin::Snapshot, &mut board.notices);
+        board.dos.succeed(old.dos, matches!(origin, Origin::Replay | Origin::Present), &mut board.notices);
         (board.screen_brings_keys, board.keys_are_joystick) = (old.screen_brings_keys, old.keys_are_joystick);
         board.keys_may_come = old.keys_may_come;
         (self.ball, self.prober, self.ending) = (parts.ball, Prober::default(), None);
         self.ending = parts.ending.map(|end| self.status_of(end));
-        // What has been learnt of the program is kept, and so is the clock's fraction of a nanosecond.
-        if self.board.habits.game.limit() != limit || self.governor.is_none() && self.board.clock.pace() != pace {
+        if origin != Origin::Replay {
+            self.follow_speed();
+        }
+    }
+
+    /// Makes a state go on at the machine's speed. If that is the one that it had, what has been learnt of the program
+    /// is kept, and so is the clock's fraction of a nanosecond.
+    pub(super) fn follow_speed(&mut self) {
+        let has_pace = match self.speed {
+            Speed::Fixed(cycles) => self.board.clock.pace() == Pace::new(cycles.into(), MILLISECOND),
+            _ => true,
+        };
+        if !has_pace || self.board.habits.game.limit() != self.speed.step_limit() {
             self.set_speed(self.speed.clone());
         }
     }

@@ -85,7 +85,7 @@ impl Debugger {
             Some(Err(error)) if is_timeout(&error) => {}
             Some(_) => self.disconnect(probe),
         }
-        if self.is_dead && !self.is_holding() {
+        if self.is_dead && !self.is_holding() && probe.machine.has_ended() && !probe.is_going_back() {
             self.report(probe, StopReason::Terminated(Signal::SIGILL));
         }
         Ok(self.is_holding())
@@ -138,7 +138,7 @@ impl Debugger {
             Ok(Stub::CtrlCInterrupt(stub)) => {
                 probe.stops.end_step();
                 probe.stops.returns.clear();
-                probe.stops.reached = None;
+                (probe.stops.reached, probe.search) = (None, None);
                 stub.interrupt_handled(probe, Some(StopReason::Signal(Signal::SIGINT)))
             }
             other => other,
@@ -174,7 +174,7 @@ impl Debugger {
 
     fn disconnect(&mut self, probe: &mut Probe) {
         self.client = None;
-        probe.stops = Stops::default();
+        (probe.stops, probe.search) = (Stops::default(), None);
     }
 }
 

@@ -6,6 +6,9 @@ use std::ops::Range;
 use gdbstub::common::Signal;
 use gdbstub::stub::SingleThreadStopReason as StopReason;
 use gdbstub::target::ext::base::BaseOps;
+use gdbstub::target::ext::base::reverse_exec::{
+    ReplayLogPosition, ReverseCont, ReverseContOps, ReverseStep, ReverseStepOps,
+};
 use gdbstub::target::ext::base::singlethread::{
     SingleThreadBase, SingleThreadResume, SingleThreadResumeOps, SingleThreadSingleStep, SingleThreadSingleStepOps,
 };
@@ -51,6 +54,7 @@ impl Probe {
         }
         match stop {
             Stop::Watchpoint(kind, addr) => StopReason::Watch { tid: (), kind, addr },
+            Stop::StartOfPast => StopReason::ReplayLog { tid: None, pos: ReplayLogPosition::Begin },
             // GDB finds its own breakpoint by the address, and would run on from one that it does not know.
             Stop::Step | Stop::Breakpoint => StopReason::SignalWithThread { tid: (), signal: Signal::SIGTRAP },
         }
@@ -89,6 +93,7 @@ impl SingleThreadBase for Probe {
     }
 
     fn write_registers(&mut self, registers: &RegisterFile) -> TargetResult<(), Self> {
+        self.machine.change_course();
         let old = RegisterFile::of(&self.machine);
         let (cpu, memory) = self.machine.engine_mut().parts();
         registers.load(&old, cpu, memory).then_some(()).ok_or(TargetError::NonFatal)
@@ -101,6 +106,7 @@ impl SingleThreadBase for Probe {
     }
 
     fn write_addrs(&mut self, start: u32, data: &[u8]) -> TargetResult<(), Self> {
+        self.machine.change_course();
         let engine = self.machine.engine_mut();
         let addresses = (0..data.len() as u32).map(|index| linear::physical(engine, start.checked_add(index)?));
         let addresses: Vec<u32> = addresses.collect::<Option<_>>().ok_or(TargetError::NonFatal)?;
@@ -118,8 +124,30 @@ impl SingleThreadResume for Probe {
         Ok(())
     }
 
+    fn support_reverse_cont(&mut self) -> Option<ReverseContOps<'_, (), Self>> {
+        Some(self)
+    }
+
+    fn support_reverse_step(&mut self) -> Option<ReverseStepOps<'_, (), Self>> {
+        Some(self)
+    }
+
     fn support_single_step(&mut self) -> Option<SingleThreadSingleStepOps<'_, Self>> {
         Some(self)
+    }
+}
+
+impl ReverseCont<()> for Probe {
+    fn reverse_cont(&mut self) -> Result<(), Infallible> {
+        self.turn_back(false);
+        Ok(())
+    }
+}
+
+impl ReverseStep<()> for Probe {
+    fn reverse_step(&mut self, (): ()) -> Result<(), Infallible> {
+        self.turn_back(true);
+        Ok(())
     }
 }
 
