@@ -11,8 +11,9 @@ const WAV_HEADER: usize = 44;
 #[test]
 fn two_runs_joined_by_a_state_are_one_run_in_either_engine() {
     let folder = Folder::with(&[("a.com", PLAYER)]);
-    let run =
-        |keys: &str, line: &str| finish(folder.command(line).args(["--headless", "--keys", keys]), b"").gives(0, "");
+    let run = |keys: &str, line: &str| {
+        finish(folder.command("--headless --keys").arg(keys).args(line.split_whitespace()), b"").gives(0, "")
+    };
     run("300ms a", "--cycles 777 --seconds 0.4 --screenshot whole.png --wav whole.wav a");
     for (one, other) in [(ENGINES[0], ENGINES[1]), (ENGINES[1], ENGINES[0])] {
         run("1s", &format!("{one} --cycles 777 --seconds 0.2 --save-state s --wav first.wav a"));

@@ -21,7 +21,7 @@ fn ask_host(bytes: &[u8]) -> Option<Vec<bool>> {
         Some(entries.windows(2).map(|two| (two[0][7] | two[1][7]) & PRESENT_OR_SWAPPED != 0).collect::<Vec<_>>())
     };
     // A sandbox may offer a map that is blank.
-    ask(std::hint::black_box(&mut [1])).filter(|known| known[0]).and_then(|_| ask(bytes))
+    ask(&std::hint::black_box([1])).filter(|known| known[0]).and_then(|_| ask(bytes))
 }
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64", not(miri))))]
