@@ -11,11 +11,7 @@ const TARGET: &str = "wasm32-unknown-unknown";
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(lacks_wasm_target)");
-    if env::var("TARGET").is_ok_and(|target| target == TARGET) {
-        // Compiled regions are put into the table as they come.
-        println!("cargo::rustc-link-arg=--export-table");
-        println!("cargo::rustc-link-arg=--growable-table");
-    } else if env::var_os("CARGO_FEATURE_WEB").is_some() {
+    if env::var_os("CARGO_FEATURE_WEB").is_some() {
         println!("cargo::rerun-if-env-changed=JITDOS_WASM");
         let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
         let wasm = match env::var_os("JITDOS_WASM") {
@@ -44,14 +40,20 @@ fn has_target() -> bool {
 }
 
 fn build(out: &Path) -> Vec<u8> {
-    for source in ["src", "jit", "Cargo.toml", "Cargo.lock"].into_iter().filter(|path| Path::new(path).exists()) {
+    for source in
+        ["src", "jit", "Cargo.toml", "Cargo.lock", "web/wasm.toml"].into_iter().filter(|path| Path::new(path).exists())
+    {
         println!("cargo::rerun-if-changed={source}");
     }
     let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
     cargo.args(["rustc", "--lib", "--crate-type", "cdylib", "--profile", "wasm", "--target", TARGET]);
-    cargo.args(["--no-default-features", "--features", "browser"]);
+    cargo.args(["--no-default-features", "--features", "browser", "--config", "web/wasm.toml"]);
     // The outer build holds the lock on its own folders, and its flags and features are for the host.
-    cargo.env("CARGO_TARGET_DIR", out).env("CARGO_BUILD_BUILD_DIR", out).env("CARGO_ENCODED_RUSTFLAGS", "");
+    cargo
+        .env("CARGO_TARGET_DIR", out)
+        .env("CARGO_BUILD_BUILD_DIR", out)
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
+        .env_remove("RUSTFLAGS");
     for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("CARGO_FEATURE_")) {
         cargo.env_remove(name);
     }

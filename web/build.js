@@ -4,10 +4,12 @@ import { spawnSync } from "node:child_process";
 import { copyFileSync } from "node:fs";
 
 function build() {
-  const command = "rustc --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown";
+  const command =
+    "rustc --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown --config web/wasm.toml";
   const options = "--no-default-features --features browser --message-format json-render-diagnostics";
   const { status, stdout } = spawnSync("cargo", `${command} ${options}`.split(" "), {
     cwd: new URL("..", import.meta.url),
+    env: { ...process.env, RUSTFLAGS: undefined },
     stdio: ["ignore", "pipe", "inherit"],
     encoding: "utf8",
     maxBuffer: Infinity,

@@ -1,5 +1,7 @@
 //! Gives the page the screen, when it has changed.
 
+use std::ops::Range;
+
 use serde_json::{Value, json};
 
 use super::{blob, page};
@@ -29,20 +31,38 @@ impl Viewer {
         }
         machine.frame(&mut self.spare);
         self.drawn_at = now;
-        if is_same && self.spare == self.shown || self.spare.pixels().is_empty() {
+        let band = changed_rows(&self.shown, &self.spare);
+        if is_same && band.is_empty() || self.spare.pixels().is_empty() {
             return Value::Null;
         }
         std::mem::swap(&mut self.shown, &mut self.spare);
         (self.text, self.mouse) = (text, mouse);
-        let rgba: Vec<[u8; 4]> = self.shown.pixels().iter().map(|pixel| (pixel << 8 | 0xFF).to_be_bytes()).collect();
+        let width = self.shown.width();
+        let rgba: Vec<[u8; 4]> = self.shown.pixels()[band.start * width..band.end * width]
+            .iter()
+            .map(|pixel| (pixel << 8 | 0xFF).to_be_bytes())
+            .collect();
         let text = self.text.as_ref();
         json!({
             "pixels": blob::reply(rgba.into_flattened()),
-            "width": self.shown.width(),
+            "top": band.start,
+            "width": width,
+            "height": self.shown.height(),
             "text": text.map(|text| json!({ "columns": text.columns(), "rows": text.rows(), "text": text.to_string() })),
             "mouse": mouse,
         })
     }
+}
+
+/// From the first row that differs to the last.
+fn changed_rows(old: &Frame, new: &Frame) -> Range<usize> {
+    if (old.width(), old.height()) != (new.width(), new.height()) || new.width() == 0 {
+        return 0..new.height();
+    }
+    // The standard comparison goes a byte at a time in WebAssembly.
+    let differs = |(old, new): (&[u32], &[u32])| old.iter().zip(new).fold(0, |bits, (old, new)| bits | old ^ new) != 0;
+    let rows = || old.pixels().chunks(old.width()).zip(new.pixels().chunks(new.width()));
+    rows().position(differs).map_or(0..0, |first| first..rows().rposition(differs).unwrap_or(first) + 1)
 }
 
 fn mouse_use(machine: &Machine) -> &'static str {

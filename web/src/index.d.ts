@@ -72,8 +72,10 @@ export interface TextScreen {
 
 /** What the monitor shows. */
 export interface Screen {
-  /** At the video mode's own size. A monitor stretches it to 4:3. */
+  /** At the video mode's own size, which a monitor stretches to 4:3. The next screen may draw over it. */
   image: ImageData;
+  /** The band of the image that differs from the last. */
+  changed: { top: number; height: number };
   /** Null in a graphics mode. */
   text: TextScreen | null;
   /** Whether the program draws its own pointer, or steers by the mouse's movements and needs it captured. */

@@ -24,14 +24,14 @@ export class Machine {
 
   /**
    * @param {Worker} worker
-   * @param {Promise<WebAssembly.Module>} module
+   * @param {Promise<WebAssembly.Module>} [module] Unless the worker has its wasm already.
    */
   constructor(worker, module) {
     this.#worker = worker;
     worker.onmessage = ({ data }) => this.#receive(data);
     worker.onerror = (event) => this.#fail(`the worker has failed: ${event.message ?? "its script cannot be loaded"}`);
     this.#ready = module
-      .then((module) => worker.postMessage({ module }))
+      ?.then((module) => worker.postMessage(module))
       .catch((error) => this.#fail(`jitdos cannot start: ${error.message}`));
   }
 
@@ -166,8 +166,11 @@ export class Machine {
       if (this.output.length > 2 * OUTPUT_KEPT) this.output = this.output.slice(-OUTPUT_KEPT);
     }
     if (event === "screen") {
-      const { pixels, width, text, mouse } = detail;
-      this.screen = detail = { image: new ImageData(new Uint8ClampedArray(pixels.buffer), width), text, mouse };
+      const { pixels, top, width, height, text, mouse } = detail;
+      let image = this.screen?.image;
+      if (image?.width !== width || image?.height !== height) image = undefined;
+      (image ??= new ImageData(width, height)).data.set(pixels, 4 * top * width);
+      this.screen = detail = { image, changed: { top, height: pixels.length / 4 / width }, text, mouse };
       requestAnimationFrame(() => this.#worker.postMessage({ wantsScreen: true }));
     }
     this.#emit(event, detail);

@@ -2,26 +2,16 @@
 
 import { Machine } from "./machine.js";
 import { Player } from "./player/player.js";
+import { unpacked } from "./unpack.js";
 
 /**
- * The bytes that an element holds, deflated and in base64.
+ * Takes an element's text out of the document.
  * @param {string} id
  */
-function unpacked(id) {
-  const part = /** @type {HTMLElement} */ (document.getElementById(id));
-  const text = atob(part.textContent ?? "");
-  part.remove();
-  const bytes = new Uint8Array(text.length);
-  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
-  const stream = /** @type {ReadableStream} */ (new Response(bytes).body).pipeThrough(
-    new DecompressionStream("deflate"),
-  );
-  return new Response(stream, { headers: { "Content-Type": "application/wasm" } });
-}
-
-/** @param {string} id */
-function textOf(id) {
-  return document.getElementById(id)?.textContent ?? "";
+function takeText(id) {
+  const part = document.getElementById(id);
+  part?.remove();
+  return part?.textContent ?? "";
 }
 
 /**
@@ -30,7 +20,8 @@ function textOf(id) {
  * @returns {Promise<any>}
  */
 async function withBlobs(value) {
-  if (typeof value?.blob === "number") return new Uint8Array(await unpacked(`blob-${value.blob}`).arrayBuffer());
+  if (typeof value?.blob === "number")
+    return new Uint8Array(await unpacked(takeText(`blob-${value.blob}`)).arrayBuffer());
   if (value instanceof Object) {
     await Promise.all(Object.keys(value).map(async (key) => (value[key] = await withBlobs(value[key]))));
   }
@@ -38,10 +29,13 @@ async function withBlobs(value) {
 }
 
 async function startPage() {
-  const worker = new Worker(URL.createObjectURL(new Blob([textOf("worker")], { type: "text/javascript" })));
-  const module = (async () => WebAssembly.compileStreaming(unpacked("wasm")))();
-  const { setup, options } = await withBlobs(JSON.parse(textOf("contents")));
-  const player = new Player(document.body, new Machine(worker, module), options);
+  // The document has started the worker already, and has given it the wasm.
+  const machine = new Machine(/** @type {any} */ (globalThis).worker);
+  const { setup, options } = await withBlobs(JSON.parse(takeText("contents")));
+  const loading = options.open ? undefined : machine.load(setup);
+  // This lets the request go first, so that the PC starts while the player is laid out.
+  await null;
+  const player = new Player(document.body, machine, options);
   Object.assign(globalThis, { jitdos: player });
   player.root.classList.add("jitdos-page");
   player.root.addEventListener("named", (event) => (document.title = /** @type {CustomEvent} */ (event).detail));
@@ -59,7 +53,7 @@ async function startPage() {
 
   // The player has shown what is wrong.
   const ignore = () => {};
-  if (!options.open) return player.load(setup).catch(ignore);
+  if (loading) return player.present(setup, loading).catch(ignore);
   player.defaults = setup;
   const follow = () => location.hash.length > 1 && player.openLink(location.hash).catch(ignore);
   addEventListener("hashchange", follow);

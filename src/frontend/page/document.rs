@@ -12,10 +12,11 @@ macro_rules! web_files {
 
 const FRAME: &str = include_str!("../../../web/src/page.html");
 const STYLE: &str = include_str!("../../../web/src/player/player.css");
-const WORKER: &[&str] = web_files!["worker/regions.js", "worker/core.js", "worker/worker.js"];
+const WORKER: &[&str] = web_files!["unpack.js", "worker/regions.js", "worker/core.js", "worker/worker.js"];
 const SCRIPT: &[&str] = web_files![
     "keys.js",
     "machine.js",
+    "unpack.js",
     "player/dom.js",
     "player/gamepad.js",
     "player/keyboard.js",
@@ -30,6 +31,10 @@ const SCRIPT: &[&str] = web_files![
     "page.js"
 ];
 
+/// These run while the document is still being read, so the worker starts and compiles in that time.
+const START_WORKER: &str = "var worker = new Worker(URL.createObjectURL(new Blob([document.getElementById('worker-script').text], { type: 'text/javascript' })));";
+const PASS_WASM: &str = "worker.postMessage(document.getElementById('wasm').text);";
+
 pub(super) fn html(title: &str, contents: &Value, blobs: &[Vec<u8>], wasm: &[u8]) -> String {
     let title = title.replace('&', "&amp;").replace('<', "&lt;");
     let head = format!("<title>{title}</title>\n<style>\n{STYLE}</style>");
@@ -38,8 +43,10 @@ pub(super) fn html(title: &str, contents: &Value, blobs: &[Vec<u8>], wasm: &[u8]
         |kind: &str, id: &str, text: &str| _ = writeln!(body, "<script type=\"{kind}\" id=\"{id}\">{text}</script>");
     // In JSON a `<` is always inside a string, where it can be escaped, so no name can end the element.
     add("application/json", "contents", &contents.to_string().replace('<', "\\u003c"));
-    add("text/plain", "worker", &linked(WORKER));
+    add("text/plain", "worker-script", &linked(WORKER));
+    add("text/javascript", "start", START_WORKER);
     add("application/octet-stream", "wasm", &packed(wasm));
+    add("text/javascript", "pass", PASS_WASM);
     for (number, blob) in blobs.iter().enumerate() {
         add("application/octet-stream", &format!("blob-{number}"), &packed(blob));
     }

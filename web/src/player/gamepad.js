@@ -1,6 +1,7 @@
 // The first gamepad, as the PC's joystick. Browsers tell of one only once a button of it has been pressed.
 
 /**
+ * Gives the function that starts looking for one.
  * @param {import("../machine.js").Machine} machine
  * @param {AbortSignal} signal
  */
@@ -20,6 +21,7 @@ export function attachGamepad(machine, signal) {
     if (isPolling) requestAnimationFrame(poll);
   }
 
-  addEventListener("gamepadconnected", () => isPolling || poll(), { signal });
+  const wake = () => isPolling || poll();
   machine.on("state", () => (told = undefined));
+  return () => addEventListener("gamepadconnected", wake, { signal });
 }

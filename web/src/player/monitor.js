@@ -12,15 +12,28 @@ export class Monitor {
     this.#text,
   );
 
+  #shownWidth = 0;
+
+  constructor() {
+    new ResizeObserver(([{ contentRect }]) => {
+      this.#shownWidth = contentRect.width;
+      this.#chooseScaling();
+    }).observe(this.#canvas);
+  }
+
+  /** Sharp pixels look uneven unless each has at least two of the display's. */
+  #chooseScaling() {
+    this.#canvas.classList.toggle("jitdos-sharp", this.#shownWidth * devicePixelRatio >= 2 * this.#canvas.width);
+  }
+
   /** @param {import("../index.d.ts").Screen} screen */
-  show({ image, text, mouse }) {
+  show({ image, changed, text, mouse }) {
     const canvas = this.#canvas;
     if (canvas.width !== image.width || canvas.height !== image.height) {
       [canvas.width, canvas.height] = [image.width, image.height];
+      this.#chooseScaling();
     }
-    canvas.getContext("2d", { alpha: false })?.putImageData(image, 0, 0);
-    // Sharp pixels look uneven unless each has at least two of the display's.
-    canvas.classList.toggle("jitdos-sharp", canvas.clientWidth * devicePixelRatio >= 2 * image.width);
+    canvas.getContext("2d", { alpha: false })?.putImageData(image, 0, 0, 0, changed.top, image.width, changed.height);
     this.root.dataset.mouse = mouse;
     this.#showText(text);
   }

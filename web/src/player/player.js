@@ -76,15 +76,23 @@ export class Player {
 
     attachKeyboard(screen, machine);
     attachMouse(screen, machine);
-    attachGamepad(machine, this.#lifetime.signal);
     this.#listen();
     this.#showState(machine.state);
     this.#startMeter();
   }
 
   /** @param {Api.Setup} setup */
-  async load(setup) {
-    await this.machine.load(setup).catch(this.#rethrow);
+  load(setup) {
+    return this.present(setup, this.machine.load(setup));
+  }
+
+  /**
+   * Shows a program that the machine has been asked to load.
+   * @param {Api.Setup} setup
+   * @param {Promise<void>} loading
+   */
+  async present(setup, loading) {
+    await loading.catch(this.#rethrow);
     this.#name.textContent = (setup.program ?? setup.boot ?? setup.rom)?.name.replace(/.*\//, "") ?? "DOS";
     this.#speeds.show(setup.speed ?? "auto");
     if (setup.mute) this.#setMuted(true);
@@ -162,6 +170,9 @@ export class Player {
     for (const type of ["keydown", "mousedown", "touchend", "click"]) {
       root.addEventListener(type, () => this.#speaker.allow(), { capture: true });
     }
+    // Listening for gamepads has the browser poll them, which a page that is only looked at need not pay for.
+    const findGamepad = attachGamepad(machine, this.#lifetime.signal);
+    for (const type of ["keydown", "pointermove"]) root.addEventListener(type, findGamepad, { once: true });
     root.addEventListener("paste", (event) => {
       if (!event.clipboardData || event.target instanceof HTMLTextAreaElement) return;
       event.preventDefault();

@@ -1,5 +1,6 @@
 // The worker's loop: it runs the PC for a few milliseconds at a time, and serves the page between turns.
 
+import { unpacked } from "../unpack.js";
 import { Core, Crash } from "./core.js";
 
 /** @import * as Api from "../index.d.ts" */
@@ -159,7 +160,13 @@ class Runner {
   }
 }
 
+/** @param {WebAssembly.Module | string} wasm As a page holds it, if it is a string. */
+async function startRunner(wasm) {
+  return new Runner(typeof wasm === "string" ? await WebAssembly.compileStreaming(unpacked(wasm)) : wasm);
+}
+
+// The first message is the wasm.
 onmessage = ({ data }) => {
-  const runner = new Runner(data.module);
-  onmessage = ({ data }) => runner.receive(data);
+  const started = startRunner(data);
+  onmessage = ({ data }) => started.then((runner) => runner.receive(data), reportError);
 };
