@@ -48,6 +48,7 @@ fn build(out: &Path) -> Vec<u8> {
     let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
     cargo.args(["rustc", "--lib", "--crate-type", "cdylib", "--profile", "wasm", "--target", TARGET]);
     cargo.args(["--no-default-features", "--features", "browser", "--config", "web/wasm.toml"]);
+    cargo.args(["--", "-Clink-arg=--strip-all"]);
     // The outer build holds the lock on its own folders, and its flags and features are for the host.
     cargo
         .env("CARGO_TARGET_DIR", out)

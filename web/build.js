@@ -7,7 +7,7 @@ function build() {
   const command =
     "rustc --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown --config web/wasm.toml";
   const options = "--no-default-features --features browser --message-format json-render-diagnostics";
-  const { status, stdout } = spawnSync("cargo", `${command} ${options}`.split(" "), {
+  const { status, stdout } = spawnSync("cargo", `${command} ${options} -- -Clink-arg=--strip-all`.split(" "), {
     cwd: new URL("..", import.meta.url),
     env: { ...process.env, RUSTFLAGS: undefined },
     stdio: ["ignore", "pipe", "inherit"],

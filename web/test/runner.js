@@ -7,7 +7,7 @@ import { readFileSync, readdirSync } from "node:fs";
 import { launchBrowser } from "./browser.js";
 
 /** How many of the last lines that were printed are shown. */
-const LINES_SHOWN = 200;
+const LINES_SHOWN = 20;
 
 const ANSWERS = {
   variable: (name) => process.env[name],
@@ -41,7 +41,8 @@ async function runTest(origin) {
   const { exports } = new WebAssembly.Instance(module, { runner, regions });
   try {
     exports.print_panics();
-    return { lines, installed, passed: exports.main(0, 0) === 0 };
+    const passed = exports.main(0, 0) === 0;
+    return { lines, installed, passed };
   } catch (error) {
     return { lines: [...lines, error.stack], installed, passed: false };
   }
@@ -49,7 +50,7 @@ async function runTest(origin) {
 
 const browser = await launchBrowser();
 const page = await browser.newPage();
-page.on("console", (message) => message.text().includes("404") || console.error(message.text()));
+page.on("console", (message) => message.text().includes("404") || console.error(message.text().split("\n")[0]));
 // Every request is answered here, so the address is never opened.
 await page.route("**/*", (route) => {
   const { pathname, search } = new URL(route.request().url());

@@ -16,7 +16,7 @@ use crate::frontend::view::Event;
 use crate::host::MemoryConsole;
 use crate::machine::{self, Key};
 
-/// A browser's longest string holds this in base64. The player has the same limit, in web/src/player/opener.js.
+/// A browser's longest string holds this once it is packed. The player has the same limit, in web/src/player/opener.js.
 const MAX_BYTES: u64 = 256 << 20;
 
 pub(super) struct Contents {

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use base64::Engine as _;
 use serde_json::Value;
 
 /// Files of `web/src`, each after those that it imports.
@@ -61,8 +60,20 @@ fn linked(modules: &[&str]) -> String {
     code.flat_map(|line| [line.strip_prefix("export ").unwrap_or(line), "\n"]).collect()
 }
 
+/// Deflates bytes, and writes each six as seven characters, after one that counts the padding. Base64 would make every
+/// page a seventh larger. `web/src/unpack.js` reads it.
 fn packed(bytes: &[u8]) -> String {
-    base64::engine::general_purpose::STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(bytes, 8))
+    // What HTML, editors or terminals would act on.
+    const UNSAFE: &[u8] = b"\0\x07\x08\t\n\x0C\r\x0E\x1A\x1B<";
+    let digits: Vec<char> = (0..0x80).filter(|code| !UNSAFE.contains(code)).map(char::from).collect();
+    let (mut deflated, base) = (miniz_oxide::deflate::compress_to_vec_zlib(bytes, 9), digits.len() as u64);
+    let padding = deflated.len().next_multiple_of(6) - deflated.len();
+    deflated.resize(deflated.len() + padding, 0);
+    let groups = deflated.chunks(6).flat_map(|group| {
+        let number = group.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
+        (0..7).rev().map(move |place| (number / base.pow(place) % base) as usize)
+    });
+    [padding].into_iter().chain(groups).map(|digit| digits[digit]).collect()
 }
 
 #[cfg(test)]

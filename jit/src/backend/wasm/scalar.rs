@@ -106,7 +106,11 @@ impl Encoder<'_> {
     fn call(&mut self, opcode: Opcode, signature: SigRef, operands: &[Value]) -> Encoded<bool> {
         let signature = &self.function.dfg.signatures[signature];
         for (&argument, parameter) in operands[1..].iter().zip(&signature.params) {
-            self.push_extended(argument, parameter.extension == ArgumentExtension::Sext)?;
+            match parameter.value_type {
+                // A pointer is a quadword until it is passed.
+                I32 => self.push_as(argument, ValType::I32)?,
+                _ => self.push_extended(argument, parameter.extension == ArgumentExtension::Sext)?,
+            }
         }
         self.push_as(operands[0], ValType::I32)?;
         let index = self.type_index(signature);
