@@ -52,6 +52,13 @@ impl Drive {
         self.files.get(path)
     }
 
+    /// Stores a file that the program wrote in an earlier run.
+    pub(super) fn put_back(&self, path: &Path, bytes: &[u8]) {
+        if self.files.metadata(path).is_err() || !self.is_written(path) {
+            self.to_change(path).iter().for_each(|files| files.insert(path, bytes));
+        }
+    }
+
     fn touched(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
         self.touched.lock().unwrap_or_else(PoisonError::into_inner)
     }

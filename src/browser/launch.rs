@@ -15,7 +15,7 @@ use super::setup::{JoystickSource, NamedFile, Setup, place};
 use crate::devices::disk::{self, Disk, DiskId, Disks};
 use crate::dos::{self, Program};
 use crate::host::CodePage;
-use crate::machine::{Config, Machine, Rom, Speed};
+use crate::machine::{Config, Machine, Rom, SavedState, Speed};
 
 const SOUNDFONT_HINT: &str = "MIDI music is silent, because this page has no SoundFont";
 
@@ -32,6 +32,8 @@ pub(super) struct Launcher {
     /// The file that is run or booted.
     pub(super) main: NamedFile,
     guest: Guest,
+    /// What takes the place of the guest as soon as that has started.
+    pub(super) state: Option<SavedState>,
     drives: BTreeMap<char, Drive>,
     images: Vec<(DiskId, NamedFile)>,
     pub(super) disks: Disks,
@@ -41,17 +43,24 @@ fn refusal(file: &NamedFile, cause: impl Display) -> String {
     format!("{}: {cause}", file.name)
 }
 
+pub(super) fn state_refusal(cause: impl Display) -> String {
+    format!("the state cannot be loaded: {cause}")
+}
+
 fn has_extension(file: &NamedFile, extension: &str) -> bool {
     Path::new(&file.name).extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 impl Launcher {
-    pub(super) fn new(setup: Setup) -> Result<Self, String> {
+    pub(super) fn new(mut setup: Setup) -> Result<Self, String> {
+        let state =
+            setup.state.take().map(|Blob(bytes)| SavedState::unpack(&bytes)).transpose().map_err(state_refusal)?;
+        setup.shell |= state.is_some() && setup.program.is_none() && setup.boot.is_none() && setup.rom.is_none();
         let shell = setup.shell.then(|| NamedFile { name: "COMMAND.COM".into(), bytes: Blob(Arc::default()) });
         let main = match [&setup.program, &setup.boot, &setup.rom, &shell].into_iter().flatten().collect::<Vec<_>>()[..]
         {
             [file] => file.clone(),
-            _ => return Err("a setup needs one of program, boot, rom and shell".into()),
+            _ => return Err("a setup needs one of program, boot, rom, shell and state".into()),
         };
         let number = setup.code_page.unwrap_or(CodePage::default().number());
         let code_page = CodePage::new(number).ok_or(format!("code page {number} is not known"))?;
@@ -81,7 +90,7 @@ impl Launcher {
             given.entry(letter).or_default().insert(path, file.bytes.clone());
         }
         let drives = given.into_iter().map(|(letter, files)| (letter, Drive::new(files, setup.read_only))).collect();
-        Ok(Self { setup, code_page, main, guest, drives, images, disks })
+        Ok(Self { setup, code_page, main, guest, state, drives, images, disks })
     }
 
     pub(super) fn start(&self, speed: Speed, console: PageConsole) -> Result<Machine, String> {
@@ -117,8 +126,22 @@ impl Launcher {
             Guest::Disk(disk) => machine.boot_from(*disk).map_err(|error| refusal(&self.main, error))?,
             Guest::Rom(_) => {}
         }
+        self.state.iter().try_for_each(|state| machine.load_unpacked(state)).map_err(state_refusal)?;
         machine.set_joystick_keys(setup.joystick == JoystickSource::Keys);
         Ok(machine)
+    }
+
+    /// What to call the program.
+    pub(super) fn name(&self) -> &str {
+        let label = self.state.as_ref().map(|state| &state.notes.label[..]).filter(|label| !label.is_empty());
+        label.or(self.main.name.rsplit('/').next()).unwrap_or_default()
+    }
+
+    /// Stores a file that the program wrote in an earlier run, unless it has written it again.
+    pub(super) fn put_back(&self, file: &NamedFile) -> Result<(), String> {
+        let (letter, path) = place(&file.name)?;
+        self.drives.get(&letter).iter().for_each(|drive| drive.put_back(&path, &file.bytes.0));
+        Ok(())
     }
 
     /// The names and sizes of the files and disks that have been written.

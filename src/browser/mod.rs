@@ -84,8 +84,7 @@ fn open(request: Opening, session: &mut Option<Session>) -> Reply {
     page::report_panics();
     let file = match request {
         Opening::Load(setup) => {
-            *session = Some(Session::new(*setup)?);
-            return Ok(Value::Null);
+            return Ok(session.insert(Session::new(*setup)?).description());
         }
         Opening::ParseHex(text) => {
             let bytes = hex::parse(&text).map_err(|cause| format!("that is not a program in hex: {cause}"))?;

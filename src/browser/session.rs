@@ -1,5 +1,6 @@
 //! One program's runs in a page: it advances the machine in step with real time, and serves the page's requests.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,13 +8,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::blob::Blob;
 use super::console::PageConsole;
-use super::launch::Launcher;
-use super::setup::{JoystickSource, Keystroke, NamedSpeed, Setup, Speed};
+use super::launch::{Launcher, state_refusal};
+use super::setup::{JoystickSource, Keystroke, NamedFile, NamedSpeed, Setup, Speed};
 use super::viewer::Viewer;
 use super::{Reply, blob, page};
 use crate::bios::mouse::MouseButton;
 use crate::clock::{MILLISECOND, NEVER, SECOND, Time};
+use crate::devices::disk::Disks;
 use crate::machine::{self, Joystick, Key, Machine, Status};
 
 /// The real time between two looks at the page's messages.
@@ -52,6 +55,12 @@ pub(super) enum Request {
     WrittenFiles,
     ReadFile(String),
     EncodeLink(String),
+    SaveState,
+    LoadState {
+        bytes: Blob,
+        #[serde(default)]
+        files: Vec<NamedFile>,
+    },
     Stats,
 }
 
@@ -94,6 +103,8 @@ pub(super) struct Session {
     console: PageConsole,
     clock: RealClock,
     speed: Speed,
+    /// The PC's time from which the setup's keys and seconds count.
+    origin: Time,
     /// How many of the setup's keys have been played.
     played: usize,
     serial: Vec<u8>,
@@ -102,10 +113,29 @@ pub(super) struct Session {
 
 impl Session {
     pub(super) fn new(setup: Setup) -> Result<Self, String> {
-        let (speed, clock, launcher) = (setup.speed, RealClock::default(), Launcher::new(setup)?);
+        let (clock, launcher) = (RealClock::default(), Launcher::new(setup)?);
+        let saved_speed = launcher.state.as_ref().and_then(|state| NonZeroU32::new(state.notes.fixed_speed?));
+        let speed = launcher.setup.speed.or(saved_speed.map(Speed::Cycles)).unwrap_or_default();
         let console = PageConsole::new(launcher.code_page);
         let machine = launcher.start(clock.speed(speed), console.clone())?;
-        Ok(Self { launcher, machine, console, clock, speed, played: 0, serial: Vec::new(), viewer: Viewer::default() })
+        let origin = machine.now().saturating_sub(launcher.state.as_ref().map_or(0, |state| state.notes.overrun));
+        let (serial, viewer) = Default::default();
+        let mut session = Self { launcher, machine, console, clock, speed, origin, played: 0, serial, viewer };
+        session.let_go();
+        Ok(session)
+    }
+
+    /// What the setup has turned out to be.
+    pub(super) fn description(&self) -> Value {
+        json!({ "name": self.launcher.name(), "speed": self.speed })
+    }
+
+    /// Nobody is holding the keys that were down in a state, unless a script goes on from there.
+    fn let_go(&mut self) {
+        if self.launcher.state.is_some() && self.launcher.setup.keys.is_empty() && self.launcher.setup.seconds.is_none()
+        {
+            self.machine.release_all();
+        }
     }
 
     pub(super) fn serve(&mut self, request: Request) -> Reply {
@@ -118,6 +148,13 @@ impl Session {
             Request::ReadFile(name) => return self.read_file(&name).map(blob::reply),
             Request::EncodeLink(url) => return self.link(&url),
             Request::Stats => return Ok(self.stats()),
+            Request::SaveState => return self.save_state(),
+            Request::LoadState { bytes, files } => {
+                files.iter().try_for_each(|file| self.launcher.put_back(file))?;
+                machine.load_state(&bytes.0).map_err(state_refusal)?;
+                machine.release_all();
+                (self.played, _) = (usize::MAX, self.console.take_text());
+            }
             Request::Resume => self.clock.set(machine.now()),
             Request::Restart => self.restart()?,
             Request::SetSpeed(speed) => {
@@ -150,7 +187,19 @@ impl Session {
         let console = PageConsole::new(self.launcher.code_page);
         self.machine = self.launcher.start(self.clock.speed(self.speed), console.clone())?;
         (self.console, self.played) = (console, 0);
+        self.let_go();
         Ok(())
+    }
+
+    fn save_state(&self) -> Reply {
+        let state = self.machine.save_state_as(self.launcher.name().into(), 0);
+        let bytes = blob::reply(state.map_err(|cause| format!("the state cannot be saved: {cause}"))?);
+        // What has been written to the disks is in the state itself.
+        let no_disks = Disks::default();
+        let files = self.launcher.written(&no_disks).into_iter().map(|(name, _)| {
+            self.launcher.read(&name, &no_disks).map(|bytes| json!({ "name": name, "bytes": blob::reply(bytes) }))
+        });
+        Ok(json!({ "bytes": bytes, "files": files.collect::<Result<Vec<_>, _>>()? }))
     }
 
     fn strike(&mut self, Keystroke { scan_code, down, character, .. }: Keystroke) {
@@ -193,7 +242,11 @@ impl Session {
     /// Gives the time for which there is nothing to do, or the state in which the run has ended.
     fn slice(&mut self) -> Result<Time, Value> {
         let now = self.machine.now();
-        let stop = self.launcher.setup.seconds.map_or(NEVER, |seconds| (seconds * SECOND as f64).round() as Time);
+        let stop = self
+            .launcher
+            .setup
+            .seconds
+            .map_or(NEVER, |seconds| self.origin.saturating_add((seconds * SECOND as f64).round() as Time));
         let due = self.play_keys().min(stop);
         if now >= stop {
             return Err(json!({ "kind": "stopped" }));
@@ -218,8 +271,9 @@ impl Session {
     /// Plays the setup's keys up to now, and gives the time of the next.
     fn play_keys(&mut self) -> Time {
         while let Some(&stroke) = self.launcher.setup.keys.get(self.played) {
-            if stroke.time > self.machine.now() {
-                return stroke.time;
+            let time = self.origin.saturating_add(stroke.time);
+            if time > self.machine.now() {
+                return time;
             }
             self.strike(stroke);
             self.played += 1;

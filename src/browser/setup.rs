@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use jitdos_jit::{FpuMode, Model};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
 use crate::clock::Time;
@@ -22,7 +22,8 @@ pub(super) struct Setup {
     pub(super) shell: bool,
     pub(super) disks: Vec<NamedFile>,
     pub(super) cdroms: Vec<NamedFile>,
-    pub(super) speed: Speed,
+    pub(super) state: Option<Blob>,
+    pub(super) speed: Option<Speed>,
     /// In MiB.
     pub(super) memory: Option<u32>,
     pub(super) cpu: Cpu,
@@ -61,7 +62,7 @@ pub(super) struct Keystroke {
     pub(super) character: Option<char>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(untagged, expecting = r#"a speed is "auto", "max", or above zero a whole number or {fps: number}"#)]
 pub(super) enum Speed {
     Named(NamedSpeed),
@@ -69,7 +70,7 @@ pub(super) enum Speed {
     Steps { fps: NonZeroU32 },
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum NamedSpeed {
     Auto,

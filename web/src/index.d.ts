@@ -28,7 +28,9 @@ export interface Setup {
   shell?: boolean;
   disks?: NamedFile[];
   cdroms?: NamedFile[];
-  /** The default is `"auto"`. */
+  /** A saved state to go on from. `seconds` and `keys` then count from there. */
+  state?: Uint8Array;
+  /** The default is a state's own fixed speed, or else `"auto"`. */
   speed?: Speed;
   cpu?: "8086" | "186" | "286" | "386" | "486" | "586" | "686" | "pentium4";
   /** RAM in MiB, from 2 to 1024. The default is 64. */
@@ -54,6 +56,14 @@ export interface Setup {
   seconds?: number;
   /** Keys to press and release, in order, each at a number of the PC's nanoseconds from the start. */
   keys?: { time: number; scanCode: number; down: boolean; character?: string | null }[];
+}
+
+/** The whole PC at one moment. */
+export interface SavedState {
+  /** A state file, as `--save-state` writes and `--load-state` reads. */
+  bytes: Uint8Array<ArrayBuffer>;
+  /** What the program had written to the drives. Loading puts back those that have not been written since. */
+  files?: NamedFile[];
 }
 
 /** Where a run stands. */
@@ -144,6 +154,9 @@ export interface Machine {
   writtenFiles(): Promise<{ name: string; size: number }[]>;
   /** Any file on the drives, in any letter case, or a disk that has been written to. */
   readFile(name: string): Promise<Uint8Array<ArrayBuffer>>;
+  saveState(): Promise<SavedState>;
+  /** Goes on from a state, with the drives and disks that are loaded. If that is refused, the run goes on as it was. */
+  loadState(state: SavedState): Promise<void>;
   stats(): Promise<Stats>;
   /** Ends the worker. */
   destroy(): void;

@@ -13,6 +13,8 @@ export class Machine {
   /** @type {Api.Screen | null} */
   screen = null;
   output = "";
+  /** @type {{ name: string, speed: Api.Speed }} What the last setup has turned out to be. */
+  loaded = { name: "", speed: "auto" };
   #worker;
   /** Resolves once the worker has its wasm. */
   #ready;
@@ -43,8 +45,8 @@ export class Machine {
   }
 
   /** @param {Api.Setup} setup */
-  load(setup) {
-    return this.ask("load", setup);
+  async load(setup) {
+    this.loaded = await this.ask("load", setup);
   }
 
   /** @returns {Promise<Api.State>} */
@@ -118,6 +120,15 @@ export class Machine {
   /** @param {string} name */
   readFile(name) {
     return this.ask("readFile", name);
+  }
+
+  saveState() {
+    return this.ask("saveState");
+  }
+
+  /** @param {Api.SavedState} state */
+  loadState(state) {
+    return this.ask("loadState", state);
   }
 
   stats() {

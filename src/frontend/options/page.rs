@@ -9,9 +9,8 @@ use crate::frontend::keyboard;
 use crate::machine::Key;
 
 /// The options that mean something only if the program runs here and now.
-const FOR_RUNS: [&str; 18] = [
+const FOR_RUNS: [&str; 17] = [
     "save_state",
-    "load_state",
     "dos_name",
     "save_disk",
     "terminal",
@@ -42,7 +41,7 @@ pub(in crate::frontend) struct PageOptions {
     pub(in crate::frontend) with: Vec<PathBuf>,
     /// Write the page with no program in it: it takes a dropped file, pasted hex, or a link
     #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
-    #[arg(conflicts_with_all = ["source", "drive"])]
+    #[arg(conflicts_with_all = ["source", "drive", "load_state"])]
     pub(in crate::frontend) player: Option<PathBuf>,
     /// The page's buttons for a touch screen, beside the arrows [default: esc,enter,ctrl,space]
     #[arg(long, value_name = "KEYS", requires = "page", value_delimiter = ',', value_parser = key)]

@@ -1,5 +1,6 @@
 //! From the options to what a page holds: a `Setup`, as web/src/index.d.ts describes it, and the bytes that it needs.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -7,14 +8,15 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::files::{Selection, own_name};
+use crate::dos;
 use crate::frontend::capture::STDOUT;
 use crate::frontend::ending::Ending;
 use crate::frontend::host_file;
 use crate::frontend::launch::{Guest, Launcher};
 use crate::frontend::options::{CYCLES_486, JoystickSource, Options, Speed};
 use crate::frontend::view::Event;
-use crate::host::MemoryConsole;
-use crate::machine::{self, Key};
+use crate::host::{MemoryConsole, MemoryFiles};
+use crate::machine::{self, Config, Key, Machine};
 
 /// A browser's longest string holds this once it is packed. The player has the same limit, in web/src/player/opener.js.
 const MAX_BYTES: u64 = 256 << 20;
@@ -54,6 +56,7 @@ impl Contents {
         // What would not start in the page is refused now.
         let guest = launcher.read()?;
         let (speed, console) = (machine::Speed::Fixed(CYCLES_486), Box::new(MemoryConsole::default()));
+        let state = launcher.state.take();
         launcher.load(&mut launcher.machine(speed, launcher.entry(), console), &guest)?;
         let field = match &guest {
             Guest::Program(program) => {
@@ -81,9 +84,31 @@ impl Contents {
         let files: Vec<_> = files.into_files().collect();
         self.check_room(files.iter().filter_map(|(_, path)| fs::metadata(path).ok()).map(|file| file.len()).sum())?;
         self.setup["files"] = files.iter().map(|(name, path)| self.named_file(name, path)).collect::<Result<_, _>>()?;
+        if let (Some(state), Some(path)) = (&state, &options.program.load_state) {
+            state.load(&mut self.machine(launcher), &launcher.images).map_err(advise)?;
+            self.setup["state"] = self.read(path)?;
+        }
+        launcher.state = state;
         self.title = launcher.label();
         self.sources.extend(launcher.files());
         Ok(())
+    }
+
+    /// A machine with the drives and disks that the page's will have.
+    fn machine(&self, launcher: &Launcher) -> Machine {
+        let mut drives = BTreeMap::from([('C', MemoryFiles::default())]);
+        for file in self.setup["files"].as_array().into_iter().flatten().chain([&self.setup["program"]]) {
+            let Some((name, blob)) = file["name"].as_str().zip(file["bytes"]["blob"].as_u64()) else { continue };
+            let (letter, path) = match name.as_bytes() {
+                [letter @ b'A'..=b'Z', b':', ..] => (char::from(*letter), &name[2..]),
+                _ => ('C', name),
+            };
+            drives.entry(letter).or_default().insert(path, &self.blobs[blob as usize]);
+        }
+        let mut dos = dos::Options::default();
+        drives.into_iter().for_each(|(letter, files)| dos.drives.insert(letter, files));
+        let config = Config { disks: launcher.images.disks.clone(), ..Config::default() };
+        Machine::with_host(config, dos, Box::new(MemoryConsole::default()))
     }
 
     fn named_file(&mut self, name: &str, path: &Path) -> Result<Value, Ending> {
@@ -117,18 +142,23 @@ impl Contents {
     }
 }
 
+fn advise(refusal: Ending) -> Ending {
+    let cause = refusal.message().unwrap_or_default();
+    Ending::Failed(format!("{cause}\nA page has only the program, and the files that --with and --drive give it."))
+}
+
 /// The part of the setup that needs no files.
 fn settings(options: &Options) -> Result<Value, Ending> {
     fn name(value: impl ValueEnum) -> Option<String> {
         value.to_possible_value().map(|value| value.get_name().into())
     }
     let Options { pc, view, dos, capture, performance, .. } = options;
-    let speed = match options.speed() {
+    let speed = options.given_speed().map(|speed| match speed {
         Speed::Auto => json!("auto"),
         Speed::Max => json!("max"),
         Speed::Cycles(cycles) => json!(cycles),
         Speed::Fps(fps) => json!({ "fps": fps }),
-    };
+    });
     let joystick = match view.joystick {
         JoystickSource::Auto => "auto",
         JoystickSource::Keys => "keys",

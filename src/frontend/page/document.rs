@@ -21,6 +21,7 @@ const SCRIPT: &[&str] = web_files![
     "player/keyboard.js",
     "player/monitor.js",
     "player/mouse.js",
+    "player/saves.js",
     "player/opener.js",
     "player/panels.js",
     "player/speaker.js",

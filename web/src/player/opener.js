@@ -1,6 +1,7 @@
 // The ways in which a visitor brings a program: dropped or chosen files, pasted hex, and links.
 
 import { button, element, sizeText } from "./dom.js";
+import { isStateFile } from "./saves.js";
 
 /** @import * as Api from "../index.d.ts" */
 /** @typedef {{ name: string, file: File }} Brought */
@@ -95,6 +96,8 @@ export class Opener {
       throw new Error(`${what} too large: ${sizeText(total)}, and the limit is ${sizeText(MOST_BYTES)}`);
     if (brought.length > MOST_FILES) throw new Error(`there are too many files: the limit is ${MOST_FILES}`);
     const named = (/** @type {RegExp} */ pattern) => brought.filter(({ name }) => pattern.test(name));
+    const states = await Promise.all(brought.map(({ file }) => isStateFile(file)));
+    if (states.includes(true) && named(PROGRAM_NAME).length === 0) return this.#openState(brought, states.indexOf(true));
     const candidates = [PROGRAM_NAME, IMAGE_NAME].map(named).find((found) => found.length > 0) ?? [];
     if (candidates.length === 0) throw new Error(refusal(brought));
     const run = async (/** @type {Brought} */ chosen) => {
@@ -106,6 +109,23 @@ export class Opener {
     const buttons = candidates.map((chosen) => button(chosen.name, () => run(chosen).catch(this.#report)));
     this.#choices.append("Which one is to run? ", ...buttons);
     this.root.hidden = false;
+  }
+
+  /**
+   * A state that comes alone goes on with the files of the program that is loaded.
+   * @param {Brought[]} brought
+   * @param {number} index
+   */
+  async #openState(brought, index) {
+    const files = await Promise.all(brought.map(readBrought));
+    const [{ name, bytes }] = files.splice(index, 1);
+    const disks = files.filter(({ name }) => IMAGE_NAME.test(name));
+    const setup = { state: bytes, disks, files: files.filter((file) => !disks.includes(file)) };
+    const isAlone = files.length === 0 && this.#machine.state.kind !== "empty";
+    await (isAlone ? this.#machine.loadState({ bytes }) : this.#load(setup)).catch(({ message }) => {
+      throw new Error(`${name}: ${message}`);
+    });
+    this.root.hidden = true;
   }
 }
 

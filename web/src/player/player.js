@@ -8,6 +8,7 @@ import { Monitor } from "./monitor.js";
 import { attachMouse } from "./mouse.js";
 import { Opener } from "./opener.js";
 import { FilesPanel, OutputPanel } from "./panels.js";
+import { Saves } from "./saves.js";
 import { Speaker } from "./speaker.js";
 import { SpeedList } from "./speeds.js";
 import { touchControls } from "./touch.js";
@@ -33,12 +34,15 @@ export class Player {
     this.machine.state.kind === "paused" ? this.machine.resume() : this.machine.pause(),
   );
   #restart = this.#control("Restart", () => this.machine.restart());
+  #save = this.#control("Save", () => this.#saves.save());
+  #load = this.#control("Load", () => this.#saves.load());
   #mute = this.#control("Mute", () => this.#setMuted(!this.#speaker.isMuted));
   #copyLink = this.#control("Copy link", () => this.#copy());
   #speeds = new SpeedList((speed) => this.machine.setSpeed(speed).then(() => this.focus(), this.#report));
   /** @type {Opener | undefined} */
   #opener;
   #files;
+  #saves;
   #playerUrl;
   /** Ends what was added outside the root. */
   #lifetime = new AbortController();
@@ -52,6 +56,7 @@ export class Player {
     this.machine = machine;
     this.#playerUrl = playerUrl;
     this.#files = new FilesPanel(machine, this.#report);
+    this.#saves = new Saves(machine, (...parts) => this.#say(...parts), this.#report);
     this.#copyLink.hidden = !open && playerUrl === undefined;
     const screen = this.#monitor.root;
     const typing = screen.appendChild(typingField(machine));
@@ -60,6 +65,8 @@ export class Player {
     keyboard.className = "jitdos-touch";
     const controls = element("div", { class: "jitdos-controls" }, this.#pause, this.#restart, this.#speeds.root);
     controls.append(
+      this.#save,
+      this.#load,
       this.#mute,
       this.#control("Full screen", () => this.#toggleFullScreen()),
       this.#control("Touch keys", () => this.root.classList.toggle("jitdos-touching")),
@@ -93,8 +100,10 @@ export class Player {
    */
   async present(setup, loading) {
     await loading.catch(this.#rethrow);
-    this.#name.textContent = (setup.program ?? setup.boot ?? setup.rom)?.name.replace(/.*\//, "") ?? "DOS";
-    this.#speeds.show(setup.speed ?? "auto");
+    const { name, speed } = this.machine.loaded;
+    this.#name.textContent = name;
+    this.#speeds.show(speed);
+    this.#saves.startProgram(name, (setup.program ?? setup.boot)?.bytes ?? setup.state);
     if (setup.mute) this.#setMuted(true);
     this.#say("");
     if (this.#opener) this.#opener.root.hidden = true;
@@ -151,11 +160,6 @@ export class Player {
     controls.append(
       this.#control("Open", () => (opener.root.hidden = !opener.root.hidden && this.machine.state.kind !== "empty")),
     );
-    this.root.addEventListener("dragover", (event) => event.preventDefault());
-    this.root.addEventListener("drop", (event) => {
-      event.preventDefault();
-      if (event.dataTransfer) opener.openDropped(event.dataTransfer);
-    });
   }
 
   #listen() {
@@ -173,6 +177,13 @@ export class Player {
     // Listening for gamepads has the browser poll them, which a page that is only looked at need not pay for.
     const findGamepad = attachGamepad(machine, this.#lifetime.signal);
     for (const type of ["keydown", "pointermove"]) root.addEventListener(type, findGamepad, { once: true });
+    root.addEventListener("dragover", (event) => event.preventDefault());
+    root.addEventListener("drop", (event) => {
+      event.preventDefault();
+      const dropped = event.dataTransfer;
+      if (dropped && this.#opener) this.#opener.openDropped(dropped);
+      else if (dropped?.files[0]) this.#saves.loadFile(dropped.files[0]);
+    });
     root.addEventListener("paste", (event) => {
       if (!event.clipboardData || event.target instanceof HTMLTextAreaElement) return;
       event.preventDefault();
@@ -191,7 +202,7 @@ export class Player {
     this.#meter.textContent = "";
     this.#pause.textContent = state.kind === "paused" ? "Resume" : "Pause";
     this.#pause.disabled = !isLive(state);
-    for (const control of [this.#restart, this.#copyLink, this.#speeds.root]) control.disabled = state.kind === "empty";
+    for (const control of [this.#restart, this.#save, this.#load, this.#copyLink, this.#speeds.root]) control.disabled = state.kind === "empty";
   }
 
   #startMeter() {

@@ -63,12 +63,12 @@ class Runner {
    */
   #serve(name, value) {
     if (name === "load") return this.#load(value);
-    if (name === "restart" && !this.#core && this.#setup) return this.#load(this.#setup);
+    if (name === "restart" && !this.#core && this.#setup) return void this.#load(this.#setup);
     if (STATELESS.includes(name)) return new Core(this.#module).call(name, value);
     if (name === "pause") return this.#isRunning ? this.#halt({ kind: "paused" }) : undefined;
     if (name === "resume") return this.#isPaused ? this.#go() : undefined;
     const reply = this.#call(name, value);
-    if (name === "restart") this.#started();
+    if (name === "restart" || name === "loadState") this.#started();
     return reply;
   }
 
@@ -87,9 +87,10 @@ class Runner {
    */
   #load(setup) {
     const core = new Core(this.#module);
-    core.call("load", setup);
+    const loaded = core.call("load", setup);
     [this.#core, this.#setup] = [core, setup];
     this.#started();
+    return loaded;
   }
 
   #started() {
