@@ -1,7 +1,8 @@
 //! Runs single instructions that were recorded from a real 8086 and a real 286, in the interpreter and through each back end.
 //!
 //! `JITDOS_CPU_VECTORS` names a folder whose `8086` and `80286` hold the SingleStepTests suites. Built for
-//! WebAssembly, a test cannot be given `--ignored`, so there these always run.
+//! WebAssembly, a test cannot be given `--ignored`, so there these always run. With
+//! `JITDOS_VECTOR_STRIDE=N`, only one in N of each instruction's vectors is run.
 
 #[cfg(target_arch = "wasm32")]
 #[macro_use]
@@ -146,7 +147,8 @@ fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally)
     let mut engine = Engine::new(options.clone());
     engine.memory_mut().set_a20(options.model == Model::I286);
     let failed_before = tally.failed;
-    for vector in moo::read(path) {
+    let stride = env::var("JITDOS_VECTOR_STRIDE").map_or(1, |number| number.parse().unwrap());
+    for vector in moo::read(path).into_iter().step_by(stride) {
         let (before, last_fault) = (engine.stats(), engine.cpu().last_fault());
         let found = differences(&mut engine, &vector, defined_flags(metadata, file));
         let (after, has_faulted) = (engine.stats(), engine.cpu().last_fault() != last_fault);

@@ -20,8 +20,7 @@ function takeText(id) {
  * @returns {Promise<any>}
  */
 async function withBlobs(value) {
-  if (typeof value?.blob === "number")
-    return new Uint8Array(await unpacked(takeText(`blob-${value.blob}`)).arrayBuffer());
+  if (typeof value?.blob === "number") return unpacked(takeText(`blob-${value.blob}`));
   if (value instanceof Object) {
     await Promise.all(Object.keys(value).map(async (key) => (value[key] = await withBlobs(value[key]))));
   }

@@ -1,13 +1,34 @@
-// A page holds its wasm and its files as `packed` in src/frontend/page/document.rs writes them.
+// A page holds its wasm and its files as src/frontend/page/packing.rs writes them.
 
 const UNSAFE_CHARACTERS = "\0\x07\b\t\n\f\r\x0e\x1a\x1b<";
 const PACKING_BASE = 128 - UNSAFE_CHARACTERS.length;
 
 /** @param {string} text */
-export function unpacked(text) {
+export async function unpacked(text) {
   const deflated = new ReadableStream({ start: (stream) => (stream.enqueue(packedBytes(text)), stream.close()) });
-  const headers = { "Content-Type": "application/wasm" };
-  return new Response(deflated.pipeThrough(new DecompressionStream("deflate")), { headers });
+  return new Uint8Array(await new Response(deflated.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
+}
+
+/**
+ * Puts WebAssembly's operands back among its opcodes.
+ * @param {Uint8Array} streams
+ */
+export function unsorted(streams) {
+  const lengths = new DataView(streams.buffer);
+  const cursors = new Int32Array(5).fill(20);
+  for (let stream = 1; stream < 5; stream++)
+    cursors[stream] = cursors[stream - 1] + lengths.getUint32(4 * stream - 4, true);
+  const streamOf = new Uint8Array(256).fill(1, 0x10, 0x11).fill(2, 0x20, 0x23).fill(3, 0x41, 0x43).fill(4, 0x28, 0x3f);
+  const wasm = new Uint8Array(streams.length - 20);
+  for (let at = 0, next = 20; at < wasm.length;) {
+    const stream = streamOf[(wasm[at++] = streams[next++])];
+    if (stream === 0) continue;
+    if (stream === 4) wasm[at++] = streams[next++];
+    let cursor = cursors[stream];
+    while ((wasm[at++] = streams[cursor++]) >= 0x80);
+    cursors[stream] = cursor;
+  }
+  return wasm;
 }
 
 /** @param {string} text */

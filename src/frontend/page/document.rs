@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use super::packing::{packed, sorted};
+
 /// Files of `web/src`, each after those that it imports.
 macro_rules! web_files {
     ($($path:literal),+) => { &[$(include_str!(concat!("../../../web/src/", $path))),+] };
@@ -45,7 +47,7 @@ pub(super) fn html(title: &str, contents: &Value, blobs: &[Vec<u8>], wasm: &[u8]
     add("application/json", "contents", &contents.to_string().replace('<', "\\u003c"));
     add("text/plain", "worker-script", &linked(WORKER));
     add("text/javascript", "start", START_WORKER);
-    add("application/octet-stream", "wasm", &packed(wasm));
+    add("application/octet-stream", "wasm", &packed(&sorted(wasm)));
     add("text/javascript", "pass", PASS_WASM);
     for (number, blob) in blobs.iter().enumerate() {
         add("application/octet-stream", &format!("blob-{number}"), &packed(blob));
@@ -59,22 +61,6 @@ fn linked(modules: &[&str]) -> String {
     let lines = modules.iter().flat_map(|module| module.lines()).map(str::trim_start);
     let code = lines.filter(|line| !["import ", "//", "/**", "* ", "*/"].iter().any(|start| line.starts_with(start)));
     code.flat_map(|line| [line.strip_prefix("export ").unwrap_or(line), "\n"]).collect()
-}
-
-/// Deflates bytes, and writes each six as seven characters, after one that counts the padding. Base64 would make every
-/// page a seventh larger. `web/src/unpack.js` reads it.
-fn packed(bytes: &[u8]) -> String {
-    // What HTML, editors or terminals would act on.
-    const UNSAFE: &[u8] = b"\0\x07\x08\t\n\x0C\r\x0E\x1A\x1B<";
-    let digits: Vec<char> = (0..0x80).filter(|code| !UNSAFE.contains(code)).map(char::from).collect();
-    let (mut deflated, base) = (miniz_oxide::deflate::compress_to_vec_zlib(bytes, 9), digits.len() as u64);
-    let padding = deflated.len().next_multiple_of(6) - deflated.len();
-    deflated.resize(deflated.len() + padding, 0);
-    let groups = deflated.chunks(6).flat_map(|group| {
-        let number = group.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
-        (0..7).rev().map(move |place| (number / base.pow(place) % base) as usize)
-    });
-    [padding].into_iter().chain(groups).map(|digit| digits[digit]).collect()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod contents;
 mod document;
 mod files;
+mod packing;
 
 use std::path::Path;
 

@@ -97,7 +97,8 @@ export class Opener {
     if (brought.length > MOST_FILES) throw new Error(`there are too many files: the limit is ${MOST_FILES}`);
     const named = (/** @type {RegExp} */ pattern) => brought.filter(({ name }) => pattern.test(name));
     const states = await Promise.all(brought.map(({ file }) => isStateFile(file)));
-    if (states.includes(true) && named(PROGRAM_NAME).length === 0) return this.#openState(brought, states.indexOf(true));
+    if (states.includes(true) && named(PROGRAM_NAME).length === 0)
+      return this.#openState(brought, states.indexOf(true));
     const candidates = [PROGRAM_NAME, IMAGE_NAME].map(named).find((found) => found.length > 0) ?? [];
     if (candidates.length === 0) throw new Error(refusal(brought));
     const run = async (/** @type {Brought} */ chosen) => {

@@ -202,7 +202,8 @@ export class Player {
     this.#meter.textContent = "";
     this.#pause.textContent = state.kind === "paused" ? "Resume" : "Pause";
     this.#pause.disabled = !isLive(state);
-    for (const control of [this.#restart, this.#save, this.#load, this.#copyLink, this.#speeds.root]) control.disabled = state.kind === "empty";
+    for (const control of [this.#restart, this.#save, this.#load, this.#copyLink, this.#speeds.root])
+      control.disabled = state.kind === "empty";
   }
 
   #startMeter() {

@@ -55,7 +55,10 @@ export class Saves {
       () => "until the page is closed, since the browser will not store it",
     );
     const name = `${this.#name.replace(/\.\w+$/, "")}.state`;
-    this.#say(`Saved ${where}.`, button("Download the state", () => offerDownload(name, state.bytes)));
+    this.#say(
+      `Saved ${where}.`,
+      button("Download the state", () => offerDownload(name, state.bytes)),
+    );
   }
 
   async load() {

@@ -1,16 +1,18 @@
 // The worker's loop: it runs the PC for a few milliseconds at a time, and serves the page between turns.
 
-import { unpacked } from "../unpack.js";
+import { unpacked, unsorted } from "../unpack.js";
 import { Core, Crash } from "./core.js";
 
 /** @import * as Api from "../index.d.ts" */
 
-/** Milliseconds between looks at a screen that has not changed. */
+/** Milliseconds between looks at a screen that has not changed. They grow with the time that it has stood still. */
 const LOOK_PERIOD = 12;
+const LONGEST_LOOK_PERIOD = 60;
 /** Milliseconds for which output is gathered, so that a flood of it cannot keep the page busy. */
 const OUTPUT_PERIOD = 50;
 /** The requests that need no PC. */
 const STATELESS = ["parseHex", "decodeLink"];
+const INPUT = /^(key|type)$|Mouse/;
 
 class Runner {
   #module;
@@ -23,6 +25,8 @@ class Runner {
   /** Whether the page has shown the last screen. */
   #wantsScreen = true;
   #nextLook = 0;
+  /** When the screen last changed, or the user did something. */
+  #stillSince = 0;
   #nextOutput = 0;
   /** Unlike a timer, a message comes with no least delay. */
   #waker = new MessageChannel();
@@ -67,6 +71,7 @@ class Runner {
     if (STATELESS.includes(name)) return new Core(this.#module).call(name, value);
     if (name === "pause") return this.#isRunning ? this.#halt({ kind: "paused" }) : undefined;
     if (name === "resume") return this.#isPaused ? this.#go() : undefined;
+    if (INPUT.test(name)) this.#stillSince = performance.now();
     const reply = this.#call(name, value);
     if (name === "restart" || name === "loadState") this.#started();
     return reply;
@@ -155,7 +160,9 @@ class Runner {
   /** @param {boolean} isLast */
   #passScreen(isLast) {
     const detail = this.#call("takeScreen", isLast);
-    this.#nextLook = detail ? 0 : performance.now() + LOOK_PERIOD;
+    const now = performance.now();
+    if (detail) this.#stillSince = now;
+    this.#nextLook = detail ? 0 : now + Math.min(LOOK_PERIOD + (now - this.#stillSince) / 16, LONGEST_LOOK_PERIOD);
     this.#wantsScreen &&= !detail;
     if (detail) postMessage({ event: "screen", detail }, { transfer: [detail.pixels.buffer] });
   }
@@ -163,7 +170,7 @@ class Runner {
 
 /** @param {WebAssembly.Module | string} wasm As a page holds it, if it is a string. */
 async function startRunner(wasm) {
-  return new Runner(typeof wasm === "string" ? await WebAssembly.compileStreaming(unpacked(wasm)) : wasm);
+  return new Runner(typeof wasm === "string" ? new WebAssembly.Module(unsorted(await unpacked(wasm))) : wasm);
 }
 
 // The first message is the wasm.
