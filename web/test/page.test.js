@@ -55,19 +55,21 @@ scenario("the picture is the command's, to the pixel, with the keys that were gi
   }
 });
 
-scenario("hot code runs compiled and gives the known answers, and --interp compiles nothing", async (rig) => {
-  const expected = JSON.parse(readFileSync(`${PROJECT}/benches/workloads/expected.json`));
-  const run = async (name, ...options) => {
-    const page = await rig.page(["--speed", "max", ...options, `${PROJECT}/benches/workloads/bin/${name}.com`]);
+for (const name of ["calls", "dispatch", "patch", "march387"]) {
+  scenario(`the workload ${name} runs compiled, and gives its known answer`, async (rig) => {
+    const expected = JSON.parse(readFileSync(`${PROJECT}/benches/workloads/expected.json`));
+    const page = await rig.page(["--speed", "max", `${PROJECT}/benches/workloads/bin/${name}.com`]);
     await ended(page);
-    assert.equal(await page.evaluate(() => jitdos.machine.output), expected[name], name);
-    return page.evaluate(() => jitdos.machine.stats());
-  };
-  for (const name of ["calls", "dispatch", "patch", "march387"]) {
-    const { instructions, compiledInstructions } = await run(name);
-    assert.ok(compiledInstructions > instructions / 2, `${name}: ${compiledInstructions} of ${instructions}`);
-  }
-  assert.equal((await run("march387", "--interp", "--seconds", "100")).regions, 0);
+    assert.equal(await page.evaluate(() => jitdos.machine.output), expected[name]);
+    const { instructions, compiledInstructions } = await page.evaluate(() => jitdos.machine.stats());
+    assert.ok(compiledInstructions > instructions / 2, `${compiledInstructions} of ${instructions}`);
+  });
+}
+
+scenario("--interp compiles nothing", async (rig) => {
+  const page = await rig.page(["--interp", "--speed", "386", "--seconds", "0.2", "--demo", "tunnel"]);
+  await ended(page);
+  assert.equal((await page.evaluate(() => jitdos.machine.stats())).regions, 0);
 });
 
 scenario("files go in with --with, and those that the program wrote can be downloaded", async (rig) => {

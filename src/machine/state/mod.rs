@@ -81,7 +81,7 @@ jitdos_jit::record! {
 /// A state's file that has been unpacked.
 pub(crate) struct SavedState {
     saved: Saved,
-    #[cfg_attr(not(feature = "frontend"), expect(dead_code, reason = "they are for the command"))]
+    #[cfg_attr(not(any(feature = "frontend", feature = "browser")), expect(dead_code, reason = "for a front end"))]
     pub(crate) notes: Notes,
 }
 

@@ -52,7 +52,7 @@ impl Loops {
         let mut loops = Self { nodes: SecondaryMap::new(), order: Vec::new(), side_entries: Vec::new() };
         let preorder = loops.search(function, entry);
         preorder.into_iter().rev().for_each(|block| loops.gather(block));
-        for block in loops.order[1..].to_vec() {
+        for block in loops.order.clone().into_iter().skip(1) {
             if !loops.is_inline(block) {
                 let scope = loops.nodes[block].parent.unwrap_or(entry);
                 loops.nodes[scope].members.push(block);
