@@ -54,9 +54,7 @@ impl Drive {
 
     /// Stores a file that the program wrote in an earlier run.
     pub(super) fn put_back(&self, path: &Path, bytes: &[u8]) {
-        if self.files.metadata(path).is_err() || !self.is_written(path) {
-            self.to_change(path).iter().for_each(|files| files.insert(path, bytes));
-        }
+        self.to_change(path).iter().for_each(|files| files.insert(path, bytes));
     }
 
     fn touched(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {

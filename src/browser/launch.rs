@@ -137,7 +137,7 @@ impl Launcher {
         label.or(self.main.name.rsplit('/').next()).unwrap_or_default()
     }
 
-    /// Stores a file that the program wrote in an earlier run, unless it has written it again.
+    /// Stores a file that the program wrote in an earlier run.
     pub(super) fn put_back(&self, file: &NamedFile) -> Result<(), String> {
         let (letter, path) = place(&file.name)?;
         self.drives.get(&letter).iter().for_each(|drive| drive.put_back(&path, &file.bytes.0));

@@ -62,7 +62,7 @@ export interface Setup {
 export interface SavedState {
   /** A state file, as `--save-state` writes and `--load-state` reads. */
   bytes: Uint8Array<ArrayBuffer>;
-  /** What the program had written to the drives. Loading puts back those that have not been written since. */
+  /** What the program had written to the drives. If these are given when loading, they are put back. */
   files?: NamedFile[];
 }
 

@@ -4,14 +4,16 @@ import assert from "node:assert/strict";
 
 import { click, downloadBy, onScreen, printing, says, scenario } from "./rig.js";
 
-/** Makes NOTE.TXT, and writes each key both there and to the screen. */
+/** Makes NOTE.TXT at the first key, and writes each later one both there and to the screen. */
 const DIARY = `
+       ${printing("diary")}
+       mov ah, 1
+       int 21h
        mov ah, 3Ch
        xor cx, cx
        mov dx, name
        int 21h
        xchg bx, ax
-       ${printing("diary:")}
 again: mov ah, 1
        int 21h
        mov [key], al
@@ -32,19 +34,19 @@ scenario("Load goes back to the save, also once the page has been opened anew, w
   const page = await rig.page([rig.source(DIARY)]);
   await click(page, "Load");
   await says(page, "alert", "Nothing has been saved");
-  await typeAndSee(page, "ab", "diary:ab");
+  await typeAndSee(page, "xab", "diaryxab");
   await click(page, "Save");
   await says(page, "alert", "Saved in this browser.");
-  await typeAndSee(page, "c", "diary:abc");
+  await typeAndSee(page, "c", "diaryxabc");
   await click(page, "Load");
-  await says(page, "alert", "Loaded.");
-  await typeAndSee(page, "d", "diary:abd");
+  await says(page, "alert", /note.txt/i);
+  await typeAndSee(page, "d", "diaryxabd");
 
   await page.reload();
-  await onScreen(page, "diary:");
+  await onScreen(page, "diary");
   await click(page, "Load");
   await says(page, "alert", "Loaded.");
-  await typeAndSee(page, "e", "diary:abe");
+  await typeAndSee(page, "e", "diaryxabe");
   assert.equal(`${(await downloadBy(page, "Download note.txt")).bytes}`, "abe");
 });
 

@@ -63,7 +63,8 @@ export class Saves {
 
   async load() {
     const state = this.#latest ?? (await inStorage("readonly", (store) => store.get(this.#key)).catch(() => undefined));
-    if (state) await this.#machine.loadState(state);
+    // Files that this page has seen written since the save are the visitor's, and stay.
+    if (state) await this.#machine.loadState(this.#latest ? { bytes: state.bytes } : state);
     const choose = button("Load a state file", () => this.#picker.click());
     this.#say(state ? "Loaded." : "Nothing has been saved in this browser.", choose, this.#picker);
   }
