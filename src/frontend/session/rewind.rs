@@ -136,8 +136,8 @@ mod tests {
 
     #[test]
     fn frames_thin_out_to_stay_within_the_cap_and_still_reach_back_a_minute() {
-        // mov ax, 2000h; mov es, ax; again: inc ax; stosb; add di, 1000h; jmp again
-        let mut machine = running(b"\xB8\x00\x20\x8E\xC0\x40\xAA\x81\xC7\x00\x10\xEB\xF8", &MemoryFiles::default());
+        // mov ax, 2000h; mov es, ax; again: inc byte [es:di]; add di, 1001h; jmp again
+        let mut machine = running(b"\xB8\x00\x20\x8E\xC0\x26\xFE\x05\x81\xC7\x01\x10\xEB\xF7", &MemoryFiles::default());
         let mut history = History { cap: 1 << 20, ..History::default() };
         play(&mut history, &mut machine, 100);
         let newest = &history.frames[history.frames.len() - 1];
