@@ -4,14 +4,17 @@
 #[macro_use]
 #[path = "../browser/mod.rs"]
 mod browser;
+mod faults;
 #[cfg(target_arch = "x86_64")]
 mod host;
 mod interrupts;
 mod memory;
 mod models;
+mod protected;
 #[cfg(feature = "native")]
 mod random;
 mod rig;
 mod self_modifying;
 mod vector;
 mod x87;
+mod system;

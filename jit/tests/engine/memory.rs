@@ -2,7 +2,7 @@
 
 use jitdos_jit::{Memory, Model};
 
-use crate::rig::Rig;
+use crate::rig::{HLT, Rig};
 
 const WORD_AT_END: &str = "B8 34 12 A3 FF FF ; mov ax, 1234h; mov [0FFFFh], ax";
 
@@ -120,5 +120,36 @@ fn a_rep_that_crosses_the_device_windows_edges_does_what_its_elements_do() {
                 "{at:X?}"
             );
         }
+    }
+}
+
+#[test]
+fn compiled_code_follows_a_memory_that_takes_the_place_of_its_own() {
+    let rigs =
+        Rig::each(Model::I686, "FF 06 00 20 ; inc word [2000h]").zip(Rig::each(Model::I686, "FF 0E 00 20 ; dec"));
+    for (mut first, mut second) in rigs {
+        first.run();
+        second.run();
+        std::mem::swap(first.engine.memory_mut(), second.engine.memory_mut());
+        drop(second);
+        first.restart();
+        first.run();
+        assert_eq!(first.peek(0x2000), (-2_i16).to_le_bytes());
+    }
+}
+
+#[test]
+fn code_above_one_megabyte_is_cached_and_follows_the_gate() {
+    for mut rig in Rig::each(Model::I686, "EA 10 06 FF FF ; jmp 0FFFFh:610h") {
+        rig.engine.memory_mut().set_a20(true);
+        rig.engine.memory_mut().write(0x600, &[0xB0, 1, HLT]);
+        rig.engine.memory_mut().write(0x10_0600, &[0xB0, 2, HLT]);
+        for is_open in [true, false, true] {
+            rig.engine.memory_mut().set_a20(is_open);
+            rig.restart();
+            assert_eq!(rig.run().al(), 1 + u8::from(is_open));
+        }
+        let stats = rig.engine.stats();
+        assert_eq!(stats.compiled_instructions, if stats.regions == 0 { 0 } else { stats.instructions });
     }
 }

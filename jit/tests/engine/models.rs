@@ -17,16 +17,20 @@ const DETECT: &str = "
 
 #[test]
 fn the_usual_detection_routine_names_each_model() {
-    for (model, number) in MODELS.into_iter().zip([0, 1, 2, 3, 6]) {
+    for (model, number) in MODELS.into_iter().zip([0, 1, 2, 3, 4, 5, 6, 15]) {
         Rig::each(model, DETECT).for_each(|mut rig| assert_eq!(rig.run().bl(), number));
     }
 }
 
 #[test]
 fn an_instruction_is_invalid_on_the_models_before_its_own() {
-    for (listing, first) in
-        [("0F 01 E0 ; smsw", Model::I286), ("0F B6 C0 ; movzx", Model::I386), ("0F 44 C0 ; cmovz", Model::I686)]
-    {
+    for (listing, first) in [
+        ("0F 01 E0 ; smsw", Model::I286),
+        ("0F B6 C0 ; movzx", Model::I386),
+        ("0F C8 ; bswap", Model::I486),
+        ("0F 31 ; rdtsc", Model::I586),
+        ("0F 44 C0 ; cmovz", Model::I686),
+    ] {
         for model in MODELS.into_iter().skip(1) {
             Rig::each(model, listing)
                 .for_each(|mut rig| assert_eq!(rig.run_to_interrupt(), (model < first).then_some((6, 0))));

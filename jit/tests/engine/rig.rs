@@ -2,7 +2,8 @@
 
 use jitdos_jit::{Bus, Compilation, Cpu, Engine, Exit, Flag, FpuMode, Io, Model, Options, Seg, SegOff, Width};
 
-pub const MODELS: [Model; 5] = [Model::I8086, Model::I186, Model::I286, Model::I386, Model::I686];
+pub const MODELS: [Model; 8] =
+    [Model::I8086, Model::I186, Model::I286, Model::I386, Model::I486, Model::I586, Model::I686, Model::Pentium4];
 /// The interpreter and, if it is built, the compiler.
 pub const ENGINES: &[Compilation] = &[
     Compilation::Never,

@@ -45,7 +45,7 @@ pub fn program(rng: &mut Rng, model: Model) -> Program {
     families.push(FAMILIES[rng.usize(..6)]);
     let mut makers: Vec<_> = MAKERS.into_iter().filter(|_| rng.bool()).collect();
     makers.push(MAKERS[0]);
-    let instructions = Instructions::new(rng, model);
+    let instructions = Instructions::new(rng, model, false);
     let mut generator = Generator { rng, model, instructions, families, makers, linkages, routine: 0, depth: 0 };
     let routines = (0..generator.linkages.len()).map(|routine| {
         generator.routine = routine;

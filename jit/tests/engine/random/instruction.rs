@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use jitdos_jit::{Compilation, Engine, FpuMode, Model};
+use jitdos_jit::{CodeAddress, Compilation, Engine, FpuMode, Model};
 
 use super::pick;
 use crate::rig::{ORIGIN, Rig};
@@ -39,16 +39,17 @@ pub struct Instructions {
     model: Model,
     /// Says where an instruction ends.
     measure: Engine,
+    is_32_bit: bool,
     /// In 16ths, how often an instruction has a memory operand, and how often 32-bit operands.
     memory_odds: u8,
     wide_odds: u8,
 }
 
 impl Instructions {
-    pub fn new(rng: &mut Rng, model: Model) -> Self {
+    pub fn new(rng: &mut Rng, model: Model, is_32_bit: bool) -> Self {
         let wide_odds = if model < Model::I386 { 0 } else { pick(rng, &[0, 1, 5, 14]) };
         let measure = Rig::new(model, FpuMode::Auto, Compilation::Never).engine;
-        Self { model, measure, memory_odds: pick(rng, &[1, 5, 10]), wide_odds }
+        Self { model, measure, is_32_bit, memory_odds: pick(rng, &[1, 5, 10]), wide_odds }
     }
 
     /// The operand-size prefix, sometimes.
@@ -85,7 +86,9 @@ impl Instructions {
         bytes.extend(start);
         bytes.extend((0..12).map(|_| telling_byte(rng)));
         self.measure.memory_mut().write(ORIGIN.linear(), &bytes);
-        bytes.truncate(self.measure.describe(ORIGIN).length.into());
+        let mut origin = CodeAddress::from(ORIGIN);
+        origin.wide = self.is_32_bit;
+        bytes.truncate(self.measure.describe_code(origin).length.into());
         bytes
     }
 

@@ -7,13 +7,14 @@ mod generate;
 mod instruction;
 mod program;
 mod vector;
+mod protected;
 
 #[cfg(not(target_arch = "wasm32"))]
 use std::env;
 use std::ops::Range;
 
 use fastrand::Rng;
-use jitdos_jit::{Compilation, Engine, Flag, FpuMode, Memory, Model, Options, Reg, Seg, SegOff};
+use jitdos_jit::{BackendChoice, Compilation, Engine, Flag, FpuMode, Memory, Model, Options, Reg, Seg, SegOff, Stats};
 
 use self::{
     board::{Board, ROM},
@@ -39,6 +40,7 @@ struct Settings {
     model: Model,
     fpu: FpuMode,
     compilation: Compilation,
+    backend: BackendChoice,
 }
 
 impl Settings {
@@ -49,7 +51,21 @@ impl Settings {
         let fpu = pick(&mut rng, &[FpuMode::Auto, FpuMode::Auto, FpuMode::Fast, FpuMode::Exact, FpuMode::None]);
         let heat = pick(&mut rng, &[0, 1, 3, 10, 50]);
         let compilation = if rng.u8(..16) == 0 { Compilation::Background } else { Compilation::Blocking { heat } };
-        Self { seed, model, fpu, compilation }
+        Self { seed, model, fpu, compilation, backend: BackendChoice::Tiered }
+    }
+
+    /// Every block is compiled before it runs, by one back end. The baseline one has no floating point.
+    fn through(self, backend: BackendChoice) -> Self {
+        let fpu =
+            if backend == BackendChoice::Baseline && self.fpu != FpuMode::None { FpuMode::Exact } else { self.fpu };
+        Self { compilation: Compilation::Blocking { heat: 0 }, backend, fpu, ..self }
+    }
+
+    fn options(self, compilation: Compilation) -> Options {
+        let mut options = Options::default();
+        (options.model, options.fpu, options.compilation, options.backend) =
+            (self.model, self.fpu, compilation, self.backend);
+        options
     }
 }
 
@@ -76,9 +92,8 @@ struct Side<'a> {
 
 impl<'a> Side<'a> {
     fn new(settings: Settings, compilation: Compilation, image: &'a Image) -> Self {
-        let mut options = Options::default();
-        (options.model, options.fpu, options.compilation, options.services) =
-            (settings.model, settings.fpu, compilation, ROM);
+        let mut options = settings.options(compilation);
+        options.services = ROM;
         let (mut engine, mut rng) = (Engine::new(options), Rng::with_seed(settings.seed));
         if settings.fpu == FpuMode::Auto && rng.bool() {
             use_up_exactness(&mut engine, image);
@@ -158,8 +173,8 @@ fn difference(a: &Side, b: &Side, extent: usize) -> Option<String> {
     }
 }
 
-/// Gives the number of instructions that ran compiled, or a report of the first difference.
-fn compare(settings: Settings, program: &Program) -> Result<u64, String> {
+/// Gives the counts of the engine that compiled, or a report of the first difference.
+fn compare(settings: Settings, program: &Program) -> Result<Stats, String> {
     let image = program.assemble();
     let mut sides = [Compilation::Never, settings.compilation].map(|engine| Side::new(settings, engine, &image));
     for slice in 1..=SLICES {
@@ -178,7 +193,7 @@ fn compare(settings: Settings, program: &Program) -> Result<u64, String> {
         }
         sides.iter_mut().for_each(|side| side.board.events.clear());
     }
-    Ok(sides[1].engine.stats().compiled_instructions)
+    Ok(sides[1].engine.stats())
 }
 
 /// Removes parts of a failing program for as long as it still fails, and gives the last report.
@@ -194,22 +209,44 @@ fn shrink(settings: Settings, mut program: Program, mut report: String) -> Strin
 }
 
 fn seeds() -> Range<u64> {
-    let Ok(text) = env::var("JITDOS_SEEDS") else { return 0..300 };
+    let Ok(text) = env::var("JITDOS_SEEDS") else { return 0..150 };
     let (start, end) = text.split_once("..").expect("JITDOS_SEEDS should look like 1000..2000");
     start.parse().unwrap()..end.parse().unwrap()
 }
 
-#[test]
-fn the_engines_agree_on_random_programs() {
-    let mut compiled = 0;
-    for settings in seeds().map(Settings::new) {
-        println!("{settings:?}");
-        let program = generate::program(&mut Rng::with_seed(settings.seed), settings.model);
-        match compare(settings, &program) {
-            Ok(instructions) => compiled += instructions,
-            Err(report) => panic!("{settings:?}\n{}", shrink(settings, program, report)),
-        }
+fn real_mode(settings: Settings) -> Stats {
+    let program = generate::program(&mut Rng::with_seed(settings.seed), settings.model);
+    compare(settings, &program).unwrap_or_else(|report| panic!("{settings:?}\n{}", shrink(settings, program, report)))
+}
+
+fn protected_mode(settings: Settings) -> Stats {
+    protected::compare(settings).stats()
+}
+
+/// Runs programs of both kinds, and checks the percentage of each kind's instructions that ran compiled.
+fn agree(adjust: impl Fn(Settings) -> Settings, least_shares: [u64; 2]) {
+    for (run, least) in [real_mode, protected_mode].into_iter().zip(least_shares) {
+        let runs = seeds().map(Settings::new).map(&adjust).inspect(|settings| println!("{settings:?}")).map(run);
+        let (compiled, all) =
+            runs.fold((0, 0), |sums, stats| (sums.0 + stats.compiled_instructions, sums.1 + stats.instructions));
+        println!("{compiled} of {all} instructions ran compiled");
+        assert!(100 * compiled >= least * all);
     }
-    println!("{compiled} instructions ran compiled");
-    assert!(compiled > 0);
+}
+
+#[test]
+fn the_engines_agree_while_code_moves_between_tiers() {
+    agree(|settings| settings, [50, 50]);
+}
+
+// What is left to the interpreter is each slice's last few instructions, faults, single steps and stores into code.
+#[test]
+fn cranelifts_code_agrees_with_the_interpreter() {
+    agree(|settings| Settings::new(!settings.seed).through(BackendChoice::Cranelift), [90, 50]);
+}
+
+#[test]
+#[cfg(all(target_arch = "x86_64", unix))]
+fn the_baseline_back_ends_code_agrees_with_the_interpreter() {
+    agree(|settings| Settings::new(settings.seed + (1 << 32)).through(BackendChoice::Baseline), [90, 50]);
 }
