@@ -9,9 +9,11 @@ use cranelift_codegen::{
 };
 
 use super::{
-    arena::Arena,
-    interface::{Backend, Failure, Output},
+    arena::{Arena, Code},
+    interface::Failure,
+    lowering::Generator,
 };
+use crate::lower::Target;
 
 /// Sets up the generator for a kind of host as regions need it.
 pub(crate) fn configure(builder: &isa::Builder, optimises: bool) -> Result<OwnedTargetIsa, Failure> {
@@ -37,24 +39,27 @@ pub(crate) fn configure(builder: &isa::Builder, optimises: bool) -> Result<Owned
 }
 
 pub(super) struct Cranelift {
-    isa: OwnedTargetIsa,
+    /// Without the optimiser, and with it.
+    generators: [OwnedTargetIsa; 2],
     arena: Arena,
 }
 
 impl Cranelift {
-    pub fn new(isa: &OwnedTargetIsa, arena: &Arena) -> Self {
-        Self { isa: isa.clone(), arena: arena.clone() }
+    pub fn new(arena: &Arena) -> Result<Self, Failure> {
+        let builder = cranelift_native::builder()?;
+        Ok(Self { generators: [configure(&builder, false)?, configure(&builder, true)?], arena: arena.clone() })
     }
 }
 
-impl Backend for Cranelift {
-    fn compile(&mut self, unit: &mut Context, lists: bool) -> Result<Option<Output>, Failure> {
-        unit.set_disasm(lists);
-        let compiled = unit.compile(&*self.isa, &mut ControlPlane::default()).map_err(|error| error.inner)?;
+impl Generator for Cranelift {
+    fn target(&self) -> Target {
+        self.generators[0].frontend_config()
+    }
+
+    fn generate(&mut self, unit: &mut Context, optimises: bool) -> Result<Option<Code>, Failure> {
+        let generator = &*self.generators[usize::from(optimises)];
+        let compiled = unit.compile(generator, &mut ControlPlane::default()).map_err(|error| error.inner)?;
         // A host too old for an instruction, such as one that rounds, would need the address of a library function.
-        if !compiled.buffer.relocs().is_empty() {
-            return Ok(None);
-        }
-        Ok(self.arena.load(compiled.code_buffer())?.map(|code| Output { code, listing: compiled.vcode.clone() }))
+        if compiled.buffer.relocs().is_empty() { self.arena.load(compiled.code_buffer()) } else { Ok(None) }
     }
 }

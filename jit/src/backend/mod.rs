@@ -1,21 +1,22 @@
-//! From Cranelift IR to something that runs.
+//! From a plan to something that runs.
 
 #[cfg(not(target_arch = "wasm32"))]
 mod arena;
-#[cfg(not(target_arch = "wasm32"))]
+#[cfg(target_arch = "x86_64")]
 mod baseline;
 #[cfg(not(target_arch = "wasm32"))]
 mod cranelift;
 #[cfg(not(target_arch = "wasm32"))]
 mod host;
 mod interface;
+mod lowering;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 
 #[cfg(test)]
 pub(crate) use self::cranelift::configure;
-pub(crate) use self::interface::Failure;
+pub(crate) use self::interface::{Backend, Entry, Failure, Output, Shared};
 #[cfg(target_arch = "wasm32")]
-pub(crate) use self::wasm::{Backends, Code};
+pub(crate) use self::wasm::{Code, Host};
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use self::{arena::Code, host::Backends};
+pub(crate) use self::{arena::Code, host::Host};

@@ -65,7 +65,7 @@ impl Builder {
             }
         }
         #[cfg(feature = "native")]
-        (block.history = super::history::History::new(&steps.last()?.insn));
+        (block.history = super::history::History::new(steps.iter().map(|step: &Step| &step.insn)));
         (!steps.is_empty()).then(|| Block { steps: steps.into(), ..block })
     }
 }

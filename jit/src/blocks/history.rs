@@ -3,7 +3,7 @@
 use crate::{cpu::Pc, decode::Insn, x87::Shape};
 
 /// Names a region of blocks that have been compiled together.
-pub(crate) type RegionId = u32;
+pub(crate) type RegionId = u16;
 
 /// The most targets that are remembered for one indirect jump.
 const MAX_TARGETS: usize = 96;
@@ -16,6 +16,8 @@ pub(crate) struct History {
     /// The value of `runs` from which the compiler wants to hear of it.
     pub next_visit: u32,
     pub is_indirect: bool,
+    /// Whether it has no floating point and no vectors.
+    pub is_integer: bool,
     /// For each segment register, how often it has not been where compiled code took it to be.
     pub moves: [u8; 6],
     /// How often a hot way in here has led to a new region.
@@ -29,8 +31,9 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub fn new(last: &Insn) -> Self {
-        Self { is_indirect: last.jumps_indirectly(), ..Self::default() }
+    pub fn new<'a>(mut insns: impl DoubleEndedIterator<Item = &'a Insn> + Clone) -> Self {
+        let is_integer = !insns.clone().any(|insn| insn.op.is_numeric());
+        Self { is_indirect: insns.next_back().is_some_and(Insn::jumps_indirectly), is_integer, ..Self::default() }
     }
 
     /// Counts a run, and says whether the compiler wants to hear of it.

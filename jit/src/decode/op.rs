@@ -48,6 +48,12 @@ impl Op {
             || matches!(self, FloatFunction | FloatControl | Escape)
     }
 
+    /// Whether it works on floating point or on vectors.
+    #[cfg(feature = "native")]
+    pub fn is_numeric(self) -> bool {
+        self.needs_shape() || matches!(self, Self::Sse | Self::Ldmxcsr | Self::Stmxcsr)
+    }
+
     /// Whether what it does depends on the x87's shape, or can change that.
     #[cfg(feature = "native")]
     pub fn needs_shape(self) -> bool {

@@ -1,67 +1,57 @@
-//! From a plan to host code: to Cranelift IR, and then through a back end.
+//! Running a back end on a plan: timing it, and telling the observer.
 
-use std::{sync::Arc, time::Duration};
-
-use cranelift_codegen::Context;
-use cranelift_frontend::FunctionBuilderContext;
+use std::time::Duration;
 
 use crate::{
     CompiledRegion, Options,
-    backend::{Backends, Code, Failure},
-    blocks::Site,
-    lower::{self, Plan},
+    backend::{Backend, Failure, Host, Output},
+    lower::Plan,
 };
 
 pub(super) struct Compiled {
     pub plan: Plan,
-    /// `None` if every back end has declined it.
-    pub code: Option<Code>,
-    /// The places at which it can be entered, by number.
-    pub entries: Vec<Site>,
-    pub trampoline: Arc<Code>,
+    /// `None` if the back end has declined it.
+    pub output: Option<Output>,
     pub time: Duration,
 }
 
 pub(super) struct Compiler {
     options: Options,
-    /// Made, with the trampoline, when they are first needed.
-    backends: Option<(Backends, Arc<Code>)>,
-    unit: Context,
-    builder: FunctionBuilderContext,
+    host: Host,
+    /// The general one is made when it is first needed.
+    backend: Option<Box<dyn Backend>>,
 }
 
 impl Compiler {
-    pub fn new(options: Options) -> Self {
-        Self { options, backends: None, unit: Context::new(), builder: FunctionBuilderContext::new() }
+    pub fn general(options: Options, host: Host) -> Self {
+        Self { options, host, backend: None }
+    }
+
+    pub fn baseline(options: Options, host: Host) -> Option<Self> {
+        Some(Self { options, backend: Some(host.baseline()?), host })
     }
 
     pub fn compile(&mut self, plan: Plan) -> Result<Compiled, Failure> {
-        let began = self.options.platform.now();
-        let started = self.backends.take().map_or_else(|| self.start(), Ok)?;
-        let ((backends, trampoline), observer) = (self.backends.insert(started), self.options.observer.as_ref());
-        let lists = observer.is_some_and(|observer| observer.listings);
-        self.unit.clear();
-        let entries = lower::region(&plan, backends.target, &mut self.unit.func, &mut self.builder);
-        let mut attempts = backends.tiers[usize::from(plan.is_optimised)].iter_mut();
-        let output = attempts.find_map(|backend| backend.compile(&mut self.unit, lists).transpose()).transpose()?;
+        let (began, observer) = (self.options.platform.now(), self.options.observer.as_ref());
+        let backend = self.backend.take().map_or_else(|| self.host.general(), Ok)?;
+        let output = self.backend.insert(backend).compile(&plan, observer.is_some_and(|observer| observer.listings))?;
         if let (Some(observer), Some(output)) = (observer, &output) {
             let address = plan.blocks[0].site.pc.address(plan.blocks[0].site.base);
+            let (ir, assembly) = (output.ir.as_deref(), output.listing.as_deref());
             (observer.callback)(&CompiledRegion {
                 start: address.narrow(),
                 address,
                 code: output.code.bytes(),
-                ir: lists.then(|| self.unit.func.display().to_string()).as_deref(),
-                assembly: output.listing.as_deref(),
+                ir,
+                assembly,
             });
         }
-        let (code, time) = (output.map(|output| output.code), self.options.platform.now().saturating_sub(began));
-        Ok(Compiled { plan, code, entries, trampoline: trampoline.clone(), time })
+        Ok(Compiled { plan, output, time: self.options.platform.now().saturating_sub(began) })
     }
 
-    fn start(&mut self) -> Result<(Backends, Arc<Code>), Failure> {
-        let mut backends = Backends::new(self.options.backend)?;
-        lower::trampoline(backends.target, &mut self.unit.func, &mut self.builder);
-        let trampoline = backends.general.compile(&mut self.unit, false)?.ok_or("no back end suits this host")?;
-        Ok((backends, Arc::new(trampoline.code)))
+    /// As [`compile`](Self::compile), with a panic as one more failure.
+    pub fn attempt(&mut self, plan: Plan) -> Result<Compiled, String> {
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.compile(plan)));
+        outcome.map_err(|_| "the compiler has failed")?.map_err(|error| error.to_string())
     }
 }

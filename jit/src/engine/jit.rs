@@ -2,12 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{core::Core, regions::Regions, worker::Worker};
+use super::{
+    compiler::{Compiled, Compiler},
+    core::Core,
+    regions::Regions,
+    worker::Worker,
+};
 use crate::{
     BackendChoice, Bus, Options, Platform, Seg,
-    backend::Code,
+    backend::{Host, Shared},
     blocks::{Block, BlockId, RegionId, Site},
     context::{Context, hint},
     interp,
@@ -28,8 +33,8 @@ struct Root {
 }
 
 impl Root {
-    fn here(id: BlockId, core: &Core) -> Self {
-        Self { id, site: core.cache.blocks[id as usize].site, surroundings: Surroundings::of(&core.runtime.context) }
+    fn here(id: BlockId, core: &mut Core) -> Self {
+        Self { id, site: core.cache.blocks[id as usize].site, surroundings: core.runtime.surroundings() }
     }
 }
 
@@ -40,14 +45,18 @@ struct Trace {
     optimises: bool,
     cycles_left: i64,
     runs: FxHashMap<BlockId, u32>,
+    /// All of them, in order.
+    path: Vec<BlockId>,
 }
 
 pub(super) struct Jit {
     policy: Policy,
-    can_optimise: bool,
+    choice: BackendChoice,
+    baseline: Option<Compiler>,
     pub regions: Regions,
     worker: Worker,
-    trampoline: Option<Arc<Code>>,
+    /// The code that the regions of each back end have in common.
+    shared: Vec<Arc<Shared>>,
     /// The hottest block that has been offered while the compiler was busy, with its runs.
     hottest: Option<(u32, Root)>,
     trace: Option<Trace>,
@@ -71,18 +80,21 @@ pub(super) fn observe(context: &mut Context, bus: &mut dyn Bus, block: &mut Bloc
 
 impl Jit {
     pub fn new(options: Options) -> Option<Self> {
+        let host = Host::default();
         Some(Self {
             policy: Policy::new(options.compilation)?,
-            can_optimise: options.backend != BackendChoice::Baseline,
+            choice: options.backend,
+            baseline: Compiler::baseline(options.clone(), host.clone())
+                .filter(|_| options.backend != BackendChoice::Cranelift),
             regions: Regions::default(),
-            trampoline: None,
+            shared: Vec::new(),
             hottest: None,
             trace: None,
             wasted: FxHashMap::default(),
             is_out_of_budget: false,
             born: options.platform.now(),
             platform: options.platform.clone(),
-            worker: Worker::new(options),
+            worker: Worker::new(options, host),
         })
     }
 
@@ -125,14 +137,14 @@ impl Jit {
             self.offer(core, id)?;
         }
         let before = core.instructions();
-        let (Some(link), Some(trampoline), false) =
-            (core.runtime.links.find(pc, base), &self.trampoline, self.is_out_of_budget)
+        let (Some(link), Some(shared), false) =
+            (core.runtime.links.find(pc, base), self.shared.first(), self.is_out_of_budget)
         else {
             return Ok(());
         };
         let link = std::ptr::from_mut(link);
         // SAFETY: `Regions` keeps links and code in step, and the dispatcher has seen to every disturbance.
-        let outcome = unsafe { core.runtime.enter(trampoline.address(), bus, link) };
+        let outcome = unsafe { core.runtime.enter(shared.trampoline, bus, link) };
         core.stats.compiled_instructions += core.instructions().wrapping_sub(before);
         if outcome.reason() != Reason::Left {
             self.learn(core, outcome.reason(), outcome.region());
@@ -177,7 +189,7 @@ impl Jit {
                 shapes.push(context.cpu.fpu.shape);
                 0
             }
-            Reason::SegmentMoved => match region.plan().map(|plan| plan.moved_segments(Surroundings::of(context))) {
+            Reason::SegmentMoved => match region.plan().map(|plan| plan.moved_segments(runtime.surroundings())) {
                 // If no register is to blame now, it is a CS that the region goes on to.
                 Some(moved) if pc.mode().jumps_by_paragraph() => moved | 1 << Seg::Cs as u8,
                 moved => moved.unwrap_or(0),
@@ -201,13 +213,14 @@ impl Jit {
         let block = &mut core.cache.blocks[id as usize];
         if !self.regions.serves(block) {
             let wasted = self.wasted.get(&(block.site.physical / PAGE_SIZE)).copied().unwrap_or(0);
-            let (runs, is_hot);
-            (runs, (is_hot, block.history.next_visit)) =
-                (block.history.runs, self.policy.judge(block.history.runs, wasted));
-            if !is_hot {
+            let (runs, is_for_baseline) = (block.history.runs, self.suits_baseline(block));
+            let is_hot;
+            (is_hot, block.history.next_visit) = self.policy.judge(runs, wasted, is_for_baseline);
+            if is_hot && is_for_baseline {
+                self.compile_at_once(core, id, runs)?;
+            } else if !is_hot || self.choice == BackendChoice::Baseline {
                 return Ok(());
-            }
-            if self.hottest.is_none_or(|(most, _)| runs >= most) {
+            } else if self.hottest.is_none_or(|(most, _)| runs >= most) {
                 self.hottest = Some((runs, Root::here(id, core)));
             }
         }
@@ -219,14 +232,40 @@ impl Jit {
         Ok(())
     }
 
+    fn suits_baseline(&self, block: &Block) -> bool {
+        let is_preferred =
+            self.choice == BackendChoice::Baseline || block.history.is_integer && !self.policy.is_eager();
+        self.baseline.is_some() && block.guard.is_none() && is_preferred
+    }
+
+    /// With the baseline back end.
+    fn compile_at_once(&mut self, core: &mut Core, id: BlockId, runs: u32) -> Result<(), String> {
+        let (root, least) = (Root::here(id, core), runs.min(self.policy.judge(0, 0, true).1));
+        let blocks = grow(core, root, |_, block| {
+            let joins =
+                Policy::is_warm(block.history.runs, least) && self.suits_baseline(block) && !self.regions.serves(block);
+            if joins { block.history.runs.into() } else { 0 }
+        });
+        let (Some(plan), Some(compiler)) = (self.plan(core, &blocks, root, true), &mut self.baseline) else {
+            return Ok(());
+        };
+        let compiled = compiler.attempt(plan)?;
+        if compiled.output.is_none() {
+            // It declines nothing, so the arena must be full.
+            self.regions.clear(&mut core.cache, &mut core.runtime);
+        }
+        self.install(core, compiled);
+        Ok(())
+    }
+
     fn compile_hottest(&mut self, core: &mut Core) -> Result<(), String> {
         let Some((runs, root)) = self.hottest.take() else { return Ok(()) };
         if self.regions.serves(&core.cache.blocks[root.id as usize]) {
             return Ok(());
         }
         let blocks = grow(core, root, |_, block| {
-            let joins = Policy::is_warm(block.history.runs, runs) && !self.regions.serves(block);
-            if joins { block.history.runs.into() } else { 0 }
+            let is_taken = self.regions.serves(block) && self.regions.has_lowered(block);
+            if Policy::is_warm(block.history.runs, runs) && !is_taken { block.history.runs.into() } else { 0 }
         });
         self.submit(core, &blocks, root, self.policy.is_eager())
     }
@@ -246,9 +285,15 @@ impl Jit {
         let Some(link) = core.runtime.links.find(block.site.pc, block.site.base) else { return };
         link.countdown = tiering::countdown(0);
         // Code that is still interpreted has more to gain.
-        if self.trace.is_none() && self.worker.is_idle() && self.has_time(core) && !self.regions.is_pending(block) {
+        if self.choice != BackendChoice::Baseline
+            && self.trace.is_none()
+            && self.worker.is_idle()
+            && self.has_time(core)
+            && !self.regions.is_pending(block)
+        {
             let (root, cycles_left) = (Root::here(id, core), self.policy.trace_length());
-            self.trace = Some(Trace { root, replaces, optimises, cycles_left, runs: FxHashMap::default() });
+            self.trace =
+                Some(Trace { root, replaces, optimises, cycles_left, runs: FxHashMap::default(), path: Vec::new() });
         }
     }
 
@@ -257,7 +302,9 @@ impl Jit {
     fn follow_trace(&mut self, core: &mut Core, bus: &mut dyn Bus) -> Result<(), String> {
         let (context, cache) = (&mut core.runtime.context, &mut core.cache);
         while let Some(trace) = self.trace.as_mut().filter(|trace| trace.cycles_left > 0) {
-            let Some(id) = cache.find(context).filter(|_| context.budget > 0) else { return Ok(()) };
+            let previous = trace.path.last().copied().unwrap_or(0);
+            let Some(id) = cache.find_after(previous, context).filter(|_| context.budget > 0) else { return Ok(()) };
+            trace.path.push(id);
             *trace.runs.entry(id).or_default() += 1;
             let block = &mut cache.blocks[id as usize];
             trace.cycles_left -= block.steps.len() as i64;
@@ -281,30 +328,52 @@ impl Jit {
             u64::from(trace.runs.get(&id).copied().unwrap_or(0)) << 32
                 | if is_kept { block.history.runs.into() } else { 0 }
         });
+        if self.regions.get(trace.replaces).is_some_and(|region| region.is_baseline) {
+            let chosen: FxHashSet<_> = blocks.iter().collect();
+            let inside = trace.path.iter().filter(|id| chosen.contains(id));
+            let instructions = inside.map(|&id| core.cache.blocks[id as usize].steps.len() as u64).sum();
+            let exits = trace.path.windows(2).filter(|pair| chosen.contains(&pair[0]) && !chosen.contains(&pair[1]));
+            if !Policy::is_self_contained(instructions, exits.count() as u64) {
+                return Ok(());
+            }
+        }
         self.submit(core, &blocks, trace.root, trace.optimises)
     }
 
+    fn plan(&mut self, core: &mut Core, blocks: &[BlockId], root: Root, is_baseline: bool) -> Option<Plan> {
+        (!blocks.is_empty()).then(|| {
+            let id = self.regions.reserve(blocks, is_baseline, &mut core.cache, &mut core.runtime);
+            Plan::new(id, blocks, root.surroundings, &core.cache, &mut core.runtime.context)
+        })
+    }
+
     fn submit(&mut self, core: &mut Core, blocks: &[BlockId], root: Root, optimises: bool) -> Result<(), String> {
-        if blocks.is_empty() {
-            return Ok(());
-        }
-        let id = self.regions.reserve(blocks, &mut core.cache, &mut core.runtime);
-        let mut plan = Plan::new(id, blocks, root.surroundings, &core.cache, &mut core.runtime.context);
-        plan.is_optimised = optimises && self.can_optimise;
+        let Some(mut plan) = self.plan(core, blocks, root, false) else { return Ok(()) };
+        plan.is_optimised = optimises;
         self.worker.submit(plan)?;
         self.collect(core)
     }
 
-    /// Installs the regions that have been compiled.
+    /// Installs the regions that the worker has compiled.
     #[inline]
     fn collect(&mut self, core: &mut Core) -> Result<(), String> {
         while let Some(compiled) = self.worker.take()? {
-            core.stats.regions += u64::from(compiled.code.is_some());
-            core.stats.compile_time += compiled.time;
-            self.trampoline.get_or_insert_with(|| compiled.trampoline.clone());
-            self.regions.install(compiled, &mut core.cache, &mut core.runtime);
+            self.install(core, compiled);
         }
         Ok(())
+    }
+
+    fn install(&mut self, core: &mut Core, compiled: Compiled) {
+        core.stats.regions += u64::from(compiled.output.is_some());
+        core.stats.compile_time += compiled.time;
+        let shared = compiled.output.as_ref().map(|output| &output.shared);
+        if let Some(shared) = shared.filter(|shared| !self.shared.iter().any(|known| Arc::ptr_eq(known, shared))) {
+            // No link that was made before there were thunks leads through one.
+            self.regions.unlink_all(&mut core.runtime);
+            core.runtime.thunks = shared.thunks.unwrap_or(core.runtime.thunks);
+            self.shared.push(shared.clone());
+        }
+        self.regions.install(compiled, &mut core.cache, &mut core.runtime);
     }
 }
 

@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compiler::Compiled;
 use crate::{
-    backend::Code,
+    backend::{Code, Entry, Output},
     blocks::{Block, BlockId, Cache, RegionId, Site},
     context::Context,
-    lower::{Link, Plan, Runtime},
+    lower::{Link, Plan, Runtime, Thunks},
     memory::IN_PAGE,
     tiering::{self, Record},
 };
@@ -22,6 +22,8 @@ const MAX_CODE_BYTES: usize = 48 << 20;
 pub(super) struct Region {
     pub blocks: Vec<BlockId>,
     pub record: Record,
+    /// Whether it is the baseline back end's, in which every block is an entry.
+    pub is_baseline: bool,
     /// `None` while it is being compiled, or if it cannot be.
     installed: Option<Installed>,
     is_pending: bool,
@@ -35,7 +37,7 @@ pub(super) struct Region {
 struct Installed {
     plan: Plan,
     code: Code,
-    entries: Vec<Site>,
+    entries: Vec<Entry>,
 }
 
 impl Region {
@@ -63,7 +65,7 @@ pub(super) struct Regions {
     regions: Vec<Option<Region>>,
     unused: Vec<RegionId>,
     /// The region and the entry for each place that has one.
-    owners: FxHashMap<Site, (RegionId, u32)>,
+    owners: FxHashMap<Site, (RegionId, u16)>,
     /// The linear addresses that have been given links in this epoch of the TLB.
     linked: FxHashSet<u32>,
     epoch: u32,
@@ -94,8 +96,21 @@ impl Regions {
     #[inline]
     pub fn follow_epoch(&mut self, runtime: &mut Runtime) {
         if std::mem::replace(&mut self.epoch, runtime.context.tlb.epoch) != self.epoch {
-            self.linked.drain().for_each(|linear| runtime.links.slot(linear).pc = Default::default());
+            self.unlink_all(runtime);
         }
+    }
+
+    pub fn unlink_all(&mut self, runtime: &mut Runtime) {
+        self.linked.drain().for_each(|linear| runtime.links.slot(linear).pc = Default::default());
+    }
+
+    /// Whether any region but the baseline back end's holds a block.
+    pub fn has_lowered(&self, block: &Block) -> bool {
+        block.history.regions.iter().any(|&id| self.get(id).is_some_and(|region| !region.is_baseline))
+    }
+
+    pub fn clear(&mut self, cache: &mut Cache, runtime: &mut Runtime) {
+        (0..self.regions.len()).for_each(|id| self.remove(id as RegionId, cache, runtime));
     }
 
     /// Makes the link for a block that is about to run, if a region starts there and is fit to.
@@ -106,11 +121,15 @@ impl Regions {
         if !region.is_mapped(&mut runtime.context, site) {
             return self.miss(owner, cache, runtime);
         }
-        let Some(code) = region.installed.as_ref().map(|installed| installed.code.address()) else { return };
+        let Some(Installed { code, entries, .. }) = &region.installed else { return };
+        let (code, pinned_code) = match entries[usize::from(entry)].pinned_code {
+            Some(pinned_code) => (runtime.thunks.0[Thunks::PIN], pinned_code),
+            None => (code.address(), runtime.thunks.0[Thunks::UNPIN]),
+        };
         let link = runtime.links.slot(site.linear());
         let is_same = (link.code, link.entry) == (code, entry);
         let countdown = if is_same { link.countdown } else { tiering::countdown(recompilations) };
-        *link = Link { pc: site.pc, code, countdown, entry, region: owner };
+        *link = Link { pc: site.pc, code, pinned_code, countdown, entry, region: owner };
         self.linked.insert(site.linear());
     }
 
@@ -122,9 +141,15 @@ impl Regions {
     }
 
     /// Starts a region. If one of its blocks is dropped before its code comes, the code is thrown away.
-    pub fn reserve(&mut self, blocks: &[BlockId], cache: &mut Cache, runtime: &mut Runtime) -> RegionId {
-        if self.code_bytes > MAX_CODE_BYTES {
-            (0..self.regions.len() as RegionId).for_each(|id| self.remove(id, cache, runtime));
+    pub fn reserve(
+        &mut self,
+        blocks: &[BlockId],
+        is_baseline: bool,
+        cache: &mut Cache,
+        runtime: &mut Runtime,
+    ) -> RegionId {
+        if self.code_bytes > MAX_CODE_BYTES || self.unused.is_empty() && self.regions.len() >= RegionId::MAX.into() {
+            self.clear(cache, runtime);
         }
         let id = self.unused.pop().unwrap_or_else(|| {
             self.regions.push(None);
@@ -144,6 +169,7 @@ impl Regions {
         self.regions[id as usize] = Some(Region {
             blocks: blocks.to_vec(),
             record,
+            is_baseline,
             installed: None,
             is_pending: true,
             entries_owned: 0,
@@ -154,20 +180,30 @@ impl Regions {
     }
 
     pub fn install(&mut self, compiled: Compiled, cache: &mut Cache, runtime: &mut Runtime) {
-        let Compiled { plan, code, entries, .. } = compiled;
+        let Compiled { plan, output, .. } = compiled;
         let (id, is_optimised) = (plan.id, plan.is_optimised);
         let Some(region) = self.get_mut(id) else { return self.unused.push(id) };
         region.is_pending = false;
-        let Some(code) = code else { return };
-        let footprint = code.footprint();
+        let Some(Output { code, entries, .. }) = output else { return };
+        let (footprint, is_baseline) = (code.footprint(), region.is_baseline);
         runtime.set_instructions(id, plan.insns.clone());
         (region.entries_owned, region.installed) =
             (entries.len(), Some(Installed { plan, code, entries: entries.clone() }));
+        if is_baseline {
+            region.blocks.iter().for_each(|&block| cache.blocks[block as usize].history.next_visit = 0);
+        }
         self.code_bytes += footprint;
-        for (entry, site) in (0..).zip(entries) {
-            for block in cache.variants(site).collect::<Vec<_>>() {
-                cache.blocks[block as usize].history.next_visit = 0;
+        for (entry, Entry { site, .. }) in (0..).zip(entries) {
+            let mut passers = Vec::new();
+            for block in if is_baseline { Vec::new() } else { cache.variants(site).collect() } {
+                let history = &mut cache.blocks[block as usize].history;
+                history.next_visit = 0;
+                passers.extend(
+                    history.regions.iter().filter(|&&other| self.get(other).is_some_and(|other| other.is_baseline)),
+                );
             }
+            // Their own jumps would pass this entry by.
+            passers.into_iter().for_each(|other| self.remove(other, cache, runtime));
             let Some((old, _)) = self.owners.insert(site, (id, entry)) else { continue };
             Self::unlink(site, old, runtime);
             if let Some(region) = self.get_mut(old) {
@@ -210,7 +246,7 @@ impl Regions {
         let Some(Installed { code, entries, .. }) = region.installed else { return };
         self.code_bytes -= code.footprint();
         runtime.set_instructions(id, Default::default());
-        for site in entries {
+        for Entry { site, .. } in entries {
             if self.owners.get(&site).is_some_and(|&(owner, _)| owner == id) {
                 self.owners.remove(&site);
                 Self::unlink(site, id, runtime);

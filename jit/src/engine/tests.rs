@@ -7,7 +7,7 @@ use super::core::Core;
 use crate::{
     Options, SegOff, backend,
     blocks::Site,
-    lower::{self, Plan, Surroundings},
+    lower::{self, Plan},
     tiering,
 };
 
@@ -20,6 +20,7 @@ fn compile_for_arm(program: &[u8]) -> usize {
     context.memory.write(ORIGIN.linear(), program);
     context.cpu.jump(ORIGIN);
     context.synchronise();
+    let (surroundings, context) = (runtime.surroundings(), &mut runtime.context);
     let (mut blocks, base) = (Vec::new(), context.cpu.code_address().base);
     while usize::from(context.cpu.ip() - ORIGIN.offset) < program.len() {
         let site = Site::find(context, context.cpu.location(), base).unwrap();
@@ -34,7 +35,7 @@ fn compile_for_arm(program: &[u8]) -> usize {
         cache.blocks[root as usize].history.moves = [u8::from(index % 3 == 0); 6];
         let find = |pc, base| Site::find(context, pc, base).into_iter().flat_map(|site| cache.variants(site)).collect();
         let region = tiering::grow(&cache, root, find, |id, _| (!covered.contains(&id)).into());
-        let mut plan = Plan::new(0, &region, Surroundings::of(context), &cache, context);
+        let mut plan = Plan::new(0, &region, surroundings, &cache, context);
         plan.is_optimised = index % 2 == 0;
         let arm = isa::lookup_by_name("aarch64-unknown-linux-gnu").unwrap();
         let (arm, mut unit) = (backend::configure(&arm, plan.is_optimised).unwrap(), cranelift_codegen::Context::new());

@@ -1,13 +1,10 @@
 //! Runs the compiler, on a thread if the platform lends one, or while the guest waits. Nothing starts until there is
 //! work.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::mpsc::{Receiver, Sender, TryRecvError, channel},
-};
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 
 use super::compiler::{Compiled, Compiler};
-use crate::{Compilation, Options, lower::Plan};
+use crate::{Compilation, Options, backend::Host, lower::Plan};
 
 /// One plan is being compiled and one waits, so the thread never rests while there is hot code.
 const MAX_IN_FLIGHT: usize = 2;
@@ -24,11 +21,12 @@ enum Mode {
 pub(super) struct Worker {
     mode: Mode,
     options: Options,
+    host: Host,
 }
 
 impl Worker {
-    pub fn new(options: Options) -> Self {
-        Self { mode: Mode::Unstarted, options }
+    pub fn new(options: Options, host: Host) -> Self {
+        Self { mode: Mode::Unstarted, options, host }
     }
 
     pub fn has_room(&self) -> bool {
@@ -46,7 +44,7 @@ impl Worker {
 
     pub fn submit(&mut self, plan: Plan) -> Result<(), String> {
         match &mut self.mode {
-            Mode::Inline(compiler, finished) => **finished = Some(compile(compiler, plan)),
+            Mode::Inline(compiler, finished) => **finished = Some(compiler.attempt(plan)),
             Mode::Unstarted => {
                 self.mode = self.start();
                 self.submit(plan)?;
@@ -79,19 +77,15 @@ impl Worker {
     /// The thread ends when the engine drops its channels.
     fn start(&self) -> Mode {
         let ((plans, inbox), (outbox, finished), options) = (channel(), channel(), self.options.clone());
+        let host = self.host.clone();
         let work = move || {
-            let mut compiler = Compiler::new(options);
-            _ = inbox.iter().try_for_each(|plan| outbox.send(compile(&mut compiler, plan)).ok());
+            let mut compiler = Compiler::general(options, host);
+            _ = inbox.iter().try_for_each(|plan| outbox.send(compiler.attempt(plan)).ok());
         };
         if self.options.compilation == Compilation::Background && self.options.platform.spawn(Box::new(work)) {
             Mode::Thread { plans, finished, in_flight: 0 }
         } else {
-            Mode::Inline(Box::new(Compiler::new(self.options.clone())), Box::default())
+            Mode::Inline(Box::new(Compiler::general(self.options.clone(), self.host.clone())), Box::default())
         }
     }
-}
-
-fn compile(compiler: &mut Compiler, plan: Plan) -> Finished {
-    let outcome = catch_unwind(AssertUnwindSafe(|| compiler.compile(plan)));
-    outcome.map_err(|_| "the compiler has failed")?.map_err(|error| error.to_string())
 }

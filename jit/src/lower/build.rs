@@ -11,7 +11,7 @@ use crate::{Width, value::Alu};
 
 /// The offset of a field in the runtime.
 macro_rules! at {
-    ($($field:ident).+) => { std::mem::offset_of!(crate::lower::runtime::Runtime, $($field).+) };
+    ($($field:ident).+) => { std::mem::offset_of!(crate::lower::Runtime, $($field).+) };
 }
 /// The slot of one of the runtime's helpers.
 macro_rules! helper {
@@ -21,7 +21,8 @@ macro_rules! helper {
         })
     };
 }
-pub(super) use {at, helper};
+pub(crate) use at;
+pub(super) use helper;
 
 /// Every address is known to be valid, though not to be aligned.
 pub(super) fn access() -> MemFlagsData {

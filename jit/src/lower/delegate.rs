@@ -18,7 +18,7 @@ use crate::{
 impl Translator<'_> {
     /// The arguments of a helper that carries out the current instruction.
     fn instruction(&mut self) -> [Symbol; 5] {
-        let (region, index) = (Symbol::dword(self.plan.id), Symbol::dword(self.current.index as u32));
+        let (region, index) = (Symbol::dword(self.plan.id.into()), Symbol::dword(self.current.index as u32));
         [self.runtime_pointer(), region, index, self.budget(), Symbol::quad(self.current.reserve as u64)]
     }
 

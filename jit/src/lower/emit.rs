@@ -21,7 +21,8 @@ use crate::{
     value::{Alu, Value},
 };
 
-fn offset_of(field: Field) -> usize {
+/// Where a field is in the runtime.
+pub(crate) fn field_at(field: Field) -> usize {
     match field {
         Field::Direction => at!(context.cpu.flags.direction),
         Field::SystemFlags => at!(context.cpu.flags.system),
@@ -77,13 +78,13 @@ impl Emit for Translator<'_> {
 
     fn field(&mut self, field: Field) -> Symbol {
         let value =
-            self.state.fields[field as usize].unwrap_or_else(|| self.read_runtime(offset_of(field), field.width()));
+            self.state.fields[field as usize].unwrap_or_else(|| self.read_runtime(field_at(field), field.width()));
         *self.state.fields[field as usize].insert(value)
     }
 
     fn set_field(&mut self, field: Field, value: Symbol) {
         if self.state.fields[field as usize].replace(value) != Some(value) {
-            self.write_runtime(offset_of(field), value);
+            self.write_runtime(field_at(field), value);
         }
     }
 

@@ -114,7 +114,8 @@ impl Translator<'_> {
         if let [only] = blocks {
             return self.go_to(*only, &[]);
         }
-        let entry = self.load_at(link, offset_of!(Link, entry), Dword);
+        let entry = self.load_at(link, offset_of!(Link, entry), crate::Width::Word);
+        let entry = self.unsigned(entry, Dword);
         if let [first, second] = blocks {
             let entry = self.value(entry);
             self.builder.ins().brif(entry, *second, &[], *first, &[]);

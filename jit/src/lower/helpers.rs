@@ -14,7 +14,7 @@ use crate::{
 
 /// What [`delegate`] answers, unless it is the address of a link to go on through.
 pub(super) const GO_ON: u64 = 0;
-pub(super) const LEAVE: u64 = 1;
+pub(crate) const LEAVE: u64 = 1;
 
 impl Runtime {
     pub fn new(context: Context) -> Self {
@@ -26,6 +26,10 @@ impl Runtime {
             output: Helper::new(output as _),
             read_device: Helper::new(read_device as _),
             sine_and_cosine: Helper::new(sine_and_cosine as _),
+            #[cfg(target_arch = "x86_64")]
+            pin: pinned::pin,
+            #[cfg(target_arch = "x86_64")]
+            carry_out: pinned::carry_out,
             functions: Function::ALL.map(|function| Helper::new(function.pointer() as _)),
         };
         Self::with_helpers(context, helpers)
@@ -108,5 +112,48 @@ helpers! {
 
     fn read_device(runtime, physical: u32, size: u32) -> u32 {
         runtime.with_bus(|_, bus| bus.read(physical, Width::of_bytes(size as u8)))
+    }
+}
+
+/// Those of the baseline back end.
+#[cfg(target_arch = "x86_64")]
+mod pinned {
+    use super::{GO_ON, Runtime, Seg};
+    use crate::lower::{pinned::LAID_OUT, runtime::Resumption};
+
+    /// Brings the segments' layouts up to date, and gives the packed flags.
+    pub unsafe extern "sysv64" fn pin(runtime: *mut Runtime) -> u64 {
+        // SAFETY: as for the other helpers.
+        let Runtime { context, pinned, layouts, lazy, .. } = unsafe { &mut *runtime };
+        for (index, &seg) in Seg::ALL[..LAID_OUT].iter().enumerate() {
+            (pinned.layouts[index], pinned.lengths[index]) =
+                (layouts.of(context, seg).number, context.windows[index].length);
+        }
+        lazy.pack(&mut context.cpu.flags).into()
+    }
+
+    /// Carries out an instruction. `place` has its region in the high word, and in the low byte the cycles that its
+    /// block has charged for it and for the rest.
+    pub unsafe extern "sysv64" fn carry_out(runtime: *mut Runtime, index: u32, place: u32) -> Resumption {
+        let (region, reserve) = (place >> 16, i64::from(place as u8) - 1);
+        // SAFETY: as for the other helpers, and no reference to the runtime lasts across a call.
+        unsafe {
+            let (insn, mut budget) =
+                ((*runtime).instruction(region, index), i64::from((*runtime).pinned.budget) + reserve + 1);
+            let mut is_done = false;
+            if insn.is_bulk() {
+                is_done = super::repeat(runtime, region, index, budget, reserve) == 0;
+                budget = (*runtime).context.budget - i64::from(is_done);
+            }
+            let mut answer = GO_ON;
+            if !is_done && budget > reserve {
+                answer = super::delegate(runtime, region, index, budget, reserve);
+                budget = (*runtime).context.budget;
+            } else if !is_done {
+                ((*runtime).context.cpu.eip, answer) = (insn.ip(), super::LEAVE);
+            }
+            (*runtime).pinned.budget = (budget - if answer == GO_ON { reserve } else { 0 }) as u32;
+            Resumption(pin(runtime), answer)
+        }
     }
 }

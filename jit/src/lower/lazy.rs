@@ -2,7 +2,7 @@
 
 use crate::{
     Flag, Width,
-    cpu::{Arithmetic, Flags, Operation},
+    cpu::{Arithmetic, Flags, Operation, result_for},
     value::{Int, Numbers, Value},
 };
 
@@ -51,6 +51,8 @@ pub(super) mod tag {
     pub const STORED: u8 = 0;
     pub const CLEAR: u8 = 1;
     pub const SET: u8 = 2;
+    /// From [`LazyFlags::packed`](super::LazyFlags::packed).
+    pub const PACKED: u8 = 3;
     pub const OPERATIONS: [Operation; 6] = [
         Operation::Add,
         Operation::Sub,
@@ -66,11 +68,14 @@ pub(super) mod tag {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+pub(crate) const PACKED_TAGS: i32 = i32::from_le_bytes([tag::PACKED; 4]);
+
 /// Flags that are seldom read but must be exact at an exit are left here, which takes a few stores. Outside compiled
 /// code every tag is [`tag::STORED`].
 #[derive(Default)]
 #[repr(C)]
-pub(super) struct LazyFlags {
+pub(crate) struct LazyFlags {
     pub tags: [u8; 4],
     pub a: u32,
     pub b: u32,
@@ -78,6 +83,8 @@ pub(super) struct LazyFlags {
     pub result: u32,
     /// The result of INC or DEC, which is kept apart because an older CF outlives it.
     pub stepped: u32,
+    /// The low byte of FLAGS in the second byte, and OF in the first.
+    pub packed: u32,
 }
 
 impl LazyFlags {
@@ -105,17 +112,33 @@ impl LazyFlags {
 
     fn evaluate_each(&mut self, flags: &mut Flags) {
         let [carry, overflow, adjust, result] = std::mem::take(&mut self.tags);
-        let value = |tag: u8, old: u8, set: u8, derive: fn(Arithmetic<Int>, &mut Numbers) -> Int| match tag {
+        let (low, packed_overflow) = ((self.packed >> 8) as u8, self.packed as u8);
+        let value = |tag: u8, old: u8, packed: u8, set: u8, derive: fn(Arithmetic<Int>, &mut Numbers) -> Int| match tag
+        {
             tag::STORED => old,
             tag::CLEAR => 0,
             tag::SET => set,
+            tag::PACKED => packed,
             _ => derive(self.arithmetic(tag), &mut Numbers).bits as u8,
         };
-        flags.carry = value(carry, flags.carry, 1, Arithmetic::carry);
-        flags.overflow = value(overflow, flags.overflow, 1, Arithmetic::overflow);
-        flags.adjust = value(adjust, flags.adjust, u8::MAX, Arithmetic::adjust);
-        if result != tag::STORED {
-            flags.result = self.arithmetic(result).result.signed() as u64;
+        flags.carry = value(carry, flags.carry, low & 1, 1, Arithmetic::carry);
+        flags.overflow = value(overflow, flags.overflow, packed_overflow, 1, Arithmetic::overflow);
+        flags.adjust = value(adjust, flags.adjust, low, u8::MAX, Arithmetic::adjust);
+        flags.result = match result {
+            tag::STORED => flags.result,
+            tag::PACKED => result_for(&mut Numbers, Int::dword(low.into())).bits,
+            _ => self.arithmetic(result).result.signed() as u64,
+        };
+    }
+
+    /// All of the arithmetic flags, in the form of [`Self::packed`].
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn pack(&mut self, flags: &mut Flags) -> u32 {
+        if self.tags == [tag::PACKED; 4] {
+            return self.packed;
         }
+        self.evaluate(flags);
+        (flags.pack() & 0xFF) << 8 | u32::from(flags.overflow)
     }
 }

@@ -5,7 +5,7 @@
 
 use crate::{blocks::RegionId, cpu::Pc};
 
-pub(super) const LINKS: usize = 1 << 17;
+pub(crate) const LINKS: usize = 1 << 17;
 
 /// A way into compiled code. The table of them is a cache, indexed by the low bits of the linear address.
 #[derive(Clone, Copy, Default)]
@@ -14,10 +14,12 @@ pub(crate) struct Link {
     /// Where it leads from. An unused link's is nowhere.
     pub pc: Pc,
     pub code: u64,
+    /// Where code that has the guest's registers pinned goes instead.
+    pub pinned_code: u64,
     /// Counts entries down to [`Reason::Hot`].
     pub countdown: i32,
     /// Which of the region's entries this is.
-    pub entry: u32,
+    pub entry: u16,
     pub region: RegionId,
 }
 
@@ -78,8 +80,8 @@ pub(crate) enum Reason {
 pub(crate) struct Outcome(u64);
 
 impl Outcome {
-    pub(super) const REASON_SHIFT: u32 = 32;
-    pub(super) const REGION_SHIFT: u32 = 40;
+    pub(crate) const REASON_SHIFT: u32 = 32;
+    pub(crate) const REGION_SHIFT: u32 = 40;
 
     pub(super) fn eip(self) -> u32 {
         self.0 as u32

@@ -30,12 +30,12 @@ use crate::{
 /// The offset in the runtime of a field of a segment register.
 macro_rules! segment_at {
     ($seg:expr, $($field:ident).+) => {
-        at!(context.cpu.segments)
+        crate::lower::at!(context.cpu.segments)
             + $seg as usize * size_of::<crate::cpu::SegmentRegister>()
             + std::mem::offset_of!(crate::cpu::SegmentRegister, $($field).+)
     };
 }
-pub(super) use segment_at;
+pub(crate) use segment_at;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pointer {

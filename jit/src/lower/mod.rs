@@ -18,6 +18,7 @@ mod helpers;
 mod lazy;
 mod link;
 mod memory;
+mod pinned;
 mod plan;
 mod region;
 mod registers;
@@ -30,8 +31,21 @@ mod translator;
 mod value;
 mod vector;
 
+#[cfg(target_arch = "x86_64")]
 pub(crate) use self::{
+
+    emit::field_at,
+    helpers::LEAVE,
+    lazy::PACKED_TAGS,
+    link::{LINKS, Outcome},
+    memory::segment_at,
+    pinned::LAID_OUT,
+    plan::{Addressing, HIGHEST_CONSTANT, SEGMENT_REACH},
+};
+pub(crate) use self::{
+    build::at,
     link::{Link, Reason},
+    pinned::Thunks,
     plan::{MAX_INSTRUCTIONS, Plan, Surroundings},
     region::{Target, region, trampoline},
     runtime::Runtime,

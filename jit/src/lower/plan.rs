@@ -17,15 +17,15 @@ use crate::{
 /// Compile time grows faster than size.
 pub(crate) const MAX_INSTRUCTIONS: usize = 600;
 /// The bytes that a 16-bit offset can reach.
-pub(super) const SEGMENT_REACH: u32 = 1 << 16;
+pub(crate) const SEGMENT_REACH: u32 = 1 << 16;
 /// A constant part of an address must leave room for the map's distance in a host instruction's displacement.
-pub(super) const HIGHEST_CONSTANT: u32 = 256 << 20;
+pub(crate) const HIGHEST_CONSTANT: u32 = 256 << 20;
 /// A window that has moved so often is given up. It moves now and then anyway, such as with the video mode.
 const MOST_MOVES: u8 = 3;
 
 /// How a region reaches a segment. Its entry checks that the segment is still fit for that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Addressing {
+pub(crate) enum Addressing {
     /// Real mode, with all 64 KiB in plain RAM: a 16-bit offset needs no check.
     Direct,
     /// One comparison. Constant offsets need none within the window's `length`, which is as much as they reach.
@@ -36,17 +36,33 @@ pub(super) enum Addressing {
     Checked,
 }
 
+/// A number for the way that a segment lies in memory.
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the baseline back end checks layouts"))]
+pub(crate) struct Layout {
+    pub number: u8,
+    /// The window of any segment with this number is at least so long.
+    pub least_length: u32,
+}
+
 /// The state in which a region's root was seen to run.
 #[derive(Clone, Copy)]
 pub(crate) struct Surroundings {
     addressing: [Addressing; 6],
+    layouts: [Layout; 6],
     shape: Shape,
 }
 
 impl Surroundings {
-    pub fn of(context: &Context) -> Self {
+    pub(super) fn new(context: &Context, layouts: [Layout; 6]) -> Self {
+        Self { addressing: Seg::ALL.map(|seg| Self::addressing(context, seg)), layouts, shape: context.cpu.fpu.shape }
+    }
+
+    /// The quickest way to reach a segment as it is now.
+    #[inline(always)]
+    pub(super) fn addressing(context: &Context, seg: Seg) -> Addressing {
         let (cpu, mode) = (&context.cpu, context.cpu.mode);
-        let addressing = Seg::ALL.map(|seg| match context.windows[seg as usize] {
+        match context.windows[seg as usize] {
             _ if !mode.has(Mode::PROTECTED) => {
                 let end = u64::from(cpu.segment(seg).base) + u64::from(SEGMENT_REACH);
                 if end <= context.direct_limit.min(HIGHEST_CONSTANT).into() {
@@ -59,15 +75,14 @@ impl Surroundings {
             Window::FLAT => Addressing::Flat,
             window if window.length > 0 => Addressing::Window(window),
             _ => Addressing::Checked,
-        });
-        Self { addressing, shape: cpu.fpu.shape }
+        }
     }
 }
 
 pub(crate) struct PlannedBlock {
     pub site: Site,
     /// Its part of the plan's instructions.
-    pub(super) insns: Range<usize>,
+    pub insns: Range<usize>,
     pub(super) guard: Option<Guard>,
     /// Where its indirect jump has gone and how often, the commonest first.
     pub(super) targets: Vec<(Pc, u32)>,
@@ -82,16 +97,18 @@ pub(crate) struct Plan {
     /// Whether it is worth making as fast as can be, with few entries. Otherwise it is made to compile quickly.
     pub is_optimised: bool,
     /// By instruction.
-    pub(super) hints: Vec<u8>,
-    pub(super) model: Model,
-    pub(super) mode: Mode,
+    pub hints: Vec<u8>,
+    pub model: Model,
+    pub mode: Mode,
     /// The x87's shape at the root.
     pub(super) shape: Shape,
-    pub(super) addressing: [Addressing; 6],
+    pub addressing: [Addressing; 6],
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the baseline back end checks layouts"))]
+    pub layouts: [Layout; 6],
     /// The least limit that CS may have.
-    pub(super) reach: u32,
+    pub reach: u32,
     /// The distance in the memory's storage from a byte to its marks.
-    pub(super) map_offset: i32,
+    pub map_offset: i32,
 }
 
 impl Plan {
@@ -126,6 +143,7 @@ impl Plan {
             model: context.cpu.model,
             shape: seen.shape,
             addressing,
+            layouts: seen.layouts,
             reach: blocks.map(|block| block.reach).max().unwrap_or(0),
             map_offset: context.memory.map_offset as i32,
         }
@@ -156,7 +174,7 @@ impl Plan {
     }
 
     /// How one access by the instruction with this index is made.
-    pub(super) fn route(&self, index: usize, seg: Seg, offset: Width) -> Addressing {
+    pub fn route(&self, index: usize, seg: Seg, offset: Width) -> Addressing {
         match self.addressing[seg as usize] {
             Addressing::Direct if offset != Width::Word => Addressing::Checked,
             Addressing::Window(_) if self.hints[index] & (hint::DEVICE | hint::STRAY) != 0 => Addressing::Checked,
@@ -170,7 +188,7 @@ impl Plan {
     }
 
     /// Whether an access that is [`Addressing::Direct`] must still not pass the end of its segment.
-    pub(super) fn checks_end(&self, size: u32) -> bool {
+    pub fn checks_end(&self, size: u32) -> bool {
         self.model.limits_segments() && size > 1
     }
 }

@@ -5,9 +5,11 @@ use std::{ptr::NonNull, sync::Arc};
 use super::{
     lazy::LazyFlags,
     link::{Link, Links, Outcome},
+    pinned::{Layouts, Pinned, Thunks},
+    plan::Surroundings,
     signature::Helper,
 };
-use crate::{Bus, DeviceWrite, Width, blocks::RegionId, context::Context, decode::Insn};
+use crate::{Bus, DeviceWrite, Seg, Width, blocks::RegionId, context::Context, decode::Insn};
 
 /// So many writes to a device are saved up, and one instruction may add the rest.
 pub(super) const QUEUE_LENGTH: usize = 1024;
@@ -15,7 +17,7 @@ const QUEUE_CAPACITY: usize = QUEUE_LENGTH + 16;
 
 /// The types of the functions in `helpers`.
 #[repr(C)]
-pub(super) struct Helpers {
+pub(crate) struct Helpers {
     pub evaluate_flags: Helper<unsafe extern "C" fn(*mut Runtime, i64) -> i64>,
     pub delegate: Helper<unsafe extern "C" fn(*mut Runtime, u32, u32, i64, i64) -> u64>,
     pub repeat: Helper<unsafe extern "C" fn(*mut Runtime, u32, u32, i64, i64) -> u32>,
@@ -23,23 +25,35 @@ pub(super) struct Helpers {
     pub output: Helper<unsafe extern "C" fn(*mut Runtime, u32, u32, u32, i64) -> u32>,
     pub read_device: Helper<unsafe extern "C" fn(*mut Runtime, u32, u32) -> u32>,
     pub sine_and_cosine: Helper<unsafe extern "C" fn(*mut Runtime, f64) -> f64>,
+    #[cfg(target_arch = "x86_64")]
+    pub pin: unsafe extern "sysv64" fn(*mut Runtime) -> u64,
+    #[cfg(target_arch = "x86_64")]
+    pub carry_out: unsafe extern "sysv64" fn(*mut Runtime, u32, u32) -> Resumption,
     /// By `Function`.
     pub functions: [Helper<unsafe extern "C" fn(f64, f64) -> f64>; crate::x87::functions::Function::ALL.len()],
 }
 
+/// The packed flags, and what `delegate` has answered.
+#[cfg(target_arch = "x86_64")]
+#[repr(C)]
+pub(crate) struct Resumption(pub u64, pub u64);
+
 /// Compiled code finds these fields by their offsets.
 #[repr(C)]
 pub(crate) struct Runtime {
-    pub(super) lazy: LazyFlags,
+    pub lazy: LazyFlags,
     /// The host addresses of the memory's storage and of the links, set at each entry.
-    pub(super) ram: u64,
-    pub(super) link_table: u64,
+    pub ram: u64,
+    pub link_table: u64,
+    pub pinned: Pinned,
     pub context: Context,
+    pub thunks: Thunks,
+    pub(super) layouts: Layouts,
     /// Where a value goes to be hidden from the optimiser.
     pub(super) opaque: u64,
     /// The second result of FSINCOS.
     pub(super) cosine: f64,
-    pub(super) helpers: Helpers,
+    pub helpers: Helpers,
     /// The bytes of `queue` that are in use. Outside compiled code there are none.
     pub(super) queued: u32,
     pub(super) queue: [DeviceWrite; QUEUE_CAPACITY],
@@ -63,7 +77,10 @@ impl Runtime {
             lazy: LazyFlags::default(),
             ram: 0,
             link_table: 0,
+            pinned: Pinned::default(),
             context,
+            thunks: Thunks::default(),
+            layouts: Layouts::default(),
             opaque: 0,
             cosine: 0.0,
             helpers,
@@ -75,13 +92,17 @@ impl Runtime {
         }
     }
 
+    pub fn surroundings(&mut self) -> Surroundings {
+        Surroundings::new(&self.context, Seg::ALL.map(|seg| self.layouts.of(&self.context, seg)))
+    }
+
     pub fn set_instructions(&mut self, region: RegionId, instructions: Arc<[Insn]>) {
         self.instructions.resize_with(self.instructions.len().max(region as usize + 1), Arc::default);
         self.instructions[region as usize] = instructions;
     }
 
     #[inline(always)]
-    pub(super) fn instruction(&self, region: RegionId, index: u32) -> Insn {
+    pub(super) fn instruction(&self, region: u32, index: u32) -> Insn {
         self.instructions[region as usize][index as usize]
     }
 

@@ -24,7 +24,7 @@ impl<T> Argument for *mut T {
 }
 
 /// A function pointer of `N` arguments.
-pub(super) trait Callable<const N: usize>: Copy {
+pub(crate) trait Callable<const N: usize>: Copy {
     const PARAMETERS: [Option<Type>; N];
     const RESULT: Option<Type>;
     fn address(self) -> u64;
@@ -47,7 +47,7 @@ callable!(1: A; 2: A B; 3: A B C; 4: A B C D; 5: A B C D E;);
 /// A function's address as compiled code loads it, which is a quadword on every host.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Helper<F>(u64, PhantomData<F>);
+pub(crate) struct Helper<F>(u64, PhantomData<F>);
 
 impl<F> Helper<F> {
     pub fn new<const N: usize>(function: F) -> Self

@@ -35,7 +35,18 @@ pub(crate) trait Specialise {
 }
 
 macro_rules! operations {
-    ($($class:ident $($op:ident)|+ => $function:path;)*) => {
+    (integer { $($integer:tt)* } numeric { $($numeric:tt)* }) => {
+        operations!(@all $($integer)* $($numeric)*);
+        #[cfg(all(feature = "native", target_arch = "x86_64"))]
+        operations!(@integer $($integer)*);
+    };
+    (@integer $($class:ident $($op:ident)|+ => $function:path;)*) => {
+        /// As [`execute`], on a machine that has no floating point and no vectors, and so delegates those.
+        pub(crate) fn execute_integer<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
+            match insn.op { $($(Op::$op)|+ => $function(e, insn),)* _ => e.delegate(insn) }
+        }
+    };
+    (@all $($class:ident $($op:ident)|+ => $function:path;)*) => {
         /// Carries out, or translates, any instruction.
         pub(crate) fn execute<E: VectorEmit>(e: &mut E, insn: &Insn) -> Flow {
             match insn.op { $($(Op::$op)|+ => $function(e, insn),)* }
@@ -58,99 +69,102 @@ macro_rules! operations {
 }
 
 operations! {
-    binary Add | Adc | Sub | Sbb | And | Or | Xor => alu::combine;
-    binary Cmp | Test => alu::compare;
-    unary Inc | Dec | Neg | Not => alu::unary;
-    plain Xadd => alu::xadd;
-    plain Cmpxchg => alu::cmpxchg;
-    plain Cmpxchg8b => alu::cmpxchg8b;
-    unary Mul | Imul => multiply::multiply;
-    loading ImulPair | ImulImmediate => multiply::multiply_low;
-    unary Div | Idiv => multiply::divide;
+    integer {
+        binary Add | Adc | Sub | Sbb | And | Or | Xor => alu::combine;
+        binary Cmp | Test => alu::compare;
+        unary Inc | Dec | Neg | Not => alu::unary;
+        plain Xadd => alu::xadd;
+        plain Cmpxchg => alu::cmpxchg;
+        plain Cmpxchg8b => alu::cmpxchg8b;
+        unary Mul | Imul => multiply::multiply;
+        loading ImulPair | ImulImmediate => multiply::multiply_low;
+        unary Div | Idiv => multiply::divide;
 
-    plain Daa | Das => decimal::adjust_packed;
-    plain Aaa | Aas => decimal::adjust_unpacked;
-    plain Aam => decimal::aam;
-    plain Aad => decimal::aad;
-    plain Salc => decimal::salc;
+        plain Daa | Das => decimal::adjust_packed;
+        plain Aaa | Aas => decimal::adjust_unpacked;
+        plain Aam => decimal::aam;
+        plain Aad => decimal::aad;
+        plain Salc => decimal::salc;
 
-    shifting Shl | Shr | Sar => shift::shift;
-    shifting Rol | Ror => shift::rotate;
-    sized Rcl | Rcr => shift::rotate_through_carry;
-    plain Shld | Shrd => shift::shift_double;
-    plain SetMinusOne => shift::set_minus_one;
-    plain BitTest => bits::bit_test;
-    plain Bsf | Bsr => bits::bit_scan;
-    plain Bswap => bits::bswap;
+        shifting Shl | Shr | Sar => shift::shift;
+        shifting Rol | Ror => shift::rotate;
+        sized Rcl | Rcr => shift::rotate_through_carry;
+        plain Shld | Shrd => shift::shift_double;
+        plain SetMinusOne => shift::set_minus_one;
+        plain BitTest => bits::bit_test;
+        plain Bsf | Bsr => bits::bit_scan;
+        plain Bswap => bits::bswap;
 
-    binary Mov => transfer::mov;
-    unary Xchg => transfer::xchg;
-    sized Lea => transfer::lea;
-    loading MovzxByte | MovzxWord | MovsxByte | MovsxWord => transfer::extend;
-    sized Cbw => transfer::cbw;
-    sized Cwd => transfer::cwd;
-    plain Xlat => transfer::xlat;
-    sized Setcc => transfer::setcc;
-    loading Cmov => transfer::cmov;
-    sized MovFromSeg => transfer::mov_from_segment;
-    plain MovToSeg => transfer::mov_to_segment;
-    sized LoadFar => transfer::load_far_pointer;
-    plain In => transfer::port_in;
-    plain Out => transfer::port_out;
-    sized Movs | Stos | Lods | Scas | Cmps => string::element;
-    plain Outs => string::outs;
+        binary Mov => transfer::mov;
+        unary Xchg => transfer::xchg;
+        sized Lea => transfer::lea;
+        loading MovzxByte | MovzxWord | MovsxByte | MovsxWord => transfer::extend;
+        sized Cbw => transfer::cbw;
+        sized Cwd => transfer::cwd;
+        plain Xlat => transfer::xlat;
+        sized Setcc => transfer::setcc;
+        loading Cmov => transfer::cmov;
+        sized MovFromSeg => transfer::mov_from_segment;
+        plain MovToSeg => transfer::mov_to_segment;
+        sized LoadFar => transfer::load_far_pointer;
+        plain In => transfer::port_in;
+        plain Out => transfer::port_out;
+        sized Movs | Stos | Lods | Scas | Cmps => string::element;
+        plain Outs => string::outs;
 
-    unary Push => stack::push;
-    unary Pop => stack::pop;
-    sized PushSeg => stack::push_segment;
-    sized PopSeg => stack::pop_segment;
-    sized Pushf => stack::pushf;
-    sized Popf => stack::popf;
-    sized Pusha => stack::pusha;
-    sized Popa => stack::popa;
-    sized Enter => stack::enter;
-    sized Leave => stack::leave;
+        unary Push => stack::push;
+        unary Pop => stack::pop;
+        sized PushSeg => stack::push_segment;
+        sized PopSeg => stack::pop_segment;
+        sized Pushf => stack::pushf;
+        sized Popf => stack::popf;
+        sized Pusha => stack::pusha;
+        sized Popa => stack::popa;
+        sized Enter => stack::enter;
+        sized Leave => stack::leave;
 
-    plain Lahf => flags::lahf;
-    plain Sahf => flags::sahf;
-    plain SetCarry => flags::set_carry;
-    plain Cmc => flags::cmc;
-    plain SetDirection => flags::set_direction;
-    plain Cli => flags::cli;
-    plain Sti => flags::sti;
+        plain Lahf => flags::lahf;
+        plain Sahf => flags::sahf;
+        plain SetCarry => flags::set_carry;
+        plain Cmc => flags::cmc;
+        plain SetDirection => flags::set_direction;
+        plain Cli => flags::cli;
+        plain Sti => flags::sti;
 
-    conditional Jcc => control::jcc;
-    plain Jcxz => control::jcxz;
-    plain Loop | LoopWhile => control::count_down;
-    unary Jmp | Call => control::near;
-    sized JmpFar | CallFar => control::far;
-    sized Ret => control::ret;
-    sized RetFar | Iret => control::ret_far;
-    plain PopCs | MovCs => control::load_cs;
-    plain Int => control::int;
-    plain Into => control::into;
-    plain Bound => control::bound;
+        conditional Jcc => control::jcc;
+        plain Jcxz => control::jcxz;
+        plain Loop | LoopWhile => control::count_down;
+        unary Jmp | Call => control::near;
+        sized JmpFar | CallFar => control::far;
+        sized Ret => control::ret;
+        sized RetFar | Iret => control::ret_far;
+        plain PopCs | MovCs => control::load_cs;
+        plain Int => control::int;
+        plain Into => control::into;
+        plain Bound => control::bound;
 
-    unary FloatArithmetic => x87::arithmetic;
-    unary FloatCompare => x87::compare;
-    unary FloatLoad => x87::load;
-    unary FloatStore => x87::store;
-    plain FloatStoreInteger => x87::store_integer;
-    plain FloatExchange => x87::exchange;
-    plain FloatFunction => x87::function;
-    plain FloatControl => x87::control;
-    plain Wait => x87::wait;
+        plain Nop | Invalidate => nothing;
+        // INS is here because its port may change where its store goes.
+        plain Rep | Ins | Escape | Fxsave | Fxrstor | Hlt | Service | Cpuid | Rdtsc | Rdmsr | Wrmsr | Sysenter | Sysexit | Smsw | Lmsw | Clts
+            | StoreTable | LoadTable | MovFromControl | MovToControl | MovFromDebug | MovToDebug | Sldt | Str | Lldt | Ltr
+            | Verify | Lar | Lsl | Arpl | Invalid | Forbidden | NoCoprocessor => Emit::delegate;
+    }
+    numeric {
+        unary FloatArithmetic => x87::arithmetic;
+        unary FloatCompare => x87::compare;
+        unary FloatLoad => x87::load;
+        unary FloatStore => x87::store;
+        plain FloatStoreInteger => x87::store_integer;
+        plain FloatExchange => x87::exchange;
+        plain FloatFunction => x87::function;
+        plain FloatControl => x87::control;
+        plain Wait => x87::wait;
 
-    plain Mmx | Sse | SseFloat => vector::execute;
-    plain Ldmxcsr => vector::ldmxcsr;
-    plain Stmxcsr => vector::stmxcsr;
-    plain Clflush => vector::clflush;
-
-    plain Nop | Invalidate => nothing;
-    // INS is here because its port may change where its store goes.
-    plain Rep | Ins | Escape | Fxsave | Fxrstor | Hlt | Service | Cpuid | Rdtsc | Rdmsr | Wrmsr | Sysenter | Sysexit | Smsw | Lmsw | Clts
-        | StoreTable | LoadTable | MovFromControl | MovToControl | MovFromDebug | MovToDebug | Sldt | Str | Lldt | Ltr
-        | Verify | Lar | Lsl | Arpl | Invalid | Forbidden | NoCoprocessor => Emit::delegate;
+        plain Mmx | Sse | SseFloat => vector::execute;
+        plain Ldmxcsr => vector::ldmxcsr;
+        plain Stmxcsr => vector::stmxcsr;
+        plain Clflush => vector::clflush;
+    }
 }
 
 #[inline(always)]

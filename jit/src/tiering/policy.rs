@@ -6,9 +6,13 @@ use crate::Compilation;
 
 /// How often a block runs before it is offered to the compiler, and then between offers.
 const HEAT: u32 = 200;
+/// The baseline back end pays its way much sooner.
+const BASELINE_HEAT: u32 = 48;
 const RETRY: u32 = 100;
 /// A block joins a region that is growing past it if it has run this fraction as often as the root.
-const WARM_SHARE: u32 = 64;
+const WARM_SHARE: u32 = 16;
+/// Optimising pays only if the region is left less than once in so many instructions.
+const SHORTEST_STAY: u64 = 150;
 /// The cycles in a trace, for each run that makes a block hot.
 const TRACE_LENGTH: i64 = 150;
 /// With no thread, compiling may take this fraction of the run's time, and whatever compiled code has saved.
@@ -29,6 +33,7 @@ const MOST_DOUBLINGS: u8 = 10;
 #[derive(Clone, Copy)]
 pub(crate) struct Policy {
     heat: u32,
+    baseline_heat: u32,
 }
 
 /// What compiling has cost and gained so far.
@@ -44,8 +49,8 @@ impl Policy {
     pub fn new(compilation: Compilation) -> Option<Self> {
         match compilation {
             Compilation::Never => None,
-            Compilation::Background => Some(Self { heat: HEAT }),
-            Compilation::Blocking { heat } => Some(Self { heat }),
+            Compilation::Background => Some(Self { heat: HEAT, baseline_heat: BASELINE_HEAT }),
+            Compilation::Blocking { heat } => Some(Self { heat, baseline_heat: heat }),
         }
     }
 
@@ -56,14 +61,20 @@ impl Policy {
 
     /// Whether a block is hot, and after how many runs to ask again. `wasted` counts the regions near it that were
     /// overwritten before they had paid their way.
-    pub fn judge(self, runs: u32, wasted: u8) -> (bool, u32) {
-        let heat = self.heat.saturating_mul(1 << wasted.min(MOST_DOUBLINGS));
+    pub fn judge(self, runs: u32, wasted: u8, is_for_baseline: bool) -> (bool, u32) {
+        let heat = if is_for_baseline { self.baseline_heat } else { self.heat }
+            .saturating_mul(1 << wasted.min(MOST_DOUBLINGS));
         if runs <= heat { (false, heat.saturating_add(1)) } else { (true, runs.saturating_add(RETRY.min(heat))) }
     }
 
     /// Whether a block may join the region of a root that has run so often.
     pub fn is_warm(runs: u32, root_runs: u32) -> bool {
         runs >= root_runs / WARM_SHARE
+    }
+
+    /// Whether a region that a trace has left so often, in running so many instructions of it, is worth optimising.
+    pub fn is_self_contained(instructions: u64, exits: u64) -> bool {
+        instructions >= exits * SHORTEST_STAY
     }
 
     pub fn trace_length(self) -> i64 {
@@ -128,18 +139,24 @@ pub(crate) fn countdown(recompilations: u8) -> i32 {
 mod tests {
     use super::*;
 
-    const POLICY: Policy = Policy { heat: HEAT };
+    const POLICY: Policy = Policy { heat: HEAT, baseline_heat: BASELINE_HEAT };
 
     #[test]
     fn a_block_is_offered_once_it_is_hot_and_then_now_and_again() {
-        assert_eq!(POLICY.judge(1, 0), (false, HEAT + 1));
-        assert_eq!(POLICY.judge(HEAT + 1, 0), (true, HEAT + 1 + RETRY));
+        assert_eq!(POLICY.judge(1, 0, false), (false, HEAT + 1));
+        assert_eq!(POLICY.judge(HEAT + 1, 0, false), (true, HEAT + 1 + RETRY));
+    }
+
+    #[test]
+    fn the_baseline_takes_blocks_sooner_and_only_regions_that_are_seldom_left_go_further() {
+        assert!(POLICY.judge(BASELINE_HEAT + 1, 0, true).0 && !POLICY.judge(BASELINE_HEAT + 1, 0, false).0);
+        assert!(Policy::is_self_contained(30_000, 10) && !Policy::is_self_contained(30_000, 1000));
     }
 
     #[test]
     fn wasted_compiling_makes_nearby_code_wait_longer_but_not_for_ever() {
-        assert_eq!(POLICY.judge(HEAT + 1, 2), (false, 4 * HEAT + 1));
-        assert!(POLICY.judge(HEAT << 11, u8::MAX).0);
+        assert_eq!(POLICY.judge(HEAT + 1, 2, false), (false, 4 * HEAT + 1));
+        assert!(POLICY.judge(HEAT << 11, u8::MAX, false).0);
         let record = Record::new(100, 500);
         assert!(record.was_wasted(600) && !record.was_wasted(500 + 100 * PAYBACK));
     }

@@ -15,6 +15,6 @@ mod protected;
 mod random;
 mod rig;
 mod self_modifying;
+mod system;
 mod vector;
 mod x87;
-mod system;

@@ -1,6 +1,4 @@
-//! The few x86-64 encodings that are needed, and jumps to blocks whose places are not known yet.
-
-use cranelift_codegen::{entity::SecondaryMap, ir::Block};
+//! The few x86-64 encodings that are needed, and jumps to places that are not known yet.
 
 use crate::Width::{self, Byte, Dword, Qword, Word};
 
@@ -11,24 +9,42 @@ pub(super) struct Register(pub u8);
 pub(super) const RAX: Register = Register(0);
 pub(super) const RCX: Register = Register(1);
 pub(super) const RDX: Register = Register(2);
+pub(super) const RBX: Register = Register(3);
 pub(super) const RSP: Register = Register(4);
-pub(super) const R11: Register = Register(11);
+pub(super) const RBP: Register = Register(5);
+pub(super) const RSI: Register = Register(6);
+pub(super) const RDI: Register = Register(7);
 
-/// Where a value is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Home {
-    Register(Register),
-    /// A quadword of the stack frame.
-    Slot(u16),
-    /// Sign-extended.
-    Number(i64),
+/// The arithmetic group, by the numbers in its encodings.
+pub(super) mod group {
+    pub const ADD: u8 = 0;
+    pub const OR: u8 = 1;
+    pub const ADC: u8 = 2;
+    pub const SBB: u8 = 3;
+    pub const AND: u8 = 4;
+    pub const SUB: u8 = 5;
+    pub const XOR: u8 = 6;
+    pub const CMP: u8 = 7;
 }
 
-/// What a ModR/M byte can name.
-#[derive(Clone, Copy)]
+pub(super) const PUSH: u8 = 0x50;
+pub(super) const POP: u8 = 0x58;
+pub(super) const RET: &[u8] = &[0xC3];
+/// In the middle of FFh's ModR/M byte.
+pub(super) const CALL_INDIRECT: u8 = 2;
+pub(super) const JUMP_INDIRECT: u8 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operand {
     Register(Register),
-    Memory { base: Register, index: Option<Register>, offset: i32 },
+    /// The index comes with its shift.
+    Memory {
+        base: Option<Register>,
+        index: Option<(Register, u8)>,
+        offset: i32,
+    },
+    /// Sign-extended.
+    Immediate(i32),
 }
 
 impl From<Register> for Operand {
@@ -37,53 +53,88 @@ impl From<Register> for Operand {
     }
 }
 
-pub(super) fn slot(number: u16) -> Operand {
-    Operand::Memory { base: RSP, index: None, offset: 8 * i32::from(number) }
+impl Operand {
+    pub fn at(base: Register, offset: usize) -> Self {
+        Self::Memory { base: Some(base), index: None, offset: offset as i32 }
+    }
+
+    pub fn uses(self, register: Register) -> bool {
+        match self {
+            Self::Register(own) => own == register,
+            Self::Memory { base, index, .. } => base == Some(register) || index.is_some_and(|(own, _)| own == register),
+            Self::Immediate(_) => false,
+        }
+    }
 }
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Label(u32);
 
 #[derive(Default)]
 pub(super) struct Assembler {
     code: Vec<u8>,
-    starts: SecondaryMap<Block, usize>,
+    /// Where each label is.
+    labels: Vec<u32>,
     /// The end of each displacement that is still to be filled in.
-    references: Vec<(usize, Block)>,
+    references: Vec<(u32, Label)>,
 }
 
 impl Assembler {
+    pub fn position(&self) -> u32 {
+        self.code.len() as u32
+    }
+
+    pub fn clear(&mut self) {
+        self.code.clear();
+        self.labels.clear();
+        self.references.clear();
+    }
+
+    #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.code.extend_from_slice(bytes);
     }
 
-    /// An instruction with a ModR/M byte, whose middle field is `reg`.
+    /// An instruction with a ModR/M byte, whose middle field is `reg`. `operand` is no immediate.
+    #[inline]
     pub fn op(&mut self, width: Width, opcode: &[u8], reg: u8, operand: impl Into<Operand>) {
-        let operand = operand.into();
+        self.encode(width, width == Byte, opcode, reg, operand.into());
+    }
+
+    fn encode(&mut self, width: Width, has_byte: bool, opcode: &[u8], reg: u8, operand: Operand) {
         let (base, index) = match operand {
+            Operand::Memory { base, index, .. } => (base.unwrap_or(RBP).0, index.map_or(RSP.0, |(index, _)| index.0)),
             Operand::Register(Register(number)) => (number, 0),
-            Operand::Memory { base, index, .. } => (base.0, index.map_or(0, |index| index.0)),
+            Operand::Immediate(_) => unreachable!("an immediate has no ModR/M byte"),
         };
         if width == Word {
             self.code.push(0x66);
         }
         // Even an empty REX prefix makes byte registers 4 to 7 the low bytes, and not AH to BH.
         let rex = u8::from(width == Qword) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3;
-        if rex != 0 || width == Byte {
+        if rex != 0 || has_byte {
             self.code.push(0x40 | rex);
         }
         opcode.iter().for_each(|&byte| self.code.push(byte));
-        let (reg, base) = ((reg & 7) << 3, base & 7);
-        let Operand::Memory { index, offset, .. } = operand else { return self.code.push(0xC0 | reg | base) };
-        let short = i8::try_from(offset);
-        let mode = if short.is_ok() { 0x40 } else { 0x80 };
-        if index.is_some() || base == RSP.0 {
+        let (reg, low) = ((reg & 7) << 3, base & 7);
+        let Operand::Memory { base, index: scaled, offset } = operand else { return self.code.push(0xC0 | reg | low) };
+        let (mode, size) = match base {
+            None => (0, Some(Dword)),
+            Some(_) if offset == 0 && low != RBP.0 => (0, None),
+            Some(_) if i8::try_from(offset).is_ok() => (0x40, Some(Byte)),
+            Some(_) => (0x80, Some(Dword)),
+        };
+        if scaled.is_some() || base.is_none() || low == RSP.0 {
             // RSP as an index means that there is none.
-            self.bytes(&[mode | reg | RSP.0, (index.unwrap_or(RSP).0 & 7) << 3 | base]);
+            self.bytes(&[mode | reg | RSP.0, scaled.map_or(0, |(_, shift)| shift) << 6 | (index & 7) << 3 | low]);
         } else {
-            self.code.push(mode | reg | base);
+            self.code.push(mode | reg | low);
         }
-        self.immediate(if short.is_ok() { Byte } else { Dword }, offset);
+        size.into_iter().for_each(|size| self.immediate(size, offset));
     }
 
     /// One of a pair of opcodes, of which the first is for bytes and the next for the other widths.
+    #[inline]
     pub fn sized(&mut self, width: Width, opcode: u8, reg: u8, operand: impl Into<Operand>) {
         self.op(width, &[opcode + u8::from(width != Byte)], reg, operand);
     }
@@ -96,42 +147,66 @@ impl Assembler {
         }
     }
 
-    /// ADD, OR, AND, SUB, XOR or CMP, by its number in that group, with a constant.
-    pub fn with_constant(&mut self, width: Width, operation: u8, operand: impl Into<Operand>, number: i32) {
-        let is_short = width != Byte && i8::try_from(number).is_ok();
-        self.sized(width, if is_short { 0x82 } else { 0x80 }, operation, operand);
-        self.immediate(if is_short { Byte } else { width }, number);
-    }
-
-    /// Loads a register with a value of `width`, extended to 64 bits.
-    pub fn extend(&mut self, to: Register, from: Operand, width: Width, signed: bool) {
-        match (width, signed) {
-            (Byte, false) => self.op(Byte, &[0x0F, 0xB6], to.0, from),
-            (Word, false) => self.op(Dword, &[0x0F, 0xB7], to.0, from),
-            (Byte, true) => self.op(Qword, &[0x0F, 0xBE], to.0, from),
-            (Word, true) => self.op(Qword, &[0x0F, 0xBF], to.0, from),
-            (Dword, true) => self.op(Qword, &[0x63], to.0, from),
-            _ => self.op(width, &[0x8B], to.0, from),
+    /// One of the [`group`]. At most one side is in memory.
+    pub fn arithmetic(&mut self, width: Width, operation: u8, a: impl Into<Operand>, b: impl Into<Operand>) {
+        match (a.into(), b.into()) {
+            (a, Operand::Immediate(number)) => {
+                let is_short = width != Byte && i8::try_from(number).is_ok();
+                self.sized(width, if is_short { 0x82 } else { 0x80 }, operation, a);
+                self.immediate(if is_short { Byte } else { width }, number);
+            }
+            (Operand::Register(a), b) => self.sized(width, operation << 3 | 2, a.0, b),
+            (a, Operand::Register(b)) => self.sized(width, operation << 3, b.0, a),
+            _ => unreachable!("two operands in memory"),
         }
     }
 
-    /// It keeps the flags.
-    pub fn load(&mut self, to: Register, from: Home) {
-        match from {
-            Home::Register(from) if from == to => {}
-            Home::Register(from) => self.op(Qword, &[0x8B], to.0, from),
-            Home::Slot(number) => self.op(Qword, &[0x8B], to.0, slot(number)),
-            Home::Number(number) => match u32::try_from(number) {
-                Ok(number) => {
-                    self.with_register(0xB8, to);
-                    self.bytes(&number.to_le_bytes());
-                }
-                Err(_) => {
-                    self.bytes(&[0x48 | to.0 >> 3, 0xB8 | to.0 & 7]);
-                    self.bytes(&number.to_le_bytes());
-                }
-            },
+    /// MOV, which keeps the flags. At most one side is in memory.
+    pub fn copy(&mut self, width: Width, to: impl Into<Operand>, from: impl Into<Operand>) {
+        match (to.into(), from.into()) {
+            (Operand::Register(to), Operand::Immediate(number)) if width == Dword => {
+                self.with_register(0xB8, to);
+                self.immediate(Dword, number);
+            }
+            (to, Operand::Immediate(number)) => {
+                self.sized(width, 0xC6, 0, to);
+                self.immediate(width, number);
+            }
+            (Operand::Register(to), from) => self.sized(width, 0x8A, to.0, from),
+            (to, Operand::Register(from)) => self.sized(width, 0x88, from.0, to),
+            _ => unreachable!("two operands in memory"),
         }
+    }
+
+    pub fn constant(&mut self, to: Register, number: u64) {
+        if let Ok(number) = u32::try_from(number) {
+            return self.copy(Dword, to, Operand::Immediate(number as i32));
+        }
+        self.bytes(&[0x48 | to.0 >> 3, 0xB8 | to.0 & 7]);
+        self.bytes(&number.to_le_bytes());
+    }
+
+    /// Loads `width` of a register from a value that is no wider.
+    pub fn extend(&mut self, width: Width, to: Register, from: Operand, from_width: Width, signed: bool) {
+        match from_width {
+            _ if from_width == width => self.copy(width, to, from),
+            Dword if signed => self.op(Qword, &[0x63], to.0, from),
+            Dword => self.copy(Dword, to, from),
+            _ => {
+                let opcode = if signed { 0xBE } else { 0xB6 } + u8::from(from_width == Word);
+                self.encode(width, from_width == Byte, &[0x0F, opcode], to.0, from);
+            }
+        }
+    }
+
+    pub fn lea(&mut self, width: Width, to: Register, address: Operand) {
+        self.op(width, &[0x8D], to.0, address);
+    }
+
+    /// A shift or a rotation by its number in that group.
+    pub fn shift(&mut self, width: Width, operation: u8, value: Register, count: u8) {
+        self.sized(width, 0xC0, operation, value);
+        self.code.push(count);
     }
 
     /// An opcode that holds its register, such as PUSH's.
@@ -142,22 +217,36 @@ impl Assembler {
         self.code.push(opcode | number & 7);
     }
 
-    pub fn start(&mut self, block: Block) {
-        self.starts[block] = self.code.len();
+    /// [`CALL_INDIRECT`] or [`JUMP_INDIRECT`].
+    pub fn through(&mut self, kind: u8, pointer: Operand) {
+        self.op(Dword, &[0xFF], kind, pointer);
     }
 
-    /// An opcode, and the distance to a block from the end of this instruction.
-    pub fn towards(&mut self, opcode: &[u8], block: Block) {
-        self.bytes(opcode);
-        self.bytes(&[0; 4]);
-        self.references.push((self.code.len(), block));
+    pub fn label(&mut self) -> Label {
+        self.labels.push(0);
+        Label(self.labels.len() as u32 - 1)
     }
 
-    pub fn finish(mut self) -> Vec<u8> {
-        for (end, block) in self.references {
-            let distance = self.starts[block] as i32 - end as i32;
-            self.code[end - 4..end].copy_from_slice(&distance.to_le_bytes());
+    pub fn place(&mut self, label: Label) {
+        self.labels[label.0 as usize] = self.position();
+    }
+
+    pub fn jump(&mut self, label: Label) {
+        self.bytes(&[0xE9, 0, 0, 0, 0]);
+        self.references.push((self.position(), label));
+    }
+
+    /// `condition` is the low bits of Jcc.
+    pub fn jump_if(&mut self, condition: u8, label: Label) {
+        self.bytes(&[0x0F, 0x80 | condition, 0, 0, 0, 0]);
+        self.references.push((self.position(), label));
+    }
+
+    pub fn finish(&mut self) -> &[u8] {
+        for (end, label) in self.references.drain(..) {
+            let distance = self.labels[label.0 as usize].wrapping_sub(end);
+            self.code[end as usize - 4..end as usize].copy_from_slice(&distance.to_le_bytes());
         }
-        self.code
+        &self.code
     }
 }

@@ -1,178 +1,369 @@
-//! From Cranelift IR to a list of operations, each of which is about one host instruction.
-//!
-//! A value that is narrower than its register leaves the bits above it undefined, so narrowing costs nothing.
-//! Comparisons and address sums are folded into their users, and the originals are then usually dead.
+//! The host instructions for each kind of expression.
 
-use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, JumpTable, Opcode, Value, condcodes::IntCC};
+use super::{
+    convention::{FLAGS, SCRATCH},
+    encode::{Operand, POP, PUSH, RAX, RCX, RDX, RSP, Register, group},
+    flags::RESULT_FLAGS,
+    registers::{Crowded, Generator},
+    tree::{Address, Id, Kind, Sum, Term},
+};
+use crate::{
+    Width::{self, Byte, Dword, Qword},
+    cpu::Operation,
+    semantics::condition::Condition,
+    value::{Binary, Relation, Value},
+};
 
-use crate::Width;
+const LAHF: u8 = 0x9F;
+const SAHF: u8 = 0x9E;
+/// SETO AL.
+const SAVE_OVERFLOW: [u8; 3] = [0x0F, 0x90, 0xC0];
+/// CMP AL, 81h, which overflows if AL is 1.
+const RESTORE_OVERFLOW: [u8; 2] = [0x3C, 0x81];
+const TEST: u8 = 0x84;
 
-/// A function's address and five arguments.
-const MAX_INPUTS: usize = 6;
+type Emitted<T = ()> = Result<T, Crowded>;
 
-/// A comparison of the first two inputs.
-#[derive(Clone, Copy)]
-pub(super) struct Test {
-    pub condition: IntCC,
-    pub width: Width,
+/// The number of a node's instruction in the arithmetic group, and its operands.
+pub(super) fn operation_of(kind: Kind) -> Option<(u8, Term, Term)> {
+    Some(match kind {
+        Kind::Binary(Binary::Add, a, b) | Kind::Arithmetic(Operation::Add | Operation::Inc, a, b) => (group::ADD, a, b),
+        Kind::Binary(Binary::Sub, a, b) | Kind::Arithmetic(Operation::Sub | Operation::Dec, a, b) => (group::SUB, a, b),
+        Kind::Arithmetic(Operation::AddWithCarry, a, b) => (group::ADC, a, b),
+        Kind::Arithmetic(Operation::SubWithBorrow, a, b) => (group::SBB, a, b),
+        Kind::Binary(Binary::And, a, b) => (group::AND, a, b),
+        Kind::Binary(Binary::Or, a, b) => (group::OR, a, b),
+        Kind::Binary(Binary::Xor, a, b) => (group::XOR, a, b),
+        _ => return None,
+    })
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Kind {
-    /// Defines the block's parameters.
-    Label(Block),
-    Constant(i64),
-    /// The address is the first two inputs plus the offset. A load zero-extends.
-    Load(i32),
-    /// The third input is the value.
-    Store(i32),
-    Binary(Opcode),
-    /// From the line's width to 64 bits.
-    Extend {
-        signed: bool,
-    },
-    CountOnes,
-    Compare(Test),
-    /// The third input if the test holds, and otherwise the fourth.
-    Select(Test),
-    Branch(Test, [Block; 2]),
-    Jump(Block),
-    Table(JumpTable),
-    /// The first input is the function.
-    Call,
-    TailCall,
-    Return,
-}
+impl Generator<'_> {
+    pub(super) fn kind(&self, id: Id) -> Kind {
+        self.nodes[usize::from(id)].kind
+    }
 
-#[derive(Clone, Copy)]
-pub(super) struct Line {
-    pub kind: Kind,
-    pub width: Width,
-    /// `None` is zero.
-    pub inputs: [Option<Value>; MAX_INPUTS],
-    pub output: Option<Value>,
-}
+    /// Takes one use of a node, and gives its register.
+    pub(super) fn take(&mut self, id: Id, wanted: Option<Register>) -> Emitted<Register> {
+        let register = self.life(id).home.map_or_else(|| self.work_out(id, wanted), Ok)?;
+        self.life(id).uses -= 1;
+        self.held.push(register);
+        Ok(register)
+    }
 
-pub(super) fn select(function: &Function) -> Option<Vec<Line>> {
-    let (selector, mut lines) = (Selector(function), Vec::with_capacity(function.dfg.num_insts() * 5 / 4));
-    for block in function.layout.blocks() {
-        lines.push(Line { kind: Kind::Label(block), width: Width::Qword, inputs: [None; MAX_INPUTS], output: None });
-        for inst in function.layout.block_insts(block) {
-            lines.push(selector.line(inst)?);
+    pub(super) fn in_register(&mut self, term: Term) -> Emitted<Register> {
+        match term {
+            Term::Node(_, id) => self.take(id, None),
+            Term::Known(number) => {
+                let register = self.choose(None, |_| true)?;
+                self.out.constant(register, number.bits);
+                Ok(self.hold(register))
+            }
         }
     }
-    Some(lines)
-}
 
-struct Selector<'a>(&'a Function);
+    pub(super) fn in_register_or_immediate(&mut self, term: Term) -> Emitted<Operand> {
+        match term {
+            Term::Known(number) if i32::try_from(number.signed()).is_ok() => {
+                Ok(Operand::Immediate(number.signed() as i32))
+            }
+            _ => self.in_register(term).map(Operand::Register),
+        }
+    }
 
-impl Selector<'_> {
-    fn line(&self, inst: Inst) -> Option<Line> {
-        use {InstructionData as Data, Opcode::*};
-        let graph = &self.0.dfg;
-        let output = graph.inst_results(inst).first().copied();
-        let mut width = output.map_or(Some(Width::Qword), |value| self.width(value))?;
-        let mut inputs = [None; MAX_INPUTS];
-        let kind = match graph.insts[inst] {
-            Data::UnaryImm { opcode: Iconst, imm } => {
-                let unused = 64 - width.bits();
-                Kind::Constant(imm.bits() << unused >> unused)
+    /// A term in whichever form takes the least code.
+    pub(super) fn operand(&mut self, term: Term) -> Emitted<Operand> {
+        if let Some(id) = term.id().filter(|&id| self.can_fold(id))
+            && let Kind::Load(address) = self.kind(id)
+        {
+            self.life(id).uses = 0;
+            return self.address(address);
+        }
+        self.in_register_or_immediate(term)
+    }
+
+    fn in_register_or_memory(&mut self, term: Term) -> Emitted<Operand> {
+        if term.known().is_some() { self.in_register(term).map(Operand::Register) } else { self.operand(term) }
+    }
+
+    pub(super) fn address(&mut self, address: Address) -> Emitted<Operand> {
+        let index = address.index.map(|index| self.take(index, None)).transpose()?;
+        Ok(Operand::Memory { base: Some(address.base), index: index.map(|index| (index, 0)), offset: address.offset })
+    }
+
+    /// Two operands for one host instruction, of which the first is no immediate and at most one is in memory.
+    pub(super) fn pair(&mut self, a: Term, b: Term) -> Emitted<(Operand, Operand)> {
+        let second = self.operand(b)?;
+        let is_memory = matches!(second, Operand::Memory { .. });
+        Ok((if is_memory { self.in_register(a)?.into() } else { self.in_register_or_memory(a)? }, second))
+    }
+
+    /// Works out a node, in `wanted` if that is free by then. Only the node's own bits of a pinned register change.
+    pub(super) fn work_out(&mut self, id: Id, wanted: Option<Register>) -> Emitted<Register> {
+        let (kind, width, mark) = (self.kind(id), self.nodes[usize::from(id)].width, self.held.len());
+        let size = |register| if Some(register) == wanted { width } else { width.max(Dword) };
+        let result = match kind {
+            Kind::Load(address) => {
+                let from = self.address(address)?;
+                let to = self.destination(mark, wanted)?;
+                self.out.extend(size(to), to, from, width, false);
+                to
             }
-            Data::Load { opcode: Load, arg, offset, .. } => {
-                [inputs[0], inputs[1]] = self.address(arg);
-                Kind::Load(offset.into())
+            Kind::Extend { value, signed } => {
+                let from = self.in_register_or_memory(value)?;
+                let to = self.destination(mark, wanted)?;
+                self.out.extend(size(to), to, from, value.width(), signed);
+                to
             }
-            Data::Store { opcode: Store, args: [value, address], offset, .. } => {
-                ([inputs[0], inputs[1]], inputs[2], width) = (self.address(address), Some(value), self.width(value)?);
-                Kind::Store(offset.into())
+            Kind::Sum(Sum { base, index, offset }) => {
+                let base = base.map(|base| self.take(base, None)).transpose()?;
+                let index =
+                    index.map(|(index, shift)| self.take(index, None).map(|index| (index, shift))).transpose()?;
+                let to = self.destination(mark, wanted.filter(|_| width > Byte))?;
+                self.out.lea(size(to), to, Operand::Memory { base, index, offset });
+                to
             }
-            Data::Binary {
-                opcode:
-                    opcode @ (Iadd | Isub | Imul | Udiv | Sdiv | Band | Bor | Bxor | Ishl | Ushr | Sshr | Rotl | Rotr),
-                args,
-            } => {
-                [inputs[0], inputs[1]] = args.map(Some);
-                Kind::Binary(opcode)
+            Kind::Compare(..) | Kind::Condition(_) => {
+                let condition = self.condition_of(kind)?;
+                let to = self.destination(mark, wanted)?;
+                self.out.op(Byte, &[0x0F, 0x90 | condition], 0, to);
+                to
             }
-            // Users look through a narrowing, so nothing is ever made of it.
-            Data::Unary { opcode: opcode @ (Ireduce | Uextend | Sextend | Popcnt), arg } => {
-                (inputs[0], width) = (Some(arg), self.width(arg)?);
-                if opcode == Popcnt { Kind::CountOnes } else { Kind::Extend { signed: opcode == Sextend } }
+            Kind::Select(test, yes, no) => {
+                let to = self.owned(no)?;
+                let (yes, condition) = (self.in_register(yes)?, self.test(test)?);
+                self.out.op(width.max(Dword), &[0x0F, 0x40 | condition], to.0, yes);
+                to
             }
-            Data::IntCompare { opcode: Icmp, .. } => Kind::Compare(self.test(output?, &mut inputs)?),
-            Data::Ternary { opcode: Select, args: [test, yes, no] } => {
-                (inputs[2], inputs[3]) = (Some(yes), Some(no));
-                Kind::Select(self.test(test, &mut inputs)?)
+            Kind::SwapBytes(value) => {
+                let to = self.owned(value)?;
+                self.out.bytes(&[0x0F, 0xC8 | to.0]);
+                to
             }
-            Data::Brif { arg, blocks, .. } if blocks.iter().all(|call| call.len(&graph.value_lists) == 0) => {
-                Kind::Branch(self.test(arg, &mut inputs)?, blocks.map(|call| call.block(&graph.value_lists)))
-            }
-            Data::Jump { destination, .. } if destination.len(&graph.value_lists) <= MAX_INPUTS => {
-                let arguments = destination.args(&graph.value_lists);
-                inputs.iter_mut().zip(arguments).for_each(|(input, argument)| *input = argument.as_value());
-                Kind::Jump(destination.block(&graph.value_lists))
-            }
-            Data::BranchTable { arg, table, .. }
-                if graph.jump_tables[table].all_branches().iter().all(|call| call.len(&graph.value_lists) == 0) =>
-            {
-                inputs[0] = Some(arg);
-                Kind::Table(table)
-            }
-            ref data => {
-                let arguments = graph.inst_args(inst);
-                if arguments.len() > MAX_INPUTS || arguments.iter().any(|&value| self.width(value).is_none()) {
-                    return None;
-                }
-                inputs.iter_mut().zip(arguments).for_each(|(input, &argument)| *input = Some(argument));
-                match data.opcode() {
-                    CallIndirect => Kind::Call,
-                    ReturnCallIndirect => Kind::TailCall,
-                    Return => Kind::Return,
-                    _ => return None,
-                }
-            }
+            Kind::ResultFlags(value) => self.result_flags(value)?,
+            Kind::Binary(op @ (Binary::Div | Binary::SignedDiv), a, b) => self.divide(a, b, op == Binary::SignedDiv)?,
+            Kind::Binary(_, a, b) | Kind::Arithmetic(_, a, b) => self.combine(id, a, b, wanted)?,
+            _ => unreachable!("{kind:?} is never worked out"),
         };
-        inputs.iter_mut().flatten().for_each(|input| *input = self.holder(*input));
-        Some(Line { kind, width, inputs, output })
+        self.release(mark);
+        Ok(self.lodge(id, result))
     }
 
-    fn width(&self, value: Value) -> Option<Width> {
-        let kind = self.0.dfg.value_type(value);
-        (kind.is_int() && kind.bytes() <= 8).then(|| Width::of_bytes(kind.bytes() as u8))
+    /// A register for the result of an instruction that reads all that is held from `mark` on before it writes.
+    fn destination(&mut self, mark: usize, wanted: Option<Register>) -> Emitted<Register> {
+        self.release(mark);
+        self.choose(wanted, |_| true)
     }
 
-    fn definition(&self, value: Value) -> Option<&InstructionData> {
-        self.0.dfg.value_def(value).inst().map(|inst| &self.0.dfg.insts[inst])
-    }
-
-    /// The value whose register holds this one too.
-    fn holder(&self, value: Value) -> Value {
-        let is_extended =
-            |value| self.definition(value).is_some_and(|data| matches!(data.opcode(), Opcode::Load | Opcode::Uextend));
-        match self.definition(value) {
-            Some(&InstructionData::Unary { opcode: Opcode::Ireduce, arg }) => self.holder(arg),
-            Some(&InstructionData::Unary { opcode: Opcode::Uextend, arg }) if is_extended(arg) => self.holder(arg),
-            _ => value,
-        }
-    }
-
-    fn address(&self, value: Value) -> [Option<Value>; 2] {
-        let is_constant = |value| self.definition(value).is_some_and(|data| data.opcode() == Opcode::Iconst);
-        match self.definition(value) {
-            Some(&InstructionData::Binary { opcode: Opcode::Iadd, args }) if !args.into_iter().any(is_constant) => {
-                args.map(Some)
-            }
-            _ => [Some(value), None],
-        }
-    }
-
-    /// Whether a value is not zero.
-    fn test(&self, value: Value, inputs: &mut [Option<Value>; MAX_INPUTS]) -> Option<Test> {
-        let (condition, a, b) = match self.definition(value) {
-            Some(&InstructionData::IntCompare { cond, args: [a, b], .. }) => (cond, a, Some(b)),
-            _ => (IntCC::NotEqual, value, None),
+    /// A copy of a term that may be changed, in one of the free registers.
+    fn owned(&mut self, term: Term) -> Emitted<Register> {
+        let mark = self.held.len();
+        let from = self.operand(term)?;
+        self.release(mark);
+        let same = if let Operand::Register(register) = from {
+            SCRATCH.into_iter().find(|&other| other == register)
+        } else {
+            None
         };
-        (inputs[0], inputs[1]) = (Some(a), b);
-        Some(Test { condition, width: self.width(a)? })
+        let to = self.choose(same, |_| true)?;
+        self.load(to, from, term.width(), false);
+        Ok(self.hold(to))
+    }
+
+    /// With `is_exact`, the rest of the register is kept.
+    fn load(&mut self, to: Register, from: Operand, width: Width, is_exact: bool) {
+        match from {
+            Operand::Register(from) if from == to => {}
+            Operand::Memory { .. } if !is_exact => self.out.extend(width.max(Dword), to, from, width, false),
+            _ => self.out.copy(if is_exact { width } else { width.max(Dword) }, to, from),
+        }
+    }
+
+    /// An instruction that changes its first operand.
+    fn combine(&mut self, id: Id, a: Term, b: Term, wanted: Option<Register>) -> Emitted<Register> {
+        let (kind, width, mark) = (self.kind(id), a.width(), self.held.len());
+        let is_shift = operation_of(kind).is_none() && !matches!(kind, Kind::Binary(Binary::Mul, ..));
+        let wanted = wanted.filter(|_| operation_of(kind).is_some() || is_shift || width > Byte);
+        // Working out an operand may need more registers than holding one, so the deeper goes first.
+        if let Some(first) =
+            a.id().filter(|&first| self.life(first).home.is_none() && !matches!(self.kind(first), Kind::Load(_)))
+        {
+            self.work_out(first, None)?;
+        }
+        let second = match kind {
+            Kind::Binary(Binary::Mul, ..) if width == Byte || b.known().is_some() => self.in_register(b)?.into(),
+            _ if is_shift => self.in_register_or_immediate(b)?,
+            _ => self.operand(b)?,
+        };
+        let first = self.operand(a)?;
+        self.release(mark);
+        let counts_in_cl = is_shift && !matches!(second, Operand::Immediate(_));
+        let suits = |register| {
+            !(counts_in_cl && register == RCX) && (!second.uses(register) || first == register.into() && !is_shift)
+        };
+        let same = SCRATCH.into_iter().chain(wanted).find(|&register| first == register.into());
+        let to = self.choose(wanted.filter(|&wanted| self.is_free(wanted) && suits(wanted)).or(same), suits)?;
+        self.load(to, first, width, Some(to) == wanted);
+        match (kind, second) {
+            (Kind::Binary(Binary::Mul, ..), _) => {
+                self.out.op(if width == Byte { Dword } else { width }, &[0x0F, 0xAF], to.0, second);
+                self.has_flags = false;
+            }
+            (Kind::Binary(op, ..), _) if is_shift => self.shift(op, width, to, second),
+            _ => self.operate(id, to.into(), second),
+        }
+        Ok(to)
+    }
+
+    fn shift(&mut self, op: Binary, width: Width, value: Register, count: Operand) {
+        const XCHG: u8 = 0x86;
+        let operation = match op {
+            Binary::Rol => 0,
+            Binary::Ror => 1,
+            Binary::Shl => 4,
+            Binary::Shr => 5,
+            _ => 7,
+        };
+        self.has_flags = false;
+        match count {
+            Operand::Immediate(count) => self.out.shift(width, operation, value, count as u8),
+            Operand::Register(RCX) => self.out.sized(width, 0xD2, operation, value),
+            _ => {
+                self.out.sized(Qword, XCHG, RCX.0, count);
+                self.out.sized(width, 0xD2, operation, value);
+                self.out.sized(Qword, XCHG, RCX.0, count);
+            }
+        }
+    }
+
+    /// Emits a node of the arithmetic group, with the flags that it takes in and those that it gives.
+    pub(super) fn operate(&mut self, id: Id, target: Operand, source: Operand) {
+        let (kind, width, makes_flags) =
+            (self.kind(id), self.nodes[usize::from(id)].width, self.flag_source == Some(id));
+        let steps = makes_flags && matches!(kind, Kind::Arithmetic(operation, ..) if !operation.sets_carry());
+        let operation = operation_of(kind).map_or(0, |(operation, ..)| operation);
+        if (steps || matches!(operation, group::ADC | group::SBB)) && !self.has_flags {
+            self.out.bytes(&[SAHF]);
+        }
+        if steps {
+            self.out.sized(width, 0xFE, u8::from(operation == group::SUB), target);
+        } else {
+            self.out.arithmetic(width, operation, target, source);
+        }
+        self.has_flags = false;
+        if makes_flags {
+            self.save_flags();
+        }
+    }
+
+    /// Takes the host's flags as the guest's.
+    pub(super) fn save_flags(&mut self) {
+        self.out.bytes(&[LAHF]);
+        self.out.bytes(&SAVE_OVERFLOW);
+        (self.has_flags, self.flag_source) = (true, None);
+    }
+
+    fn result_flags(&mut self, value: Term) -> Emitted<Register> {
+        let (from, to) = (self.in_register(value)?, self.choose(None, |_| true)?);
+        self.out.copy(Dword, to, FLAGS);
+        self.out.sized(value.width(), TEST, from.0, from);
+        self.out.bytes(&[LAHF]);
+        self.out.with_register(0x90, to);
+        self.out.arithmetic(Dword, group::AND, to, Operand::Immediate(RESULT_FLAGS as i32));
+        self.has_flags = false;
+        Ok(to)
+    }
+
+    /// The semantics have seen to it that this cannot trap.
+    fn divide(&mut self, a: Term, b: Term, signed: bool) -> Emitted<Register> {
+        const CQO: [u8; 2] = [0x48, 0x99];
+        let (width, mark) = (a.width(), self.held.len());
+        if width < Dword {
+            return Err(Crowded);
+        }
+        let (dividend, divisor) = (self.in_register(a)?, self.in_register(b)?);
+        let to = self.destination(mark, None)?;
+        [RAX, RDX, divisor].into_iter().for_each(|register| self.out.with_register(PUSH, register));
+        self.out.copy(width, RAX, dividend);
+        if signed {
+            self.out.bytes(&CQO[usize::from(width == Dword)..]);
+        } else {
+            self.out.arithmetic(Dword, group::XOR, RDX, RDX);
+        }
+        self.out.sized(width, 0xF6, 6 + u8::from(signed), Operand::at(RSP, 0));
+        self.out.with_register(POP, RDX);
+        self.out.with_register(POP, RDX);
+        self.out.copy(Qword, to, RAX);
+        self.out.with_register(POP, RAX);
+        self.has_flags = false;
+        Ok(to)
+    }
+
+    /// Sets the host's flags, and gives the condition that holds if a term is not zero.
+    pub(super) fn test(&mut self, term: Term) -> Emitted<u8> {
+        if let Some(id) = term.id().filter(|&id| self.can_fold(id))
+            && let kind @ (Kind::Compare(..) | Kind::Condition(_)) = self.kind(id)
+        {
+            self.life(id).uses = 0;
+            return self.condition_of(kind);
+        }
+        self.compare(term, Term::constant(term.width(), 0)).map(|()| Condition::EQUAL ^ 1)
+    }
+
+    fn condition_of(&mut self, kind: Kind) -> Emitted<u8> {
+        let Kind::Compare(relation, a, b) = kind else {
+            let Kind::Condition(code) = kind else { unreachable!("{kind:?} is no condition") };
+            if !self.has_flags {
+                self.has_flags = matches!(Condition(code).test(), Condition::OVERFLOW | Condition::LESS..);
+                self.out.bytes(if self.has_flags { &RESTORE_OVERFLOW } else { &[] });
+                self.out.bytes(&[SAHF]);
+            }
+            return Ok(code);
+        };
+        if relation == Relation::Equal && b.known() == Some(0) {
+            return self.test(a).map(|condition| condition ^ 1);
+        }
+        // The second of each pair is the first with its operands exchanged.
+        let conditions = match relation {
+            Relation::Equal => [Condition::EQUAL; 2],
+            Relation::Different => [Condition::EQUAL ^ 1; 2],
+            Relation::Below => [Condition::BELOW, Condition::BELOW_OR_EQUAL ^ 1],
+            Relation::BelowOrEqual => [Condition::BELOW_OR_EQUAL, Condition::BELOW ^ 1],
+            Relation::Less => [Condition::LESS, Condition::LESS_OR_EQUAL ^ 1],
+            Relation::LessOrEqual => [Condition::LESS_OR_EQUAL, Condition::LESS ^ 1],
+        };
+        if a.known().is_some() {
+            self.compare(b, a).map(|()| conditions[1])
+        } else {
+            self.compare(a, b).map(|()| conditions[0])
+        }
+    }
+
+    pub(super) fn compare(&mut self, a: Term, b: Term) -> Emitted {
+        let mark = self.held.len();
+        match self.pair(a, b)? {
+            (Operand::Register(first), Operand::Immediate(0)) => self.out.sized(a.width(), TEST, first.0, first),
+            (first, second) => self.out.arithmetic(a.width(), group::CMP, first, second),
+        }
+        self.has_flags = false;
+        self.release(mark);
+        Ok(())
+    }
+
+    /// TEST.
+    pub(super) fn test_bits(&mut self, a: Term, b: Term) -> Emitted {
+        let mark = self.held.len();
+        match self.pair(a, b)? {
+            (first, Operand::Immediate(mask)) => {
+                self.out.sized(a.width(), 0xF6, 0, first);
+                self.out.immediate(a.width(), mask);
+            }
+            (Operand::Register(register), other) | (other, Operand::Register(register)) => {
+                self.out.sized(a.width(), TEST, register.0, other);
+            }
+            _ => unreachable!("two operands in memory"),
+        }
+        self.release(mark);
+        Ok(())
     }
 }

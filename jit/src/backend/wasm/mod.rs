@@ -16,8 +16,11 @@ mod vector;
 use cranelift_codegen::{Context, isa::CallConv};
 use target_lexicon::PointerWidth;
 
-use super::interface::{Backend, Failure, Output};
-use crate::{BackendChoice, lower::Target};
+use super::{
+    interface::{Backend, Failure},
+    lowering::{Generator, Lowering},
+};
+use crate::lower::Target;
 
 /// About what a browser takes for a module, however small, and for each of its bytes.
 const MODULE_FOOTPRINT: usize = 4096;
@@ -60,28 +63,31 @@ impl Drop for Code {
 
 struct Wasm;
 
-impl Backend for Wasm {
-    fn compile(&mut self, unit: &mut Context, _: bool) -> Result<Option<Output>, Failure> {
+impl Generator for Wasm {
+    fn target(&self) -> Target {
+        Target { default_call_conv: CallConv::SystemV, pointer_width: PointerWidth::U32, page_size_align_log2: 16 }
+    }
+
+    fn generate(&mut self, unit: &mut Context, _: bool) -> Result<Option<Code>, Failure> {
         let module = encoder::module(&unit.func)?;
         // SAFETY: the embedder reads these bytes during the call, and runs nothing.
         match unsafe { install(module.as_ptr(), module.len()) } {
             0 => Err("the browser has refused a module; it may lack WebAssembly's tail calls".into()),
-            place => Ok(Some(Output { code: Code { place, module }, listing: None })),
+            place => Ok(Some(Code { place, module })),
         }
     }
 }
 
 /// As for any other host. The browser has its own tiers, so one back end serves for all.
-pub(crate) struct Backends {
-    pub target: Target,
-    pub tiers: [Vec<Box<dyn Backend>>; 2],
-    pub general: Box<dyn Backend>,
-}
+#[derive(Clone, Default)]
+pub(crate) struct Host;
 
-impl Backends {
-    pub fn new(_: BackendChoice) -> Result<Self, Failure> {
-        let target =
-            Target { default_call_conv: CallConv::SystemV, pointer_width: PointerWidth::U32, page_size_align_log2: 16 };
-        Ok(Self { target, tiers: [vec![Box::new(Wasm)], vec![Box::new(Wasm)]], general: Box::new(Wasm) })
+impl Host {
+    pub fn baseline(&self) -> Option<Box<dyn Backend>> {
+        None
+    }
+
+    pub fn general(&self) -> Result<Box<dyn Backend>, Failure> {
+        Ok(Box::new(Lowering::new(Wasm)?))
     }
 }

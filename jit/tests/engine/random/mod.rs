@@ -6,8 +6,8 @@ mod board;
 mod generate;
 mod instruction;
 mod program;
-mod vector;
 mod protected;
+mod vector;
 
 #[cfg(not(target_arch = "wasm32"))]
 use std::env;
@@ -54,11 +54,9 @@ impl Settings {
         Self { seed, model, fpu, compilation, backend: BackendChoice::Tiered }
     }
 
-    /// Every block is compiled before it runs, by one back end. The baseline one has no floating point.
+    /// Every block is compiled before it runs, by one back end.
     fn through(self, backend: BackendChoice) -> Self {
-        let fpu =
-            if backend == BackendChoice::Baseline && self.fpu != FpuMode::None { FpuMode::Exact } else { self.fpu };
-        Self { compilation: Compilation::Blocking { heat: 0 }, backend, fpu, ..self }
+        Self { compilation: Compilation::Blocking { heat: 0 }, backend, ..self }
     }
 
     fn options(self, compilation: Compilation) -> Options {
@@ -246,7 +244,7 @@ fn cranelifts_code_agrees_with_the_interpreter() {
 }
 
 #[test]
-#[cfg(all(target_arch = "x86_64", unix))]
+#[cfg(target_arch = "x86_64")]
 fn the_baseline_back_ends_code_agrees_with_the_interpreter() {
     agree(|settings| Settings::new(settings.seed + (1 << 32)).through(BackendChoice::Baseline), [90, 50]);
 }

@@ -1,0 +1,207 @@
+//! The machine on which the semantics come out as trees.
+
+use super::{
+    convention::{FLAGS, RUNTIME, biased, guest},
+    encode::Register,
+    tree::{Address, Id, Kind, Node, Sum, Term, Tree},
+};
+use crate::{
+    Seg,
+    Width::{self, Byte, Dword, Qword},
+    blocks::Site,
+    lower::{Plan, Reason},
+    value::{Alu, Binary, Int, Numbers, Relation, Unary, Value},
+};
+
+/// That a guest's register, plus `distance`, has been found to lie in a segment's window.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Proof {
+    pub seg: Seg,
+    pub distance: i32,
+}
+
+pub(super) struct Recorder<'a> {
+    pub plan: &'a Plan,
+    /// The instruction's place in the plan, and its block's site.
+    pub index: usize,
+    pub site: Site,
+    pub nodes: &'a mut Vec<Node>,
+    pub tree: Tree,
+    /// The node for each general register's present value.
+    pub registers: [Option<Id>; 8],
+    /// These last from one instruction of a block to the next.
+    pub proofs: [Option<Proof>; 8],
+    /// A bit for each segment whose layout the region's entries must check.
+    pub relies_on: u8,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(plan: &'a Plan, site: Site, nodes: &'a mut Vec<Node>) -> Self {
+        Self {
+            plan,
+            index: 0,
+            site,
+            nodes,
+            tree: Tree::default(),
+            registers: [None; 8],
+            proofs: [None; 8],
+            relies_on: 0,
+        }
+    }
+
+    pub fn add_node(&mut self, width: Width, kind: Kind) -> Term {
+        self.nodes.push(Node { kind, width });
+        Term::Node(width, self.nodes.len() as Id - 1)
+    }
+
+    pub fn kind(&self, term: Term) -> Option<Kind> {
+        term.id().map(|id| self.nodes[usize::from(id)].kind)
+    }
+
+    pub fn pinned(&mut self, register: Register, width: Width) -> Term {
+        self.tree.needs_flags |= register == FLAGS;
+        let known = (0..8).find(|&number| guest(number) == register).map(usize::from);
+        let id = known
+            .and_then(|number| self.registers[number])
+            .or_else(|| self.add_node(Dword, Kind::Pinned(register)).id());
+        known.into_iter().for_each(|number| self.registers[number] = id);
+        Term::Node(width, id.unwrap_or_default())
+    }
+
+    pub fn assign(&mut self, number: u8, value: Term) {
+        let proof = self.pointer_of(value).and_then(|(from, distance)| {
+            self.proofs[from].map(|proof| Proof { distance: proof.distance.wrapping_sub(distance), ..proof })
+        });
+        (self.proofs[usize::from(number)], self.registers[usize::from(number)]) = (proof, None);
+        self.add_node(value.width(), Kind::Assign(guest(number), value));
+    }
+
+    /// A doubleword as the present value of a general register, plus a constant.
+    pub fn pointer_of(&self, term: Term) -> Option<(usize, i32)> {
+        let sum = Some(term).filter(|term| term.width() == Dword).map(|term| self.as_sum(term))?;
+        let number = self.registers.iter().position(|&id| id.is_some() && id == sum.base)?;
+        sum.index.is_none().then_some((number, sum.offset))
+    }
+
+    pub fn read_runtime(&mut self, offset: usize, width: Width) -> Term {
+        self.add_node(width, Kind::Load(Address { base: RUNTIME, index: None, offset: biased(offset) }))
+    }
+
+    pub fn write_runtime(&mut self, offset: usize, value: Term) {
+        self.add_node(
+            value.width(),
+            Kind::Store(Address { base: RUNTIME, index: None, offset: biased(offset) }, value),
+        );
+    }
+
+    pub fn exit_if(&mut self, test: Term, reason: Reason) {
+        if test.known() != Some(0) {
+            self.tree.needs_flags = true;
+            self.add_node(Byte, Kind::ExitIf(test, reason));
+        }
+    }
+
+    /// A value of up to 32 bits in the form of an address, looking into it if it is one already.
+    pub fn as_sum(&self, term: Term) -> Sum {
+        match (term, self.kind(term)) {
+            (Term::Known(number), _) => Sum { offset: number.signed() as i32, ..Sum::default() },
+            (_, Some(Kind::Sum(sum))) => sum,
+            (_, Some(Kind::Binary(Binary::Shl, Term::Node(_, index), Term::Known(count)))) if count.bits <= 3 => {
+                Sum { index: Some((index, count.bits as u8)), ..Sum::default() }
+            }
+            (Term::Node(_, id), _) => Sum { base: Some(id), ..Sum::default() },
+        }
+    }
+
+    /// An addition that one LEA can do, with what its operands are made of.
+    fn sum(&self, a: Term, b: Term) -> Option<Sum> {
+        // What is in memory is best added where it is.
+        let is_load = |term| matches!(self.kind(term), Some(Kind::Load(_)));
+        if a.width() == Qword || is_load(a) || is_load(b) {
+            return None;
+        }
+        let (first, second) = (self.as_sum(a), self.as_sum(b));
+        let offset = first.offset.wrapping_add(second.offset);
+        match (first.base.zip(second.base), first.index, second.index) {
+            (Some((base, index)), None, None) => Some(Sum { base: Some(base), index: Some((index, 0)), offset }),
+            (None, index, None) | (None, None, index) => Some(Sum { base: first.base.or(second.base), index, offset }),
+            _ => None,
+        }
+    }
+
+    /// Looks through a sum of one thing.
+    pub fn bare(&self, term: Term) -> Term {
+        match self.kind(term) {
+            Some(Kind::Sum(Sum { base: Some(id), index: None, offset: 0 })) => Term::Node(term.width(), id),
+            Some(Kind::Sum(Sum { base: None, index: None, offset })) => Term::constant(term.width(), offset as u64),
+            _ => term,
+        }
+    }
+}
+
+impl Alu for Recorder<'_> {
+    type V = Term;
+
+    /// An addition or a subtraction of anything unknown gives a node of its own, which may come to set the flags.
+    fn binary(&mut self, op: Binary, a: Term, mut b: Term) -> Term {
+        use Binary::*;
+        let width = a.width();
+        match (op, a, b) {
+            (_, Term::Known(a), Term::Known(b)) => return Term::Known(Numbers.binary(op, a, b)),
+            (Shl | Shr | Sar | Rol | Ror, _, Term::Known(count)) => {
+                b = Term::constant(Byte, count.bits % u64::from(width.bits()));
+                if b.known() == Some(0) {
+                    return a;
+                }
+            }
+            (Shl | Shr | Sar, ..) if width < Dword => b = self.and(b, i64::from(width.bits() - 1)),
+            (Mul, _, Term::Known(factor)) if factor.bits.is_power_of_two() => {
+                return self.shl(a, i64::from(factor.bits.ilog2()));
+            }
+            (And | Or, ..) if a == b => return a,
+            (Xor, ..) if a == b => return Term::constant(width, 0),
+            (Add | And | Or | Xor | Mul, Term::Known(_), _) => return self.binary(op, b, a),
+            (Or | Xor, ..) if b.known() == Some(0) => return a,
+            _ => {}
+        }
+        let sum = match (op, b) {
+            (Add, _) => self.sum(a, b),
+            (Sub, Term::Known(b)) => self.sum(a, Term::Known(Numbers.sub(Int::constant(width, 0), b))),
+            _ => None,
+        };
+        self.add_node(width, sum.map_or(Kind::Binary(op, a, b), Kind::Sum))
+    }
+
+    fn unary(&mut self, op: Unary, a: Term) -> Term {
+        match a {
+            Term::Known(a) => Term::Known(Numbers.unary(op, a)),
+            _ => {
+                self.tree.is_delegated |= op != Unary::SwapBytes;
+                self.add_node(a.width(), Kind::SwapBytes(a))
+            }
+        }
+    }
+
+    fn compare(&mut self, relation: Relation, a: Term, b: Term) -> Term {
+        match (self.bare(a), self.bare(b)) {
+            (Term::Known(a), Term::Known(b)) => Term::Known(Numbers.compare(relation, a, b)),
+            (a, b) => self.add_node(Byte, Kind::Compare(relation, a, b)),
+        }
+    }
+
+    fn resize(&mut self, a: Term, width: Width, signed: bool) -> Term {
+        match self.bare(a) {
+            Term::Known(a) => Term::Known(Numbers.resize(a, width, signed)),
+            Term::Node(from, id) if width <= from => Term::Node(width, id),
+            value => self.add_node(width, Kind::Extend { value, signed }),
+        }
+    }
+
+    fn select(&mut self, test: Term, yes: Term, no: Term) -> Term {
+        match test.known() {
+            Some(0) => no,
+            Some(_) => yes,
+            None => self.add_node(yes.width(), Kind::Select(test, yes, no)),
+        }
+    }
+}
