@@ -47,7 +47,7 @@ pub(crate) fn grow(
         let forms = block.guard.is_some().then_some((block.site.pc, block.site.base));
         for (pc, base) in successors(block).chain(forms) {
             for id in find(pc, base) {
-                let weight = if pc == block.site.pc { u64::MAX } else { weigh(id, &cache.blocks[id as usize]) };
+                let weight = if forms == Some((pc, base)) { u64::MAX } else { weigh(id, &cache.blocks[id as usize]) };
                 if weight > 0 && seen.insert(id) {
                     candidates.push((weight, id));
                 }
