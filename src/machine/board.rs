@@ -4,7 +4,7 @@
 //! take the shortest way. Whatever else happens stops the engine's run only if it has moved a deadline or the
 //! interrupt line.
 
-use jitdos_jit::{Bus, CodeAddress, Cpu, Flag, Io, Memory, Width};
+use jitdos_jit::{Bus, CodeAddress, Cpu, DeviceWrite, Flag, Io, Memory, Width};
 
 use super::Config;
 use super::auto::Habits;
@@ -432,6 +432,12 @@ impl Bus for Board {
         self.polls.has_effect = true;
         self.habits.game.has_drawn = true;
         self.devices.vga.write(linear, width, value);
+    }
+
+    fn write_all(&mut self, writes: &[DeviceWrite]) {
+        self.polls.has_effect = true;
+        self.habits.game.has_drawn = true;
+        self.devices.vga.write_all(writes);
     }
 
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>) {

@@ -100,10 +100,11 @@ impl Flags {
     }
 
     /// EFLAGS, without the bits that are always set.
+    #[inline]
     pub fn pack(&self) -> u32 {
-        let direction = self.direction as u32 & Flag::Direction.bit();
-        let arithmetic = LOW_BYTE_FLAGS.iter().chain(&[Flag::Overflow]);
-        arithmetic.fold(self.system | direction, |word, &flag| word | (self.get(flag).bits as u32) << flag as u32)
+        let bit = |flag: Flag| (self.get(flag).bits as u32) << flag as u32;
+        let arithmetic = bit(Flag::Carry) | bit(Flag::Parity) | bit(Flag::Adjust) | bit(Flag::Zero) | bit(Flag::Sign);
+        self.system | self.direction as u32 & Flag::Direction.bit() | arithmetic | bit(Flag::Overflow)
     }
 
     /// Takes DF and the arithmetic flags from EFLAGS, and those of the rest that are `writable`.

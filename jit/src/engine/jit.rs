@@ -15,6 +15,7 @@ use crate::{
     backend::{Host, Shared},
     blocks::{Block, BlockId, RegionId, Site},
     context::{Context, hint},
+    decode::Op,
     interp,
     lower::{Plan, Reason, Surroundings},
     memory::PAGE_SIZE,
@@ -331,7 +332,12 @@ impl Jit {
         if self.regions.get(trace.replaces).is_some_and(|region| region.is_baseline) {
             let chosen: FxHashSet<_> = blocks.iter().collect();
             let inside = trace.path.iter().filter(|id| chosen.contains(id));
-            let instructions = inside.map(|&id| core.cache.blocks[id as usize].steps.len() as u64).sum();
+            let steps = inside.flat_map(|&id| &core.cache.blocks[id as usize].steps[..]);
+            let instructions = steps.map(|step| {
+                let is_slow = *core.runtime.context.hints(step.insn.physical) & hint::DEVICE != 0;
+                Policy::weight(is_slow || matches!(step.insn.op, Op::In | Op::Out | Op::Pusha | Op::Popa))
+            });
+            let instructions = instructions.sum();
             let exits = trace.path.windows(2).filter(|pair| chosen.contains(&pair[0]) && !chosen.contains(&pair[1]));
             if !Policy::is_self_contained(instructions, exits.count() as u64) {
                 return Ok(());

@@ -8,6 +8,7 @@ use super::{
 use crate::{
     Seg, Width,
     context::Context,
+    decode::Op,
     interp,
     x87::functions::{self, Function},
 };
@@ -27,9 +28,9 @@ impl Runtime {
             read_device: Helper::new(read_device as _),
             sine_and_cosine: Helper::new(sine_and_cosine as _),
             #[cfg(target_arch = "x86_64")]
-            pin: pinned::pin,
+            pin: baseline::pin,
             #[cfg(target_arch = "x86_64")]
-            carry_out: pinned::carry_out,
+            carry_out: baseline::carry_out,
             functions: Function::ALL.map(|function| Helper::new(function.pointer() as _)),
         };
         Self::with_helpers(context, helpers)
@@ -58,17 +59,18 @@ helpers! {
     fn delegate(runtime, region: u32, index: u32, budget: i64, reserve: i64) -> u64 {
         let (insn, context) = (runtime.instruction(region, index), &mut runtime.context);
         runtime.lazy.evaluate(&mut context.cpu.flags);
-        let (next, before) = (context.cpu.location().near(insn.next), context.cpu.segments.map(|each| each.segment));
+        // Nothing else moves a segment and then goes straight on, but what loads one, and its caller knows of that.
+        let segments = |context: &Context| (insn.op == Op::Service).then(|| context.cpu.segments);
+        let (next, before) = (context.cpu.location().near(insn.next), segments(context));
         (context.budget, context.end) = (budget - reserve, context.end.wrapping_sub(reserve as u64));
         runtime.with_bus(|context, bus| interp::execute(context, bus, &insn));
         let context = &mut runtime.context;
         (context.budget, context.end) = (context.budget + reserve, context.end.wrapping_add(reserve as u64));
-        let (cpu, loaded) = (&context.cpu, insn.loaded_segment());
+        let cpu = &context.cpu;
         if context.needs_attention() {
             return LEAVE;
         }
-        let is_unmoved = |seg: Seg| cpu.segment(seg) == before[seg as usize] || Some(seg) == loaded;
-        if cpu.location() == next && !insn.op.ends_block() && Seg::ALL.into_iter().all(is_unmoved) {
+        if cpu.location() == next && !insn.op.ends_block() && !context.has_switched_task && segments(context) == before {
             return GO_ON;
         }
         let link = runtime.links.find(cpu.location(), cpu.segment(Seg::Cs).base);
@@ -117,17 +119,21 @@ helpers! {
 
 /// Those of the baseline back end.
 #[cfg(target_arch = "x86_64")]
-mod pinned {
-    use super::{GO_ON, Runtime, Seg};
-    use crate::lower::{pinned::LAID_OUT, runtime::Resumption};
+mod baseline {
+    use super::{GO_ON, LEAVE, Op, Runtime, Seg, delegate, input, output, repeat};
+    use crate::{
+        Reg,
+        decode::{Insn, Kind},
+        lower::{pinned::LAID_OUT, runtime::Resumption},
+    };
 
     /// Brings the segments' layouts up to date, and gives the packed flags.
     pub unsafe extern "sysv64" fn pin(runtime: *mut Runtime) -> u64 {
         // SAFETY: as for the other helpers.
         let Runtime { context, pinned, layouts, lazy, .. } = unsafe { &mut *runtime };
-        for (index, &seg) in Seg::ALL[..LAID_OUT].iter().enumerate() {
+        for index in 0..LAID_OUT {
             (pinned.layouts[index], pinned.lengths[index]) =
-                (layouts.of(context, seg).number, context.windows[index].length);
+                (layouts.of(context, Seg::ALL[index]).number, context.windows[index].length);
         }
         lazy.pack(&mut context.cpu.flags).into()
     }
@@ -138,22 +144,43 @@ mod pinned {
         let (region, reserve) = (place >> 16, i64::from(place as u8) - 1);
         // SAFETY: as for the other helpers, and no reference to the runtime lasts across a call.
         unsafe {
-            let (insn, mut budget) =
+            let (insn, budget) =
                 ((*runtime).instruction(region, index), i64::from((*runtime).pinned.budget) + reserve + 1);
-            let mut is_done = false;
-            if insn.is_bulk() {
-                is_done = super::repeat(runtime, region, index, budget, reserve) == 0;
-                budget = (*runtime).context.budget - i64::from(is_done);
-            }
-            let mut answer = GO_ON;
-            if !is_done && budget > reserve {
-                answer = super::delegate(runtime, region, index, budget, reserve);
-                budget = (*runtime).context.budget;
-            } else if !is_done {
-                ((*runtime).context.cpu.eip, answer) = (insn.ip(), super::LEAVE);
-            }
-            (*runtime).pinned.budget = (budget - if answer == GO_ON { reserve } else { 0 }) as u32;
-            Resumption(pin(runtime), answer)
+            let answer = if matches!(insn.op, Op::In | Op::Out) && !insn.mode.guards_ports() && !insn.is_live() {
+                use_port(runtime, &insn, budget - 1)
+            } else if !insn.is_bulk() {
+                delegate(runtime, region, index, budget, reserve)
+            } else if repeat(runtime, region, index, budget, reserve) == 0 {
+                (*runtime).context.budget -= 1;
+                GO_ON
+            } else if (*runtime).context.budget > reserve {
+                delegate(runtime, region, index, (*runtime).context.budget, reserve)
+            } else {
+                (*runtime).context.cpu.eip = insn.ip();
+                LEAVE
+            };
+            let Runtime { context, pinned, lazy, .. } = &mut *runtime;
+            pinned.budget = (context.budget - if answer == GO_ON { reserve } else { 0 }) as u32;
+            let is_unmoved = answer == GO_ON && insn.loaded_segment().is_none();
+            Resumption(if is_unmoved { lazy.pack(&mut context.cpu.flags).into() } else { pin(runtime) }, answer)
+        }
+    }
+
+    /// IN and OUT, which leave the flags where they are.
+    unsafe fn use_port(runtime: *mut Runtime, insn: &Insn, budget: i64) -> u64 {
+        // SAFETY: as in `carry_out`.
+        unsafe {
+            let (cpu, size) = (&(*runtime).context.cpu, insn.width.bytes());
+            let port = if insn.dst.kind == Kind::Register { cpu.dx().into() } else { insn.immediate & 0xFF };
+            let leaves = if insn.op == Op::Out {
+                output(runtime, port, size, cpu.read(Reg::Ax as u8, insn.width), budget) != 0
+            } else {
+                let answer = input(runtime, port, size, budget);
+                (*runtime).context.cpu.write(Reg::Ax as u8, insn.width, answer as u32);
+                answer >> 32 != 0
+            };
+            (*runtime).context.cpu.eip = insn.next;
+            if leaves { LEAVE } else { GO_ON }
         }
     }
 }

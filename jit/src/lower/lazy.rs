@@ -105,7 +105,11 @@ impl LazyFlags {
     /// Works out the flags that have been put off.
     #[inline(always)]
     pub fn evaluate(&mut self, flags: &mut Flags) {
-        if self.tags != [tag::STORED; 4] {
+        if self.tags == [tag::PACKED; 4] {
+            let low = (self.packed >> 8) as u8;
+            (flags.carry, flags.overflow, flags.adjust) = (low & 1, self.packed as u8, low);
+            (flags.result, self.tags) = (result_for(&mut Numbers, Int::dword(low.into())).bits, [tag::STORED; 4]);
+        } else if self.tags != [tag::STORED; 4] {
             self.evaluate_each(flags);
         }
     }

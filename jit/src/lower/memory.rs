@@ -24,7 +24,7 @@ use crate::{
     context::{Entry, TlbTable, Window, hint},
     cpu::{Intent, Mode, SegmentRegister},
     decode::Patch,
-    value::{Alu, Relation, Value as _},
+    value::{Alu, Value as _},
 };
 
 /// The offset in the runtime of a field of a segment register.
@@ -206,8 +206,12 @@ impl Translator<'_> {
         if let Some(inside) = inside.known().filter(|&inside| inside < window.length.min(HIGHEST_CONSTANT).into()) {
             return (self.ram(), start + inside as i32);
         }
-        let length = self.window_field(seg, offset_of!(Window, length), Dword);
-        let is_outside = self.compare(Relation::BelowOrEqual, length, inside);
+        let length = match self.plan.has_whole_window[seg as usize] {
+            true => Symbol::dword(window.length),
+            false => self.window_field(seg, offset_of!(Window, length), Dword),
+        };
+        let is_inside = self.below(inside, length);
+        let is_outside = self.not(is_inside);
         self.side_exit_if(is_outside, Reason::Stray);
         let host = self.host_address(inside);
         self.drop_anchor(seg, offset, intent, inside, host);

@@ -31,17 +31,6 @@ mod translator;
 mod value;
 mod vector;
 
-#[cfg(target_arch = "x86_64")]
-pub(crate) use self::{
-
-    emit::field_at,
-    helpers::LEAVE,
-    lazy::PACKED_TAGS,
-    link::{LINKS, Outcome},
-    memory::segment_at,
-    pinned::LAID_OUT,
-    plan::{Addressing, HIGHEST_CONSTANT, SEGMENT_REACH},
-};
 pub(crate) use self::{
     build::at,
     link::{Link, Reason},
@@ -49,4 +38,14 @@ pub(crate) use self::{
     plan::{MAX_INSTRUCTIONS, Plan, Surroundings},
     region::{Target, region, trampoline},
     runtime::Runtime,
+};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use self::{
+    emit::field_at,
+    helpers::LEAVE,
+    lazy::PACKED_TAGS,
+    link::{LINKS, Outcome},
+    memory::segment_at,
+    pinned::LAID_OUT,
+    plan::{Addressing, HIGHEST_CONSTANT, SEGMENT_REACH},
 };

@@ -43,7 +43,7 @@ pub(super) struct Layouts {
 
 impl Layouts {
     /// 0 is a layout that nothing can rely on.
-    #[inline]
+    #[inline(always)]
     pub fn of(&mut self, context: &Context, seg: Seg) -> Layout {
         let window = match Surroundings::addressing(context, seg) {
             _ if seg as usize >= LAID_OUT => return Layout::default(),
@@ -58,6 +58,7 @@ impl Layouts {
     }
 
     /// A window that grows keeps its number.
+    #[cold]
     fn find(&mut self, window: Window) -> Layout {
         let fits = |&(known, _): &(&Window, u8)| known.key() == window.key() && known.length <= window.length;
         match self.known.iter().zip(1..=u8::MAX).filter(fits).min_by_key(|(known, _)| known.length) {

@@ -50,12 +50,20 @@ pub(crate) struct Layout {
 pub(crate) struct Surroundings {
     addressing: [Addressing; 6],
     layouts: [Layout; 6],
+    /// Whether each segment has no limit.
+    are_unlimited: [bool; 6],
     shape: Shape,
 }
 
 impl Surroundings {
     pub(super) fn new(context: &Context, layouts: [Layout; 6]) -> Self {
-        Self { addressing: Seg::ALL.map(|seg| Self::addressing(context, seg)), layouts, shape: context.cpu.fpu.shape }
+        let are_unlimited = Seg::ALL.map(|seg| context.cpu.segment(seg).limit == u32::MAX);
+        Self {
+            are_unlimited,
+            addressing: Seg::ALL.map(|seg| Self::addressing(context, seg)),
+            layouts,
+            shape: context.cpu.fpu.shape,
+        }
     }
 
     /// The quickest way to reach a segment as it is now.
@@ -103,6 +111,8 @@ pub(crate) struct Plan {
     /// The x87's shape at the root.
     pub(super) shape: Shape,
     pub addressing: [Addressing; 6],
+    /// Whether a window has no room to grow, so that its planned length will do for every access.
+    pub(super) has_whole_window: [bool; 6],
     #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the baseline back end checks layouts"))]
     pub layouts: [Layout; 6],
     /// The least limit that CS may have.
@@ -125,9 +135,14 @@ impl Plan {
             }
         });
         let planned: Vec<_> = planned.collect();
+        let mut has_whole_window = [false; 6];
         let addressing = Seg::ALL.map(|seg| {
             let moves = blocks.clone().map(|block| block.history.moves[seg as usize]).max().unwrap_or(0);
             match seen.addressing[seg as usize] {
+                Addressing::Window(window) if moves == 0 && seen.are_unlimited[seg as usize] => {
+                    has_whole_window[seg as usize] = true;
+                    Addressing::Window(window)
+                }
                 Addressing::Window(window) if moves < MOST_MOVES => Addressing::Window(trimmed(window, seg, &insns)),
                 addressing if moves == 0 => addressing,
                 _ => Addressing::Checked,
@@ -143,6 +158,7 @@ impl Plan {
             model: context.cpu.model,
             shape: seen.shape,
             addressing,
+            has_whole_window,
             layouts: seen.layouts,
             reach: blocks.map(|block| block.reach).max().unwrap_or(0),
             map_offset: context.memory.map_offset as i32,

@@ -72,6 +72,11 @@ impl Policy {
         runs >= root_runs / WARM_SHARE
     }
 
+    /// How many instructions one counts as, if the baseline back end leaves it to Rust, or if not.
+    pub fn weight(is_delegated: bool) -> u64 {
+        if is_delegated { 60 } else { 1 }
+    }
+
     /// Whether a region that a trace has left so often, in running so many instructions of it, is worth optimising.
     pub fn is_self_contained(instructions: u64, exits: u64) -> bool {
         instructions >= exits * SHORTEST_STAY

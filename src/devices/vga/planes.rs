@@ -271,6 +271,21 @@ impl Planes {
         }
     }
 
+    /// A game draws its columns a byte at a time into one plane, which is the case to make short.
+    pub(super) fn write_all(&mut self, mut writes: &[jitdos_jit::DeviceWrite], registers: &Registers) {
+        if matches!(self.route, Route::Direct) && self.enabled.count_ones() == u8::BITS {
+            let (plane, bias, cells) =
+                (self.enabled.trailing_zeros() as usize / 8, self.bias, self.bytes.as_chunks_mut::<4>().0);
+            while let [write, rest @ ..] = writes
+                && write.width == Width::Byte
+                && let Some(cell) = cells.get_mut((write.address as usize).wrapping_add(bias))
+            {
+                (cell[plane], writes) = (write.value as u8, rest);
+            }
+        }
+        writes.iter().for_each(|write| self.write(write.address, write.width, write.value, registers));
+    }
+
     #[inline(always)]
     fn address(&self, linear: u32) -> usize {
         (linear as usize).wrapping_add(self.bias)

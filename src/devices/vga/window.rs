@@ -58,6 +58,10 @@ impl Vga {
         self.planes.write(linear, width, value, &self.registers);
     }
 
+    pub(crate) fn write_all(&mut self, writes: &[jitdos_jit::DeviceWrite]) {
+        self.planes.write_all(writes, &self.registers);
+    }
+
     /// Reads any address as the CPU would, whether it is RAM or the device window.
     pub(crate) fn load(&mut self, linear: u32, memory: &Memory) -> u8 {
         if self.planes.device_window().is_some_and(|window| window.contains(&linear)) {

@@ -240,11 +240,11 @@ fn the_engines_agree_while_code_moves_between_tiers() {
 // What is left to the interpreter is each slice's last few instructions, faults, single steps and stores into code.
 #[test]
 fn cranelifts_code_agrees_with_the_interpreter() {
-    agree(|settings| Settings::new(!settings.seed).through(BackendChoice::Cranelift), [90, 50]);
+    agree(|settings| Settings::new(!settings.seed).through(BackendChoice::Cranelift), [90, 70]);
 }
 
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn the_baseline_back_ends_code_agrees_with_the_interpreter() {
-    agree(|settings| Settings::new(settings.seed + (1 << 32)).through(BackendChoice::Baseline), [90, 50]);
+    agree(|settings| Settings::new(settings.seed + (1 << 32)).through(BackendChoice::Baseline), [95, 80]);
 }
