@@ -31,7 +31,7 @@ flat:   mov     ax, 10h
         bts     eax, 31
         mov     cr0, eax
         call    outer
-back:   xadd    edx, edx
+        movzx   edx, dl
         mov     eax, HIGH + BASE + spin
         call    eax
         lidt    [BASE + idtr]

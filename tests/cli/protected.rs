@@ -28,7 +28,7 @@ fn the_profile_and_the_check_read_paged_code() {
     let folder = folder();
     let profile = folder.run("--profile --speed 486 --dump-regions r a.asm").stderr;
     assert_has(&profile, &["%  0008:C000", "bswap edx", "; spin.turn  a.asm"]);
-    assert_has(&folder.run("--check a.asm").stdout, &["ends with status 42", "486, for `xadd edx, edx` at 0008:0000"]);
+    assert_has(&folder.run("--check a.asm").stdout, &["ends with status 42", "486, for `bswap edx` at 0008:C000"]);
 }
 
 #[test]

@@ -59,7 +59,8 @@ impl Engine {
     fn decode(&self, at: CodeAddress) -> Insn {
         let (cpu, memory) = (self.cpu(), self.memory());
         let linear = |index: usize| at.plus(index as u32).linear();
-        let bytes: Bytes = std::array::from_fn(|index| memory.read_u8(linear(index)));
+        let bytes: Bytes =
+            std::array::from_fn(|index| cpu.translate(memory, linear(index)).map_or(0, |place| memory.read_u8(place)));
         let pc = Pc::new(at.offset, at.selector, cpu.mode.with(Mode::CODE_32, at.wide));
         self.core.cache.decoder().decode(&bytes, pc, cpu.translate(memory, linear(0)).unwrap_or(0))
     }

@@ -33,12 +33,7 @@ impl Instruction {
         let bytes = std::array::from_fn(|index| linear::byte(engine, place.plus(index as u32).linear()).unwrap_or(0));
         let length = usize::from(description.length).clamp(1, MAX_LENGTH);
         let physical = linear::physical(engine, place.linear());
-        let mut instruction = Self { place, physical, bytes, length, uses_fpu: description.uses_fpu };
-        // Where pages move code there are none of the 8086's aliases, so the disassembler knows the length.
-        if physical != Some(place.linear()) {
-            instruction.length = instruction.decoded().len().max(1);
-        }
-        instruction
+        Self { place, physical, bytes, length, uses_fpu: description.uses_fpu }
     }
 
     /// The address of the instruction that follows this one in memory.
