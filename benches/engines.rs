@@ -3,10 +3,16 @@
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
-use jitdos::jit::Compilation;
+use jitdos::jit::{Compilation, Model};
 use jitdos::{Config, Machine, Program, Speed, Status};
 
 const WORKLOADS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/workloads");
+/// Endless loops of 32-bit code.
+const PROTECTED: [(&str, &[u8]); 3] = [
+    ("flat", include_bytes!("protected/flat.com")),
+    ("paged", include_bytes!("protected/paged.com")),
+    ("vector", include_bytes!("protected/vector.com")),
+];
 const ENGINES: [(&str, Compilation); 2] = [("jit", Compilation::Background), ("interp", Compilation::Never)];
 const MILLION: u32 = 1_000_000;
 /// At this speed the PC runs a million cycles in a [`SLICE`].
@@ -25,6 +31,7 @@ fn workload(name: &str) -> Program {
 fn start(program: &Program, compilation: Compilation) -> Machine {
     let mut config = Config::default();
     config.engine.compilation = compilation;
+    config.engine.model = Model::Pentium4;
     config.speed = SPEED;
     let mut machine = Machine::new(config);
     machine.load(program).unwrap();
@@ -32,11 +39,10 @@ fn start(program: &Program, compilation: Compilation) -> Machine {
 }
 
 /// A workload that has ended starts again with nothing compiled, so compiling counts.
-fn mips(criterion: &mut Criterion) {
-    let mut group = criterion.benchmark_group("mips");
+fn mips(criterion: &mut Criterion, group: &str, programs: impl IntoIterator<Item = (String, Program)>) {
+    let mut group = criterion.benchmark_group(group);
     group.throughput(Throughput::Elements(MILLION.into())).sampling_mode(SamplingMode::Flat);
-    for name in names() {
-        let program = workload(&name);
+    for (name, program) in programs {
         for (engine, compilation) in ENGINES {
             let mut machine = start(&program, compilation);
             group.bench_function(BenchmarkId::new(&name, engine), |bencher| {
@@ -92,7 +98,9 @@ fn start_up(criterion: &mut Criterion) {
 fn main() {
     let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300));
     let mut criterion = criterion.measurement_time(Duration::from_secs(1)).configure_from_args();
-    mips(&mut criterion);
+    mips(&mut criterion, "mips", names().into_iter().map(|name| (name.clone(), workload(&name))));
+    let protected = PROTECTED.map(|(name, bytes)| (name.into(), Program::from_bytes(bytes.to_vec()).unwrap()));
+    mips(&mut criterion, "protected", protected);
     compile_latency(&mut criterion);
     start_up(&mut criterion);
     criterion.final_summary();

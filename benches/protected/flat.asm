@@ -1,0 +1,3 @@
+; The hash table, on flat segments.
+
+%include "table.inc"

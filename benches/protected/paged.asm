@@ -1,0 +1,4 @@
+; The hash table, through page tables.
+
+%define PAGED
+%include "table.inc"
