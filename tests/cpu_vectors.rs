@@ -204,10 +204,10 @@ fn the_interpreter_matches_a_real_286() {
 
 /// Compiled code leaves a few more to the interpreter, such as a store into the instruction itself.
 #[cfg(feature = "native")]
-fn run_suites_through(backend: BackendChoice) {
+fn run_suites_through(backend: BackendChoice, percent_compiled: usize) {
     for (suite, model) in [("8086", Model::I8086), ("80286", Model::I286)] {
         let tally = run_suite(suite, model, Compilation::Blocking { heat: 0 }, backend);
-        assert!(tally.compiled > (tally.passed - tally.faults) * 97 / 100);
+        assert!(tally.compiled > (tally.passed - tally.faults) * percent_compiled / 100);
     }
 }
 
@@ -215,12 +215,13 @@ fn run_suites_through(backend: BackendChoice) {
 #[cfg(feature = "native")]
 #[cfg_attr(not(target_arch = "wasm32"), ignore = "needs JITDOS_CPU_VECTORS")]
 fn cranelifts_code_matches_the_real_chips() {
-    run_suites_through(BackendChoice::Cranelift);
+    run_suites_through(BackendChoice::Cranelift, 97);
 }
 
 #[test]
 #[cfg(all(feature = "native", target_arch = "x86_64"))]
 #[cfg_attr(not(target_arch = "wasm32"), ignore = "needs JITDOS_CPU_VECTORS")]
 fn the_baseline_back_ends_code_matches_the_real_chips() {
-    run_suites_through(BackendChoice::Baseline);
+    // It also leaves rare instructions to the slow path.
+    run_suites_through(BackendChoice::Baseline, 95);
 }

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const ENGINE: &str = "width value address model platform options x87 vector memory cpu bus decode context semantics blocks \
+const ENGINE: &str = "state width value address model platform options x87 vector memory cpu bus decode context semantics blocks \
     interp lower backend tiering engine";
 const PC: &str = "clock hex link notices screen host devices service bios dos machine browser frontend";
 

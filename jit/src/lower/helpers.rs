@@ -60,7 +60,7 @@ helpers! {
         let (insn, context) = (runtime.instruction(region, index), &mut runtime.context);
         runtime.lazy.evaluate(&mut context.cpu.flags);
         // Nothing else moves a segment and then goes straight on, but what loads one, and its caller knows of that.
-        let segments = |context: &Context| (insn.op == Op::Service).then(|| context.cpu.segments);
+        let segments = |context: &Context| (insn.op == Op::Service).then_some(&context.cpu.segments).copied();
         let (next, before) = (context.cpu.location().near(insn.next), segments(context));
         (context.budget, context.end) = (budget - reserve, context.end.wrapping_sub(reserve as u64));
         runtime.with_bus(|context, bus| interp::execute(context, bus, &insn));
