@@ -250,8 +250,11 @@ pub(super) fn compare(settings: Settings) -> Engine {
     };
     let mut instructions = generator.statements(0);
     instructions.push([&[0xE9][..], &(-5 - instructions.concat().len() as i32).to_le_bytes()].concat());
-    let ends: Vec<_> =
-        instructions.iter().scan(START, |end, bytes| Some(*end += bytes.len() as u32).map(|()| *end)).collect();
+    let advance = |end: &mut u32, bytes: &Vec<u8>| {
+        *end += bytes.len() as u32;
+        Some(*end)
+    };
+    let ends: Vec<_> = instructions.iter().scan(START, advance).collect();
     let (program, ends) = (instructions.concat(), &ends[..ends.len() - 1]);
 
     let mut sides = [Compilation::Never, settings.compilation].map(|compilation| {
