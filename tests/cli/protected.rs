@@ -4,7 +4,7 @@ use crate::gdb::debug_in;
 use crate::rig::{ENGINES, Folder, assert_has};
 
 fn folder() -> Folder {
-    Folder::with(&[("a.asm", include_bytes!("protected.asm"))])
+    Folder::with(&[("a.asm", include_bytes!("protected.inc"))])
 }
 
 #[test]
