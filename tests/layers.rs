@@ -58,6 +58,8 @@ fn check_order(root: &str, order: &str) {
         homes.insert(word, home);
     }
     homes.extend(order.iter().copied().zip(0..));
+    // The engine's exported macros are those of its lowest module.
+    homes.extend(["choice", "record", "wrapper"].map(|name| (name, 0)));
     for path in sources(&root) {
         let module = path.strip_prefix(&root).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
         if !matches!(module, "lib" | "main") {
@@ -84,7 +86,10 @@ fn the_pcs_modules_use_only_those_below_them() {
 fn no_files_of_the_engine_import_each_other_in_a_circle() {
     let files = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("jit/src"));
     let siblings = |path: &PathBuf| {
-        let names = names_after(&code(path), "super::").into_iter();
+        // In a module that is written inline, `super` is the file itself.
+        let code = code(path);
+        let outer = code.lines().take_while(|line| !(line.starts_with("mod ") && line.ends_with('{')));
+        let names = names_after(&outer.collect::<Vec<_>>().join("\n"), "super::").into_iter();
         names.map(|name| path.with_file_name(name + ".rs")).filter(|other| files.contains(other)).collect::<Vec<_>>()
     };
     let mut left: BTreeMap<_, _> = files.iter().map(|path| (path.clone(), siblings(path))).collect();

@@ -1,7 +1,8 @@
 //! SSE's conversions, on the host's floats. As in `float`, whatever would change MXCSR is declined.
 
 use super::{
-    bounds::{Bounds, confine, decline_any, magnitude},
+    bounds::Bounds,
+    confine::{confine, decline_any, magnitude},
     emit::VectorEmit,
 };
 use crate::{

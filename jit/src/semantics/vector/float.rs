@@ -4,7 +4,8 @@
 //! instruction is declined unless it is sure not to arise.
 
 use super::{
-    bounds::{Bounds, confine, decline_any, magnitude},
+    bounds::Bounds,
+    confine::{confine, decline_any, magnitude},
     emit::VectorEmit,
 };
 use crate::{

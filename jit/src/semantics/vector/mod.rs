@@ -5,6 +5,7 @@
 //! and [`execute_exactly`] carries it out.
 
 mod bounds;
+mod confine;
 mod convert;
 mod emit;
 mod exact;

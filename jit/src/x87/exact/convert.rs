@@ -2,9 +2,9 @@
 //!
 //! Loading never loses anything. Storing rounds, and a value that does not fit gives the format's indefinite.
 
-use super::float::{BIAS, Class, F80, Ieee};
+use super::float::{BIAS, Class, F80, INTEGER_BIT, Ieee, QUIET_BIT};
 use super::round::Alu;
-use crate::x87::words::INVALID;
+use crate::x87::words::{INEXACT, INITIAL_CONTROL, INVALID};
 
 const DECIMAL_DIGITS: u32 = 18;
 const DECIMAL_SIGN: u128 = 1 << 79;
@@ -71,6 +71,29 @@ impl Format {
             },
         };
         bytes[..self.size()].copy_from_slice(&u128::to_le_bytes(bits)[..self.size()]);
+    }
+}
+
+impl F80 {
+    /// The nearest double, and whether [`Self::from_f64`] gives these very bits back from it.
+    pub(crate) fn to_f64(self) -> (f64, bool) {
+        const UNUSED: u32 = 63 - Ieee::DOUBLE.fraction_bits;
+        let exponent = self.biased_exponent() - BIAS + Ieee::DOUBLE.bias();
+        if (1..Ieee::DOUBLE.special_exponent()).contains(&exponent)
+            && self.is_normal()
+            && self.significand.trailing_zeros() >= UNUSED
+        {
+            let magnitude =
+                (exponent as u64) << Ieee::DOUBLE.fraction_bits | (self.significand ^ INTEGER_BIT) >> UNUSED;
+            return (f64::from_bits(u64::from(self.is_negative()) << 63 | magnitude), true);
+        }
+        let mut alu = Alu::new(INITIAL_CONTROL);
+        let mut bits = alu.narrow(self, Ieee::DOUBLE);
+        let loud = bits & !(QUIET_BIT >> UNUSED);
+        if self.is_signalling() && f64::from_bits(loud).is_nan() {
+            bits = loud;
+        }
+        (f64::from_bits(bits), alu.raised & INEXACT == 0 && Ieee::DOUBLE.widen(bits).0 == self)
     }
 }
 

@@ -2,14 +2,11 @@
 //!
 //! Any ten bytes are an `F80`, the encodings that the 387 rejects included. Nothing here rounds or raises a flag.
 
-use super::round::Alu;
-use crate::x87::words::{INEXACT, INITIAL_CONTROL};
-
 pub(super) const BIAS: i32 = 0x3FFF;
 /// The biased exponent of infinities and NaNs.
 pub(super) const SPECIAL_EXPONENT: i32 = 0x7FFF;
 pub(super) const INTEGER_BIT: u64 = 1 << 63;
-const QUIET_BIT: u64 = 1 << 62;
+pub(super) const QUIET_BIT: u64 = 1 << 62;
 const SIGN_BIT: u16 = 1 << 15;
 
 /// The contents of one x87 register.
@@ -104,27 +101,6 @@ impl F80 {
     /// The same value. A NaN keeps its bits.
     pub(crate) fn from_f64(value: f64) -> Self {
         Ieee::DOUBLE.widen(value.to_bits()).0
-    }
-
-    /// The nearest double, and whether [`Self::from_f64`] gives these very bits back from it.
-    pub(crate) fn to_f64(self) -> (f64, bool) {
-        const UNUSED: u32 = 63 - Ieee::DOUBLE.fraction_bits;
-        let exponent = self.biased_exponent() - BIAS + Ieee::DOUBLE.bias();
-        if (1..Ieee::DOUBLE.special_exponent()).contains(&exponent)
-            && self.is_normal()
-            && self.significand.trailing_zeros() >= UNUSED
-        {
-            let magnitude =
-                (exponent as u64) << Ieee::DOUBLE.fraction_bits | (self.significand ^ INTEGER_BIT) >> UNUSED;
-            return (f64::from_bits(u64::from(self.is_negative()) << 63 | magnitude), true);
-        }
-        let mut alu = Alu::new(INITIAL_CONTROL);
-        let mut bits = alu.narrow(self, Ieee::DOUBLE);
-        let loud = bits & !(QUIET_BIT >> UNUSED);
-        if self.is_signalling() && f64::from_bits(loud).is_nan() {
-            bits = loud;
-        }
-        (f64::from_bits(bits), alu.raised & INEXACT == 0 && Ieee::DOUBLE.widen(bits).0 == self)
     }
 
     /// The same value, if it is a whole number other than zero and its magnitude is below 2^63.
