@@ -80,7 +80,7 @@ impl Generator for Wasm {
 
 /// As for any other host. The browser has its own tiers, so one back end serves for all.
 #[derive(Clone, Default)]
-pub(crate) struct Host;
+pub(crate) struct Host(());
 
 impl Host {
     pub fn baseline(&self) -> Option<Box<dyn Backend>> {
