@@ -47,8 +47,8 @@ impl Builder {
                 tail = Some(page).filter(|_| u32::from(insn.length) > room);
             }
             let reach = (insn.next - 1).max(insn.direct_target().unwrap_or(0));
-            // The decoder looked past a prefix that it shed, so more than this one byte decides what it is.
-            if reach > limit || self.decoder.is_shed_prefix(&insn, bytes[0]) {
+            // The decoder may have looked past an invalid opcode or a prefix that it shed, at bytes that are not its own.
+            if reach > limit || insn.op == Op::Invalid || self.decoder.is_shed_prefix(&insn, bytes[0]) {
                 break;
             }
             if tail.is_none_or(|tail| tail == site.physical + room) {

@@ -32,6 +32,16 @@ fn a_rewritten_opcode_stops_costing_invalidations() {
 }
 
 #[test]
+fn an_invalid_opcode_becomes_valid_when_the_byte_after_it_changes() {
+    for mut rig in Rig::each(Model::I686, "FF F8 ; no instruction has FF /7") {
+        assert_eq!(rig.run_to_interrupt(), Some((6, 0)));
+        rig.poke(ORIGIN.offset + 1, &[0xC0]);
+        rig.restart();
+        assert_eq!((rig.run_to_interrupt(), rig.cpu().ax()), (None, 1));
+    }
+}
+
+#[test]
 fn data_beside_code_invalidates_nothing() {
     for mut rig in
         Rig::each(Model::I686, "B9 E8 03 FF 06 0A 01 E2 FA F4 00 00 ; 1000 times: inc word [just after the hlt]")
