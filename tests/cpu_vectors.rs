@@ -219,7 +219,7 @@ fn cranelifts_code_matches_the_real_chips() {
 }
 
 #[test]
-#[cfg(all(feature = "native", target_arch = "x86_64"))]
+#[cfg(all(feature = "native", any(target_arch = "x86_64", target_arch = "aarch64")))]
 #[cfg_attr(not(target_arch = "wasm32"), ignore = "needs JITDOS_CPU_VECTORS")]
 fn the_baseline_back_ends_code_matches_the_real_chips() {
     // It also leaves rare instructions to the slow path.

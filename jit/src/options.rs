@@ -64,7 +64,7 @@ pub struct CompiledRegion<'a> {
     pub code: &'a [u8],
     /// The Cranelift IR, if [`Observer::listings`] asks for it. It is empty for the baseline back end, which has none.
     pub ir: Option<&'a str>,
-    /// Likewise Cranelift's listing of the host code. There is none for the x86-64 code of the baseline back end.
+    /// Likewise Cranelift's listing of the host code. There is none for the baseline back end.
     pub assembly: Option<&'a str>,
 }
 

@@ -18,7 +18,7 @@ const SIZE: usize = 96 << 20;
 pub(super) struct Arena {
     pages: Arc<Mutex<Pages>>,
     /// The run that small functions are being added to, and how much of it they fill.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(baseline)]
     open: Option<(Arc<Run>, usize)>,
 }
 
@@ -66,7 +66,7 @@ impl Arena {
 
     /// As [`load`](Self::load), but straight after the last function, which cannot run meanwhile. So this is only for
     /// the thread that runs the code.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(baseline)]
     pub fn append(&mut self, bytes: &[u8]) -> Result<Option<Code>, Box<dyn Error>> {
         const RUN_SIZE: usize = 64 << 10;
         const ALIGNMENT: usize = 16;
@@ -98,6 +98,17 @@ impl Arena {
     }
 }
 
+/// Linux does this only when a page first becomes executable, and pages are used again. `clear_cache` does not do it.
+#[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+unsafe fn clean_data_cache(addresses: Range<usize>) {
+    const SHORTEST_LINE: usize = 16;
+    // SAFETY: the caller has just written there, and this changes nothing that a program can read.
+    unsafe {
+        addresses.step_by(SHORTEST_LINE).for_each(|address| std::arch::asm!("dc cvau, {}", in(reg) address));
+        std::arch::asm!("dsb ish");
+    }
+}
+
 /// A function that can be called. It must be dropped only between runs of compiled code, once no link leads to it.
 pub(crate) struct Code {
     run: Arc<Run>,
@@ -112,6 +123,8 @@ impl Code {
         unsafe {
             region::protect(start, bytes.len(), Protection::READ_WRITE)?;
             start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            #[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+            clean_data_cache(start.addr()..start.addr() + bytes.len());
             icache_coherence::clear_cache(start.cast(), bytes.len()).map_err(|error| error.to_string())?;
             region::protect(start, bytes.len(), Protection::READ_EXECUTE)?;
         }

@@ -14,9 +14,9 @@ pub(crate) struct Host(Arena);
 impl Host {
     /// One that is quick enough for the guest to wait for. It must be used on the guest's thread.
     pub fn baseline(&self) -> Option<Box<dyn Backend>> {
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(baseline)]
         return Some(Box::new(super::baseline::Baseline::new(&self.0)));
-        #[cfg(not(target_arch = "x86_64"))]
+        #[cfg(not(baseline))]
         None
     }
 

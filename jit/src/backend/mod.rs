@@ -2,7 +2,7 @@
 
 #[cfg(not(target_arch = "wasm32"))]
 mod arena;
-#[cfg(target_arch = "x86_64")]
+#[cfg(baseline)]
 mod baseline;
 #[cfg(not(target_arch = "wasm32"))]
 mod cranelift;

@@ -24,8 +24,10 @@ fn compile_for_arm(program: &[u8]) -> usize {
     let (mut blocks, base) = (Vec::new(), context.cpu.code_address().base);
     while usize::from(context.cpu.ip() - ORIGIN.offset) < program.len() {
         let site = Site::find(context, context.cpu.location(), base).unwrap();
-        blocks.push(cache.insert(site, context).unwrap());
-        context.cpu.eip = cache.blocks[blocks[blocks.len() - 1] as usize].end;
+        // No block starts at an invalid opcode.
+        let block = cache.insert(site, context);
+        context.cpu.eip = block.map_or(context.cpu.eip + 1, |block| cache.blocks[block as usize].end);
+        blocks.extend(block);
     }
     let (mut size, mut covered) = (0, Vec::new());
     for (&root, index) in blocks.iter().zip(0..) {

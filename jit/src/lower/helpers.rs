@@ -27,9 +27,9 @@ impl Runtime {
             output: Helper::new(output as _),
             read_device: Helper::new(read_device as _),
             sine_and_cosine: Helper::new(sine_and_cosine as _),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(baseline)]
             pin: baseline::pin,
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(baseline)]
             carry_out: baseline::carry_out,
             functions: Function::ALL.map(|function| Helper::new(function.pointer() as _)),
         };
@@ -118,51 +118,56 @@ helpers! {
 }
 
 /// Those of the baseline back end.
-#[cfg(target_arch = "x86_64")]
+#[cfg(baseline)]
 mod baseline {
     use super::{GO_ON, LEAVE, Op, Runtime, Seg, delegate, input, output, repeat};
     use crate::{
         Reg,
         decode::{Insn, Kind},
-        lower::{pinned::LAID_OUT, runtime::Resumption},
+        lower::{
+            pinned::LAID_OUT,
+            runtime::{Resumption, pinned_convention},
+        },
     };
 
-    /// Brings the segments' layouts up to date, and gives the packed flags.
-    pub unsafe extern "sysv64" fn pin(runtime: *mut Runtime) -> u64 {
-        // SAFETY: as for the other helpers.
-        let Runtime { context, pinned, layouts, lazy, .. } = unsafe { &mut *runtime };
-        for index in 0..LAID_OUT {
-            (pinned.layouts[index], pinned.lengths[index]) =
-                (layouts.of(context, Seg::ALL[index]).number, context.windows[index].length);
+    pinned_convention! {
+        /// Brings the segments' layouts up to date, and gives the packed flags.
+        fn pin(runtime: *mut Runtime) -> u64 {
+            // SAFETY: as for the other helpers.
+            let Runtime { context, pinned, layouts, lazy, .. } = unsafe { &mut *runtime };
+            for index in 0..LAID_OUT {
+                (pinned.layouts[index], pinned.lengths[index]) =
+                    (layouts.of(context, Seg::ALL[index]).number, context.windows[index].length);
+            }
+            lazy.pack(&mut context.cpu.flags).into()
         }
-        lazy.pack(&mut context.cpu.flags).into()
-    }
 
-    /// Carries out an instruction. `place` has its region in the high word, and in the low byte the cycles that its
-    /// block has charged for it and for the rest.
-    pub unsafe extern "sysv64" fn carry_out(runtime: *mut Runtime, index: u32, place: u32) -> Resumption {
-        let (region, reserve) = (place >> 16, i64::from(place as u8) - 1);
-        // SAFETY: as for the other helpers, and no reference to the runtime lasts across a call.
-        unsafe {
-            let (insn, budget) =
-                ((*runtime).instruction(region, index), i64::from((*runtime).pinned.budget) + reserve + 1);
-            let answer = if matches!(insn.op, Op::In | Op::Out) && !insn.mode.guards_ports() && !insn.is_live() {
-                use_port(runtime, &insn, budget - 1)
-            } else if !insn.is_bulk() {
-                delegate(runtime, region, index, budget, reserve)
-            } else if repeat(runtime, region, index, budget, reserve) == 0 {
-                (*runtime).context.budget -= 1;
-                GO_ON
-            } else if (*runtime).context.budget > reserve {
-                delegate(runtime, region, index, (*runtime).context.budget, reserve)
-            } else {
-                (*runtime).context.cpu.eip = insn.ip();
-                LEAVE
-            };
-            let Runtime { context, pinned, lazy, .. } = &mut *runtime;
-            pinned.budget = (context.budget - if answer == GO_ON { reserve } else { 0 }) as u32;
-            let is_unmoved = answer == GO_ON && insn.loaded_segment().is_none();
-            Resumption(if is_unmoved { lazy.pack(&mut context.cpu.flags).into() } else { pin(runtime) }, answer)
+        /// Carries out an instruction. `place` has its region in the high word, and in the low byte the cycles that its
+        /// block has charged for it and for the rest.
+        fn carry_out(runtime: *mut Runtime, index: u32, place: u32) -> Resumption {
+            let (region, reserve) = (place >> 16, i64::from(place as u8) - 1);
+            // SAFETY: as for the other helpers, and no reference to the runtime lasts across a call.
+            unsafe {
+                let (insn, budget) =
+                    ((*runtime).instruction(region, index), i64::from((*runtime).pinned.budget) + reserve + 1);
+                let answer = if matches!(insn.op, Op::In | Op::Out) && !insn.mode.guards_ports() && !insn.is_live() {
+                    use_port(runtime, &insn, budget - 1)
+                } else if !insn.is_bulk() {
+                    delegate(runtime, region, index, budget, reserve)
+                } else if repeat(runtime, region, index, budget, reserve) == 0 {
+                    (*runtime).context.budget -= 1;
+                    GO_ON
+                } else if (*runtime).context.budget > reserve {
+                    delegate(runtime, region, index, (*runtime).context.budget, reserve)
+                } else {
+                    (*runtime).context.cpu.eip = insn.ip();
+                    LEAVE
+                };
+                let Runtime { context, pinned, lazy, .. } = &mut *runtime;
+                pinned.budget = (context.budget - if answer == GO_ON { reserve } else { 0 }) as u32;
+                let is_unmoved = answer == GO_ON && insn.loaded_segment().is_none();
+                Resumption(if is_unmoved { lazy.pack(&mut context.cpu.flags).into() } else { pin(runtime) }, answer)
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! Flags that compiled code has left as the operands that they follow from.
 
+use super::packed;
 use crate::{
     Flag, Width,
     cpu::{Arithmetic, Flags, Operation, result_for},
@@ -68,7 +69,7 @@ pub(super) mod tag {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(baseline)]
 pub(crate) const PACKED_TAGS: i32 = i32::from_le_bytes([tag::PACKED; 4]);
 
 /// Flags that are seldom read but must be exact at an exit are left here, which takes a few stores. Outside compiled
@@ -83,7 +84,7 @@ pub(crate) struct LazyFlags {
     pub result: u32,
     /// The result of INC or DEC, which is kept apart because an older CF outlives it.
     pub stepped: u32,
-    /// The low byte of FLAGS in the second byte, and OF in the first.
+    /// All of them, as [`packed`] describes.
     pub packed: u32,
 }
 
@@ -106,8 +107,8 @@ impl LazyFlags {
     #[inline(always)]
     pub fn evaluate(&mut self, flags: &mut Flags) {
         if self.tags == [tag::PACKED; 4] {
-            let low = (self.packed >> 8) as u8;
-            (flags.carry, flags.overflow, flags.adjust) = (low & 1, self.packed as u8, low);
+            let (low, overflow) = packed::split(self.packed);
+            (flags.carry, flags.overflow, flags.adjust) = (low & 1, overflow, low);
             (flags.result, self.tags) = (result_for(&mut Numbers, Int::dword(low.into())).bits, [tag::STORED; 4]);
         } else if self.tags != [tag::STORED; 4] {
             self.evaluate_each(flags);
@@ -116,7 +117,7 @@ impl LazyFlags {
 
     fn evaluate_each(&mut self, flags: &mut Flags) {
         let [carry, overflow, adjust, result] = std::mem::take(&mut self.tags);
-        let (low, packed_overflow) = ((self.packed >> 8) as u8, self.packed as u8);
+        let (low, packed_overflow) = packed::split(self.packed);
         let value = |tag: u8, old: u8, packed: u8, set: u8, derive: fn(Arithmetic<Int>, &mut Numbers) -> Int| match tag
         {
             tag::STORED => old,
@@ -136,13 +137,13 @@ impl LazyFlags {
     }
 
     /// All of the arithmetic flags, in the form of [`Self::packed`].
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(baseline)]
     #[inline(always)]
     pub fn pack(&mut self, flags: &mut Flags) -> u32 {
         if self.tags == [tag::PACKED; 4] {
             return self.packed;
         }
         self.evaluate(flags);
-        (flags.pack() & 0xFF) << 8 | u32::from(flags.overflow)
+        packed::join(flags.pack() as u8, flags.overflow)
     }
 }

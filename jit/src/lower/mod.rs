@@ -18,6 +18,7 @@ mod helpers;
 mod lazy;
 mod link;
 mod memory;
+pub(crate) mod packed;
 mod pinned;
 mod plan;
 mod region;
@@ -39,7 +40,7 @@ pub(crate) use self::{
     region::{Target, region, trampoline},
     runtime::Runtime,
 };
-#[cfg(target_arch = "x86_64")]
+#[cfg(baseline)]
 pub(crate) use self::{
     emit::field_at,
     helpers::LEAVE,

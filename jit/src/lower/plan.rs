@@ -38,7 +38,7 @@ pub(crate) enum Addressing {
 
 /// A number for the way that a segment lies in memory.
 #[derive(Clone, Copy, Default)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the baseline back end checks layouts"))]
+#[cfg_attr(not(baseline), allow(dead_code, reason = "only the baseline back end checks layouts"))]
 pub(crate) struct Layout {
     pub number: u8,
     /// The window of any segment with this number is at least so long.
@@ -113,7 +113,7 @@ pub(crate) struct Plan {
     pub addressing: [Addressing; 6],
     /// Whether a window has no room to grow, so that its planned length will do for every access.
     pub(super) has_whole_window: [bool; 6],
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the baseline back end checks layouts"))]
+    #[cfg_attr(not(baseline), expect(dead_code, reason = "only the baseline back end checks layouts"))]
     pub layouts: [Layout; 6],
     /// The least limit that CS may have.
     pub reach: u32,

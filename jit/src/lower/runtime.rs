@@ -15,6 +15,24 @@ use crate::{Bus, DeviceWrite, Seg, Width, blocks::RegionId, context::Context, de
 pub(super) const QUEUE_LENGTH: usize = 1024;
 const QUEUE_CAPACITY: usize = QUEUE_LENGTH + 16;
 
+/// Gives a function's type, or functions, the convention by which the baseline back end calls them. On x86-64 that is
+/// System V's, under Windows too.
+#[cfg(baseline)]
+macro_rules! pinned_convention {
+    (@$abi:literal fn($($argument:ty),*) -> $result:ty) => { unsafe extern $abi fn($($argument),*) -> $result };
+    (@$abi:literal $($(#[$doc:meta])* fn $name:ident $arguments:tt -> $result:ty $body:block)*) => {
+        $($(#[$doc])* pub unsafe extern $abi fn $name $arguments -> $result $body)*
+    };
+    ($($item:tt)*) => {
+        cfg_select! {
+            target_arch = "x86_64" => { pinned_convention! { @"sysv64" $($item)* } }
+            _ => { pinned_convention! { @"C" $($item)* } }
+        }
+    };
+}
+#[cfg(baseline)]
+pub(super) use pinned_convention;
+
 /// The types of the functions in `helpers`.
 #[repr(C)]
 pub(crate) struct Helpers {
@@ -25,16 +43,16 @@ pub(crate) struct Helpers {
     pub output: Helper<unsafe extern "C" fn(*mut Runtime, u32, u32, u32, i64) -> u32>,
     pub read_device: Helper<unsafe extern "C" fn(*mut Runtime, u32, u32) -> u32>,
     pub sine_and_cosine: Helper<unsafe extern "C" fn(*mut Runtime, f64) -> f64>,
-    #[cfg(target_arch = "x86_64")]
-    pub pin: unsafe extern "sysv64" fn(*mut Runtime) -> u64,
-    #[cfg(target_arch = "x86_64")]
-    pub carry_out: unsafe extern "sysv64" fn(*mut Runtime, u32, u32) -> Resumption,
+    #[cfg(baseline)]
+    pub pin: pinned_convention!(fn(*mut Runtime) -> u64),
+    #[cfg(baseline)]
+    pub carry_out: pinned_convention!(fn(*mut Runtime, u32, u32) -> Resumption),
     /// By `Function`.
     pub functions: [Helper<unsafe extern "C" fn(f64, f64) -> f64>; crate::x87::functions::Function::ALL.len()],
 }
 
 /// The packed flags, and what `delegate` has answered.
-#[cfg(target_arch = "x86_64")]
+#[cfg(baseline)]
 #[repr(C)]
 pub(crate) struct Resumption(pub u64, pub u64);
 

@@ -22,6 +22,6 @@ mod transfer;
 pub(crate) mod vector;
 pub(crate) mod x87;
 
-#[cfg(all(feature = "native", target_arch = "x86_64"))]
+#[cfg(baseline)]
 pub(crate) use self::operations::execute_integer;
 pub(crate) use self::operations::{Semantics, Specialise, execute, specialise};

@@ -37,7 +37,7 @@ pub(crate) trait Specialise {
 macro_rules! operations {
     (integer { $($integer:tt)* } numeric { $($numeric:tt)* }) => {
         operations!(@all $($integer)* $($numeric)*);
-        #[cfg(all(feature = "native", target_arch = "x86_64"))]
+        #[cfg(baseline)]
         operations!(@integer $($integer)*);
     };
     (@integer $($class:ident $($op:ident)|+ => $function:path;)*) => {

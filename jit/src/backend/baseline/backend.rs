@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::region::{self, Workspace};
+use super::{
+    host::convention::{REACH, trampoline},
+    region::{self, Workspace},
+};
 use crate::{
     backend::{
         arena::Arena,
@@ -15,17 +18,6 @@ pub(in crate::backend) struct Baseline {
     arena: Arena,
     space: Workspace,
     shared: Option<Arc<Shared>>,
-}
-
-/// A region's own convention is System V's, so Rust can call it.
-///
-/// # Safety
-///
-/// `code` must be a region's, and the rest its arguments.
-unsafe extern "C" fn trampoline(runtime: u64, link: u64, budget: i64, eip: u64, code: u64) -> u64 {
-    type Region = unsafe extern "sysv64" fn(u64, u64, i64, u64) -> u64;
-    // SAFETY: the caller vouches for it.
-    unsafe { std::mem::transmute::<usize, Region>(code as usize)(runtime, link, budget, eip) }
 }
 
 impl Baseline {
@@ -46,6 +38,9 @@ impl Backend for Baseline {
         let shared = self.shared.take().map_or_else(|| self.start(), Ok)?;
         let shared = self.shared.insert(shared).clone();
         let positions = region::write(plan, &mut self.space);
+        if self.space.out.code.len() > REACH {
+            return Ok(None);
+        }
         let Some(code) = self.arena.append(self.space.out.finish())? else { return Ok(None) };
         let entries = plan.blocks.iter().zip(positions).map(|(block, position)| Entry {
             site: block.site,

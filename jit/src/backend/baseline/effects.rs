@@ -1,13 +1,17 @@
 //! The host instructions for one guest instruction: its effects in order, and then its flags.
 
 use super::{
-    convention::FLAGS,
-    encode::{RCX, Register, group},
-    registers::{Crowded, Generator, Life},
-    select::operation_of,
-    tree::{Address, Ending, FlagEffect, Id, Kind, Term},
+    assembler::Register,
+    host::convention::{FLAGS, TARGET},
+    registers::{Emitted, Generator, Life},
+    tree::{Ending, FlagEffect, Id, Kind, Term},
 };
-use crate::{Width::Dword, cpu::Operation, lower::Reason, value::Value};
+use crate::{
+    Width::Dword,
+    lower::Reason,
+    semantics::condition::Condition,
+    value::{Relation, Value},
+};
 
 /// How a block goes on from the end of its code.
 pub(super) enum Way {
@@ -16,7 +20,7 @@ pub(super) enum Way {
     Branch(u8),
     /// To an offset, perhaps in another real-mode segment.
     Known(u32, Option<u16>),
-    /// To the offset in ECX.
+    /// To the offset in the target register.
     Computed {
         is_far: bool,
     },
@@ -25,7 +29,7 @@ pub(super) enum Way {
 }
 
 impl Generator<'_> {
-    pub(super) fn instruction(&mut self, flags: FlagEffect, ending: Ending) -> Result<Way, Crowded> {
+    pub fn instruction(&mut self, flags: FlagEffect, ending: Ending) -> Emitted<Way> {
         let kept = if let Ending::Branch(term) | Ending::Jump(term, _) = ending { Some(term) } else { None };
         let tested = if let FlagEffect::Test(term) = flags { term.id() } else { None };
         self.flag_source = if let FlagEffect::Of(id) = flags { Some(id) } else { None };
@@ -42,8 +46,7 @@ impl Generator<'_> {
             self.release(mark);
         }
         if let FlagEffect::Test(term) = flags {
-            self.compare(term, Term::constant(term.width(), 0))?;
-            self.save_flags();
+            self.flags_of_test(term)?;
         }
         self.flag_source.map_or(Ok(()), |id| self.flags_alone(id))?;
         Ok(match ending {
@@ -54,7 +57,7 @@ impl Generator<'_> {
             }
             Ending::Jump(eip, cs) => {
                 let target = self.operand(eip)?;
-                self.out.copy(Dword, RCX, target);
+                self.out.copy(Dword, TARGET, target);
                 Way::Computed { is_far: cs.is_some() }
             }
         })
@@ -71,7 +74,7 @@ impl Generator<'_> {
     }
 
     /// Works out the nodes before `effect` that are still wanted, and that would read what it is about to change.
-    fn force(&mut self, effect: Id, except: Option<Id>, reads: impl Fn(Kind) -> bool) -> Result<(), Crowded> {
+    pub fn force(&mut self, effect: Id, except: Option<Id>, reads: impl Fn(Kind) -> bool) -> Emitted {
         for id in 0..effect {
             if matches!(self.life(id), Life { uses: 1.., home: None }) && Some(id) != except && reads(self.kind(id)) {
                 self.work_out(id, None)?;
@@ -80,7 +83,7 @@ impl Generator<'_> {
         Ok(())
     }
 
-    fn assign(&mut self, effect: Id, register: Register, value: Term) -> Result<(), Crowded> {
+    fn assign(&mut self, effect: Id, register: Register, value: Term) -> Emitted {
         let fits = |&id: &Id| self.nodes[usize::from(id)].width == value.width() && register != FLAGS;
         let from = match value.id().filter(fits) {
             Some(id) => self.take(id, Some(register))?.into(),
@@ -97,30 +100,7 @@ impl Generator<'_> {
         Ok(())
     }
 
-    fn store(&mut self, effect: Id, address: Address, value: Term) -> Result<(), Crowded> {
-        let update = value.id().filter(|&id| matches!(self.life(id), Life { uses: 1, home: None })).and_then(|id| {
-            let (_, a, b) =
-                operation_of(self.kind(id)).filter(|_| self.nodes[usize::from(id)].width == value.width())?;
-            let old = a
-                .id()
-                .filter(|&old| self.can_fold(old) && matches!(self.kind(old), Kind::Load(from) if from == address))?;
-            Some((id, old, b))
-        });
-        let source = self.in_register_or_immediate(update.map_or(value, |(.., b)| b))?;
-        let is_overwritten = |kind| matches!(kind, Kind::Load(from) if from.base == address.base);
-        self.force(effect, update.map(|(_, old, _)| old), is_overwritten)?;
-        let target = self.address(address)?;
-        let Some((id, old, _)) = update else {
-            self.out.copy(value.width(), target, source);
-            return Ok(());
-        };
-        self.address(address)?;
-        (self.life(id).uses, self.life(old).uses) = (0, 0);
-        self.operate(id, target, source);
-        Ok(())
-    }
-
-    fn exit_if(&mut self, test: Term, reason: Reason) -> Result<(), Crowded> {
+    fn exit_if(&mut self, test: Term, reason: Reason) -> Emitted {
         let known = self.exits.iter().find(|&&(other, _)| other == reason).map(|&(_, label)| label);
         let (condition, label) = (self.test(test)?, known.unwrap_or_else(|| self.out.label()));
         self.exits.extend(known.is_none().then_some((reason, label)));
@@ -128,14 +108,57 @@ impl Generator<'_> {
         Ok(())
     }
 
-    /// Makes the flags of a node that no effect has used.
-    fn flags_alone(&mut self, id: Id) -> Result<(), Crowded> {
-        match (self.kind(id), self.life(id).uses) {
-            (Kind::Arithmetic(Operation::Sub, a, b), 0) => self.compare(a, b)?,
-            (kind, 0) if let Some((group::AND, a, b)) = operation_of(kind) => self.test_bits(a, b)?,
-            _ => return self.work_out(id, None).map(drop),
+    /// Takes one use of a node, and gives its register.
+    pub fn take(&mut self, id: Id, wanted: Option<Register>) -> Emitted<Register> {
+        let register = self.life(id).home.map_or_else(|| self.work_out(id, wanted), Ok)?;
+        self.life(id).uses -= 1;
+        self.held.push(register);
+        Ok(register)
+    }
+
+    pub fn in_register(&mut self, term: Term) -> Emitted<Register> {
+        match term {
+            Term::Node(_, id) => self.take(id, None),
+            Term::Known(number) => {
+                let register = self.choose(None, |_| true)?;
+                self.out.constant(register, number.bits);
+                Ok(self.hold(register))
+            }
         }
-        self.save_flags();
-        Ok(())
+    }
+
+    /// Sets the host's flags, and gives the condition that holds if a term is not zero.
+    pub fn test(&mut self, term: Term) -> Emitted<u8> {
+        if let Some(id) = term.id().filter(|&id| self.can_fold(id))
+            && let kind @ (Kind::Compare(..) | Kind::Condition(_)) = self.kind(id)
+        {
+            self.life(id).uses = 0;
+            return self.condition_of(kind);
+        }
+        self.compare(term, Term::constant(term.width(), 0)).map(|()| Condition::EQUAL ^ 1)
+    }
+
+    pub fn condition_of(&mut self, kind: Kind) -> Emitted<u8> {
+        let Kind::Compare(relation, a, b) = kind else {
+            let Kind::Condition(code) = kind else { unreachable!("{kind:?} is no condition") };
+            return Ok(self.recall(code));
+        };
+        if relation == Relation::Equal && b.known() == Some(0) {
+            return self.test(a).map(|condition| condition ^ 1);
+        }
+        // The second of each pair is the first with its operands exchanged.
+        let conditions = match relation {
+            Relation::Equal => [Condition::EQUAL; 2],
+            Relation::Different => [Condition::EQUAL ^ 1; 2],
+            Relation::Below => [Condition::BELOW, Condition::BELOW_OR_EQUAL ^ 1],
+            Relation::BelowOrEqual => [Condition::BELOW_OR_EQUAL, Condition::BELOW ^ 1],
+            Relation::Less => [Condition::LESS, Condition::LESS_OR_EQUAL ^ 1],
+            Relation::LessOrEqual => [Condition::LESS_OR_EQUAL, Condition::LESS ^ 1],
+        };
+        if a.known().is_some() {
+            self.compare(b, a).map(|()| conditions[1])
+        } else {
+            self.compare(a, b).map(|()| conditions[0])
+        }
     }
 }

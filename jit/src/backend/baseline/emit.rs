@@ -1,7 +1,7 @@
 //! The integer machine, on trees.
 
 use super::{
-    convention::{FLAGS, RAM, guest},
+    host::convention::{FLAGS, RAM, guest},
     record::Recorder,
     tree::{Address, Ending, Kind, NewFlags, Term},
 };
@@ -10,7 +10,7 @@ use crate::{
     Width::{self, Byte, Dword, Word},
     cpu::{Arithmetic, Intent},
     decode::{Insn, NO_REGISTER, Patch},
-    lower::{Reason, field_at, segment_at},
+    lower::{Reason, field_at, packed, segment_at},
     semantics::{
         condition::Condition,
         emit::{Abort, Emit, Field, Flow},
@@ -134,7 +134,7 @@ impl Emit for Recorder<'_> {
             Flag::Parity => Condition::PARITY,
             _ => {
                 let flags = self.pinned(FLAGS, Dword);
-                return self.bit(flags, 8 + flag as i64);
+                return self.bit(flags, packed::position(flag));
             }
         }))
     }

@@ -1,20 +1,17 @@
 //! How an instruction's flags reach their register: from the host's own flags wherever those are the same.
 
 use super::{
-    convention::FLAGS,
+    host::convention::{ADDS_CARRY, FLAGS},
     record::Recorder,
     tree::{FlagEffect, Kind, NewFlags, Term},
 };
 use crate::{
     Flag,
     Width::{Dword, Qword},
-    cpu::{Arithmetic, of_result},
+    cpu::{Arithmetic, Operation, of_result},
+    lower::packed::{INVERTED, RESULT_FLAGS, position},
     value::{Alu, Binary, Value},
 };
-
-/// Where CF, OF and AF are in the register, and the mask of SF, ZF and PF.
-const POSITIONS: [i64; 3] = [8, 0, 12];
-pub(super) const RESULT_FLAGS: i64 = 0xC400;
 
 impl NewFlags {
     pub(super) fn is_empty(&self) -> bool {
@@ -56,7 +53,8 @@ impl Recorder<'_> {
 
     /// Has the host's own instruction make a result, in place of what the semantics made it from.
     fn use_host_arithmetic(&mut self, all: Arithmetic<Term>) -> Option<FlagEffect> {
-        let id = all.result.id()?;
+        let takes_carry = matches!(all.operation, Operation::AddWithCarry | Operation::SubWithBorrow);
+        let id = all.result.id().filter(|_| ADDS_CARRY || !takes_carry)?;
         self.nodes[usize::from(id)].kind = Kind::Arithmetic(all.operation, all.a, all.b);
         Some(FlagEffect::Of(id))
     }
@@ -68,14 +66,14 @@ impl Recorder<'_> {
             let derived = [carry, Some(all.overflow(self)), Some(self.bit(adjust, Flag::Adjust as i64))];
             (result, single) = (result.or(Some(all.result)), [0, 1, 2].map(|index| single[index].or(derived[index])));
         }
-        let (mut packed, mut kept) = (Term::constant(Dword, 0), RESULT_FLAGS);
+        let (mut packed, mut kept) = (Term::constant(Dword, 0), i64::from(RESULT_FLAGS));
         if let Some(result) = result {
             (packed, kept) = (self.result_flags(result), 0);
         }
-        for (flag, position) in single.into_iter().zip(POSITIONS) {
-            match flag {
-                Some(flag) => packed = self.with_bit(packed, flag, position),
-                None => kept |= 1 << position,
+        for (value, flag) in single.into_iter().zip([Flag::Carry, Flag::Overflow, Flag::Adjust]) {
+            match value {
+                Some(value) => packed = self.with_flag(packed, value, flag),
+                None => kept |= 1 << position(flag),
             }
         }
         if kept == 0 && count.is_none() {
@@ -87,9 +85,10 @@ impl Recorder<'_> {
         count.map_or(new, |count| self.select(count, new, old))
     }
 
-    fn with_bit(&mut self, packed: Term, flag: Term, position: i64) -> Term {
-        let wide = self.unsigned(flag, Dword);
-        let placed = self.shl(wide, position);
+    fn with_flag(&mut self, packed: Term, value: Term, flag: Flag) -> Term {
+        let value = if INVERTED.contains(&flag) { self.not(value) } else { value };
+        let wide = self.unsigned(value, Dword);
+        let placed = self.shl(wide, position(flag));
         self.or(packed, placed)
     }
 
@@ -102,7 +101,7 @@ impl Recorder<'_> {
         let flags =
             [(of_result(self, result, Flag::Sign), Flag::Sign), (of_result(self, result, Flag::Zero), Flag::Zero)];
         let flags = flags.into_iter().chain([(self.not(odd), Flag::Parity)]);
-        flags.fold(Term::constant(Dword, 0), |packed, (value, flag)| self.with_bit(packed, value, 8 + flag as i64))
+        flags.fold(Term::constant(Dword, 0), |packed, (value, flag)| self.with_flag(packed, value, flag))
     }
 
     fn parity_of_known(&mut self, result: Term) -> Term {

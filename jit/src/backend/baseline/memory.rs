@@ -4,7 +4,7 @@
 use std::mem::offset_of;
 
 use super::{
-    convention::{RAM, RUNTIME, biased},
+    host::convention::{RAM, RUNTIME, biased},
     record::{Proof, Recorder},
     tree::{Address, Kind, Term},
 };

@@ -1,8 +1,8 @@
 //! The machine on which the semantics come out as trees.
 
 use super::{
-    convention::{FLAGS, RUNTIME, biased, guest},
-    encode::Register,
+    assembler::Register,
+    host::convention::{FLAGS, RUNTIME, biased, guest},
     tree::{Address, Id, Kind, Node, Sum, Term, Tree},
 };
 use crate::{
@@ -113,7 +113,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// An addition that one LEA can do, with what its operands are made of.
+    /// An addition in the form of an address, with what its operands are made of.
     fn sum(&self, a: Term, b: Term) -> Option<Sum> {
         // What is in memory is best added where it is.
         let is_load = |term| matches!(self.kind(term), Some(Kind::Load(_)));

@@ -3,22 +3,20 @@
 //! A block charges for all of its instructions at its start, and each side exit gives back what was not run. Every
 //! block is an entry.
 
-use std::mem::offset_of;
-
 use super::{
-    convention::{CARRY_OUT, ELSEWHERE, LEAVE_AT, farewell, field, thunk},
+    assembler::{Assembler, Label, Register},
     effects::Way,
-    encode::{Assembler, CALL_INDIRECT, JUMP_INDIRECT, Label, Operand, RCX, RDI, RDX, Register, group},
     record::Recorder,
     registers::{Crowded, Generator, Life},
+    thunks::{ELSEWHERE, farewell},
     tree::{FlagEffect, Node, Tree},
 };
 use crate::{
     Seg,
-    Width::{Byte, Dword, Qword, Word},
+    Width::{Byte, Dword, Word},
     blocks::Site,
     cpu::{Mode, Pc},
-    lower::{LINKS, Link, Plan, Reason, at, segment_at},
+    lower::{LINKS, Plan, Reason, at, segment_at},
     semantics::{self, condition::Condition},
 };
 
@@ -61,7 +59,7 @@ struct Writer<'a> {
     stubs: Vec<(Label, Stub)>,
     /// The segments whose layouts are taken for granted.
     relies_on: u8,
-    /// These leave at ECX, for each of the [`REFUSALS`].
+    /// These leave at the target register's offset, for each of the [`REFUSALS`].
     refusals: [Label; 3],
     elsewhere: Label,
     /// The instructions that have been found to need too many registers.
@@ -131,8 +129,16 @@ impl Workspace {
         lives.clear();
         lives.resize(nodes.len(), Life::default());
         held.clear();
-        let mut generator =
-            Generator { out, nodes, lives, claims: [0; 16], held, flag_source: None, has_flags: *has_flags, exits };
+        let mut generator = Generator {
+            out,
+            nodes,
+            lives,
+            claims: Default::default(),
+            held,
+            flag_source: None,
+            has_flags: *has_flags,
+            exits,
+        };
         generator.instruction(flags, tree.ending).inspect(|_| *has_flags = generator.has_flags)
     }
 }
@@ -169,13 +175,8 @@ impl Writer<'_> {
             let numbers = self.plan.layouts[first..first + count]
                 .iter()
                 .rev()
-                .fold(0, |all, layout| all << 8 | i32::from(layout.number));
-            self.space.out.arithmetic(
-                width,
-                group::CMP,
-                field(at!(pinned.layouts) + first),
-                Operand::Immediate(numbers),
-            );
+                .fold(0, |all, layout| all << 8 | u32::from(layout.number));
+            self.space.out.compare_field(width, at!(pinned.layouts) + first, numbers);
             self.space.out.jump_if(DIFFERENT, refusal);
             unchecked &= !0 << (first + count);
         }
@@ -189,7 +190,7 @@ impl Writer<'_> {
                 (segment_at!(Seg::Cs, segment.base), self.plan.blocks[0].site.base, DIFFERENT),
                 (segment_at!(Seg::Cs, segment.limit), self.plan.reach, Condition::BELOW),
             ] {
-                self.space.out.arithmetic(Dword, group::CMP, field(offset), Operand::Immediate(value as i32));
+                self.space.out.compare_field(Dword, offset, value);
                 self.space.out.jump_if(condition, self.refusals[2]);
             }
         }
@@ -201,7 +202,7 @@ impl Writer<'_> {
         let (plan, (_, block, body)) = (self.plan, self.blocks[place]);
         let (insns, site) = (plan.blocks[block].insns.clone(), plan.blocks[block].site);
         self.space.out.place(body);
-        self.space.out.arithmetic(Dword, group::SUB, field(at!(pinned.budget)), Operand::Immediate(insns.len() as i32));
+        self.space.out.charge(insns.len() as u32);
         let spent = self.stub(Stub::Exit { eip: site.pc.eip(), refund: insns.len(), reason: Reason::OutOfBudget });
         self.space.out.jump_if(Condition::BELOW, spent);
         let (mut has_flags, mut way) = (false, Way::Next);
@@ -222,7 +223,9 @@ impl Writer<'_> {
         let (onward, base) = match way {
             Way::Gone => return false,
             Way::Computed { is_far } => {
-                self.look_up(site, is_far);
+                let near = (!is_far).then_some(site.base);
+                let place = Pc::new(0, if is_far { 0 } else { site.pc.selector() }, plan.mode);
+                self.space.out.look_up(place, near, self.refusals[0]);
                 return false;
             }
             Way::Next => (site.pc.near(last.next), site.base),
@@ -251,11 +254,9 @@ impl Writer<'_> {
     /// Has the interpreter's slow path do an instruction.
     fn carry_out(&mut self, index: usize, refund: usize) -> Way {
         let (insn, out) = (&self.plan.insns[index], &mut self.space.out);
-        out.constant(RCX, index as u64);
-        out.copy(Dword, RDX, farewell(refund, Reason::Left, self.plan.id));
-        out.through(CALL_INDIRECT, thunk(CARRY_OUT));
+        out.carry_out(index as u32, farewell(refund, Reason::Left, self.plan.id));
         if insn.op.ends_block() {
-            out.through(JUMP_INDIRECT, thunk(ELSEWHERE));
+            out.jump_through(ELSEWHERE);
             return Way::Gone;
         }
         out.jump_if(DIFFERENT, self.elsewhere);
@@ -268,38 +269,7 @@ impl Writer<'_> {
 
     /// Goes through the link for a known place.
     fn link(&mut self, pc: Pc, base: u32) {
-        let (out, slot) = (&mut self.space.out, base.wrapping_add(pc.eip()) as usize % LINKS);
-        out.constant(RCX, pc.0);
-        out.constant(RDX, (slot * size_of::<Link>()) as u64);
-        self.chain();
-    }
-
-    /// Goes through the link for the offset in ECX.
-    fn look_up(&mut self, site: Site, is_far: bool) {
-        let out = &mut self.space.out;
-        if is_far {
-            out.copy(Dword, RDX, field(segment_at!(Seg::Cs, segment.base)));
-            out.arithmetic(Dword, group::ADD, RDX, RCX);
-            out.extend(Dword, RDI, field(segment_at!(Seg::Cs, segment.selector)), Word, false);
-            out.shift(Qword, 4, RDI, Pc::SELECTOR_SHIFT as u8);
-            out.arithmetic(Qword, group::OR, RCX, RDI);
-        } else {
-            out.lea(Dword, RDX, Operand::Memory { base: Some(RCX), index: None, offset: site.base as i32 });
-        }
-        out.constant(RDI, Pc::new(0, if is_far { 0 } else { site.pc.selector() }, self.plan.mode).0);
-        out.arithmetic(Qword, group::OR, RCX, RDI);
-        out.arithmetic(Dword, group::AND, RDX, Operand::Immediate(LINKS as i32 - 1));
-        out.shift(Dword, 4, RDX, size_of::<Link>().ilog2() as u8);
-        self.chain();
-    }
-
-    /// RCX holds the place, and RDX where its link would be in the table.
-    fn chain(&mut self) {
-        let out = &mut self.space.out;
-        out.arithmetic(Qword, group::ADD, RDX, field(at!(link_table)));
-        out.arithmetic(Qword, group::CMP, RCX, Operand::at(RDX, offset_of!(Link, pc)));
-        out.jump_if(DIFFERENT, self.refusals[0]);
-        out.through(JUMP_INDIRECT, Operand::at(RDX, offset_of!(Link, pinned_code)));
+        self.space.out.link(pc, base.wrapping_add(pc.eip()) as usize % LINKS, self.refusals[0]);
     }
 
     fn finish(&mut self) {
@@ -309,20 +279,15 @@ impl Writer<'_> {
             self.space.out.place(label);
             match stub {
                 Stub::Link(pc, base) => self.link(pc, base),
-                Stub::Exit { eip, refund, reason } => {
-                    self.space.out.constant(RCX, eip.into());
-                    self.space.out.copy(Dword, RDX, farewell(refund, reason, id));
-                    self.space.out.through(JUMP_INDIRECT, thunk(LEAVE_AT));
-                }
+                Stub::Exit { eip, refund, reason } => self.space.out.leave(Some(eip), farewell(refund, reason, id)),
             }
         }
         let out = &mut self.space.out;
         for (label, reason) in self.refusals.into_iter().zip(REFUSALS) {
             out.place(label);
-            out.copy(Dword, RDX, farewell(0, reason, id));
-            out.through(JUMP_INDIRECT, thunk(LEAVE_AT));
+            out.leave(None, farewell(0, reason, id));
         }
         out.place(self.elsewhere);
-        out.through(JUMP_INDIRECT, thunk(ELSEWHERE));
+        out.jump_through(ELSEWHERE);
     }
 }

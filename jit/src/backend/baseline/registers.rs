@@ -4,14 +4,16 @@
 //! once the last use of what it holds has been taken.
 
 use super::{
-    convention::SCRATCH,
-    encode::{Assembler, Label, Register},
-    tree::{Id, Node},
+    assembler::{Assembler, Label, Register},
+    host::convention::SCRATCH,
+    tree::{Id, Kind, Node},
 };
 use crate::{Width::Dword, lower::Reason};
 
 /// The instruction needs more registers than there are, so it is left to the interpreter.
 pub(super) struct Crowded;
+
+pub(super) type Emitted<T = ()> = Result<T, Crowded>;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Life {
@@ -26,7 +28,7 @@ pub(super) struct Generator<'a> {
     /// By node.
     pub lives: &'a mut [Life],
     /// By register: the uses that are still to come of what it holds.
-    pub claims: [u8; 16],
+    pub claims: [u8; 32],
     /// The registers whose uses have been taken by host instructions that are still to be emitted.
     pub held: &'a mut Vec<Register>,
     /// The node whose host instruction makes the guest's flags, until that has been emitted.
@@ -38,6 +40,10 @@ pub(super) struct Generator<'a> {
 }
 
 impl Generator<'_> {
+    pub fn kind(&self, id: Id) -> Kind {
+        self.nodes[usize::from(id)].kind
+    }
+
     pub fn life(&mut self, id: Id) -> &mut Life {
         &mut self.lives[usize::from(id)]
     }
@@ -47,7 +53,7 @@ impl Generator<'_> {
     }
 
     /// `wanted` if it is free, and otherwise any that is.
-    pub fn choose(&self, wanted: Option<Register>, suits: impl Fn(Register) -> bool) -> Result<Register, Crowded> {
+    pub fn choose(&self, wanted: Option<Register>, suits: impl Fn(Register) -> bool) -> Emitted<Register> {
         wanted.into_iter().chain(SCRATCH).find(|&register| self.is_free(register) && suits(register)).ok_or(Crowded)
     }
 
@@ -60,6 +66,12 @@ impl Generator<'_> {
 
     pub fn release(&mut self, mark: usize) {
         self.held.drain(mark..).for_each(|register| self.claims[usize::from(register.0)] -= 1);
+    }
+
+    /// A register for the result of an instruction that reads all that is held from `mark` on before it writes.
+    pub fn destination(&mut self, mark: usize, wanted: Option<Register>) -> Emitted<Register> {
+        self.release(mark);
+        self.choose(wanted, |_| true)
     }
 
     /// Notes that a node has been worked out.
@@ -75,7 +87,7 @@ impl Generator<'_> {
     }
 
     /// Moves whatever is still wanted out of a pinned register that is about to be written.
-    pub fn vacate(&mut self, register: Register) -> Result<(), Crowded> {
+    pub fn vacate(&mut self, register: Register) -> Emitted {
         let is_there = |life: &Life| life.home == Some(register) && life.uses > 0;
         if self.lives.iter().any(is_there) {
             let other = self.choose(None, |_| true)?;

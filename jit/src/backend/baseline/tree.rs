@@ -1,6 +1,6 @@
 //! What one instruction comes to: expressions over the host's registers and memory, and the effects that use them.
 
-use super::encode::Register;
+use super::assembler::Register;
 use crate::{
     Width,
     cpu::{Arithmetic, Operation},

@@ -244,7 +244,7 @@ fn cranelifts_code_agrees_with_the_interpreter() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
+#[cfg(baseline)]
 fn the_baseline_back_ends_code_agrees_with_the_interpreter() {
     agree(|settings| Settings::new(settings.seed + (1 << 32)).through(BackendChoice::Baseline), [95, 80]);
 }

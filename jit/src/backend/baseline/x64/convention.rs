@@ -7,33 +7,40 @@
 use std::mem::offset_of;
 
 use super::encode::{
-    Assembler, CALL_INDIRECT, JUMP_INDIRECT, Operand, POP, PUSH, RAX, RBP, RBX, RCX, RDI, RDX, RET, RSI, RSP, Register,
-    group,
+    CALL_INDIRECT, JUMP_INDIRECT, Operand, POP, PUSH, RAX, RBP, RBX, RCX, RDI, RDX, RET, RSI, RSP, group,
 };
 use crate::{
     Seg,
     Width::{Byte, Dword, Qword},
-    blocks::RegionId,
+    backend::baseline::{
+        assembler::{Assembler, Register},
+        thunks::farewell,
+    },
     lower::{LEAVE, Link, Outcome, PACKED_TAGS, Reason, Thunks, at, segment_at},
     semantics::condition::Condition,
 };
 
-pub(super) const FLAGS: Register = RAX;
-pub(super) const RUNTIME: Register = RBX;
-pub(super) const RAM: Register = RSI;
-pub(super) const SCRATCH: [Register; 4] = [RCX, RDX, RDI, RBP];
+pub const FLAGS: Register = RAX;
+pub const RUNTIME: Register = RBX;
+pub const RAM: Register = RSI;
+pub const TARGET: Register = RCX;
+pub const SCRATCH: [Register; 4] = [RCX, RDX, RDI, RBP];
+/// Whether the host's own instructions give the flags of ADC and SBB.
+pub const ADDS_CARRY: bool = true;
+/// The longest region that jumps can cross.
+pub const REACH: usize = i32::MAX as usize;
 const CALLEE_SAVED: [Register; 6] = [RBX, RBP, Register(12), Register(13), Register(14), Register(15)];
 
 /// How far RBX is into the runtime, which puts the busiest fields within a byte's reach.
 const BIAS: usize = segment_at!(Seg::Ds, segment.base) - i8::MAX as usize;
 const _: () = assert!(at!(pinned) + 128 >= BIAS);
 
-pub(super) fn guest(number: u8) -> Register {
+pub fn guest(number: u8) -> Register {
     Register(8 + number)
 }
 
 /// The displacement of a field from RBX.
-pub(super) fn biased(offset: usize) -> i32 {
+pub fn biased(offset: usize) -> i32 {
     offset as i32 - BIAS as i32
 }
 
@@ -41,22 +48,15 @@ pub(super) fn field(offset: usize) -> Operand {
     Operand::Memory { base: Some(RUNTIME), index: None, offset: biased(offset) }
 }
 
-/// What EDX holds on the way out: the cycles that were charged and not run, the reason, and the region.
-pub(super) fn farewell(refund: usize, reason: Reason, region: RegionId) -> Operand {
-    const _: () = assert!(Outcome::REGION_SHIFT - Outcome::REASON_SHIFT == 8);
-    Operand::Immediate((refund as u32 | (reason as u32) << 8 | u32::from(region) << 16) as i32)
-}
-
-// More of the thunks.
-/// Returns to the dispatcher at ECX, with a [`farewell`].
-pub(super) const LEAVE_AT: usize = 2;
-/// Is called to carry out instruction number ECX, with a `farewell`. Clears ZF unless the block can go on.
-pub(super) const CARRY_OUT: usize = 3;
-/// Goes wherever that has led.
-pub(super) const ELSEWHERE: usize = 4;
-
-pub(super) fn thunk(number: usize) -> Operand {
-    field(at!(thunks) + number * size_of::<u64>())
+/// A region's own convention is System V's, so Rust can call it.
+///
+/// # Safety
+///
+/// `code` must be a region's, and the rest its arguments.
+pub unsafe extern "C" fn trampoline(runtime: u64, link: u64, budget: i64, eip: u64, code: u64) -> u64 {
+    type Region = unsafe extern "sysv64" fn(u64, u64, i64, u64) -> u64;
+    // SAFETY: the caller vouches for it.
+    unsafe { std::mem::transmute::<usize, Region>(code as usize)(runtime, link, budget, eip) }
 }
 
 impl Assembler {
@@ -81,7 +81,7 @@ impl Assembler {
     }
 
     /// Gives their positions. Cranelift's tail convention is System V's, up to six arguments, on every system.
-    pub(super) fn thunks(&mut self) -> Thunks {
+    pub fn thunks(&mut self) -> Thunks {
         let pin = self.position();
         CALLEE_SAVED.into_iter().for_each(|register| self.with_register(PUSH, register));
         self.with_register(PUSH, RCX);
@@ -119,7 +119,7 @@ impl Assembler {
         self.jump_if(Condition::EQUAL, leaving);
         self.through(JUMP_INDIRECT, Operand::at(RDX, offset_of!(Link, pinned_code)));
         self.place(leaving);
-        self.copy(Dword, RDX, farewell(0, Reason::Left, 0));
+        self.constant(RDX, farewell(0, Reason::Left, 0).into());
 
         let leave = self.position();
         self.store_state();

@@ -2,16 +2,19 @@
 
 use super::{
     convention::{FLAGS, SCRATCH},
-    encode::{Operand, POP, PUSH, RAX, RCX, RDX, RSP, Register, group},
-    flags::RESULT_FLAGS,
-    registers::{Crowded, Generator},
-    tree::{Address, Id, Kind, Sum, Term},
+    encode::{Operand, POP, PUSH, RAX, RCX, RDX, RSP, group},
 };
 use crate::{
     Width::{self, Byte, Dword, Qword},
+    backend::baseline::{
+        assembler::Register,
+        registers::{Crowded, Emitted, Generator, Life},
+        tree::{Address, Id, Kind, Sum, Term},
+    },
     cpu::Operation,
+    lower::packed::RESULT_FLAGS,
     semantics::condition::Condition,
-    value::{Binary, Relation, Value},
+    value::{Binary, Value},
 };
 
 const LAHF: u8 = 0x9F;
@@ -22,10 +25,8 @@ const SAVE_OVERFLOW: [u8; 3] = [0x0F, 0x90, 0xC0];
 const RESTORE_OVERFLOW: [u8; 2] = [0x3C, 0x81];
 const TEST: u8 = 0x84;
 
-type Emitted<T = ()> = Result<T, Crowded>;
-
 /// The number of a node's instruction in the arithmetic group, and its operands.
-pub(super) fn operation_of(kind: Kind) -> Option<(u8, Term, Term)> {
+fn operation_of(kind: Kind) -> Option<(u8, Term, Term)> {
     Some(match kind {
         Kind::Binary(Binary::Add, a, b) | Kind::Arithmetic(Operation::Add | Operation::Inc, a, b) => (group::ADD, a, b),
         Kind::Binary(Binary::Sub, a, b) | Kind::Arithmetic(Operation::Sub | Operation::Dec, a, b) => (group::SUB, a, b),
@@ -39,30 +40,7 @@ pub(super) fn operation_of(kind: Kind) -> Option<(u8, Term, Term)> {
 }
 
 impl Generator<'_> {
-    pub(super) fn kind(&self, id: Id) -> Kind {
-        self.nodes[usize::from(id)].kind
-    }
-
-    /// Takes one use of a node, and gives its register.
-    pub(super) fn take(&mut self, id: Id, wanted: Option<Register>) -> Emitted<Register> {
-        let register = self.life(id).home.map_or_else(|| self.work_out(id, wanted), Ok)?;
-        self.life(id).uses -= 1;
-        self.held.push(register);
-        Ok(register)
-    }
-
-    pub(super) fn in_register(&mut self, term: Term) -> Emitted<Register> {
-        match term {
-            Term::Node(_, id) => self.take(id, None),
-            Term::Known(number) => {
-                let register = self.choose(None, |_| true)?;
-                self.out.constant(register, number.bits);
-                Ok(self.hold(register))
-            }
-        }
-    }
-
-    pub(super) fn in_register_or_immediate(&mut self, term: Term) -> Emitted<Operand> {
+    fn in_register_or_immediate(&mut self, term: Term) -> Emitted<Operand> {
         match term {
             Term::Known(number) if i32::try_from(number.signed()).is_ok() => {
                 Ok(Operand::Immediate(number.signed() as i32))
@@ -72,7 +50,7 @@ impl Generator<'_> {
     }
 
     /// A term in whichever form takes the least code.
-    pub(super) fn operand(&mut self, term: Term) -> Emitted<Operand> {
+    pub fn operand(&mut self, term: Term) -> Emitted<Operand> {
         if let Some(id) = term.id().filter(|&id| self.can_fold(id))
             && let Kind::Load(address) = self.kind(id)
         {
@@ -86,20 +64,20 @@ impl Generator<'_> {
         if term.known().is_some() { self.in_register(term).map(Operand::Register) } else { self.operand(term) }
     }
 
-    pub(super) fn address(&mut self, address: Address) -> Emitted<Operand> {
+    fn address(&mut self, address: Address) -> Emitted<Operand> {
         let index = address.index.map(|index| self.take(index, None)).transpose()?;
         Ok(Operand::Memory { base: Some(address.base), index: index.map(|index| (index, 0)), offset: address.offset })
     }
 
     /// Two operands for one host instruction, of which the first is no immediate and at most one is in memory.
-    pub(super) fn pair(&mut self, a: Term, b: Term) -> Emitted<(Operand, Operand)> {
+    fn pair(&mut self, a: Term, b: Term) -> Emitted<(Operand, Operand)> {
         let second = self.operand(b)?;
         let is_memory = matches!(second, Operand::Memory { .. });
         Ok((if is_memory { self.in_register(a)?.into() } else { self.in_register_or_memory(a)? }, second))
     }
 
     /// Works out a node, in `wanted` if that is free by then. Only the node's own bits of a pinned register change.
-    pub(super) fn work_out(&mut self, id: Id, wanted: Option<Register>) -> Emitted<Register> {
+    pub fn work_out(&mut self, id: Id, wanted: Option<Register>) -> Emitted<Register> {
         let (kind, width, mark) = (self.kind(id), self.nodes[usize::from(id)].width, self.held.len());
         let size = |register| if Some(register) == wanted { width } else { width.max(Dword) };
         let result = match kind {
@@ -147,12 +125,6 @@ impl Generator<'_> {
         };
         self.release(mark);
         Ok(self.lodge(id, result))
-    }
-
-    /// A register for the result of an instruction that reads all that is held from `mark` on before it writes.
-    fn destination(&mut self, mark: usize, wanted: Option<Register>) -> Emitted<Register> {
-        self.release(mark);
-        self.choose(wanted, |_| true)
     }
 
     /// A copy of a term that may be changed, in one of the free registers.
@@ -237,7 +209,7 @@ impl Generator<'_> {
     }
 
     /// Emits a node of the arithmetic group, with the flags that it takes in and those that it gives.
-    pub(super) fn operate(&mut self, id: Id, target: Operand, source: Operand) {
+    fn operate(&mut self, id: Id, target: Operand, source: Operand) {
         let (kind, width, makes_flags) =
             (self.kind(id), self.nodes[usize::from(id)].width, self.flag_source == Some(id));
         let steps = makes_flags && matches!(kind, Kind::Arithmetic(operation, ..) if !operation.sets_carry());
@@ -256,8 +228,47 @@ impl Generator<'_> {
         }
     }
 
+    pub fn store(&mut self, effect: Id, address: Address, value: Term) -> Emitted {
+        let update = value.id().filter(|&id| matches!(self.life(id), Life { uses: 1, home: None })).and_then(|id| {
+            let (_, a, b) =
+                operation_of(self.kind(id)).filter(|_| self.nodes[usize::from(id)].width == value.width())?;
+            let old = a
+                .id()
+                .filter(|&old| self.can_fold(old) && matches!(self.kind(old), Kind::Load(from) if from == address))?;
+            Some((id, old, b))
+        });
+        let source = self.in_register_or_immediate(update.map_or(value, |(.., b)| b))?;
+        let is_overwritten = |kind| matches!(kind, Kind::Load(from) if from.base == address.base);
+        self.force(effect, update.map(|(_, old, _)| old), is_overwritten)?;
+        let target = self.address(address)?;
+        let Some((id, old, _)) = update else {
+            self.out.copy(value.width(), target, source);
+            return Ok(());
+        };
+        self.address(address)?;
+        (self.life(id).uses, self.life(old).uses) = (0, 0);
+        self.operate(id, target, source);
+        Ok(())
+    }
+
+    /// Makes the flags of a node that no effect has used.
+    pub fn flags_alone(&mut self, id: Id) -> Emitted {
+        match (self.kind(id), self.life(id).uses) {
+            (Kind::Arithmetic(Operation::Sub, a, b), 0) => self.compare(a, b)?,
+            (kind, 0) if let Some((group::AND, a, b)) = operation_of(kind) => self.test_bits(a, b)?,
+            _ => return self.work_out(id, None).map(drop),
+        }
+        self.save_flags();
+        Ok(())
+    }
+
+    /// Makes the flags that TEST of a value with itself does.
+    pub fn flags_of_test(&mut self, term: Term) -> Emitted {
+        self.compare(term, Term::constant(term.width(), 0)).map(|()| self.save_flags())
+    }
+
     /// Takes the host's flags as the guest's.
-    pub(super) fn save_flags(&mut self) {
+    fn save_flags(&mut self) {
         self.out.bytes(&[LAHF]);
         self.out.bytes(&SAVE_OVERFLOW);
         (self.has_flags, self.flag_source) = (true, None);
@@ -299,47 +310,17 @@ impl Generator<'_> {
         Ok(to)
     }
 
-    /// Sets the host's flags, and gives the condition that holds if a term is not zero.
-    pub(super) fn test(&mut self, term: Term) -> Emitted<u8> {
-        if let Some(id) = term.id().filter(|&id| self.can_fold(id))
-            && let kind @ (Kind::Compare(..) | Kind::Condition(_)) = self.kind(id)
-        {
-            self.life(id).uses = 0;
-            return self.condition_of(kind);
+    /// Makes the host's flags say whether a condition of the guest's holds, and gives the condition to ask them.
+    pub fn recall(&mut self, code: u8) -> u8 {
+        if !self.has_flags {
+            self.has_flags = matches!(Condition(code).test(), Condition::OVERFLOW | Condition::LESS..);
+            self.out.bytes(if self.has_flags { &RESTORE_OVERFLOW } else { &[] });
+            self.out.bytes(&[SAHF]);
         }
-        self.compare(term, Term::constant(term.width(), 0)).map(|()| Condition::EQUAL ^ 1)
+        code
     }
 
-    fn condition_of(&mut self, kind: Kind) -> Emitted<u8> {
-        let Kind::Compare(relation, a, b) = kind else {
-            let Kind::Condition(code) = kind else { unreachable!("{kind:?} is no condition") };
-            if !self.has_flags {
-                self.has_flags = matches!(Condition(code).test(), Condition::OVERFLOW | Condition::LESS..);
-                self.out.bytes(if self.has_flags { &RESTORE_OVERFLOW } else { &[] });
-                self.out.bytes(&[SAHF]);
-            }
-            return Ok(code);
-        };
-        if relation == Relation::Equal && b.known() == Some(0) {
-            return self.test(a).map(|condition| condition ^ 1);
-        }
-        // The second of each pair is the first with its operands exchanged.
-        let conditions = match relation {
-            Relation::Equal => [Condition::EQUAL; 2],
-            Relation::Different => [Condition::EQUAL ^ 1; 2],
-            Relation::Below => [Condition::BELOW, Condition::BELOW_OR_EQUAL ^ 1],
-            Relation::BelowOrEqual => [Condition::BELOW_OR_EQUAL, Condition::BELOW ^ 1],
-            Relation::Less => [Condition::LESS, Condition::LESS_OR_EQUAL ^ 1],
-            Relation::LessOrEqual => [Condition::LESS_OR_EQUAL, Condition::LESS ^ 1],
-        };
-        if a.known().is_some() {
-            self.compare(b, a).map(|()| conditions[1])
-        } else {
-            self.compare(a, b).map(|()| conditions[0])
-        }
-    }
-
-    pub(super) fn compare(&mut self, a: Term, b: Term) -> Emitted {
+    pub fn compare(&mut self, a: Term, b: Term) -> Emitted {
         let mark = self.held.len();
         match self.pair(a, b)? {
             (Operand::Register(first), Operand::Immediate(0)) => self.out.sized(a.width(), TEST, first.0, first),
@@ -351,7 +332,7 @@ impl Generator<'_> {
     }
 
     /// TEST.
-    pub(super) fn test_bits(&mut self, a: Term, b: Term) -> Emitted {
+    fn test_bits(&mut self, a: Term, b: Term) -> Emitted {
         let mark = self.held.len();
         match self.pair(a, b)? {
             (first, Operand::Immediate(mask)) => {

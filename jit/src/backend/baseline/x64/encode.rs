@@ -1,10 +1,9 @@
-//! The few x86-64 encodings that are needed, and jumps to places that are not known yet.
+//! The few x86-64 encodings that are needed.
 
-use crate::Width::{self, Byte, Dword, Qword, Word};
-
-/// By its number in an encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Register(pub u8);
+use crate::{
+    Width::{self, Byte, Dword, Qword, Word},
+    backend::baseline::assembler::{Assembler, Label, Register},
+};
 
 pub(super) const RAX: Register = Register(0);
 pub(super) const RCX: Register = Register(1);
@@ -35,7 +34,7 @@ pub(super) const CALL_INDIRECT: u8 = 2;
 pub(super) const JUMP_INDIRECT: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Operand {
+pub(in crate::backend::baseline) enum Operand {
     Register(Register),
     /// The index comes with its shift.
     Memory {
@@ -67,34 +66,7 @@ impl Operand {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Label(u32);
-
-#[derive(Default)]
-pub(super) struct Assembler {
-    code: Vec<u8>,
-    /// Where each label is.
-    labels: Vec<u32>,
-    /// The end of each displacement that is still to be filled in.
-    references: Vec<(u32, Label)>,
-}
-
 impl Assembler {
-    pub fn position(&self) -> u32 {
-        self.code.len() as u32
-    }
-
-    pub fn clear(&mut self) {
-        self.code.clear();
-        self.labels.clear();
-        self.references.clear();
-    }
-
-    #[inline]
-    pub fn bytes(&mut self, bytes: &[u8]) {
-        self.code.extend_from_slice(bytes);
-    }
-
     /// An instruction with a ModR/M byte, whose middle field is `reg`. `operand` is no immediate.
     #[inline]
     pub fn op(&mut self, width: Width, opcode: &[u8], reg: u8, operand: impl Into<Operand>) {
@@ -222,31 +194,18 @@ impl Assembler {
         self.op(Dword, &[0xFF], kind, pointer);
     }
 
-    pub fn label(&mut self) -> Label {
-        self.labels.push(0);
-        Label(self.labels.len() as u32 - 1)
-    }
-
-    pub fn place(&mut self, label: Label) {
-        self.labels[label.0 as usize] = self.position();
-    }
-
     pub fn jump(&mut self, label: Label) {
         self.bytes(&[0xE9, 0, 0, 0, 0]);
-        self.references.push((self.position(), label));
+        self.refer(label);
     }
 
     /// `condition` is the low bits of Jcc.
     pub fn jump_if(&mut self, condition: u8, label: Label) {
         self.bytes(&[0x0F, 0x80 | condition, 0, 0, 0, 0]);
-        self.references.push((self.position(), label));
+        self.refer(label);
     }
 
     pub fn finish(&mut self) -> &[u8] {
-        for (end, label) in self.references.drain(..) {
-            let distance = self.labels[label.0 as usize].wrapping_sub(end);
-            self.code[end as usize - 4..end as usize].copy_from_slice(&distance.to_le_bytes());
-        }
-        &self.code
+        self.resolve(|_, distance| distance as u32)
     }
 }

@@ -1,0 +1,59 @@
+//! Host code as it is written, and jumps to places that are not known yet. Each host adds its encodings.
+
+/// By its number in an encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Register(pub u8);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Label(u32);
+
+#[derive(Default)]
+pub(super) struct Assembler {
+    pub code: Vec<u8>,
+    /// Where each label is.
+    labels: Vec<u32>,
+    /// The end of each jump whose displacement is still to be filled in.
+    references: Vec<(u32, Label)>,
+}
+
+impl Assembler {
+    pub fn position(&self) -> u32 {
+        self.code.len() as u32
+    }
+
+    pub fn clear(&mut self) {
+        self.code.clear();
+        self.labels.clear();
+        self.references.clear();
+    }
+
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.code.extend_from_slice(bytes);
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels.push(0);
+        Label(self.labels.len() as u32 - 1)
+    }
+
+    pub fn place(&mut self, label: Label) {
+        self.labels[label.0 as usize] = self.position();
+    }
+
+    /// Notes where the jump that has just been written leads.
+    pub fn refer(&mut self, label: Label) {
+        self.references.push((self.position(), label));
+    }
+
+    /// Has `patch` make the last four bytes of each jump from what they are, and from the distance after its end.
+    pub fn resolve(&mut self, patch: impl Fn(u32, i32) -> u32) -> &[u8] {
+        for (end, label) in self.references.drain(..) {
+            let distance = self.labels[label.0 as usize].wrapping_sub(end) as i32;
+            if let Some(bytes) = self.code[..end as usize].last_chunk_mut() {
+                *bytes = patch(u32::from_le_bytes(*bytes), distance).to_le_bytes();
+            }
+        }
+        &self.code
+    }
+}
