@@ -1,3 +1,5 @@
+//! Sets `cfg(has_sound_device)` on the hosts for which Cargo.toml names the sound library.
+//!
 //! With the feature `web`, builds this crate once more, for the browser, so that the command can embed it.
 //!
 //! `JITDOS_WASM` names a jitdos.wasm that has been built already, by `node web/build.js`.
@@ -10,7 +12,12 @@ const TARGET: &str = "wasm32-unknown-unknown";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(lacks_wasm_target)");
+    println!("cargo::rustc-check-cfg=cfg(has_sound_device, lacks_wasm_target)");
+    if include_str!("Cargo.toml")
+        .contains(&(env::var("TARGET").expect("cargo sets TARGET") + ".dependencies.maudio-sys"))
+    {
+        println!("cargo::rustc-cfg=has_sound_device");
+    }
     if env::var_os("CARGO_FEATURE_WEB").is_some() {
         println!("cargo::rerun-if-env-changed=JITDOS_WASM");
         let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));

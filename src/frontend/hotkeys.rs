@@ -132,8 +132,7 @@ impl Hotkeys {
 
     /// The hotkey that a press of `key` is, while those keys are held.
     pub(super) fn find(&self, key: Key, held: &[Key]) -> Option<Hotkey> {
-        // Windows reports AltGr, which types signs on most layouts, as Ctrl and the right Alt.
-        let chord = Some(Chord::new(key, held)).filter(|_| !(cfg!(windows) && held.contains(&RIGHT_ALT)));
+        let chord = Some(Chord::new(key, held));
         self.0.iter().find(|binding| binding.chord == chord).map(|binding| binding.hotkey)
     }
 

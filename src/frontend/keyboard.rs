@@ -80,6 +80,11 @@ pub(super) fn keypad(digit: u8) -> Option<Key> {
     KEYPAD_DIGITS.get(usize::from(digit)).map(|&code| Key::new(code))
 }
 
+/// Whether the key's meaning follows the PC's own Num Lock, and not the host's layout.
+pub(super) fn is_on_keypad(key: Key) -> bool {
+    KEYPAD_DIGITS.into_iter().chain([0x53]).any(|code| Key::new(code) == key)
+}
+
 /// The key that types `character` on a US keyboard, and whether with Shift.
 pub(super) fn typing(character: char) -> Option<(Key, bool)> {
     match character {

@@ -33,7 +33,7 @@ fn kernel_row(phase: usize) -> [i64; TAPS] {
     let shape: [f64; TAPS] = std::array::from_fn(|tap| {
         let x = tap as f64 + 1.0 - (TAPS / 2) as f64 - (phase as f64 + 0.5) / PHASES as f64;
         let angle = 2.0 * PI * x / TAPS as f64;
-        (2.0 * PI * CUTOFF * x).sin() / x * (0.42 + 0.5 * angle.cos() + 0.08 * (2.0 * angle).cos())
+        libm::sin(2.0 * PI * CUTOFF * x) / x * (0.42 + 0.5 * libm::cos(angle) + 0.08 * libm::cos(2.0 * angle))
     });
     let total: f64 = shape.iter().sum();
     let mut row = shape.map(|tap| (tap / total * UNIT as f64).round() as i64);

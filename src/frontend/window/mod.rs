@@ -5,6 +5,10 @@
 
 mod input;
 mod paint;
+#[cfg(not(windows))]
+mod portable;
+#[cfg(windows)]
+mod win32;
 #[cfg(all(unix, not(target_os = "macos")))]
 mod x11;
 
@@ -13,7 +17,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use minifb::{ScaleMode, WindowOptions};
+use minifb::{ScaleMode, UseGPU, WindowOptions};
 
 use self::input::Input;
 use self::paint::Canvas;
@@ -99,7 +103,7 @@ impl View for Link {
     fn request(&mut self, request: Request) -> Result<(), &'static str> {
         match request {
             Request::Clipboard => {}
-            _ if !self.commands_desktop => return Err("full screen and capturing the mouse need X11"),
+            _ if !self.commands_desktop => return Err("full screen and capturing the mouse need X11 or Windows"),
             Request::CaptureMouse(on) => self.has_mouse = on,
             Request::ToggleFullScreen => self.is_full_screen ^= true,
         }
@@ -124,6 +128,24 @@ fn copy(from: &Frame, to: &mut Frame) {
     to.pixels.clone_from(&from.pixels);
 }
 
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
+}
+
+#[cfg(windows)]
+fn attach(window: &mut minifb::Window) -> Box<dyn Input> {
+    Box::new(win32::Win32Input::attach(window))
+}
+
+#[cfg(not(windows))]
+fn attach(window: &mut minifb::Window) -> Box<dyn Input> {
+    #[cfg(not(target_os = "macos"))]
+    if let Some(input) = x11::X11Input::attach(window) {
+        return Box::new(input);
+    }
+    Box::new(portable::PortableInput::attach(window))
+}
+
 /// An open window.
 pub(super) struct Window {
     window: minifb::Window,
@@ -138,12 +160,19 @@ pub(super) struct Window {
 impl Window {
     /// Whether there seems to be a display. It costs nothing to ask.
     pub(super) fn may_open() -> bool {
-        cfg!(any(not(unix), target_os = "macos")) || std::env::var_os("DISPLAY").is_some_and(|name| !name.is_empty())
+        cfg!(any(not(unix), target_os = "macos")) || ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().any(is_set)
     }
 
     /// Opens a window, or says why there can be none.
     pub(super) fn open(title: &str) -> Result<Self, String> {
-        let options = WindowOptions { resize: true, scale_mode: ScaleMode::UpperLeft, ..WindowOptions::default() };
+        #[cfg(windows)]
+        win32::check_desktop()?;
+        let options = WindowOptions {
+            resize: true,
+            scale_mode: ScaleMode::UpperLeft,
+            use_gpu: UseGPU::Disabled,
+            ..WindowOptions::default()
+        };
         let opened = minifb::Window::new(&printable(title), FIRST_SIZE.0, FIRST_SIZE.1, options);
         let mut window = opened.map_err(|error| match error {
             minifb::Error::WindowCreate(cause) => cause,
@@ -151,7 +180,7 @@ impl Window {
         })?;
         window.set_target_fps(0);
         Ok(Self {
-            input: input::attach(&mut window),
+            input: attach(&mut window),
             window,
             canvas: Canvas::default(),
             frame: Frame::default(),

@@ -9,11 +9,11 @@ const DRUM_BANK: i32 = 128;
 const FALL: f32 = 80.0;
 
 pub(super) fn gain_of(decibels: f32) -> f32 {
-    (decibels * (std::f32::consts::LOG2_10 / 20.0)).exp2()
+    libm::exp2f(decibels * (std::f32::consts::LOG2_10 / 20.0))
 }
 
 pub(super) fn ratio_of(cents: f32) -> f32 {
-    (cents / 1200.0).exp2()
+    libm::exp2f(cents / 1200.0)
 }
 
 /// The indices of a preset, of its zone, and of that zone's instrument's zone.

@@ -100,7 +100,7 @@ impl Voice {
         let low_pass = LowPass::new(cutoff, patch.resonance);
 
         let gain = MASTER_GAIN * patch.gain * channel.gain() * volume * gain_of(patch.to_volume * sweep);
-        let (right, left) = ((0.5 + channel.pan() + patch.pan).clamp(0.0, 1.0) * FRAC_PI_2).sin_cos();
+        let (right, left) = libm::sincosf((0.5 + channel.pan() + patch.pan).clamp(0.0, 1.0) * FRAC_PI_2);
         let [reverb, chorus] = [0, 1].map(|effect| (channel.sends()[effect] + patch.sends[effect]).clamp(0.0, 1.0));
         let goal = [left, right, reverb, chorus].map(|share| share * gain);
         let mut gains = std::mem::replace(&mut self.gains, goal);
@@ -137,7 +137,7 @@ struct LowPass {
 
 impl LowPass {
     fn new(hertz: f32, resonance: f32) -> Self {
-        let warp = (PI * (hertz / SAMPLE_RATE as f32).clamp(0.0001, 0.49)).tan();
+        let warp = libm::tanf(PI * (hertz / SAMPLE_RATE as f32).clamp(0.0001, 0.49));
         // With no resonance it has no peak at all.
         let quality = resonance - (1.0 - std::f32::consts::FRAC_1_SQRT_2) / resonance;
         Self { warp, scale: 1.0 / (1.0 + warp * (warp + 1.0 / quality)) }

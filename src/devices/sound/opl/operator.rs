@@ -31,8 +31,10 @@ pub(super) struct Tables {
 }
 
 pub(super) static TABLES: LazyLock<Tables> = LazyLock::new(|| Tables {
-    log_sine: std::array::from_fn(|step| (-((step as f64 + 0.5) * PI / 512.0).sin().log2() * 256.0).round() as u16),
-    power: std::array::from_fn(|step| 2 * (((255 - step) as f64 / 256.0).exp2() * 1024.0).round() as u16),
+    log_sine: std::array::from_fn(|step| {
+        (-libm::log2(libm::sin((step as f64 + 0.5) * PI / 512.0)) * 256.0).round() as u16
+    }),
+    power: std::array::from_fn(|step| 2 * (libm::exp2((255 - step) as f64 / 256.0) * 1024.0).round() as u16),
 });
 
 /// What all operators share during one sample.
