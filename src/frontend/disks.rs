@@ -164,5 +164,9 @@ fn save(path: &Path, image: &HostImage, disk: &Disk) -> io::Result<()> {
     disk.changes().try_for_each(|(offset, bytes)| put(offset, bytes))?;
     file.set_permissions(fs::metadata(&place)?.permissions())?;
     file.sync_all()?;
+    // Windows will not replace a file that is open. The copy differs only where the guest's own writes hide it.
+    if let (true, HostImage::File(old, _)) = (cfg!(windows), image) {
+        *old.lock().unwrap_or_else(PoisonError::into_inner) = file.try_clone()?;
+    }
     new.persist(place).map(drop).map_err(|failure| failure.error)
 }

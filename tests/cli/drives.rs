@@ -18,6 +18,29 @@ fn another_drive_is_reached_by_its_letter() {
 }
 
 #[test]
+fn a_file_that_is_replaced_keeps_its_spelling_even_where_the_host_ignores_case() {
+    let folder = Folder::with(&[("other/Mixed.Txt", b"old")]);
+    shell(&folder, "--drive d=other", "del d:mixed.txt\necho new>D:MIXED.TXT");
+    let names: Vec<_> = fs::read_dir(folder.path("other")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    assert_eq!(names, ["Mixed.Txt"]);
+}
+
+#[test]
+fn the_hosts_full_path_in_an_argument_becomes_a_dos_one() {
+    let folder = Folder::with(&[("sub/a.txt", b"found")]);
+    finish(folder.command("command /c type").arg(folder.path("sub").join("a.txt")), b"").gives(0, "found");
+}
+
+#[cfg(windows)]
+#[test]
+fn the_devices_that_only_windows_has_cannot_be_reached() {
+    let folder = Folder::with(&[("drive/file", b"kept")]);
+    let attempts = "echo x>com9\necho x>conout$\nren file lpt7.txt\nmd com5\ntype file";
+    assert_eq!(shell(&folder, "", attempts), "kept");
+    assert_eq!(fs::read_dir(folder.path("drive")).unwrap().count(), 2);
+}
+
+#[test]
 fn a_program_outside_the_drives_gets_its_own_folder() {
     let folder = Folder::with(&[("drive/file", b""), ("tools/t.bat", b"@type d:data"), ("tools/data", b"found")]);
     folder.run("--drive C=drive tools/t.bat").gives(0, "found");

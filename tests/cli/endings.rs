@@ -1,11 +1,10 @@
 //! Time limits, signals, a closed pipe and a full disk.
 
-use std::io::Read;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::capture::{frames, samples};
-use crate::rig::{CHATTER, Folder, JITDOS, Running, await_part, finish};
+use crate::rig::{CHATTER, Folder, JITDOS, Running, finish};
 
 /// Creates the file `out`, writes `out` to it and prints `!`, and then loops with interrupts off.
 const WRITER: &[u8] =
@@ -56,23 +55,6 @@ fn ctrl_c_reaches_the_handler_of_a_program_that_only_prints() {
     folder.await_text("stdout", "x");
     signal(&folder, &jitdos, "INT");
     assert_eq!(jitdos.wait().code(), Some(23));
-}
-
-#[test]
-fn a_closed_pipe_ends_the_run_quietly() {
-    let folder = Folder::with(&[("chatter.com", CHATTER)]);
-    let mut jitdos = folder.command("chatter").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    jitdos.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();
-    let ended = jitdos.wait_with_output().unwrap();
-    assert_eq!((ended.status.code(), ended.stderr), (Some(141), vec![]));
-}
-
-#[test]
-fn a_reader_that_stalls_does_not_outlast_the_timeout() {
-    let folder = Folder::with(&[("chatter.com", CHATTER)]);
-    let mut command = folder.command("--timeout 1 chatter");
-    let mut jitdos = Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
-    await_part("124", || format!("{:?}", jitdos.0.try_wait().unwrap().and_then(|status| status.code())));
 }
 
 #[test]

@@ -70,6 +70,7 @@ impl Folder {
         command
             .current_dir(self.0.path())
             .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY")
             .env("XDG_STATE_HOME", self.path("state"))
             .stdin(Stdio::null());
         command

@@ -1,6 +1,9 @@
 //! Ordinary runs.
 
-use crate::rig::{ENGINES, Folder, HELLO, JITDOS, assert_has, finish};
+use std::io::Read;
+use std::process::Stdio;
+
+use crate::rig::{CHATTER, ENGINES, Folder, HELLO, JITDOS, Running, assert_has, await_part, finish};
 
 /// Prints its command tail.
 const TAIL: &[u8] = b"\xB4\x40\x43\x8A\x0E\x80\x00\xBA\x81\x00\xCD\x21\xC3";
@@ -82,4 +85,21 @@ fn help_opens_with_examples_and_the_other_references_follow_the_options() {
     for shell in ["bash", "zsh", "fish"] {
         assert_has(&print(&["--completions", shell]), &["screen-text"]);
     }
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let folder = Folder::with(&[("chatter.com", CHATTER)]);
+    let mut jitdos = folder.command("chatter").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    jitdos.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();
+    let ended = jitdos.wait_with_output().unwrap();
+    assert_eq!((ended.status.code(), ended.stderr), (Some(141), vec![]));
+}
+
+#[test]
+fn a_reader_that_stalls_does_not_outlast_the_timeout() {
+    let folder = Folder::with(&[("chatter.com", CHATTER)]);
+    let mut command = folder.command("--timeout 1 chatter");
+    let mut jitdos = Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    await_part("124", || format!("{:?}", jitdos.0.try_wait().unwrap().and_then(|status| status.code())));
 }

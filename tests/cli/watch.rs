@@ -1,5 +1,8 @@
 //! `--watch`.
 
+use std::env;
+use std::path::PathBuf;
+
 use std::fs;
 
 use crate::rig::{Folder, finish};
@@ -29,7 +32,12 @@ fn the_program_restarts_however_its_file_is_written_and_whatever_became_of_it() 
 #[test]
 fn source_without_an_assembler_says_which_to_install() {
     let folder = Folder::with(&[("a.asm", b"ret")]);
-    finish(folder.command("--headless --watch a.asm").env("PATH", folder.path("")), b"").says(125, "nasm or fasm");
+    // Windows looks for libraries there too, so the rest of it stays.
+    let has_assembler = |place: &PathBuf| {
+        ["nasm", "fasm"].iter().any(|name| place.join(format!("{name}{}", env::consts::EXE_SUFFIX)).exists())
+    };
+    let path = env::join_paths(env::split_paths(&env::var_os("PATH").unwrap()).filter(|place| !has_assembler(place)));
+    finish(folder.command("--headless --watch a.asm").env("PATH", path.unwrap()), b"").says(125, "nasm or fasm");
 }
 
 #[test]

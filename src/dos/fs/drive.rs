@@ -92,6 +92,8 @@ impl Drive {
             let path = folder.join(spelling);
             match self.files.metadata(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
+                // A host that ignores letter case answers to both, and only its listing has the real spelling.
+                Ok(_) if *spelling != spellings[1] && self.files.metadata(&folder.join(&spellings[1])).is_ok() => break,
                 found => return Ok((path, Some(found?))),
             }
         }

@@ -125,7 +125,8 @@ impl FileSystem {
                 return Ok(());
             }
             // Of names that differ only in letter case, the one that was spelt is meant.
-            if self.drive(place.path.drive)?.files.metadata(&exact).is_ok() {
+            let drive = self.drive(place.path.drive)?;
+            if drive.files.metadata(&exact).is_ok() && drive.listing(&folder.host)?.holds(&long) {
                 let mut twin = folder;
                 if self.step_to_existing(&mut twin, part)? {
                     *place = twin;

@@ -28,7 +28,10 @@ pub(in crate::frontend) fn check_outputs(outputs: &[&Path], inputs: &[&Path]) ->
             return Err(Ending::Failed(format!("cannot write {}: the command uses that file twice", path.display())));
         }
         let writable = match OpenOptions::new().write(true).open(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.to_string_lossy().ends_with('/') => {
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound
+                    && !path.to_string_lossy().ends_with(std::path::is_separator) =>
+            {
                 File::create_new(&place).and_then(|_| fs::remove_file(&place))
             }
             opened => opened.map(drop),
@@ -62,8 +65,12 @@ pub(in crate::frontend) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Endi
 fn replace_whole(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     let mut new = tempfile::Builder::new().prefix(".jitdos-").make_in(folder, |name| File::create_new(name))?;
+    let is_replacement = permissions.is_some();
     permissions.map_or(Ok(()), |permissions| new.as_file().set_permissions(permissions))?;
     new.as_file_mut().write_all(bytes)?;
+    if is_replacement {
+        new.as_file().sync_all()?;
+    }
     new.persist(path).map(drop).map_err(|failure| failure.error)
 }
 

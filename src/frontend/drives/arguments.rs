@@ -4,7 +4,7 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{self, Path};
 
 use super::{DriveError, Mounts};
 use crate::dos::Names;
@@ -61,8 +61,9 @@ impl Translator<'_> {
         // As in -I../include.
         let (option, text) =
             word.split_at_checked(2).filter(|(option, _)| option.starts_with('-')).unwrap_or(("", word));
-        let is_path =
-            if text.contains('/') { is_meant_as_path(text) } else { !self.is_plain(text) && Path::new(text).exists() };
+        // On Windows, any other path with backslashes means the same to DOS.
+        let is_hosts = text.contains('/') || cfg!(windows) && (Path::new(text).is_absolute() || text.starts_with(".."));
+        let is_path = if is_hosts { is_meant_as_path(text) } else { !self.is_plain(text) && Path::new(text).exists() };
         is_path.then(|| self.path(text)).flatten().map_or(word.to_owned(), |path| format!("{option}{path}"))
     }
 
@@ -82,7 +83,7 @@ impl Translator<'_> {
             return None;
         };
         let mut full = self.names.dos_path(letter, inside)?;
-        if kept.is_some() || text.ends_with('/') {
+        if kept.is_some() || text.ends_with(path::is_separator) {
             full = format!("{}\\{}", full.trim_end_matches('\\'), kept.unwrap_or_default());
         }
         let here = format!("{}\\", self.names.working_folder().trim_end_matches('\\'));
@@ -99,5 +100,6 @@ fn is_meant_as_path(text: &str) -> bool {
     }
     let has_namesake =
         || fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| entry.path().file_stem() == Some(name));
-    path.exists() || folder.is_dir() && (text.starts_with(['/', '.']) || path.extension().is_some() || has_namesake())
+    path.exists()
+        || folder.is_dir() && (path.has_root() || text.starts_with('.') || path.extension().is_some() || has_namesake())
 }

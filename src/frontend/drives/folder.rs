@@ -39,23 +39,37 @@ impl Folder {
     }
 }
 
-/// cap-std calls the root `.`.
-fn or_root(path: &Path) -> &Path {
-    if path.as_os_str().is_empty() { Path::new(".") } else { path }
+/// The path as cap-std takes it, if the host would take it for a file's.
+fn checked(path: &Path) -> io::Result<&Path> {
+    if cfg!(windows) && path.iter().any(|name| is_special_on_windows(&name.to_string_lossy())) {
+        return Err(ErrorKind::PermissionDenied.into());
+    }
+    Ok(if path.as_os_str().is_empty() { Path::new(".") } else { path })
+}
+
+/// Whether Windows would take a name for a device, for a file's hidden stream, or for another name. It has more devices
+/// than DOS, so a program may well use one of these.
+fn is_special_on_windows(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().trim_end_matches(' ').to_ascii_uppercase();
+    let number = stem.strip_prefix("COM").or(stem.strip_prefix("LPT")).and_then(|rest| rest.parse::<char>().ok());
+    number.is_some_and(|number| matches!(number, '0'..='9' | '¹' | '²' | '³'))
+        || matches!(&*stem, "CON" | "PRN" | "AUX" | "NUL" | "CONIN$" | "CONOUT$")
+        || name.contains(':')
+        || name.ends_with(['.', ' '])
 }
 
 impl Files for Folder {
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
-        self.root.read_dir(or_root(folder))?.map(|entry| Ok(entry?.file_name())).collect()
+        self.root.read_dir(checked(folder)?)?.map(|entry| Ok(entry?.file_name())).collect()
     }
 
     fn folder_stamp(&self, folder: &Path) -> Option<u64> {
-        let modified = self.root.metadata(or_root(folder)).ok()?.modified().ok()?.into_std();
+        let modified = self.root.metadata(checked(folder).ok()?).ok()?.modified().ok()?.into_std();
         Some(modified.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as u64)
     }
 
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
-        let found = self.root.metadata(or_root(path))?;
+        let found = self.root.metadata(checked(path)?)?;
         if !found.is_dir() && !found.is_file() {
             return Err(ErrorKind::PermissionDenied.into());
         }
@@ -73,7 +87,7 @@ impl Files for Folder {
         let mut options = OpenOptions::new();
         // Without `nonblock`, opening a named pipe would hang.
         options.read(true).write(writing).create(access == Access::Create).nonblock(true);
-        let file = root.open_with(path, &options)?.into_std();
+        let file = root.open_with(checked(path)?, &options)?.into_std();
         let found = file.metadata()?;
         // The superuser may write to any file, but DOS's read-only attribute binds everyone.
         if !found.is_file() || writing && found.permissions().readonly() {
@@ -86,27 +100,33 @@ impl Files for Folder {
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
-        self.writable()?.remove_file(path)
+        self.writable()?.remove_file(checked(path)?)
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        // The host would replace the target in silence.
-        if self.root.symlink_metadata(to).is_ok() {
+        let (from, to) = (checked(from)?, checked(to)?);
+        // The host would replace the target in silence. One that ignores letter case also finds the source by that name.
+        let is_respelling = || {
+            let names = to.parent().and_then(|folder| self.list(folder).ok());
+            from.to_string_lossy().to_lowercase() == to.to_string_lossy().to_lowercase()
+                && names.is_some_and(|names| !names.iter().any(|name| Some(&**name) == to.file_name()))
+        };
+        if self.root.symlink_metadata(to).is_ok() && !is_respelling() {
             return Err(ErrorKind::AlreadyExists.into());
         }
         self.writable()?.rename(from, &self.root, to)
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {
-        self.writable()?.create_dir(path)
+        self.writable()?.create_dir(checked(path)?)
     }
 
     fn remove_folder(&self, path: &Path) -> io::Result<()> {
-        self.writable()?.remove_dir(path)
+        self.writable()?.remove_dir(checked(path)?)
     }
 
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()> {
-        let mut permissions = self.writable()?.metadata(path)?.permissions();
+        let mut permissions = self.writable()?.metadata(checked(path)?)?.permissions();
         change_read_only(&mut permissions, read_only);
         self.root.set_permissions(path, permissions)
     }
@@ -190,4 +210,19 @@ impl File for HostFile {
 
 fn to_file_time(time: SystemTime) -> FileTime {
     Timestamp::try_from(time).map_or(FileTime::EPOCH, |time| FileTime::from_civil(LOCAL.to_datetime(time)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_reserves_its_devices_with_any_extension_and_what_it_would_rename() {
+        for name in ["com9", "LPT5.TXT", "Com¹", "conout$", "aux .tar.gz", "a.txt:hidden", "dot.", "space "] {
+            assert!(is_special_on_windows(name), "{name}");
+        }
+        for name in ["com", "com10", "command.com", "console", "a.con", ".git"] {
+            assert!(!is_special_on_windows(name), "{name}");
+        }
+    }
 }

@@ -3,10 +3,10 @@
 //! Whatever is changed here is put back by [`restore`], which is safe to call from a signal handler, at any time
 //! and more than once.
 
-#[cfg(not(unix))]
-mod other;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,10 +14,10 @@ use std::time::Duration;
 
 use crossterm::event::{self, Event, KeyEvent, KeyEventKind};
 
-#[cfg(not(unix))]
-use other as host;
 #[cfg(unix)]
 use unix as host;
+#[cfg(windows)]
+use windows as host;
 
 pub(in crate::frontend) use host::{has_input, read, read_single_keys};
 
@@ -30,6 +30,8 @@ const TAKE_SCREEN: &[u8] = b"\x1b[?1049h\x1b[?7l";
 const TAKE_MOUSE: &[u8] = b"\x1b[?1003h\x1b[?1006h";
 /// Stops that, resets the colours, wraps lines, shows the cursor, and switches back.
 const RETURN_SCREEN: &[u8] = b"\x1b[?1003l\x1b[?1006l\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l";
+/// How long a reader may keep output waiting before a signal or `--timeout` is looked at.
+const WRITE_PATIENCE: Duration = Duration::from_millis(200);
 
 static SCREEN_IS_TAKEN: AtomicBool = AtomicBool::new(false);
 

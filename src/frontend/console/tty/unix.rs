@@ -10,14 +10,13 @@ use std::os::fd::FromRawFd;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use super::WRITE_PATIENCE;
 use crate::frontend::ending::Ending;
 use crate::frontend::signals;
 use crate::host::{Input, Stream};
 
 /// A pipe that is ready for writing takes this much without blocking.
 const CHUNK: usize = libc::PIPE_BUF;
-/// How long a reader may keep output waiting before a signal or `--timeout` is looked at.
-const WRITE_PATIENCE: Duration = Duration::from_millis(200);
 
 /// The terminal whose modes were changed, and what they were.
 static SAVED: OnceLock<(Stream, libc::termios)> = OnceLock::new();

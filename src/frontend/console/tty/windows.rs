@@ -1,21 +1,26 @@
-//! The standard streams on hosts without `poll` and `termios`.
+//! The standard streams on Windows.
 //!
-//! A thread reads redirected input. The console already reports each key as an event, so its mode is only changed
+//! Threads read redirected input and write the output, so that no pipe can outlast `--timeout`.
+//! The console already reports each key as an event, so its mode is only changed
 //! while it shows the PC's screen.
 
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Read, Write};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
+use super::WRITE_PATIENCE;
 use crate::frontend::ending::Ending;
+use crate::frontend::signals;
 use crate::host::{Input, Stream};
 
 const CHUNK: usize = 4096;
 
 /// What the reading thread has sent, and what is left of its last chunk.
-static INPUT: LazyLock<Mutex<(Receiver<Vec<u8>>, VecDeque<u8>)>> = LazyLock::new(|| {
+type Chunks = (Receiver<Vec<u8>>, VecDeque<u8>);
+
+static INPUT: LazyLock<Mutex<Chunks>> = LazyLock::new(|| {
     let (sender, receiver) = mpsc::sync_channel(1);
     std::thread::spawn(move || {
         let mut chunk = [0; CHUNK];
@@ -24,6 +29,21 @@ static INPUT: LazyLock<Mutex<(Receiver<Vec<u8>>, VecDeque<u8>)>> = LazyLock::new
         }
     });
     Mutex::new((receiver, VecDeque::new()))
+});
+
+/// Bytes to write, and where to say how that went.
+type Job = (Stream, Vec<u8>, Sender<io::Result<()>>);
+
+/// The way to the writing thread of standard output, and to that of standard error.
+static OUTPUT: LazyLock<[Sender<Job>; 2]> = LazyLock::new(|| {
+    // Asking makes the console obey escape sequences.
+    crossterm::ansi_support::supports_ansi();
+    std::array::from_fn(|_| {
+        let (sender, jobs) = mpsc::channel::<Job>();
+        let work = move || jobs.iter().for_each(|(stream, bytes, answer)| _ = answer.send(write_now(stream, &bytes)));
+        std::thread::spawn(work);
+        sender
+    })
 });
 
 /// Whether standard input has bytes, or has ended, within `patience`.
@@ -53,14 +73,25 @@ pub(in crate::frontend) fn read(buffer: &mut [u8]) -> Input<usize> {
 }
 
 pub(super) fn write(stream: Stream, bytes: &[u8]) -> Result<io::Result<()>, Ending> {
-    Ok(match stream {
+    let (sender, answer) = mpsc::channel();
+    let _ = OUTPUT[usize::from(stream == Stream::Error)].send((stream, bytes.to_vec(), sender));
+    loop {
+        match answer.recv_timeout(WRITE_PATIENCE) {
+            Ok(result) => return Ok(result),
+            Err(_) => signals::check_without_program()?,
+        }
+    }
+}
+
+fn write_now(stream: Stream, bytes: &[u8]) -> io::Result<()> {
+    match stream {
         Stream::Error => io::stderr().write_all(bytes),
         _ => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
-    })
+    }
 }
 
 pub(super) fn write_last_words(bytes: &[u8]) {
-    let _ = write(Stream::Output, bytes);
+    let _ = write_now(Stream::Output, bytes);
 }
 
 /// The terminal gives each key at once as it is.
