@@ -15,8 +15,8 @@ use super::{
 };
 use crate::lower::Target;
 
-/// Sets up the generator for a kind of host as regions need it.
-pub(crate) fn configure(builder: &isa::Builder, optimises: bool) -> Result<OwnedTargetIsa, Failure> {
+/// Sets up the generator as regions need it.
+fn configure(builder: &isa::Builder, optimises: bool) -> Result<OwnedTargetIsa, Failure> {
     let mut flags = settings::builder();
     let wanted = [
         ("opt_level", if optimises { "speed" } else { "none" }),

@@ -13,8 +13,6 @@ mod lowering;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 
-#[cfg(test)]
-pub(crate) use self::cranelift::configure;
 pub(crate) use self::interface::{Backend, Entry, Failure, Output, Shared};
 #[cfg(target_arch = "wasm32")]
 pub(crate) use self::wasm::{Code, Host};

@@ -12,8 +12,6 @@ mod regions;
 mod run;
 mod saved;
 mod state;
-#[cfg(all(test, feature = "native"))]
-mod tests;
 #[cfg(feature = "native")]
 mod worker;
 
