@@ -150,6 +150,11 @@ impl Jit {
         if outcome.reason() != Reason::Left {
             self.learn(core, outcome.reason(), outcome.region());
         }
+        // Only the slow path fills the TLB. The fast one does not always need it, and then it would miss for ever.
+        let context = &mut core.runtime.context;
+        if outcome.reason() == Reason::TlbMiss && context.budget > 0 && !context.needs_attention() {
+            interp::step(context, bus, core.cache.decoder());
+        }
         Ok(())
     }
 

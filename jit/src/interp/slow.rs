@@ -17,15 +17,21 @@ use crate::{
 
 /// Carries out any instruction, and charges for it. Says whether it ended without entering an interrupt's handler.
 pub(crate) fn execute(context: &mut Context, bus: &mut dyn Bus, insn: &Insn) -> bool {
-    let mut insn = *insn;
-    insn.refresh(&context.memory);
+    let mut refreshed;
+    let insn = if insn.is_live() {
+        refreshed = *insn;
+        refreshed.refresh(&context.memory);
+        &refreshed
+    } else {
+        insn
+    };
     (context.cpu.eip, context.has_switched_task, context.has_touched_device) = (insn.next, false, false);
     context.budget -= 1;
     let mut interpreter = Interpreter { context, bus: Some(bus) };
     let outcome = match insn.op {
-        Op::Rep | Op::Service | Op::Escape => interpreter.delegated(&insn),
-        _ => match semantics::execute(&mut interpreter, &insn) {
-            Err(Abort::Declined) => interpreter.delegated(&insn),
+        Op::Rep | Op::Service | Op::Escape => interpreter.delegated(insn),
+        _ => match semantics::execute(&mut interpreter, insn) {
+            Err(Abort::Declined) => interpreter.delegated(insn),
             outcome => outcome,
         },
     };
@@ -35,7 +41,7 @@ pub(crate) fn execute(context: &mut Context, bus: &mut dyn Bus, insn: &Insn) -> 
     let Err(Abort::Fault(exception)) = outcome else { return insn.op != Op::Int };
     let mut start = context.cpu.eip;
     if !context.has_switched_task {
-        let resume = faults::commit(&mut Interpreter { context, bus: Some(bus) }, &insn, exception);
+        let resume = faults::commit(&mut Interpreter { context, bus: Some(bus) }, insn, exception);
         (start, context.cpu.eip) = (insn.ip(), resume);
     }
     raise(context, bus, exception, start);

@@ -57,13 +57,14 @@ helpers! {
 
     /// Carries out an instruction on the slow path, leaving `reserve` of the budget.
     fn delegate(runtime, region: u32, index: u32, budget: i64, reserve: i64) -> u64 {
-        let (insn, context) = (runtime.instruction(region, index), &mut runtime.context);
+        // SAFETY: it is not kept.
+        let (insn, context) = (unsafe { runtime.instruction(region, index) }, &mut runtime.context);
         runtime.lazy.evaluate(&mut context.cpu.flags);
         // Nothing else moves a segment and then goes straight on, but what loads one, and its caller knows of that.
         let segments = |context: &Context| (insn.op == Op::Service).then_some(&context.cpu.segments).copied();
         let (next, before) = (context.cpu.location().near(insn.next), segments(context));
         (context.budget, context.end) = (budget - reserve, context.end.wrapping_sub(reserve as u64));
-        runtime.with_bus(|context, bus| interp::execute(context, bus, &insn));
+        runtime.with_bus(|context, bus| interp::execute(context, bus, insn));
         let context = &mut runtime.context;
         (context.budget, context.end) = (context.budget + reserve, context.end.wrapping_add(reserve as u64));
         let cpu = &context.cpu;
@@ -79,8 +80,9 @@ helpers! {
 
     /// Does what it can of a REP, leaving `reserve`. If it finishes it leaves one cycle to be charged, and answers 0.
     fn repeat(runtime, region: u32, index: u32, budget: i64, reserve: i64) -> u32 {
-        let (insn, most) = (runtime.instruction(region, index), (budget - reserve) as u32);
-        let (done, is_finished) = runtime.with_bus(|context, bus| interp::repeat_in_bulk(context, bus, &insn, most));
+        // SAFETY: it is not kept.
+        let (insn, most) = (unsafe { runtime.instruction(region, index) }, (budget - reserve) as u32);
+        let (done, is_finished) = runtime.with_bus(|context, bus| interp::repeat_in_bulk(context, bus, insn, most));
         if done != 0 && insn.repeated().compares() {
             runtime.lazy.tags = [tag::STORED; 4];
         }
@@ -120,14 +122,11 @@ helpers! {
 /// Those of the baseline back end.
 #[cfg(baseline)]
 mod baseline {
-    use super::{GO_ON, LEAVE, Op, Runtime, Seg, delegate, input, output, repeat};
+    use super::{GO_ON, LEAVE, Op, Runtime, delegate, input, output, repeat};
     use crate::{
         Reg,
         decode::{Insn, Kind},
-        lower::{
-            pinned::LAID_OUT,
-            runtime::{Resumption, pinned_convention},
-        },
+        lower::runtime::{Resumption, pinned_convention},
     };
 
     pinned_convention! {
@@ -135,10 +134,7 @@ mod baseline {
         fn pin(runtime: *mut Runtime) -> u64 {
             // SAFETY: as for the other helpers.
             let Runtime { context, pinned, layouts, lazy, .. } = unsafe { &mut *runtime };
-            for index in 0..LAID_OUT {
-                (pinned.layouts[index], pinned.lengths[index]) =
-                    (layouts.of(context, Seg::ALL[index]).number, context.windows[index].length);
-            }
+            layouts.update(context, pinned);
             lazy.pack(&mut context.cpu.flags).into()
         }
 
@@ -151,7 +147,7 @@ mod baseline {
                 let (insn, budget) =
                     ((*runtime).instruction(region, index), i64::from((*runtime).pinned.budget) + reserve + 1);
                 let answer = if matches!(insn.op, Op::In | Op::Out) && !insn.mode.guards_ports() && !insn.is_live() {
-                    use_port(runtime, &insn, budget - 1)
+                    use_port(runtime, insn, budget - 1)
                 } else if !insn.is_bulk() {
                     delegate(runtime, region, index, budget, reserve)
                 } else if repeat(runtime, region, index, budget, reserve) == 0 {

@@ -282,7 +282,7 @@ impl Translator<'_> {
         let in_ram = |this: &mut Self| {
             let (inside, target) = this.probe(TlbTable::ram(this.plan.mode, intent), linear);
             let (is_missing, index) = (TlbTable::misses(this, inside, size), this.add(inside, target));
-            this.side_exit_if(is_missing, Reason::Left);
+            this.side_exit_if(is_missing, Reason::TlbMiss);
             Some(this.value(index))
         };
         // The device window lies over RAM.

@@ -39,9 +39,29 @@ pub(super) struct Layouts {
     known: Vec<Window>,
     /// The last answer for each segment.
     latest: [(Window, Layout); LAID_OUT],
+    /// The windows that [`Pinned`] was last filled from, unless that was in a mode that has none.
+    #[cfg(baseline)]
+    pinned_from: Option<[Window; LAID_OUT]>,
 }
 
 impl Layouts {
+    #[cfg(baseline)]
+    #[inline(always)]
+    pub fn update(&mut self, context: &Context, pinned: &mut Pinned) {
+        let windows = context.windows.first_chunk().filter(|_| context.cpu.mode.has(crate::cpu::Mode::DESCRIPTORS));
+        let differences = |(old, new): (&[Window; LAID_OUT], &[Window; LAID_OUT])| {
+            let each = old.iter().zip(new).map(|(a, b)| (a.key() ^ b.key()) | u64::from(a.length ^ b.length));
+            each.fold(0, |all, difference| all | difference)
+        };
+        if self.pinned_from.as_ref().zip(windows).map(differences) != Some(0) {
+            self.pinned_from = windows.copied();
+            for index in 0..LAID_OUT {
+                (pinned.layouts[index], pinned.lengths[index]) =
+                    (self.of(context, Seg::ALL[index]).number, context.windows[index].length);
+            }
+        }
+    }
+
     /// 0 is a layout that nothing can rely on.
     #[inline(always)]
     pub fn of(&mut self, context: &Context, seg: Seg) -> Layout {

@@ -119,9 +119,15 @@ impl Runtime {
         self.instructions[region as usize] = instructions;
     }
 
+    /// A copy would cost more than many a helper's own work.
+    ///
+    /// # Safety
+    ///
+    /// The reference must not outlast the present run of compiled code, during which no region is dropped.
     #[inline(always)]
-    pub(super) fn instruction(&self, region: u32, index: u32) -> Insn {
-        self.instructions[region as usize][index as usize]
+    pub(super) unsafe fn instruction<'a>(&self, region: u32, index: u32) -> &'a Insn {
+        // SAFETY: it is in an allocation of its own that never changes, and the caller vouches for how long that lasts.
+        unsafe { &*std::ptr::from_ref(&self.instructions[region as usize][index as usize]) }
     }
 
     /// Runs compiled code from CS:EIP.

@@ -1,8 +1,8 @@
 //! The edges of segments and of memory, where compiled code must not reach outside the guest's RAM.
 
-use jitdos_jit::{Memory, Model};
+use jitdos_jit::{Compilation, FpuMode, Memory, Model};
 
-use crate::rig::{HLT, Rig};
+use crate::rig::{HLT, Rig, code};
 
 const WORD_AT_END: &str = "B8 34 12 A3 FF FF ; mov ax, 1234h; mov [0FFFFh], ax";
 
@@ -152,4 +152,14 @@ fn code_above_one_megabyte_is_cached_and_follows_the_gate() {
         let stats = rig.engine.stats();
         assert_eq!(stats.compiled_instructions, if stats.regions == 0 { 0 } else { stats.instructions });
     }
+}
+
+#[test]
+#[cfg(feature = "native")]
+fn a_loop_with_a_32_bit_offset_stays_compiled() {
+    let mut rig = Rig::new(Model::I686, FpuMode::Auto, Compilation::Blocking { heat: 2 });
+    rig.load(&code("B9 00 40 67 02 03 E2 FB ; mov cx, 4000h; again: add al, [ebx]; loop again"));
+    rig.run();
+    let stats = rig.engine.stats();
+    assert!(stats.compiled_instructions > stats.instructions / 10 * 9, "{stats:?}");
 }

@@ -271,16 +271,21 @@ impl Planes {
         }
     }
 
-    /// A game draws its columns a byte at a time into one plane, which is the case to make short.
+    /// A game draws its columns and spans into one plane at a time, which is the case to make short.
     pub(super) fn write_all(&mut self, mut writes: &[jitdos_jit::DeviceWrite], registers: &Registers) {
         if matches!(self.route, Route::Direct) && self.enabled.count_ones() == u8::BITS {
             let (plane, bias, cells) =
-                (self.enabled.trailing_zeros() as usize / 8, self.bias, self.bytes.as_chunks_mut::<4>().0);
+                (self.enabled.trailing_zeros() as usize / 8 % 4, self.bias, self.bytes.as_chunks_mut::<4>().0);
             while let [write, rest @ ..] = writes
-                && write.width == Width::Byte
-                && let Some(cell) = cells.get_mut((write.address as usize).wrapping_add(bias))
+                && let Some([a, b, c, d, ..]) = cells.get_mut((write.address as usize).wrapping_add(bias)..)
             {
-                (cell[plane], writes) = (write.value as u8, rest);
+                let [first, second, third, fourth] = write.value.to_le_bytes();
+                (a[plane], writes) = (first, rest);
+                match write.width {
+                    Width::Byte => {}
+                    Width::Word => b[plane] = second,
+                    _ => (b[plane], c[plane], d[plane]) = (second, third, fourth),
+                }
             }
         }
         writes.iter().for_each(|write| self.write(write.address, write.width, write.value, registers));

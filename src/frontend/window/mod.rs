@@ -175,6 +175,8 @@ impl Window {
         };
         let opened = minifb::Window::new(&printable(title), FIRST_SIZE.0, FIRST_SIZE.1, options);
         let mut window = opened.map_err(|error| match error {
+            // minifb tries X11 last, and gives only that reason.
+            _ if cfg!(unix) && is_set("WAYLAND_DISPLAY") => "no Wayland compositor with a keyboard and a mouse".into(),
             minifb::Error::WindowCreate(cause) => cause,
             other => other.to_string(),
         })?;
