@@ -47,7 +47,7 @@ fn a_save_that_finds_no_room_leaves_the_image_as_it_was() {
     let before = disk(&[COPY_SELF, POWER_OFF], 5 << 20);
     let folder = Folder::with(&[("hd.img", &before)]);
     let mut limited = folder.tool("sh");
-    limited.args(["-c", "ulimit -f 1000; exec \"$0\" --headless --save-disk hd.img", crate::rig::JITDOS]);
+    limited.args(["-c", "ulimit -f 1000; exec \"$0\" --headless --save-disk hd.img", *crate::rig::JITDOS]);
     finish(&mut limited, b"").says(125, "hd.img, which is left as it was");
     assert!(folder.read("hd.img") == before);
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);

@@ -20,7 +20,7 @@ fn debug(engine: &str, program: &[u8], commands: &[&str]) -> (String, Option<i32
 }
 
 pub fn debug_in(folder: &Folder, line: &str, commands: &[&str]) -> (String, Option<i32>) {
-    folder.write("init", finish(folder.tool(JITDOS).arg("--gdb-init"), b"").stdout.as_bytes());
+    folder.write("init", finish(folder.tool(*JITDOS).arg("--gdb-init"), b"").stdout.as_bytes());
     let mut jitdos = folder.start(&mut folder.command(&format!("--gdb 0 {line}")));
     folder.await_text("stderr", "\n");
     let invitation = folder.text("stderr");

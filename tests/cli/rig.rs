@@ -4,11 +4,23 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-pub const JITDOS: &str = env!("CARGO_BIN_EXE_jitdos");
+/// The command. An emulated test cannot start a binary of its own kind, so it gets a script that uses cargo's runner.
+pub static JITDOS: LazyLock<&str> = LazyLock::new(|| {
+    let (binary, script) = (env!("CARGO_BIN_EXE_jitdos"), concat!(env!("CARGO_TARGET_TMPDIR"), "/jitdos"));
+    match std::env::var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER") {
+        Ok(runner) if cfg!(target_arch = "aarch64") => {
+            let write = r#"printf '#!/bin/sh\nexec "%s" "%s" "$@"\n' "$(command -v "$0")" "$1" >"$2" && chmod +x "$2""#;
+            finish(Command::new("sh").args(["-c", write, &runner, binary, script]), b"").gives(0, "");
+            script
+        }
+        _ => binary,
+    }
+});
 /// The options that pick each engine.
 pub const ENGINES: [&str; 2] = ["", "--interp"];
 /// `mov dx, text; mov ah, 9; int 21h; mov ax, 4C07h; int 21h; text: db "Hello$"`
@@ -78,7 +90,7 @@ impl Folder {
 
     /// jitdos, with the words of `line` as its arguments.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self.tool(JITDOS);
+        let mut command = self.tool(*JITDOS);
         command.args(["--timeout", &PATIENCE.as_secs().to_string()]).args(line.split_whitespace());
         command
     }

@@ -79,7 +79,7 @@ fn the_reports_on_performance_describe_the_run() {
 
 #[test]
 fn help_opens_with_examples_and_the_other_references_follow_the_options() {
-    let print = |arguments: &[&str]| finish(Folder::with(&[]).tool(JITDOS).args(arguments), b"").stdout;
+    let print = |arguments: &[&str]| finish(Folder::with(&[]).tool(*JITDOS).args(arguments), b"").stdout;
     assert!(print(&["--help"]).starts_with("Examples:"));
     assert_has(&print(&["--man"]), &[".TH jitdos", "trace\\-calls"]);
     for shell in ["bash", "zsh", "fish"] {

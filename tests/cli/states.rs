@@ -53,7 +53,7 @@ fn a_state_that_cannot_be_used_is_refused_with_its_name_and_the_cause() {
 #[test]
 fn a_save_that_does_not_fit_leaves_the_old_state_whole() {
     let folder = Folder::with(&[("hello.com", HELLO), ("s", b"old")]);
-    let line = format!("trap '' XFSZ; ulimit -f 1; exec '{}' --save-state s hello.com", crate::rig::JITDOS);
+    let line = format!("trap '' XFSZ; ulimit -f 1; exec '{}' --save-state s hello.com", *crate::rig::JITDOS);
     finish(folder.tool("sh").args(["-c", &line]), b"").says(125, "cannot write s");
     assert_eq!((folder.text("s"), std::fs::read_dir(folder.path("")).unwrap().count()), ("old".into(), 2));
 }

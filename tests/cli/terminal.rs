@@ -11,7 +11,7 @@ impl Terminal {
         let terminal = Self(Folder::with(files));
         let report = r#"echo "status $?"; [ "$(stty -g)" = "$before" ] && echo restored; sleep 100"#;
         let script = format!(r#"trap : INT; before=$(stty -g); "$0" --timeout 100 {arguments}; {report}"#);
-        terminal.tmux(&["new-session", "-d", "-x", "100", "-y", "40", "sh", "-c", &script, JITDOS]);
+        terminal.tmux(&["new-session", "-d", "-x", "100", "-y", "40", "sh", "-c", &script, *JITDOS]);
         terminal
     }
 

@@ -63,6 +63,8 @@ pub(super) struct Jit {
     trace: Option<Trace>,
     /// By physical page, how many regions were overwritten before they had paid their way.
     wasted: FxHashMap<u32, u8>,
+    /// The time that the baseline back end has taken.
+    waited: Duration,
     /// Whether the interpreter is finishing this run.
     is_out_of_budget: bool,
     platform: Arc<dyn Platform>,
@@ -92,6 +94,7 @@ impl Jit {
             hottest: None,
             trace: None,
             wasted: FxHashMap::default(),
+            waited: Duration::ZERO,
             is_out_of_budget: false,
             born: options.platform.now(),
             platform: options.platform.clone(),
@@ -116,7 +119,7 @@ impl Jit {
         while let Some(id) = core.cache.blocks[block as usize].history.regions.pop() {
             if let Some(region) = self.regions.get(id).filter(|_| is_overwritten) {
                 let wasted = self.wasted.entry(page).or_default();
-                *wasted = if region.record.was_wasted(core.runtime.context.cycles()) {
+                *wasted = if region.record.was_wasted(core.runtime.context.cycles(), region.is_baseline) {
                     wasted.saturating_add(1)
                 } else {
                     *wasted / 2
@@ -219,6 +222,7 @@ impl Jit {
         let block = &mut core.cache.blocks[id as usize];
         if !self.regions.serves(block) {
             let wasted = self.wasted.get(&(block.site.physical / PAGE_SIZE)).copied().unwrap_or(0);
+            let wasted = wasted.max(self.policy.overspending(self.waited, core.stats.compiled_instructions));
             let (runs, is_for_baseline) = (block.history.runs, self.suits_baseline(block));
             let is_hot;
             (is_hot, block.history.next_visit) = self.policy.judge(runs, wasted, is_for_baseline);
@@ -256,6 +260,7 @@ impl Jit {
             return Ok(());
         };
         let compiled = compiler.attempt(plan)?;
+        self.waited += compiled.time;
         if compiled.output.is_none() {
             // It declines nothing, so the arena must be full.
             self.regions.clear(&mut core.cache, &mut core.runtime);

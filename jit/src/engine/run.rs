@@ -6,6 +6,7 @@ use super::{core::Core, jit::Jit};
 use crate::{
     Bus, Flag, Seg,
     blocks::{BlockId, Site},
+    decode::Op,
     interp,
 };
 
@@ -104,8 +105,8 @@ impl Engine {
         }
     }
 
-    pub(super) fn step(&mut self, bus: &mut dyn Bus) {
-        interp::step(&mut self.core.runtime.context, bus, self.core.cache.decoder());
+    pub(super) fn step(&mut self, bus: &mut dyn Bus) -> Op {
+        interp::step(&mut self.core.runtime.context, bus, self.core.cache.decoder())
     }
 
     /// Runs blocks until something needs attention. Says false if the very first instruction cannot be in a block.

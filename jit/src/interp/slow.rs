@@ -64,8 +64,8 @@ pub(crate) fn interrupt(context: &mut Context, bus: &mut dyn Bus, vector: u8) {
     system::deliver(&mut Interpreter { context, bus: Some(bus) }, Event::External(vector));
 }
 
-/// Fetches one instruction and carries it out, with the debug exceptions before and after it.
-pub(crate) fn step(context: &mut Context, bus: &mut dyn Bus, decoder: &Decoder) {
+/// Fetches one instruction and carries it out, with the debug exceptions before and after it. Says what it was.
+pub(crate) fn step(context: &mut Context, bus: &mut dyn Bus, decoder: &Decoder) -> Op {
     const EXECUTION: u32 = 0;
     let cpu = &mut context.cpu;
     let (is_traced, resumes) = (cpu.flags.system & Flag::Trap.bit() != 0, std::mem::take(&mut cpu.resumes));
@@ -81,10 +81,12 @@ pub(crate) fn step(context: &mut Context, bus: &mut dyn Bus, decoder: &Decoder) 
                 context.cpu.system.debug[6] |= causes;
                 interrupt(context, bus, Exception::Debug.vector());
             }
+            insn.op
         }
         Err(exception) => {
             context.budget -= 1;
             raise(context, bus, exception, context.cpu.eip);
+            Op::Invalid
         }
     }
 }

@@ -28,12 +28,18 @@ const INSTRUCTIONS_A_SAMPLE: usize = 12;
 const MOST_MISSES: u32 = 8;
 /// A region that is overwritten within so many cycles for each of its instructions was not worth compiling.
 const PAYBACK: u64 = 10_000;
+const BASELINE_PAYBACK: u64 = 500;
+/// The guest waits for the baseline back end. Past this, and what compiled code has saved, blocks must be hotter.
+const BASELINE_ALLOWANCE: Duration = Duration::from_millis(25);
+const OVERSPENT_DOUBLINGS: u8 = 3;
 const MOST_DOUBLINGS: u8 = 10;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Policy {
     heat: u32,
     baseline_heat: u32,
+    /// Whether it goes by real time, as well as by counts.
+    is_thrifty: bool,
 }
 
 /// What compiling has cost and gained so far.
@@ -49,8 +55,8 @@ impl Policy {
     pub fn new(compilation: Compilation) -> Option<Self> {
         match compilation {
             Compilation::Never => None,
-            Compilation::Background => Some(Self { heat: HEAT, baseline_heat: BASELINE_HEAT }),
-            Compilation::Blocking { heat } => Some(Self { heat, baseline_heat: heat }),
+            Compilation::Background => Some(Self { heat: HEAT, baseline_heat: BASELINE_HEAT, is_thrifty: true }),
+            Compilation::Blocking { heat } => Some(Self { heat, baseline_heat: heat, is_thrifty: false }),
         }
     }
 
@@ -88,10 +94,21 @@ impl Policy {
 
     /// Whether a guest that has no second core can afford to wait for another region.
     pub fn can_wait(effort: Effort) -> bool {
-        let saved =
-            Duration::from_nanos(effort.compiled_instructions.saturating_mul(SAVED_PER_INSTRUCTION.as_nanos() as u64));
-        effort.compile_time <= effort.elapsed / INLINE_SHARE + saved
+        effort.compile_time <= effort.elapsed / INLINE_SHARE + saving(effort.compiled_instructions)
     }
+
+    /// How many wasted regions it counts as that the guest has waited so long for the baseline back end.
+    pub fn overspending(self, waited: Duration, compiled_instructions: u64) -> u8 {
+        if self.is_thrifty && waited > BASELINE_ALLOWANCE + saving(compiled_instructions) {
+            OVERSPENT_DOUBLINGS
+        } else {
+            0
+        }
+    }
+}
+
+fn saving(compiled_instructions: u64) -> Duration {
+    Duration::from_nanos(compiled_instructions.saturating_mul(SAVED_PER_INSTRUCTION.as_nanos() as u64))
 }
 
 /// What has been seen of one region.
@@ -130,8 +147,8 @@ impl Record {
     }
 
     /// Whether compiling it was a waste, if it is overwritten at this count of cycles.
-    pub fn was_wasted(&self, cycles: u64) -> bool {
-        cycles.wrapping_sub(self.born) < PAYBACK * self.size as u64
+    pub fn was_wasted(&self, cycles: u64, is_baseline: bool) -> bool {
+        cycles.wrapping_sub(self.born) < if is_baseline { BASELINE_PAYBACK } else { PAYBACK } * self.size as u64
     }
 }
 
@@ -144,7 +161,7 @@ pub(crate) fn countdown(recompilations: u8) -> i32 {
 mod tests {
     use super::*;
 
-    const POLICY: Policy = Policy { heat: HEAT, baseline_heat: BASELINE_HEAT };
+    const POLICY: Policy = Policy { heat: HEAT, baseline_heat: BASELINE_HEAT, is_thrifty: true };
 
     #[test]
     fn a_block_is_offered_once_it_is_hot_and_then_now_and_again() {
@@ -163,7 +180,17 @@ mod tests {
         assert_eq!(POLICY.judge(HEAT + 1, 2, false), (false, 4 * HEAT + 1));
         assert!(POLICY.judge(HEAT << 11, u8::MAX, false).0);
         let record = Record::new(100, 500);
-        assert!(record.was_wasted(600) && !record.was_wasted(500 + 100 * PAYBACK));
+        assert!(record.was_wasted(600, true) && !record.was_wasted(500 + 100 * PAYBACK, false));
+        assert!(record.was_wasted(500 + 100 * BASELINE_PAYBACK, false));
+        assert!(!record.was_wasted(500 + 100 * BASELINE_PAYBACK, true));
+    }
+
+    #[test]
+    fn code_that_is_compiled_and_then_seldom_run_makes_the_baseline_choosier() {
+        let waited = 2 * BASELINE_ALLOWANCE;
+        assert_eq!(POLICY.overspending(BASELINE_ALLOWANCE, 0), 0);
+        assert_eq!(POLICY.overspending(waited, 1000), OVERSPENT_DOUBLINGS);
+        assert_eq!(POLICY.overspending(waited, 100_000_000), 0);
     }
 
     #[test]

@@ -8,13 +8,19 @@ pub(super) trait Input {
     fn events(&mut self, window: &mut minifb::Window) -> Vec<Event>;
 
     /// Whether events come only when minifb is updated.
-    fn needs_updates(&self) -> bool;
+    fn needs_updates(&self) -> bool {
+        true
+    }
 
     /// Whether the window has lost some of its picture since the last call.
-    fn take_damage(&mut self) -> bool;
+    fn take_damage(&mut self) -> bool {
+        false
+    }
 
     /// Whether the user has asked to close the window, and how.
-    fn close_event(&mut self, window: &minifb::Window) -> Option<Event>;
+    fn close_event(&mut self, window: &minifb::Window) -> Option<Event> {
+        (!window.is_open()).then_some(Event::Close)
+    }
 
     /// Whether it obeys every request, and not only that for the clipboard.
     fn commands_desktop(&self) -> bool;

@@ -144,18 +144,6 @@ impl Input for PortableInput {
         events
     }
 
-    fn needs_updates(&self) -> bool {
-        true
-    }
-
-    fn take_damage(&mut self) -> bool {
-        false
-    }
-
-    fn close_event(&mut self, window: &minifb::Window) -> Option<Event> {
-        (!window.is_open()).then_some(Event::Close)
-    }
-
     fn commands_desktop(&self) -> bool {
         false
     }

@@ -123,9 +123,10 @@ impl Patch {
                 (f64::from(outer.$get()) + f64::from(inner.$get())) as f32
             };
         }
+        // The library takes those from the host's powers, whose last bit is lost in rounding to whole cents.
         macro_rules! product {
             ($get:ident) => {
-                outer.$get() * inner.$get()
+                ratio_of((1200.0 * libm::log2f(outer.$get() * inner.$get())).round())
             };
         }
         let by_key = |cents: f32| ratio_of(cents * (60.0 - key));

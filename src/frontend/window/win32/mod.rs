@@ -155,18 +155,6 @@ impl Input for Win32Input {
         events
     }
 
-    fn needs_updates(&self) -> bool {
-        true
-    }
-
-    fn take_damage(&mut self) -> bool {
-        false
-    }
-
-    fn close_event(&mut self, window: &minifb::Window) -> Option<Event> {
-        (!window.is_open()).then_some(Event::Close)
-    }
-
     fn commands_desktop(&self) -> bool {
         true
     }
