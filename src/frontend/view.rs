@@ -22,6 +22,7 @@ pub(super) enum Event {
     /// By so many notches towards the user.
     MouseWheel(i32),
     /// The host's Num Lock and Caps Lock.
+    #[cfg_attr(target_os = "macos", expect(dead_code, reason = "minifb does not tell"))]
     Locks(bool, bool),
     Close,
     /// The desktop has taken Alt+F4, which DOS programs use too, for a wish to close the window.

@@ -59,14 +59,15 @@ fn ctrl_c_reaches_the_handler_of_a_program_that_only_prints() {
 
 #[test]
 fn a_full_disk_fails_the_guests_write_and_names_our_own_file() {
-    // Write 4096 bytes to a new file, and end with the count's high byte.
-    let program = b"\xB4\x3C\x31\xC9\xBA\x16\x01\xCD\x21\x93\xB4\x40\xB5\x10\xCD\x21\x88\xE0\xB4\x4C\xCD\x21out\0";
+    // Write 28 KiB to a new file, and end with the count's high byte.
+    let program = b"\xB4\x3C\x31\xC9\xBA\x16\x01\xCD\x21\x93\xB4\x40\xB5\x70\xCD\x21\x88\xE0\xB4\x4C\xCD\x21out\0";
     let folder = Folder::with(&[("fill.com", program), ("old.png", b"old")]);
-    let run = |line| finish(folder.tool("sh").args(["-c", &format!("ulimit -f 1; exec \"$0\" {line}"), *JITDOS]), b"");
+    let run = |line| finish(folder.tool("sh").args(["-c", &format!("ulimit -f 16; exec \"$0\" {line}"), *JITDOS]), b"");
     let ended = run("fill");
     ended.gives(folder.read("out").len() as i32 / 256, "");
-    assert!(ended.status < Some(16));
+    assert!(ended.status < Some(0x70));
     run("--headless --speed 486 --seconds 1 --record a.gif --demo tunnel").says(125, "cannot write a.gif");
-    run("--headless --speed 486 --seconds 1 --screenshot old.png --demo tunnel").says(125, "cannot write old.png");
+    run("--headless --speed 486 --seconds 1 --aspect --screenshot old.png --demo tunnel")
+        .says(125, "cannot write old.png");
     assert_eq!(folder.read("old.png"), b"old");
 }

@@ -149,6 +149,10 @@ fn run(assembler: Assembler, source: &Path, scratch: &Path, lists: bool) -> io::
 
     let said =
         (text_of(&logs[0])? + &text_of(&logs[1])?).replace(&*argument.to_string_lossy(), &name.to_string_lossy());
+    // POSIX lets a failure to start a program be told in this way, and qemu-user does.
+    if status.code() == Some(127) && said.is_empty() {
+        return Err(io::ErrorKind::NotFound.into());
+    }
     let said: Vec<&str> = said.lines().filter(|line| !line.starts_with("flat assembler")).collect();
     let said = said.join("\n").replace('\t', " ");
     Ok(if status.success() { Ok(said) } else { Err(said) })
