@@ -364,7 +364,9 @@ impl Board {
             Outcome::Done | Outcome::Polled => {}
             Outcome::Wait => self.start_waiting(NEVER, cpu, io),
             Outcome::WaitUntil(time) => self.start_waiting(time, cpu, io),
-            Outcome::InputEnded if self.expects_keys(io.memory) => self.start_waiting(NEVER, cpu, io),
+            Outcome::InputEnded if self.expects_keys(io.memory) || self.may_count_down(io) => {
+                self.start_waiting(NEVER, cpu, io)
+            }
             Outcome::InputEnded => self.blame_caller(fault::INPUT_ENDED, cpu, io.memory),
             Outcome::Exit(status) => self.end = Some(End::Exit(status)),
             Outcome::Fault(reason) => self.blame_caller(&reason, cpu, io.memory),
@@ -396,6 +398,13 @@ impl Board {
             || self.typist.is_busy()
             || self.devices.keyboard.is_busy()
             || self.devices.pic.is_pending()
+    }
+
+    /// A boot menu may wait for a key until its own handler of the timer has counted down, as KolibriOS's does.
+    fn may_count_down(&self, io: &Io) -> bool {
+        const LONGEST_COUNTDOWN: Time = 30_000 * MILLISECOND;
+        let is_hooked = |number| rom::vector(io.memory, number).segment != rom::SEGMENT;
+        !self.has_dos && [0x08, 0x1C].into_iter().any(is_hooked) && self.clock.time(io.cycles) < LONGEST_COUNTDOWN
     }
 
     /// Halts at the trap with interrupts on, so that each one returns to the service. Its IRET restores the flag.

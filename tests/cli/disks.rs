@@ -20,6 +20,16 @@ fn disk(code: &[&[u8]], size: usize) -> Vec<u8> {
 }
 
 #[test]
+fn a_boot_menu_can_count_down_though_no_key_will_come() {
+    // mov dword [70h], 7C0Dh; mov ah, 0; int 16h; and then the handler of INT 1Ch.
+    let menu = b"\x66\xC7\x06\x70\x00\x0D\x7C\x00\x00\xB4\x00\xCD\x16";
+    let folder =
+        Folder::with(&[("on.img", &disk(&[menu, POWER_OFF], 512)), ("stuck.img", &disk(&[menu, b"\xCF"], 512))]);
+    folder.run("--headless --speed 386 on.img").gives(0, "");
+    folder.run("--headless --speed 386 stuck.img").says(126, "input has ended");
+}
+
+#[test]
 fn a_program_that_is_plainly_a_disk_is_booted() {
     let [sector, floppy, hard_disk] = [512, 1440 << 10, 5 << 20].map(|size| disk(&[POWER_OFF], size));
     let folder = Folder::with(&[("boot.bin", &sector), ("os", &floppy), ("BIG.IMG", &hard_disk)]);
