@@ -300,7 +300,7 @@ impl<'a> Launcher<'a> {
             ..Config::default()
         };
         if !self.options.has_fixed_date() {
-            config.start = DateTime::from(jiff::Zoned::now());
+            config.start = DateTime::from(jiff::Timestamp::now().to_zoned(super::zone::LOCAL.clone()));
         }
         let drives = if workbench.check { self.mounts.scratch_drives() } else { self.mounts.drives() };
         let dos = dos::Options {

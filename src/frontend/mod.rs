@@ -33,6 +33,7 @@ mod terminal;
 mod view;
 mod watch;
 mod window;
+mod zone;
 
 use std::process::ExitCode;
 

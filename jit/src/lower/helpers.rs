@@ -8,6 +8,7 @@ use super::{
 use crate::{
     Seg, Width,
     context::Context,
+    cpu::Mode,
     decode::Op,
     interp,
     x87::functions::{self, Function},
@@ -61,7 +62,11 @@ helpers! {
         let (insn, context) = (unsafe { runtime.instruction(region, index) }, &mut runtime.context);
         runtime.lazy.evaluate(&mut context.cpu.flags);
         // Nothing else moves a segment and then goes straight on, but what loads one, and its caller knows of that.
-        let segments = |context: &Context| (insn.op == Op::Service).then_some(&context.cpu.segments).copied();
+        // A real-mode segment is all in its selector and base. After any other service, the next entry checks again.
+        let segments = |context: &Context| match insn.op {
+            Op::Service => context.cpu.segments.each_ref().map(|it| u64::from(it.segment.base) << 16 | u64::from(it.segment.selector)),
+            _ => [0; 6],
+        };
         let (next, before) = (context.cpu.location().near(insn.next), segments(context));
         (context.budget, context.end) = (budget - reserve, context.end.wrapping_sub(reserve as u64));
         runtime.with_bus(|context, bus| interp::execute(context, bus, insn));
@@ -71,7 +76,9 @@ helpers! {
         if context.needs_attention() {
             return LEAVE;
         }
-        if cpu.location() == next && !insn.op.ends_block() && !context.has_switched_task && segments(context) == before {
+        let changes = segments(context).into_iter().zip(before).fold(0, |all, (new, old)| all | new ^ old);
+        let may_have_moved = changes != 0 || insn.op == Op::Service && cpu.mode.has(Mode::DESCRIPTORS);
+        if cpu.location() == next && !insn.op.ends_block() && !context.has_switched_task && !may_have_moved {
             return GO_ON;
         }
         let link = runtime.links.find(cpu.location(), cpu.segment(Seg::Cs).base);

@@ -6,17 +6,15 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use cap_fs_ext::OpenOptionsSyncExt;
 use cap_std::fs::{Dir, OpenOptions, Permissions};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
+use crate::frontend::zone::LOCAL;
 use crate::host::{Access, File, FileTime, Files, Metadata};
-
-static LOCAL: LazyLock<TimeZone> = LazyLock::new(TimeZone::system);
 
 #[derive(Clone)]
 pub(super) struct Folder {
