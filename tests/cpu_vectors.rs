@@ -219,6 +219,13 @@ fn cranelifts_code_matches_the_real_chips() {
 }
 
 #[test]
+#[cfg(all(feature = "native", target_arch = "x86_64"))]
+#[ignore = "needs JITDOS_CPU_VECTORS"]
+fn the_optimisers_code_matches_the_real_chips() {
+    run_suites_through(BackendChoice::Optimiser, 97);
+}
+
+#[test]
 #[cfg(all(feature = "native", any(target_arch = "x86_64", target_arch = "aarch64")))]
 #[cfg_attr(not(target_arch = "wasm32"), ignore = "needs JITDOS_CPU_VECTORS")]
 fn the_baseline_back_ends_code_matches_the_real_chips() {

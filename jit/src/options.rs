@@ -50,6 +50,9 @@ pub enum BackendChoice {
     Baseline,
     /// Only Cranelift. For tests and measurements.
     Cranelift,
+    /// Only jitdos's own optimiser, or Cranelift on a host that it does not serve. What it declines is interpreted. For
+    /// tests and measurements.
+    Optimiser,
 }
 
 /// A region of guest code that has just been compiled.
@@ -64,7 +67,7 @@ pub struct CompiledRegion<'a> {
     pub code: &'a [u8],
     /// The Cranelift IR, if [`Observer::listings`] asks for it. It is empty for the baseline back end, which has none.
     pub ir: Option<&'a str>,
-    /// Likewise Cranelift's listing of the host code. There is none for the baseline back end.
+    /// Likewise Cranelift's listing of the host code. There is none for the other back ends.
     pub assembly: Option<&'a str>,
 }
 

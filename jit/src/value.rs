@@ -32,7 +32,7 @@ impl<V: Value> Arg<V> for i64 {
 
 /// A shift's count may have any width, and is taken modulo the width of what is shifted.
 /// A division must be known not to overflow, and its divisor not to be zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Binary {
     Add,
     Sub,
@@ -49,7 +49,7 @@ pub(crate) enum Binary {
     Ror,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Unary {
     LeadingZeros,
     TrailingZeros,

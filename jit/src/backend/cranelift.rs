@@ -13,7 +13,7 @@ use super::{
     interface::Failure,
     lowering::Generator,
 };
-use crate::lower::Target;
+use crate::lower::{Target, Weights};
 
 /// Sets up the generator as regions need it.
 fn configure(builder: &isa::Builder, optimises: bool) -> Result<OwnedTargetIsa, Failure> {
@@ -56,7 +56,7 @@ impl Generator for Cranelift {
         self.generators[0].frontend_config()
     }
 
-    fn generate(&mut self, unit: &mut Context, optimises: bool) -> Result<Option<Code>, Failure> {
+    fn generate(&mut self, unit: &mut Context, _: &Weights, optimises: bool) -> Result<Option<Code>, Failure> {
         let generator = &*self.generators[usize::from(optimises)];
         let compiled = unit.compile(generator, &mut ControlPlane::default()).map_err(|error| error.inner)?;
         // A host too old for an instruction, such as one that rounds, would need the address of a library function.

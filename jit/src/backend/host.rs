@@ -1,11 +1,14 @@
 //! The back ends that a native host has.
 
+#[cfg(all(baseline, target_arch = "x86_64"))]
+use super::optimiser::Optimiser;
 use super::{
     arena::Arena,
     cranelift::Cranelift,
     interface::{Backend, Failure},
     lowering::Lowering,
 };
+use crate::BackendChoice;
 
 /// All of them put their code in one arena.
 #[derive(Clone, Default)]
@@ -21,7 +24,14 @@ impl Host {
     }
 
     /// One that takes any region, and can optimise it.
-    pub fn general(&self) -> Result<Box<dyn Backend>, Failure> {
-        Ok(Box::new(Lowering::new(Cranelift::new(&self.0)?)?))
+    pub fn general(&self, choice: BackendChoice) -> Result<Box<dyn Backend>, Failure> {
+        let cranelift = Cranelift::new(&self.0)?;
+        match choice {
+            #[cfg(all(baseline, target_arch = "x86_64"))]
+            BackendChoice::Tiered | BackendChoice::Optimiser if Optimiser::suits_host() => {
+                Ok(Box::new(Lowering::new(Optimiser::new(&self.0, cranelift, choice == BackendChoice::Tiered))?))
+            }
+            _ => Ok(Box::new(Lowering::new(cranelift)?)),
+        }
     }
 }

@@ -3,6 +3,8 @@
 #[cfg(not(target_arch = "wasm32"))]
 mod arena;
 #[cfg(baseline)]
+mod assembler;
+#[cfg(baseline)]
 mod baseline;
 #[cfg(not(target_arch = "wasm32"))]
 mod cranelift;
@@ -10,6 +12,8 @@ mod cranelift;
 mod host;
 mod interface;
 mod lowering;
+#[cfg(all(baseline, target_arch = "x86_64"))]
+mod optimiser;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 

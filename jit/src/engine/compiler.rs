@@ -33,7 +33,7 @@ impl Compiler {
 
     pub fn compile(&mut self, plan: Plan) -> Result<Compiled, Failure> {
         let (began, observer) = (self.options.platform.now(), self.options.observer.as_ref());
-        let backend = self.backend.take().map_or_else(|| self.host.general(), Ok)?;
+        let backend = self.backend.take().map_or_else(|| self.host.general(self.options.backend), Ok)?;
         let output = self.backend.insert(backend).compile(&plan, observer.is_some_and(|observer| observer.listings))?;
         if let (Some(observer), Some(output)) = (observer, &output) {
             let address = plan.blocks[0].site.pc.address(plan.blocks[0].site.base);

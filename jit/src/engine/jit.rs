@@ -88,7 +88,7 @@ impl Jit {
             policy: Policy::new(options.compilation)?,
             choice: options.backend,
             baseline: Compiler::baseline(options.clone(), host.clone())
-                .filter(|_| options.backend != BackendChoice::Cranelift),
+                .filter(|_| matches!(options.backend, BackendChoice::Tiered | BackendChoice::Baseline)),
             regions: Regions::default(),
             shared: Vec::new(),
             hottest: None,
@@ -278,7 +278,7 @@ impl Jit {
             let is_taken = self.regions.serves(block) && self.regions.has_lowered(block);
             if Policy::is_warm(block.history.runs, runs) && !is_taken { block.history.runs.into() } else { 0 }
         });
-        self.submit(core, &blocks, root, self.policy.is_eager())
+        self.submit(core, &blocks, root, self.policy.is_eager(), &[])
     }
 
     fn has_time(&self, core: &Core) -> bool {
@@ -353,7 +353,7 @@ impl Jit {
                 return Ok(());
             }
         }
-        self.submit(core, &blocks, trace.root, trace.optimises)
+        self.submit(core, &blocks, trace.root, trace.optimises, &trace.path)
     }
 
     fn plan(&mut self, core: &mut Core, blocks: &[BlockId], root: Root, is_baseline: bool) -> Option<Plan> {
@@ -363,9 +363,18 @@ impl Jit {
         })
     }
 
-    fn submit(&mut self, core: &mut Core, blocks: &[BlockId], root: Root, optimises: bool) -> Result<(), String> {
+    /// `path` is the trace that has chosen the blocks, if one has.
+    fn submit(
+        &mut self,
+        core: &mut Core,
+        blocks: &[BlockId],
+        root: Root,
+        optimises: bool,
+        path: &[BlockId],
+    ) -> Result<(), String> {
         let Some(mut plan) = self.plan(core, blocks, root, false) else { return Ok(()) };
         plan.is_optimised = optimises;
+        plan.count_turns(blocks, path, &core.cache);
         self.worker.submit(plan)?;
         self.collect(core)
     }

@@ -13,7 +13,7 @@ use super::{
     translator::{Current, Ending, Translator},
 };
 use crate::{
-    Width::{Byte, Word},
+    Width::{Byte, Qword, Word},
     blocks::Guard,
     semantics,
     value::{Alu, Value},
@@ -40,6 +40,7 @@ impl Translator<'_> {
         for &index in &graph.order {
             let node = &graph.nodes[index];
             self.builder.switch_to_block(layout.blocks[index]);
+            self.weights[layout.blocks[index]] = node.weight();
             match layout.inherited[index].take() {
                 Some(state) => self.state = state,
                 None => self.receive(node, layout.blocks[index]),
@@ -61,10 +62,10 @@ impl Translator<'_> {
         block
     }
 
-    /// Starts a join from its parameters.
+    /// Starts a join from its parameters. The first is the budget less the join's margin.
     fn receive(&mut self, node: &Node, block: Block) {
         let parameters = self.builder.block_params(block).to_vec();
-        self.state = State { dirty: node.dirty, ..State::new(node.shape, parameters[0]) };
+        self.state = State { dirty: node.dirty, spent: -node.margin, ..State::new(node.shape, parameters[0]) };
         let (registers, flags) = parameters[1..].split_at(node.carried.count_ones() as usize);
         members(node.carried).zip(registers).for_each(|(number, &value)| self.receive_register(number, value));
         for (group, &value) in Group::members(node.live).zip(flags) {
@@ -81,14 +82,21 @@ impl Translator<'_> {
             let flags: Vec<_> = Group::members(node.live).map(|group| self.group_value(group)).collect();
             self.store_flags(node.needed & !node.live);
             self.store_registers(!node.dirty);
-            let budget = self.budget();
-            arguments.push(self.value(budget).into());
+            self.set_aside(node.margin);
+            arguments.push(self.state.budget.into());
             arguments.extend(members(node.carried).map(|number| BlockArg::from(self.carried_value(number))));
             arguments.extend(flags.into_iter().map(|flag| BlockArg::from(self.value(flag))));
         } else {
             layout.inherited[index] = Some(self.state.clone());
         }
         self.builder.ins().jump(layout.blocks[index], &arguments);
+    }
+
+    /// Makes the budget's value what is left beyond a margin, which is free on the longest way from the last join.
+    fn set_aside(&mut self, margin: i64) -> Symbol {
+        let spare = self.sub(Symbol::new(Qword, self.state.budget), self.state.spent + margin);
+        (self.state.budget, self.state.spent) = (self.value(spare), -margin);
+        spare
     }
 
     fn node(&mut self, layout: &mut Layout, node: &Node) {
@@ -149,13 +157,15 @@ impl Translator<'_> {
     }
 
     fn follow(&mut self, layout: &mut Layout, edge: &Edge) {
+        let block = self.builder.current_block().expect("a node has been started");
+        self.weights[block] = edge.weight;
         let Some(next) = edge.node else {
-            self.builder.current_block().into_iter().for_each(|block| self.builder.set_cold_block(block));
+            self.builder.set_cold_block(block);
             return self.jump_out(Symbol::quad(edge.target.selector()), Symbol::quad(edge.target.eip()));
         };
         if edge.is_backward {
-            let budget = self.budget();
-            let is_short = self.less(budget, layout.graph.nodes[next].margin);
+            let spare = self.set_aside(layout.graph.nodes[next].margin);
+            let is_short = self.negative(spare);
             self.leave_if(is_short, edge.target.eip(), Reason::OutOfBudget);
         }
         self.enter(layout, next);
@@ -206,7 +216,7 @@ impl Translator<'_> {
         let mut chains = vec![(None, Vec::new()); 1 << bits];
         for edge in edges {
             let (block, chain) = &mut chains[slot(edge, factor)];
-            block.get_or_insert_with(|| self.builder.create_block());
+            self.weights[*block.get_or_insert_with(|| self.builder.create_block())] += edge.weight;
             chain.push(edge);
         }
         let product = self.mul(eip, i64::from(factor));

@@ -13,7 +13,7 @@ use crate::{
     Flag, Model, Seg,
     Width::{self, Dword, Qword, Word},
     cpu::{Arithmetic, Intent},
-    decode::Insn,
+    decode::{Insn, Op},
     semantics::{
         condition::Condition,
         emit::{Abort, Emit, Field, Flow},
@@ -147,6 +147,10 @@ impl Emit for Translator<'_> {
     }
 
     fn set_arithmetic(&mut self, arithmetic: Arithmetic<Symbol>) {
+        if arithmetic.operation.sets_carry() {
+            let op = self.current.insn.op;
+            self.state.keeps_result = matches!(op, Op::Add | Op::Sub | Op::Neg | Op::Xadd);
+        }
         for group in Group::ALL.into_iter().filter(|&group| group != Group::Carry || arithmetic.operation.sets_carry())
         {
             self.define(group, Source::Arithmetic(arithmetic));

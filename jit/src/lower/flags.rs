@@ -84,7 +84,7 @@ impl Translator<'_> {
         };
         let relation = match condition.test() {
             Condition::BELOW_OR_EQUAL if carry == result => Relation::BelowOrEqual,
-            Condition::EQUAL => Relation::Equal,
+            Condition::EQUAL if !self.state.keeps_result => Relation::Equal,
             Condition::LESS if overflow == result => Relation::Less,
             Condition::LESS_OR_EQUAL if overflow == result => Relation::LessOrEqual,
             _ => return condition.holds(self, Self::flag),
@@ -139,7 +139,8 @@ impl Translator<'_> {
                     self.write_runtime(group.offset(), value);
                 }
                 Source::Arithmetic(arithmetic) => {
-                    tags[group as usize] = tag::of(arithmetic.operation, arithmetic.result.width());
+                    tags[group as usize] =
+                        tag::of(arithmetic.operation, arithmetic.result.width(), self.state.keeps_result);
                     if stored & group.bit() == 0 && !recorded.contains(&arithmetic) {
                         self.store_operands(arithmetic);
                         recorded.push(arithmetic);
@@ -174,9 +175,12 @@ impl Translator<'_> {
         if !arithmetic.operation.sets_carry() {
             return self.write_runtime(at!(lazy.stepped), arithmetic.result);
         }
-        self.write_runtime(at!(lazy.a), arithmetic.a);
+        if !self.state.keeps_result {
+            self.write_runtime(at!(lazy.a), arithmetic.a);
+        }
         self.write_runtime(at!(lazy.b), arithmetic.b);
-        if matches!(arithmetic.operation, Operation::AddWithCarry | Operation::SubWithBorrow) {
+        if self.state.keeps_result || matches!(arithmetic.operation, Operation::AddWithCarry | Operation::SubWithBorrow)
+        {
             self.write_runtime(at!(lazy.result), arithmetic.result);
         }
     }

@@ -1,6 +1,6 @@
 //! A region's control flow, and what must be known at each point where paths join.
 //!
-//! A node is a block with one shape of the x87's stack.
+//! A node is a block with one shape of the x87's stack, in one copy of its loop if that is unrolled.
 
 use rustc_hash::FxHashMap;
 
@@ -20,6 +20,21 @@ use crate::{
 const MAX_SIZE: usize = 2 * MAX_INSTRUCTIONS;
 /// An indirect jump tests for a target that has had at least this fraction of its turns.
 const RARE_TARGET: u32 = 400;
+/// The weight of an edge for each time that the trace took it.
+const TURN_WEIGHT: u32 = 32;
+/// The weights of edges from a block that the trace did not reach.
+const BACKWARD_WEIGHT: u32 = 6;
+const FORWARD_WEIGHT: u32 = 3;
+
+/// For each block of an unrolled loop.
+pub(super) type Unrolling = FxHashMap<usize, Unrolled>;
+
+#[derive(Clone, Copy)]
+pub(super) struct Unrolled {
+    /// The block that starts the next copy.
+    pub head: usize,
+    pub copies: u8,
+}
 
 pub(super) struct Edge {
     pub target: Pc,
@@ -27,11 +42,14 @@ pub(super) struct Edge {
     pub node: Option<usize>,
     /// Whether it closes a loop, and so checks the budget.
     pub is_backward: bool,
+    /// How often it is taken, beside the others. It is never 0.
+    pub weight: u32,
 }
 
 pub(super) struct Node {
     pub block: usize,
     pub shape: Shape,
+    copy: u8,
     pub summary: Summary,
     /// For a guarded block, the first is the way on when the guard fails.
     pub edges: Vec<Edge>,
@@ -48,6 +66,13 @@ pub(super) struct Node {
     pub dirty: Registers,
 }
 
+impl Node {
+    /// How often it runs, in the unit of the edges' weights.
+    pub fn weight(&self) -> u32 {
+        self.edges.iter().map(|edge| edge.weight).sum::<u32>().max(1)
+    }
+}
+
 pub(super) struct Graph {
     pub nodes: Vec<Node>,
     /// Every node comes after its predecessors, but for backward edges.
@@ -59,10 +84,11 @@ pub(super) struct Graph {
 
 struct Builder<'a> {
     plan: &'a Plan,
+    unrolling: &'a Unrolling,
     graph: Graph,
     /// The first block at each address.
     blocks: FxHashMap<Pc, usize>,
-    known: FxHashMap<(usize, Shape), usize>,
+    known: FxHashMap<(usize, Shape, u8), usize>,
     size: usize,
     is_open: Vec<bool>,
     /// The places that calls return to, with the likely shape.
@@ -70,12 +96,12 @@ struct Builder<'a> {
 }
 
 impl Graph {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan, unrolling: &Unrolling) -> Self {
         let has_fpu = plan.insns.iter().any(|insn| insn.op.needs_shape());
         let graph = Self { nodes: Vec::new(), order: Vec::new(), entries: Vec::new(), has_fpu };
         let blocks = plan.blocks.iter().enumerate().rev().map(|(index, block)| (block.site.pc, index)).collect();
         let (known, is_open, returns) = (FxHashMap::default(), Vec::new(), Vec::new());
-        let mut graph = Builder { plan, graph, blocks, known, size: 0, is_open, returns }.build();
+        let mut graph = Builder { plan, unrolling, graph, blocks, known, size: 0, is_open, returns }.build();
         graph.find_margins();
         graph.find_flags();
         let predecessors = graph.predecessors();
@@ -122,7 +148,7 @@ impl Graph {
         }
     }
 
-    fn predecessors(&self) -> Vec<Vec<usize>> {
+    pub fn predecessors(&self) -> Vec<Vec<usize>> {
         let mut predecessors = vec![Vec::new(); self.nodes.len()];
         for node in 0..self.nodes.len() {
             self.successors(node).for_each(|next| predecessors[next].push(node));
@@ -170,15 +196,16 @@ pub(super) fn in_use(shape: Shape) -> Registers {
 impl Builder<'_> {
     fn build(mut self) -> Graph {
         let plan = self.plan;
-        let mut entries = Vec::from_iter(self.visit(0, if self.graph.has_fpu { plan.shape } else { Shape::EMPTY }));
+        let mut entries = Vec::from_iter(self.visit(0, if self.graph.has_fpu { plan.shape } else { Shape::EMPTY }, 0));
         while let Some((block, shape)) = self.returns.pop() {
             if !plan.is_optimised || !self.graph.nodes.iter().any(|node| node.block == block) {
-                entries.extend(self.visit(block, shape));
+                entries.extend(self.visit(block, shape, 0));
             }
         }
         if self.graph.has_fpu {
             for block in &plan.blocks {
-                entries.extend(block.shapes.iter().filter_map(|&shape| self.visit(self.blocks[&block.site.pc], shape)));
+                entries
+                    .extend(block.shapes.iter().filter_map(|&shape| self.visit(self.blocks[&block.site.pc], shape, 0)));
             }
         }
         for node in &self.graph.nodes {
@@ -207,17 +234,17 @@ impl Builder<'_> {
         let graph = &mut self.graph;
         let at = self.plan.blocks[graph.nodes[node].block].site;
         graph.nodes[node].is_join = true;
-        if graph.entries.iter().all(|(other, _)| other.linear() != at.linear()) {
-            let nodes: Vec<_> =
-                (0..graph.nodes.len()).filter(|&node| graph.nodes[node].block == self.blocks[&at.pc]).collect();
+        if graph.nodes[node].copy == 0 && graph.entries.iter().all(|(other, _)| other.linear() != at.linear()) {
+            let is_there = |node: &Node| (node.block, node.copy) == (self.blocks[&at.pc], 0);
+            let nodes: Vec<_> = (0..graph.nodes.len()).filter(|&node| is_there(&graph.nodes[node])).collect();
             nodes.iter().for_each(|&node| graph.nodes[node].is_join = true);
             graph.entries.push((at, nodes));
         }
     }
 
     /// Makes a node and all that it leads to, depth first, unless the region is full.
-    fn visit(&mut self, block: usize, shape: Shape) -> Option<usize> {
-        if let Some(&node) = self.known.get(&(block, shape)) {
+    fn visit(&mut self, block: usize, shape: Shape, copy: u8) -> Option<usize> {
+        if let Some(&node) = self.known.get(&(block, shape, copy)) {
             return Some(node);
         }
         let (plan, index) = (self.plan, self.graph.nodes.len());
@@ -226,7 +253,7 @@ impl Builder<'_> {
             return None;
         }
         self.size += planned.insns.len();
-        self.known.insert((block, shape), index);
+        self.known.insert((block, shape, copy), index);
         self.is_open.push(true);
         let (summary, after) = survey(plan, block, shape);
         let mut targets = summary.successors.clone();
@@ -234,6 +261,7 @@ impl Builder<'_> {
         self.graph.nodes.push(Node {
             block,
             shape,
+            copy,
             summary,
             edges,
             is_join,
@@ -266,11 +294,19 @@ impl Builder<'_> {
     }
 
     fn connect(&mut self, from: usize, target: Pc, block: Option<usize>, shape: Shape) {
-        let node = block.and_then(|block| self.visit(block, shape));
-        self.graph.nodes[from].edges.push(Edge {
-            target,
-            node,
-            is_backward: node.is_some_and(|node| self.is_open[node]),
+        let Node { block: source, copy, .. } = self.graph.nodes[from];
+        let (planned, unrolled) = (&self.plan.blocks[source], self.unrolling.get(&source).copied());
+        let node = block.and_then(|block| {
+            let same = unrolled.filter(|own| self.unrolling.get(&block).is_some_and(|other| other.head == own.head));
+            self.visit(block, shape, same.map_or(0, |own| (copy + u8::from(block == own.head)) % own.copies))
         });
+        let is_backward = node.is_some_and(|node| self.is_open[node]);
+        let weight = match planned.turns.iter().find(|&&(next, _)| next == target) {
+            Some(&(_, turns)) => turns * TURN_WEIGHT / unrolled.map_or(1, |own| own.copies.into()),
+            None if planned.was_traced() || node.is_none() => 1,
+            None if is_backward => BACKWARD_WEIGHT,
+            None => FORWARD_WEIGHT,
+        };
+        self.graph.nodes[from].edges.push(Edge { target, node, is_backward, weight });
     }
 }

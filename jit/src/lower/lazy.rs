@@ -63,9 +63,12 @@ pub(super) mod tag {
         Operation::Dec,
     ];
 
+    /// With ADD or SUB, the result was stored in place of the first operand.
+    pub const HAS_RESULT: u8 = 8;
+
     /// From the operands in [`LazyFlags`](super::LazyFlags).
-    pub fn of(operation: Operation, width: Width) -> u8 {
-        (width as u8) << 4 | operation as u8
+    pub fn of(operation: Operation, width: Width, has_result: bool) -> u8 {
+        (width as u8) << 4 | if has_result { HAS_RESULT } else { 0 } | operation as u8
     }
 }
 
@@ -80,7 +83,7 @@ pub(crate) struct LazyFlags {
     pub tags: [u8; 4],
     pub a: u32,
     pub b: u32,
-    /// The result of ADC or SBB.
+    /// The result of ADC or SBB, or as [`tag::HAS_RESULT`] says.
     pub result: u32,
     /// The result of INC or DEC, which is kept apart because an older CF outlives it.
     pub stepped: u32,
@@ -91,8 +94,10 @@ pub(crate) struct LazyFlags {
 impl LazyFlags {
     #[inline(always)]
     fn arithmetic(&self, tag: u8) -> Arithmetic<Int> {
-        let (operation, width) = (tag::OPERATIONS[usize::from(tag & 15)], Width::of_bytes(tag >> 4));
+        let (operation, width) = (tag::OPERATIONS[usize::from(tag & 7)], Width::of_bytes(tag >> 4));
         let (a, b, result) = match operation {
+            Operation::Add if tag & tag::HAS_RESULT != 0 => (self.result.wrapping_sub(self.b), self.b, self.result),
+            Operation::Sub if tag & tag::HAS_RESULT != 0 => (self.result.wrapping_add(self.b), self.b, self.result),
             Operation::Add => (self.a, self.b, self.a.wrapping_add(self.b)),
             Operation::Sub => (self.a, self.b, self.a.wrapping_sub(self.b)),
             Operation::Inc => (self.stepped.wrapping_sub(1), 1, self.stepped),

@@ -29,6 +29,7 @@ mod state;
 mod survey;
 mod symbol;
 mod translator;
+mod unroll;
 mod value;
 mod vector;
 
@@ -39,6 +40,7 @@ pub(crate) use self::{
     plan::{MAX_INSTRUCTIONS, Plan, Surroundings},
     region::{Target, region, trampoline},
     runtime::Runtime,
+    translator::Weights,
 };
 #[cfg(baseline)]
 pub(crate) use self::{

@@ -2,6 +2,8 @@
 
 use std::{ops::Range, sync::Arc};
 
+use rustc_hash::FxHashMap;
+
 use crate::{
     Model, Seg, Width,
     blocks::{BlockId, Cache, Guard, RegionId, Site},
@@ -95,6 +97,14 @@ pub(crate) struct PlannedBlock {
     /// Where its indirect jump has gone and how often, the commonest first.
     pub(super) targets: Vec<(Pc, u32)>,
     pub(super) shapes: Vec<Shape>,
+    /// Where it went in the trace that chose the region, if there was one, and how often.
+    pub(super) turns: Vec<(Pc, u32)>,
+}
+
+impl PlannedBlock {
+    pub(super) fn was_traced(&self) -> bool {
+        !self.turns.is_empty()
+    }
 }
 
 pub(crate) struct Plan {
@@ -132,6 +142,7 @@ impl Plan {
                 guard: block.guard.as_deref().copied(),
                 targets: block.history.targets.clone(),
                 shapes: block.history.shapes.clone(),
+                turns: Vec::new(),
             }
         });
         let planned: Vec<_> = planned.collect();
@@ -162,6 +173,18 @@ impl Plan {
             layouts: seen.layouts,
             reach: blocks.map(|block| block.reach).max().unwrap_or(0),
             map_offset: context.memory.map_offset as i32,
+        }
+    }
+
+    /// Notes where each of the plan's `blocks` went on a path that the guest has taken.
+    pub fn count_turns(&mut self, blocks: &[BlockId], path: &[BlockId], cache: &Cache) {
+        let places: FxHashMap<_, _> = blocks.iter().zip(0_usize..).collect();
+        for (place, next) in path.windows(2).filter_map(|pair| Some((*places.get(&pair[0])?, pair[1]))) {
+            let (turns, target) = (&mut self.blocks[place].turns, cache.blocks[next as usize].site.pc);
+            match turns.iter_mut().find(|(known, _)| *known == target) {
+                Some((_, count)) => *count += 1,
+                None => turns.push((target, 1)),
+            }
         }
     }
 

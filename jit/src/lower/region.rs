@@ -8,25 +8,25 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use super::{
     exit::signature,
-    graph::Graph,
     plan::Plan,
     state::State,
     survey::Summary,
-    translator::{Current, Exits, Translator},
+    translator::{Current, Exits, Translator, Weights},
+    unroll,
 };
 use crate::blocks::Site;
 
 /// What the IR depends on of its host: the convention of calls to Rust, and the size of a pointer.
 pub(crate) type Target = TargetFrontendConfig;
 
-/// Builds a region's function, and gives its entries.
+/// Builds a region's function, and gives its entries and the weights of its blocks.
 pub(crate) fn region(
     plan: &Plan,
     target: Target,
     function: &mut Function,
     context: &mut FunctionBuilderContext,
-) -> Vec<Site> {
-    let graph = Graph::new(plan);
+) -> (Vec<Site>, Weights) {
+    let graph = unroll::graph(plan);
     let whole = graph.nodes.iter().fold(Summary::default(), |whole, node| Summary {
         wide: whole.wide | node.summary.wide,
         segments_used: whole.segments_used | node.summary.segments_used,
@@ -45,6 +45,7 @@ pub(crate) fn region(
     let (runtime, budget) = (builder.block_params(start)[0], builder.block_params(start)[2]);
     let mut translator = Translator {
         builder,
+        weights: Weights::new(),
         plan,
         host_convention: target.default_call_conv,
         signatures: Vec::new(),
@@ -63,7 +64,7 @@ pub(crate) fn region(
     translator.epilogue();
     translator.builder.seal_all_blocks();
     translator.builder.finalize(target);
-    graph.entries.iter().map(|&(site, _)| site).collect()
+    (graph.entries.iter().map(|&(site, _)| site).collect(), translator.weights)
 }
 
 /// Regions call each other in Cranelift's tail convention, which Rust cannot call.

@@ -78,6 +78,8 @@ pub(super) struct State {
     pub dirty: Registers,
     pub shape: Shape,
     pub flags: [Source; 4],
+    /// Whether the latest ADD or SUB is remembered by its result, so that its first operand need not be kept.
+    pub keeps_result: bool,
     /// The groups of flags that the context has too, and whether it has the shape.
     pub stored_flags: u8,
     pub stored_shape: Option<Shape>,
@@ -106,6 +108,7 @@ impl State {
             dirty: 0,
             shape,
             flags: [Source::Stored; 4],
+            keeps_result: false,
             stored_flags: 0,
             stored_shape: None,
             fields: [None; Field::COUNT],

@@ -1,6 +1,7 @@
 //! The translator: the machine on which the semantics come out as Cranelift IR.
 
 use cranelift_codegen::{
+    entity::SecondaryMap,
     ir::{Block, SigRef, Signature, Value},
     isa::CallConv,
 };
@@ -8,6 +9,10 @@ use cranelift_frontend::FunctionBuilder;
 
 use super::{link::Reason, plan::Plan, state::State, survey::Summary, symbol::Symbol};
 use crate::{blocks::Site, decode::Insn};
+
+/// How often each of a function's blocks runs, beside the others. With 0, it runs as often as the busiest block that leads
+/// to it, unless it is cold.
+pub(crate) type Weights = SecondaryMap<Block, u32>;
 
 /// How a block ends.
 #[derive(Clone, Copy)]
@@ -57,6 +62,7 @@ pub(super) struct Exits {
 
 pub(super) struct Translator<'a> {
     pub builder: FunctionBuilder<'a>,
+    pub weights: Weights,
     pub plan: &'a Plan,
     pub host_convention: CallConv,
     pub signatures: Vec<(Signature, SigRef)>,

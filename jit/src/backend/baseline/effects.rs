@@ -1,13 +1,13 @@
 //! The host instructions for one guest instruction: its effects in order, and then its flags.
 
 use super::{
-    assembler::Register,
     host::convention::{FLAGS, TARGET},
     registers::{Emitted, Generator, Life},
     tree::{Ending, FlagEffect, Id, Kind, Term},
 };
 use crate::{
     Width::Dword,
+    backend::assembler::Register,
     lower::Reason,
     semantics::condition::Condition,
     value::{Relation, Value},

@@ -4,12 +4,11 @@
 //! as how well. Here the guest's registers and flags stay in the host's from one region to the next, each instruction is
 //! recorded as a small tree and matched on its own, and what is rare is left to the interpreter's slow path.
 //!
-//! A host's folder has its `encode`, its `convention`, the code between blocks in `control`, and in `select` the
+//! A host's folder has its `convention`, the code between blocks in `control`, and in `select` the
 //! instructions for each kind of node. Conditions have their x86 numbers on every host.
 
 #[cfg(target_arch = "aarch64")]
 mod arm64;
-mod assembler;
 mod backend;
 mod effects;
 mod emit;

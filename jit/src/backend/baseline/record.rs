@@ -1,13 +1,13 @@
 //! The machine on which the semantics come out as trees.
 
 use super::{
-    assembler::Register,
     host::convention::{FLAGS, RUNTIME, biased, guest},
     tree::{Address, Id, Kind, Node, Sum, Term, Tree},
 };
 use crate::{
     Seg,
     Width::{self, Byte, Dword, Qword},
+    backend::assembler::Register,
     blocks::Site,
     lower::{Plan, Reason},
     value::{Alu, Binary, Int, Numbers, Relation, Unary, Value},

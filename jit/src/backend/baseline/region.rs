@@ -4,7 +4,6 @@
 //! block is an entry.
 
 use super::{
-    assembler::{Assembler, Label, Register},
     effects::Way,
     record::Recorder,
     registers::{Crowded, Generator, Life},
@@ -14,6 +13,7 @@ use super::{
 use crate::{
     Seg,
     Width::{Byte, Dword, Word},
+    backend::assembler::{Assembler, Label, Register},
     blocks::Site,
     cpu::{Mode, Pc},
     lower::{LINKS, Plan, Reason, at, segment_at},

@@ -4,11 +4,14 @@
 //! once the last use of what it holds has been taken.
 
 use super::{
-    assembler::{Assembler, Label, Register},
     host::convention::SCRATCH,
     tree::{Id, Kind, Node},
 };
-use crate::{Width::Dword, lower::Reason};
+use crate::{
+    Width::Dword,
+    backend::assembler::{Assembler, Label, Register},
+    lower::Reason,
+};
 
 /// The instruction needs more registers than there are, so it is left to the interpreter.
 pub(super) struct Crowded;

@@ -1,8 +1,8 @@
 //! What one instruction comes to: expressions over the host's registers and memory, and the effects that use them.
 
-use super::assembler::Register;
 use crate::{
     Width,
+    backend::assembler::Register,
     cpu::{Arithmetic, Operation},
     lower::Reason,
     value::{Binary, Int, Relation, Value},

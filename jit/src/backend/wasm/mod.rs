@@ -20,7 +20,10 @@ use super::{
     interface::{Backend, Failure},
     lowering::{Generator, Lowering},
 };
-use crate::lower::Target;
+use crate::{
+    BackendChoice,
+    lower::{Target, Weights},
+};
 
 /// About what a browser takes for a module, however small, and for each of its bytes.
 const MODULE_FOOTPRINT: usize = 4096;
@@ -68,7 +71,7 @@ impl Generator for Wasm {
         Target { default_call_conv: CallConv::SystemV, pointer_width: PointerWidth::U32, page_size_align_log2: 16 }
     }
 
-    fn generate(&mut self, unit: &mut Context, _: bool) -> Result<Option<Code>, Failure> {
+    fn generate(&mut self, unit: &mut Context, _: &Weights, _: bool) -> Result<Option<Code>, Failure> {
         let module = encoder::module(&unit.func)?;
         // SAFETY: the embedder reads these bytes during the call, and runs nothing.
         match unsafe { install(module.as_ptr(), module.len()) } {
@@ -87,7 +90,7 @@ impl Host {
         None
     }
 
-    pub fn general(&self) -> Result<Box<dyn Backend>, Failure> {
+    pub fn general(&self, _: BackendChoice) -> Result<Box<dyn Backend>, Failure> {
         Ok(Box::new(Lowering::new(Wasm)?))
     }
 }

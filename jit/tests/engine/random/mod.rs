@@ -243,6 +243,13 @@ fn cranelifts_code_agrees_with_the_interpreter() {
     agree(|settings| Settings::new(!settings.seed).through(BackendChoice::Cranelift), [90, 70]);
 }
 
+// Regions with vectors are left to the interpreter too.
+#[test]
+#[cfg(all(baseline, target_arch = "x86_64"))]
+fn the_optimisers_code_agrees_with_the_interpreter() {
+    agree(|settings| Settings::new(settings.seed + (2 << 32)).through(BackendChoice::Optimiser), [80, 60]);
+}
+
 #[test]
 #[cfg(baseline)]
 fn the_baseline_back_ends_code_agrees_with_the_interpreter() {

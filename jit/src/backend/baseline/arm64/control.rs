@@ -2,22 +2,22 @@
 
 use std::mem::offset_of;
 
-use super::{
-    convention::{BUDGET, FAREWELL, LINK, RUNTIME, TARGET},
-    encode::{
-        BLR, BR,
-        Operand::{Immediate, ShiftedLeft},
-        TEMPORARY,
-        Transfer::Load,
-        ZERO, op,
-    },
-};
+use super::convention::{BUDGET, FAREWELL, LINK, RUNTIME, TARGET};
 use crate::{
     Seg,
     Width::{self, Dword, Qword, Word},
-    backend::baseline::{
-        assembler::{Assembler, Label},
-        thunks::{CARRY_OUT, LEAVE_AT},
+    backend::{
+        assembler::{
+            Assembler, Label,
+            arm64::{
+                BLR, BR,
+                Operand::{Immediate, ShiftedLeft},
+                TEMPORARY,
+                Transfer::Load,
+                ZERO, op,
+            },
+        },
+        baseline::thunks::{CARRY_OUT, LEAVE_AT},
     },
     cpu::Pc,
     lower::{LINKS, Link, at, segment_at},

@@ -6,18 +6,20 @@
 
 use std::mem::offset_of;
 
-use super::encode::{
-    BLR, BR,
-    Operand::{Immediate, ShiftedLeft, ShiftedRight},
-    RET, SP, TEMPORARY,
-    Transfer::{self, Load, Store},
-    ZERO, op,
-};
 use crate::{
     Width::{self, Dword, Qword},
-    backend::baseline::{
-        assembler::{Assembler, Register},
-        thunks::farewell,
+    backend::{
+        assembler::{
+            Assembler, Register,
+            arm64::{
+                BLR, BR,
+                Operand::{Immediate, ShiftedLeft, ShiftedRight},
+                RET, SP, TEMPORARY,
+                Transfer::{self, Load, Store},
+                ZERO, op,
+            },
+        },
+        baseline::thunks::farewell,
     },
     lower::{LEAVE, Link, Outcome, PACKED_TAGS, Reason, Thunks, at},
     semantics::condition::Condition,

@@ -2,5 +2,4 @@
 
 mod control;
 pub(super) mod convention;
-mod encode;
 mod select;

@@ -1,20 +1,22 @@
 //! The host instructions for each kind of expression. A narrow value's register may hold anything above it.
 
-use super::{
-    convention::FLAGS,
-    encode::{
-        MRS_NZCV, MSR_NZCV,
-        Operand::{self, Immediate, ShiftedLeft, ShiftedRight},
-        TEMPORARY, Transfer, ZERO, op,
-    },
-};
+use super::convention::FLAGS;
 use crate::{
     Flag,
     Width::{self, Byte, Dword},
-    backend::baseline::{
-        assembler::Register,
-        registers::{Emitted, Generator},
-        tree::{Address, Id, Kind, Sum, Term},
+    backend::{
+        assembler::{
+            Register,
+            arm64::{
+                MRS_NZCV, MSR_NZCV,
+                Operand::{self, Immediate, ShiftedLeft, ShiftedRight},
+                TEMPORARY, Transfer, ZERO, op,
+            },
+        },
+        baseline::{
+            registers::{Emitted, Generator},
+            tree::{Address, Id, Kind, Sum, Term},
+        },
     },
     cpu::Operation,
     lower::packed::{INVERTED, RESULT_FLAGS, position},

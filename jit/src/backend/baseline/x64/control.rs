@@ -2,16 +2,16 @@
 
 use std::mem::offset_of;
 
-use super::{
-    convention::field,
-    encode::{CALL_INDIRECT, JUMP_INDIRECT, Operand, RCX, RDI, RDX, group},
-};
+use super::convention::field;
 use crate::{
     Seg,
     Width::{self, Dword, Qword, Word},
-    backend::baseline::{
-        assembler::{Assembler, Label},
-        thunks::{CARRY_OUT, LEAVE_AT},
+    backend::{
+        assembler::{
+            Assembler, Label,
+            x64::{CALL_INDIRECT, JUMP_INDIRECT, Operand, RCX, RDI, RDX, group},
+        },
+        baseline::thunks::{CARRY_OUT, LEAVE_AT},
     },
     cpu::Pc,
     lower::{LINKS, Link, at, segment_at},

@@ -6,15 +6,17 @@
 
 use std::mem::offset_of;
 
-use super::encode::{
-    CALL_INDIRECT, JUMP_INDIRECT, Operand, POP, PUSH, RAX, RBP, RBX, RCX, RDI, RDX, RET, RSI, RSP, group,
-};
 use crate::{
     Seg,
     Width::{Byte, Dword, Qword},
-    backend::baseline::{
-        assembler::{Assembler, Register},
-        thunks::farewell,
+    backend::{
+        assembler::{
+            Assembler, Register,
+            x64::{
+                CALL_INDIRECT, JUMP_INDIRECT, Operand, POP, PUSH, RAX, RBP, RBX, RCX, RDI, RDX, RET, RSI, RSP, group,
+            },
+        },
+        baseline::thunks::farewell,
     },
     lower::{LEAVE, Link, Outcome, PACKED_TAGS, Reason, Thunks, at, segment_at},
     semantics::condition::Condition,

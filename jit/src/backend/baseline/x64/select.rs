@@ -1,15 +1,17 @@
 //! The host instructions for each kind of expression.
 
-use super::{
-    convention::{FLAGS, SCRATCH},
-    encode::{Operand, POP, PUSH, RAX, RCX, RDX, RSP, group},
-};
+use super::convention::{FLAGS, SCRATCH};
 use crate::{
     Width::{self, Byte, Dword, Qword},
-    backend::baseline::{
-        assembler::Register,
-        registers::{Crowded, Emitted, Generator, Life},
-        tree::{Address, Id, Kind, Sum, Term},
+    backend::{
+        assembler::{
+            Register,
+            x64::{Operand, POP, PUSH, RAX, RCX, RDX, RSP, group},
+        },
+        baseline::{
+            registers::{Crowded, Emitted, Generator, Life},
+            tree::{Address, Id, Kind, Sum, Term},
+        },
     },
     cpu::Operation,
     lower::packed::RESULT_FLAGS,

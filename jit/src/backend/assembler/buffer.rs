@@ -1,14 +1,14 @@
 //! Host code as it is written, and jumps to places that are not known yet. Each host adds its encodings.
 
 /// By its number in an encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Register(pub u8);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Register(pub u8);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Label(u32);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(u32);
 
 #[derive(Default)]
-pub(super) struct Assembler {
+pub struct Assembler {
     pub code: Vec<u8>,
     /// Where each label is.
     labels: Vec<u32>,
@@ -44,6 +44,24 @@ impl Assembler {
     /// Notes where the jump that has just been written leads.
     pub fn refer(&mut self, label: Label) {
         self.references.push((self.position(), label));
+    }
+
+    /// Takes out all that has been written, so that it can be pasted in another order. No label may have been placed.
+    #[cfg(target_arch = "x86_64")]
+    pub fn cut(&mut self) -> Self {
+        Self {
+            code: std::mem::take(&mut self.code),
+            references: std::mem::take(&mut self.references),
+            labels: Vec::new(),
+        }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    pub fn paste(&mut self, cut: &Self, part: std::ops::Range<u32>) {
+        let (shift, first) = (self.position(), cut.references.partition_point(|&(end, _)| end <= part.start));
+        let references = cut.references[first..].iter().take_while(|&&(end, _)| end <= part.end);
+        self.references.extend(references.map(|&(end, label)| (end - part.start + shift, label)));
+        self.bytes(&cut.code[part.start as usize..part.end as usize]);
     }
 
     /// Has `patch` make the last four bytes of each jump from what they are, and from the distance after its end.

@@ -1,20 +1,18 @@
 //! The few AArch64 encodings that are needed. Whatever is narrower than a quadword is done in a W register.
 
-use crate::{
-    Width::{self, Byte, Dword, Qword, Word},
-    backend::baseline::assembler::{Assembler, Label, Register},
-};
+use super::buffer::{Assembler, Label, Register};
+use crate::Width::{self, Byte, Dword, Qword, Word};
 
 /// For the steps within one node's code.
-pub(super) const TEMPORARY: Register = Register(16);
+pub const TEMPORARY: Register = Register(16);
 /// For a constant or an offset that does not fit in its instruction.
 const SPARE: Register = Register(17);
 /// The stack pointer as a base, or beside an immediate, and zero elsewhere.
-pub(super) const SP: Register = Register(31);
-pub(super) const ZERO: Register = SP;
+pub const SP: Register = Register(31);
+pub const ZERO: Register = SP;
 
 /// Operations of three registers. The first eight can shift the last, or take an immediate in its place.
-pub(super) mod op {
+pub mod op {
     pub const ADD: u32 = 0x0B00_0000;
     pub const ADDS: u32 = 0x2B00_0000;
     pub const SUB: u32 = 0x4B00_0000;
@@ -43,20 +41,20 @@ const JUMP: u32 = 0x1400_0000;
 const JUMP_IF: u32 = 0x5400_0000;
 
 /// Operations of one register.
-pub(super) const MRS_NZCV: u32 = 0xD53B_4200;
-pub(super) const MSR_NZCV: u32 = 0xD51B_4200;
-pub(super) const BR: u32 = 0xD61F_0000;
-pub(super) const BLR: u32 = 0xD63F_0000;
-pub(super) const RET: u32 = 0xD65F_03C0;
+pub const MRS_NZCV: u32 = 0xD53B_4200;
+pub const MSR_NZCV: u32 = 0xD51B_4200;
+pub const BR: u32 = 0xD61F_0000;
+pub const BLR: u32 = 0xD63F_0000;
+pub const RET: u32 = 0xD65F_03C0;
 
 #[derive(Clone, Copy)]
-pub(super) enum Transfer {
+pub enum Transfer {
     Store = 0,
     Load = 1 << 22,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::backend::baseline) enum Operand {
+pub enum Operand {
     Register(Register),
     ShiftedLeft(Register, u32),
     ShiftedRight(Register, u32),
@@ -98,7 +96,7 @@ fn with_immediate(width: Width, operation: u32, number: u64) -> Option<u32> {
 
 impl Assembler {
     #[inline]
-    pub(super) fn word(&mut self, word: u32) {
+    pub fn word(&mut self, word: u32) {
         self.bytes(&word.to_le_bytes());
     }
 
@@ -109,7 +107,7 @@ impl Assembler {
     }
 
     /// One of [`op`].
-    pub(super) fn operate(&mut self, width: Width, operation: u32, to: Register, a: Register, b: impl Into<Operand>) {
+    pub fn operate(&mut self, width: Width, operation: u32, to: Register, a: Register, b: impl Into<Operand>) {
         let (b, shift) = match b.into() {
             Operand::Register(b) => (b, 0),
             Operand::ShiftedLeft(b, count) => (b, count << 10),
@@ -154,35 +152,35 @@ impl Assembler {
     }
 
     /// Extends the bits of a value from `lowest` up to the top of `from_width`, to `width` or more.
-    pub(super) fn extract(&mut self, width: Width, to: Register, from: (Register, Width), lowest: u32, signed: bool) {
+    pub fn extract(&mut self, width: Width, to: Register, from: (Register, Width), lowest: u32, signed: bool) {
         let opcode = if signed { SBFM } else { UBFM } | u32::from(width == Qword) << 22;
         self.encode(width, opcode | lowest << 16 | (from.1.bits() - 1) << 10, to, from.0);
     }
 
     /// Puts the low `count` bits of one W register into another, from bit `lowest` up.
-    pub(super) fn insert(&mut self, to: Register, from: Register, lowest: u32, count: u32) {
+    pub fn insert(&mut self, to: Register, from: Register, lowest: u32, count: u32) {
         self.encode(Dword, BFM | ((32 - lowest) % 32) << 16 | (count - 1) << 10, to, from);
     }
 
-    pub(super) fn swap_bytes(&mut self, to: Register, from: Register) {
+    pub fn swap_bytes(&mut self, to: Register, from: Register) {
         self.encode(Dword, 0x5AC0_0800, to, from);
     }
 
-    pub(super) fn select(&mut self, width: Width, to: Register, code: u8, yes: Register, no: Register) {
+    pub fn select(&mut self, width: Width, to: Register, code: u8, yes: Register, no: Register) {
         self.encode(width, 0x1A80_0000 | u32::from(no.0) << 16 | condition(code) << 12, to, yes);
     }
 
-    pub(super) fn set_if(&mut self, to: Register, code: u8) {
+    pub fn set_if(&mut self, to: Register, code: u8) {
         self.encode(Dword, 0x1A9F_0400 | condition(code ^ 1) << 12, to, ZERO);
     }
 
     /// [`MRS_NZCV`] or [`MSR_NZCV`].
-    pub(super) fn move_flags(&mut self, opcode: u32, register: Register) {
+    pub fn move_flags(&mut self, opcode: u32, register: Register) {
         self.word(opcode | u32::from(register.0));
     }
 
     /// At `base + index + offset`, where the index is a doubleword. A load zero-extends.
-    pub(super) fn transfer(
+    pub fn transfer(
         &mut self,
         way: Transfer,
         width: Width,
@@ -214,7 +212,7 @@ impl Assembler {
     }
 
     /// [`BR`] or [`BLR`], through a pointer in memory.
-    pub(super) fn through(&mut self, opcode: u32, base: Register, offset: usize) {
+    pub fn through(&mut self, opcode: u32, base: Register, offset: usize) {
         self.transfer(Transfer::Load, Qword, TEMPORARY, (base, None, offset as i32));
         self.word(opcode | u32::from(TEMPORARY.0) << 5);
     }

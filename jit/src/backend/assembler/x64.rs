@@ -1,21 +1,21 @@
 //! The few x86-64 encodings that are needed.
 
-use crate::{
-    Width::{self, Byte, Dword, Qword, Word},
-    backend::baseline::assembler::{Assembler, Label, Register},
-};
+use super::buffer::{Assembler, Label, Register};
+use crate::Width::{self, Byte, Dword, Qword, Word};
 
-pub(super) const RAX: Register = Register(0);
-pub(super) const RCX: Register = Register(1);
-pub(super) const RDX: Register = Register(2);
-pub(super) const RBX: Register = Register(3);
-pub(super) const RSP: Register = Register(4);
-pub(super) const RBP: Register = Register(5);
-pub(super) const RSI: Register = Register(6);
-pub(super) const RDI: Register = Register(7);
+pub const RAX: Register = Register(0);
+pub const RCX: Register = Register(1);
+pub const RDX: Register = Register(2);
+pub const RBX: Register = Register(3);
+pub const RSP: Register = Register(4);
+pub const RBP: Register = Register(5);
+pub const RSI: Register = Register(6);
+pub const RDI: Register = Register(7);
+/// The vector registers are numbered after the general ones.
+pub const XMM0: Register = Register(16);
 
 /// The arithmetic group, by the numbers in its encodings.
-pub(super) mod group {
+pub mod group {
     pub const ADD: u8 = 0;
     pub const OR: u8 = 1;
     pub const ADC: u8 = 2;
@@ -26,15 +26,15 @@ pub(super) mod group {
     pub const CMP: u8 = 7;
 }
 
-pub(super) const PUSH: u8 = 0x50;
-pub(super) const POP: u8 = 0x58;
-pub(super) const RET: &[u8] = &[0xC3];
+pub const PUSH: u8 = 0x50;
+pub const POP: u8 = 0x58;
+pub const RET: &[u8] = &[0xC3];
 /// In the middle of FFh's ModR/M byte.
-pub(super) const CALL_INDIRECT: u8 = 2;
-pub(super) const JUMP_INDIRECT: u8 = 4;
+pub const CALL_INDIRECT: u8 = 2;
+pub const JUMP_INDIRECT: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::backend::baseline) enum Operand {
+pub enum Operand {
     Register(Register),
     /// The index comes with its shift.
     Memory {
@@ -44,6 +44,63 @@ pub(in crate::backend::baseline) enum Operand {
     },
     /// Sign-extended.
     Immediate(i32),
+    /// Memory in the code itself. Its instruction must have no immediate.
+    Literal(Label),
+}
+
+/// An instruction with a VEX prefix, on at most 128 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Vex {
+    /// The legacy prefix that it stands for, and the opcode with the escape that follows 0Fh, if it has one.
+    pub prefix: u8,
+    pub opcode: u16,
+    pub is_wide: bool,
+    pub immediate: Option<u8>,
+}
+
+impl Vex {
+    pub const fn new(prefix: u8, opcode: u16) -> Self {
+        Self { prefix, opcode, is_wide: false, immediate: None }
+    }
+
+    /// With a general register of this width.
+    pub fn of(self, width: Width) -> Self {
+        Self { is_wide: width == Qword, ..self }
+    }
+
+    pub fn with(self, immediate: u8) -> Self {
+        Self { immediate: Some(immediate), ..self }
+    }
+}
+
+pub mod vex {
+    use super::Vex;
+
+    pub const MOVAPS: Vex = Vex::new(0, 0x28);
+    pub const LOAD_DOUBLE: Vex = Vex::new(0xF2, 0x10);
+    pub const STORE_DOUBLE: Vex = Vex::new(0xF2, 0x11);
+    pub const STORE_SINGLE: Vex = Vex::new(0xF3, 0x11);
+    /// MOVD and MOVQ.
+    pub const FROM_BITS: Vex = Vex::new(0x66, 0x6E);
+    pub const TO_BITS: Vex = Vex::new(0x66, 0x7E);
+    pub const ADDSD: Vex = Vex::new(0xF2, 0x58);
+    pub const MULSD: Vex = Vex::new(0xF2, 0x59);
+    pub const SUBSD: Vex = Vex::new(0xF2, 0x5C);
+    pub const DIVSD: Vex = Vex::new(0xF2, 0x5E);
+    pub const SQRTSD: Vex = Vex::new(0xF2, 0x51);
+    pub const ROUNDSD: Vex = Vex::new(0x66, 0x3A0B);
+    pub const ANDPD: Vex = Vex::new(0x66, 0x54);
+    pub const XORPD: Vex = Vex::new(0x66, 0x57);
+    pub const UCOMISD: Vex = Vex::new(0x66, 0x2E);
+    pub const CVTSI2SD: Vex = Vex::new(0xF2, 0x2A);
+    pub const CVTSS2SD: Vex = Vex::new(0xF3, 0x5A);
+    pub const CVTSD2SS: Vex = Vex::new(0xF2, 0x5A);
+    pub const SHLX: Vex = Vex::new(0x66, 0x38F7);
+    pub const SHRX: Vex = Vex::new(0xF2, 0x38F7);
+    pub const SARX: Vex = Vex::new(0xF3, 0x38F7);
+    pub const RORX: Vex = Vex::new(0xF2, 0x3AF0);
+    /// The length of any that has only registers.
+    pub const LENGTH: u8 = 5;
 }
 
 impl From<Register> for Operand {
@@ -57,11 +114,22 @@ impl Operand {
         Self::Memory { base: Some(base), index: None, offset: offset as i32 }
     }
 
+    /// Those of its base and its index, as they are encoded.
+    #[inline]
+    fn numbers(self) -> (u8, u8) {
+        match self {
+            Self::Memory { base, index, .. } => (base.unwrap_or(RBP).0, index.map_or(RSP.0, |(index, _)| index.0)),
+            Self::Register(Register(number)) => (number, 0),
+            Self::Literal(_) => (RBP.0, 0),
+            Self::Immediate(_) => unreachable!("an immediate has no ModR/M byte"),
+        }
+    }
+
     pub fn uses(self, register: Register) -> bool {
         match self {
             Self::Register(own) => own == register,
             Self::Memory { base, index, .. } => base == Some(register) || index.is_some_and(|(own, _)| own == register),
-            Self::Immediate(_) => false,
+            Self::Immediate(_) | Self::Literal(_) => false,
         }
     }
 }
@@ -74,11 +142,7 @@ impl Assembler {
     }
 
     fn encode(&mut self, width: Width, has_byte: bool, opcode: &[u8], reg: u8, operand: Operand) {
-        let (base, index) = match operand {
-            Operand::Memory { base, index, .. } => (base.unwrap_or(RBP).0, index.map_or(RSP.0, |(index, _)| index.0)),
-            Operand::Register(Register(number)) => (number, 0),
-            Operand::Immediate(_) => unreachable!("an immediate has no ModR/M byte"),
-        };
+        let (base, index) = operand.numbers();
         if width == Word {
             self.code.push(0x66);
         }
@@ -88,7 +152,30 @@ impl Assembler {
             self.code.push(0x40 | rex);
         }
         opcode.iter().for_each(|&byte| self.code.push(byte));
+        self.mod_rm(reg, operand);
+    }
+
+    /// `reg` goes in the middle of the ModR/M byte, and `second` in the prefix.
+    pub fn vex(&mut self, vex: Vex, reg: Register, second: Option<Register>, operand: impl Into<Operand>) {
+        let (operand, [escape, opcode]) = (operand.into(), vex.opcode.to_be_bytes());
+        let (base, index) = operand.numbers();
+        let map = [0, 0x38, 0x3A].iter().zip(1..).find_map(|(&known, map)| (known == escape).then_some(map));
+        let prefix = [0, 0x66, 0xF3, 0xF2].iter().position(|&known| known == vex.prefix).unwrap_or(0) as u8;
+        let (high_bits, second) = (reg.0 & 8 | (index & 8) >> 1 | (base & 8) >> 2, second.map_or(0, |second| second.0));
+        let last = u8::from(vex.is_wide) << 7 | (!second & 15) << 3 | prefix;
+        self.bytes(&[0xC4, !high_bits << 4 & 0xE0 | map.unwrap_or(1), last, opcode]);
+        self.mod_rm(reg.0, operand);
+        self.code.extend(vex.immediate);
+    }
+
+    #[inline]
+    fn mod_rm(&mut self, reg: u8, operand: Operand) {
+        let (base, index) = operand.numbers();
         let (reg, low) = ((reg & 7) << 3, base & 7);
+        if let Operand::Literal(label) = operand {
+            self.bytes(&[reg | low, 0, 0, 0, 0]);
+            return self.refer(label);
+        }
         let Operand::Memory { base, index: scaled, offset } = operand else { return self.code.push(0xC0 | reg | low) };
         let (mode, size) = match base {
             None => (0, Some(Dword)),
@@ -205,7 +292,15 @@ impl Assembler {
         self.refer(label);
     }
 
+    /// Pads with NOPs.
+    pub fn align(&mut self, alignment: u32) {
+        const LONG_NOP: [u8; 8] = [0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0];
+        let gap = (self.position().next_multiple_of(alignment) - self.position()) as usize;
+        (0..gap / LONG_NOP.len()).for_each(|_| self.bytes(&LONG_NOP));
+        self.code.extend((0..gap % LONG_NOP.len()).rev().map(|left| if left == 0 { 0x90 } else { 0x66 }));
+    }
+
     pub fn finish(&mut self) -> &[u8] {
-        self.resolve(|_, distance| distance as u32)
+        self.resolve(|addend, distance| addend.wrapping_add_signed(distance))
     }
 }

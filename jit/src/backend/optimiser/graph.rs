@@ -1,0 +1,148 @@
+//! A function as values whose operations mean just what x86-64's do.
+//!
+//! An integer is all 64 bits of a register. An operation on doublewords clears the high half, and one on bytes or words
+//! keeps the rest of its first input. Either reads only as much of its inputs as its width says.
+
+use smallvec::SmallVec;
+
+use crate::{
+    Width,
+    backend::assembler::{Register, x64::Vex},
+    value::{Binary, Unary},
+};
+
+/// A place among the nodes.
+pub(super) type Value = usize;
+pub(super) type BlockId = usize;
+pub(super) type Values = SmallVec<[Value; 3]>;
+
+/// Conditions are the low bits of Jcc.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Op {
+    Constant(u64),
+    Parameter,
+    /// What the call or division just before it, or the function's caller, has left in a register.
+    Output(Register),
+    /// No division. A shift's count is a constant, though a rotation's need not be.
+    Binary(Binary),
+    Unary(Unary),
+    /// The first input, with its low part from the second.
+    Merge,
+    /// From this width.
+    SignExtend(Width),
+    /// 1 if the condition holds after CMP or UCOMISD, and otherwise 0.
+    Compare(u8),
+    /// The second input if the first is not 0, and otherwise the third.
+    Select,
+    /// The width is that of the last input, which may be in memory.
+    Vex(Vex),
+    BitsOfFloat,
+    /// From the input plus this offset, zero-extended.
+    Load(i32),
+    /// The second input, at the first plus this offset.
+    Store(i32),
+    Divide {
+        is_signed: bool,
+    },
+    /// The first input is the code's address, here and in a tail call.
+    Call,
+    TailCall,
+    Return,
+    /// The inputs are for the successor's parameters.
+    Jump,
+    /// To the first successor if the input is not 0, and otherwise the second.
+    Branch,
+    /// To the successor that the input numbers, or else the last.
+    Table,
+}
+
+impl Op {
+    /// Whether it must be done, even if nothing uses its value.
+    pub fn has_effect(self) -> bool {
+        use Op::*;
+        matches!(self, Store(_) | Divide { .. } | Call | TailCall | Return | Jump | Branch | Table)
+    }
+
+    /// Whether it gives the same value wherever it is done.
+    pub fn is_pure(self) -> bool {
+        !self.has_effect() && !matches!(self, Op::Parameter | Op::Output(_) | Op::Load(_))
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Node {
+    pub op: Op,
+    pub width: Width,
+    pub is_float: bool,
+    pub inputs: Values,
+}
+
+/// Only a jump leads to a block that has several ways in.
+#[derive(Default)]
+pub(super) struct Block<Step> {
+    /// How often it runs. A cold block's is 0.
+    pub weight: u64,
+    pub parameters: Vec<Value>,
+    /// The last says where it goes.
+    pub steps: Vec<Step>,
+    pub successors: SmallVec<[BlockId; 2]>,
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    pub nodes: Vec<Node>,
+    /// By value, the bits that can be set.
+    pub bits: Vec<u64>,
+    pub blocks: Vec<Block<Value>>,
+    /// Each block comes after those that dominate it, and the entry is block 0.
+    pub order: Vec<BlockId>,
+}
+
+impl Graph {
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        if let Op::Constant(bits) = self.nodes[value].op { Some(bits) } else { None }
+    }
+
+    /// The inputs of a value that is the result of `op`.
+    pub fn operands(&self, value: Value, op: Binary) -> Option<(Value, Value)> {
+        let node = &self.nodes[value];
+        (node.op == Op::Binary(op)).then(|| (node.inputs[0], node.inputs[1]))
+    }
+
+    /// Likewise, if the second is a constant.
+    pub fn with_constant(&self, value: Value, op: Binary) -> Option<(Value, u64)> {
+        self.operands(value, op).and_then(|(a, b)| Some((a, self.constant(b)?)))
+    }
+
+    /// Drops the steps and parameters that no effect depends on.
+    pub fn prune(&mut self) {
+        let (mut sources, mut waiting) = (vec![Values::new(); self.nodes.len()], Vec::<Value>::new());
+        for block in &self.blocks {
+            for &step in block.steps.iter().filter(|&&step| self.nodes[step].op.has_effect()) {
+                let node = &self.nodes[step];
+                if node.op == Op::Jump {
+                    let parameters = &self.blocks[block.successors[0]].parameters;
+                    parameters.iter().zip(&node.inputs).for_each(|(&parameter, &input)| sources[parameter].push(input));
+                } else {
+                    waiting.extend(&node.inputs);
+                }
+            }
+        }
+        let mut is_used = vec![false; self.nodes.len()];
+        while let Some(value) = waiting.pop() {
+            if !std::mem::replace(&mut is_used[value], true) {
+                waiting.extend(self.nodes[value].inputs.iter().chain(&sources[value]).copied());
+            }
+        }
+        for block in &self.blocks {
+            if let Some(&jump) = block.steps.last().filter(|&&step| self.nodes[step].op == Op::Jump) {
+                let mut parameters = self.blocks[block.successors[0]].parameters.iter();
+                self.nodes[jump].inputs.retain(|_| parameters.next().is_some_and(|&parameter| is_used[parameter]));
+            }
+        }
+        for block in &mut self.blocks {
+            block.parameters.retain(|&parameter| is_used[parameter]);
+            block.steps.retain(|&step| is_used[step] || self.nodes[step].op.has_effect());
+        }
+    }
+}

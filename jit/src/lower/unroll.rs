@@ -1,0 +1,59 @@
+//! Choosing the loops to unroll.
+//!
+//! A backward edge checks the budget, and stores the flags that its target may leave with. In a short loop that costs
+//! as much as the loop's own work, so several turns share it.
+
+use super::{
+    graph::{Graph, Unrolled, Unrolling},
+    plan::Plan,
+};
+
+/// In instructions: the size that a loop may grow to, and all that a region may gain.
+const LARGEST: i64 = 48;
+const ALLOWANCE: i64 = 160;
+const MOST_COPIES: u64 = 4;
+/// Each copy must run about so often, whenever the loop does.
+const LEAST_TURNS: u64 = 2;
+
+/// A region's graph, with its short inner loops unrolled if it is optimised.
+pub(super) fn graph(plan: &Plan) -> Graph {
+    let plain = Graph::new(plan, &Unrolling::default());
+    let unrolling = if plan.is_optimised { choose(plan, &plain) } else { Unrolling::default() };
+    if unrolling.is_empty() { plain } else { Graph::new(plan, &unrolling) }
+}
+
+fn choose(plan: &Plan, graph: &Graph) -> Unrolling {
+    let (predecessors, mut latches) = (graph.predecessors(), vec![Vec::new(); graph.nodes.len()]);
+    for (index, node) in graph.nodes.iter().enumerate() {
+        let backward = node.edges.iter().filter(|edge| edge.is_backward);
+        backward.filter_map(|edge| edge.node).for_each(|head| latches[head].push(index));
+    }
+    let mut heads: Vec<_> = (0..latches.len()).filter(|&head| !latches[head].is_empty()).collect();
+    heads.sort_by_key(|&head| std::cmp::Reverse(graph.nodes[head].weight()));
+    let (mut unrolling, mut allowance) = (Unrolling::default(), ALLOWANCE);
+    for head in heads {
+        let (mut members, mut waiting) = (vec![head], latches[head].clone());
+        while let Some(member) = waiting.pop().filter(|_| members.len() <= LARGEST as usize) {
+            if !members.contains(&member) {
+                members.push(member);
+                waiting.extend(&predecessors[member]);
+            }
+        }
+        let nodes = members.iter().map(|&member| &graph.nodes[member]);
+        let is_plain = members[1..].iter().all(|&member| latches[member].is_empty())
+            && nodes.clone().all(|node| !node.summary.successors.is_empty() && plan.blocks[node.block].guard.is_none());
+        let ways_out = nodes.clone().flat_map(|node| &node.edges);
+        let exits: u64 = ways_out
+            .filter(|edge| edge.node.is_none_or(|next| !members.contains(&next)))
+            .map(|edge| u64::from(plan.blocks[graph.nodes[head].block].was_traced()) * u64::from(edge.weight))
+            .sum();
+        let turns = u64::from(graph.nodes[head].weight()).checked_div(exits).unwrap_or(u64::MAX);
+        let size: i64 = nodes.clone().map(|node| node.summary.cost).sum();
+        let copies = MOST_COPIES.min(turns / LEAST_TURNS).min((LARGEST.min(allowance + size) / size) as u64) as u8;
+        if is_plain && copies > 1 && nodes.clone().all(|node| !unrolling.contains_key(&node.block)) {
+            allowance -= size * i64::from(copies - 1);
+            unrolling.extend(nodes.map(|node| (node.block, Unrolled { head: graph.nodes[head].block, copies })));
+        }
+    }
+    unrolling
+}
