@@ -1,6 +1,7 @@
 //! Instructions that compiled code hands to Rust, without returning to the dispatcher.
 
 use super::{
+    accesses::Accesses,
     build::{at, helper},
     helpers::LEAVE,
     lazy::Group,
@@ -24,6 +25,7 @@ impl Translator<'_> {
 
     pub(super) fn repeat(&mut self) {
         self.release_registers();
+        self.state.accesses = Accesses::default();
         if self.current.insn.repeated().compares() {
             self.store_flags(Group::EVERY);
             self.state.flags = [Source::Stored; 4];

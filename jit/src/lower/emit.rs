@@ -1,10 +1,11 @@
 //! The integer machine, on Cranelift values.
 
 use super::{
+    accesses::{Accesses, Pointer},
     build::{at, helper},
     lazy::Group,
     link::Reason,
-    memory::{Pointer, segment_at},
+    memory::segment_at,
     state::Source,
     symbol::Symbol,
     translator::{Ending, Translator},
@@ -40,6 +41,7 @@ impl Translator<'_> {
     /// Gets ready to call the bus, and gives the budget as it is once the current instruction is done.
     fn before_port(&mut self) -> Symbol {
         self.release_registers();
+        self.state.accesses = Accesses::default();
         self.sub(Symbol::new(Qword, self.state.budget), self.state.spent + 1)
     }
 }
@@ -135,7 +137,9 @@ impl Emit for Translator<'_> {
     }
 
     fn flag(&mut self, flag: Flag) -> Symbol {
-        self.read_flag(flag)
+        let value = self.read_flag(flag);
+        self.current.carry = if flag == Flag::Carry { Some(value) } else { self.current.carry };
+        value
     }
 
     fn set_flag(&mut self, flag: Flag, value: Symbol) {
@@ -150,6 +154,7 @@ impl Emit for Translator<'_> {
         if arithmetic.operation.sets_carry() {
             let op = self.current.insn.op;
             self.state.keeps_result = matches!(op, Op::Add | Op::Sub | Op::Neg | Op::Xadd);
+            self.state.carry_in = self.current.carry;
         }
         for group in Group::ALL.into_iter().filter(|&group| group != Group::Carry || arithmetic.operation.sets_carry())
         {

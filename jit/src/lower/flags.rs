@@ -12,7 +12,7 @@ use crate::{
     Width::{Byte, Dword, Qword},
     cpu::{Arithmetic, Operation, of_result},
     semantics::{condition::Condition, emit::Emit},
-    value::{Alu, Relation, Value},
+    value::{Alu, Binary, Relation, Value},
 };
 
 impl Group {
@@ -36,6 +36,16 @@ impl Translator<'_> {
     fn derive(&mut self, group: Group, source: Source) -> Symbol {
         match (source, group) {
             (Source::Given(value), _) => value,
+            (Source::Arithmetic(Arithmetic { operation, a, b, .. }), Group::Carry)
+                if matches!(operation, Operation::AddWithCarry | Operation::SubWithBorrow)
+                    && let Some(carry) = self.state.carry_in =>
+            {
+                // The same again, with room for the carry.
+                let op = if operation.subtracts() { Binary::Sub } else { Binary::Add };
+                let terms = [a, b, carry].map(|term| self.unsigned(term, Qword));
+                let sum = terms[1..].iter().fold(terms[0], |sum, &term| self.binary(op, sum, term));
+                self.bit(sum, if operation.subtracts() { 63 } else { i64::from(a.width().bits()) })
+            }
             (Source::Arithmetic(arithmetic), Group::Carry) => arithmetic.carry(self),
             (Source::Arithmetic(arithmetic), Group::Overflow) => arithmetic.overflow(self),
             (Source::Arithmetic(arithmetic), Group::Result) => arithmetic.result,
@@ -76,17 +86,23 @@ impl Translator<'_> {
         if group == Group::Result { of_result(self, value, flag) } else { value }
     }
 
-    /// After CMP or SUB, a condition is one comparison of the operands.
+    /// After CMP or SUB, a condition is one comparison of the operands, and after TEST one of its result.
     pub(super) fn read_condition(&mut self, condition: Condition) -> Symbol {
         let [carry, overflow, _, result] = self.state.flags;
-        let Source::Arithmetic(Arithmetic { operation: Operation::Sub, a, b, .. }) = result else {
-            return condition.holds(self, Self::flag);
-        };
-        let relation = match condition.test() {
-            Condition::BELOW_OR_EQUAL if carry == result => Relation::BelowOrEqual,
-            Condition::EQUAL if !self.state.keeps_result => Relation::Equal,
-            Condition::LESS if overflow == result => Relation::Less,
-            Condition::LESS_OR_EQUAL if overflow == result => Relation::LessOrEqual,
+        let (relation, a, b) = match (result, condition.test()) {
+            (Source::Arithmetic(Arithmetic { operation: Operation::Sub, a, b, .. }), test) => match test {
+                Condition::BELOW_OR_EQUAL if carry == result => (Relation::BelowOrEqual, a, b),
+                Condition::EQUAL if !self.state.keeps_result => (Relation::Equal, a, b),
+                Condition::LESS if overflow == result => (Relation::Less, a, b),
+                Condition::LESS_OR_EQUAL if overflow == result => (Relation::LessOrEqual, a, b),
+                _ => return condition.holds(self, Self::flag),
+            },
+            // A quadword may stand for both SF and ZF at once.
+            (Source::Given(a), Condition::LESS_OR_EQUAL)
+                if a.width() < Qword && overflow == Source::Given(Symbol::constant(Byte, 0)) =>
+            {
+                (Relation::LessOrEqual, a, Symbol::constant(a.width(), 0))
+            }
             _ => return condition.holds(self, Self::flag),
         };
         let holds = self.compare(relation, a, b);

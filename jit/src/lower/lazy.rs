@@ -123,21 +123,29 @@ impl LazyFlags {
     fn evaluate_each(&mut self, flags: &mut Flags) {
         let [carry, overflow, adjust, result] = std::mem::take(&mut self.tags);
         let (low, packed_overflow) = packed::split(self.packed);
-        let value = |tag: u8, old: u8, packed: u8, set: u8, derive: fn(Arithmetic<Int>, &mut Numbers) -> Int| match tag
-        {
-            tag::STORED => old,
-            tag::CLEAR => 0,
-            tag::SET => set,
-            tag::PACKED => packed,
-            _ => derive(self.arithmetic(tag), &mut Numbers).bits as u8,
-        };
-        flags.carry = value(carry, flags.carry, low & 1, 1, Arithmetic::carry);
-        flags.overflow = value(overflow, flags.overflow, packed_overflow, 1, Arithmetic::overflow);
-        flags.adjust = value(adjust, flags.adjust, low, u8::MAX, Arithmetic::adjust);
+        // All but CF come from one instruction, unless a later one has set only some.
+        let latest = [result, adjust, overflow, carry].into_iter().find(|&tag| tag > tag::PACKED);
+        let latest = latest.map(|tag| (tag, self.arithmetic(tag)));
+        let arithmetic =
+            |tag| latest.filter(|&(own, _)| own == tag).map_or_else(|| self.arithmetic(tag), |(_, known)| known);
+        macro_rules! update {
+            ($flag:ident, $packed:expr, $set:expr) => {
+                flags.$flag = match $flag {
+                    tag::STORED => flags.$flag,
+                    tag::CLEAR => 0,
+                    tag::SET => $set,
+                    tag::PACKED => $packed,
+                    _ => arithmetic($flag).$flag(&mut Numbers).bits as u8,
+                }
+            };
+        }
+        update!(carry, low & 1, 1);
+        update!(overflow, packed_overflow, 1);
+        update!(adjust, low, u8::MAX);
         flags.result = match result {
             tag::STORED => flags.result,
             tag::PACKED => result_for(&mut Numbers, Int::dword(low.into())).bits,
-            _ => self.arithmetic(result).result.signed() as u64,
+            _ => arithmetic(result).result.signed() as u64,
         };
     }
 

@@ -1,6 +1,6 @@
 //! Guest memory from compiled code. This is the only place where a guest's value becomes a host address.
 //!
-//! Such an address is the storage's plus an index that is in bounds for one of three reasons. The offset has 16 bits,
+//! Such an address is the storage's plus an index that is in bounds for one of three reasons. The offset fits 16 bits,
 //! and its segment was checked at the region's entry or where it was loaded. Or it has been compared with the length of
 //! its segment's window. Or it lies within a page that the TLB gave. Whatever changes any of those makes compiled code
 //! leave at once.
@@ -10,6 +10,7 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::Value;
 
 use super::{
+    accesses::{Pointer, Span},
     build::{at, helper},
     link::Reason,
     plan::{Addressing, HIGHEST_CONSTANT, SEGMENT_REACH},
@@ -36,16 +37,6 @@ macro_rules! segment_at {
     };
 }
 pub(crate) use segment_at;
-
-#[derive(Clone, Copy)]
-pub(super) struct Pointer {
-    /// The bytes are `distance` on from this host address.
-    pub host: Value,
-    pub distance: i32,
-    pub size: u32,
-    /// Of an access that may be a device's: whether it is, and then its physical address.
-    device: Option<(Symbol, Symbol)>,
-}
 
 impl Translator<'_> {
     /// Whether accesses take for granted what the entry has checked of a segment.
@@ -128,9 +119,15 @@ impl Translator<'_> {
         self.write_runtime(segment_at!(seg, segment.base), base);
         (self.state.bases[seg as usize], self.state.segments[seg as usize]) = (Some(base), None);
         self.state.anchors = self.state.anchors.map(|anchor| anchor.filter(|anchor| anchor.seg != seg));
+        self.state.accesses.forget(seg);
     }
 
     pub(super) fn check_access(&mut self, seg: Seg, offset: Symbol, size: u32, intent: Intent) -> Pointer {
+        let (root, distance) = self.root(offset);
+        let span = Span { seg, width: offset.width(), root, distance: distance as u32, size };
+        if let Some(pointer) = self.state.accesses.checked(span, intent) {
+            return pointer;
+        }
         let route = self.plan.route(self.current.index, seg, offset.width());
         let mut device = None;
         let (host, distance) = match route {
@@ -155,17 +152,20 @@ impl Translator<'_> {
                 self.side_exit_if(marks, Reason::Left);
             }
         }
-        Pointer { host, distance, size, device }
+        let pointer = Pointer { host, distance, span, device };
+        self.state.accesses.note_check(pointer, intent);
+        pointer
     }
 
     fn in_direct_segment(&mut self, seg: Seg, offset: Symbol, size: u32) -> (Value, i32) {
-        if self.plan.checks_end(size) {
+        let is_wide = offset.width() > Width::Word;
+        if is_wide || self.plan.checks_end(size) {
             let is_past_end = self.below(Symbol::constant(offset.width(), (SEGMENT_REACH - size).into()), offset);
-            self.side_exit_if(is_past_end, Reason::Left);
+            self.side_exit_if(is_past_end, if is_wide { Reason::Stray } else { Reason::Left });
         }
         let start = if seg == Seg::Cs { self.ram() } else { self.direct_segment(seg) };
         let distance = if seg == Seg::Cs { self.current.site.base as i32 } else { 0 };
-        if let Some(offset) = offset.known() {
+        if let Some(offset) = offset.known().filter(|&offset| offset < SEGMENT_REACH.into()) {
             return (start, distance + offset as i32);
         }
         let offset = self.unsigned(offset, Qword);
@@ -299,11 +299,16 @@ impl Translator<'_> {
 
     pub(super) fn narrowed(&mut self, pointer: Pointer, skip: u32, width: Width) -> Pointer {
         let device = pointer.device.map(|(is_device, physical)| (is_device, self.add(physical, i64::from(skip))));
-        Pointer { host: pointer.host, distance: pointer.distance + skip as i32, size: width.bytes(), device }
+        let span = Span { distance: pointer.span.distance.wrapping_add(skip), size: width.bytes(), ..pointer.span };
+        Pointer { host: pointer.host, distance: pointer.distance + skip as i32, span, device }
     }
 
     pub(super) fn load_guest(&mut self, pointer: Pointer) -> Symbol {
-        let (Pointer { host, distance, size, device }, width) = (pointer, Width::of_bytes(pointer.size as u8));
+        let Pointer { host, distance, span: span @ Span { size, .. }, device } = pointer;
+        if let Some(stored) = self.state.accesses.stored(span) {
+            return stored;
+        }
+        let width = Width::of_bytes(size as u8);
         let Some((is_device, physical)) = device else { return self.load_at(host, distance as usize, width) };
         let from_device = |this: &mut Self| {
             let wide = this.ask(helper!(read_device), [this.runtime_pointer(), physical, Symbol::dword(size)]);
@@ -318,6 +323,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn store_guest(&mut self, pointer: Pointer, value: Symbol) {
+        self.state.accesses.note_store(pointer.span, Some(value));
         let to_ram = |this: &mut Self| {
             this.store_at(pointer.host, pointer.distance as usize, value);
             None

@@ -5,6 +5,7 @@
 //! of the state exact, and the interpreter does it again. Nothing here knows a back end, and the IR holds no host
 //! address: RAM, the links and the helpers are all reached through the [`Runtime`].
 
+mod accesses;
 mod build;
 mod control;
 mod delegate;

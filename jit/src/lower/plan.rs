@@ -28,7 +28,7 @@ const MOST_MOVES: u8 = 3;
 /// How a region reaches a segment. Its entry checks that the segment is still fit for that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Addressing {
-    /// Real mode, with all 64 KiB in plain RAM: a 16-bit offset needs no check.
+    /// Real mode, with all 64 KiB in plain RAM: a 16-bit offset needs no check, and a wider one a comparison.
     Direct,
     /// One comparison. Constant offsets need none within the window's `length`, which is as much as they reach.
     Window(Window),
@@ -214,9 +214,12 @@ impl Plan {
 
     /// How one access by the instruction with this index is made.
     pub fn route(&self, index: usize, seg: Seg, offset: Width) -> Addressing {
+        let strays = self.hints[index] & (hint::DEVICE | hint::STRAY) != 0;
         match self.addressing[seg as usize] {
-            Addressing::Direct if offset != Width::Word => Addressing::Checked,
-            Addressing::Window(_) if self.hints[index] & (hint::DEVICE | hint::STRAY) != 0 => Addressing::Checked,
+            Addressing::Direct if offset != Width::Word && (strays || self.model.limits_segments()) => {
+                Addressing::Checked
+            }
+            Addressing::Window(_) if strays => Addressing::Checked,
             addressing => addressing,
         }
     }

@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::Value;
 
-use super::{survey::Registers, symbol::Symbol};
+use super::{accesses::Accesses, survey::Registers, symbol::Symbol};
 use crate::{
     Seg,
     cpu::{Arithmetic, Intent},
@@ -80,6 +80,8 @@ pub(super) struct State {
     pub flags: [Source; 4],
     /// Whether the latest ADD or SUB is remembered by its result, so that its first operand need not be kept.
     pub keeps_result: bool,
+    /// The CF that the latest ADC or SBB took in.
+    pub carry_in: Option<Symbol>,
     /// The groups of flags that the context has too, and whether it has the shape.
     pub stored_flags: u8,
     pub stored_shape: Option<Shape>,
@@ -91,6 +93,7 @@ pub(super) struct State {
     pub segments: [Option<Value>; 6],
     /// The latest first.
     pub anchors: [Option<Anchor>; 4],
+    pub accesses: Accesses,
     /// The budget is this value less `spent`.
     pub budget: Value,
     pub spent: i64,
@@ -109,12 +112,14 @@ impl State {
             shape,
             flags: [Source::Stored; 4],
             keeps_result: false,
+            carry_in: None,
             stored_flags: 0,
             stored_shape: None,
             fields: [None; Field::COUNT],
             bases: [None; 6],
             segments: [None; 6],
             anchors: [None; 4],
+            accesses: Accesses::default(),
             budget,
             spent: 0,
         }

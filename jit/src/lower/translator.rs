@@ -39,13 +39,24 @@ pub(super) struct Current<'a> {
     pub side_exits: Vec<(Reason, Block)>,
     /// Whether a port has asked for the region to be left after it.
     pub leaves: Option<Symbol>,
+    /// CF, if it has read that.
+    pub carry: Option<Symbol>,
     pub ending: Ending,
 }
 
 impl<'a> Current<'a> {
     pub fn new(plan: &'a Plan, index: usize, site: Site, reserve: i64) -> Self {
         let insn = &plan.insns[index];
-        Self { insn, index, site, reserve, side_exits: Vec::new(), leaves: None, ending: Ending::FallThrough }
+        Self {
+            insn,
+            index,
+            site,
+            reserve,
+            side_exits: Vec::new(),
+            leaves: None,
+            carry: None,
+            ending: Ending::FallThrough,
+        }
     }
 }
 

@@ -12,8 +12,8 @@ use super::{
 const LARGEST: i64 = 48;
 const ALLOWANCE: i64 = 160;
 const MOST_COPIES: u64 = 4;
-/// Each copy must run about so often, whenever the loop does.
-const LEAST_TURNS: u64 = 2;
+/// A way back that is taken less than this fraction as often as the busiest belongs to an outer loop.
+const OUTER_SHARE: u32 = 3;
 
 /// A region's graph, with its short inner loops unrolled if it is optimised.
 pub(super) fn graph(plan: &Plan) -> Graph {
@@ -26,13 +26,15 @@ fn choose(plan: &Plan, graph: &Graph) -> Unrolling {
     let (predecessors, mut latches) = (graph.predecessors(), vec![Vec::new(); graph.nodes.len()]);
     for (index, node) in graph.nodes.iter().enumerate() {
         let backward = node.edges.iter().filter(|edge| edge.is_backward);
-        backward.filter_map(|edge| edge.node).for_each(|head| latches[head].push(index));
+        backward.for_each(|edge| edge.node.into_iter().for_each(|head| latches[head].push((edge.weight, index))));
     }
     let mut heads: Vec<_> = (0..latches.len()).filter(|&head| !latches[head].is_empty()).collect();
     heads.sort_by_key(|&head| std::cmp::Reverse(graph.nodes[head].weight()));
     let (mut unrolling, mut allowance) = (Unrolling::default(), ALLOWANCE);
     for head in heads {
-        let (mut members, mut waiting) = (vec![head], latches[head].clone());
+        let least = latches[head].iter().map(|&(weight, _)| weight / OUTER_SHARE).max().unwrap_or(0);
+        let inner = latches[head].iter().filter(|&&(weight, _)| weight >= least);
+        let (mut members, mut waiting): (_, Vec<_>) = (vec![head], inner.map(|&(_, latch)| latch).collect());
         while let Some(member) = waiting.pop().filter(|_| members.len() <= LARGEST as usize) {
             if !members.contains(&member) {
                 members.push(member);
@@ -49,7 +51,7 @@ fn choose(plan: &Plan, graph: &Graph) -> Unrolling {
             .sum();
         let turns = u64::from(graph.nodes[head].weight()).checked_div(exits).unwrap_or(u64::MAX);
         let size: i64 = nodes.clone().map(|node| node.summary.cost).sum();
-        let copies = MOST_COPIES.min(turns / LEAST_TURNS).min((LARGEST.min(allowance + size) / size) as u64) as u8;
+        let copies = MOST_COPIES.min(turns).min((LARGEST.min(allowance + size) / size) as u64) as u8;
         if is_plain && copies > 1 && nodes.clone().all(|node| !unrolling.contains_key(&node.block)) {
             allowance -= size * i64::from(copies - 1);
             unrolling.extend(nodes.map(|node| (node.block, Unrolled { head: graph.nodes[head].block, copies })));

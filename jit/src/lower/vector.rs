@@ -9,8 +9,8 @@ use cranelift_codegen::ir::{
 };
 
 use super::{
+    accesses::Pointer,
     build::{access, at},
-    memory::Pointer,
     state::Vector,
     survey::FIRST_VECTOR,
     symbol::Symbol,
@@ -152,11 +152,12 @@ impl VectorEmit for Translator<'_> {
     }
 
     fn load_vector(&mut self, pointer: Pointer) -> Vector {
-        self.load_lanes(pointer.host, pointer.distance, pointer.size == Qword.bytes())
+        self.load_lanes(pointer.host, pointer.distance, pointer.span.size == Qword.bytes())
     }
 
     fn store_vector(&mut self, pointer: Pointer, value: Vector) {
-        self.store_lanes(pointer.host, pointer.distance, pointer.size == Qword.bytes(), value);
+        self.state.accesses.note_store(pointer.span, None);
+        self.store_lanes(pointer.host, pointer.distance, pointer.span.size == Qword.bytes(), value);
     }
 
     fn constant(&mut self, lanes: Lanes) -> Vector {

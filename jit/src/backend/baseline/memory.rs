@@ -77,7 +77,7 @@ impl Recorder<'_> {
         let has_layout = self.is_laid_out(seg) && self.plan.layouts[seg as usize].number != 0;
         let address = match route {
             Addressing::Direct if has_layout || seg == Seg::Cs && self.site.base < VIDEO_MEMORY => {
-                self.in_direct_segment(seg, wide, size)
+                self.in_direct_segment(seg, offset, size)
             }
             _ if self.plan.hints[self.index] & hint::DEVICE != 0 => return self.decline(),
             Addressing::Window(window) if has_layout => self.in_window(seg, window, wide),
@@ -98,10 +98,13 @@ impl Recorder<'_> {
     }
 
     fn in_direct_segment(&mut self, seg: Seg, offset: Term, size: u32) -> Address {
-        if self.plan.checks_end(size) {
+        let (is_wide, offset) = (offset.width() == Dword, self.unsigned(offset, Dword));
+        if is_wide || self.plan.checks_end(size) {
             let is_past_end = self.below(dword(SEGMENT_REACH - size), offset);
-            self.exit_if(is_past_end, Reason::Left);
+            self.exit_if(is_past_end, if is_wide { Reason::Stray } else { Reason::Left });
         }
+        // With a larger constant, the rest is never reached.
+        let offset = offset.known().map_or(offset, |known| dword(known as u32 % SEGMENT_REACH));
         let base = self.base(seg);
         if let Some(start) = base.known() {
             let is_direct = self.is_direct(base);

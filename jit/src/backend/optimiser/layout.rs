@@ -15,7 +15,7 @@ use crate::{
 /// Windows commits a stack a page at a time, and a frame is not probed.
 const LARGEST_FRAME: usize = 4000;
 const LOOP_ALIGNMENT: u32 = 32;
-/// A loop that runs less often than this fraction of the busiest block is not aligned.
+/// A loop is aligned if it runs this fraction as often as the busiest block, and so many turns at a time.
 const ALIGNED_SHARE: u64 = 8;
 
 /// Joins the blocks into chains along their heaviest edges, as Pettis and Hansen do. Those that only jump are left out.
@@ -26,6 +26,9 @@ fn order(program: &Program, targets: &[BlockId]) -> Vec<BlockId> {
         match block.ending().form {
             // A jump that falls through is saved altogether.
             Form::Jump => edges.push((block.weight + block.weight / 2, from, targets[block.successors[0]])),
+            Form::Decided(index) => {
+                edges.push((block.weight + block.weight / 2, from, targets[block.successors[index]]))
+            }
             Form::Branch(_) => {
                 edges.extend(block.successors.iter().rev().map(|&next| (blocks[next].weight, from, targets[next])));
             }
@@ -74,15 +77,18 @@ pub(super) fn assemble(program: &Program, allocator: Allocator, bodies: &[Range<
     let cut = out.cut();
     CALLEE_SAVED.into_iter().for_each(|register| out.with_register(PUSH, register));
     out.arithmetic(Qword, group::SUB, RSP, frame);
+    let mut falls_in = 0;
     for (place, &id) in order.iter().enumerate() {
         let (block, follows) = (&blocks[id], |next: BlockId| order.get(place + 1) == Some(&targets[next]));
-        if is_aligned[id] {
+        // The padding is run by whatever falls into the loop.
+        if is_aligned[id] && falls_in * ALIGNED_SHARE <= block.weight {
             out.align(LOOP_ALIGNMENT);
         }
         aliases[id].iter().for_each(|&label| out.place(label));
         out.paste(&cut, bodies[id].clone());
         let otherwise = match (block.ending().form, &block.successors[..]) {
             (Form::Jump, &[next]) => Some(next),
+            (Form::Decided(index), successors) => Some(successors[index]),
             (Form::Branch(condition), &[yes, no]) => {
                 let swaps = follows(yes) || !follows(no) && blocks[no].weight > blocks[yes].weight;
                 out.jump_if(condition ^ u8::from(swaps), labels[if swaps { no } else { yes }]);
@@ -100,6 +106,7 @@ pub(super) fn assemble(program: &Program, allocator: Allocator, bodies: &[Range<
             }
             _ => None,
         };
+        falls_in = otherwise.filter(|&next| follows(next)).map_or(0, |next| block.weight.min(blocks[next].weight));
         otherwise.filter(|&next| !follows(next)).into_iter().for_each(|next| out.jump(labels[next]));
     }
 

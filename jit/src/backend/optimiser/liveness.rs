@@ -1,5 +1,7 @@
 //! Which values each block needs, and how soon.
 
+use rustc_hash::FxHashMap;
+
 use super::{
     graph::{BlockId, Value},
     program::{Form, Program},
@@ -68,6 +70,36 @@ impl Liveness {
             }
         }
         liveness
+    }
+
+    /// By value, one that can have the same slot. Parameters share where they can, so that passing one on is no move.
+    pub fn share_slots(&self, program: &Program) -> Vec<Value> {
+        let mut owners = Vec::from_iter(0..program.is_float.len());
+        // By owner, the joins that have a parameter in its slot.
+        let mut joins = FxHashMap::<Value, Vec<(BlockId, Value)>>::default();
+        for (id, block) in program.blocks.iter().enumerate() {
+            joins.extend(block.parameters.iter().map(|&parameter| (parameter, vec![(id, parameter)])));
+        }
+        let mut jumps: Vec<_> = program.blocks.iter().filter(|block| block.ending().form == Form::Jump).collect();
+        jumps.sort_by_key(|block| std::cmp::Reverse(block.weight));
+        for block in jumps {
+            for (&parameter, input) in program.blocks[block.successors[0]].parameters.iter().zip(&block.ending().inputs)
+            {
+                let Some(argument) = input.value().filter(|&argument| joins.contains_key(&owners[argument])) else {
+                    continue;
+                };
+                let (a, b) = (owners[parameter], owners[argument]);
+                let meets = |one: Value, other| {
+                    joins[&one].iter().flat_map(|&(id, _)| &self.at_start[id]).any(|&(value, _)| owners[value] == other)
+                };
+                if a != b && !meets(a, b) && !meets(b, a) {
+                    let members = joins.remove(&a).unwrap_or_default();
+                    members.iter().for_each(|&(_, member)| owners[member] = b);
+                    joins.entry(b).or_default().extend(members);
+                }
+            }
+        }
+        owners
     }
 
     fn after(&self, program: &Program, id: BlockId) -> Distances {

@@ -74,6 +74,8 @@ pub(super) enum Form {
     Return,
     Jump,
     Branch(u8),
+    /// A branch that always goes to this one of its successors.
+    Decided(usize),
     Table {
         is_in_range: bool,
     },

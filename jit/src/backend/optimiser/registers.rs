@@ -84,6 +84,8 @@ pub(super) struct Allocator<'a> {
     /// By value: the register of a parameter, and the value that it should share a register with.
     pub homes: Vec<Option<Register>>,
     flows: Vec<Option<Value>>,
+    /// By value, the one whose slot it uses, and the number of each such slot.
+    owners: Vec<Value>,
     pub slots: FxHashMap<Value, usize>,
     pub literals: Vec<(u64, Label)>,
     /// The label of each table, and its block.
@@ -128,6 +130,7 @@ impl<'a> Allocator<'a> {
             arrivals: vec![None; count],
             homes: vec![None; values],
             flows,
+            owners: Vec::new(),
             slots: FxHashMap::default(),
             literals: Vec::new(),
             tables: Vec::new(),
@@ -201,8 +204,11 @@ impl<'a> Allocator<'a> {
     }
 
     pub fn slot(&mut self, value: Value) -> Operand {
+        if self.owners.is_empty() {
+            self.owners = self.liveness.share_slots(self.program);
+        }
         let next = self.slots.len();
-        Operand::at(RSP, SPARE_SLOT + SLOT_SIZE * (1 + *self.slots.entry(value).or_insert(next)))
+        Operand::at(RSP, SPARE_SLOT + SLOT_SIZE * (1 + *self.slots.entry(self.owners[value]).or_insert(next)))
     }
 
     /// Makes sure that a value is in its slot.

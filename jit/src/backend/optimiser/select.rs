@@ -73,6 +73,9 @@ impl Selector<'_> {
             Op::TailCall => plain(Form::TailCall),
             Op::Return => plain(Form::Return),
             Op::Jump => plain(Form::Jump),
+            Op::Branch if let Some(test) = self.graph.constant(inputs[0]) => {
+                instruction(Form::Decided((test == 0).into()), width, [])
+            }
             Op::Branch => instruction(Form::Branch(condition(inputs[0])), width, []),
             Op::Table => plain(Form::Table { is_in_range: self.graph.bits[inputs[0]] < successors as u64 - 1 }),
         };

@@ -284,6 +284,11 @@ impl<'a> Builder<'a> {
     }
 
     pub fn compare(&mut self, condition: u8, width: Width, a: Value, b: Value) -> Value {
+        if let (Condition::EQUAL, Some(a), Some(b)) =
+            (Condition(condition).test(), self.graph.constant(a), self.graph.constant(b))
+        {
+            return self.constant(((a == b) != Condition(condition).is_negated()).into());
+        }
         let (first, test) = (self.low(a, width.mask()), Condition(condition).test());
         if self.graph.constant(b) == Some(0) && matches!(test, Condition::EQUAL | Condition::LESS) {
             let node = self.graph.nodes[first].clone();

@@ -192,7 +192,7 @@ impl Emit for Survey<'_> {
         let route = self.plan.route(self.index, seg, offset.0);
         self.summary.segments_used |= u8::from(route != Addressing::Checked) << seg as u8;
         self.summary.indexes_ram |= route != Addressing::Direct;
-        if route != Addressing::Direct || intent == Intent::Write || self.plan.checks_end(size) {
+        if route != Addressing::Direct || offset.0 != Word || intent == Intent::Write || self.plan.checks_end(size) {
             self.may_leave();
         }
         Ok(size)
