@@ -2,6 +2,8 @@
 
 use std::{collections::BinaryHeap, ops::Range};
 
+use smallvec::SmallVec;
+
 use super::{
     graph::Value,
     liveness::distance,
@@ -16,8 +18,9 @@ use crate::{
 };
 
 impl Allocator<'_> {
-    /// Writes all the blocks afresh, the busiest that can be reached first, and gives each one's bytes.
-    pub fn round(&mut self) -> Vec<Range<u32>> {
+    /// Writes all the blocks afresh, the busiest that can be reached first, and gives each one's bytes. A rehearsal
+    /// stops at the cold ones.
+    pub fn round(&mut self, is_rehearsal: bool) -> Vec<Range<u32>> {
         let blocks = &self.program.blocks;
         self.out.clear();
         (self.slots, self.literals, self.tables) = Default::default();
@@ -27,10 +30,11 @@ impl Allocator<'_> {
         for (block, _) in blocks.iter().zip(&self.arrivals).filter(|(_, arrivals)| arrivals.is_none()) {
             block.parameters.iter().for_each(|&parameter| self.homes[parameter] = None);
         }
-        let (mut bodies, mut waiting) = (vec![0..0; blocks.len()], BinaryHeap::from([(0, 0)]));
-        while let Some((_, id)) = waiting.pop() {
+        let (mut bodies, mut waiting) = (vec![0..0; blocks.len()], BinaryHeap::from([(1, 0)]));
+        while let Some((_, id)) = waiting.pop().filter(|&(weight, _)| weight > 0 || !is_rehearsal) {
             let (block, needs, start) = (&blocks[id], &self.liveness.at_start[id], self.out.position());
-            let fresh: Vec<_> = block.successors.iter().filter(|&&next| self.starts[next].is_none()).collect();
+            let fresh: SmallVec<[_; 2]> =
+                block.successors.iter().filter(|&&next| self.starts[next].is_none()).collect();
             (self.now, self.flags) = (self.starts[id].clone().unwrap_or_default(), None);
             self.now.retain(|value| distance(needs, value).is_some());
             for (position, step) in block.steps.iter().enumerate() {

@@ -13,9 +13,6 @@ use crate::{
     lower::{Target, Weights},
 };
 
-/// Each round of allocation starts a loop with the registers that the last one ended it with.
-const ROUNDS: usize = 3;
-
 pub(in crate::backend) struct Optimiser {
     arena: Arena,
     cranelift: Cranelift,
@@ -34,12 +31,19 @@ impl Optimiser {
     }
 }
 
-fn compile(unit: &mut Context, weights: &Weights, rounds: usize) -> Option<Vec<u8>> {
+fn compile(unit: &mut Context, weights: &Weights, optimises: bool) -> Option<Vec<u8>> {
     unit.flowgraph();
     let mut program = schedule(&import(unit, weights)?);
     let liveness = Liveness::new(&mut program);
     let mut allocator = Allocator::new(&program, &liveness);
-    let bodies = (0..rounds).map(|_| allocator.round()).last()?;
+    // Each round starts a loop with the registers that the last one ended it with. With spills, that takes one more.
+    if optimises {
+        allocator.round(true);
+        if !allocator.slots.is_empty() {
+            allocator.round(true);
+        }
+    }
+    let bodies = allocator.round(false);
     assemble(&program, allocator, &bodies)
 }
 
@@ -50,7 +54,7 @@ impl Generator for Optimiser {
 
     fn generate(&mut self, unit: &mut Context, weights: &Weights, optimises: bool) -> Result<Option<Code>, Failure> {
         if unit.func.signature.call_conv == CallConv::Tail {
-            match compile(unit, weights, if optimises { ROUNDS } else { 1 }) {
+            match compile(unit, weights, optimises) {
                 Some(bytes) => return self.arena.load(&bytes),
                 None if !self.falls_back => return Ok(None),
                 None => {}

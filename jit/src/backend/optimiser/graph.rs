@@ -3,6 +3,11 @@
 //! An integer is all 64 bits of a register. An operation on doublewords clears the high half, and one on bytes or words
 //! keeps the rest of its first input. Either reads only as much of its inputs as its width says.
 
+use std::{
+    num::NonZeroU32,
+    ops::{Index, IndexMut},
+};
+
 use smallvec::SmallVec;
 
 use crate::{
@@ -11,10 +16,36 @@ use crate::{
     value::{Binary, Unary},
 };
 
-/// A place among the nodes.
-pub(super) type Value = usize;
+/// A place among the nodes, which indexes anything that is kept by value. It is small even in an `Option`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Value(NonZeroU32);
+
+impl Value {
+    pub fn new(place: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(place as u32))
+    }
+
+    pub fn place(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+impl<T> Index<Value> for Vec<T> {
+    type Output = T;
+
+    fn index(&self, value: Value) -> &T {
+        &self[value.place()]
+    }
+}
+
+impl<T> IndexMut<Value> for Vec<T> {
+    fn index_mut(&mut self, value: Value) -> &mut T {
+        &mut self[value.place()]
+    }
+}
+
 pub(super) type BlockId = usize;
-pub(super) type Values = SmallVec<[Value; 3]>;
+pub(super) type Values = SmallVec<[Value; 4]>;
 
 /// Conditions are the low bits of Jcc.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -78,7 +109,6 @@ pub(super) struct Node {
 }
 
 /// Only a jump leads to a block that has several ways in.
-#[derive(Default)]
 pub(super) struct Block<Step> {
     /// How often it runs. A cold block's is 0.
     pub weight: u64,

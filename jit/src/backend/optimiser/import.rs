@@ -10,6 +10,8 @@ use cranelift_codegen::{
     },
 };
 
+use smallvec::SmallVec;
+
 use super::{
     graph::{Block, BlockId, Graph, Node, Op, Value, Values},
     program::ARGUMENTS,
@@ -106,7 +108,12 @@ pub(super) fn import(unit: &Context, weights: &Weights) -> Option<Graph> {
 
 impl Importer<'_> {
     fn new_block(&mut self, weight: u64) -> BlockId {
-        self.builder.graph.blocks.push(Block { weight, ..Block::default() });
+        self.builder.graph.blocks.push(Block {
+            weight,
+            parameters: Vec::new(),
+            steps: Vec::new(),
+            successors: SmallVec::new(),
+        });
         self.builder.graph.blocks.len() - 1
     }
 
@@ -170,7 +177,7 @@ impl Importer<'_> {
 
     fn effect(&mut self, inst: Inst, mut inputs: Values) -> Option<()> {
         let (function, mut width) = (&self.unit.func, Qword);
-        let mut successors = Vec::new();
+        let mut successors = SmallVec::new();
         let op = match function.dfg.insts[inst] {
             Data::Store { opcode: Opcode::Store, args, offset, .. } => {
                 width = width_of(self.kind(args[0]))?;
@@ -208,7 +215,7 @@ impl Importer<'_> {
             _ => return None,
         };
         self.builder.integer(op, width, &inputs, 0);
-        self.builder.graph.blocks[self.builder.block.0].successors.extend(successors);
+        self.builder.graph.blocks[self.builder.block.0].successors = successors;
         Some(())
     }
 

@@ -51,7 +51,8 @@ impl Liveness {
                 let later =
                     liveness.at_end[id].iter().map(|&(value, distance)| (value, distance + block.steps.len() as u32));
                 let steps = block.steps.iter().zip(0..).filter(|(step, _)| step.form != Form::Jump);
-                let own = steps.flat_map(|(step, distance)| step.values().map(move |value| (value, distance)));
+                let own =
+                    steps.flat_map(|(step, distance)| step.values().into_iter().map(move |value| (value, distance)));
                 let needs = tidy(later.chain(own).filter(|&(value, _)| homes[value] != id).collect());
                 if needs != liveness.at_start[id] {
                     (liveness.at_start[id], changes[id]) = (needs, pass);
@@ -65,8 +66,8 @@ impl Liveness {
         for (id, block) in program.blocks.iter_mut().enumerate() {
             liveness.at_end[id].iter().for_each(|&(value, _)| needed_in[value] = id);
             for step in block.steps.iter_mut().rev() {
-                step.last_uses =
-                    step.values().filter(|&value| std::mem::replace(&mut needed_in[value], id) != id).collect();
+                step.last_uses = step.values();
+                step.last_uses.retain(|&mut value| std::mem::replace(&mut needed_in[value], id) != id);
             }
         }
         liveness
@@ -74,7 +75,7 @@ impl Liveness {
 
     /// By value, one that can have the same slot. Parameters share where they can, so that passing one on is no move.
     pub fn share_slots(&self, program: &Program) -> Vec<Value> {
-        let mut owners = Vec::from_iter(0..program.is_float.len());
+        let mut owners = Vec::from_iter((0..program.is_float.len()).map(Value::new));
         // By owner, the joins that have a parameter in its slot.
         let mut joins = FxHashMap::<Value, Vec<(BlockId, Value)>>::default();
         for (id, block) in program.blocks.iter().enumerate() {

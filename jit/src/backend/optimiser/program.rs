@@ -92,14 +92,10 @@ pub(super) struct Instruction {
 }
 
 impl Instruction {
-    pub fn values(&self) -> impl Iterator<Item = Value> {
-        self.inputs.iter().flat_map(|&input| {
-            let both = match input {
-                Input::Memory { base, index, .. } => [base, index.map(|(index, _)| index)],
-                _ => [input.value(), None],
-            };
-            both.into_iter().flatten()
-        })
+    pub fn values(&self) -> Values {
+        let mut values = Values::new();
+        self.inputs.iter().copied().for_each(|mut input| input.values().for_each(|&mut value| values.push(value)));
+        values
     }
 }
 

@@ -63,7 +63,10 @@ impl Placement {
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(Value) -> bool) {
-        self.registers.iter_mut().for_each(|held| *held = held.filter(|&value| is_kept(value)));
+        self.registers
+            .iter_mut()
+            .filter(|held| held.is_some_and(|value| !is_kept(value)))
+            .for_each(|held| *held = None);
         self.stored.retain(|&mut value| is_kept(value));
     }
 }
@@ -164,7 +167,7 @@ impl<'a> Allocator<'a> {
     }
 
     pub fn candidates(is_float: bool) -> impl DoubleEndedIterator<Item = Register> + Clone {
-        if is_float { FLOAT } else { GENERAL }.into_iter().map(Register)
+        if is_float { &FLOAT } else { &GENERAL }.iter().copied().map(Register)
     }
 
     pub fn lock(&mut self, register: Register) -> Register {
@@ -177,14 +180,14 @@ impl<'a> Allocator<'a> {
     }
 
     fn available(&self, is_float: bool, hint: Option<Register>) -> Option<Register> {
-        let all = Self::candidates(is_float).filter(|&register| self.is_available(register));
-        let hint = hint.filter(|&register| self.is_available(register));
-        hint.or_else(|| all.min_by_key(|&register| self.now.reserved & bit(register) != 0))
+        let free = || Self::candidates(is_float).filter(|&register| self.is_available(register));
+        let unreserved = || free().find(|&register| self.now.reserved & bit(register) == 0);
+        hint.filter(|&register| self.is_available(register)).or_else(unreserved).or_else(|| free().next())
     }
 
     fn next_use(&self, value: Value) -> u32 {
         let steps = &self.program.blocks[self.at.0].steps[self.at.1..];
-        let own = steps.iter().position(|step| step.form != Form::Jump && step.values().any(|used| used == value));
+        let own = steps.iter().position(|step| step.form != Form::Jump && step.values().contains(&value));
         let later = || distance(&self.liveness.at_end[self.at.0], value).unwrap_or(0) + steps.len() as u32;
         own.map_or_else(later, |position| position as u32)
     }
@@ -241,7 +244,7 @@ impl<'a> Allocator<'a> {
     pub fn fill(&mut self, register: Register, input: Input) {
         let is_there = input.value().is_some() && *self.now.at(register) == input.value();
         let is_only_use =
-            |value| self.is_last_use(value) && self.step().values().filter(|&used| used == value).count() == 1;
+            |value| self.is_last_use(value) && self.step().values().iter().filter(|&&used| used == value).count() == 1;
         if is_there && input.value().is_some_and(is_only_use) {
             *self.now.at(register) = None;
         }

@@ -1,6 +1,6 @@
 //! The instructions for one node, which may take in the work of the nodes that it uses.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::{
     graph::{Graph, Node, Op, Value, Values},
@@ -12,8 +12,6 @@ use crate::{
     semantics::condition::Condition,
     value::Binary::*,
 };
-
-pub(super) type Selection = SmallVec<[Instruction; 1]>;
 
 pub(super) struct Selector<'a> {
     pub graph: &'a Graph,
@@ -32,9 +30,8 @@ fn integer(bits: u64) -> Input {
 }
 
 impl Selector<'_> {
-    pub fn select(&self, value: Value, successors: usize) -> Selection {
-        let (node, mut selection) = (&self.graph.nodes[value], Selection::new());
-        let Node { op, width, ref inputs, is_float } = *node;
+    pub fn select(&self, value: Value, successors: usize, selection: &mut Vec<Instruction>) {
+        let Node { op, width, ref inputs, is_float } = self.graph.nodes[value];
         let plain = |form| instruction(form, width, inputs.iter().map(|&input| self.input(input)));
         let mut condition = |test| {
             let (comparison, condition) = self.comparison(test);
@@ -80,7 +77,6 @@ impl Selector<'_> {
             Op::Table => plain(Form::Table { is_in_range: self.graph.bits[inputs[0]] < successors as u64 - 1 }),
         };
         selection.push(Instruction { result: (!op.has_effect()).then_some(value), ..last });
-        selection
     }
 
     fn input(&self, value: Value) -> Input {

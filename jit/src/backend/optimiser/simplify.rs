@@ -47,7 +47,7 @@ impl<'a> Builder<'a> {
     pub fn detached(&mut self, node: Node, bits: u64) -> Value {
         self.graph.nodes.push(node);
         self.graph.bits.push(bits);
-        self.graph.nodes.len() - 1
+        Value::new(self.graph.nodes.len() - 1)
     }
 
     pub fn add(&mut self, node: Node, bits: u64) -> Value {
@@ -55,7 +55,7 @@ impl<'a> Builder<'a> {
         if node.op.is_pure() {
             match self.known.get(&node) {
                 Some(&(value, home)) if is_constant || self.dominators.block_dominates(home, origin) => return value,
-                _ => _ = self.known.insert(node.clone(), (self.graph.nodes.len(), origin)),
+                _ => _ = self.known.insert(node.clone(), (Value::new(self.graph.nodes.len()), origin)),
             }
         }
         let value = self.detached(node, bits);
@@ -310,7 +310,7 @@ impl<'a> Builder<'a> {
         match self.graph.constant(test) {
             Some(0) => no,
             None if yes != no => {
-                let (is_float, inputs) = (self.graph.nodes[yes].is_float, [test, yes, no].into());
+                let (is_float, inputs) = (self.graph.nodes[yes].is_float, [test, yes, no][..].into());
                 self.add(Node { op: Op::Select, width: Qword, is_float, inputs }, self.bits(yes) | self.bits(no))
             }
             _ => yes,
