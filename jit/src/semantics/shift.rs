@@ -160,7 +160,19 @@ pub(super) fn shift_double<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     let pair = if leftwards { e.join(a, b) } else { e.join(b, a) };
     let turned = e.binary(if leftwards { Binary::Rol } else { Binary::Ror }, pair, count);
     let (high, low) = e.split(turned, width);
-    let result = if leftwards { high } else { low };
+    let result = match count.known().map(|count| count as i64).filter(|&count| 0 < count && count < width.bits().into())
+    {
+        // The same, in fewer steps.
+        Some(count) => {
+            let (along, across) = if leftwards { (Binary::Shl, Binary::Shr) } else { (Binary::Shr, Binary::Shl) };
+            let [own, other] =
+                [count, i64::from(width.bits()) - count].map(|count| E::V::constant(width, count as u64));
+            let (kept, taken) = (e.binary(along, a, own), e.binary(across, b, other));
+            e.or(kept, taken)
+        }
+        None if leftwards => high,
+        None => low,
+    };
     e.put(target, result);
     e.flags_unless_zero(
         count,

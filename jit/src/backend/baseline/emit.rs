@@ -3,7 +3,7 @@
 use super::{
     host::convention::{FLAGS, RAM, guest},
     record::Recorder,
-    tree::{Address, Ending, Kind, NewFlags, Term},
+    tree::{Address, Ending, Id, Kind, NewFlags, Node, Term},
 };
 use crate::{
     Flag, Model, Seg,
@@ -15,7 +15,7 @@ use crate::{
         condition::Condition,
         emit::{Abort, Emit, Field, Flow},
     },
-    value::{Alu, Value},
+    value::{Alu, Binary, Value},
 };
 
 impl Recorder<'_> {
@@ -46,7 +46,10 @@ impl Emit for Recorder<'_> {
             (NO_REGISTER, _) => Term::constant(width, 0),
             (4.., Byte) => {
                 let whole = self.pinned(guest(number - 4), Dword);
-                let shifted = self.shr(whole, 8);
+                // With one node for both of its operands, XOR AH,AH is seen to give 0.
+                let is_same = |node: &Node| matches!(node.kind, Kind::Binary(Binary::Shr, from, count) if (from, count.known()) == (whole, Some(8)));
+                let known = self.nodes.iter().position(is_same).map(|id| Term::Node(Dword, id as Id));
+                let shifted = known.unwrap_or_else(|| self.shr(whole, 8));
                 self.unsigned(shifted, Byte)
             }
             _ => self.pinned(guest(number), width),
