@@ -14,27 +14,34 @@ use crate::{
     value::{Int, Value},
 };
 
-/// Does at most so many elements of a REP whose count is not zero, and says how many. It charges for none.
 #[inline(always)]
-pub(super) fn many(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> u32 {
-    #[inline(always)]
-    fn by_width<const OP: usize>(width: Width) -> fn(&mut Context, &Insn, u32) -> u32 {
-        match width {
-            Width::Byte => in_ram::<OP, 1>,
-            Width::Word => in_ram::<OP, 2>,
-            _ => in_ram::<OP, 4>,
-        }
+pub(super) fn count(context: &Context, insn: &Insn) -> u32 {
+    context.cpu.read(Reg::Cx as u8, insn.address.width())
+}
+
+/// Does at most so many elements of a REP, and charges for none. Says how many, and whether that ends the instruction.
+#[inline(always)]
+pub(super) fn many(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> (u32, bool) {
+    type Function = fn(&mut Context, &Insn, u32) -> (u32, bool);
+    // A host stalls when it loads more of a register than has just been stored, so even the address's width is fixed.
+    const fn by_width<const OP: usize>() -> [[Function; 2]; 3] {
+        [
+            [in_ram::<OP, 1, false>, in_ram::<OP, 1, true>],
+            [in_ram::<OP, 2, false>, in_ram::<OP, 2, true>],
+            [in_ram::<OP, 4, false>, in_ram::<OP, 4, true>],
+        ]
     }
-    let function = match insn.repeated() {
-        Op::Movs => by_width::<0>(insn.width),
-        Op::Stos => by_width::<1>(insn.width),
-        Op::Scas => by_width::<2>(insn.width),
-        Op::Cmps => by_width::<3>(insn.width),
-        _ => return 0,
+    static FUNCTIONS: [[[Function; 2]; 3]; 4] = [by_width::<0>(), by_width::<1>(), by_width::<2>(), by_width::<3>()];
+    let op = match insn.repeated() {
+        Op::Movs => 0,
+        Op::Stos => 1,
+        Op::Scas => 2,
+        Op::Cmps => 3,
+        _ => return (0, count(context, insn) == 0),
     };
-    match function(context, insn, most) {
-        0 => to_device(context, bus, insn, most),
-        done => done,
+    match FUNCTIONS[op][insn.width as usize / 2][usize::from(insn.address.wide)](context, insn, most) {
+        (0, false) => (to_device(context, bus, insn, most), count(context, insn) == 0),
+        progress => progress,
     }
 }
 
@@ -100,28 +107,36 @@ impl Run {
     }
 }
 
-fn in_ram<const OP: usize, const WIDTH: u8>(context: &mut Context, insn: &Insn, most: u32) -> u32 {
-    let insn = &Insn { op: [Op::Movs, Op::Stos, Op::Scas, Op::Cmps][OP], width: Width::of_bytes(WIDTH), ..*insn };
+fn in_ram<const OP: usize, const WIDTH: u8, const WIDE: bool>(
+    context: &mut Context,
+    insn: &Insn,
+    most: u32,
+) -> (u32, bool) {
+    let (op, mut address) = ([Op::Movs, Op::Stos, Op::Scas, Op::Cmps][OP], insn.address);
+    address.wide = WIDE;
+    let insn = &Insn { op, width: Width::of_bytes(WIDTH), address, ..*insn };
+    let left = count(context, insn);
     let to = Run::new(ram, context, insn, Reg::Di, if insn.op.compares() { Intent::Read } else { Intent::Write });
     let from = if insn.op.has_source() { Run::new(ram, context, insn, Reg::Si, Intent::Read) } else { to };
-    let mut done = context.cpu.read(Reg::Cx as u8, insn.address.width()).min(most).min(to.count).min(from.count);
+    let (mut done, mut is_decided) = (left.min(most).min(to.count).min(from.count), false);
     if done == 0 {
-        return 0;
+        return (0, left == 0);
     }
     if insn.op.compares() {
         done = undecided(context, insn, from, to, done - 1) + 1;
         let (a, b) = (sought(context, insn, from, done - 1), context.memory.load(to.nth(done - 1), insn.width));
+        is_decided = (a == b) != (insn.repeat == Repeat::WhileEqual);
         let [a, b, result] = [a, b, a.wrapping_sub(b)].map(|bits| Int::constant(insn.width, bits));
         Interpreter { context, bus: None }.set_arithmetic(Arithmetic { operation: Operation::Sub, a, b, result });
     } else {
         done = clear_run(context, to, done);
         if done == 0 {
-            return 0;
+            return (0, false);
         }
         write(context, insn, from, to, done);
     }
     advance(context, insn, done);
-    done
+    (done, done == left || is_decided)
 }
 
 /// STOS to a device, and MOVS to it from itself or from plain RAM.
@@ -129,7 +144,7 @@ fn in_ram<const OP: usize, const WIDTH: u8>(context: &mut Context, insn: &Insn, 
 fn to_device(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> u32 {
     let (insn, width) = (&Insn { op: insn.repeated(), ..*insn }, insn.width);
     let to = Run::new(device, context, insn, Reg::Di, Intent::Write);
-    let mut done = context.cpu.read(Reg::Cx as u8, insn.address.width()).min(most).min(to.count);
+    let mut done = count(context, insn).min(most).min(to.count);
     match insn.op {
         Op::Stos => {
             let value = context.cpu.read(Reg::Ax as u8, width);

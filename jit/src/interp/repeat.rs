@@ -1,17 +1,15 @@
 //! REP. Each element costs a cycle, and the instruction can stop after any of them and start again later.
 
-use super::{bulk, interpreter::Interpreter};
+use super::{
+    bulk::{self, count},
+    interpreter::Interpreter,
+};
 use crate::{
     Flag, Reg,
     context::Context,
     decode::{Insn, Op, Repeat},
     semantics::{emit::Flow, string, system},
 };
-
-#[inline(always)]
-fn count(context: &Context, insn: &Insn) -> u32 {
-    context.cpu.read(Reg::Cx as u8, insn.address.width())
-}
 
 /// Whether the element that has just been done was the last.
 #[inline(always)]
@@ -24,14 +22,14 @@ fn is_finished(context: &Context, insn: &Insn) -> bool {
 #[cfg(feature = "native")]
 #[inline(always)]
 pub(crate) fn repeat_in_bulk(context: &mut Context, bus: &mut dyn crate::Bus, insn: &Insn, most: u32) -> (u32, bool) {
-    let (mut total, mut is_over) = (0, count(context, insn) == 0);
-    while !is_over {
-        match bulk::many(context, bus, insn, most - total) {
-            0 => break,
-            done => (total, is_over) = (total + done, is_finished(context, insn)),
+    let mut total = 0;
+    loop {
+        let (done, is_over) = bulk::many(context, bus, insn, most - total);
+        total += done;
+        if is_over || done == 0 {
+            return (total, is_over);
         }
     }
-    (total, is_over)
 }
 
 impl Interpreter<'_, '_> {
@@ -45,7 +43,7 @@ impl Interpreter<'_, '_> {
         while count(self.context, insn) != 0 {
             let most = self.context.budget as u32 + 1;
             let processor = self.slow_path().filter(|processor| is_calm(processor.context));
-            match processor.map_or(0, |processor| bulk::many(processor.context, processor.bus, insn, most)) {
+            match processor.map_or(0, |processor| bulk::many(processor.context, processor.bus, insn, most).0) {
                 0 => {
                     string::element(self, element)?;
                     self.context.cpu.write(Reg::Cx as u8, insn.address.width(), count(self.context, insn) - 1);

@@ -290,6 +290,10 @@ impl<'a> Builder<'a> {
             return self.constant(((a == b) != Condition(condition).is_negated()).into());
         }
         let (first, test) = (self.low(a, width.mask()), Condition(condition).test());
+        if test == Condition::EQUAL && self.bits(a).is_power_of_two() && self.graph.constant(b) == Some(self.bits(a)) {
+            let zero = self.constant(0);
+            return self.compare(condition ^ 1, width, a, zero);
+        }
         if self.graph.constant(b) == Some(0) && matches!(test, Condition::EQUAL | Condition::LESS) {
             let node = self.graph.nodes[first].clone();
             match node.op {
