@@ -15,6 +15,7 @@ mod protected;
 mod random;
 mod rig;
 mod self_modifying;
+mod shortcuts;
 mod system;
 mod vector;
 mod x87;
