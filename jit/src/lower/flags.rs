@@ -188,16 +188,18 @@ impl Translator<'_> {
     }
 
     fn store_operands(&mut self, arithmetic: Arithmetic<Symbol>) {
-        if !arithmetic.operation.sets_carry() {
-            return self.write_runtime(at!(lazy.stepped), arithmetic.result);
+        let Arithmetic { operation, a, b, result } = arithmetic;
+        // Whole fields are stored, because a host stalls when it loads more than it has just stored.
+        let [a, b, result] = [a, b, result].map(|operand| self.unsigned(operand, Dword));
+        if !operation.sets_carry() {
+            return self.write_runtime(at!(lazy.stepped), result);
         }
         if !self.state.keeps_result {
-            self.write_runtime(at!(lazy.a), arithmetic.a);
+            self.write_runtime(at!(lazy.a), a);
         }
-        self.write_runtime(at!(lazy.b), arithmetic.b);
-        if self.state.keeps_result || matches!(arithmetic.operation, Operation::AddWithCarry | Operation::SubWithBorrow)
-        {
-            self.write_runtime(at!(lazy.result), arithmetic.result);
+        self.write_runtime(at!(lazy.b), b);
+        if self.state.keeps_result || matches!(operation, Operation::AddWithCarry | Operation::SubWithBorrow) {
+            self.write_runtime(at!(lazy.result), result);
         }
     }
 }
