@@ -22,6 +22,8 @@ const MAX_SIZE: usize = 2 * MAX_INSTRUCTIONS;
 const RARE_TARGET: u32 = 400;
 /// The weight of an edge for each time that the trace took it.
 const TURN_WEIGHT: u32 = 32;
+/// Keeps sums of weights in range, however long the trace.
+const MOST_TURNS: u32 = 1 << 16;
 /// The weights of edges from a block that the trace did not reach.
 const BACKWARD_WEIGHT: u32 = 6;
 const FORWARD_WEIGHT: u32 = 3;
@@ -302,7 +304,7 @@ impl Builder<'_> {
         });
         let is_backward = node.is_some_and(|node| self.is_open[node]);
         let weight = match planned.turns.iter().find(|&&(next, _)| next == target) {
-            Some(&(_, turns)) => turns * TURN_WEIGHT / unrolled.map_or(1, |own| own.copies.into()),
+            Some(&(_, turns)) => turns.min(MOST_TURNS) * TURN_WEIGHT / unrolled.map_or(1, |own| own.copies.into()),
             None if planned.was_traced() || node.is_none() => 1,
             None if is_backward => BACKWARD_WEIGHT,
             None => FORWARD_WEIGHT,

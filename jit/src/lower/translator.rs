@@ -10,8 +10,8 @@ use cranelift_frontend::FunctionBuilder;
 use super::{link::Reason, plan::Plan, state::State, survey::Summary, symbol::Symbol};
 use crate::{blocks::Site, decode::Insn};
 
-/// How often each of a function's blocks runs, beside the others. With 0, it runs as often as the busiest block that leads
-/// to it, unless it is cold.
+/// How often each of a function's blocks runs, beside the others. With 0, it runs as often as the busiest block that
+/// leads to it, unless it is cold.
 pub(crate) type Weights = SecondaryMap<Block, u32>;
 
 /// How a block ends.

@@ -1,7 +1,10 @@
 //! The few x86-64 encodings that are needed.
 
 use super::buffer::{Assembler, Label, Register};
-use crate::Width::{self, Byte, Dword, Qword, Word};
+use crate::{
+    Width::{self, Byte, Dword, Qword, Word},
+    value::Binary,
+};
 
 pub const RAX: Register = Register(0);
 pub const RCX: Register = Register(1);
@@ -262,10 +265,17 @@ impl Assembler {
         self.op(width, &[0x8D], to.0, address);
     }
 
-    /// A shift or a rotation by its number in that group.
-    pub fn shift(&mut self, width: Width, operation: u8, value: Register, count: u8) {
-        self.sized(width, 0xC0, operation, value);
-        self.code.push(count);
+    /// A shift or a rotation. With no count, it is by CL.
+    pub fn shift(&mut self, width: Width, op: Binary, value: Register, count: Option<u8>) {
+        let operation = match op {
+            Binary::Rol => 0,
+            Binary::Ror => 1,
+            Binary::Shl => 4,
+            Binary::Shr => 5,
+            _ => 7,
+        };
+        self.sized(width, if count.is_some() { 0xC0 } else { 0xD2 }, operation, value);
+        self.code.extend(count);
     }
 
     /// An opcode that holds its register, such as PUSH's.

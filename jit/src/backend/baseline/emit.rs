@@ -47,7 +47,10 @@ impl Emit for Recorder<'_> {
             (4.., Byte) => {
                 let whole = self.pinned(guest(number - 4), Dword);
                 // With one node for both of its operands, XOR AH,AH is seen to give 0.
-                let is_same = |node: &Node| matches!(node.kind, Kind::Binary(Binary::Shr, from, count) if (from, count.known()) == (whole, Some(8)));
+                let is_same = |node: &Node| match node.kind {
+                    Kind::Binary(Binary::Shr, from, count) => (from, count.known()) == (whole, Some(8)),
+                    _ => false,
+                };
                 let known = self.nodes.iter().position(is_same).map(|id| Term::Node(Dword, id as Id));
                 let shifted = known.unwrap_or_else(|| self.shr(whole, 8));
                 self.unsigned(shifted, Byte)

@@ -164,20 +164,13 @@ impl Allocator<'_> {
     }
 
     fn shift(&mut self, op: Binary, width: Width, a: Input, count: Input, result: Value) {
-        let operation = match op {
-            Binary::Rol => 0,
-            Binary::Ror => 1,
-            Binary::Shl => 4,
-            Binary::Shr => 5,
-            _ => 7,
-        };
         if let Input::Constant { bits, .. } = count {
             let to = self.overwrite(a, result);
-            self.out.shift(width, operation, to, bits as u8);
+            self.out.shift(width, op, to, Some(bits as u8));
         } else {
             self.fill(RCX, count);
             let to = self.overwrite(a, result);
-            self.out.sized(width, 0xD2, operation, to);
+            self.out.shift(width, op, to, None);
         }
     }
 

@@ -1,8 +1,8 @@
 //! From Cranelift IR to x86-64, by the weights of its blocks.
 //!
 //! A region is a few hot paths with an exit beside almost every access. Cranelift takes no profile, so it works out on
-//! those paths what only the exits need, spills what the paths need, and breaks them up with jumps. Here the busiest path
-//! has the first say in each of those choices. Regions with vectors are left to Cranelift.
+//! those paths what only the exits need, spills what the paths need, and breaks them up with jumps. Here the busiest
+//! path has the first say in each of those choices. Regions with vectors are left to Cranelift.
 //!
 //! The stages are `import` (with `simplify`), `schedule` (with `select`), `liveness`, `emit` (with `registers` and
 //! `moves`) and `layout`.

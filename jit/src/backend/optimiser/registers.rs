@@ -1,7 +1,7 @@
 //! Keeping values in registers, from one instruction to the next.
 //!
-//! A block starts as the block before it left things. The value that is needed last gives up its register, for a slot in
-//! the frame. Nothing here changes the host's flags.
+//! A block starts as the block before it left things. The value that is needed last gives up its register, for a slot
+//! in the frame. Nothing here changes the host's flags.
 
 use rustc_hash::FxHashMap;
 

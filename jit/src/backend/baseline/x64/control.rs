@@ -16,6 +16,7 @@ use crate::{
     cpu::Pc,
     lower::{LINKS, Link, at, segment_at},
     semantics::condition::Condition,
+    value::Binary,
 };
 
 impl Assembler {
@@ -60,13 +61,13 @@ impl Assembler {
             self.copy(Dword, RDX, field(segment_at!(Seg::Cs, segment.base)));
             self.arithmetic(Dword, group::ADD, RDX, RCX);
             self.extend(Dword, RDI, field(segment_at!(Seg::Cs, segment.selector)), Word, false);
-            self.shift(Qword, 4, RDI, Pc::SELECTOR_SHIFT as u8);
+            self.shift(Qword, Binary::Shl, RDI, Some(Pc::SELECTOR_SHIFT as u8));
             self.arithmetic(Qword, group::OR, RCX, RDI);
         }
         self.constant(RDI, place.0);
         self.arithmetic(Qword, group::OR, RCX, RDI);
         self.arithmetic(Dword, group::AND, RDX, Operand::Immediate(LINKS as i32 - 1));
-        self.shift(Dword, 4, RDX, size_of::<Link>().ilog2() as u8);
+        self.shift(Dword, Binary::Shl, RDX, Some(size_of::<Link>().ilog2() as u8));
         self.chain(refusal);
     }
 

@@ -20,6 +20,7 @@ use crate::{
     },
     lower::{LEAVE, Link, Outcome, PACKED_TAGS, Reason, Thunks, at, segment_at},
     semantics::condition::Condition,
+    value::Binary,
 };
 
 pub const FLAGS: Register = RAX;
@@ -128,8 +129,8 @@ impl Assembler {
         self.extend(Dword, RDI, RDX.into(), Byte, false);
         self.arithmetic(Dword, group::ADD, RDI, field(at!(pinned.budget)));
         self.copy(Qword, field(at!(context.budget)), RDI);
-        self.shift(Dword, 5, RDX, 8);
-        self.shift(Qword, 4, RDX, Outcome::REASON_SHIFT as u8);
+        self.shift(Dword, Binary::Shr, RDX, Some(8));
+        self.shift(Qword, Binary::Shl, RDX, Some(Outcome::REASON_SHIFT as u8));
         self.copy(Dword, RAX, RCX);
         self.arithmetic(Qword, group::OR, RAX, RDX);
         self.close_frame();

@@ -191,20 +191,13 @@ impl Generator<'_> {
 
     fn shift(&mut self, op: Binary, width: Width, value: Register, count: Operand) {
         const XCHG: u8 = 0x86;
-        let operation = match op {
-            Binary::Rol => 0,
-            Binary::Ror => 1,
-            Binary::Shl => 4,
-            Binary::Shr => 5,
-            _ => 7,
-        };
         self.has_flags = false;
         match count {
-            Operand::Immediate(count) => self.out.shift(width, operation, value, count as u8),
-            Operand::Register(RCX) => self.out.sized(width, 0xD2, operation, value),
+            Operand::Immediate(count) => self.out.shift(width, op, value, Some(count as u8)),
+            Operand::Register(RCX) => self.out.shift(width, op, value, None),
             _ => {
                 self.out.sized(Qword, XCHG, RCX.0, count);
-                self.out.sized(width, 0xD2, operation, value);
+                self.out.shift(width, op, value, None);
                 self.out.sized(Qword, XCHG, RCX.0, count);
             }
         }
