@@ -25,6 +25,19 @@ fn a_division_by_a_constant_is_exact_up_to_the_greatest_dividend() {
 }
 
 #[test]
+fn aam_divides_every_byte_by_every_base() {
+    for base in 1..=u8::MAX {
+        for mut rig in Rig::each(Model::I686, &format!("D4 {base:02X} ; aam base")) {
+            for byte in 0..=u8::MAX {
+                rig.restart();
+                rig.cpu().set_ax(u16::from_le_bytes([byte, !byte]));
+                assert_eq!(rig.run().ax().to_be_bytes(), [byte / base, byte % base], "{byte} by {base}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_load_sees_a_later_store_that_reaches_its_bytes_by_another_way() {
     for (other, expected) in [
         ("C6 47 01 77 ; mov byte [bx+1], 77h", 0x7711),

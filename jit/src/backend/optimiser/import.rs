@@ -276,7 +276,7 @@ fn integer_operation(builder: &mut Builder, opcode: Opcode, from: Width, to: Wid
         Iadd => Binary::Add,
         Isub => Binary::Sub,
         Imul => Binary::Mul,
-        Udiv if to >= Dword => Binary::Div,
+        Udiv => Binary::Div,
         Sdiv if to >= Dword => Binary::SignedDiv,
         Band => Binary::And,
         Bor => Binary::Or,

@@ -218,7 +218,7 @@ impl<'a> Builder<'a> {
         self.mask(result, width.mask())
     }
 
-    /// Nothing narrower than a doubleword is ever divided.
+    /// A byte or a word, which must be unsigned, is divided as a doubleword.
     fn divide(&mut self, op: Binary, width: Width, a: Value, b: Value) -> Value {
         let (greatest, is_signed) = (u128::from(self.bits(a)), op == SignedDiv);
         if let Some(divisor) = self.graph.constant(b).filter(|&divisor| divisor > 0 && !is_signed).map(u128::from) {
