@@ -84,3 +84,16 @@ fn a_game_that_reads_movement_wants_the_mouse_and_then_meets_no_edge() {
     pc.int(0x33, &[(Ax, 1)]);
     assert!(!pc.machine.wants_mouse_captured());
 }
+
+#[test]
+fn a_state_opens_with_the_pointer_off_the_screen() {
+    for (mode, range) in [(3, 7), (3, 8), (0x12, 7), (0x12, 8)] {
+        let mut pc = with_mouse(mode);
+        pc.int(0x10, &[(Ax, 0x0100), (Cx, 0x2000)]);
+        pc.int(0x33, &[(Ax, range), (Cx, -200_i16 as u16), (Dx, -100_i16 as u16)]);
+        pc.int(0x33, &[(Ax, 1)]);
+        let snapshot = pc.machine.snapshot(None);
+        pc.machine.restore(&snapshot).unwrap();
+        assert_eq!(pc.picture().lit(), []);
+    }
+}

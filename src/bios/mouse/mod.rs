@@ -294,13 +294,16 @@ impl Mouse {
     fn draw(&self, vga: &mut Vga) {
         let [x, y] = self.axes.map(|axis| i32::from(axis.reported() as i16 / axis.step));
         let Settings { sprite, text_masks: [keep, flip], hot_spot, .. } = self.settings;
-        vga.pointer = self.shows_cursor().then(|| match vga.text_size() {
-            Some(_) => Pointer::Character { column: x as usize, row: y as usize, keep, flip },
+        vga.pointer = match vga.text_size() {
+            _ if !self.shows_cursor() => None,
+            // A program's range can reach left of the screen, or above it.
+            Some(_) if x < 0 || y < 0 => None,
+            Some(_) => Some(Pointer::Character { column: x as usize, row: y as usize, keep, flip }),
             None => {
                 let [left, top] = [x - i32::from(hot_spot[0]), y - i32::from(hot_spot[1])];
-                Pointer::Sprite { left, top, keep: sprite[0], flip: sprite[1] }
+                Some(Pointer::Sprite { left, top, keep: sprite[0], flip: sprite[1] })
             }
-        });
+        };
     }
 
     /// Far-calls the program's handler, which returns to this same service, until there is nothing more to tell.
