@@ -129,7 +129,7 @@ fn in_ram<const OP: usize, const WIDTH: u8, const WIDE: bool>(
         let [a, b, result] = [a, b, a.wrapping_sub(b)].map(|bits| Int::constant(insn.width, bits));
         Interpreter { context, bus: None }.set_arithmetic(Arithmetic { operation: Operation::Sub, a, b, result });
     } else {
-        done = clear_run(context, to, done);
+        done = clear_run(context, insn, to, done);
         if done == 0 {
             return (0, false);
         }
@@ -178,15 +178,20 @@ fn advance(context: &mut Context, insn: &Insn, done: u32) {
     context.cpu.write(Reg::Cx as u8, width, context.cpu.read(Reg::Cx as u8, width) - done);
 }
 
-/// How many of `count` elements can be written before a marked byte, or at least half of that.
+/// How many of `count` elements can be written before a marked byte or the instruction, or at least half of that.
 #[inline(always)]
-fn clear_run(context: &Context, to: Run, mut count: u32) -> u32 {
+fn clear_run(context: &Context, insn: &Insn, to: Run, mut count: u32) -> u32 {
+    let own = insn.physical as usize..(insn.physical as usize).saturating_add(insn.length.into());
+    let is_clear = |count| {
+        let span = to.span(count);
+        (span.end <= own.start || span.start >= own.end) && context.memory.is_unmarked(span)
+    };
     // A long run is not looked through while marks are close ahead.
-    if count > 256 && !context.memory.is_unmarked(to.span(256)) {
+    if count > 256 && !is_clear(256) {
         count = 256;
     }
-    while count > 0 && !context.memory.is_unmarked(to.span(count)) {
-        count = if context.memory.is_unmarked(to.span(1)) { count / 2 } else { 0 };
+    while count > 0 && !is_clear(count) {
+        count = if is_clear(1) { count / 2 } else { 0 };
     }
     count
 }

@@ -18,6 +18,13 @@ fn is_finished(context: &Context, insn: &Insn) -> bool {
     count(context, insn) == 0 || insn.repeated().compares() && is_equal() != (insn.repeat == Repeat::WhileEqual)
 }
 
+/// The instruction as it now stands in memory. Its bytes are not marked if it is in a guarded block, or in none.
+#[inline(always)]
+fn own_bytes(context: &Context, insn: &Insn) -> Option<u128> {
+    let bytes = context.memory.storage[context.memory.index(insn.physical)?..].first_chunk()?;
+    Some(u128::from_le_bytes(*bytes) << (128 - 8 * u32::from(insn.length).clamp(1, 16)))
+}
+
 /// Does those of the next `most` elements that need no care. Says how many, and whether that ends the instruction.
 #[cfg(feature = "native")]
 #[inline(always)]
@@ -40,6 +47,7 @@ impl Interpreter<'_, '_> {
             system::permit_ports(self, element)?;
         }
         let is_calm = |context: &Context| !context.is_observed() && !context.needs_attention();
+        let original = own_bytes(self.context, insn);
         while count(self.context, insn) != 0 {
             let most = self.context.budget as u32 + 1;
             let processor = self.slow_path().filter(|processor| is_calm(processor.context));
@@ -53,7 +61,8 @@ impl Interpreter<'_, '_> {
             if is_finished(self.context, insn) {
                 break;
             }
-            if self.context.budget <= 0 || self.context.needs_attention() || self.context.breakpoints_met != 0 {
+            let is_disturbed = self.context.needs_attention() || self.context.breakpoints_met != 0;
+            if self.context.budget <= 0 || is_disturbed || own_bytes(self.context, insn) != original {
                 self.context.uncounted += 1;
                 self.context.cpu.eip = insn.ip();
                 break;

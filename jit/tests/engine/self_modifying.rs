@@ -2,7 +2,7 @@
 
 use jitdos_jit::Model;
 
-use crate::rig::{ORIGIN, Rig};
+use crate::rig::{HLT, ORIGIN, Rig};
 
 #[test]
 fn an_instruction_can_patch_the_next() {
@@ -58,5 +58,20 @@ fn the_host_can_write_over_hot_code() {
         rig.poke(ORIGIN.offset, &[0x48]);
         rig.run_for(1000);
         assert_eq!(rig.cpu().ax(), 500);
+    }
+}
+
+#[test]
+fn a_rep_that_overwrites_itself_ends_there_however_often_it_has_been_rewritten() {
+    let listing = "
+        BF 18 01 B9 28 00 B0 90 ; mov di, 118h; mov cx, 40; mov al, NOP
+        C7 06 20 01 F3 AA EB 10 ; write rep stosb at 120h, and go there";
+    for mut rig in Rig::each(Model::I686, listing) {
+        rig.poke(0x122, &[HLT]);
+        for round in 0..100 {
+            rig.restart();
+            // Its prefix has become a NOP, and the STOSB that is left makes one of itself.
+            assert_eq!((rig.run().cx(), rig.cpu().di()), (31, 0x122), "in round {round}");
+        }
     }
 }
