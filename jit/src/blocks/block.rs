@@ -122,6 +122,6 @@ pub(super) fn fixed_bytes(insn: &Insn) -> [Range<usize>; 3] {
 
 /// The bytes at an address in RAM, which the frame buffer follows.
 #[inline(always)]
-pub(super) fn bytes_at(memory: &Memory, physical: u32) -> Bytes {
+pub(crate) fn bytes_at(memory: &Memory, physical: u32) -> Bytes {
     memory.storage[physical as usize..].first_chunk().copied().unwrap_or_default()
 }

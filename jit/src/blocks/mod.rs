@@ -13,6 +13,6 @@ mod history;
 #[cfg(feature = "native")]
 pub(crate) use self::{block::Guard, history::RegionId};
 pub(crate) use self::{
-    block::{Block, BlockId, Handler, Site, Step},
+    block::{Block, BlockId, Handler, Site, Step, bytes_at},
     cache::Cache,
 };

@@ -19,6 +19,12 @@ pub(super) fn count(context: &Context, insn: &Insn) -> u32 {
     context.cpu.read(Reg::Cx as u8, insn.address.width())
 }
 
+/// Where the instruction is in the storage. Its bytes are not marked if it is in a guarded block, or in none.
+#[inline(always)]
+pub(super) fn own_span(context: &Context, insn: &Insn) -> Option<Range<usize>> {
+    context.memory.index(insn.physical).map(|start| start..start + usize::from(insn.length))
+}
+
 /// Does at most so many elements of a REP, and charges for none. Says how many, and whether that ends the instruction.
 #[inline(always)]
 pub(super) fn many(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> (u32, bool) {
@@ -181,7 +187,7 @@ fn advance(context: &mut Context, insn: &Insn, done: u32) {
 /// How many of `count` elements can be written before a marked byte or the instruction, or at least half of that.
 #[inline(always)]
 fn clear_run(context: &Context, insn: &Insn, to: Run, mut count: u32) -> u32 {
-    let own = insn.physical as usize..(insn.physical as usize).saturating_add(insn.length.into());
+    let own = own_span(context, insn).unwrap_or_default();
     let is_clear = |count| {
         let span = to.span(count);
         (span.end <= own.start || span.start >= own.end) && context.memory.is_unmarked(span)

@@ -1,11 +1,12 @@
 //! REP. Each element costs a cycle, and the instruction can stop after any of them and start again later.
 
 use super::{
-    bulk::{self, count},
+    bulk::{self, count, own_span},
     interpreter::Interpreter,
 };
 use crate::{
     Flag, Reg,
+    blocks::bytes_at,
     context::Context,
     decode::{Insn, Op, Repeat},
     semantics::{emit::Flow, string, system},
@@ -18,11 +19,11 @@ fn is_finished(context: &Context, insn: &Insn) -> bool {
     count(context, insn) == 0 || insn.repeated().compares() && is_equal() != (insn.repeat == Repeat::WhileEqual)
 }
 
-/// The instruction as it now stands in memory. Its bytes are not marked if it is in a guarded block, or in none.
+/// The instruction as it now stands in memory.
 #[inline(always)]
 fn own_bytes(context: &Context, insn: &Insn) -> Option<u128> {
-    let bytes = context.memory.storage[context.memory.index(insn.physical)?..].first_chunk()?;
-    Some(u128::from_le_bytes(*bytes) << (128 - 8 * u32::from(insn.length).clamp(1, 16)))
+    let own = own_span(context, insn)?;
+    Some(u128::from_le_bytes(bytes_at(&context.memory, own.start as u32)) << (128 - 8 * own.len()))
 }
 
 /// Does those of the next `most` elements that need no care. Says how many, and whether that ends the instruction.

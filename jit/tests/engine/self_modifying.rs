@@ -1,6 +1,6 @@
 //! A write to code takes effect on the very next instruction, whoever makes it.
 
-use jitdos_jit::Model;
+use jitdos_jit::{Memory, Model, Seg};
 
 use crate::rig::{HLT, ORIGIN, Rig};
 
@@ -73,5 +73,24 @@ fn a_rep_that_overwrites_itself_ends_there_however_often_it_has_been_rewritten()
             // Its prefix has become a NOP, and the STOSB that is left makes one of itself.
             assert_eq!((rig.run().cx(), rig.cpu().di()), (31, 0x122), "in round {round}");
         }
+    }
+}
+
+#[test]
+fn a_rep_in_the_frame_buffer_also_ends_where_it_overwrites_itself() {
+    for mut rig in Rig::each(Model::I686, "BF F8 01 B9 28 00 B0 90 ; mov di, 1F8h; mov cx, 40; mov al, NOP") {
+        rig.run();
+        let (cpu, memory) = rig.engine.parts();
+        // rep stosb
+        memory.write(Memory::FRAME_BUFFER + 0x200, &[0xF3, 0xAA, HLT]);
+        memory.write_u8(Memory::FRAME_BUFFER + 0x220, HLT);
+        for seg in [Seg::Cs, Seg::Es] {
+            let mut segment = cpu.segment(seg);
+            segment.base = Memory::FRAME_BUFFER;
+            cpu.set_segment(seg, segment);
+        }
+        cpu.set_ip(0x200);
+        cpu.set_halted(false);
+        assert_eq!((rig.run().cx(), rig.cpu().di()), (31, 0x202));
     }
 }
