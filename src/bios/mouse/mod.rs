@@ -294,8 +294,7 @@ impl Mouse {
     fn draw(&self, vga: &mut Vga) {
         let [x, y] = self.axes.map(|axis| i32::from(axis.reported() as i16 / axis.step));
         let Settings { sprite, text_masks: [keep, flip], hot_spot, .. } = self.settings;
-        vga.pointer = match vga.text_size() {
-            _ if !self.shows_cursor() => None,
+        let pointer = || match vga.text_size() {
             // A program's range can reach left of the screen, or above it.
             Some(_) if x < 0 || y < 0 => None,
             Some(_) => Some(Pointer::Character { column: x as usize, row: y as usize, keep, flip }),
@@ -304,6 +303,7 @@ impl Mouse {
                 Some(Pointer::Sprite { left, top, keep: sprite[0], flip: sprite[1] })
             }
         };
+        vga.pointer = self.shows_cursor().then(pointer).flatten();
     }
 
     /// Far-calls the program's handler, which returns to this same service, until there is nothing more to tell.
