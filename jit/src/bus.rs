@@ -7,7 +7,8 @@ pub const SERVICE_OPCODE: [u8; 2] = [0xFE, 0x38];
 
 /// Ports, mapped devices, services and the interrupt controller.
 ///
-/// Compiled code calls these methods directly, so they must not panic: that aborts the process.
+/// Compiled code calls these methods directly, so they must not panic: that aborts the process. Only those that
+/// are given an [`Io`] may use the host's x87, as C's `long double` does: during the others it may hold the guest's.
 pub trait Bus {
     /// Reads a port.
     fn input(&mut self, port: u16, width: Width, io: &mut Io<'_>) -> u32;

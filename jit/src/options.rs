@@ -12,10 +12,10 @@ use crate::{
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FpuMode {
-    /// As `Exact` for a program that computes little or works in 80-bit values, and otherwise as `Fast`.
+    /// With the same bits and flags as `Exact`, by the quickest way that the host has.
     #[default]
     Auto,
-    /// In 80 bits.
+    /// In 80 bits, one instruction at a time. It is the plain code that `Auto` is tested against.
     Exact,
     /// In doubles, which give the chip's results at 24 and 53 bits of precision.
     Fast,

@@ -117,7 +117,11 @@ impl Context {
     #[inline(always)]
     pub fn with_io<T>(&mut self, work: impl FnOnce(&mut Cpu, &mut Io<'_>) -> T) -> T {
         let cycles = self.cycles();
+        let parked = self.cpu.fpu.shape.is_hosted().then(|| self.cpu.fpu.park());
         let answer = work(&mut self.cpu, &mut Io { memory: &mut self.memory, cycles, stop: &mut self.stop });
+        if let Some(parked) = &parked {
+            self.cpu.fpu.unpark(parked);
+        }
         self.memory.disturbed |= self.is_memory_replaced();
         answer
     }

@@ -17,9 +17,4 @@ impl Cpu {
             mxcsr: self.sse.mxcsr.into(),
         }
     }
-
-    /// Says that another program starts here, which [`FpuMode::Auto`](crate::FpuMode::Auto) then judges afresh.
-    pub fn begin_program(&mut self) {
-        self.fpu.forget_habits();
-    }
 }

@@ -36,6 +36,15 @@ pub enum Exit {
 impl Engine {
     /// Runs for `budget` cycles, unless something ends the run sooner.
     pub fn run(&mut self, bus: &mut dyn Bus, budget: u64) -> Exit {
+        let start = self.cycles();
+        self.core.runtime.context.cpu.fpu.begin_run(start);
+        let exit = self.run_in_parts(bus, budget);
+        let end = self.cycles();
+        self.core.runtime.context.cpu.fpu.end_run(end);
+        exit
+    }
+
+    fn run_in_parts(&mut self, bus: &mut dyn Bus, budget: u64) -> Exit {
         let (start, mut left) = (self.cycles(), budget);
         self.begin(bus);
         loop {

@@ -6,6 +6,7 @@
 mod block;
 mod bulk;
 mod emit;
+mod extended;
 mod fast;
 mod float;
 mod interpreter;

@@ -82,6 +82,7 @@ impl Translator<'_> {
             let flags: Vec<_> = Group::members(node.live).map(|group| self.group_value(group)).collect();
             self.store_flags(node.needed & !node.live);
             self.store_registers(!node.dirty);
+            self.store_last_instruction();
             self.set_aside(node.margin);
             arguments.push(self.state.budget.into());
             arguments.extend(members(node.carried).map(|number| BlockArg::from(self.carried_value(number))));

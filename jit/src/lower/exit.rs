@@ -31,6 +31,7 @@ impl Translator<'_> {
     pub(super) fn store_everything(&mut self) {
         self.store_registers(Registers::MAX);
         self.store_flags(Group::EVERY);
+        self.store_last_instruction();
         if self.has_fpu && self.state.stored_shape.replace(self.state.shape) != Some(self.state.shape) {
             self.write_runtime(at!(context.cpu.fpu.shape), Symbol::quad(self.state.shape.bits()));
         }

@@ -49,6 +49,9 @@ impl FloatEmit for Translator<'_> {
     }
 
     fn set_shape(&mut self, shape: Shape) {
+        if shape.is_extended() && !self.state.shape.is_extended() {
+            self.release_mmx();
+        }
         self.state.shape = shape;
     }
 

@@ -5,6 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{
+    extended::MMX,
     lazy::Group,
     plan::{MAX_INSTRUCTIONS, Plan},
     survey::{FIRST_FLOAT, Registers, Summary, survey},
@@ -190,9 +191,9 @@ fn is_call(insn: &Insn) -> bool {
     matches!(insn.op, Op::Call | Op::CallFar)
 }
 
-/// All registers but those of the x87 that hold no double.
+/// All registers but those of the x87 that hold no double, and those of MMX while the extended form has them.
 pub(super) fn in_use(shape: Shape) -> Registers {
-    !(Registers::from(!shape.occupied().rotate_left(shape.physical(0).into())) << FIRST_FLOAT)
+    !(Registers::from(!shape.valid()) << FIRST_FLOAT | if shape.is_extended() { MMX } else { 0 })
 }
 
 impl Builder<'_> {

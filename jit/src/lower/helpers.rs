@@ -11,7 +11,10 @@ use crate::{
     cpu::Mode,
     decode::Op,
     interp,
-    x87::functions::{self, Function},
+    x87::{
+        functions::{self, Function},
+        host, routines,
+    },
 };
 
 /// What [`delegate`] answers, unless it is the address of a link to go on through.
@@ -32,6 +35,8 @@ impl Runtime {
             pin: baseline::pin,
             #[cfg(baseline)]
             carry_out: baseline::carry_out,
+            host_x87: Helper::new(host::execute as _),
+            routines: routines::ENTRIES.map(Helper::new),
             functions: Function::ALL.map(|function| Helper::new(function.pointer() as _)),
         };
         Self::with_helpers(context, helpers)

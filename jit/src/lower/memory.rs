@@ -114,6 +114,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn load_segment(&mut self, seg: Seg, selector: Symbol) {
+        self.store_last_instruction();
         let base = self.base_of(selector);
         self.write_runtime(segment_at!(seg, segment.selector), selector);
         self.write_runtime(segment_at!(seg, segment.base), base);
@@ -146,8 +147,8 @@ impl Translator<'_> {
             }
         };
         if intent == Intent::Write {
-            let piece = Width::of_bytes(size.next_power_of_two().min(8) as u8);
-            for skip in (0..size as i32).step_by(piece as usize) {
+            for skip in (0..size as i32).step_by(Qword as usize) {
+                let piece = Width::of_bytes((size - skip as u32).next_power_of_two().min(8) as u8);
                 let marks = self.load_at(host, (self.plan.map_offset + distance + skip) as usize, piece);
                 self.side_exit_if(marks, Reason::Left);
             }

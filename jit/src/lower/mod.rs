@@ -12,6 +12,7 @@ mod delegate;
 mod emit;
 mod entry;
 mod exit;
+mod extended;
 mod flags;
 mod float;
 mod graph;

@@ -47,6 +47,8 @@ pub(crate) struct Helpers {
     pub pin: pinned_convention!(fn(*mut Runtime) -> u64),
     #[cfg(baseline)]
     pub carry_out: pinned_convention!(fn(*mut Runtime, u32, u32) -> Resumption),
+    pub host_x87: Helper<unsafe extern "C" fn(u32, u64) -> u32>,
+    pub routines: [Helper<crate::x87::routines::Entry>; crate::x87::routines::COUNT],
     /// By `Function`.
     pub functions: [Helper<unsafe extern "C" fn(f64, f64) -> f64>; crate::x87::functions::Function::ALL.len()],
 }

@@ -4,6 +4,8 @@ use std::marker::PhantomData;
 
 use cranelift_codegen::ir::{Type, types};
 
+use crate::x87::routines;
+
 /// What can be passed or returned.
 pub(super) trait Argument {
     /// `None` for nothing.
@@ -43,6 +45,15 @@ macro_rules! callable {
     )*};
 }
 callable!(1: A; 2: A B; 3: A B C; 4: A B C D; 5: A B C D E;);
+
+impl Callable<3> for routines::Entry {
+    const PARAMETERS: [Option<Type>; 3] = [<*mut ()>::TYPE, u32::TYPE, u64::TYPE];
+    const RESULT: Option<Type> = u32::TYPE;
+
+    fn address(self) -> u64 {
+        (self as *const ()).expose_provenance() as u64
+    }
+}
 
 /// A function's address as compiled code loads it, which is a quadword on every host.
 #[derive(Clone, Copy)]

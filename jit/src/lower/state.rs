@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::Value;
 
-use super::{accesses::Accesses, survey::Registers, symbol::Symbol};
+use super::{accesses::Accesses, extended::LastInstruction, survey::Registers, symbol::Symbol};
 use crate::{
     Seg,
     cpu::{Arithmetic, Intent},
@@ -68,6 +68,7 @@ pub(super) struct Anchor {
 pub(super) struct State {
     pub registers: [Register; 8],
     pub floats: [Option<Value>; 8],
+    pub last_instruction: LastInstruction,
     pub vectors: [Option<Vector>; 16],
     /// The MMX registers whose exponents have been set.
     pub mmx_exponents: u8,
@@ -104,6 +105,7 @@ impl State {
         Self {
             registers: [Register::default(); 8],
             floats: [None; 8],
+            last_instruction: LastInstruction::default(),
             vectors: [None; 16],
             mmx_exponents: 0,
             checked_control: 0,

@@ -1,24 +1,32 @@
-//! The FPU's state, in its two forms.
+//! The FPU's state, in its several forms.
 //!
-//! In the fast form the registers are doubles, and `semantics::x87` works on them. Whatever that declines is done
-//! here in the exact form, and after each such instruction the FPU chooses the form in which to go on.
+//! | Form | The registers are | Used by |
+//! |---|---|---|
+//! | Exact | 80-bit values in `exact`, which does every instruction plainly | All modes |
+//! | Extended | The same values, under a stack that the [`Shape`] knows | `Auto` |
+//! | Hosted | In the host's own x87, under such a stack | `Auto` on x86-64, while every exception is masked |
+//! | Fast | Doubles, under such a stack | `Fast` |
+//!
+//! The first three give the same bits and flags, so no program can tell which is in use. `semantics::x87` works on the
+//! last three. Whatever that declines is done here in the exact form, and the FPU then chooses the form to go on in.
 
-mod allowance;
+mod doubles;
 pub(crate) mod exact;
 pub(crate) mod functions;
+pub(crate) mod host;
+mod hosting;
+pub(crate) mod routines;
+mod saved;
 mod shape;
 pub(crate) mod words;
 
-pub(crate) use self::shape::Shape;
+pub(crate) use self::{doubles::INDEFINITE, hosting::IN_HOST, shape::Shape};
 use self::{
-    allowance::Allowance,
     exact::{Effect, Exact, F80, Instruction},
-    words::{CONDITION, INEXACT, INITIAL_CONTROL, PRECISION, PRECISION_24, PRECISION_53, TOP_SHIFT},
+    hosting::Hosting,
+    words::{C1, CONDITION, INEXACT, INITIAL_CONTROL, SUMMARY, TOP_SHIFT},
 };
 use crate::FpuMode;
-
-/// The bits of the NaN that an invalid operation gives, as a double.
-pub(crate) const INDEFINITE: u64 = 0xFFF8 << 48;
 
 /// The x87's registers, as a debugger shows them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,76 +45,48 @@ pub struct FpuState {
 /// What the choice of form needs to know of the rest of the CPU.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Surroundings {
-    /// How many instructions of all kinds have run.
-    pub instructions: u64,
+    /// The CPU's count of cycles.
+    pub cycles: u64,
     /// CR0.NE: whether an error is raised as #MF.
     pub raises_errors: bool,
-}
-
-/// How well the fast form can hold a value, from best to worst.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
-    Double,
-    Integer,
-    Rounded,
-    TooLarge,
-}
-
-impl Fit {
-    /// Also gives what the fast form's register would hold.
-    #[inline]
-    fn of(value: F80) -> (Self, f64) {
-        let (double, is_same) = value.to_f64();
-        if is_same && (!double.is_nan() || double.to_bits() == INDEFINITE) {
-            (Self::Double, double)
-        } else if let Some(integer) = value.to_integer() {
-            (Self::Integer, f64::from_bits(integer as u64))
-        } else {
-            (if double.is_infinite() { Self::TooLarge } else { Self::Rounded }, double)
-        }
-    }
 }
 
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub(crate) struct Fpu {
     pub shape: Shape,
-    /// This and the next three belong to the fast form, and mean nothing in the other.
+    /// This and the next three mean nothing in the exact form, which has its own words.
     pub control: u16,
+    /// C0, C2 and C3, or [`IN_HOST`]. The fast form keeps C1 here too.
     pub condition: u16,
-    /// With the summary bits.
+    /// With the summary bits. The hosted form has more of them in the host.
     pub exceptions: u16,
-    /// By physical number. Compiled code does not keep those that are empty.
+    /// C1 in its place, or [`IN_HOST`]. It is apart from the rest because nearly every instruction sets it.
+    pub c1: u16,
+    /// What the last of the [`routines`] gave, or an operand on its way to or from the host's x87.
+    pub buffer: [u64; 2],
+    /// The fast form's registers, by physical number. Compiled code does not keep those that are empty.
     pub doubles: [f64; 8],
-    /// In the fast form this still has the empty registers' bits, and the pointers to the last exact instruction.
+    /// Every form keeps the pointers to the last instruction here, though the fast form lets them go stale.
     pub exact: Exact,
     mode: FpuMode,
-    allowance: Allowance,
-}
-
-crate::record! {
-    Fpu { shape via shape, control, condition, exceptions, doubles, exact, mode, allowance }
-    check |it, _| it.condition & !CONDITION == 0,
-    finish |it, _| if !it.shape.is_exact() {
-        it.shape = it.shape.expecting(Shape::EXPECTED, it.control)
-    }
+    hosting: Hosting,
 }
 
 impl Fpu {
     pub fn new(mode: FpuMode) -> Self {
+        let is_exact = matches!(mode, FpuMode::Auto | FpuMode::Exact);
         Self {
-            shape: if matches!(mode, FpuMode::Auto | FpuMode::Exact) {
-                Shape::EMPTY.exact(false)
-            } else {
-                Shape::EMPTY
-            },
+            shape: if is_exact { Shape::EMPTY.exact(false) } else { Shape::EMPTY },
             control: INITIAL_CONTROL,
             condition: 0,
             exceptions: 0,
+            c1: 0,
+            buffer: [0; 2],
             doubles: [0.0; 8],
             exact: Exact::new(),
             mode,
-            allowance: Allowance::NEW,
+            hosting: Hosting::default(),
         }
     }
 
@@ -120,45 +100,38 @@ impl Fpu {
 
     /// Whether an exception is flagged that is not masked.
     pub fn has_error(&self) -> bool {
-        if self.shape.is_exact() { self.exact.has_error() } else { self.exceptions & words::SUMMARY != 0 }
+        if self.shape.is_exact() { self.exact.has_error() } else { self.exceptions & SUMMARY != 0 }
     }
 
-    /// Carries out an instruction in 80 bits.
+    /// Carries out an instruction in the exact form.
     #[inline]
     pub fn execute(&mut self, instruction: &mut Instruction, surroundings: Surroundings) -> Effect {
-        let had_long_integer = !self.shape.is_exact() && self.widen();
+        self.update_exact();
         let effect = self.exact.execute(instruction);
-        let has_full_precision = !matches!(self.exact.control & PRECISION, PRECISION_24 | PRECISION_53);
-        self.allowance.spend(has_full_precision);
-        if has_full_precision && instruction.stores_extended() {
-            self.allowance.note_store(surroundings.instructions);
-        }
-        let is_wide = |value| Fit::of(value).0 >= Fit::Rounded;
-        if had_long_integer || instruction.restores() || instruction.loads() && self.exact.get(0).is_some_and(is_wide) {
-            self.allowance.note_load();
-        }
         self.choose_form(surroundings);
         effect
     }
 
+    /// The x87's part of FXSAVE, which leaves the shape as it is.
+    pub fn fxsave(&mut self, image: &mut [u8]) {
+        let parked = self.shape.is_hosted().then(|| self.park());
+        self.widened().fxsave(image);
+        if let Some(parked) = parked {
+            self.unpark(&parked);
+        }
+    }
+
     /// The x87's part of FXRSTOR.
     pub fn fxrstor(&mut self, image: &[u8], surroundings: Surroundings) {
+        self.leave_host();
         self.exact.fxrstor(image);
-        self.allowance.note_load();
         self.choose_form(surroundings);
     }
 
     /// Changes to the exact form, until the next x87 instruction has run.
     pub fn make_exact(&mut self) {
-        (self.exact, self.shape) = (self.widened(), self.shape.exact(false));
-    }
-
-    /// Judges what runs from now on as a new program.
-    pub fn forget_habits(&mut self) {
-        self.allowance = Allowance::NEW;
-        if self.mode == FpuMode::Auto && !self.shape.is_exact() {
-            self.make_exact();
-        }
+        self.update_exact();
+        self.shape = self.shape.exact(false);
     }
 
     /// The shape that [`execute`](Self::execute) is likely to leave.
@@ -167,85 +140,77 @@ impl Fpu {
         if shape.is_exact() {
             return shape.exact(false);
         }
-        let mut fpu = Self { shape, doubles: [0.5; 8], ..Self::new(FpuMode::Fast) };
+        let mode = if shape.has_doubles() { FpuMode::Fast } else { FpuMode::Auto };
+        let mut fpu = Self { shape: shape.hosted(false), doubles: [0.5; 8], ..Self::new(mode) };
+        fpu.exact.regs = [F80::from_f64(0.5); 8];
         let mut instruction = Instruction::new(escape, modrm);
         instruction.data[..2].copy_from_slice(&INITIAL_CONTROL.to_le_bytes());
         fpu.execute(&mut instruction, Surroundings::default());
-        fpu.shape
+        fpu.shape.hosted(shape.is_hosted())
     }
 
-    /// Brings `exact` up to date from the fast form. Says whether a register holds an integer that no double equals.
-    fn widen(&mut self) -> bool {
-        let (shape, exact, mut has_long_integer) = (self.shape, &mut self.exact, false);
-        (exact.control, exact.status) = (self.control, self.condition | self.exceptions & !words::SUMMARY);
-        exact.top = shape.physical(0);
-        exact.valid = if shape.is_fast() { shape.occupied().rotate_left(exact.top.into()) } else { u8::MAX };
-        for index in (0..8).filter(|index| shape.occupied() >> index & 1 != 0) {
-            let number = usize::from(shape.physical(index));
-            let double = self.doubles[number];
-            exact.regs[number] = if shape.holds_integer(index) {
-                let value = F80::from_integer(double.to_bits() as i64);
-                has_long_integer |= !value.to_f64().1;
-                value
-            } else {
-                F80::from_f64(if double.is_nan() { f64::from_bits(INDEFINITE) } else { double })
-            };
+    /// Brings `exact` up to date from whichever form is in use.
+    #[inline]
+    fn update_exact(&mut self) {
+        if self.shape.is_exact() {
+            return;
         }
-        has_long_integer
+        self.leave_host();
+        let (shape, exact) = (self.shape, &mut self.exact);
+        exact.control = self.control;
+        exact.status = self.condition | self.c1 | self.exceptions & !SUMMARY;
+        exact.top = shape.physical(0);
+        exact.valid = if shape.has_stack() { shape.valid() } else { u8::MAX };
+        if shape.has_doubles() {
+            self.widen_doubles();
+        }
     }
 
+    /// `exact` must be up to date.
     #[inline]
     fn choose_form(&mut self, surroundings: Surroundings) {
-        let is_wanted = self.mode == FpuMode::Exact || self.mode == FpuMode::Auto && self.allowance.lasts();
+        let has_error = self.exact.has_error();
         // The fast form cannot tell when a result is the first to be inexact.
         let awaits_inexact = (self.exact.control | self.exact.status) & INEXACT == 0;
-        self.shape = match () {
-            () if surroundings.raises_errors && self.exact.has_error() => self.shape.exact(true),
-            () if is_wanted || awaits_inexact => self.shape.exact(false),
-            () => self.narrow().unwrap_or(self.shape.exact(false)),
-        };
-    }
-
-    /// Fills in the fast form and gives its shape, unless that would lose what must be kept.
-    fn narrow(&mut self) -> Option<Shape> {
-        let worst = match self.mode {
-            FpuMode::Auto if self.allowance.keeps_loaded_bits() => Fit::Integer,
-            FpuMode::Auto => Fit::Rounded,
-            _ => Fit::TooLarge,
-        };
-        let exact = &self.exact;
-        let before = if self.shape.is_exact() {
-            self.shape.initialised().expecting(Shape::EXPECTED, exact.control)
-        } else {
-            self.shape
-        };
-        let mut shape = before.with_stack(exact.top, exact.valid.rotate_right(exact.top.into()));
-        for (index, value) in (0..8).filter_map(|index| Some((index, exact.get(index)?))) {
-            let (fit, double) = Some(Fit::of(value)).filter(|&(fit, _)| fit <= worst)?;
-            // MMX leaves every register in use, with what look like NaNs.
-            if exact.valid == u8::MAX && fit == Fit::Rounded && double.is_nan() {
-                return None;
+        match self.mode {
+            _ if has_error && surroundings.raises_errors => self.shape = self.shape.exact(true),
+            FpuMode::Auto if !has_error => {
+                self.copy_words();
+                self.c1 = self.condition & C1;
+                self.condition &= !C1;
+                self.shape = self.with_exact_stack(self.shape.extended());
+                self.consider_host(surroundings.cycles);
             }
-            self.doubles[usize::from(shape.physical(index))] = double;
-            shape = shape.with_integer(index, fit == Fit::Integer);
+            FpuMode::Fast | FpuMode::None if !awaits_inexact => {
+                self.copy_words();
+                self.shape = self.narrow_to_doubles().unwrap_or(self.shape.exact(false));
+            }
+            _ => self.shape = self.shape.exact(false),
         }
-        let status = exact.status_word() & !(7 << TOP_SHIFT);
-        (self.control, self.condition, self.exceptions) = (exact.control, status & CONDITION, status & !CONDITION);
-        Some(shape)
     }
 
-    /// The state in its exact form.
+    fn with_exact_stack(&self, shape: Shape) -> Shape {
+        shape.with_stack(self.exact.top, self.exact.valid.rotate_right(self.exact.top.into()))
+    }
+
+    /// Gives the other forms the exact one's control and status words.
+    fn copy_words(&mut self) {
+        let status = self.exact.status_word() & !(7 << TOP_SHIFT);
+        self.control = self.exact.control;
+        self.condition = status & CONDITION;
+        self.exceptions = status & !CONDITION;
+    }
+
+    /// The state in its exact form. It must not be hosted, which it never is where an embedder can see it.
     pub fn widened(&self) -> Exact {
         let mut copy = self.clone();
-        if !copy.shape.is_exact() {
-            copy.widen();
-        }
+        copy.update_exact();
         copy.exact
     }
 
     pub fn state(&self) -> FpuState {
         let exact = self.widened();
         let stack = std::array::from_fn(|index| exact.get(index as u8).map(F80::to_bytes));
-        FpuState { stack, control: exact.control, status: exact.status_word(), exact: self.shape.is_exact() }
+        FpuState { stack, control: exact.control, status: exact.status_word(), exact: !self.shape.has_doubles() }
     }
 }

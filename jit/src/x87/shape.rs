@@ -11,7 +11,10 @@ const STACK: u64 = 7 << TOP_SHIFT | 0xFFFF;
 const IS_EXACT: u64 = 1 << 31;
 const IS_PENDING: u64 = 1 << 30;
 const IS_MMX: u64 = 1 << 29;
+const IS_EXTENDED: u64 = 1 << 28;
 const MXCSR_SHIFT: u32 = 32;
+/// Only with `IS_EXTENDED`.
+const IS_HOSTED: u64 = 1 << 48;
 
 /// From the low bits up: which of ST(0) to ST(7) are in use, which physical registers hold integers, the expected
 /// control word with the stack's top in its midst, the form, and the expected MXCSR.
@@ -28,9 +31,38 @@ impl Shape {
         self.0
     }
 
+    /// Whether it says where the top is, and which registers are in use.
     #[inline(always)]
-    pub fn is_fast(self) -> bool {
+    pub fn has_stack(self) -> bool {
         self.0 & (IS_EXACT | IS_MMX) == 0
+    }
+
+    /// Whether it is the fast form, or will be after EMMS.
+    #[inline(always)]
+    pub fn has_doubles(self) -> bool {
+        self.0 & (IS_EXACT | IS_EXTENDED) == 0
+    }
+
+    /// Whether it is the extended form or the hosted one.
+    #[inline(always)]
+    pub fn is_extended(self) -> bool {
+        self.0 & (IS_EXTENDED | IS_MMX) == IS_EXTENDED
+    }
+
+    #[inline(always)]
+    pub fn is_hosted(self) -> bool {
+        cfg!(target_arch = "x86_64") && self.0 & IS_HOSTED != 0
+    }
+
+    /// The extended form, with an empty stack.
+    #[inline(always)]
+    pub fn extended(self) -> Self {
+        Self(Self::EMPTY.0 | IS_EXTENDED).expecting_mxcsr(self.expected_mxcsr())
+    }
+
+    #[inline(always)]
+    pub fn hosted(self, is_hosted: bool) -> Self {
+        Self(self.0 & !IS_HOSTED | if is_hosted { IS_HOSTED } else { 0 })
     }
 
     #[inline(always)]
@@ -64,16 +96,16 @@ impl Shape {
 
     #[inline(always)]
     pub fn expecting_mxcsr(self, mxcsr: u16) -> Self {
-        Self(u64::from(self.0 as u32) | u64::from(mxcsr) << MXCSR_SHIFT)
+        Self(self.0 & !(0xFFFF << MXCSR_SHIFT) | u64::from(mxcsr) << MXCSR_SHIFT)
     }
 
-    /// The fast form with this stack, and no integers. `occupied` has bit i set when ST(i) is in use.
+    /// With this stack, and no integers. `occupied` has bit i set when ST(i) is in use.
     #[inline(always)]
     pub fn with_stack(self, top: u8, occupied: u8) -> Self {
         Self(self.0 & !(STACK | IS_MMX) | u64::from(top) << TOP_SHIFT | u64::from(occupied))
     }
 
-    /// The fast form's control and status words, with the exact form's registers, which are all in use.
+    /// The same control and status words, with the exact form's registers, which are all in use.
     #[inline(always)]
     pub fn for_mmx(self) -> Self {
         Self(self.0 & !STACK | IS_MMX)
@@ -94,6 +126,12 @@ impl Shape {
     #[inline(always)]
     pub fn occupied(self) -> u8 {
         self.0 as u8
+    }
+
+    /// A bit for each physical register that is in use.
+    #[inline(always)]
+    pub fn valid(self) -> u8 {
+        self.occupied().rotate_left(self.physical(0).into())
     }
 
     /// The register that is ST(`index`).
@@ -147,7 +185,7 @@ crate::choice! {
 pub(super) fn save(shape: &Shape, out: &mut Writer<'_>) {
     let form = match *shape {
         shape if shape.is_exact() => Form::Exact { is_pending: shape.is_pending() },
-        shape if !shape.is_fast() => Form::Mmx,
+        shape if !shape.has_stack() => Form::Mmx,
         shape => Form::Fast {
             top: shape.physical(0),
             occupied: shape.occupied(),

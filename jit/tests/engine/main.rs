@@ -19,3 +19,4 @@ mod shortcuts;
 mod system;
 mod vector;
 mod x87;
+mod x87_forms;

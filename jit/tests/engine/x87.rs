@@ -1,8 +1,8 @@
-//! When the x87 computes in 80 bits and when in doubles, and how it reports errors.
+//! The x87 after it has been busy for long, and how it reports errors.
 
-use jitdos_jit::Model;
+use jitdos_jit::{FpuMode, Model};
 
-use crate::rig::{ORIGIN, Rig, code};
+use crate::rig::{ENGINES, ORIGIN, Rig, code};
 
 /// Runs `body` 1,000 times for each of so many `thousands`, with three x87 instructions of its own at each turn.
 fn crunching(thousands: u16, body: &str) -> String {
@@ -18,103 +18,71 @@ fn crunching(thousands: u16, body: &str) -> String {
     )
 }
 
-/// Rigs that have computed too much for 80 bits, and are about to run `listing`.
-fn after_crunching(listing: &str) -> impl Iterator<Item = Rig> + use<> {
+/// Rigs in these modes that have run 300,000 x87 instructions, and are about to run `listing`.
+fn after_crunching(modes: &'static [FpuMode], listing: &str) -> impl Iterator<Item = Rig> + use<> {
     let program = code(listing);
-    Rig::each(Model::I686, &crunching(100, "")).map(move |mut rig| {
-        assert!(!rig.run().fpu_state().exact);
+    modes.iter().flat_map(|&mode| ENGINES.iter().map(move |&engine| (mode, engine))).map(move |(mode, engine)| {
+        println!("{mode:?}, {engine:?}");
+        let mut rig = Rig::new(Model::I686, mode, engine);
+        rig.load(&code(&crunching(100, "")));
+        assert_eq!(rig.run().fpu_state().exact, mode != FpuMode::Fast);
         rig.load(&program);
         rig
     })
 }
 
+const AUTO: &[FpuMode] = &[FpuMode::Auto];
+const FAST: &[FpuMode] = &[FpuMode::Fast];
+const BOTH: &[FpuMode] = &[FpuMode::Auto, FpuMode::Fast];
 const A_THIRD: &str = "D9 E8 D9 E8 D8 C0 D8 C1 DE F9 DB 3E 00 20 ; 1 / (1 + 1 + 1); fstp tword [2000h]\n";
 const EXACT_THIRD: [u8; 10] = [0xAB, 0xAA, 0xAA, 0xAA, 0xAA, 0xAA, 0xAA, 0xAA, 0xFD, 0x3F];
-const SPILL: &str = "D9 EB DB 3E 10 20 DB 2E 10 20 DD D8 ; fldpi; fstp tword [2010h]; fld tword [2010h]; fstp st0\n";
 
 #[test]
-fn a_program_that_computes_little_gets_every_digit_and_flag() {
-    for mut rig in Rig::each(Model::I686, &(crunching(50, "") + A_THIRD)) {
+fn a_program_gets_every_digit_and_flag_however_much_it_has_computed() {
+    for mut rig in after_crunching(AUTO, &crunching(100, A_THIRD)) {
         assert_eq!(rig.run().fpu_state().status, 0x0020);
         assert_eq!(rig.peek(0x2000), EXACT_THIRD);
     }
 }
 
 #[test]
-fn a_store_of_80_bits_brings_every_digit_back() {
-    for mut rig in after_crunching(&(SPILL.to_owned() + &crunching(200, "") + A_THIRD)) {
-        rig.run();
-        assert_eq!(rig.peek(0x2000), EXACT_THIRD);
-    }
-}
-
-#[test]
-fn a_program_that_spills_80_bits_now_and_then_ends_up_fast_and_one_that_works_in_them_does_not() {
-    // The spill, and then a jump back to the start while SI counts down.
-    let seldom = crunching(1, "") + SPILL + "4E 75 E0";
-    for mut rig in Rig::each(Model::I686, &seldom) {
-        rig.cpu().set_si(1500);
-        assert!(!rig.run().fpu_state().exact);
-        for _ in 0..100 {
-            rig.restart();
-            rig.cpu().set_si(1);
-            assert!(!rig.run().fpu_state().exact);
+fn products_keep_the_whole_range_of_exponents_at_every_precision() {
+    let body = "DD 06 08 20  D8 C8  DC 36 10 20  DD 1E 18 20 ; fld [2008h]; fmul st0; fdiv [2010h]; fstp [2018h]";
+    for control in [0x027F_u16, 0x037F, 0x1332] {
+        for mut rig in after_crunching(AUTO, &format!("D9 2E 00 20 ; fldcw [2000h]\n{}", crunching(1, body))) {
+            rig.poke(0x2000, &control.to_le_bytes());
+            rig.poke(0x2008, [-700, -900].map(|power| 2_f64.powi(power).to_le_bytes()).as_flattened());
+            rig.run();
+            assert_eq!(f64::from_le_bytes(rig.peek(0x2018)), 2_f64.powi(-500));
         }
-        rig.load(&code(&crunching(1, A_THIRD)));
-        assert!(rig.run().fpu_state().exact);
-        assert_eq!(rig.peek(0x2000), EXACT_THIRD);
     }
 }
 
 #[test]
-fn quadwords_are_copied_whole_by_the_fast_form_even_across_a_task_switch() {
+fn quadwords_are_copied_whole_even_across_a_task_switch() {
     let listing = "DF 2E 00 20  DF 2E 08 20  D9 C9  ; fild qword [2000h]; fild qword [2008h]; fxch
                    DD 36 00 30  DD 26 00 30  F4     ; fnsave [3000h]; frstor [3000h]; hlt
                    DF 3E 10 20  DF 3E 18 20         ; fistp qword [2010h]; fistp qword [2018h]";
     for pair in [[i64::MAX, i64::MAX - 1], [i64::MIN, -1], [0x7FF0_0000_0000_0001, 0], [-(1 << 53) - 1, 5]] {
-        for mut rig in after_crunching(listing) {
+        for mut rig in after_crunching(BOTH, listing) {
             let bytes = pair.map(i64::to_le_bytes).concat();
             rig.poke(0x2000, &bytes);
-            assert!(!rig.run().fpu_state().exact);
-            rig.cpu().set_halted(false);
-            assert!(!rig.run().fpu_state().exact);
+            rig.run().set_halted(false);
+            rig.run();
             assert_eq!(rig.peek::<16>(0x2010), *bytes);
         }
     }
 }
 
 #[test]
-fn a_value_that_no_double_holds_is_exact_for_as_long_as_it_is_there() {
-    let huge = [0, 0, 0, 0, 0, 0, 0, 0x80, 0, 0x70];
-    for value in [EXACT_THIRD, huge] {
-        for mut rig in
-            after_crunching("DB 2E 00 20 D9 E8 DE C9 F4 DD D8 ; fld tword [2000h]; fld1; fmulp; hlt; fstp st0")
-        {
-            rig.poke(0x2000, &value);
-            assert_eq!(rig.run().fpu_state().stack[0], Some(value));
-            rig.cpu().set_halted(false);
-            assert!(!rig.run().fpu_state().exact);
-        }
-    }
-}
-
-#[test]
-fn a_wide_constant_that_stays_on_the_stack_does_not_keep_the_program_slow() {
-    for mut rig in after_crunching(&("DB 2E 00 20 ; fld tword [2000h]\n".to_owned() + &crunching(1, ""))) {
-        rig.poke(0x2000, &EXACT_THIRD);
-        assert!(!rig.run().fpu_state().exact);
-    }
-}
-
-#[test]
-fn the_fast_form_flags_overflow_and_invalid_operations() {
+fn overflow_and_invalid_operations_are_flagged() {
     for (listing, flags) in [
         ("DD 06 00 20 D9 1E 10 20 ; fld qword [2000h]; fstp dword [2010h]", 0x28),
         ("DD 06 00 20 DF 1E 10 20 ; fld qword [2000h]; fistp word [2010h]", 0x01),
         ("D9 E8 D9 E0 D9 FA       ; fld1; fchs; fsqrt", 0x01),
         ("D9 E8 D9 EE DE F9       ; fld1; fldz; fdivp", 0x04),
     ] {
-        for mut rig in after_crunching(listing) {
+        for mut rig in after_crunching(BOTH, listing) {
             rig.poke(0x2000, &1e200_f64.to_le_bytes());
             assert_eq!(rig.run().fpu_state().status & 0xFF, flags, "{listing}");
         }
@@ -124,19 +92,10 @@ fn the_fast_form_flags_overflow_and_invalid_operations() {
 #[test]
 fn unmasking_errors_as_compilers_do_keeps_the_fast_form() {
     for control in [0x1332_u16, 0x1330, 0x1322] {
-        for mut rig in after_crunching(&("D9 2E 00 20 ; fldcw [2000h]\n".to_owned() + &crunching(1, ""))) {
+        for mut rig in after_crunching(FAST, &("D9 2E 00 20 ; fldcw [2000h]\n".to_owned() + &crunching(1, ""))) {
             rig.poke(0x2000, &control.to_le_bytes());
             assert!(!rig.run().fpu_state().exact);
         }
-    }
-}
-
-#[test]
-fn a_new_program_is_judged_afresh() {
-    for mut rig in after_crunching(A_THIRD) {
-        rig.cpu().begin_program();
-        rig.run();
-        assert_eq!(rig.peek(0x2000), EXACT_THIRD);
     }
 }
 
@@ -145,9 +104,9 @@ fn a_loop_that_keeps_changing_precision_rounds_each_step_as_it_says() {
     let body = "D9 2E 00 20  D9 E8  DE 36 04 20  ; fldcw [2000h]; fld1; fidiv word [2004h]
                 D9 2E 02 20  DE 36 04 20         ; fldcw [2002h]; fidiv word [2004h]
                 DD 1E 08 20                      ; fstp qword [2008h]";
-    for mut rig in after_crunching(&crunching(1, body)) {
+    for mut rig in after_crunching(BOTH, &crunching(1, body)) {
         rig.poke(0x2000, &[0x0C7F_u16, 0x027F, 3].map(u16::to_le_bytes).concat());
-        assert!(!rig.run().fpu_state().exact);
+        rig.run();
         let third_cut_short = f32::from_bits(0x3EAA_AAAA);
         assert_eq!(f64::from_le_bytes(rig.peek(0x2008)), f64::from(third_cut_short) / 3.0);
     }
@@ -162,7 +121,7 @@ const ERRORS: [(&str, u16); 4] = [
 ];
 
 fn about_to_err(error: &str, then: &str) -> impl Iterator<Item = Rig> + use<> {
-    after_crunching(&format!("DB E2 D9 2E 00 20 ; fnclex; fldcw [2000h]\n{error}\n{then}")).map(|mut rig| {
+    after_crunching(BOTH, &format!("DB E2 D9 2E 00 20 ; fnclex; fldcw [2000h]\n{error}\n{then}")).map(|mut rig| {
         rig.poke(0x2000, &0x1332_u16.to_le_bytes());
         rig.poke(0x2008, &1e200_f64.to_le_bytes());
         rig

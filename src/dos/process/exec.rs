@@ -214,7 +214,6 @@ impl Dos {
     }
 
     pub(super) fn enter(&self, cpu: &mut Cpu, loaded: &Loaded) {
-        cpu.begin_program();
         cpu.jump(loaded.start);
         cpu.set_stack(loaded.stack);
         self.entry.set_registers(cpu, loaded.psp.0, loaded.bad_drives);

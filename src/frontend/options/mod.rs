@@ -110,7 +110,7 @@ pub(super) struct PcOptions {
     /// RAM in MiB; what is not touched costs nothing
     #[arg(long, value_name = "N", default_value = "64", value_parser = value_parser!(u32).range(2..=1024))]
     pub(super) memory: u32,
-    /// The x87: auto gives all 80 bits, except to heavy number-crunching
+    /// The x87: auto and exact give all 80 bits, and fast computes in doubles
     #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
     pub(super) fpu: Fpu,
     /// auto (the default) is max unless that breaks the program; 10fps paces a game with no clock; at a fixed speed (xt, at, 386, 486, 20mips) a run repeats exactly

@@ -61,6 +61,7 @@ impl Allocator<'_> {
             (Form::Divide { is_signed }, _) => return self.divide(width, is_signed, inputs[0], inputs[1]),
             (Form::Test, _) if inputs.len() == 1 && flags.is_some() && inputs[0].value().zip(Some(width)) == flags => {}
             (Form::Compare | Form::Test, _) => return self.compare(form, width, inputs),
+            (Form::X87(code), _) => return self.x87(code),
             (Form::Call, _) => return self.call(),
             (Form::Store, _) => self.store_to(width, inputs[0], inputs[1]),
             (Form::TailCall, _) => self.pass([RAX].into_iter().chain(ARGUMENTS).map(Operand::from)),

@@ -14,6 +14,7 @@ use crate::{
     Width,
     backend::assembler::{Register, x64::Vex},
     value::{Binary, Unary},
+    x87::host,
 };
 
 /// A place among the nodes, which indexes anything that is kept by value. It is small even in an `Option`.
@@ -75,6 +76,8 @@ pub(super) enum Op {
     Divide {
         is_signed: bool,
     },
+    /// An instruction for the host's x87. Its input, if it has one, is its operand's address or what FCMOV tests.
+    X87(host::Code),
     /// The first input is the code's address, here and in a tail call.
     Call,
     TailCall,
@@ -91,7 +94,7 @@ impl Op {
     /// Whether it must be done, even if nothing uses its value.
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Store(_) | Divide { .. } | Call | TailCall | Return | Jump | Branch | Table)
+        matches!(self, Store(_) | Divide { .. } | X87(_) | Call | TailCall | Return | Jump | Branch | Table)
     }
 
     /// Whether it gives the same value wherever it is done.

@@ -230,6 +230,7 @@ impl Importer<'_> {
                 let (op, is_float) = (Op::Load(offset.into()), kind.is_float());
                 builder.add(Node { op, width, is_float, inputs: inputs.into() }, width.mask())
             }
+            (Data::CallIndirect { .. }, _) if let Some(answer) = builder.inline_x87(inputs) => answer,
             (Data::CallIndirect { .. }, _) => {
                 builder.integer(Op::Call, Qword, inputs, 0);
                 if kind.is_float() {

@@ -19,5 +19,6 @@ mod registers;
 mod schedule;
 mod select;
 mod simplify;
+mod x87;
 
 pub(super) use self::generator::Optimiser;

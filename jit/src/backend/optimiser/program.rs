@@ -10,6 +10,7 @@ use crate::{
         x64::{RCX, RDI, RDX, RSI, Vex},
     },
     value::{Binary, Unary},
+    x87::host,
 };
 
 /// Where a region gets its arguments on every system, and a helper its integers under System V.
@@ -69,6 +70,7 @@ pub(super) enum Form {
     Divide {
         is_signed: bool,
     },
+    X87(host::Code),
     Call,
     TailCall,
     Return,

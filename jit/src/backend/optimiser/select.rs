@@ -5,6 +5,7 @@ use smallvec::smallvec;
 use super::{
     graph::{Graph, Node, Op, Value, Values},
     program::{Form, Input, Instruction},
+    x87::has_memory_operand,
 };
 use crate::{
     Width::{self, Byte, Dword, Qword, Word},
@@ -66,6 +67,10 @@ impl Selector<'_> {
                 instruction(Form::Store, width, [self.address(inputs[0], offset), self.input(inputs[1])])
             }
             Op::Divide { is_signed } => plain(Form::Divide { is_signed }),
+            Op::X87(code) if has_memory_operand(code) => {
+                instruction(Form::X87(code), width, [self.address(inputs[0], 0)])
+            }
+            Op::X87(code) => plain(Form::X87(code)),
             Op::Call => plain(Form::Call),
             Op::TailCall => plain(Form::TailCall),
             Op::Return => plain(Form::Return),

@@ -71,7 +71,7 @@ pub(super) fn survey(plan: &Plan, block: usize, shape: Shape) -> (Summary, Shape
 pub(super) fn shape_after(insn: &Insn, shape: Shape) -> Shape {
     match insn.op {
         op if op.is_float() => Fpu::likely_shape(shape, insn.detail, insn.immediate as u8),
-        Op::Mmx if shape.occupied() != 0 => shape.exact(false),
+        Op::Mmx if shape.occupied() != 0 || shape.is_hosted() => shape.exact(false),
         Op::Mmx if !shape.is_exact() => shape.for_mmx(),
         _ => shape,
     }

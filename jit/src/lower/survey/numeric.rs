@@ -3,15 +3,15 @@
 use super::{FIRST_FLOAT, FIRST_VECTOR, Outline, Survey, unknown};
 use crate::{
     Seg,
-    Width::{self, Byte, Dword},
+    Width::{self, Byte, Dword, Qword, Word},
     decode::Insn,
     semantics::{
         emit::Flow,
         vector::VectorEmit,
-        x87::{FloatBinary, FloatEmit, FloatRelation, FloatUnary},
+        x87::{Extended, ExtendedEmit, FloatBinary, FloatEmit, FloatRelation, FloatUnary},
     },
     vector::{Format, Lanes, Lanewise, Number, Predicate, Real, Shift},
-    x87::{Shape, functions::Function},
+    x87::{Shape, exact::Transfer, functions::Function, host, routines::Routine},
 };
 
 impl FloatEmit for Survey<'_> {
@@ -71,6 +71,36 @@ impl FloatEmit for Survey<'_> {
     }
 
     fn float_of_signed(&mut self, _: Outline) {}
+}
+
+impl ExtendedEmit for Survey<'_> {
+    fn extended(&mut self, _: u8) -> Extended<Outline> {
+        Extended { significand: unknown(Qword), sign_exponent: unknown(Word) }
+    }
+
+    fn c1(&mut self) -> Outline {
+        unknown(Word)
+    }
+
+    fn call_routine(&mut self, _: Routine, _: [u8; 4], _: Outline) -> Flow {
+        self.may_leave();
+        Ok(())
+    }
+
+    fn routine_result(&mut self, width: Width) -> Outline {
+        unknown(width)
+    }
+
+    fn on_host(&mut self, _: host::Code, _: Outline) -> Outline {
+        unknown(Word)
+    }
+
+    fn set_extended(&mut self, _: u8, _: Extended<Outline>) {}
+    fn set_c1(&mut self, _: Outline) {}
+    fn note_instruction(&mut self, _: &Insn, _: Option<Outline>) {}
+    fn forget_instruction(&mut self) {}
+    fn on_host_with(&mut self, _: host::Code, _: u32, _: Transfer) {}
+    fn load_host_control(&mut self) {}
 }
 
 impl VectorEmit for Survey<'_> {

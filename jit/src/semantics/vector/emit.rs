@@ -4,19 +4,19 @@ use super::bounds::Bounds;
 use crate::{
     Seg,
     Width::{self, Qword},
-    semantics::{emit::Flow, x87::FloatEmit},
+    semantics::{emit::Flow, x87::ExtendedEmit},
     vector::{Format, Lanes, Lanewise, Number, Predicate, Real, Shift},
 };
 
 /// The operations mean what their namesakes on [`Lanes`] do.
-pub(crate) trait VectorEmit: FloatEmit {
+pub(crate) trait VectorEmit: ExtendedEmit {
     type W: Copy;
 
     /// Numbered as `vector::FIRST_MMX` says. The high half of an MMX register may hold anything.
     fn vector_register(&mut self, number: u8) -> Self::W;
     /// Also sets an MMX register's exponent to all ones.
     fn set_vector_register(&mut self, number: u8, value: Self::W);
-    /// MXCSR, which the translator takes from the shape as it does the x87's [control bits](FloatEmit::control_bits).
+    /// MXCSR, which the translator takes from the shape as it does the x87's [control bits](crate::semantics::x87::FloatEmit::control_bits).
     fn mxcsr(&mut self) -> Flow<u16>;
     fn set_mxcsr(&mut self, word: Self::V);
     /// A doubleword.

@@ -84,8 +84,8 @@ fn move_state<E: Direct + VectorEmit>(e: &mut E, insn: &Insn) -> Flow {
     let (mut processor, mut image) = (e.processor()?, [0; USED]);
     let span = processor.context.check(insn.address.seg, offset.bits as u32, AREA_SIZE, intent)?;
     if intent == Intent::Write {
-        let cpu = &processor.context.cpu;
-        cpu.fpu.widened().fxsave(&mut image[..REGISTERS]);
+        let cpu = &mut processor.context.cpu;
+        cpu.fpu.fxsave(&mut image[..REGISTERS]);
         image[MXCSR..][..2].copy_from_slice(&cpu.sse.mxcsr.to_le_bytes());
         image[MXCSR_MASK..][..2].fill(u8::MAX);
         image[REGISTERS..].copy_from_slice(cpu.sse.registers.map(|lanes| lanes.0).as_flattened());

@@ -12,7 +12,7 @@ use crate::{
 /// Whether every register's bits are in the exact form, and no error is waiting.
 #[inline(always)]
 pub(super) fn suits_mmx<E: VectorEmit>(e: &E) -> bool {
-    e.shape().occupied() == 0 && !e.shape().is_pending()
+    e.shape().occupied() == 0 && !e.shape().is_pending() && !e.shape().is_hosted()
 }
 
 /// Leaves the stack's top at 0, with every register in use or none.

@@ -74,8 +74,7 @@ pub(crate) fn raise_pending(context: &Context) -> Flow {
 #[inline(always)]
 pub(crate) fn reporting<T>(processor: &mut Processor<'_>, work: impl FnOnce(&mut Fpu, Surroundings) -> T) -> T {
     let context = &mut *processor.context;
-    let instructions = context.cycles().wrapping_sub(context.uncounted);
-    let surroundings = Surroundings { instructions, raises_errors: raises_errors(context) };
+    let surroundings = Surroundings { cycles: context.cycles(), raises_errors: raises_errors(context) };
     let had_error = context.cpu.fpu.has_error();
     let outcome = work(&mut context.cpu.fpu, surroundings);
     if context.cpu.fpu.has_error() && !had_error && !surroundings.raises_errors {

@@ -1,55 +1,12 @@
-//! The register stack, and the checks that every fast x87 instruction shares.
+//! The register stack, in the forms whose shape knows it.
 
-use super::emit::{FloatEmit, FloatRelation, FloatUnary};
-use crate::{
-    Width,
-    semantics::emit::{Abort, Field, Flow},
-    x87::words::INVALID,
-};
+use super::emit::FloatEmit;
 
-/// Whether the FPU is in its fast form, ST(i) is in use for each bit i of `used`, and `pushes` would not overflow.
+/// Whether the shape knows the stack, ST(i) is in use for each bit i of `used`, and `pushes` would not overflow.
 #[inline(always)]
 pub(super) fn ready<E: FloatEmit>(e: &E, used: u8, pushes: bool) -> bool {
     let shape = e.shape();
-    shape.is_fast() && shape.occupied() & (used | u8::from(pushes) << 7) == used && !(pushes && used & 0x80 != 0)
-}
-
-/// What a register holds. FILD leaves a quadword as it is, so that FISTP can store all of its bits again.
-#[derive(Clone, Copy)]
-pub(super) struct Contents<F> {
-    pub bits: F,
-    pub is_integer: bool,
-}
-
-#[inline(always)]
-pub(super) fn contents<E: FloatEmit>(e: &mut E, index: u8) -> Contents<E::F> {
-    let shape = e.shape();
-    Contents { bits: e.float_register(shape.physical(index)), is_integer: shape.holds_integer(index) }
-}
-
-#[inline(always)]
-pub(super) fn fill<E: FloatEmit>(e: &mut E, index: u8, contents: Contents<E::F>) {
-    let shape = e.shape();
-    e.set_float_register(shape.physical(index), contents.bits);
-    e.set_shape(shape.filled(index).with_integer(index, contents.is_integer));
-}
-
-/// The value of ST(`index`), unless it is an integer that is too long for a double.
-#[inline(always)]
-pub(super) fn get<E: FloatEmit>(e: &mut E, index: u8) -> Flow<E::F> {
-    let Contents { bits, is_integer } = contents(e, index);
-    if !is_integer {
-        return Ok(bits);
-    }
-    let integer = e.bits_of_float(bits, Width::Qword);
-    let value = e.float_of_signed(integer);
-    require_below(e, value, (1_u64 << f64::MANTISSA_DIGITS) as f64)?;
-    Ok(value)
-}
-
-#[inline(always)]
-pub(super) fn set<E: FloatEmit>(e: &mut E, index: u8, value: E::F) {
-    fill(e, index, Contents { bits: value, is_integer: false });
+    shape.has_stack() && shape.occupied() & (used | u8::from(pushes) << 7) == used && !(pushes && used & 0x80 != 0)
 }
 
 /// Moves the top down, to a register that must then be filled.
@@ -65,34 +22,8 @@ pub(super) fn pop_if<E: FloatEmit>(e: &mut E, pops: bool) {
     }
 }
 
-/// Whether the magnitude of `a` is `limit` or more, or `a` is a NaN.
+/// Moves the top down, to a register that is now in use.
 #[inline(always)]
-pub(super) fn reaches<E: FloatEmit>(e: &mut E, a: E::F, limit: f64) -> E::V {
-    let (magnitude, limit) = (e.float_unary(FloatUnary::Absolute, a), e.float(limit));
-    e.float_compare(FloatRelation::NotLess, magnitude, limit)
-}
-
-/// Leaves the instruction to the exact FPU if `a` [`reaches`] `limit`.
-#[inline(always)]
-pub(super) fn require_below<E: FloatEmit>(e: &mut E, a: E::F, limit: f64) -> Flow {
-    let outside = reaches(e, a, limit);
-    e.abort_if(outside, Abort::Declined)
-}
-
-/// Leaves the instruction to the exact FPU if the magnitude of `a`, which may be a NaN, is above `limit`.
-#[inline(always)]
-pub(super) fn refuse_above<E: FloatEmit>(e: &mut E, a: E::F, limit: f64) -> Flow {
-    let (magnitude, limit) = (e.float_unary(FloatUnary::Absolute, a), e.float(limit));
-    let is_above = e.float_compare(FloatRelation::Less, limit, magnitude);
-    e.abort_if(is_above, Abort::Declined)
-}
-
-/// If `test` holds, the operation is invalid. That is left to the exact FPU unless it is masked and already flagged.
-#[inline(always)]
-pub(super) fn invalid_if<E: FloatEmit>(e: &mut E, test: E::V) -> Flow {
-    let (flags, masks) = (e.field(Field::FpuExceptions), e.field(Field::FpuControl));
-    let both = e.and(flags, masks);
-    let is_old = e.bit(both, i64::from(INVALID.ilog2()));
-    let is_news = e.below(is_old, test);
-    e.abort_if(is_news, Abort::Declined)
+pub(super) fn push<E: FloatEmit>(e: &mut E) {
+    e.set_shape(e.shape().rotated(7).filled(0));
 }

@@ -11,7 +11,7 @@ use crate::x87::words::{DENORMAL, INVALID};
 
 /// Which NaNs make a comparison an invalid operation.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Comparison {
+pub(crate) enum Comparison {
     /// Any NaN does: FCOM, FICOM, FTST and FCOMI.
     Ordered,
     /// Only a signalling NaN does: FUCOM and FUCOMI.
@@ -65,6 +65,20 @@ impl Alu {
     #[inline(always)]
     pub(super) fn unary(&mut self, a: F80, operation: impl FnOnce(&mut Self, Class) -> Option<F80>) -> F80 {
         self.binary(a, a, |alu, class, _| operation(alu, class))
+    }
+
+    /// The operation that the middle of ModRM names. It orders ST(0) and the other operand, whichever of them is the
+    /// target: hence the manual's swap of FSUB with FSUBR, and FDIV with FDIVR, between D8 and DC.
+    #[inline(always)]
+    pub fn operate<const FIELD: u8>(&mut self, top: F80, other: F80) -> F80 {
+        match FIELD {
+            0 => self.add(top, other),
+            1 => self.multiply(top, other),
+            4 => self.subtract(top, other),
+            5 => self.subtract(other, top),
+            6 => self.divide(top, other),
+            _ => self.divide(other, top),
+        }
     }
 
     #[inline(always)]
@@ -185,7 +199,7 @@ impl Alu {
 
     /// `None` if the operands are unordered.
     #[inline(always)]
-    pub(super) fn compare(&mut self, a: F80, b: F80, comparison: Comparison) -> Option<Ordering> {
+    pub fn compare(&mut self, a: F80, b: F80, comparison: Comparison) -> Option<Ordering> {
         if !(a.is_normal() && b.is_normal() || self.binary(a, b, |_, _, _| Some(a)).is_number()) {
             if comparison == Comparison::Ordered {
                 self.raised |= INVALID;

@@ -233,19 +233,11 @@ const fn arithmetic_form<const REG: u8>(opcode: u8, memory: bool) -> Encoding {
     }
 }
 
-/// The reg field orders ST(0) and the other operand, whichever of them is the target: hence the manual's swap of
-/// FSUB with FSUBR, and FDIV with FDIVR, between D8 and DC.
 #[inline(always)]
 fn operate<const REG: u8>(fpu: &mut Exact, target: u8, other: Option<F80>) {
-    let top = fpu.get(0);
     match REG {
-        0 => fpu.combine(target, top, other, Alu::add),
-        1 => fpu.combine(target, top, other, Alu::multiply),
         2 => fpu.fcom(other, Ordered, 0),
         3 => fpu.fcom(other, Ordered, 1),
-        4 => fpu.combine(target, top, other, Alu::subtract),
-        5 => fpu.combine(target, other, top, Alu::subtract),
-        6 => fpu.combine(target, top, other, Alu::divide),
-        _ => fpu.combine(target, other, top, Alu::divide),
+        _ => fpu.combine(target, fpu.get(0), other, Alu::operate::<REG>),
     }
 }

@@ -11,6 +11,7 @@ const SIGN_BIT: u16 = 1 << 15;
 
 /// The contents of one x87 register.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[repr(C)]
 pub(crate) struct F80 {
     pub significand: u64,
     pub sign_exponent: u16,

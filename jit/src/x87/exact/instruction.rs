@@ -85,19 +85,7 @@ impl Instruction {
 
     /// Whether it is FLD from memory.
     #[inline(always)]
-    pub fn loads(&self) -> bool {
+    pub(super) fn loads(&self) -> bool {
         matches!(self.memory_form(), Some((1 | 5, 0) | (3, 5)))
-    }
-
-    /// Whether it is FRSTOR.
-    #[inline(always)]
-    pub fn restores(&self) -> bool {
-        self.memory_form() == Some((5, 4))
-    }
-
-    /// Whether it is FSTP of ten bytes.
-    #[inline(always)]
-    pub fn stores_extended(&self) -> bool {
-        self.memory_form() == Some((3, 7))
     }
 }

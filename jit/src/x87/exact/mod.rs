@@ -19,8 +19,10 @@ mod trigonometry;
 mod wide;
 
 pub(crate) use self::{
+    arithmetic::Comparison,
     float::{F80, Ieee},
     instruction::{Instruction, Pointer, Transfer},
+    operations::condition_codes,
     round::Alu,
 };
 use super::words::{
@@ -54,9 +56,9 @@ pub(crate) struct Exact {
     /// The status word without TOP and the summary bits.
     pub(crate) status: u16,
     /// The last instruction that was not a control instruction, the low 11 bits of its opcode, and the last operand.
-    code: Pointer,
-    opcode: u16,
-    operand: Pointer,
+    pub(crate) code: Pointer,
+    pub(crate) opcode: u16,
+    pub(crate) operand: Pointer,
 }
 
 crate::record! { Exact { regs, top, valid, control, status, code, opcode, operand } check |it, _| it.top < 8 }
@@ -101,6 +103,14 @@ impl Exact {
         }
         (encoding.run)(self, insn);
         encoding.effect
+    }
+
+    /// Runs an instruction from D9h E0h on as if every exception were masked, and leaves the pointers alone.
+    #[inline(always)]
+    pub(super) fn run_function(&mut self, modrm: u8) {
+        if let Some(encoding) = encodings::lookup(1, modrm) {
+            (encoding.run)(self, &mut Instruction::new(1, modrm));
+        }
     }
 
     /// Runs an instruction, and takes it back if it raises an exception that leaves the operands for the handler.

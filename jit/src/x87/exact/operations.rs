@@ -19,6 +19,17 @@ pub(super) const ZERO: u32 = 1 << 6;
 /// OF, SF and AF, which FCOMI clears.
 const OTHER_ARITHMETIC_FLAGS: u32 = 1 << 11 | 1 << 7 | 1 << 4;
 
+/// What a comparison leaves in C0, C2 and C3.
+#[inline(always)]
+pub(crate) fn condition_codes(order: Option<Ordering>) -> u16 {
+    match order {
+        Some(Ordering::Greater) => 0,
+        Some(Ordering::Less) => C0,
+        Some(Ordering::Equal) => C3,
+        None => C0 | C2 | C3,
+    }
+}
+
 impl Exact {
     /// Pushes what `value` makes, if there is room.
     #[inline(always)]
@@ -211,12 +222,7 @@ impl Exact {
                 None
             }
         };
-        match order {
-            Some(Ordering::Greater) => 0,
-            Some(Ordering::Less) => C0,
-            Some(Ordering::Equal) => C3,
-            None => C0 | C2 | C3,
-        }
+        condition_codes(order)
     }
 
     /// FCOM, FUCOM, FICOM and FTST, followed by so many pops.

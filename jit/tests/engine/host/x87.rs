@@ -64,8 +64,8 @@ fn defined(mut state: State, opcode: u8, modrm: u8) -> State {
 
 /// Tries every encoding but the transcendental ones, on states that `adapt` has seen.
 fn match_to_the_bit(adapt: fn(&mut Rng, State) -> State) {
-    for &engine in ENGINES {
-        let (mut rig, mut rng, mut tried) = (Rig::new(Model::I686, FpuMode::Exact, engine), Rng::with_seed(387), 0);
+    for (&engine, mode) in ENGINES.iter().flat_map(|engine| [(engine, FpuMode::Auto), (engine, FpuMode::Exact)]) {
+        let (mut rig, mut rng, mut tried) = (Rig::new(Model::I686, mode, engine), Rng::with_seed(387), 0);
         let mut failures = Vec::new();
         for (opcode, modrm) in encodings().filter(|&(opcode, modrm)| !is_transcendental(opcode, modrm)) {
             load(&mut rig, opcode, modrm);
@@ -86,7 +86,11 @@ fn match_to_the_bit(adapt: fn(&mut Rng, State) -> State) {
                 }
             }
         }
-        assert!(failures.is_empty() && tried > 400 * TURNS, "{engine:?}, {tried} tried\n{}", failures.join("\n"));
+        assert!(
+            failures.is_empty() && tried > 400 * TURNS,
+            "{mode:?}, {engine:?}, {tried} tried\n{}",
+            failures.join("\n")
+        );
     }
 }
 

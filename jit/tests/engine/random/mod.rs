@@ -71,15 +71,6 @@ fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 
-/// Computes until `FpuMode::Auto` is about to change to doubles.
-fn use_up_exactness(engine: &mut Engine, image: &Image) {
-    let start = SegOff::new(STACK_SEGMENT, 0);
-    // Twenty times FNOP, and a jump back.
-    engine.memory_mut().write(start.linear(), &[[0xD9, 0xD0].repeat(20), vec![0xEB, 0xD6]].concat());
-    engine.cpu_mut().jump(start);
-    engine.run(&mut Board::new(image), 262_000);
-}
-
 /// An engine and its board. All that happens to them follows from the seed.
 struct Side<'a> {
     engine: Engine,
@@ -93,9 +84,6 @@ impl<'a> Side<'a> {
         let mut options = settings.options(compilation);
         options.services = ROM;
         let (mut engine, mut rng) = (Engine::new(options), Rng::with_seed(settings.seed));
-        if settings.fpu == FpuMode::Auto && rng.bool() {
-            use_up_exactness(&mut engine, image);
-        }
         let (cpu, memory) = engine.parts();
         if settings.model == Model::Pentium4 {
             cpu.set_control(4, pick(&mut rng, &[SSE_ENABLED, SSE_ENABLED | SSE_EXCEPTIONS]));

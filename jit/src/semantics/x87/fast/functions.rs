@@ -3,8 +3,9 @@
 use super::{
     emit::{FloatBinary, FloatEmit, FloatUnary},
     moves::{LARGEST_WHOLE, integer},
+    registers::{get, require_below, set},
     rounding,
-    stack::{get, make_room, pop_if, ready, require_below, set},
+    stack::{make_room, pop_if, ready},
 };
 use crate::{
     Width::Word,

@@ -8,7 +8,7 @@ use super::{
         FloatBinary::{self, Add, Div, Mul, Sub},
         FloatEmit, FloatRelation, FloatUnary,
     },
-    stack::{invalid_if, refuse_above, require_below},
+    registers::{invalid_if, refuse_above, require_below},
 };
 use crate::{
     Width::{self, Dword, Qword},

@@ -4,8 +4,9 @@ use std::f64::consts;
 
 use super::{
     emit::{FloatBinary, FloatEmit, FloatRelation},
+    registers::{Contents, contents, fill, get, invalid_if, reaches, require_below, set},
     rounding,
-    stack::{Contents, contents, fill, get, invalid_if, make_room, pop_if, reaches, ready, require_below, set},
+    stack::{make_room, pop_if, ready},
 };
 use crate::{
     Reg,
@@ -13,8 +14,8 @@ use crate::{
     cpu::Intent,
     decode::{FloatCode as Code, Insn},
     semantics::{
-        condition::Condition,
         emit::{Abort, Field, Flow},
+        x87::encoding::{format_width, move_condition, moves_ten_bytes, store_pops, stored_integer_width},
     },
     value::Value,
     x87::{
@@ -33,7 +34,7 @@ pub(super) const LARGEST_WHOLE: f64 = (1_u64 << 51) as f64;
 /// Reads a memory operand. `format` is the middle bits of the opcode.
 #[inline(always)]
 pub(super) fn read<E: FloatEmit>(e: &mut E, insn: &Insn, format: u8) -> Flow<E::F> {
-    let bits = e.operand_part(insn, 0, [Dword, Dword, Qword, Word][usize::from(format & 3)])?;
+    let bits = e.operand_part(insn, 0, format_width(format))?;
     if format & 1 == 1 {
         return Ok(e.float_of_signed(bits));
     }
@@ -58,7 +59,7 @@ pub(super) fn integer<E: FloatEmit>(e: &mut E, whole: E::F) -> E::V {
 pub(crate) fn load<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     let code = Code::of(insn);
     let copies = !code.in_memory && code.field == 0;
-    if !ready(e, u8::from(copies) << code.index, true) {
+    if moves_ten_bytes(code) || !ready(e, u8::from(copies) << code.index, true) {
         return e.delegate(insn);
     }
     let loaded = if copies {
@@ -85,7 +86,7 @@ pub(crate) fn load<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
 #[inline(always)]
 pub(crate) fn store<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     let code = Code::of(insn);
-    if !ready(e, 1, false) {
+    if moves_ten_bytes(code) || !ready(e, 1, false) {
         return e.delegate(insn);
     }
     if !code.in_memory {
@@ -96,7 +97,7 @@ pub(crate) fn store<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     } else {
         store_float(e, insn, Qword)?;
     }
-    pop_if(e, code.field == 3 || !code.in_memory && code.escape == 7);
+    pop_if(e, store_pops(code));
     Ok(())
 }
 
@@ -120,11 +121,7 @@ pub(crate) fn store_integer<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     if !ready(e, 1, false) {
         return e.delegate(insn);
     }
-    let width = match (code.escape, code.field) {
-        (5, _) | (_, 7) => Qword,
-        (3, _) => Dword,
-        _ => Word,
-    };
+    let width = stored_integer_width(code);
     let target = e.locate(insn, insn.dst, width, Intent::Write)?;
     let top = contents(e, 0);
     if top.is_integer && width == Qword {
@@ -154,14 +151,13 @@ pub(crate) fn store_integer<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
 /// FXCH and FCMOVcc.
 #[inline(always)]
 pub(crate) fn exchange<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
-    const TESTS: [u8; 4] = [Condition::BELOW, Condition::EQUAL, Condition::BELOW_OR_EQUAL, Condition::PARITY];
     let code = Code::of(insn);
     if !ready(e, 1 | 1 << code.index, false) {
         return e.delegate(insn);
     }
-    if matches!(code.escape, 2 | 3) {
+    if let Some(condition) = move_condition(code) {
         let (top, other) = (get(e, 0)?, get(e, code.index)?);
-        let holds = e.condition(Condition(TESTS[usize::from(code.field & 3)] | code.escape & 1));
+        let holds = e.condition(condition);
         let chosen = e.float_select(holds, other, top);
         set(e, 0, chosen);
     } else {
@@ -176,7 +172,7 @@ pub(crate) fn exchange<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
 #[inline(always)]
 pub(crate) fn control<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
     let (code, shape, zero) = (Code::of(insn), e.shape(), E::V::constant(Word, 0));
-    if !shape.is_fast() {
+    if !shape.has_stack() {
         return e.delegate(insn);
     }
     match (code.in_memory, code.escape, code.field, code.index) {

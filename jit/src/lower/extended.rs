@@ -1,0 +1,193 @@
+//! The x87's extended and hosted forms, as IR.
+//!
+//! The extended form's registers stay in the context. Each instruction for the host's x87 is a call, which the optimiser
+//! replaces with the instruction itself.
+
+use super::{
+    accesses::Pointer,
+    build::{at, helper},
+    runtime::Helpers,
+    signature::Slot,
+    survey::{FIRST_VECTOR, Registers},
+    symbol::Symbol,
+    translator::Translator,
+};
+use crate::{
+    Seg,
+    Width::{self, Dword, Qword, Word},
+    decode::Insn,
+    semantics::{
+        emit::{Abort, Emit, Field, Flow},
+        x87::{Extended, ExtendedEmit},
+    },
+    value::{Alu, Value},
+    vector::FIRST_MMX,
+    x87::{
+        exact::{F80, Transfer},
+        host,
+        routines::Routine,
+    },
+};
+
+/// The set of MMX's registers.
+pub(super) const MMX: Registers = 0xFF << (FIRST_VECTOR + FIRST_MMX as usize);
+
+/// What the latest x87 instructions have changed that the context lacks. The next one will change most of it again, so
+/// it is stored only where control leaves the region or joins.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LastInstruction {
+    c1: Option<Symbol>,
+    /// Its selector, its offset and its opcode.
+    code: Option<[Symbol; 3]>,
+    operand: Option<(Selector, Symbol)>,
+}
+
+#[derive(Clone, Copy)]
+enum Selector {
+    Known(Symbol),
+    /// It is read only if it is needed.
+    In(Seg),
+}
+
+/// Where a register's significand is in the runtime, and its sign and exponent.
+fn home(number: u8) -> (usize, usize) {
+    let start = at!(context.cpu.fpu.exact.regs) + usize::from(number) * size_of::<F80>();
+    (start + std::mem::offset_of!(F80, significand), start + std::mem::offset_of!(F80, sign_exponent))
+}
+
+impl Translator<'_> {
+    /// Must also come before a segment register is loaded.
+    pub(super) fn store_last_instruction(&mut self) {
+        let LastInstruction { c1, code, operand } = std::mem::take(&mut self.state.last_instruction);
+        if let Some(c1) = c1 {
+            self.write_runtime(at!(context.cpu.fpu.c1), c1);
+        }
+        if let Some([selector, offset, opcode]) = code {
+            self.write_runtime(at!(context.cpu.fpu.exact.code.selector), selector);
+            self.write_runtime(at!(context.cpu.fpu.exact.code.offset), offset);
+            self.write_runtime(at!(context.cpu.fpu.exact.opcode), opcode);
+        }
+        if let Some((selector, offset)) = operand {
+            let selector = match selector {
+                Selector::Known(selector) => selector,
+                Selector::In(seg) => self.selector(seg),
+            };
+            let offset = self.unsigned(offset, Dword);
+            self.write_runtime(at!(context.cpu.fpu.exact.operand.selector), selector);
+            self.write_runtime(at!(context.cpu.fpu.exact.operand.offset), offset);
+        }
+    }
+
+    /// Hands MMX's registers back to the extended form.
+    pub(super) fn release_mmx(&mut self) {
+        self.store_registers(MMX);
+        self.state.vectors[FIRST_MMX.into()..].fill(None);
+        self.state.mmx_exponents = 0;
+    }
+
+    fn address_in_runtime(&mut self, offset: usize) -> Symbol {
+        self.add(self.runtime_pointer(), offset as i64)
+    }
+
+    fn call_host(&mut self, code: host::Code, argument: Symbol) -> Symbol {
+        self.ask(helper!(host_x87), [Symbol::dword(code.0.into()), argument])
+    }
+}
+
+impl ExtendedEmit for Translator<'_> {
+    fn extended(&mut self, number: u8) -> Extended<Symbol> {
+        let (low, high) = home(number);
+        Extended { significand: self.read_runtime(low, Qword), sign_exponent: self.read_runtime(high, Word) }
+    }
+
+    fn set_extended(&mut self, number: u8, value: Extended<Symbol>) {
+        let (low, high) = home(number);
+        self.write_runtime(low, value.significand);
+        self.write_runtime(high, value.sign_exponent);
+    }
+
+    fn c1(&mut self) -> Symbol {
+        self.state.last_instruction.c1.unwrap_or_else(|| self.read_runtime(at!(context.cpu.fpu.c1), Word))
+    }
+
+    fn set_c1(&mut self, word: Symbol) {
+        self.state.last_instruction.c1 = Some(word);
+    }
+
+    fn note_instruction(&mut self, insn: &Insn, offset: Option<Symbol>) {
+        let opcode = Symbol::constant(Word, u16::from_le_bytes([insn.immediate as u8, insn.detail]).into());
+        self.state.last_instruction.code = Some([self.selector(Seg::Cs), Symbol::dword(insn.ip()), opcode]);
+        match offset {
+            // CS may be another by the time that the rest is stored.
+            Some(offset) if insn.address.seg == Seg::Cs => {
+                self.state.last_instruction.operand = Some((Selector::Known(self.selector(Seg::Cs)), offset));
+            }
+            Some(offset) => self.state.last_instruction.operand = Some((Selector::In(insn.address.seg), offset)),
+            None => {}
+        }
+    }
+
+    fn forget_instruction(&mut self) {
+        let zero = Symbol::constant(Word, 0);
+        self.state.last_instruction.code = Some([zero, Symbol::dword(0), zero]);
+        self.state.last_instruction.operand = Some((Selector::Known(zero), zero));
+    }
+
+    fn call_routine(&mut self, routine: Routine, arguments: [u8; 4], operand: Symbol) -> Flow {
+        let offset = at!(helpers.routines) + routine.number() * size_of::<u64>();
+        let helper = Slot::new(offset, |helpers: &Helpers| &helpers.routines[0]);
+        let fpu = self.address_in_runtime(at!(context.cpu.fpu));
+        // Quick code stores on its way to an exit, which after the call would overwrite the routine's C1.
+        if !self.plan.is_optimised {
+            self.store_everything();
+        }
+        let is_declined = self.ask(helper, [fpu, Symbol::dword(u32::from_le_bytes(arguments)), operand]);
+        self.abort_if(is_declined, Abort::Declined)?;
+        self.state.fields[Field::FpuExceptions as usize] = None;
+        if routine == Routine::FUNCTION {
+            self.state.fields[Field::FpuCondition as usize] = None;
+        }
+        if !routine.is_comparison() {
+            self.state.last_instruction.c1 = None;
+        }
+        Ok(())
+    }
+
+    fn routine_result(&mut self, width: Width) -> Symbol {
+        self.read_runtime(at!(context.cpu.fpu.buffer), width)
+    }
+
+    fn on_host(&mut self, code: host::Code, test: Symbol) -> Symbol {
+        let answer = self.call_host(code, test);
+        self.unsigned(answer, Word)
+    }
+
+    fn on_host_with(&mut self, code: host::Code, pointer: Pointer, transfer: Transfer) {
+        let is_store = matches!(transfer, Transfer::Write(_));
+        if pointer.device.is_none() {
+            let address = self.add(Symbol::new(Qword, pointer.host), i64::from(pointer.distance));
+            self.call_host(code, address);
+            if is_store {
+                self.state.accesses.note_store(pointer.span, None);
+            }
+            return;
+        }
+        // What may be a device's has at most four bytes, and goes by way of the buffer.
+        let (buffer, width) = (at!(context.cpu.fpu.buffer), Width::of_bytes(pointer.span.size as u8));
+        if !is_store {
+            let value = self.load_guest(pointer);
+            self.write_runtime(buffer, value);
+        }
+        let address = self.address_in_runtime(buffer);
+        self.call_host(code, address);
+        if is_store {
+            let value = self.read_runtime(buffer, width);
+            self.store_guest(pointer, value);
+        }
+    }
+
+    fn load_host_control(&mut self) {
+        let address = self.address_in_runtime(at!(context.cpu.fpu.control));
+        self.call_host(host::Code::LOAD_CONTROL, address);
+    }
+}
