@@ -3,6 +3,7 @@
 //! Whatever could be read in two ways is refused, because a misread byte is a different program.
 
 mod dump;
+mod source;
 
 /// What may stand between bytes, besides white space.
 const SEPARATORS: &str = ",:{}[]()\"'`\u{feff}";
@@ -10,6 +11,7 @@ const SEPARATORS: &str = ",:{}[]()\"'`\u{feff}";
 const COMMENTS: [&str; 3] = [";", "//", "#"];
 /// What marks a number as hexadecimal, in C, C strings and Pascal.
 const PREFIXES: [&str; 3] = ["0x", "\\x", "$"];
+const MAY_BE_DECIMAL: &str = "has no 0x or h, so it may be decimal";
 
 /// The bytes that `text` spells.
 pub(crate) fn parse(text: &str) -> Result<Vec<u8>, String> {
@@ -19,28 +21,55 @@ pub(crate) fn parse(text: &str) -> Result<Vec<u8>, String> {
     let text = array.and_then(|(_, rest)| rest.split_once("};")).map_or(text, |(items, _)| items);
     let lines: Vec<&str> = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect();
     let bytes = dump::parse(&lines).unwrap_or_else(|| {
+        refuse_bare_dump(text)?;
+        let is_listing = lines.iter().all(|line| source::starts_like_directive(without_comment(line)));
         let mut bytes = Vec::new();
         for (index, line) in lines.iter().enumerate() {
             let numbered = |cause| if lines.len() > 1 { format!("line {}: {cause}", index + 1) } else { cause };
-            read_plain(line, &mut bytes).map_err(numbered)?;
+            let line = without_comment(line);
+            let read = source::parse(line, is_listing).unwrap_or_else(|| read_plain(line));
+            bytes.extend(read.map_err(numbered)?);
         }
         Ok(bytes)
     })?;
     if bytes.is_empty() { Err("there are no bytes in it".into()) } else { Ok(bytes) }
 }
 
-fn read_plain(line: &str, bytes: &mut Vec<u8>) -> Result<(), String> {
-    let end = COMMENTS.iter().filter_map(|mark| line.find(mark)).min().unwrap_or(line.len());
-    let line = line[..end].replace("\\x", " \\x");
-    let mut words: Vec<&str> =
-        line.split(|c: char| c.is_whitespace() || SEPARATORS.contains(c)).filter(|word| !word.is_empty()).collect();
-    // DB is both a byte and the assembler's directive. Only the directive comes before marked numbers.
-    let is_source = words.first().is_some_and(|word| word.eq_ignore_ascii_case("db"))
-        && words.iter().any(|word| without_mark(word).is_some());
-    if is_source {
-        words.remove(0);
+fn without_comment(line: &str) -> &str {
+    &line[..COMMENTS.iter().filter_map(|mark| line.find(mark)).min().unwrap_or(line.len())]
+}
+
+/// `od -An` leaves out the offsets that tell its base and its word size. What remains is its layout: indented columns
+/// of one width.
+fn refuse_bare_dump(text: &str) -> Result<(), String> {
+    let rows: Vec<&str> = text.lines().filter(|line| !matches!(line.trim(), "" | "*")).collect();
+    let cells: Vec<&str> = rows.iter().flat_map(|row| row.split_whitespace()).collect();
+    let Some(first) = cells.first() else { return Ok(()) };
+    let is_digit = |byte: u8| byte.is_ascii_digit() || (b'a'..=b'f').contains(&byte);
+    // Pasting may have lost the first line's indent.
+    let is_indented = rows.iter().skip(usize::from(rows.len() > 1)).all(|row| row.starts_with(' '));
+    if !is_indented || !cells.iter().all(|cell| cell.len() == first.len() && cell.bytes().all(is_digit)) {
+        return Ok(());
     }
+    let is_padded = rows.iter().any(|row| row.split_whitespace().count() > 1)
+        && rows.iter().all(|row| row.trim().split("  ").count() == row.split_whitespace().count());
+    match first.len() {
+        4 | 6 | 8 | 16 => Err(format!(
+            "'{first}' may be bytes in order, or a little-endian word from od -An: give the output of od -An -tx1"
+        )),
+        2 if is_padded && cells.iter().all(|cell| cell.parse::<u8>().is_ok()) => {
+            Err(format!("'{first}' may be decimal, from od -An -tu1: give the output of od -An -tx1"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn read_plain(line: &str) -> Result<Vec<u8>, String> {
+    let line = line.replace("\\x", " \\x");
+    let words: Vec<&str> =
+        line.split(|c: char| c.is_whitespace() || SEPARATORS.contains(c)).filter(|word| !word.is_empty()).collect();
     let has_marks = words.iter().any(|word| without_mark(word).is_some());
+    let mut bytes = Vec::new();
     for (index, word) in words.into_iter().enumerate() {
         let read = match without_mark(word) {
             _ if word == "*" => Err("repeats a line of a dump, which needs its offsets"),
@@ -48,15 +77,13 @@ fn read_plain(line: &str, bytes: &mut Vec<u8>) -> Result<(), String> {
                 Err("seems to be an offset, but the other lines have none")
             }
             Some(digits) if word.starts_with('\\') && digits.len() > 2 => Err("has text after its two digits"),
-            Some(digits) => marked_number(digits),
-            None if is_source || has_marks && word.parse::<u32>().is_ok_and(|number| number > 9) => {
-                Err("has no 0x or h, so it may be decimal")
-            }
+            Some(digits) => marked_byte(digits),
+            None if has_marks && word.parse::<u32>().is_ok_and(|number| number > 9) => Err(MAY_BE_DECIMAL),
             None => digit_pairs(word),
         };
         bytes.extend(read.map_err(|cause| format!("'{word}' {cause}"))?);
     }
-    Ok(())
+    Ok(bytes)
 }
 
 fn without_mark(word: &str) -> Option<&str> {
@@ -68,12 +95,19 @@ fn without_mark(word: &str) -> Option<&str> {
 }
 
 /// A number that says it is hexadecimal may drop its leading zero (`0x5`) or gain one (`0B4h`).
-fn marked_number(digits: &str) -> Result<Vec<u8>, &'static str> {
-    match digits.len() {
+fn marked_byte(digits: &str) -> Result<Vec<u8>, &'static str> {
+    let bytes = match digits.len() {
         1 => digit_pairs(&format!("0{digits}")),
         3 => digit_pairs(digits.strip_prefix('0').unwrap_or(digits)),
         _ => digit_pairs(digits),
+    }?;
+    // No processor's number is longer than a quadword, so more digits than that are a string of bytes.
+    if (2..=8).contains(&bytes.len()) {
+        return Err(
+            "may be bytes in order or a little-endian number: leave out its 0x or h, or put dw or dd before it",
+        );
     }
+    Ok(bytes)
 }
 
 fn digit_pairs(digits: &str) -> Result<Vec<u8>, &'static str> {
@@ -99,6 +133,10 @@ mod tests {
             "{ 0xb4, 0x09, // print\n 0xcd, 0x21 };",
             "0B4h,9h 0CDH 21h",
             "db 0B4h, 09h ; print\nDB 0xCD, 0x21",
+            "dd 0x21CD09B4",
+            "DW 9B4h\ndb 0CDh, $21",
+            "db 0xB4, 9, 0xCD, 0x21",
+            " b4 09 cd 21\n",
             r#""\xb4\x09\xcd\x21""#,
             "$B4 $09 $CD $21",
             "b4:09:cd:21",
@@ -192,6 +230,8 @@ mod tests {
     #[test]
     fn db_among_plain_bytes_is_a_byte() {
         assert_eq!(parse("DB E3"), Ok(vec![0xDB, 0xE3]));
+        assert_eq!(parse("DB, 10, 90"), Ok(vec![0xDB, 0x10, 0x90]));
+        assert_eq!(parse("90 90\ndd 06"), Ok(vec![0x90, 0x90, 0xDD, 0x06]));
     }
 
     #[test]
@@ -202,6 +242,17 @@ mod tests {
             ("B4\nZZ", "line 2: 'ZZ' is not hexadecimal"),
             ("B4 0é", "'0é' is not hexadecimal"),
             ("db 0B4h, 10", "'10' has no 0x or h"),
+            ("db 90, 90, 10", "'90' has no 0x or h"),
+            ("db 90\ndb 10", "'90' has no 0x or h"),
+            ("dd 12345678", "'12345678' has no 0x or h"),
+            ("db 'AB', 0x21", "is not a number"),
+            ("db 0x4CB4", "does not fit"),
+            ("{ 0x4CB4, 0x21CD }", "little-endian number"),
+            (" 4cb4 21cd\n", "od -An"),
+            ("9090 9090\n 4cb4 21cd", "od -An"),
+            (" 21cd4cb4", "od -An"),
+            (" 046264 020715", "od -An"),
+            ("  90  90  10", "may be decimal"),
             ("B8: 07 4C CD 21", "may be an offset or a byte"),
             ("B0: 13 CD 10", "may be an offset or a byte"),
             ("00000000: 90cd09b4  ....", "xxd -e"),

@@ -3,6 +3,7 @@
 mod entry;
 mod environment;
 mod exec;
+mod foreign;
 mod image;
 mod program;
 mod psp;

@@ -2,12 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::image::{self, Image};
+use super::foreign;
+use super::image::Image;
 
-/// Where an MZ header gives the offset of a Windows header.
-const NEW_HEADER_POINTER: usize = 0x3C;
-/// A Windows header further in than this follows a real DOS program, as in the tools that also ran under OS/2.
-const MAX_STUB_SIZE: usize = 0x800;
 const ASSEMBLY_WORDS: [&[u8]; 10] =
     [b"org", b"mov", b"int", b"jmp", b"bits", b"section", b"segment", b"assume", b".model", b"%include"];
 
@@ -55,7 +52,7 @@ impl Program {
     /// # Errors
     /// If the bytes are a damaged program, or plainly something else, such as a Windows executable or source text.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, LoadError> {
-        if let Some(kind) = foreign_kind(&bytes) {
+        if let Some(kind) = foreign::kind(&bytes) {
             return Err(LoadError::Foreign(kind));
         }
         if is_text(&bytes) && bytes.split(|byte| b"\r\n".contains(byte)).any(is_assembly) {
@@ -91,22 +88,6 @@ impl Program {
     /// The text that follows the program's name on its command line.
     pub fn arguments(&self) -> &str {
         &self.arguments
-    }
-}
-
-fn foreign_kind(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x7F, b'E', b'L', b'F', ..] => Some("an ELF executable"),
-        [0xCE | 0xCF, 0xFA, 0xED, 0xFE, ..] => Some("a macOS executable"),
-        [b'P', b'K', 3, 4, ..] => Some("a ZIP archive"),
-        [b'#', b'!', b'/', ..] => Some("a Unix script"),
-        [0xFF, 0xFE, _, 0, _, 0, ..] => Some("UTF-16 text"),
-        _ if image::is_mz(bytes) => {
-            let at = u32::from_le_bytes(*bytes.get(NEW_HEADER_POINTER..)?.first_chunk()?) as usize;
-            let header = bytes.get(at..).filter(|_| (NEW_HEADER_POINTER + 4..MAX_STUB_SIZE).contains(&at))?;
-            (header.starts_with(b"PE\0\0") || header.starts_with(b"NE")).then_some("a Windows executable")
-        }
-        _ => None,
     }
 }
 
