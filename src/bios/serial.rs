@@ -3,7 +3,7 @@
 use super::delay::Delay;
 use crate::clock::{MILLISECOND, SECOND, Time};
 use crate::devices::uart::{
-    DATA, LINE_CONTROL, LINE_DIVISOR_LATCH, LINE_STATUS, MODEM_STATUS, STATUS_DATA_READY, Uart,
+    ABSENT, DATA, LINE_CONTROL, LINE_DIVISOR_LATCH, LINE_STATUS, MODEM_STATUS, STATUS_DATA_READY, Uart,
 };
 use crate::service::{Call, Outcome};
 
@@ -23,7 +23,7 @@ fn function(delay: &mut Delay, call: &mut Call) -> Outcome {
     let (cpu, now) = (&mut *call.cpu, call.now);
     let Some(uart) = call.devices.uart.as_mut().filter(|_| cpu.dx() == 0) else {
         if matches!(cpu.ah(), 0x01 | 0x02) {
-            call.notices.warn("the program uses a serial port that is not there; --serial connects COM1".into());
+            call.notices.warn(ABSENT.into());
         }
         cpu.set_ax(u16::from_be_bytes([TIMED_OUT, 0]));
         return Outcome::Done;

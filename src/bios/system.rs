@@ -1,4 +1,4 @@
-//! What the machine is made of (INT 11h, 12h), its system services (15h), and its empty printer port (17h).
+//! What the machine is made of (INT 11h, 12h), its system services (15h), and its printer (17h).
 
 use jitdos_jit::{Memory, Model, SegOff};
 
@@ -27,6 +27,8 @@ const INT_NMI: [u8; 2] = [0xCD, 0x02];
 const BUSY: u8 = 0x83;
 /// Not busy, out of paper, and timed out.
 const PRINTER_ABSENT: u8 = 0xA1;
+/// Not busy, and selected.
+const PRINTER_READY: u8 = 0x90;
 
 /// What INT 15h keeps between calls.
 #[derive(Default)]
@@ -68,12 +70,10 @@ pub(super) fn disk_interrupt(irq: u8, flag: u32, bits: u8, call: &mut Call) -> O
     end_interrupt(irq, call)
 }
 
-/// INT 17h: the parallel port has no printer on it.
+/// INT 17h: prints a character, resets the printer or gives its status. Only LPT1 has one.
 pub(super) fn printer(call: &mut Call) -> Outcome {
-    if call.cpu.ah() == 0x00 {
-        call.unsupported("printing (INT 17h)");
-    }
-    call.cpu.set_ah(PRINTER_ABSENT);
+    let has_failed = call.cpu.dx() != 0 || call.cpu.ah() == 0x00 && call.devices.printer.print(&[call.cpu.al()]) == 0;
+    call.cpu.set_ah(if has_failed { PRINTER_ABSENT } else { PRINTER_READY });
     Outcome::Done
 }
 

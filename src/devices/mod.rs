@@ -16,6 +16,7 @@ mod pic;
 mod pit;
 mod ports;
 pub(crate) mod power;
+mod printer;
 pub(crate) mod ps2_mouse;
 pub(crate) mod rtc;
 pub(crate) mod sound;
@@ -35,6 +36,7 @@ use self::pic::Pic;
 use self::pit::Pit;
 use self::ports::PostCodes;
 use self::power::{Power, Request};
+use self::printer::Printer;
 use self::rtc::Rtc;
 use self::sound::{Audio, Card, Sound, SoundFontSource};
 use self::uart::Uart;
@@ -75,6 +77,7 @@ pub(crate) struct Devices {
     ide: [ide::Channel; 2],
     /// COM1, which a DOS program has only if it is connected.
     pub(crate) uart: Option<Uart>,
+    pub(crate) printer: Printer,
     pub(crate) pci: Pci,
     power: Power,
     /// The first deadline of the disk controllers and the serial port, which most programs should not pay for.
@@ -87,7 +90,8 @@ pub(crate) struct Devices {
 
 jitdos_jit::record! {
     Devices {
-        vga, pic, keyboard, game_port, rtc, pit, dma, audio, fdc, ide, uart, pci, power, request, post_codes, stall
+        vga, pic, keyboard, game_port, rtc, pit, dma, audio, fdc, ide, uart, pci, power, request, post_codes, stall,
+        printer = Printer::default()
     }
     except { disks: Disks::default(), chips_deadline: NEVER }
     check |it, _| it.stall <= MAX_BACKLOG,
@@ -109,6 +113,7 @@ impl Devices {
             fdc: Fdc::new(),
             ide: [(); 2].map(|()| ide::Channel::new(&[None, None])),
             uart: None,
+            printer: Printer::default(),
             pci: Pci::new(),
             power: Power::default(),
             chips_deadline: NEVER,
@@ -127,6 +132,7 @@ impl Devices {
     /// Takes over the ties to the host from the devices that a loaded state replaces.
     pub(crate) fn succeed(&mut self, old: Self) {
         self.audio.succeed(old.audio);
+        self.printer.paper = old.printer.paper;
         if let Some((uart, old)) = self.uart.as_mut().zip(old.uart) {
             uart.outgoing = old.outgoing;
         }
@@ -220,6 +226,7 @@ impl Devices {
             GAME_PORT => self.game_port.write(now),
             _ if let Some(chip) = self.chip_at(port) => self.write_chip(chip, port, value, now, memory),
             _ => {
+                self.printer.output(port, value);
                 if let Some(card) = Card::at(port) {
                     self.audio.output(card, port, value, now, &mut self.pic, notices);
                 }

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use crate::clock::{NEVER, SECOND, Time, is_deadline};
 
+pub(crate) const ABSENT: &str = "the program uses a serial port that is not there; --serial connects COM1";
 pub(crate) const COM1: u16 = 0x3F8;
 pub(crate) const DATA: u16 = 0;
 const INTERRUPT_ENABLE: u16 = 1;
@@ -106,9 +107,14 @@ impl Uart {
 
     /// Sends a byte, whatever state the chip is in.
     pub(crate) fn send(&mut self, byte: u8) {
-        if self.outgoing.len() < BACKLOG {
-            self.outgoing.push(byte);
-        }
+        self.send_all(&[byte]);
+    }
+
+    /// Gives how many of the bytes there was room for.
+    pub(crate) fn send_all(&mut self, bytes: &[u8]) -> usize {
+        let count = bytes.len().min(BACKLOG.saturating_sub(self.outgoing.len()));
+        self.outgoing.extend_from_slice(&bytes[..count]);
+        count
     }
 
     pub(super) fn deadline(&self) -> Time {

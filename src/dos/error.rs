@@ -26,6 +26,9 @@ pub(super) enum DosError {
     NoMoreFiles = 0x12,
     NotReady = 0x15,
     GeneralFailure = 0x1F,
+    SharingViolation = 0x20,
+    LockViolation = 0x21,
+    SharingBufferFull = 0x24,
     DiskFull = 0x27,
     FileExists = 0x50,
 }
@@ -34,7 +37,8 @@ jitdos_jit::choice! {
     DosError {
         InvalidFunction, FileNotFound, PathNotFound, TooManyOpenFiles, AccessDenied, InvalidHandle, ArenaTrashed,
         NotEnoughMemory, InvalidBlock, BadEnvironment, BadFormat, InvalidAccess, InvalidData, InvalidDrive,
-        CurrentDirectory, NotSameDevice, NoMoreFiles, NotReady, GeneralFailure, DiskFull, FileExists
+        CurrentDirectory, NotSameDevice, NoMoreFiles, NotReady, GeneralFailure, DiskFull, FileExists,
+        SharingViolation, LockViolation, SharingBufferFull
     }
 }
 
@@ -52,11 +56,13 @@ pub(super) enum Class {
     Application = 7,
     NotFound = 8,
     BadFormat = 9,
+    Locked = 10,
     AlreadyExists = 12,
     Unknown = 13,
 }
 
 pub(super) enum Action {
+    RetryLater = 2,
     AskUser = 3,
     Abort = 4,
     Panic = 5,
@@ -75,9 +81,12 @@ impl DosError {
         matches!(self, Self::NotReady | Self::GeneralFailure)
     }
 
-    /// What the failed call leaves in AX.
-    pub(super) fn returned(self) -> u16 {
-        (if self.is_critical() || self == Self::DiskFull { Self::AccessDenied } else { self }) as u16
+    /// What a failed call of this function leaves in AX. Those that are older than an error do not report it.
+    pub(super) fn returned(self, function: u8) -> u16 {
+        const LOCK: u8 = 0x5C;
+        let is_extended =
+            matches!(self, Self::DiskFull | Self::SharingViolation) || self == Self::LockViolation && function != LOCK;
+        (if self.is_critical() || is_extended { Self::AccessDenied } else { self }) as u16
     }
 
     pub(super) fn details(self) -> Details {
@@ -89,7 +98,8 @@ impl DosError {
                 (Class::Application, Action::Abort, Locus::Unknown)
             }
             Self::TooManyOpenFiles => (Class::OutOfResource, Action::Abort, Locus::Unknown),
-            Self::DiskFull => (Class::OutOfResource, Action::Abort, Locus::Disk),
+            Self::SharingViolation | Self::LockViolation => (Class::Locked, Action::RetryLater, Locus::Disk),
+            Self::DiskFull | Self::SharingBufferFull => (Class::OutOfResource, Action::Abort, Locus::Disk),
             Self::AccessDenied | Self::CurrentDirectory => (Class::Authorization, Action::AskUser, Locus::Disk),
             Self::ArenaTrashed => (Class::Application, Action::Panic, Locus::Memory),
             Self::NotEnoughMemory => (Class::OutOfResource, Action::Abort, Locus::Memory),

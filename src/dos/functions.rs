@@ -23,9 +23,17 @@ fn failure(function: u8) -> Failure {
     }
 }
 
+/// Whether a function is one that a filter calls again and again, as it reads and writes in order.
+fn is_sequential(function: u8) -> bool {
+    matches!(function, 0x01..=0x0B | 0x14 | 0x15 | 0x1A | 0x3F | 0x40)
+}
+
 impl Dos {
     pub(super) fn function(&mut self, call: &mut Call) -> Outcome {
         let function = call.cpu.ah();
+        if !is_sequential(function) {
+            self.note_contact();
+        }
         let reply =
             if self.is_interrupted(function, call) { Err(Detour::Break) } else { self.dispatch(function, call) };
         match (reply, failure(function)) {
@@ -50,7 +58,7 @@ impl Dos {
         match failure(call.cpu.ah()) {
             Failure::Al(value) => call.cpu.set_al(value),
             Failure::Carry => {
-                call.cpu.set_ax(error.returned());
+                call.cpu.set_ax(error.returned(call.cpu.ah()));
                 call.set_carry(true);
             }
         }
@@ -146,7 +154,7 @@ impl Dos {
             0x59 => self.get_extended_error(call),
             0x5A => self.create_temporary_file(call),
             0x5B => self.create_new_file(call),
-            0x5C | 0x68 | 0x6A => self.check_handle(call),
+            0x5C => self.lock_region(call),
             0x5D => Self::internal_function(call),
             0x60 => self.true_name(call),
             0x63 => Self::get_lead_bytes(call),
@@ -154,6 +162,7 @@ impl Dos {
             0x65 => self.extended_country_information(call),
             0x66 => self.global_code_page(call),
             0x67 => self.set_handle_count(call),
+            0x68 | 0x6A => self.check_handle(call),
             0x69 => self.get_media_id(call),
             0x6C => self.extended_open(call),
             0x71 => self.long_name_function(call),

@@ -28,8 +28,8 @@ use self::cdrom::Mscdex;
 use self::console::Console;
 use self::dpmi::Dpmi;
 use self::error::{Detour, DosError};
-pub(crate) use self::fs::{Dependency, Unmet};
-use self::fs::{FcbFiles, FileSystem, FileTable, Generation, LineEnds, LongSearches, Searches};
+pub(crate) use self::fs::{Dependency, Succession, Unmet};
+use self::fs::{FcbFiles, FileSystem, FileTable, Generation, LineEnds, LongSearches, OldFile, Searches};
 use self::layout::trap;
 use self::memory::{Ems, Xms, arena};
 #[cfg(feature = "frontend")]
@@ -84,6 +84,10 @@ pub(crate) struct Dos {
     long_searches: LongSearches,
     line_ends: LineEnds,
     generation: Generation,
+    /// Counts the calls by which the program may have heard from another process.
+    contacts: u32,
+    /// Files that were open before a load and that no path leads to, in case the load is undone.
+    spare_openings: Vec<OldFile>,
     temporary_names: u32,
     /// Room for what is read or written, kept between calls.
     buffer: Vec<u8>,
@@ -106,10 +110,11 @@ jitdos_jit::record! {
     Dos {
         code_page, entry, comspec, fs, own_drive, files, fcbs, searches, long_searches, line_ends, generation,
         temporary_names, console, strategy, dpmi, xms, ems, mscdex, lineage, last_ending, last_error, shells, settings,
-        handlers
+        handlers, contacts = 0
     }
-    except { traffic: Traffic::default(), buffer: Vec::new(), variables: Vec::new() }
-    check |it, _| it.comspec.len() >= 3 && it.xms.pool.can_have_lent(it.xms.taken().chain(it.dpmi.taken()))
+    except { traffic: Traffic::default(), buffer: Vec::new(), variables: Vec::new(), spare_openings: Vec::new() }
+    check |it, _| it.comspec.len() >= 3 && it.xms.pool.can_have_lent(it.xms.taken().chain(it.dpmi.taken())),
+    finish |it, _| it.files.name_standard_ports()
 }
 
 impl Dos {
@@ -139,6 +144,8 @@ impl Dos {
             long_searches: LongSearches::default(),
             line_ends: LineEnds::new(crlf),
             generation: Generation::default(),
+            contacts: 0,
+            spare_openings: Vec::new(),
             temporary_names: 0,
             buffer: Vec::new(),
             console: Console::default(),
@@ -181,6 +188,7 @@ impl Dos {
             return self.dpmi.service(number, call, &mut self.xms, self.strategy);
         }
         let outcome = self.serve(number, call);
+        self.follow_moves();
         self.fs.report(call.notices);
         if !matches!(outcome, Outcome::Done | Outcome::Polled) {
             self.paint(call);

@@ -188,8 +188,8 @@ impl Dos {
             // The program offers to give up its time slice.
             0x1680 => return Err(Detour::With(Outcome::Polled)),
             0x1687 => self.dpmi.answer_query(call),
-            // ANSI.SYS is installed.
-            0x1A00 => call.cpu.set_al(0xFF),
+            // SHARE and ANSI.SYS are installed.
+            0x1000 | 0x1A00 => call.cpu.set_al(0xFF),
             0x4300 => call.cpu.set_al(0x80),
             0x4310 => call.cpu.set_es_bx(layout::XMS_ENTRY),
             // DOS has no room in the high memory area to give.

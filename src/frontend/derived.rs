@@ -41,6 +41,10 @@ impl Derived {
             return Err(Ending::Failed(format!("{} holds a disk, and --check takes a DOS program", path.display())));
         }
         if let Some(kept) = &options.workbench.keep {
+            // Under --watch, the source may have come to include that file since the run began.
+            if assembler::is_source(path) {
+                capture::check_outputs(&[kept], &Vec::from_iter(assembler::files(path).iter().map(AsRef::as_ref)))?;
+            }
             capture::replace(kept, &derived.file.bytes)?;
         }
         Ok(derived)

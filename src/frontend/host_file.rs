@@ -65,6 +65,13 @@ impl HostFile {
     }
 }
 
+impl From<File> for HostFile {
+    /// Of a regular file.
+    fn from(file: File) -> Self {
+        Self { file: Some(Arc::new(file)), may_wait: false }
+    }
+}
+
 impl Read for HostFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if !self.may_wait {

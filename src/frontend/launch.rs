@@ -11,6 +11,7 @@ use jitdos_jit::{Compilation, FpuMode, Model, Observer};
 
 use super::assembler::{self, Listing};
 use super::card::{self, Card};
+use super::changes::Keeper;
 use super::derived::{self, Derived};
 use super::disks::{self, Images, Kind};
 use super::drives::Mounts;
@@ -18,7 +19,7 @@ use super::ending::Ending;
 use super::options::{Cpu, Demo, Fpu, Options, System};
 use super::states::StateFile;
 use super::{host_file, message};
-use crate::devices::disk::{Disk, DiskId};
+use crate::devices::disk::DiskId;
 use crate::dos::{self, Entry, Program};
 use crate::host::Console;
 use crate::link;
@@ -55,6 +56,8 @@ pub(super) struct Launcher<'a> {
     mounts: Mounts,
     /// The disks and the ROM, as they were last read.
     pub(super) images: Images,
+    /// Absent where the originals are wanted as they are, as for a page.
+    pub(super) keeper: Option<Keeper>,
     rom: Option<Rom>,
     /// What takes the place of the program as soon as that is loaded.
     pub(super) state: Option<StateFile>,
@@ -73,7 +76,7 @@ pub(super) struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     pub(super) fn new(options: &'a Options) -> Result<Self, Ending> {
         let program = &options.program;
-        let mut mounts = Mounts::new(&options.dos.drive, options.dos.read_only).map_err(Ending::failed)?;
+        let mut mounts = Mounts::new(&options.dos).map_err(Ending::failed)?;
         mounts.cd_count = program.cdrom.len();
         let source = if let Some(typed) = program.command.first() {
             match mounts.find_program(Path::new(typed), &options.dos).map_err(Ending::failed)? {
@@ -116,6 +119,7 @@ impl<'a> Launcher<'a> {
             source,
             mounts,
             images: Images::default(),
+            keeper: None,
             rom: None,
             state: None,
             observer: None,
@@ -186,6 +190,9 @@ impl<'a> Launcher<'a> {
         let guest = self.read_guest(&mut images)?;
         // The disk to boot has gone first, and so into the first drive of its kind.
         images.attach(&self.options.program)?;
+        if let Some(keeper) = &mut self.keeper {
+            images.resume(keeper)?;
+        }
         self.images = images;
         Ok(guest)
     }
@@ -205,8 +212,7 @@ impl<'a> Launcher<'a> {
                 self.made = Some(link::File { name: derived.file.name, bytes });
                 if let Some(image) = disk {
                     self.size = Some(size);
-                    let disk = Disk::new(image).and_then(|disk| images.disks.insert(disk));
-                    return disk.map(Guest::Drive).map_err(|error| self.unloadable(error));
+                    return images.insert_made(path, image).map(Guest::Drive);
                 }
                 (Program::from_bytes(derived.file.bytes), size)
             }
@@ -313,6 +319,22 @@ impl<'a> Launcher<'a> {
             no_dpmi: dos.no_dpmi,
         };
         Machine::with_host(config, dos, console)
+    }
+
+    /// Gives journals to the disks that a state has just brought.
+    pub(super) fn adopt_disks(&mut self, machine: &mut Machine) -> Result<(), Ending> {
+        self.keeper.as_mut().map_or(Ok(()), |keeper| self.images.adopt(machine.disks_mut(), keeper))
+    }
+
+    /// Leaves the kept changes, and with `--save-disk` the images, as a machine that is about to end has them.
+    pub(super) fn settle_disks(&self, machine: &Machine) -> Result<(), Ending> {
+        let saves = self.options.program.save_disk;
+        self.keeper.as_ref().map_or(Ok(()), |keeper| self.images.settle(machine.disks(), keeper, saves))
+    }
+
+    /// Says how to get what a scripted run has written.
+    pub(super) fn report_changes(&self) {
+        self.keeper.iter().for_each(|keeper| self.images.report(keeper));
     }
 
     pub(super) fn load(&self, machine: &mut Machine, guest: &Guest) -> Result<(), Ending> {

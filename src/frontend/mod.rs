@@ -6,6 +6,7 @@
 mod assembler;
 mod capture;
 mod card;
+mod changes;
 mod console;
 mod debug;
 mod derived;
@@ -24,12 +25,15 @@ mod page;
 #[cfg(not(feature = "web"))]
 #[path = "page/absent.rs"]
 mod page;
+mod printer;
 mod serial;
 mod session;
 mod signals;
 mod speakers;
+mod staged;
 mod states;
 mod terminal;
+mod user_folders;
 mod view;
 mod watch;
 mod window;
@@ -51,6 +55,8 @@ pub fn main() -> ExitCode {
         page::write(&options, path)
     } else if let Some(path) = &options.dos.dos_name {
         drives::print_dos_name(path, &options.dos)
+    } else if options.changes.is_command() {
+        changes::run_command(&options)
     } else if options.workbench.check {
         debug::check::run(&options)
     } else {

@@ -29,6 +29,10 @@ impl SerialLine {
         Ok(Self { output: Output::create(path)?, reads_input: is_joined, filter })
     }
 
+    pub(super) fn finish(&mut self) -> Result<(), Ending> {
+        self.output.flush()
+    }
+
     /// Moves what is waiting in both directions, and says whether more input would be taken.
     pub(super) fn exchange(&mut self, machine: &mut Machine) -> Result<bool, Ending> {
         let sent = machine.take_serial_output();

@@ -5,7 +5,7 @@
 
 use std::ffi::c_int;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
 use std::time::{Duration, Instant};
 
@@ -35,6 +35,8 @@ static UNANSWERED: AtomicU32 = AtomicU32::new(0);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// Ctrl-C is on offer to DOS.
 static BREAK: AtomicBool = AtomicBool::new(false);
+/// The run has yet to complete its files.
+static UNFINISHED: AtomicBool = AtomicBool::new(false);
 static TIMEOUT: OnceLock<(Instant, Duration)> = OnceLock::new();
 
 /// Starts catching signals, and starts the `--timeout` clock.
@@ -51,6 +53,56 @@ pub(super) fn install(timeout: Option<Duration>) {
     // SAFETY: ignoring a signal runs no code. A write past `ulimit -f` then fails as on a full disk.
     unsafe {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+    #[cfg(windows)]
+    // SAFETY: the handler has the signature that Windows calls, and lives as long as the process.
+    unsafe {
+        windows_sys::Win32::System::Console::SetConsoleCtrlHandler(Some(console_event), 1);
+    }
+}
+
+/// Windows ends the process as soon as this returns from closing the console, logging off or shutting down.
+#[cfg(windows)]
+extern "system" fn console_event(event: u32) -> i32 {
+    use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT};
+    match event {
+        CTRL_C_EVENT => return 0,
+        CTRL_BREAK_EVENT => note(SIGTERM),
+        _ => end_run_and_wait(),
+    }
+    1
+}
+
+extern "C" fn end_run_and_wait() {
+    while UNFINISHED.load(SeqCst) {
+        ENDING.store(SIGTERM, Relaxed);
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// While this lives the run has files to complete, and a host that ends the process is kept waiting for them.
+pub(super) struct Unfinished(());
+
+impl Unfinished {
+    pub(super) fn new() -> Self {
+        UNFINISHED.store(true, SeqCst);
+        Self(())
+    }
+
+    /// Makes `exit` wait too. A window's library calls it at Cmd-Q on macOS, and when an X server goes away. So from
+    /// now on, another thread than the window's must drop this.
+    pub(super) fn delay_exit(&self) {
+        #[cfg(unix)]
+        // SAFETY: the function takes no arguments, does not unwind, and lives as long as the process.
+        unsafe {
+            libc::atexit(end_run_and_wait);
+        }
+    }
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        UNFINISHED.store(false, SeqCst);
     }
 }
 

@@ -1,13 +1,14 @@
 //! State files on the host: reading one no further than it deserves, and saying why it cannot be used.
 
-use std::fs;
-use std::io::Read;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use super::capture;
+use super::capture::{self, Output};
 use super::disks::Images;
 use super::ending::Ending;
-use super::host_file::HostFile;
+use super::host_file::{self, HostFile};
+use super::staged::Staged;
 use crate::clock::Time;
 use crate::machine::{Machine, STATE_HEADER_SIZE, SavedState, StateError, check_state_size};
 
@@ -51,16 +52,45 @@ impl StateFile {
     }
 }
 
-/// The old file stays whole until the new one is.
-pub(super) fn save(path: &Path, machine: &Machine, label: &str, overrun: Time) -> Result<(), Ending> {
-    let bytes = machine.save_state_as(label.into(), overrun);
-    capture::replace(path, &bytes.map_err(|error| Ending::Failed(format!("cannot save {}: {error}", path.display())))?)
+/// Writes a state. The old file stays whole until the new one is, and `before_replacing` runs between the two.
+pub(super) fn save(
+    path: &Path,
+    machine: &Machine,
+    (label, overrun): (&str, Time),
+    before_replacing: impl FnOnce() -> io::Result<()>,
+) -> Result<(), Ending> {
+    let unwritable = |error: io::Error| Ending::cannot_write(path.display(), &error);
+    let write = |mut file: &File| {
+        machine.write_state(&mut file, label.into(), overrun).map_err(|error| match error {
+            StateError::Unwritable(cause) => unwritable(io::Error::other(cause)),
+            error => Ending::Failed(format!("cannot save {}: {error}", path.display())),
+        })
+    };
+    if !capture::is_stream(path) {
+        let staged = Staged::new(path).map_err(unwritable)?;
+        write(staged.file())?;
+        return before_replacing().and_then(|()| staged.commit()).map(drop).map_err(unwritable);
+    }
+    // The header is completed last, which takes a file that can seek.
+    let mut whole = tempfile::tempfile().map_err(unwritable)?;
+    write(&whole)?;
+    whole.rewind().map_err(unwritable)?;
+    let (mut output, mut chunk) = (Output::create(path)?, vec![0; 1 << 16]);
+    while let count @ 1.. = whole.read(&mut chunk).map_err(unwritable)? {
+        output.write(&chunk[..count])?;
+    }
+    output.flush()
+}
+
+/// Whether the file is the state of a PC that can go on.
+pub(super) fn is_of_running_pc(path: &Path) -> bool {
+    !capture::is_stream(path) && SavedState::is_of_running_pc(|limit| host_file::read(path, limit).unwrap_or_default())
 }
 
 /// Whether something that is not a state has this name.
 pub(super) fn is_taken(path: &Path) -> bool {
     let is_state = || {
-        let header = super::host_file::read(path, STATE_HEADER_SIZE).unwrap_or_default();
+        let header = host_file::read(path, STATE_HEADER_SIZE).unwrap_or_default();
         check_state_size(&header, None) != Err(StateError::NotAState)
     };
     path.symlink_metadata().is_ok() && !(path.is_file() && is_state())

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
 use jiff::Span;
@@ -87,6 +88,13 @@ pub trait Files: Send {
     fn metadata(&self, path: &Path) -> io::Result<Metadata>;
     /// Opens a file, never a folder.
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>>;
+    /// Makes a file, or fails with `AlreadyExists`. A drive that others use too must do that in one step.
+    fn create_new(&self, path: &Path) -> io::Result<Box<dyn File>> {
+        if self.metadata(path).is_ok() {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        self.open(path, Access::Create)
+    }
     /// Deletes a file.
     fn remove_file(&self, path: &Path) -> io::Result<()>;
     /// Moves a file or folder to a name that is free.
@@ -100,6 +108,10 @@ pub trait Files: Send {
 }
 
 /// An open file. A write is in the host's file when it returns.
+///
+/// DOS builds its record locks and sharing modes from the four calls on locks. A lock belongs to one opening of a file,
+/// and ends with it. Its range is never empty, may lie past the file's end, and never overlaps another of the same
+/// opening. A file that leaves those calls out has no locks, as in a DOS without SHARE.
 pub trait File: Send {
     /// Fills `buffer` from `offset`, and gives the count, which is short only at the end of the file.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
@@ -113,6 +125,18 @@ pub trait File: Send {
     fn modified(&self) -> io::Result<FileTime>;
     /// Sets that time, even if the file was opened only for reading.
     fn set_modified(&mut self, time: FileTime) -> io::Result<()>;
+    /// Locks a range, unless another opening has a lock in it. It may wait a moment for that to go.
+    fn lock(&mut self, _range: Range<u64>) -> bool {
+        true
+    }
+    /// Locks a range that other openings may lock in this way too.
+    fn lock_shared(&mut self, _range: Range<u64>) {}
+    /// Ends the lock that has exactly this range.
+    fn unlock(&mut self, _range: Range<u64>) {}
+    /// Whether another opening has a lock of either kind in a range, in which this one has none.
+    fn is_locked(&self, _range: Range<u64>) -> bool {
+        false
+    }
 }
 
 /// The drives of a machine, by letter. With none at C:, DOS puts an empty one there, in memory.

@@ -1,4 +1,4 @@
-//! Tells whether a file or an image still holds what it did when a state was saved.
+//! Tells whether a file or an image still holds what it did when a state or its changes were saved.
 
 use std::io;
 
@@ -10,8 +10,8 @@ const PIECE: u64 = 32 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Fingerprint {
-    size: u64,
-    crc: u32,
+    pub(crate) size: u64,
+    pub(crate) crc: u32,
 }
 
 jitdos_jit::record! { Fingerprint { size, crc } }

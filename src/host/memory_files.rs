@@ -5,11 +5,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::MutexGuard;
 
 use jitdos_jit::state::{Damage, Item, State, Writer};
 
+use super::locks::{Holder, Locks};
 use super::{Access, File, FileTime, Files, Metadata, Shared};
 
 const CAPACITY: usize = 64 << 20;
@@ -36,6 +38,7 @@ struct Contents {
     modified: FileTime,
     used: Shared<usize>,
     capacity: usize,
+    locks: Locks,
 }
 
 impl Drop for Contents {
@@ -58,7 +61,14 @@ impl MemoryFiles {
         }
         *self.used.lock() += bytes.len();
         let (used, capacity) = (self.used.clone(), CAPACITY.saturating_add(self.more_room));
-        let contents = Contents { bytes: bytes.to_vec(), read_only: false, modified: FileTime::EPOCH, used, capacity };
+        let contents = Contents {
+            bytes: bytes.to_vec(),
+            read_only: false,
+            modified: FileTime::EPOCH,
+            used,
+            capacity,
+            locks: Locks::default(),
+        };
         entries.insert(path.as_ref().to_owned(), Some(Shared::new(contents)));
     }
 
@@ -123,8 +133,10 @@ impl Files for MemoryFiles {
             self.check_free(path)?;
             self.insert(path, &[]);
         }
-        let mut file = self.file(path)?;
-        if access != Access::Read && file.lock().read_only {
+        let contents = self.file(path)?;
+        let locks = contents.lock().locks.holder();
+        let mut file = Opening { contents, locks };
+        if access != Access::Read && file.contents.lock().read_only {
             return Err(ErrorKind::PermissionDenied.into());
         }
         if access == Access::Create {
@@ -171,9 +183,14 @@ impl Files for MemoryFiles {
     }
 }
 
-impl File for Shared<Contents> {
+struct Opening {
+    contents: Shared<Contents>,
+    locks: Holder,
+}
+
+impl File for Opening {
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let bytes = &self.lock().bytes;
+        let bytes = &self.contents.lock().bytes;
         io::Read::read(&mut &bytes[offset.min(bytes.len() as u64) as usize..], buffer)
     }
 
@@ -182,12 +199,12 @@ impl File for Shared<Contents> {
         if end > self.size()? && self.set_size(end).is_err() {
             return Ok(0);
         }
-        self.lock().bytes[offset as usize..end as usize].copy_from_slice(bytes);
+        self.contents.lock().bytes[offset as usize..end as usize].copy_from_slice(bytes);
         Ok(bytes.len())
     }
 
     fn set_size(&mut self, size: u64) -> io::Result<()> {
-        let contents = &mut *self.lock();
+        let contents = &mut *self.contents.lock();
         let others = *contents.used.lock() - contents.bytes.len();
         if size > contents.capacity.saturating_sub(others) as u64 {
             return Err(ErrorKind::StorageFull.into());
@@ -199,16 +216,32 @@ impl File for Shared<Contents> {
     }
 
     fn size(&self) -> io::Result<u64> {
-        Ok(self.lock().bytes.len() as u64)
+        Ok(self.contents.lock().bytes.len() as u64)
     }
 
     fn modified(&self) -> io::Result<FileTime> {
-        Ok(self.lock().modified)
+        Ok(self.contents.lock().modified)
     }
 
     fn set_modified(&mut self, time: FileTime) -> io::Result<()> {
-        self.lock().modified = time;
+        self.contents.lock().modified = time;
         Ok(())
+    }
+
+    fn lock(&mut self, range: Range<u64>) -> bool {
+        self.locks.lock(range)
+    }
+
+    fn lock_shared(&mut self, range: Range<u64>) {
+        self.locks.lock_shared(range);
+    }
+
+    fn unlock(&mut self, range: Range<u64>) {
+        self.locks.unlock(range);
+    }
+
+    fn is_locked(&self, range: Range<u64>) -> bool {
+        self.locks.is_locked(range)
     }
 }
 

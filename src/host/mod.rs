@@ -3,12 +3,14 @@
 //! Nothing here blocks or touches the host. The command supplies the real implementations, and the in-memory ones
 //! serve embedders and tests.
 
+pub(crate) mod changes;
 mod code_page;
 mod console;
 mod files;
 mod fingerprint;
 mod image;
 mod line_ends;
+mod locks;
 mod memory_files;
 mod stdio;
 mod watched;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::{Access, File, FileTime, Files, Metadata, Shared};
@@ -87,6 +88,11 @@ impl Files for Watched<Box<dyn Files>> {
         Ok(Box::new(Watched { inner, path: path.into(), traffic: self.traffic.clone() }))
     }
 
+    fn create_new(&self, path: &Path) -> io::Result<Box<dyn File>> {
+        let inner = self.traffic.changed(path, || self.inner.create_new(path))?;
+        Ok(Box::new(Watched { inner, path: path.into(), traffic: self.traffic.clone() }))
+    }
+
     fn remove_file(&self, path: &Path) -> io::Result<()> {
         self.traffic.changed(path, || self.inner.remove_file(path))
     }
@@ -131,5 +137,21 @@ impl File for Watched<Box<dyn File>> {
 
     fn set_modified(&mut self, time: FileTime) -> io::Result<()> {
         self.traffic.changed(&self.path, || self.inner.set_modified(time))
+    }
+
+    fn lock(&mut self, range: Range<u64>) -> bool {
+        self.traffic.used(self.inner.lock(range))
+    }
+
+    fn lock_shared(&mut self, range: Range<u64>) {
+        self.traffic.used(self.inner.lock_shared(range));
+    }
+
+    fn unlock(&mut self, range: Range<u64>) {
+        self.traffic.used(self.inner.unlock(range));
+    }
+
+    fn is_locked(&self, range: Range<u64>) -> bool {
+        self.traffic.used(self.inner.is_locked(range))
     }
 }

@@ -1,4 +1,4 @@
-//! The disks and the serial line, from the outside.
+//! The disks, the printer and the serial line, from the outside.
 
 use super::Machine;
 use crate::devices::disk::{BootError, Disk, DiskId, Disks};
@@ -35,9 +35,19 @@ impl Machine {
         &self.board.devices.disks
     }
 
+    #[cfg(feature = "frontend")]
+    pub(crate) fn disks_mut(&mut self) -> &mut Disks {
+        &mut self.board.devices.disks
+    }
+
     /// Whether the guest has switched the PC off, which ends it with status 0.
     pub fn is_switched_off(&self) -> bool {
         self.board.devices.request == Some(Request::PowerOff)
+    }
+
+    /// What the guest has printed since the last call. Once 16 MiB are waiting, the printer takes no more.
+    pub fn take_printer_output(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.board.devices.printer.paper)
     }
 
     /// What the guest has sent on COM1 since the last call.

@@ -275,6 +275,11 @@ impl Machine {
     fn set_replay(&mut self, replay: Option<(usize, usize)>) {
         let Some(timeline) = &mut self.board.timeline else { return };
         self.board.dos.traffic.set_frozen(replay.is_some());
+        self.board.devices.disks.set_frozen(replay.is_some());
+        if timeline.replay.is_some() {
+            // The past has been printed once already.
+            self.board.devices.printer.paper.clear();
+        }
         let mut tape = timeline.tape.lock();
         tape.is_playing = replay.is_some();
         (timeline.replay, timeline.clock) = (replay, Some(self.board.clock));

@@ -92,3 +92,22 @@ fn without_the_feature_a_page_is_refused_with_the_command_that_gets_it() {
         folder.run(line).says(125, "cargo install --locked --path . --features web");
     }
 }
+
+#[test]
+fn a_compressed_program_is_not_run_as_code() {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    std::io::Write::write_all(&mut packer, crate::rig::HELLO).unwrap();
+    let folder = Folder::with(&[("hello.com.gz", &packer.finish().unwrap())]);
+    folder.run("hello.com.gz").says(125, "compressed with gzip");
+}
+
+#[test]
+fn no_output_replaces_a_file_that_the_source_includes() {
+    let source = b"%define FONT 'font.bin'\nart: INCBIN \"art.bin\"\n%include `more.inc`\n";
+    let files: [(&str, &[u8]); 5] =
+        [("a.asm", source), ("more.inc", b"incbin 'deep.bin'"), ("art.bin", b""), ("font.bin", b""), ("deep.bin", b"")];
+    let folder = Folder::with(&files);
+    for option in ["--keep art.bin", "--keep font.bin", "--keep deep.bin", "--trace more.inc"] {
+        folder.run(&format!("{option} a.asm")).says(125, "uses that file twice");
+    }
+}

@@ -143,3 +143,14 @@ fn scattered_changes_cost_a_gif_little_and_lose_no_frame() {
     assert!(gif.len() < 150_000 && frames(&gif).len() >= 35, "{}", gif.len());
     assert!(last_picture(&gif, 320, 200) == folder.picture("a.png").1);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_recording_that_finds_no_room_leaves_the_old_file() {
+    for (option, name) in [("record", "a.gif"), ("wav", "a.wav"), ("raw-video", "a.ppm"), ("trace", "a.log")] {
+        let folder = Folder::with(&[(name, b"old")]);
+        let line = format!("--headless --speed 386 --seconds 0.5 --{option} {name} --demo tunnel");
+        folder.run_short_of_room(1, &line).says(125, &format!("cannot write {name}"));
+        assert_eq!((folder.text(name), std::fs::read_dir(folder.path("")).unwrap().count()), ("old".into(), 1));
+    }
+}

@@ -8,11 +8,11 @@ use crate::rig::{Folder, HELLO, finish};
 /// Writes this sector to the next one, on the drive that it came from.
 const COPY_SELF: &[u8] = b"\xB8\x01\x03\xBB\x00\x7C\xB9\x02\x00\xCD\x13";
 /// AX=5307h, BX=1, CX=3; int 15h
-const POWER_OFF: &[u8] = b"\xB8\x07\x53\xBB\x01\x00\xB9\x03\x00\xCD\x15";
+pub const POWER_OFF: &[u8] = b"\xB8\x07\x53\xBB\x01\x00\xB9\x03\x00\xCD\x15";
 /// Sends each byte of COM1 back with 1 added, until a full stop.
 const NEXT_LETTER: &[u8] = b"\x31\xD2\xB4\x02\xCD\x14\x84\xE4\x78\xF8\x3C.\x74\x07\x40\xB4\x01\xCD\x14\xEB\xED";
 
-fn disk(code: &[&[u8]], size: usize) -> Vec<u8> {
+pub fn disk(code: &[&[u8]], size: usize) -> Vec<u8> {
     let mut image = code.concat();
     image.resize(size, 0);
     image[510..512].copy_from_slice(&[0x55, 0xAA]);
@@ -45,7 +45,7 @@ fn a_hard_disk_is_saved_only_when_asked() {
     let folder = Folder::with(&[("hd.img", &before)]);
     File::options().write(true).open(folder.path("hd.img")).unwrap().set_len(6 << 20).unwrap();
     for (option, second) in [("", &before[512..1024]), ("--save-disk", &before[..512])] {
-        folder.run(&format!("--headless {option} hd.img")).gives(0, "");
+        assert_eq!(folder.run(&format!("--headless {option} hd.img")).status, Some(0));
         assert!(folder.read("hd.img") == [&before[..512], second, &vec![0; (6 << 20) - 1024]].concat());
     }
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
@@ -56,9 +56,9 @@ fn a_hard_disk_is_saved_only_when_asked() {
 fn a_save_that_finds_no_room_leaves_the_image_as_it_was() {
     let before = disk(&[COPY_SELF, POWER_OFF], 5 << 20);
     let folder = Folder::with(&[("hd.img", &before)]);
-    let mut limited = folder.tool("sh");
-    limited.args(["-c", "ulimit -f 1000; exec \"$0\" --headless --save-disk hd.img", *crate::rig::JITDOS]);
-    finish(&mut limited, b"").says(125, "hd.img, which is left as it was");
+    let ended = folder.run_short_of_room(1000, "--headless --save-disk hd.img");
+    ended.says(125, "hd.img, which is left as it was");
+    ended.says(125, "--export-changes NEW --generation scripted hd.img");
     assert!(folder.read("hd.img") == before);
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
 }

@@ -75,7 +75,59 @@ fn a_booted_image_changes_only_when_asked() {
     let sector = [&code[..], &[0; 495], &[0x55, 0xAA]].concat();
     let folder = Folder::with(&[("disk", &sector)]);
     for (option, first) in [("", 0xFE), ("--save-disk", 0xFF)] {
-        finish(&mut folder.command(&format!("--headless {option} --boot disk")), b"").gives(0, "");
+        assert_eq!(folder.run(&format!("--headless {option} --boot disk")).status, Some(0));
         assert_eq!(folder.read("disk"), [&[first], &sector[1..]].concat());
     }
+}
+
+#[test]
+fn with_drive_c_given_the_programs_own_folder_is_read_only() {
+    let folder = Folder::with(&[("drive/file", b""), ("tools/t.bat", b"@echo x>d:new\n@echo x>c:new")]);
+    folder.run("--drive C=drive tools/t.bat").says(1, "Access denied");
+    assert!(folder.path("drive/new").exists() && !folder.path("tools/new").exists());
+}
+
+#[test]
+fn dot_names_are_no_part_of_a_drive_unless_asked_for() {
+    let folder = Folder::with(&[("drive/.ssh/id", b"secret"), ("drive/.profile", b"mine"), ("drive/file", b"seen")]);
+    let reads = "type .ssh\\id\ntype SSH~1\\id\ntype .profile\ntype PROFIL~1\n";
+    let changes = "echo x>>.profile\necho x>.login\nmd .git\nren file .rc\ncopy file .rc >nul\ndel .profile\n";
+    assert_eq!(shell(&folder, "", &format!("{reads}{changes}dir /a /s /b")), "C:\\FILE\r\nC:\\T.BAT\r\n");
+    assert_eq!(fs::read_dir(folder.path("drive")).unwrap().count(), 4);
+    assert_eq!(folder.read("drive/.profile"), b"mine");
+    assert_eq!(shell(&folder, "--dotfiles", "type .ssh\\id\necho x>.login"), "secret");
+    assert_eq!(folder.read("drive/.login"), b"x\r\n");
+    folder.run("command /c type drive/.ssh/id").says(1, "--dotfiles");
+}
+
+#[cfg(unix)]
+#[test]
+fn no_link_leads_to_a_dot_name() {
+    let folder = Folder::with(&[("drive/.ssh/id", b"secret"), ("drive/sub/file", b"seen")]);
+    let links = [(".ssh", "keys"), (".ssh/id", "key"), ("../keys", "sub/on"), (".login", "new"), ("sub/file", "fine")];
+    for (target, link) in links {
+        std::os::unix::fs::symlink(target, folder.path("drive").join(link)).unwrap();
+    }
+    let attempts =
+        ["keys\\id", "key", "sub\\on\\id", "new", "keys\\new"].map(|it| format!("type {it}\necho x>>{it}\n"));
+    assert_eq!(shell(&folder, "", &(attempts.concat() + "type fine\ndir /b k*")), "seen");
+    assert_eq!(folder.read("drive/.ssh/id"), b"secret");
+    assert!(!folder.path("drive/.login").exists() && !folder.path("drive/.ssh/new").exists());
+}
+
+#[test]
+fn a_program_in_a_dot_folder_still_runs_and_finds_its_files() {
+    let folder = Folder::with(&[(".tools/t.bat", b"@type d:data"), (".tools/data", b"found")]);
+    folder.run(".tools/t.bat").gives(0, "found");
+}
+
+#[cfg(unix)]
+#[test]
+fn on_a_full_disk_the_shell_fails_and_copy_leaves_the_old_file() {
+    let folder = Folder::with(&[("big", &[b'x'; 5000]), ("old", b"old")]);
+    folder.run_short_of_room(0, "command /c 'echo hello > x.txt'").says(1, "Insufficient disk space");
+    for target in ["old", "new"] {
+        folder.run_short_of_room(1, &format!("command /c copy big {target}")).says(1, "Insufficient disk space");
+    }
+    assert!(folder.read("old") == b"old" && !folder.path("new").exists());
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod capture;
 mod card;
+mod changes;
 mod check;
 mod disks;
 mod dos;
@@ -14,9 +15,11 @@ mod gdb;
 mod iso;
 #[cfg(unix)]
 mod pipes;
+mod printing;
 mod protected;
 mod rig;
 mod running;
+mod sharing;
 mod source;
 mod states;
 #[cfg(unix)]

@@ -31,7 +31,8 @@ pub const CHATTER: &[u8] = b"\xB4\x02\xB2x\xCD\x21\xEB\xF8";
 /// Far longer than anything takes, so that a test fails and does not hang.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub struct Folder(TempDir);
+/// The second folder stands for the user's data folder.
+pub struct Folder(TempDir, TempDir);
 
 #[derive(Debug)]
 pub struct Ended {
@@ -42,7 +43,7 @@ pub struct Ended {
 
 impl Folder {
     pub fn with(files: &[(&str, &[u8])]) -> Self {
-        let folder = Self(TempDir::new().unwrap());
+        let folder = Self(TempDir::new().unwrap(), TempDir::new().unwrap());
         files.iter().for_each(|(name, bytes)| folder.write(name, bytes));
         folder
     }
@@ -84,6 +85,7 @@ impl Folder {
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
             .env("XDG_STATE_HOME", self.path("state"))
+            .env("XDG_DATA_HOME", self.1.path())
             .stdin(Stdio::null());
         command
     }
@@ -97,6 +99,12 @@ impl Folder {
 
     pub fn run(&self, line: &str) -> Ended {
         finish(&mut self.command(line), b"")
+    }
+
+    /// As [`Self::run`], as if the disk were full once a file has so many blocks of 512 bytes.
+    #[cfg(unix)]
+    pub fn run_short_of_room(&self, blocks: u32, line: &str) -> Ended {
+        finish(self.tool("sh").args(["-c", &format!("ulimit -f {blocks}; exec \"$0\" {line}"), *JITDOS]), b"")
     }
 
     /// Starts a command whose output goes to the files `stdout` and `stderr`.

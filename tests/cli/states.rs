@@ -53,7 +53,16 @@ fn a_state_that_cannot_be_used_is_refused_with_its_name_and_the_cause() {
 #[test]
 fn a_save_that_does_not_fit_leaves_the_old_state_whole() {
     let folder = Folder::with(&[("hello.com", HELLO), ("s", b"old")]);
-    let line = format!("trap '' XFSZ; ulimit -f 1; exec '{}' --save-state s hello.com", *crate::rig::JITDOS);
-    finish(folder.tool("sh").args(["-c", &line]), b"").says(125, "cannot write s");
+    folder.run_short_of_room(1, "--save-state s hello.com").says(125, "cannot write s");
     assert_eq!((folder.text("s"), std::fs::read_dir(folder.path("")).unwrap().count()), ("old".into(), 2));
+}
+
+#[test]
+fn a_pc_that_has_ended_does_not_replace_one_that_can_go_on() {
+    // Waits for a key, and ends with status 7.
+    let folder = Folder::with(&[("a.com", b"\xB4\x00\xCD\x16\xB8\x07\x4C\xCD\x21")]);
+    folder.run("--headless --speed 386 --seconds 0.1 --save-state s a.com").gives(0, "");
+    let good = folder.read("s");
+    folder.run("--headless --load-state s --save-state s --keys a --seconds 1").says(7, "s keeps the state");
+    assert!(folder.read("s") == good);
 }

@@ -197,3 +197,60 @@ fn the_window_fills_the_screen_and_comes_back() {
         await_part(size, || desktop.tool("xdotool search --name jitdos getwindowgeometry"));
     }
 }
+
+/// In mode 13h, counts the keys that are typed, and prints each count as a digit.
+const COUNTER: &[u8] = b"\xB0\x13\xCD\x10\xB20\xB4\x00\xCD\x16\x42\xB4\x02\xCD\x21\xEB\xF5";
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn states_have_slots_and_a_save_or_a_load_can_be_undone() {
+    let desktop = Desktop::new(&[("a.com", COUNTER)]);
+    desktop.folder.run("--headless --speed 386 --seconds 0.1 --save-state a.state a.com").gives(0, "");
+    let yesterdays = desktop.folder.read("a.state");
+    let _jitdos = desktop.open("a.com");
+    let press = |keys: &str, news: &str| {
+        desktop.tool(&format!("xdotool key {keys}"));
+        desktop.folder.await_text("stderr", news);
+    };
+    let count = |printed: &str| {
+        desktop.tool("xdotool key a");
+        desktop.folder.await_text("stdout", printed);
+    };
+    count("1");
+    press("ctrl+alt+k", "the old one is now a.old1.state");
+    assert!(desktop.folder.read("a.old1.state") == yesterdays);
+    count("12");
+    press("ctrl+alt+u", "loaded a.state");
+    press("ctrl+alt+x", "the load is undone");
+    count("123");
+    press("ctrl+alt+x", "a.state is as it was");
+    assert!(desktop.folder.read("a.state") == yesterdays);
+    press("ctrl+alt+n ctrl+alt+k", "saved a.2.state");
+    count("1234");
+    press("ctrl+alt+u", "loaded a.2.state");
+    count("12344");
+}
+
+/// Xlib then calls `exit` on the window's thread, as Cmd-Q does on macOS.
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn the_files_are_completed_when_the_display_goes_away() {
+    let desktop = Desktop::new(&[("a.com", COUNTER)]);
+    let mut jitdos = desktop.open("--save-state s a.com");
+    desktop.tool(&format!("kill {}", desktop.server.0.id()));
+    jitdos.wait();
+    desktop.folder.run("--headless --load-state s --keys a --seconds 1").gives(0, "1");
+}
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_disks_changes_are_kept_with_no_options() {
+    // Adds one to the first byte of the second sector, and switches off once that makes two.
+    let tally = b"\xBB\x00\x06\xB9\x02\x00\xB8\x01\x02\xCD\x13\xFE\x07\xB8\x01\x03\xCD\x13\x80\x3F\x02\x75\xFE";
+    let desktop = Desktop::new(&[("a.img", &crate::disks::disk(&[tally, crate::disks::POWER_OFF], 512))]);
+    drop(desktop.open("a.img"));
+    finish(desktop.folder.command("a.img").env("DISPLAY", &desktop.display), b"").gives(0, "");
+    desktop.folder.run("--headless --seconds 0.1 --save-disk a.img").says(0, "are set aside");
+    desktop.folder.run("--export-changes old.img --generation 1 a.img").gives(0, "");
+    assert_eq!(["a.img", "old.img"].map(|name| desktop.folder.read(name)[512]), [1, 2]);
+}

@@ -12,6 +12,7 @@ mod memory;
 mod names;
 mod process;
 mod rig;
+mod sharing;
 mod shell;
 #[path = "../support/mod.rs"]
 mod support;

@@ -60,7 +60,7 @@ impl Memory {
         out.field("window", &|out| self.window.save(out));
         out.field("roms", &|out| self.roms.save(out));
         out.field("aliases", &|out| self.aliases.save(out));
-        out.field("bytes", &|out| out.pages(self.contents().len() as u64, &mut pages.clone()));
+        out.field("bytes", &|out| out.pages(self.contents().len() as u64, pages.clone()));
     }
 
     /// The sizes must be the same.

@@ -6,10 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::{BYTES, LIST, MAP, PAGE_SIZE, Page, Saved, State, TEXT, UNSIGNED};
 
+type Sink<'a> = &'a mut dyn FnMut(&[u8]);
+
 /// Takes the items of a tree, in order.
 pub struct Writer<'a> {
     saved: Saved,
     earlier: FxHashMap<u64, &'a Arc<Page>>,
+    /// Takes the pages in place of `saved`, if there is one.
+    sink: Option<Sink<'a>>,
+    page_count: usize,
     /// Stands for the names and indices that lead to the present item.
     path: u64,
 }
@@ -22,7 +27,13 @@ impl<'a> Writer<'a> {
     /// Starts a save that shares with an `earlier` one the pages that are the same.
     pub fn new(earlier: Option<&'a Saved>) -> Self {
         let pages = earlier.into_iter().flat_map(|earlier| &earlier.pages);
-        Self { saved: Saved::default(), earlier: pages.map(|page| (page.key, page)).collect(), path: 0 }
+        let earlier = pages.map(|page| (page.key, page)).collect();
+        Self { saved: Saved::default(), earlier, sink: None, page_count: 0, path: 0 }
+    }
+
+    /// Starts a save that keeps only the tree, and shows each page to `sink`. A page's last zeros may be left off.
+    pub fn streaming(sink: Sink<'a>) -> Self {
+        Self { sink: Some(sink), ..Self::new(None) }
     }
 
     /// Ends the save.
@@ -99,31 +110,41 @@ impl<'a> Writer<'a> {
             self.head(BYTES, bytes.len() as u64);
             self.saved.tree.extend_from_slice(bytes);
         } else {
-            self.pages(bytes.len() as u64, &mut (0..).zip(bytes.chunks(PAGE_SIZE)));
+            self.pages(bytes.len() as u64, (0..).zip(bytes.chunks(PAGE_SIZE)));
         }
     }
 
     /// Writes `length` bytes, given by rising page number. A page that is left out is all zeros.
-    pub fn pages(&mut self, length: u64, pages: &mut dyn Iterator<Item = (u64, &[u8])>) {
-        let (first, mut gaps, mut next) = (self.saved.pages.len(), Vec::new(), 0);
-        for (number, bytes) in pages.filter(|(_, bytes)| **bytes != [0; PAGE_SIZE][..bytes.len()]) {
-            let key = mix(self.path, number);
-            let is_same = |page: &&&Arc<Page>| {
-                let (start, rest) = page.bytes.split_at(bytes.len());
-                start == bytes && rest.iter().all(|&byte| byte == 0)
-            };
-            let page = self.earlier.get(&key).filter(is_same).map(|&page| page.clone()).unwrap_or_else(|| {
-                let mut page = Page { key, bytes: [0; PAGE_SIZE] };
-                page.bytes[..bytes.len()].copy_from_slice(bytes);
-                Arc::new(page)
-            });
-            self.saved.pages.push(page);
-            gaps.push(number - std::mem::replace(&mut next, number + 1));
+    pub fn pages(&mut self, length: u64, pages: impl Iterator<Item = (u64, impl AsRef<[u8]>)>) {
+        let (first, mut gaps, mut next) = (self.page_count, Vec::new(), 0);
+        for (number, page) in pages {
+            let bytes = page.as_ref();
+            if *bytes != [0; PAGE_SIZE][..bytes.len()] {
+                self.add_page(mix(self.path, number), bytes);
+                gaps.push(number - std::mem::replace(&mut next, number + 1));
+            }
         }
         self.list(3);
         self.head(UNSIGNED, length);
         self.head(UNSIGNED, first as u64);
         self.list(gaps.len());
         gaps.into_iter().for_each(|gap| self.head(UNSIGNED, gap));
+    }
+
+    fn add_page(&mut self, key: u64, bytes: &[u8]) {
+        self.page_count += 1;
+        if let Some(sink) = &mut self.sink {
+            return sink(bytes);
+        }
+        let is_same = |page: &&&Arc<Page>| {
+            let (start, rest) = page.bytes.split_at(bytes.len());
+            start == bytes && rest.iter().all(|&byte| byte == 0)
+        };
+        let page = self.earlier.get(&key).filter(is_same).map(|&page| page.clone()).unwrap_or_else(|| {
+            let mut page = Page { key, bytes: [0; PAGE_SIZE] };
+            page.bytes[..bytes.len()].copy_from_slice(bytes);
+            Arc::new(page)
+        });
+        self.saved.pages.push(page);
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn alternate_select(call: &mut Call) -> Result<(), Unsupported> {
             call.cpu.set_cx(u16::from(memory.read_u8(data::SWITCHES) & 0x0F));
             return Ok(());
         }
-        // There is no printer, so which routine would print the screen makes no difference.
+        // Print Screen does nothing, so which routine it would use makes no difference.
         (0x20, _) => return Ok(()),
         (0x30, 0..=2) => {
             data::switch(memory, data::OPTIONS, data::LINES_200, choice == 0);

@@ -6,8 +6,8 @@ mod format;
 mod geometry;
 mod layout;
 mod saved;
+mod written;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Index, IndexMut};
 use std::sync::{Arc, OnceLock};
@@ -21,10 +21,10 @@ pub(crate) use self::layout::{
     CD_SECTOR, FIRST_DESCRIPTOR, SECTOR, SIGNATURE, dword_at, minute_second_frame, partitions, word_at,
 };
 pub(crate) use self::saved::Mismatch;
+use self::written::Written;
 use crate::host::Image;
+use crate::host::changes::{Change, Journal, Layer};
 
-/// How many changed sectors a disk keeps, which is 2 GiB. It bounds the memory that a guest can take from the host.
-const MAX_WRITTEN: usize = if cfg!(target_pointer_width = "64") { 1 << 22 } else { 1 << 20 };
 const BAYS: usize = 6;
 /// The places on the two IDE channels, in the order in which they are filled. The first CD-ROM is the second master.
 const HARD_DISK_BAYS: [usize; 4] = [0, 1, 3, 2];
@@ -49,7 +49,11 @@ pub struct Disk {
     /// In bytes. Where that is more than the image's, the rest is blank.
     pub(crate) size: u64,
     pub(crate) image: Arc<dyn Image>,
-    written: BTreeMap<u64, Box<[u8; SECTOR]>>,
+    pub(crate) written: Written,
+    /// Where the writes are stored as they come, if anywhere.
+    pub(crate) journal: Option<Journal>,
+    /// Whether a state that was too old to tell has laid its writes over an image that may be newer.
+    pub(crate) may_hide_newer: bool,
     /// A floppy as one run of bytes, from when that is asked for until the next write.
     whole: OnceLock<Vec<u8>>,
     warning: Option<String>,
@@ -64,8 +68,17 @@ impl Disk {
         let (medium, geometry) = format::identify(&image)?;
         let size = if medium == Medium::Floppy { geometry.size() } else { image.size() };
         let warning = format::doubt(&image).filter(|_| medium == Medium::HardDisk);
-        let (image, written, whole) = (Arc::new(image), BTreeMap::new(), OnceLock::new());
-        Ok(Self { medium, geometry, size, image, written, whole, warning })
+        Ok(Self { warning, ..Self::unchanged(medium, geometry, size, Arc::new(image)) })
+    }
+
+    fn unchanged(medium: Medium, geometry: Geometry, size: u64, image: Arc<dyn Image>) -> Self {
+        let (written, whole) = (Written::new(size), OnceLock::new());
+        Self { medium, geometry, size, image, written, journal: None, may_hide_newer: false, whole, warning: None }
+    }
+
+    /// The disk as its image has it.
+    pub(crate) fn original(&self) -> Self {
+        Self::unchanged(self.medium, self.geometry, self.size, self.image.clone())
     }
 
     /// As [`Self::new`], for an image that must be a CD-ROM.
@@ -90,18 +103,18 @@ impl Disk {
 
     /// The sectors that the guest has written, in order, each with its offset in bytes.
     pub fn changes(&self) -> impl Iterator<Item = (u64, &[u8])> {
-        self.written.iter().map(|(number, bytes)| (number * SECTOR as u64, &bytes[..]))
+        self.written.all().map(|(number, bytes)| (number * SECTOR as u64, &bytes[..]))
     }
 
     /// The size of an image with the [changes](Self::changes) in it. A lone boot sector may have grown into a floppy.
     pub fn changed_size(&self) -> u64 {
-        let has_grown = self.written.range(self.image.size() / SECTOR as u64..).next().is_some();
+        let has_grown = self.written.within(self.image.size() / SECTOR as u64..u64::MAX).next().is_some();
         if has_grown { self.size } else { self.image.size() }
     }
 
     /// All of a floppy that the guest has written to.
     pub(crate) fn changed_floppy(&self) -> Option<&[u8]> {
-        if self.medium != Medium::Floppy || self.written.is_empty() {
+        if self.medium != Medium::Floppy || self.changes().next().is_none() {
             return None;
         }
         if self.whole.get().is_none() {
@@ -129,29 +142,27 @@ impl Disk {
         }
         self.check_range(offset, bytes.len())?;
         self.whole.take();
-        for (number, sector) in (offset / SECTOR as u64..).zip(bytes.as_chunks().0) {
-            if self.written.len() >= MAX_WRITTEN && !self.written.contains_key(&number) {
-                let limit = MAX_WRITTEN * SECTOR / (1 << 20);
-                return Err(self.fail(format!("a disk keeps {limit} MiB of changes, and refuses to write more")));
-            }
-            self.written.insert(number, Box::new(*sector));
-        }
-        Ok(())
+        let change = Change::Sectors { offset, bytes };
+        let written = self.written.check_room(offset, bytes.len()).and_then(|()| match &self.journal {
+            Some(journal) => journal.record(&mut self.written, change),
+            None => self.written.apply(change),
+        });
+        written.map_err(|error| self.fail(format!("a write to a disk has been refused: {error}")))
     }
 
     fn check_range(&self, offset: u64, length: usize) -> Result<(), Failure> {
         if offset.saturating_add(length as u64) <= self.size { Ok(()) } else { Err(Failure::OutOfRange) }
     }
 
-    fn fetch(&self, offset: u64, buffer: &mut [u8]) -> std::io::Result<()> {
+    pub(crate) fn fetch(&self, offset: u64, buffer: &mut [u8]) -> std::io::Result<()> {
         let in_image = self.image.size().saturating_sub(offset).min(buffer.len() as u64) as usize;
         if in_image > 0 {
             self.image.read_at(offset, &mut buffer[..in_image])?;
         }
         buffer[in_image..].fill(0);
         let (first, sectors) = (offset / SECTOR as u64, buffer.as_chunks_mut().0);
-        for (number, bytes) in self.written.range(first..first + sectors.len() as u64) {
-            sectors[(number - first) as usize] = **bytes;
+        for (number, bytes) in self.written.within(first..first + sectors.len() as u64) {
+            sectors[(number - first) as usize] = *bytes;
         }
         Ok(())
     }
@@ -228,6 +239,11 @@ impl Disks {
     /// The master and the slave of an IDE channel.
     pub(super) fn on_channel(&mut self, channel: usize) -> &mut [Option<Disk>] {
         &mut self.0[2 * channel..][..2]
+    }
+
+    /// While a debugger runs the past again, no write is stored.
+    pub(crate) fn set_frozen(&self, is_frozen: bool) {
+        self.0.iter().flatten().flat_map(|disk| &disk.journal).for_each(|journal| journal.set_frozen(is_frozen));
     }
 
     /// What has gone wrong on the host's side since the last call.

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use jitdos_jit::state::{Damage, Item, PAGE_SIZE, State, Writer};
 
-use super::{BAYS, Disk, DiskId, Disks, Geometry, MAX_WRITTEN, Medium, SECTOR, bays};
+use super::written::MAX_WRITTEN;
+use super::{BAYS, Disk, DiskId, Disks, Geometry, Medium, SECTOR, bays};
 use crate::host::Fingerprint;
+use crate::host::changes::{Change, Layer};
 
 const SECTORS_A_PAGE: u64 = (PAGE_SIZE / SECTOR) as u64;
 
@@ -31,10 +33,12 @@ impl From<Damage> for Mismatch {
 pub(crate) struct Identity {
     /// Of the disk with the changes in it, so that saving those to its file does not make it another.
     fingerprint: Fingerprint,
+    /// The CRC-32 of the image's sectors that the changes hide, which newer work in the image would alter.
+    hidden: Option<u32>,
     image: Option<Vec<u8>>,
 }
 
-jitdos_jit::record! { Identity { fingerprint, image } }
+jitdos_jit::record! { Identity { fingerprint, hidden = None, image } }
 
 impl Disk {
     fn fingerprint(&self) -> io::Result<Fingerprint> {
@@ -44,28 +48,57 @@ impl Disk {
     fn identity(&self) -> io::Result<Identity> {
         let mut image = (self.medium == Medium::Floppy).then(|| vec![0; self.image.size() as usize]);
         image.iter_mut().try_for_each(|bytes| self.image.read_at(0, bytes))?;
-        Ok(Identity { fingerprint: self.fingerprint()?, image })
+        Ok(Identity { fingerprint: self.fingerprint()?, hidden: Some(self.hidden()?.0), image })
+    }
+
+    /// The CRC-32 of the image's sectors under the changes, and whether those are the same as the changes.
+    fn hidden(&self) -> io::Result<(u32, bool)> {
+        let (original, mut crc, mut is_same) = (self.original(), crc32fast::Hasher::new(), true);
+        self.written.describe(&mut |change| {
+            if let Change::Sectors { offset, bytes } = change {
+                let mut beneath = vec![0; bytes.len()];
+                original.fetch(offset, &mut beneath)?;
+                crc.update(&beneath);
+                is_same &= beneath == bytes;
+            }
+            Ok(())
+        })?;
+        Ok((crc.finalize(), is_same))
+    }
+
+    /// Whether its image is the one that a state was saved with, or that one with the state's changes written into it.
+    fn is_image_of(&mut self, identity: Identity) -> io::Result<bool> {
+        let hidden = match (identity.hidden, identity.image) {
+            (None, Some(image)) => Some(Self { image: Arc::new(image), ..self.clone() }.hidden()?.0),
+            (hidden, _) => hidden,
+        };
+        let (found, has_changes) = self.hidden()?;
+        self.may_hide_newer = hidden.is_none() && !has_changes;
+        Ok(self.fingerprint()? == identity.fingerprint && (has_changes || hidden.is_none_or(|hidden| hidden == found)))
     }
 }
 
 /// A disk that is loaded has a blank image, until [`Disks::find`] gives it one.
 impl State for Disk {
     fn save(&self, out: &mut Writer) {
-        let Self { medium, geometry, size, written, image: _, whole: _, warning: _ } = self;
-        let mut pages: Vec<(u64, [u8; PAGE_SIZE])> = Vec::new();
-        for (number, sector) in written {
-            if pages.last().is_none_or(|last| last.0 != number / SECTORS_A_PAGE) {
-                pages.push((number / SECTORS_A_PAGE, [0; PAGE_SIZE]));
-            }
-            let last = pages.len() - 1;
-            pages[last].1.as_chunks_mut().0[(number % SECTORS_A_PAGE) as usize] = **sector;
-        }
+        let Self { medium, geometry, size, written, image: _, journal: _, may_hide_newer: _, whole: _, warning: _ } =
+            self;
+        let pages = || {
+            let mut sectors = written.all().peekable();
+            std::iter::from_fn(move || {
+                let (number, mut page) = (sectors.peek()?.0 / SECTORS_A_PAGE, [0; PAGE_SIZE]);
+                while let Some((sector, bytes)) = sectors.next_if(|(sector, _)| sector / SECTORS_A_PAGE == number) {
+                    page.as_chunks_mut().0[(sector % SECTORS_A_PAGE) as usize] = *bytes;
+                }
+                Some((number, page))
+            })
+        };
         out.record(5);
         out.field("medium", &|out| medium.save(out));
         out.field("geometry", &|out| geometry.save(out));
         out.field("size", &|out| size.save(out));
-        out.field("written", &|out| written.keys().copied().collect::<Vec<_>>().save(out));
-        out.field("bytes", &|out| out.pages(*size, &mut pages.iter().map(|(number, page)| (*number, &page[..]))));
+        out.field("written", &|out| written.all().map(|(number, _)| number).collect::<Vec<_>>().save(out));
+        out.field("bytes", &|out| out.pages(*size, pages()));
     }
 
     fn load(item: Item) -> Result<Self, Damage> {
@@ -79,12 +112,13 @@ impl State for Disk {
                 && (medium != Medium::Floppy || Geometry::of_floppy(size) == Some(geometry) && size == geometry.size()),
         )?;
         let pages = BTreeMap::from_iter(fields.get_with("bytes", Item::pages)?.1);
-        let sector = |number: u64| {
+        let mut disk = Self::unchanged(medium, geometry, size, Arc::new(Vec::new()));
+        for number in numbers {
             let page = pages.get(&(number / SECTORS_A_PAGE));
-            (number, Box::new(page.map_or([0; SECTOR], |page| page.as_chunks().0[(number % SECTORS_A_PAGE) as usize])))
-        };
-        let (written, image) = (numbers.into_iter().map(sector).collect(), Arc::new(Vec::new()));
-        Ok(Self { medium, geometry, size, image, written, whole: OnceLock::new(), warning: None })
+            let index = (number % SECTORS_A_PAGE) as usize;
+            disk.written.insert(number, page.map_or(&[0; SECTOR], |page| &page.as_chunks().0[index]));
+        }
+        Ok(disk)
     }
 }
 
@@ -99,7 +133,7 @@ impl Disks {
         self.0.iter().map(|disk| disk.as_ref().map(Disk::identity).transpose()).collect()
     }
 
-    /// Gives disks that have been loaded their images from those that are `present`.
+    /// Gives disks that have been loaded their images and journals from those that are `present`.
     pub(crate) fn find(&mut self, present: &Self, identities: Vec<Option<Identity>>) -> Result<(), Mismatch> {
         let mut identities = identities.into_iter();
         for (bay, (disk, present)) in self.0.iter_mut().zip(&present.0).enumerate() {
@@ -108,21 +142,22 @@ impl Disks {
                 present.as_ref().map_or(Ok(()), |_| Err(Mismatch::Extra(id)))?;
                 continue;
             };
-            let (fingerprint, image) = identity.map(|known| (known.fingerprint, known.image)).unzip();
-            disk.image = match (present, image.flatten()) {
+            disk.image = match (present, identity.as_ref().and_then(|known| known.image.as_ref())) {
                 (Some(present), _) if (present.medium, present.size) == (disk.medium, disk.size) => {
+                    disk.journal = present.journal.clone();
+                    disk.may_hide_newer = present.may_hide_newer;
                     present.image.clone()
                 }
                 (Some(_), _) => return Err(Mismatch::Changed(id)),
                 (None, Some(image)) if disk.medium == Medium::Floppy && image.len() as u64 <= disk.size => {
-                    Arc::new(image)
+                    Arc::new(image.clone())
                 }
                 (None, _) => {
                     let kind = ["floppy", "hard disk", "CD"][disk.medium as usize];
                     return Err(Mismatch::Missing(format!("{kind} of {} bytes", disk.size)));
                 }
             };
-            if fingerprint.is_some() && disk.fingerprint().ok() != fingerprint {
+            if identity.is_some_and(|identity| !disk.is_image_of(identity).unwrap_or(false)) {
                 return Err(if present.is_some() { Mismatch::Changed(id) } else { Damage::impossible().into() });
             }
         }

@@ -42,7 +42,7 @@ fn first_key(memory: &mut Memory) -> Option<u16> {
 impl Dos {
     /// The next key from a handle. One that is not open reads the console. A line end of any kind is one CR.
     pub(in crate::dos) fn take_key(&mut self, call: &mut Call, handle: u16, reading: Reading) -> Reply<Input<u8>> {
-        let now = self.generation;
+        let now = self.freshness(call.now);
         match self.file(call.memory, handle).map(|file| &mut file.target) {
             Ok(Target::Disk(disk)) => {
                 let (start, mut pair) = (disk.position, [0; 2]);
@@ -56,6 +56,7 @@ impl Dos {
     }
 
     fn take_console_key(&mut self, call: &mut Call, reading: Reading) -> Reply<Input<u8>> {
+        self.note_contact();
         if let Some(byte) = self.console.scan_code.take().or_else(|| self.console.report.pop_front()) {
             return Ok(Input::Ready(byte));
         }

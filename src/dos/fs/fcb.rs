@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use jitdos_jit::Memory;
 
 use super::search::Cursor;
-use super::{Found, Mode, Name, OpenFile, Place, Target, parse_fcb_name};
+use super::{Found, Mode, Name, OpenFile, Opening, Place, Target, parse_fcb_name};
 use crate::dos::Dos;
 use crate::dos::error::{DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
@@ -88,7 +88,8 @@ impl FcbFiles {
         self.recent.remove(self.recent.iter().position(|open| open.ticket == ticket)?)
     }
 
-    fn admit(&mut self, memory: &mut Memory, fcb: Fcb, file: OpenFile) {
+    fn admit(&mut self, memory: &mut Memory, fcb: Fcb, mut file: OpenFile) {
+        file.waive_claim();
         self.issued = self.issued.wrapping_add(1).max(1);
         memory.write_u32(fcb.at + TICKET, self.issued);
         self.recent.truncate(MAX_OPEN - 1);
@@ -142,8 +143,9 @@ impl Dos {
         if place.is_wild() {
             place = self.fcb_matches(memory, fcb)?.swap_remove(0).place;
         }
-        let file =
-            self.open_place(&place, Mode::UPDATE, None).or_else(|_| self.open_place(&place, Mode::READ, None))?;
+        let file = self
+            .open_place(&place, Mode::UPDATE, Opening::Existing, 0)
+            .or_else(|_| self.open_place(&place, Mode::READ, Opening::Existing, 0))?;
         self.line_ends.prepare(file)
     }
 
@@ -164,7 +166,7 @@ impl Dos {
     pub(in crate::dos) fn fcb_create(&mut self, call: &mut Call) -> Reply {
         let fcb = Fcb::passed(call);
         let place = self.fcb_place(call.memory, fcb)?;
-        let file = self.open_place(&place, Mode::UPDATE, Some(fcb.attributes.unwrap_or(0)))?;
+        let file = self.open_place(&place, Mode::UPDATE, Opening::Emptied, fcb.attributes.unwrap_or(0))?;
         self.fill_opened(call, file)
     }
 

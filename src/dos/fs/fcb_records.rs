@@ -159,13 +159,14 @@ impl Dos {
         bytes: &mut [u8],
     ) -> Reply<usize> {
         self.ready_fcb(call.memory, fcb)?;
+        let now = self.freshness(call.now);
         let file = self.fcbs.ready()?;
         match (&mut file.target, direction) {
             (&mut Target::Device(device), Direction::Read) => self.read_device(call, device, false, bytes),
             (&mut Target::Device(device), Direction::Write) => Ok(self.write_device(call, device, bytes)),
             (Target::Disk(disk), Direction::Read) => {
                 disk.position = position;
-                Ok(disk.read(bytes, self.generation)?)
+                Ok(disk.read(bytes, now)?)
             }
             (Target::Disk(_), Direction::Write) if !file.mode.writes() => Err(DosError::AccessDenied.into()),
             (Target::Disk(disk), Direction::Write) => {

@@ -5,9 +5,10 @@
 use jitdos_jit::{Memory, SegOff};
 
 use super::attribute::{ARCHIVE, DIRECTORY, VOLUME};
-use super::{Device, Mode, OpenFile, Place};
+use super::open_file::STANDARD_PORTS;
+use super::{Device, Mode, OpenFile, Opening, Place};
 use crate::dos::Dos;
-use crate::dos::error::{DosError, DosResult, Reply};
+use crate::dos::error::{Detour, DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
 use crate::dos::memory::arena;
 use crate::dos::process::Psp;
@@ -40,7 +41,7 @@ impl Psp {
 impl Dos {
     pub(in crate::dos) fn open_standard_handles(&mut self, memory: &mut Memory, psp: Psp) -> DosResult {
         let streams = [Stream::Input, Stream::Output, Stream::Error].map(Device::Standard);
-        for (device, handle) in streams.into_iter().chain([Device::Port; 2]).zip(0..) {
+        for (device, handle) in streams.into_iter().chain(STANDARD_PORTS).zip(0..) {
             psp.set_open_file(memory, handle, self.files.insert(OpenFile::device(device))?);
         }
         Ok(())
@@ -65,21 +66,27 @@ impl Dos {
         self.files.get(Psp::current(memory).open_file(memory, handle).ok_or(DosError::InvalidHandle)?)
     }
 
-    /// Opens a place, or makes it afresh with the attributes in `create`.
-    pub(in crate::dos) fn open_place(&mut self, place: &Place, mode: Mode, create: Option<u8>) -> DosResult<OpenFile> {
-        let Some(attributes) = create else {
+    /// Opens a place. A file that is made or emptied gets these attributes.
+    pub(in crate::dos) fn open_place(
+        &mut self,
+        place: &Place,
+        mode: Mode,
+        how: Opening,
+        attributes: u8,
+    ) -> DosResult<OpenFile> {
+        if how == Opening::Existing {
             if place.found.is_none() {
                 self.fs.explain_absence(place);
             } else {
                 self.fs.warn_if_cut(place);
             }
-            return OpenFile::open(&mut self.fs, place, mode, false);
-        };
+            return OpenFile::open(&mut self.fs, place, mode, how);
+        }
         if attributes & (VOLUME | DIRECTORY) != 0 {
             return Err(DosError::AccessDenied);
         }
         let place = &self.fs.place_to_make(place)?;
-        let file = OpenFile::open(&mut self.fs, place, mode, true)?;
+        let file = OpenFile::open(&mut self.fs, place, mode, how)?;
         self.generation.advance();
         if attributes & !ARCHIVE != 0 && place.device().is_none() {
             let created = self.fs.resolve(&place.path.text())?;
@@ -88,12 +95,13 @@ impl Dos {
         Ok(file)
     }
 
-    /// Opens a place and answers with its handle. No file is emptied unless there is a handle for it.
-    fn open_handle(&mut self, call: &mut Call, place: &Place, mode: Mode, create: Option<u8>) -> Reply {
+    /// Opens a place, with the attributes in CL, and answers with its handle. No file is emptied unless there is a
+    /// handle for it.
+    fn open_handle(&mut self, call: &mut Call, place: &Place, mode: Mode, how: Opening) -> Reply {
         let psp = Psp::current(call.memory);
         let handle = psp.free_handle(call.memory)?;
         self.files.vacancy()?;
-        let file = self.open_place(place, mode, create)?;
+        let file = self.open_place(place, mode, how, call.cpu.cl())?;
         psp.set_open_file(call.memory, handle, self.files.insert(self.line_ends.prepare(file)?)?);
         call.cpu.set_ax(handle);
         Ok(())
@@ -106,15 +114,12 @@ impl Dos {
 
     pub(in crate::dos) fn create_file(&mut self, call: &mut Call) -> Reply {
         let place = self.named_place(call)?;
-        self.open_handle(call, &place, Mode::UPDATE, Some(call.cpu.cl()))
+        self.open_handle(call, &place, Mode::UPDATE, Opening::Emptied)
     }
 
     pub(in crate::dos) fn create_new_file(&mut self, call: &mut Call) -> Reply {
         let place = self.named_place(call)?;
-        if place.found.is_some() {
-            return Err(DosError::FileExists.into());
-        }
-        self.open_handle(call, &place, Mode::UPDATE, Some(call.cpu.cl()))
+        self.open_handle(call, &place, Mode::UPDATE, Opening::New)
     }
 
     pub(in crate::dos) fn create_temporary_file(&mut self, call: &mut Call) -> Reply {
@@ -126,16 +131,16 @@ impl Dos {
             self.temporary_names = self.temporary_names.wrapping_add(1);
             let path = [&folder, format!("{:08X}", self.temporary_names).as_bytes()].concat();
             let place = self.fs.resolve(&path)?;
-            if place.found.is_none() {
-                call.memory.write_text(call.cpu.ds_dx().linear(), &path);
-                return self.open_handle(call, &place, Mode::UPDATE, Some(call.cpu.cl()));
+            match self.open_handle(call, &place, Mode::UPDATE, Opening::New) {
+                Err(Detour::Error(DosError::FileExists)) => {}
+                opened => return opened.map(|()| call.memory.write_text(call.cpu.ds_dx().linear(), &path)),
             }
         }
     }
 
     pub(in crate::dos) fn open_file(&mut self, call: &mut Call) -> Reply {
         let (mode, place) = (Mode::new(call.cpu.al())?, self.named_place(call)?);
-        self.open_handle(call, &place, mode, None)?;
+        self.open_handle(call, &place, mode, Opening::Existing)?;
         self.file(call.memory, call.cpu.ax())?.examine(place);
         Ok(())
     }
@@ -149,19 +154,25 @@ impl Dos {
     pub(super) fn open_or_create(&mut self, call: &mut Call, place: &Place) -> Reply {
         let (mode, action) = (Mode::new(call.cpu.bl())?, call.cpu.dl());
         let exists = place.found.is_some() || place.device().is_some();
-        let (create, taken) = match (exists, action & IF_EXISTS) {
+        let (how, taken) = match (exists, action & IF_EXISTS) {
             _ if action & IF_EXISTS > REPLACE || action & !IF_EXISTS > CREATE => {
                 return Err(DosError::InvalidFunction.into());
             }
-            (true, OPEN) => (false, 1),
-            (false, _) if action & CREATE != 0 => (true, 2),
-            (true, REPLACE) => (true, 3),
+            (true, OPEN) => (Opening::Existing, 1),
+            (false, REPLACE) if action & CREATE != 0 => (Opening::Emptied, 2),
+            (false, _) if action & CREATE != 0 => (Opening::New, 2),
+            (true, REPLACE) => (Opening::Emptied, 3),
             (true, _) => return Err(DosError::FileExists.into()),
             (false, _) => return Err(DosError::FileNotFound.into()),
         };
-        self.open_handle(call, place, mode, create.then_some(call.cpu.cl()))?;
-        call.cpu.set_cx(taken);
-        Ok(())
+        match self.open_handle(call, place, mode, how) {
+            // Another process has made it in the meantime.
+            Err(Detour::Error(DosError::FileExists)) if action & IF_EXISTS == OPEN => {
+                let place = self.fs.resolve(&place.path.text())?;
+                self.open_handle(call, &place, mode, Opening::Existing).map(|()| call.cpu.set_cx(1))
+            }
+            opened => opened.map(|()| call.cpu.set_cx(taken)),
+        }
     }
 
     pub(in crate::dos) fn close_file(&mut self, call: &mut Call) -> Reply {

@@ -61,7 +61,7 @@ impl Dos {
             Target::Device(Device::Standard(_) | Device::Con) => device | NOT_AT_END | CONSOLE,
             Target::Device(Device::Nul) => device | NUL,
             Target::Device(Device::Clock) => device | NOT_AT_END | CLOCK,
-            Target::Device(Device::Port | Device::Ems) => device | NOT_AT_END,
+            Target::Device(Device::Serial | Device::Printer | Device::Port | Device::Ems) => device | NOT_AT_END,
         };
         call.cpu.set_dx(word);
         call.cpu.set_ax(word);

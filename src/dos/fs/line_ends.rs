@@ -4,9 +4,10 @@
 //! program that has read such text shows signs of trouble.
 
 use std::io;
+use std::ops::Range;
 
-use super::open_file::DiskFile;
-use super::saved::Lost;
+use super::disk_file::DiskFile;
+use super::stand_ins::Lost;
 use super::{Device, Generation, OpenFile, Target};
 use crate::dos::Dos;
 use crate::dos::error::DosResult;
@@ -87,17 +88,19 @@ impl LineEnds {
 impl DiskFile {
     /// Makes the file look converted, if it is text that needs it.
     pub(super) fn convert(&mut self) -> DosResult {
-        let (size, mut bytes, mut text) = (self.file.size()?, vec![0; SAMPLE], Vec::new());
-        let count = self.file.read_at(0, &mut bytes)?;
+        let file = self.file.get_mut();
+        let (size, mut bytes, mut text) = (file.size()?, vec![0; SAMPLE], Vec::new());
+        let count = file.read_at(0, &mut bytes)?;
         if size > MAX_CONVERTED || !is_text(&bytes[..count]) {
             return Ok(());
         }
         bytes.resize(size as usize, 0);
-        let count = self.file.read_at(0, &mut bytes)?;
+        let count = file.read_at(0, &mut bytes)?;
         CrLf::default().extend(&mut text, &bytes[..count]);
         if text.len() > count && is_text(&text) {
-            let file = std::mem::replace(&mut self.file, Box::new(Lost));
-            (self.file, self.is_converted) = (Box::new(Converted { file, text: Some(text) }), true);
+            let plain = std::mem::replace(file, Box::new(Lost));
+            *file = Box::new(Converted { file: plain, text: Some(text) });
+            self.is_converted = true;
         }
         Ok(())
     }
@@ -115,7 +118,7 @@ impl Dos {
             Target::Disk(disk) => {
                 let Some(place) = disk.unexamined.take() else { return };
                 let mut start = [0; SAMPLE];
-                if !disk.file.read_at(0, &mut start).is_ok_and(|count| is_unix_text(&start[..count])) {
+                if !disk.file.get_mut().read_at(0, &mut start).is_ok_and(|count| is_unix_text(&start[..count])) {
                     return;
                 }
                 let name = self.code_page.decode_all(&place.long_name(self.code_page));
@@ -184,5 +187,21 @@ impl File for Converted {
 
     fn set_modified(&mut self, time: FileTime) -> io::Result<()> {
         self.file.set_modified(time)
+    }
+
+    fn lock(&mut self, range: Range<u64>) -> bool {
+        self.file.lock(range)
+    }
+
+    fn lock_shared(&mut self, range: Range<u64>) {
+        self.file.lock_shared(range);
+    }
+
+    fn unlock(&mut self, range: Range<u64>) {
+        self.file.unlock(range);
+    }
+
+    fn is_locked(&self, range: Range<u64>) -> bool {
+        self.file.is_locked(range)
     }
 }

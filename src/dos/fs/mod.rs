@@ -4,6 +4,8 @@
 //! root, and the host is only ever given names that it listed itself, or that are valid short or long names.
 
 mod cut_names;
+mod dependencies;
+mod disk_file;
 mod drive;
 mod fcb;
 mod fcb_records;
@@ -14,6 +16,7 @@ mod listing;
 mod long_calls;
 mod long_name;
 mod long_search;
+mod moves;
 mod name;
 mod open_file;
 mod operations;
@@ -22,6 +25,8 @@ mod pipe;
 mod resolve;
 mod saved;
 mod search;
+mod sharing;
+mod stand_ins;
 mod transfer;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -31,6 +36,8 @@ use std::path::{Path, PathBuf};
 use super::error::{DosError, DosResult};
 use crate::host::{CodePage, Drives, Metadata};
 use crate::notices::Notices;
+pub(crate) use dependencies::{Dependency, Unmet};
+pub(super) use disk_file::Generation;
 use drive::Drive;
 pub(super) use fcb::FcbFiles;
 pub(super) use fcb_records::Direction;
@@ -38,11 +45,12 @@ pub(super) use line_ends::LineEnds;
 pub(super) use long_name::is_wild;
 pub(super) use long_search::LongSearches;
 pub(super) use name::{Name, SKIP_SEPARATOR, parse_fcb_name};
-pub(super) use open_file::{Device, FileTable, Generation, Mode, OpenFile, Target};
+pub(super) use open_file::{Device, FileTable, Mode, OpenFile, Opening, Target};
 pub(super) use operations::attribute;
 pub(super) use paths::{FREE_BYTES, serial_number};
 pub(super) use pipe::Pipe;
-pub(crate) use saved::{Dependency, Unmet};
+pub(super) use saved::OldFile;
+pub(crate) use saved::Succession;
 pub(super) use search::{Found, Searches};
 
 /// Drive C:, counting from A: as zero.
@@ -163,6 +171,12 @@ pub(super) struct FileSystem {
     /// Every stem in the running program's command tail.
     tail_stems: Vec<String>,
     pipes_made: u32,
+    /// The files that the guest has made most recently, each with its drive.
+    made: VecDeque<(u8, PathBuf)>,
+    /// The last number that an opening or a deletion was given.
+    serials: u64,
+    /// What the open files have yet to follow.
+    moves: Vec<moves::Move>,
     /// What the user has yet to be told.
     warnings: Vec<String>,
     /// Whether a drive has been used since the last [`Self::report`].
@@ -170,8 +184,8 @@ pub(super) struct FileSystem {
 }
 
 jitdos_jit::record! {
-    FileSystem { drives, current_drive, code_page, typed, tail_stems, pipes_made }
-    except { warnings: Vec::new(), was_used: false }
+    FileSystem { drives, current_drive, code_page, typed, tail_stems, pipes_made, made = VecDeque::new(), serials = 0 }
+    except { moves: Vec::new(), warnings: Vec::new(), was_used: false }
     check |it, _| it.drives.keys().chain([&it.current_drive]).all(|&drive| drive < 26)
         && it.typed.iter().all(|stem| saved::is_plain_stem(stem))
 }
@@ -187,6 +201,9 @@ impl FileSystem {
             typed: VecDeque::new(),
             tail_stems: Vec::new(),
             pipes_made: 0,
+            made: VecDeque::new(),
+            serials: 0,
+            moves: Vec::new(),
             warnings: Vec::new(),
             was_used: false,
         };

@@ -1,21 +1,16 @@
 //! Open files and devices, and the table of them that every process's handles index.
-//!
-//! Writes go straight to the host, so nothing is lost however the run ends. Small reads are served from one block
-//! read ahead, which any write to any file discards.
 
-use std::path::PathBuf;
-
-use super::attribute::{ARCHIVE, READ_ONLY};
-use super::saved::Lost;
-use super::{FileSystem, Name, Pipe, Place};
+use super::attribute::READ_ONLY;
+use super::disk_file::{DiskFile, Origin};
+use super::sharing::{self, Denial};
+use super::{FileSystem, Name, Place};
 use crate::dos::error::{DosError, DosResult};
-use crate::host::{Access, File, FileTime, Stream};
+use crate::host::{Access, File, Stream};
 
 /// As many as a byte in a handle table can name.
 const MAX_OPEN_FILES: usize = 255;
-/// The size past which DOS's signed offsets would wrap. A write that goes further finds the disk full.
-const MAX_FILE_SIZE: u32 = i32::MAX as u32;
-const READ_AHEAD: usize = 16 << 10;
+/// The devices that a process starts with after its three standard streams.
+pub(super) const STANDARD_PORTS: [Device; 2] = [Device::Serial, Device::Printer];
 
 /// A character device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,21 +19,27 @@ pub(in crate::dos) enum Device {
     Standard(Stream),
     Con,
     Nul,
-    /// A serial port or a printer, with nothing attached: output vanishes, and input is not ready.
+    /// COM1, or AUX.
+    Serial,
+    /// PRN. There is one printer, which answers to every LPT.
+    Printer,
+    /// A serial port that is not there.
     Port,
     Clock,
     /// The expanded memory manager, which programs open to see that it is there.
     Ems,
 }
 
-jitdos_jit::choice! { Device { Standard(it), Con, Nul, Port, Clock, Ems } }
+jitdos_jit::choice! { Device { Standard(it), Con, Nul, Serial, Printer, Port, Clock, Ems } }
 
 impl Device {
     pub(super) fn named(name: Name) -> Option<Self> {
         match name.stem() {
             b"CON" => Some(Self::Con),
             b"NUL" => Some(Self::Nul),
-            b"AUX" | b"PRN" | [b'C', b'O', b'M', b'1'..=b'4'] | [b'L', b'P', b'T', b'1'..=b'3'] => Some(Self::Port),
+            b"AUX" | b"COM1" => Some(Self::Serial),
+            b"PRN" | b"LPT1" | b"LPT2" | b"LPT3" => Some(Self::Printer),
+            b"COM2" | b"COM3" | b"COM4" => Some(Self::Port),
             b"CLOCK$" => Some(Self::Clock),
             b"EMMXXXX0" => Some(Self::Ems),
             _ => None,
@@ -59,9 +60,18 @@ impl Mode {
     const ACCESS: u8 = 0x03;
     const PRIVATE: u8 = 0x80;
 
-    /// Sharing modes are accepted and ignored, as they are without SHARE.
     pub(super) fn new(byte: u8) -> DosResult<Self> {
         (byte & Self::ACCESS <= Self::UPDATE.0).then_some(Self(byte)).ok_or(DosError::InvalidAccess)
+    }
+
+    pub(super) fn denial(self) -> Denial {
+        match self.0 >> 4 & 7 {
+            1 => Denial::All,
+            2 => Denial::Write,
+            3 => Denial::Read,
+            4 => Denial::None,
+            _ => Denial::Compatibility,
+        }
     }
 
     pub(super) fn reads(self) -> bool {
@@ -102,161 +112,57 @@ impl OpenFile {
         }
     }
 
+    /// Stops it from keeping other openings out.
+    pub(super) fn waive_claim(&mut self) {
+        if let Target::Disk(disk) = &mut self.target {
+            sharing::waive(&mut **disk.file.get_mut(), self.mode);
+        }
+    }
+
     pub(in crate::dos) fn is_console(&self) -> bool {
         matches!(self.target, Target::Device(Device::Standard(_) | Device::Con))
     }
 
     pub(super) fn disk(file: Box<dyn File>, origin: Origin, drive: u8, mode: Mode) -> Self {
-        let file = DiskFile {
-            file,
-            origin,
-            is_converted: false,
-            drive,
-            position: 0,
-            written: false,
-            stamp: None,
-            ahead: ReadAhead::default(),
-            identity: 0,
-            attributes: ARCHIVE,
-            unexamined: None,
-        };
-        Self { target: Target::Disk(file), mode, raw: false }
+        Self { target: Target::Disk(DiskFile::new(file, origin, drive)), mode, raw: false }
     }
 
-    /// Opens a file or a device. With `create`, a file is made or emptied.
-    pub(in crate::dos) fn open(fs: &mut FileSystem, place: &Place, mode: Mode, create: bool) -> DosResult<Self> {
+    /// Opens a file or a device, if the sharing modes of those who have it open allow that.
+    pub(in crate::dos) fn open(fs: &mut FileSystem, place: &Place, mode: Mode, how: Opening) -> DosResult<Self> {
         if let Some(device) = place.device() {
             return Ok(Self { mode, ..Self::device(device) });
         }
-        let access = match create {
-            true => Access::Create,
-            false if mode.writes() => Access::Update,
-            false => Access::Read,
+        let mut file = match how {
+            Opening::Existing if !mode.writes() => fs.open(place, Access::Read)?,
+            Opening::Existing => fs.open(place, Access::Update)?,
+            Opening::Emptied if place.found.is_some() => fs.open(place, Access::Update)?,
+            Opening::Emptied => fs.open(place, Access::Create)?,
+            Opening::New => fs.create_new(place)?,
         };
-        let mut file = Self::disk(fs.open(place, access)?, Origin::Drive(place.host.clone()), place.path.drive, mode);
-        if let Target::Disk(disk) = &mut file.target {
-            disk.identity = place.identity();
-            disk.attributes |= if place.found.is_some_and(|found| found.read_only) { READ_ONLY } else { 0 };
+        if how == Opening::Emptied && place.found.is_some() {
+            sharing::claim(&mut *file, mode, true)?;
+            file.set_size(0)?;
+        } else {
+            sharing::claim(&mut *file, mode, false)?;
         }
-        Ok(file)
+        let mut disk = DiskFile::new(file, Origin::Drive(place.host.clone()), place.path.drive);
+        disk.identity = place.identity();
+        disk.attributes |= if place.found.is_some_and(|found| found.read_only) { READ_ONLY } else { 0 };
+        disk.is_shared = matches!(mode.denial(), Denial::None | Denial::Read);
+        disk.is_own = fs.note_opened(place, how != Opening::Existing);
+        disk.serial = fs.next_serial();
+        Ok(Self { target: Target::Disk(disk), mode, raw: false })
     }
 }
 
-/// Counts the changes made to files, so that what was read ahead can be told from what is current.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(in crate::dos) struct Generation(u64);
-
-jitdos_jit::wrapper! { Generation check |it, _| *it < 1 << 62 }
-
-impl Generation {
-    pub(in crate::dos) fn advance(&mut self) {
-        self.0 += 1;
-    }
-}
-
-#[derive(Default)]
-struct ReadAhead {
-    start: u32,
-    bytes: Vec<u8>,
-    generation: Generation,
-}
-
-jitdos_jit::record! { ReadAhead { start, bytes, generation } }
-
-/// Where a file is found again when a state is loaded.
-pub(super) enum Origin {
-    /// At this path on its drive.
-    Drive(PathBuf),
-    Pipe(Pipe),
-}
-
-jitdos_jit::choice! { Origin { Drive(it), Pipe(it) } }
-
-pub(in crate::dos) struct DiskFile {
-    pub(super) file: Box<dyn File>,
-    pub(super) origin: Origin,
-    /// Whether it was given DOS's line ends when it was opened.
-    pub(super) is_converted: bool,
-    pub(super) drive: u8,
-    /// The same for each opening of one file.
-    pub(super) identity: u64,
-    pub(super) attributes: u8,
-    /// Where the file is, until its line ends have been looked at.
-    pub(super) unexamined: Option<Place>,
-    pub(in crate::dos) position: u32,
-    pub(super) written: bool,
-    /// A time that the guest set, which later writes must not disturb.
-    stamp: Option<FileTime>,
-    ahead: ReadAhead,
-}
-
-jitdos_jit::record! {
-    DiskFile { origin, is_converted, drive, identity, attributes, unexamined, position, written, stamp, ahead }
-    except { file: Box::new(Lost) }
-}
-
-impl DiskFile {
-    pub(super) fn forget_read_ahead(&mut self) {
-        self.ahead.bytes.clear();
-    }
-
-    /// Fills as much of `buffer` as the file can, and gives the count.
-    pub(in crate::dos) fn read(&mut self, buffer: &mut [u8], now: Generation) -> DosResult<usize> {
-        let ahead = &mut self.ahead;
-        let offset = self.position.checked_sub(ahead.start).filter(|_| ahead.generation == now);
-        let count = match offset.and_then(|offset| ahead.bytes.get(offset as usize..)?.get(..buffer.len())) {
-            Some(bytes) => {
-                buffer.copy_from_slice(bytes);
-                bytes.len()
-            }
-            // Reading ahead is wasted on a large read, and when writes keep coming between reads.
-            None if buffer.len() >= READ_AHEAD / 2 || std::mem::replace(&mut ahead.generation, now) != now => {
-                ahead.bytes.clear();
-                self.file.read_at(self.position.into(), buffer)?
-            }
-            None => {
-                let mut bytes = std::mem::take(&mut ahead.bytes);
-                bytes.resize(READ_AHEAD, 0);
-                let filled = self.file.read_at(self.position.into(), &mut bytes)?;
-                bytes.truncate(filled);
-                let count = std::io::Read::read(&mut &bytes[..], buffer)?;
-                (ahead.start, ahead.bytes) = (self.position, bytes);
-                count
-            }
-        };
-        self.position = self.position.wrapping_add(count as u32);
-        Ok(count)
-    }
-
-    /// Gives the count written, which is short if the disk is full. Writing nothing sets the file's size.
-    pub(in crate::dos) fn write(&mut self, bytes: &[u8], now: &mut Generation) -> DosResult<usize> {
-        now.advance();
-        self.written = true;
-        let room = MAX_FILE_SIZE.checked_sub(self.position).ok_or(DosError::AccessDenied)?;
-        let count = match bytes {
-            [] => self.file.set_size(self.position.into()).map(|()| 0)?,
-            _ => self.file.write_at(self.position.into(), &bytes[..bytes.len().min(room as usize)])?,
-        };
-        self.position += count as u32;
-        if let Some(stamp) = self.stamp {
-            self.file.set_modified(stamp)?;
-        }
-        Ok(count)
-    }
-
-    pub(in crate::dos) fn size(&self) -> DosResult<u32> {
-        Ok(self.file.size()?.min(u32::MAX.into()) as u32)
-    }
-
-    pub(in crate::dos) fn modified(&self) -> DosResult<FileTime> {
-        self.stamp.map_or_else(|| Ok(self.file.modified()?), Ok)
-    }
-
-    pub(in crate::dos) fn set_modified(&mut self, time: FileTime) -> DosResult {
-        self.file.set_modified(time)?;
-        self.stamp = Some(time);
-        Ok(())
-    }
+/// Which file an open call wants.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::dos) enum Opening {
+    Existing,
+    /// One that is made, or emptied if it exists.
+    Emptied,
+    /// One that is made, and that nobody else has made first.
+    New,
 }
 
 /// The system file table: each open file, and how many handles lead to it.
@@ -266,6 +172,15 @@ pub(in crate::dos) struct FileTable(Vec<Option<(OpenFile, u32)>>);
 jitdos_jit::wrapper! { FileTable check |it, _| it.len() <= MAX_OPEN_FILES }
 
 impl FileTable {
+    /// States of version 1 do not tell AUX from PRN, except by their places in the table.
+    pub(in crate::dos) fn name_standard_ports(&mut self) {
+        for (index, port) in (3..).zip(STANDARD_PORTS) {
+            if let Ok(OpenFile { target: Target::Device(device @ Device::Port), .. }) = self.get(index) {
+                *device = port;
+            }
+        }
+    }
+
     pub(super) fn files(&self) -> impl Iterator<Item = &OpenFile> {
         self.0.iter().flatten().map(|(file, _)| file)
     }

@@ -1,6 +1,6 @@
 //! What can be done to a place on a drive, with DOS's rules and errors. Handles, FCBs and the shell all come here.
 
-use super::{FileSystem, Found, Name, Place};
+use super::{FileSystem, Found, Name, Place, sharing};
 use crate::dos::error::{DosError, DosResult};
 use crate::host::{Access, File, Metadata};
 
@@ -55,14 +55,34 @@ impl FileSystem {
         }
     }
 
+    pub(super) fn create_new(&mut self, place: &Place) -> DosResult<Box<dyn File>> {
+        if place.found.is_some() {
+            return Err(DosError::FileExists);
+        }
+        place.check_vacant()?;
+        let made =
+            self.drive(place.path.drive)?.change(None, place.entry(), |files| match files.create_new(&place.host) {
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => Ok(None),
+                made => made.map(Some),
+            });
+        made?.ok_or(DosError::FileExists)
+    }
+
+    /// A file that is open in a sharing mode keeps its name.
+    fn check_unshared(&mut self, place: &Place) -> DosResult {
+        self.open(place, Access::Read).map_or(Ok(()), |file| sharing::check_unshared(&*file))
+    }
+
     pub(in crate::dos) fn delete(&mut self, place: &Place) -> DosResult {
         let found = place.existing()?;
         if found.is_folder || found.read_only {
             return Err(DosError::AccessDenied);
         }
+        self.check_unshared(place)?;
         let drive = self.drive(place.path.drive)?;
         drive.change(place.entry(), None, |files| files.remove_file(&place.host))?;
         drive.attributes.remove(&place.host);
+        self.note_move(place, None);
         self.warn_if_cut(place);
         Ok(())
     }
@@ -74,6 +94,7 @@ impl FileSystem {
         }
         let to = &self.place_to_make(to)?;
         to.check_vacant()?;
+        self.check_unshared(from)?;
         let drive = self.drive(from.path.drive)?;
         if drive.current.starts_with(&from.path.names) {
             return Err(DosError::AccessDenied);
@@ -82,6 +103,7 @@ impl FileSystem {
         if let Some(bits) = drive.attributes.remove(&from.host) {
             drive.attributes.insert(to.host.clone(), bits);
         }
+        self.note_move(from, Some(to));
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::open_file::Origin;
+use super::disk_file::Origin;
 use super::{BOOT_DRIVE, FileSystem, Mode, OpenFile};
 use crate::dos::error::DosResult;
 use crate::host::{Access, File, Files, MemoryFiles};

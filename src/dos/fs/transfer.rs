@@ -1,6 +1,7 @@
 //! Reading, writing and seeking through handles, and the other calls on a file that is already open.
 
 use super::{Device, Target};
+use crate::devices::uart;
 use crate::dos::Dos;
 use crate::dos::error::{Detour, DosError, Reply};
 use crate::dos::guest::Pointers;
@@ -40,7 +41,7 @@ impl Dos {
     }
 
     pub(in crate::dos) fn read_handle(&mut self, call: &mut Call, handle: u16, buffer: &mut [u8]) -> Reply<usize> {
-        let now = self.generation;
+        let now = self.freshness(call.now);
         let file = self.file(call.memory, handle)?;
         match &mut file.target {
             _ if !file.mode.reads() => Err(DosError::AccessDenied.into()),
@@ -73,9 +74,10 @@ impl Dos {
         raw: bool,
         buffer: &mut [u8],
     ) -> Reply<usize> {
+        self.note_contact();
         match device {
             Device::Standard(_) | Device::Con => self.read_console(call, device, raw, buffer),
-            Device::Port => Err(DosError::NotReady.into()),
+            Device::Serial | Device::Printer | Device::Port => Err(DosError::NotReady.into()),
             Device::Clock => Ok(std::io::Read::read(&mut &self.clock_record(call)[..], buffer)?),
             Device::Nul | Device::Ems => Ok(0),
         }
@@ -88,7 +90,13 @@ impl Dos {
                 self.line_ends.note_output(stream, bytes);
                 self.console.write(call, stream, bytes)
             }
-            Device::Nul | Device::Port | Device::Clock | Device::Ems => bytes.len(),
+            Device::Printer => call.devices.printer.print(bytes),
+            Device::Serial if let Some(uart) = &mut call.devices.uart => uart.send_all(bytes),
+            Device::Serial | Device::Port => {
+                call.notices.warn(uart::ABSENT.into());
+                0
+            }
+            Device::Nul | Device::Clock | Device::Ems => bytes.len(),
         }
     }
 
@@ -149,7 +157,7 @@ impl Dos {
         Ok(())
     }
 
-    /// Locking and committing have nothing to do: there is one task, and nothing is held back.
+    /// Committing has nothing to do, since nothing is held back.
     pub(in crate::dos) fn check_handle(&mut self, call: &mut Call) -> Reply {
         self.file(call.memory, call.cpu.bx())?;
         Ok(())

@@ -7,7 +7,7 @@ use super::{Done, Job, Shell, Trouble, syntax};
 use crate::dos::Dos;
 use crate::dos::console::{CONSOLE, input_is_typed};
 use crate::dos::error::{Detour, DosError};
-use crate::dos::fs::{Device, Mode, Name, OpenFile, Place, Target};
+use crate::dos::fs::{Device, Mode, Name, Opening, Place, Target};
 use crate::dos::process::MAX_TAIL;
 use crate::host::Input;
 use crate::service::{Call, Outcome};
@@ -43,11 +43,13 @@ fn is_console(place: &Place) -> bool {
 impl Dos {
     /// Adds a file's contents to `bytes`. A device, such as NUL, is empty.
     fn gather(&mut self, place: &Place, is_text: bool, bytes: &mut Vec<u8>) -> Done {
-        let Target::Disk(mut disk) = self.open_place(place, Mode::READ, None)?.target else { return Ok(()) };
+        let Target::Disk(mut disk) = self.open_place(place, Mode::READ, Opening::Existing, 0)?.target else {
+            return Ok(());
+        };
         let start = bytes.len();
         let end = Some(start + disk.size()? as usize).filter(|&end| end <= MAX_COPIED);
         bytes.resize(end.ok_or(TOO_MUCH)?, 0);
-        let count = disk.read(&mut bytes[start..], self.generation)?;
+        let count = disk.read(&mut bytes[start..], self.freshness(0))?;
         let text = bytes[start..].iter().position(|&byte| byte == END_OF_TEXT).filter(|_| is_text);
         bytes.truncate(start + text.unwrap_or(count));
         Ok(())
@@ -114,8 +116,7 @@ impl Dos {
             }
             self.gather(source, copy.is_text, &mut bytes)?;
         }
-        let file = self.open_place(&place, Mode::UPDATE, Some(0))?;
-        self.write_copy(file, &bytes, Some(&group[0]).filter(|_| !copy.joins), call)?;
+        self.write_copy(&place, &bytes, Some(&group[0]).filter(|_| !copy.joins), call)?;
         call.notices.note_work(bytes.len() / CHUNK);
         copy.groups.pop_front();
         copy.copied += 1;
@@ -154,16 +155,30 @@ impl Dos {
     }
 
     /// A plain copy keeps the time of its `original`.
-    fn write_copy(&mut self, file: OpenFile, bytes: &[u8], original: Option<&Place>, call: &mut Call) -> Done {
-        match file.target {
-            Target::Device(device) => _ = self.write_device(call, device, bytes),
-            Target::Disk(mut disk) => {
-                if disk.write(bytes, &mut self.generation)? < bytes.len() {
-                    return Err(DosError::DiskFull.into());
+    fn write_copy(&mut self, place: &Place, bytes: &[u8], original: Option<&Place>, call: &mut Call) -> Done {
+        let how = if place.found.is_some() { Opening::Existing } else { Opening::Emptied };
+        let mut disk = match self.open_place(place, Mode::UPDATE, how, 0)?.target {
+            Target::Disk(disk) => disk,
+            Target::Device(device) if self.write_device(call, device, bytes) == bytes.len() => return Ok(()),
+            Target::Device(_) => return Err(Trouble::Said("Write fault error writing device")),
+        };
+        // The part that needs more room goes first, so that a full disk leaves the old file whole.
+        let old_size = disk.size()?;
+        let (start, rest) = bytes.split_at(bytes.len().min(old_size as usize));
+        for (position, part) in [(start.len() as u32, rest), (0, start)] {
+            disk.position = position;
+            if !part.is_empty() && disk.write(part, &mut self.generation)? < part.len() {
+                disk.position = old_size;
+                disk.write(&[], &mut self.generation)?;
+                if place.found.is_none() {
+                    drop(disk);
+                    self.fs.resolve(&place.path.text()).and_then(|made| self.fs.delete(&made))?;
                 }
-                original.and_then(|place| place.found).map_or(Ok(()), |found| disk.set_modified(found.modified))?;
+                return Err(DosError::DiskFull.into());
             }
         }
-        Ok(())
+        disk.position = bytes.len() as u32;
+        disk.write(&[], &mut self.generation)?;
+        Ok(original.and_then(|place| place.found).map_or(Ok(()), |found| disk.set_modified(found.modified))?)
     }
 }

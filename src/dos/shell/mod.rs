@@ -127,6 +127,8 @@ impl<T: Into<Detour>> From<T> for Trouble {
                 DosError::NotEnoughMemory => "Program too big to fit in memory",
                 DosError::BadFormat => "Error in EXE file",
                 DosError::DiskFull => "Insufficient disk space",
+                DosError::SharingViolation => "Sharing violation",
+                DosError::LockViolation => "Lock violation",
                 _ => "Access denied",
             }),
             detour => Self::Detour(detour),
@@ -159,6 +161,9 @@ impl Dos {
             (shell.frame().stages, shell.frame().pipe) = Default::default();
         }
         if !shell.awaits_child && shell.job.is_none() {
+            if done.is_ok() && self.has_lost_output(&shell.redirection, call.memory) {
+                done = Err(DosError::DiskFull.into());
+            }
             self.restore(std::mem::take(&mut shell.redirection), call.memory);
         }
         if let Err(Trouble::Said(message)) = done {

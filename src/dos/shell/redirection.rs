@@ -7,7 +7,7 @@ use super::syntax::Stage;
 use super::{Done, Shell};
 use crate::dos::Dos;
 use crate::dos::console::{STANDARD_INPUT, STANDARD_OUTPUT};
-use crate::dos::fs::{FileTable, Mode, Pipe, Target};
+use crate::dos::fs::{FileTable, Mode, OpenFile, Opening, Pipe, Target};
 use crate::host::Access;
 
 /// Each handle that has been redirected, and the open file that it had, which still counts it as a user.
@@ -38,7 +38,7 @@ impl Dos {
         let input = match (&stage.input, piped) {
             (Some(name), _) => {
                 let place = self.fs.resolve(name)?;
-                let file = self.open_place(&place, Mode::READ, None)?;
+                let file = self.open_place(&place, Mode::READ, Opening::Existing, 0)?;
                 let mut file = self.line_ends.prepare(file)?;
                 file.examine(place);
                 Some(file)
@@ -51,16 +51,13 @@ impl Dos {
         if let Some((name, appends)) = &stage.output {
             let existing = self.fs.resolve(name).ok().filter(|place| *appends && place.is_file());
             let place = existing.map_or_else(|| self.fs.resolve_typed(name), Ok)?;
-            let file = output.insert(self.open_place(
-                &place,
-                Mode::UPDATE,
-                (!appends || place.found.is_none()).then_some(0),
-            )?);
+            let how = if *appends && place.found.is_some() { Opening::Existing } else { Opening::Emptied };
+            let file = output.insert(self.open_place(&place, Mode::UPDATE, how, 0)?);
             if let Target::Disk(disk) = &mut file.target {
                 // What followed a Ctrl-Z would never be read, so it is written over.
                 let (size, mut last) = (disk.size()?, [0]);
                 disk.position = size.saturating_sub(1);
-                disk.read(&mut last, self.generation)?;
+                disk.read(&mut last, self.freshness(0))?;
                 disk.position = size - u32::from(last == [END_OF_TEXT]);
             }
         }
@@ -72,6 +69,12 @@ impl Dos {
             self.redirect(memory, handle, new);
         }
         Ok(())
+    }
+
+    /// Whether some of what has been written to a redirected standard output was lost.
+    pub(super) fn has_lost_output(&mut self, redirection: &Redirection, memory: &Memory) -> bool {
+        redirection.0.iter().any(|&(handle, _)| handle == STANDARD_OUTPUT)
+            && matches!(self.file(memory, STANDARD_OUTPUT), Ok(OpenFile { target: Target::Disk(disk), .. }) if disk.is_cut_short)
     }
 
     pub(super) fn restore(&mut self, redirection: Redirection, memory: &mut Memory) {

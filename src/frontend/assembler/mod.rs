@@ -20,8 +20,9 @@ use super::{host_file, message, signals};
 /// A macro can loop for ever.
 const PATIENCE: Duration = Duration::from_secs(20);
 /// How many included files are followed.
-const MAX_FILES: usize = 64;
-const INCLUDES: [&str; 4] = ["%include", "include", "incbin", "file"];
+const MAX_FILES: usize = 1024;
+/// The words that take a file's name, and those that may give one to a macro.
+const INCLUDES: [&str; 9] = ["include", "incbin", "file", "define", "idefine", "xdefine", "equ", "fix", "pathsearch"];
 /// The most that is read of a source, or of what an assembler writes.
 const MAX_SIZE: usize = 64 << 20;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -176,14 +177,21 @@ pub(super) fn files(source: &Path) -> Vec<PathBuf> {
     let mut files = vec![source.to_path_buf()];
     for index in 0..MAX_FILES {
         let Some(file) = files.get(index) else { break };
-        for (word, rest) in first_words(&text_of(file).unwrap_or_default()) {
-            // A label may come before the directive.
-            let includes = INCLUDES.iter().any(|&known| word == known || rest.starts_with(known));
-            let included = rest.split(['"', '\'']).nth(1).map(|name| folder_of(source).join(name));
-            files.extend(included.filter(|path| includes && path.is_file() && !files.contains(path)));
+        let folders = [folder_of(source).to_owned(), folder_of(file).to_owned()];
+        for name in text_of(file).unwrap_or_default().lines().filter_map(included_name) {
+            let found = folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
+            files.extend(found.filter(|path| !files.contains(path)));
         }
     }
     files
+}
+
+/// The quoted name in a line that may include a file. A label or TIMES may come before the directive.
+fn included_name(line: &str) -> Option<&str> {
+    let mut pieces = line.split(['"', '\'', '`']);
+    let before = pieces.next().filter(|before| !before.contains(';'))?;
+    let mut words = before.split(|c: char| !c.is_alphanumeric() && c != '_');
+    pieces.next().filter(|_| words.any(|word| INCLUDES.iter().any(|known| word.eq_ignore_ascii_case(known))))
 }
 
 fn folder_of(source: &Path) -> &Path {

@@ -1,7 +1,7 @@
 //! The files that jitdos writes for the user.
 //!
-//! Every path is checked before the run, without touching what is there. A file that is written at one go replaces
-//! the old one only when it is whole. A failure names the file.
+//! Every path is checked before the run, without touching what is there. A new file replaces an old one only
+//! when it is whole, or for a log, when its first part is. A failure names the file.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::frontend::console::tty;
 use crate::frontend::ending::Ending;
 use crate::frontend::host_file::{HostFile, is_device};
+use crate::frontend::staged::{Staged, resolved};
 use crate::host::Stream;
 
 /// The name that stands for standard output.
@@ -42,36 +43,47 @@ pub(in crate::frontend) fn check_outputs(outputs: &[&Path], inputs: &[&Path]) ->
     Ok(())
 }
 
-/// Where `path` really is, whether or not it exists yet.
-fn resolved(path: &Path) -> PathBuf {
-    let by_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(by_folder).unwrap_or_else(|| path.into())
-}
-
 /// Makes `bytes` the contents of `path`.
 pub(in crate::frontend) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Ending> {
-    if path == Path::new(STDOUT) {
-        return tty::write(Stream::Output, bytes);
+    if is_stream(path) {
+        let mut output = Output::create(path)?;
+        return output.write(bytes).and_then(|()| output.flush());
     }
-    let written = match fs::metadata(path) {
-        Ok(old) if old.is_file() => replace_whole(&resolved(path), bytes, Some(old.permissions())),
-        Ok(_) => HostFile::create(path).and_then(|mut file| file.write_all(bytes)),
-        Err(_) if path.is_symlink() => fs::write(path, bytes),
-        Err(_) => replace_whole(&resolved(path), bytes, None),
+    let write = || {
+        let staged = Staged::new(path)?;
+        staged.file().write_all(bytes)?;
+        staged.commit().map(drop)
     };
-    written.map_err(|error| Ending::cannot_write(path.display(), &error))
+    write().map_err(|error| Ending::cannot_write(path.display(), &error))
 }
 
-fn replace_whole(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let mut new = tempfile::Builder::new().prefix(".jitdos-").make_in(folder, |name| File::create_new(name))?;
-    let is_replacement = permissions.is_some();
-    permissions.map_or(Ok(()), |permissions| new.as_file().set_permissions(permissions))?;
-    new.as_file_mut().write_all(bytes)?;
-    if is_replacement {
-        new.as_file().sync_all()?;
+/// Whether `path` can only be written straight through. /dev/stdout is such a stream even when it leads to a file.
+pub(in crate::frontend) fn is_stream(path: &Path) -> bool {
+    let names_a_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|top| path.starts_with(top));
+    path == Path::new(STDOUT) || names_a_descriptor || is_device(path)
+}
+
+/// The old file that a stream is to replace, which stays until the stream is known to be good.
+pub(super) struct Replacement(Option<Staged>);
+
+impl Replacement {
+    /// Opens a file to be written bit by bit. Where there is nothing to lose it has its name at once.
+    pub(super) fn begin(path: &Path) -> io::Result<(HostFile, Self)> {
+        if is_stream(path) || !fs::metadata(path).is_ok_and(|old| old.len() > 0) {
+            return Ok((HostFile::create(path)?, Self(None)));
+        }
+        let staged = Staged::new(path)?;
+        Ok((staged.file().try_clone()?.into(), Self(Some(staged))))
     }
-    new.persist(path).map(drop).map_err(|failure| failure.error)
+
+    /// Leaves the old file as it is, for good.
+    pub(super) fn abandon(&mut self) {
+        self.0 = None;
+    }
+
+    pub(super) fn commit(&mut self) -> io::Result<()> {
+        self.0.take().map_or(Ok(()), |staged| staged.commit().map(drop))
+    }
 }
 
 /// The first of `jitdos-1.EXTENSION`, `jitdos-2.EXTENSION` and so on that is free in the current directory.
@@ -80,18 +92,18 @@ pub(in crate::frontend) fn unused_name(extension: &str) -> PathBuf {
     names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
 }
 
-/// A file, or standard output, that is written as the run goes.
+/// A file, or standard output, that is written as the run goes. An old file of that name stays until the first flush.
 pub(in crate::frontend) struct Output {
     path: PathBuf,
-    file: Option<BufWriter<HostFile>>,
+    file: Option<(BufWriter<HostFile>, Replacement)>,
     for_stdout: Vec<u8>,
 }
 
 impl Output {
     pub(in crate::frontend) fn create(path: &Path) -> Result<Self, Ending> {
-        let file = (path != Path::new(STDOUT)).then(|| HostFile::create(path)).transpose();
+        let file = (path != Path::new(STDOUT)).then(|| Replacement::begin(path)).transpose();
         let file = file.map_err(|error| Ending::cannot_write(path.display(), &error))?;
-        let file = file.map(|file| BufWriter::with_capacity(BUFFER_SIZE, file));
+        let file = file.map(|(file, replacement)| (BufWriter::with_capacity(BUFFER_SIZE, file), replacement));
         Ok(Self { path: path.into(), file, for_stdout: Vec::new() })
     }
 
@@ -100,8 +112,9 @@ impl Output {
     }
 
     pub(in crate::frontend) fn write(&mut self, bytes: &[u8]) -> Result<(), Ending> {
-        if let Some(file) = &mut self.file {
-            return file.write_all(bytes).map_err(|error| Ending::cannot_write(self.path.display(), &error));
+        if let Some((file, replacement)) = &mut self.file {
+            let written = file.write_all(bytes).inspect_err(|_| replacement.abandon());
+            return written.map_err(|error| Ending::cannot_write(self.path.display(), &error));
         }
         self.for_stdout.extend_from_slice(bytes);
         if self.for_stdout.len() < BUFFER_SIZE { Ok(()) } else { self.flush() }
@@ -112,9 +125,10 @@ impl Output {
     }
 
     pub(in crate::frontend) fn flush(&mut self) -> Result<(), Ending> {
-        match &mut self.file {
-            Some(file) => file.flush().map_err(|error| Ending::cannot_write(self.path.display(), &error)),
-            None => tty::write(Stream::Output, &std::mem::take(&mut self.for_stdout)),
-        }
+        let Some((file, replacement)) = &mut self.file else {
+            return tty::write(Stream::Output, &std::mem::take(&mut self.for_stdout));
+        };
+        let flushed = file.flush().inspect_err(|_| replacement.abandon()).and_then(|()| replacement.commit());
+        flushed.map_err(|error| Ending::cannot_write(self.path.display(), &error))
     }
 }

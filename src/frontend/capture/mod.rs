@@ -11,7 +11,7 @@ mod wav;
 
 use std::path::{Path, PathBuf};
 
-pub(super) use file::{Output, STDOUT, check_outputs, replace, unused_name};
+pub(super) use file::{Output, STDOUT, check_outputs, is_stream, replace, unused_name};
 
 use self::card::CardRecorder;
 use self::gif::GifRecorder;

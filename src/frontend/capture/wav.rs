@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hound::{SampleFormat, WavSpec, WavWriter};
 
+use super::file::Replacement;
 use crate::clock::{SECOND, Time};
 use crate::devices::sound::{SAMPLE_RATE, Sound};
 use crate::frontend::ending::Ending;
@@ -19,6 +20,7 @@ const MAX_FRAMES: u64 = MAX_HOURS * 3600 * SAMPLE_RATE as u64;
 pub(super) struct WavRecorder {
     path: PathBuf,
     writer: WavWriter<BufWriter<HostFile>>,
+    replacement: Replacement,
 }
 
 impl WavRecorder {
@@ -27,9 +29,10 @@ impl WavRecorder {
         if path == Path::new(super::STDOUT) {
             return Err(Ending::failed("--wav needs a file, and cannot write to standard output"));
         }
-        let file = HostFile::create(path).map_err(|error| Ending::cannot_write(path.display(), &error))?;
+        let (file, replacement) =
+            Replacement::begin(path).map_err(|error| Ending::cannot_write(path.display(), &error))?;
         let writer = WavWriter::new(BufWriter::new(file), FORMAT).map_err(|error| failure(path, error))?;
-        Ok(Self { path: path.into(), writer })
+        Ok(Self { path: path.into(), writer, replacement })
     }
 
     /// Adds sound from a machine that was switched on at `origin`, which for a state is before the run.
@@ -41,7 +44,8 @@ impl WavRecorder {
 
     pub(super) fn finish(mut self, end: Time) -> Result<(), Ending> {
         self.write_at(frames_in(end).min(MAX_FRAMES), &[])?;
-        self.writer.finalize().map_err(|error| failure(&self.path, error))
+        self.writer.finalize().map_err(|error| failure(&self.path, error))?;
+        self.replacement.commit().map_err(|error| Ending::cannot_write(self.path.display(), &error))
     }
 
     fn write_at(&mut self, start: u64, frames: &[[i16; 2]]) -> Result<(), Ending> {
@@ -50,7 +54,8 @@ impl WavRecorder {
         }
         let silence = std::iter::repeat_n([0; 2], start.saturating_sub(self.writer.duration().into()) as usize);
         let mut samples = silence.chain(frames.iter().copied()).flatten();
-        samples.try_for_each(|sample| self.writer.write_sample(sample)).map_err(|error| failure(&self.path, error))
+        let written = samples.try_for_each(|sample| self.writer.write_sample(sample));
+        written.inspect_err(|_| self.replacement.abandon()).map_err(|error| failure(&self.path, error))
     }
 }
 

@@ -28,7 +28,10 @@ pub(in crate::frontend) fn region_observer(options: &PerformanceOptions) -> Resu
     if options.dump_regions.is_none() && !options.perf_map {
         return Ok(None);
     }
-    let dump = Mutex::new(options.dump_regions.as_deref().map(Output::create).transpose()?);
+    let mut dump = options.dump_regions.as_deref().map(Output::create).transpose()?;
+    // Nothing completes this file, and a run may compile nothing.
+    dump.iter_mut().try_for_each(Output::flush)?;
+    let dump = Mutex::new(dump);
     let symbols = options.perf_map.then(create_perf_map).transpose()?;
     let callback = move |region: &CompiledRegion<'_>| {
         let (start, address, length) = (region.address, region.code.as_ptr().addr(), region.code.len());

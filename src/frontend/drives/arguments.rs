@@ -33,13 +33,13 @@ impl Mounts {
     fn dos_name(&self, path: &Path, code_page: CodePage) -> Result<String, DriveError> {
         let real = path.canonicalize().map_err(|source| DriveError::Read { path: path.to_owned(), source })?;
         let name = self.holder(&real).and_then(|(letter, inside)| self.names(code_page).dos_path(letter, inside));
-        name.ok_or_else(|| DriveError::OnNoDrive(path.to_owned()))
+        name.ok_or_else(|| self.unreachable(path))
     }
 }
 
 /// `--dos-name`
 pub(in crate::frontend) fn print_dos_name(path: &Path, options: &DosOptions) -> Result<Ending, Ending> {
-    let name = Mounts::new(&options.drive, true).and_then(|mounts| mounts.dos_name(path, options.code_page));
+    let name = Mounts::new(options).and_then(|mounts| mounts.dos_name(path, options.code_page));
     console::print((name.map_err(Ending::failed)? + "\n").as_bytes())
 }
 
@@ -77,8 +77,11 @@ impl Translator<'_> {
         let kept = path.file_name().and_then(|name| name.to_str()).filter(|name| self.is_plain(name) && !path.is_dir());
         let real = if kept.is_some() { path.parent()? } else { path }.canonicalize().ok()?;
         let Some((letter, inside)) = self.mounts.holder(&real) else {
-            if path.exists() && (path.is_absolute() || path.starts_with("..")) {
-                message::say(DriveError::OnNoDrive(path.to_owned()));
+            let cause = self.mounts.unreachable(path);
+            if path.exists()
+                && (path.is_absolute() || path.starts_with("..") || matches!(cause, DriveError::DotName(_)))
+            {
+                message::say(cause);
             }
             return None;
         };

@@ -4,27 +4,29 @@
 //! it. Only regular files are opened, nothing is cached, and nothing written is held back.
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use cap_fs_ext::OpenOptionsSyncExt;
 use cap_std::fs::{Dir, OpenOptions, Permissions};
-use jiff::Timestamp;
 
-use crate::frontend::zone::LOCAL;
-use crate::host::{Access, File, FileTime, Files, Metadata};
+use super::dot_names;
+use super::file::{FolderFile, to_file_time};
+use crate::host::{Access, File, Files, Metadata};
 
 #[derive(Clone)]
 pub(super) struct Folder {
     root: Arc<Dir>,
     read_only: bool,
+    has_dot_names: bool,
 }
 
 impl Folder {
-    pub(super) fn open(path: &Path, read_only: bool) -> io::Result<Self> {
-        Ok(Self { root: Arc::new(Dir::open_ambient_dir(path, cap_std::ambient_authority())?), read_only })
+    pub(super) fn open(path: &Path, read_only: bool, has_dot_names: bool) -> io::Result<Self> {
+        let root = Arc::new(Dir::open_ambient_dir(path, cap_std::ambient_authority())?);
+        Ok(Self { root, read_only, has_dot_names })
     }
 
     pub(super) fn into_read_only(self) -> Self {
@@ -35,14 +37,34 @@ impl Folder {
     fn writable(&self) -> io::Result<&Dir> {
         if self.read_only { Err(ErrorKind::PermissionDenied.into()) } else { Ok(&self.root) }
     }
-}
 
-/// The path as cap-std takes it, if the host would take it for a file's.
-fn checked(path: &Path) -> io::Result<&Path> {
-    if cfg!(windows) && path.iter().any(|name| is_special_on_windows(&name.to_string_lossy())) {
-        return Err(ErrorKind::PermissionDenied.into());
+    /// The path as cap-std takes it, if it is part of the drive and the host would take it for a file's.
+    fn checked<'a>(&self, path: &'a Path) -> io::Result<&'a Path> {
+        if cfg!(windows) && path.iter().any(|name| is_special_on_windows(&name.to_string_lossy())) {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        if !self.has_dot_names && dot_names::is_hidden(&self.root, path) {
+            return Err(ErrorKind::NotFound.into());
+        }
+        Ok(if path.as_os_str().is_empty() { Path::new(".") } else { path })
     }
-    Ok(if path.as_os_str().is_empty() { Path::new(".") } else { path })
+
+    /// As [`Self::checked`], for a name that is to be made.
+    fn checked_new<'a>(&self, path: &'a Path) -> io::Result<&'a Path> {
+        self.checked(path).map_err(|_| ErrorKind::PermissionDenied.into())
+    }
+
+    fn open_with(&self, path: &Path, writing: bool, options: &mut OpenOptions) -> io::Result<Box<dyn File>> {
+        let root = if writing { self.writable()? } else { &self.root };
+        // Without `nonblock`, opening a named pipe would hang.
+        let file = root.open_with(path, options.read(true).write(writing).nonblock(true))?.into_std();
+        let found = file.metadata()?;
+        // The superuser may write to any file, but DOS's read-only attribute binds everyone.
+        if !found.is_file() || writing && found.permissions().readonly() {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        Ok(Box::new(FolderFile::new(file, writing, self.read_only)))
+    }
 }
 
 /// Whether Windows would take a name for a device, for a file's hidden stream, or for another name. It has more devices
@@ -58,16 +80,19 @@ fn is_special_on_windows(name: &str) -> bool {
 
 impl Files for Folder {
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
-        self.root.read_dir(checked(folder)?)?.map(|entry| Ok(entry?.file_name())).collect()
+        let entries = self.root.read_dir(self.checked(folder)?)?;
+        let mut names = entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+        names.retain(|name| self.has_dot_names || !dot_names::is_dot_name(name));
+        Ok(names)
     }
 
     fn folder_stamp(&self, folder: &Path) -> Option<u64> {
-        let modified = self.root.metadata(checked(folder).ok()?).ok()?.modified().ok()?.into_std();
+        let modified = self.root.metadata(self.checked(folder).ok()?).ok()?.modified().ok()?.into_std();
         Some(modified.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as u64)
     }
 
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
-        let found = self.root.metadata(checked(path)?)?;
+        let found = self.root.metadata(self.checked(path)?)?;
         if !found.is_dir() && !found.is_file() {
             return Err(ErrorKind::PermissionDenied.into());
         }
@@ -80,29 +105,24 @@ impl Files for Folder {
     }
 
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>> {
-        let writing = access != Access::Read;
-        let root = if writing { self.writable()? } else { &self.root };
-        let mut options = OpenOptions::new();
-        // Without `nonblock`, opening a named pipe would hang.
-        options.read(true).write(writing).create(access == Access::Create).nonblock(true);
-        let file = root.open_with(checked(path)?, &options)?.into_std();
-        let found = file.metadata()?;
-        // The superuser may write to any file, but DOS's read-only attribute binds everyone.
-        if !found.is_file() || writing && found.permissions().readonly() {
-            return Err(ErrorKind::PermissionDenied.into());
+        if access != Access::Create {
+            return self.open_with(self.checked(path)?, access != Access::Read, &mut OpenOptions::new());
         }
-        if access == Access::Create {
-            file.set_len(0)?;
-        }
-        Ok(Box::new(HostFile { file, position: Some(0), on_read_only_drive: self.read_only }))
+        let mut file = self.open_with(self.checked_new(path)?, true, OpenOptions::new().create(true))?;
+        file.set_size(0)?;
+        Ok(file)
+    }
+
+    fn create_new(&self, path: &Path) -> io::Result<Box<dyn File>> {
+        self.open_with(self.checked_new(path)?, true, OpenOptions::new().create_new(true))
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
-        self.writable()?.remove_file(checked(path)?)
+        self.writable()?.remove_file(self.checked(path)?)
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        let (from, to) = (checked(from)?, checked(to)?);
+        let (from, to) = (self.checked(from)?, self.checked_new(to)?);
         // The host would replace the target in silence. One that ignores letter case also finds the source by that name.
         let is_respelling = || {
             let names = to.parent().and_then(|folder| self.list(folder).ok());
@@ -116,15 +136,15 @@ impl Files for Folder {
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {
-        self.writable()?.create_dir(checked(path)?)
+        self.writable()?.create_dir(self.checked_new(path)?)
     }
 
     fn remove_folder(&self, path: &Path) -> io::Result<()> {
-        self.writable()?.remove_dir(checked(path)?)
+        self.writable()?.remove_dir(self.checked(path)?)
     }
 
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()> {
-        let mut permissions = self.writable()?.metadata(checked(path)?)?.permissions();
+        let mut permissions = self.writable()?.metadata(self.checked(path)?)?.permissions();
         change_read_only(&mut permissions, read_only);
         self.root.set_permissions(path, permissions)
     }
@@ -140,74 +160,6 @@ fn change_read_only(permissions: &mut Permissions, read_only: bool) {
 #[cfg(not(unix))]
 fn change_read_only(permissions: &mut Permissions, read_only: bool) {
     permissions.set_readonly(read_only);
-}
-
-struct HostFile {
-    file: std::fs::File,
-    /// Where the host's file pointer is, if known, which saves a system call in sequential access.
-    position: Option<u64>,
-    on_read_only_drive: bool,
-}
-
-impl HostFile {
-    /// Repeats a read or a write, given the count so far, until `length` bytes have moved or no more will.
-    fn transfer(
-        &mut self,
-        offset: u64,
-        length: usize,
-        mut step: impl FnMut(&mut std::fs::File, usize) -> io::Result<usize>,
-    ) -> io::Result<usize> {
-        if self.position.take() != Some(offset) {
-            self.file.seek(SeekFrom::Start(offset))?;
-        }
-        let mut done = 0;
-        while done < length {
-            match step(&mut self.file, done) {
-                Ok(0) => break,
-                Ok(count) => done += count,
-                Err(error) => match error.kind() {
-                    ErrorKind::Interrupted => {}
-                    ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => break,
-                    _ => return Err(error),
-                },
-            }
-        }
-        self.position = Some(offset + done as u64);
-        Ok(done)
-    }
-}
-
-impl File for HostFile {
-    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        self.transfer(offset, buffer.len(), |file, done| file.read(&mut buffer[done..]))
-    }
-
-    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<usize> {
-        self.transfer(offset, bytes.len(), |file, done| file.write(&bytes[done..]))
-    }
-
-    fn set_size(&mut self, size: u64) -> io::Result<()> {
-        self.file.set_len(size)
-    }
-
-    fn size(&self) -> io::Result<u64> {
-        Ok(self.file.metadata()?.len())
-    }
-
-    fn modified(&self) -> io::Result<FileTime> {
-        self.file.metadata()?.modified().map(to_file_time)
-    }
-
-    fn set_modified(&mut self, time: FileTime) -> io::Result<()> {
-        if self.on_read_only_drive {
-            return Err(ErrorKind::PermissionDenied.into());
-        }
-        self.file.set_modified(LOCAL.to_timestamp(time.to_civil()).map_err(io::Error::other)?.into())
-    }
-}
-
-fn to_file_time(time: SystemTime) -> FileTime {
-    Timestamp::try_from(time).map_or(FileTime::EPOCH, |time| FileTime::from_civil(LOCAL.to_datetime(time)))
 }
 
 #[cfg(test)]

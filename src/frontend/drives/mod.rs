@@ -2,7 +2,10 @@
 
 mod arguments;
 mod command;
+mod dot_names;
+mod file;
 mod folder;
+mod locks;
 mod scratch;
 
 use std::collections::BTreeMap;
@@ -11,6 +14,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::host_file::HostFile;
+use super::options::DosOptions;
 use crate::dos::{self, LoadError, Names, Program};
 use crate::host::{CodePage, Drives};
 pub(super) use arguments::print_dos_name;
@@ -33,6 +37,8 @@ pub(crate) enum DriveError {
     NoLetter(PathBuf),
     #[error("{0:?} is on no drive, so DOS cannot reach it: give its folder with --drive D=DIR")]
     OnNoDrive(PathBuf),
+    #[error("{0:?} has a name that begins with a dot, so DOS cannot reach it without --dotfiles")]
+    DotName(PathBuf),
     #[error("{path:?}: {source}")]
     Read { path: PathBuf, source: io::Error },
     #[error("{path:?}: {source}")]
@@ -44,19 +50,24 @@ pub(crate) enum DriveError {
 pub(crate) struct Mounts {
     folders: BTreeMap<char, (PathBuf, Folder)>,
     read_only: bool,
+    has_dot_names: bool,
+    /// Whether the user has chosen drive C:, and so said where the program may write.
+    is_confined: bool,
     /// How many of the free letters DOS will give to CD-ROMs.
     pub(crate) cd_count: usize,
 }
 
 impl Mounts {
     /// Opens the given folders, and the current directory as C: unless that letter is among them.
-    pub(crate) fn new(drives: &[(char, PathBuf)], read_only: bool) -> Result<Self, DriveError> {
-        let mut mounts = Self { folders: BTreeMap::new(), read_only, cd_count: 0 };
-        for (letter, path) in drives {
-            mounts.mount(letter.to_ascii_uppercase(), path)?;
+    pub(super) fn new(options: &DosOptions) -> Result<Self, DriveError> {
+        let DosOptions { read_only, dotfiles: has_dot_names, .. } = *options;
+        let mut mounts = Self { folders: BTreeMap::new(), read_only, has_dot_names, is_confined: false, cd_count: 0 };
+        for (letter, path) in &options.drive {
+            mounts.mount(letter.to_ascii_uppercase(), path, read_only)?;
         }
-        if !mounts.folders.contains_key(&'C') {
-            mounts.mount('C', Path::new("."))?;
+        mounts.is_confined = mounts.folders.contains_key(&'C');
+        if !mounts.is_confined {
+            mounts.mount('C', Path::new("."), read_only)?;
         }
         Ok(mounts)
     }
@@ -67,6 +78,9 @@ impl Mounts {
         let has_extension = |wanted| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
         if has_extension("bat") {
             let (letter, inside) = self.locate(&path.canonicalize().map_err(unreadable)?)?;
+            if self.hides(&inside) {
+                return Err(DriveError::DotName(path.to_owned()));
+            }
             return Ok(Program::batch_file(letter, inside));
         }
         let file = HostFile::open(path).map_err(unreadable)?;
@@ -115,15 +129,27 @@ impl Mounts {
     fn holder<'a>(&self, path: &'a Path) -> Option<(char, &'a Path)> {
         let holders =
             self.folders.iter().filter_map(|(letter, (root, _))| Some((*letter, path.strip_prefix(root).ok()?)));
+        let holders = holders.filter(|(_, inside)| !self.hides(inside));
         holders.min_by_key(|(letter, inside)| (is_too_deep(inside), *letter != 'C'))
+    }
+
+    fn hides(&self, inside: &Path) -> bool {
+        !self.has_dot_names && inside.iter().any(dot_names::is_dot_name)
+    }
+
+    /// Why no drive holds the file that the user called `typed`.
+    fn unreachable(&self, typed: &Path) -> DriveError {
+        let real = typed.canonicalize().unwrap_or_default();
+        let is_hidden = self.folders.values().any(|(root, _)| real.strip_prefix(root).is_ok_and(|it| self.hides(it)));
+        if is_hidden { DriveError::DotName(typed.to_owned()) } else { DriveError::OnNoDrive(typed.to_owned()) }
     }
 
     fn free_letters(&self) -> impl Iterator<Item = char> {
         ('D'..='Y').filter(|letter| !self.folders.contains_key(letter))
     }
 
-    fn mount(&mut self, letter: char, path: &Path) -> Result<(), DriveError> {
-        let open = || Ok((path.canonicalize()?, Folder::open(path, self.read_only)?));
+    fn mount(&mut self, letter: char, path: &Path, read_only: bool) -> Result<(), DriveError> {
+        let open = || Ok((path.canonicalize()?, Folder::open(path, read_only, self.has_dot_names)?));
         let mounted = open().map_err(|source| DriveError::Mount { letter, path: path.to_owned(), source })?;
         self.folders.insert(letter, mounted);
         Ok(())
@@ -137,7 +163,9 @@ impl Mounts {
         let free = self.free_letters().nth(self.cd_count);
         let ((letter, folder), name) =
             free.zip(file.parent()).zip(file.file_name()).ok_or_else(|| DriveError::NoLetter(file.to_owned()))?;
-        self.mount(letter, folder)?;
+        // A folder that is here only for its depth is part of a drive that the program may write to anyway.
+        let is_extra = self.is_confined && self.holder(file).is_none();
+        self.mount(letter, folder, self.read_only || is_extra)?;
         Ok((letter, name.into()))
     }
 }

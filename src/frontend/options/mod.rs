@@ -1,5 +1,6 @@
 //! The command line. The help, the man page and the shell completions all come from this definition.
 
+mod changes;
 mod keys;
 mod page;
 mod values;
@@ -55,6 +56,8 @@ pub(super) struct Options {
     pub(super) dos: DosOptions,
     #[command(flatten, next_help_heading = "Stopping and saving")]
     pub(super) capture: CaptureOptions,
+    #[command(flatten, next_help_heading = "Kept changes")]
+    pub(super) changes: changes::ChangesOptions,
     #[command(flatten, next_help_heading = "In a browser")]
     pub(super) page: page::PageOptions,
     #[command(flatten, next_help_heading = "Writing DOS programs")]
@@ -94,7 +97,7 @@ pub(super) struct ProgramOptions {
     /// Attach an ISO image; DOS programs find it at D:
     #[arg(long, value_name = "FILE")]
     pub(super) cdrom: Vec<PathBuf>,
-    /// At the end, save what was written to the disks; until then their files are never changed
+    /// At the end, write the disks' changes into their images, which otherwise stay untouched
     #[arg(long, conflicts_with_all = ["read_only", "watch", "check"])]
     pub(super) save_disk: bool,
     /// Go on from a saved state; give the same drives and disks as before. --seconds and --keys count from here
@@ -124,6 +127,10 @@ pub(super) struct PcOptions {
     #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
     #[arg(conflicts_with = "check")]
     pub(super) serial: Option<PathBuf>,
+    /// Write what the program prints; - is stdout [default: a new file, jitdos-N.prn]
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    #[arg(conflicts_with = "check")]
+    pub(super) printer: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]
@@ -169,6 +176,9 @@ pub(super) struct DosOptions {
     /// Refuse every change to the drives
     #[arg(long)]
     pub(super) read_only: bool,
+    /// Let the program see and make host names that begin with a dot
+    #[arg(long)]
+    pub(super) dotfiles: bool,
     /// Set a DOS environment variable
     #[arg(long, value_name = "NAME=VALUE", value_parser = values::variable)]
     pub(super) env: Vec<(String, String)>,
@@ -383,7 +393,7 @@ impl Options {
         self.pc.serial.as_deref() == Some(Path::new("-"))
     }
 
-    /// Every file but the disks and the state that the run may write, `-` included.
+    /// Every file but the disks, the state and the printer's that the run may write, `-` included.
     pub(super) fn outputs(&self) -> Vec<&Path> {
         let (capture, workbench) = (&self.capture, &self.workbench);
         let captures = [&capture.screenshot, &capture.screen_text, &capture.record, &capture.raw_video, &capture.wav];

@@ -9,7 +9,7 @@ use crate::frontend::keyboard;
 use crate::machine::Key;
 
 /// The options that mean something only if the program runs here and now.
-const FOR_RUNS: [&str; 17] = [
+const FOR_RUNS: [&str; 20] = [
     "save_state",
     "dos_name",
     "save_disk",
@@ -27,6 +27,9 @@ const FOR_RUNS: [&str; 17] = [
     "trace",
     "trace_calls",
     "check",
+    "printer",
+    "changes",
+    "changes_command",
 ];
 
 #[derive(Debug, Args)]

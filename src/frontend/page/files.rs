@@ -25,6 +25,10 @@ fn real(path: &Path) -> Result<PathBuf, Ending> {
     path.canonicalize().map_err(|error| Ending::cannot_read(path, error))
 }
 
+fn has_dot_name(path: &Path) -> bool {
+    path.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
 pub(super) fn own_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
 }
@@ -59,6 +63,7 @@ impl Selection {
             let path = entry.map_err(unreadable)?.path();
             let name = format!("{prefix}{}", own_name(&path));
             match path.canonicalize().ok().filter(|place| place.starts_with(&trail[0]) && !trail.contains(place)) {
+                Some(place) if place.strip_prefix(&trail[0]).is_ok_and(has_dot_name) => {}
                 place if own_name(&path).starts_with('.') || place.is_some() && place == self.page => {}
                 Some(place) if place.is_file() => self.add_file(name, place)?,
                 Some(place) if place.is_dir() && trail.len() < MAX_DEPTH => {

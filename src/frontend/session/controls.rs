@@ -196,6 +196,8 @@ impl Session<'_> {
             Hotkey::Record => self.toggle_recording(),
             Hotkey::SaveState => self.save_at_hotkey(),
             Hotkey::LoadState => self.load_at_hotkey(),
+            Hotkey::NextSlot => self.next_slot(),
+            Hotkey::Undo => self.undo(),
             Hotkey::Rewind => self.controls.held.last().copied().into_iter().for_each(|key| self.start_rewinding(key)),
             Hotkey::Restart => self.restart(),
             Hotkey::Quit => return Err(Ending::Stopped),

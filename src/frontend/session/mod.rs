@@ -9,6 +9,7 @@ mod pace;
 mod remembered;
 mod rewind;
 mod script;
+mod slots;
 mod speed;
 mod travel;
 
@@ -20,13 +21,16 @@ use self::controls::Controls;
 use self::display::Display;
 use self::pace::Pacer;
 pub(super) use self::script::Script;
+use self::slots::Slots;
 use self::travel::{REWIND_STEP, Travel};
 use super::capture::{self, Captures};
+use super::changes::Keeper;
 use super::console::{HostConsole, tty};
 use super::debug::{self, Debugger, Probe};
 use super::ending::Ending;
 use super::launch::Launcher;
 use super::options::{Options, Speed};
+use super::printer::PrinterFile;
 use super::serial::SerialLine;
 use super::speakers::Speakers;
 use super::terminal::Terminal;
@@ -62,12 +66,14 @@ pub(super) struct Session<'a> {
     probe: Probe,
     console: HostConsole,
     serial: Option<SerialLine>,
+    printer: PrinterFile,
     /// No screen is wanted, or there is no display and the serial console has the terminal.
     is_unseen: bool,
     pacer: Pacer,
     /// The run's time at which this machine was switched on.
     origin: i64,
     travel: Travel,
+    slots: Slots,
     script: Script<'a>,
     controls: Controls,
     /// Whether the user has been told how to change the speed, or knows.
@@ -89,10 +95,23 @@ impl<'a> Session<'a> {
     pub(super) fn run(options: &'a Options) -> Result<Ending, Ending> {
         let _restorer = tty::Restorer;
         signals::install(options.capture.timeout);
+        let unfinished = signals::Unfinished::new();
         let mut session = Self::open(options)?;
         let ending = match session.turn_until_break() {
             Break::End(ending) => ending,
-            Break::NeedsScreen => session.run_on_screen(),
+            Break::NeedsScreen if options.view.terminal => session.run_in_terminal(),
+            Break::NeedsScreen => match Window::open(&session.title()) {
+                // The window's thread may be the one that waits for the files, so they are completed on the other.
+                Ok(window) => {
+                    unfinished.delay_exit();
+                    return Ok(window.serve(move |view| {
+                        let _unfinished = unfinished;
+                        let ending = session.run_with(view);
+                        session.finish(ending)
+                    }));
+                }
+                Err(cause) => session.run_without_window(cause),
+            },
         };
         Ok(session.finish(ending))
     }
@@ -103,9 +122,10 @@ impl<'a> Session<'a> {
         let saved: Vec<&Path> = launcher.disk_paths().filter(|_| options.program.save_disk).collect();
         let named = options.program.cdrom.iter().chain(&options.view.soundfont).map(PathBuf::as_path);
         let kept = launcher.path().into_iter().chain(launcher.disk_paths()).filter(|path| !saved.contains(path));
-        let inputs: Vec<&Path> = kept.chain(named).collect();
+        let included = launcher.files();
+        let inputs: Vec<&Path> = kept.chain(named).chain(included.iter().skip(1).map(PathBuf::as_path)).collect();
         // The state that is loaded may be saved over, but by nothing else.
-        let outputs = [options.outputs(), saved].concat();
+        let outputs = [options.outputs(), saved, Vec::from_iter(options.pc.printer.as_deref())].concat();
         let [loaded, state] = [&options.program.load_state, &options.capture.save_state].map(Option::as_deref);
         capture::check_outputs(&outputs, loaded.as_slice())?;
         capture::check_outputs(&[&outputs, state.as_slice()].concat(), &inputs)?;
@@ -114,6 +134,7 @@ impl<'a> Session<'a> {
         }
         let debugger = options.workbench.gdb.map(Debugger::listen).transpose()?;
         let watcher = options.workbench.watch.then(|| Watcher::new(launcher.files()));
+        launcher.keeper = Some(Keeper::new(options));
         let guest = match launcher.read() {
             Err(Ending::Unloadable(cause)) if watcher.is_some() => Err(Ending::Unloadable(cause)),
             read => Ok(read?),
@@ -135,6 +156,7 @@ impl<'a> Session<'a> {
         if let (Some(failure), None) = (&failure, &watcher) {
             return Err(failure.clone());
         }
+        launcher.adopt_disks(&mut machine)?;
 
         let mut session = Self {
             options,
@@ -142,10 +164,12 @@ impl<'a> Session<'a> {
             probe: Probe::new(machine, &options.workbench)?,
             console,
             serial: options.pc.serial.as_deref().map(SerialLine::open).transpose()?,
+            printer: PrinterFile::new(options.pc.printer.as_deref()),
             is_unseen: options.view.headless,
             pacer,
             origin: 0,
             travel: Travel::default(),
+            slots: Slots::default(),
             script: Script::new(options),
             controls: Controls::new(options)?,
             has_hinted: false,
@@ -170,16 +194,19 @@ impl<'a> Session<'a> {
         if self.watcher.is_some() {
             self.watcher = Some(Watcher::new(self.launcher.files()));
         }
-        let loaded = self.save_disk().and_then(|()| self.launcher.read()).and_then(|guest| {
-            let console = Box::new(self.console.clone());
-            let mut machine = self.launcher.machine(self.pacer.for_machine(), self.launcher.entry(), console);
-            self.launcher.load(&mut machine, &guest).map(|()| machine)
-        });
+        let loaded =
+            self.launcher.settle_disks(&self.probe.machine).and_then(|()| self.launcher.read()).and_then(|guest| {
+                let console = Box::new(self.console.clone());
+                let mut machine = self.launcher.machine(self.pacer.for_machine(), self.launcher.entry(), console);
+                self.launcher.load(&mut machine, &guest)?;
+                self.launcher.adopt_disks(&mut machine).map(|()| machine)
+            });
         let failure = loaded.map(|machine| {
             let now = self.now();
             self.probe.replace(machine);
             self.count_from(now);
             self.travel.forget();
+            self.slots.forget_loads();
             self.debugger.iter_mut().for_each(|debugger| debugger.restarted(&mut self.probe));
         });
         self.begin(failure.err());
@@ -226,22 +253,21 @@ impl<'a> Session<'a> {
         !options.view.headless && (Window::may_open() || io::stdout().is_terminal())
     }
 
-    fn run_on_screen(&mut self) -> Ending {
-        let view = &self.options.view;
-        if !view.terminal {
-            let can_draw_here = !view.window && io::stdout().is_terminal();
-            match Window::open(&self.title()) {
-                Ok(window) => return window.serve(|view| self.run_with(view)),
-                Err(_) if self.options.has_serial_console() && !view.window => return self.run_unseen(),
-                Err(_) if can_draw_here => {}
-                Err(cause) => {
-                    let ending = if view.window || self.watcher.is_some() { None } else { self.run_if_it_prints() };
-                    let failure =
-                        || Ending::Failed(format!("there is no display for a window ({cause}): {NO_DISPLAY_ADVICE}"));
-                    return ending.unwrap_or_else(failure);
-                }
-            }
+    fn run_without_window(&mut self, cause: impl std::fmt::Display) -> Ending {
+        let insists = self.options.view.window;
+        if !insists && self.options.has_serial_console() {
+            return self.run_unseen();
         }
+        if !insists && io::stdout().is_terminal() {
+            return self.run_in_terminal();
+        }
+        let ending = if insists || self.watcher.is_some() { None } else { self.run_if_it_prints() };
+        ending.unwrap_or_else(|| {
+            Ending::Failed(format!("there is no display for a window ({cause}): {NO_DISPLAY_ADVICE}"))
+        })
+    }
+
+    fn run_in_terminal(&mut self) -> Ending {
         self.console.give_up_terminal();
         self.display.is_terminal = true;
         Terminal::open().map_or_else(|ending| ending, |terminal| self.run_with(Box::new(terminal)))
@@ -376,6 +402,7 @@ impl<'a> Session<'a> {
         if let Some(serial) = &mut self.serial {
             wants_input |= serial.exchange(&mut self.probe.machine)?;
         }
+        self.printer.collect(&mut self.probe.machine)?;
         self.probe.machine.take_warnings().into_iter().for_each(message::say);
         while let Some(sound) = self.probe.machine.take_sound() {
             self.captures.add_sound(&sound, self.origin)?;
@@ -441,10 +468,6 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn save_disk(&self) -> Result<(), Ending> {
-        if self.options.program.save_disk { self.launcher.images.save(self.probe.machine.disks()) } else { Ok(()) }
-    }
-
     /// Completes the files and reports, and gives the ending that decides the exit status.
     fn finish(mut self, stop: Ending) -> Ending {
         let elapsed = self.started.elapsed();
@@ -460,9 +483,12 @@ impl<'a> Session<'a> {
         };
         let now = self.now().min(self.stop_time());
         let mut failures = std::mem::take(&mut self.captures).finish(&self.probe.machine, now);
-        failures.extend(
-            [self.probe.finish(), self.save_last_state(), self.save_disk()].into_iter().filter_map(Result::err),
-        );
+        let serial = self.serial.as_mut().map_or(Ok(()), SerialLine::finish);
+        let results =
+            [self.probe.finish(), serial, self.save_last_state(), self.launcher.settle_disks(&self.probe.machine)];
+        failures.extend(results.into_iter().filter_map(Result::err));
+        self.printer.finish();
+        self.launcher.report_changes();
         failures.retain(|failure| *failure != ending);
         let failures: Vec<Ending> = failures.into_iter().map(Ending::announced).collect();
         debug::report_performance(&self.options.performance, &self.probe, elapsed);

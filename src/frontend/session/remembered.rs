@@ -8,6 +8,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::frontend::options::Speed;
+use crate::frontend::staged::Staged;
+use crate::frontend::user_folders::{self, stable_hash};
 
 const FORMAT: &str = "jitdos speeds ";
 const VERSION: &str = "1";
@@ -21,9 +23,7 @@ pub(super) struct Remembered(PathBuf);
 impl Remembered {
     /// The user's own, where the host keeps such things.
     pub(super) fn find() -> Option<Self> {
-        let named = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let usual = || if cfg!(windows) { named("LOCALAPPDATA") } else { Some(named("HOME")?.join(".local/state")) };
-        Some(Self(named("XDG_STATE_HOME").or_else(usual)?.join("jitdos").join("speeds")))
+        Some(Self(user_folders::state()?.join("speeds")))
     }
 
     /// The speed of the program with this fingerprint, which is only worked out if any speed is remembered.
@@ -41,10 +41,10 @@ impl Remembered {
             lines.extend((speed != Speed::Auto).then(|| format!("{program:016x} {speed} {}", name.escape_debug())));
             let folder = self.0.parent().unwrap_or(&self.0);
             fs::create_dir_all(folder)?;
-            let mut new = tempfile::NamedTempFile::new_in(folder)?;
+            let new = Staged::new(&self.0)?;
             let kept = lines[lines.len().saturating_sub(MAX_PROGRAMS)..].join("\n");
-            new.write_all(format!("{FORMAT}{VERSION}\n{kept}\n").as_bytes())?;
-            new.persist(&self.0).map(drop).map_err(|failure| failure.error)
+            new.file().write_all(format!("{FORMAT}{VERSION}\n{kept}\n").as_bytes())?;
+            new.commit().map(drop)
         };
         write().map_err(|error: io::Error| format!("cannot remember the speed in {}: {error}", self.0.display()))
     }
@@ -77,15 +77,10 @@ fn start_of(path: &Path) -> Option<Vec<u8>> {
 pub(super) fn file_fingerprint(path: &Path) -> Option<u64> {
     if path.extension().is_some_and(|extension| ["bat", "asm"].iter().any(|text| extension.eq_ignore_ascii_case(text)))
     {
-        Some(fingerprint(path.canonicalize().ok()?.as_os_str().as_encoded_bytes()))
+        Some(stable_hash(path.canonicalize().ok()?.as_os_str().as_encoded_bytes()))
     } else {
-        Some(fingerprint(&start_of(path)?))
+        Some(stable_hash(&start_of(path)?))
     }
-}
-
-/// FNV-1a, which unlike the standard library's hash is the same in every release.
-pub(super) fn fingerprint(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xCBF2_9CE4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3))
 }
 
 #[cfg(test)]

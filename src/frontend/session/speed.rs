@@ -6,6 +6,7 @@ use crate::frontend::hotkeys::Hotkey;
 use crate::frontend::launch::Launcher;
 use crate::frontend::message;
 use crate::frontend::options::{CYCLES_486, MAX_FPS, Options, Speed};
+use crate::frontend::user_folders::stable_hash;
 use crate::machine::Restraint;
 
 /// The speeds that the hotkeys step through, which include the named ones. Beyond the last of each is `max`.
@@ -23,8 +24,8 @@ pub(super) fn recall(options: &Options, launcher: &Launcher) -> Option<Speed> {
 fn fingerprint(options: &Options, launcher: &Launcher) -> Option<u64> {
     match (launcher.path(), &options.program.hex) {
         (Some(path), _) => remembered::file_fingerprint(path),
-        (None, Some(bytes)) => Some(remembered::fingerprint(bytes)),
-        (None, None) => Some(remembered::fingerprint(launcher.label().as_bytes())),
+        (None, Some(bytes)) => Some(stable_hash(bytes)),
+        (None, None) => Some(stable_hash(launcher.label().as_bytes())),
     }
 }
 

@@ -1,6 +1,5 @@
-//! Jumps in the PC's time: saving and loading a state, and rewinding. The run's own time only ever goes on.
+//! Jumps in the PC's time: to a state, and by rewinding. The run's own time only ever goes on.
 
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Session;
@@ -9,7 +8,6 @@ use crate::bios::mouse::MouseButton;
 use crate::clock::{MILLISECOND, Time};
 use crate::frontend::ending::Ending;
 use crate::frontend::hotkeys::Hotkey;
-use crate::frontend::states::{self, StateFile};
 use crate::machine::{Key, Status};
 
 /// How many times faster than it was played the past goes by, and how often it is shown.
@@ -22,8 +20,6 @@ const REPLAY_SLICE: Time = 20 * MILLISECOND;
 pub(super) struct Travel {
     history: History,
     rewinding: Option<Rewinding>,
-    /// Whether the hotkey has saved a state in this run.
-    has_saved: bool,
 }
 
 struct Rewinding {
@@ -51,46 +47,14 @@ impl Travel {
 }
 
 impl Session<'_> {
-    /// Writes `--save-state`, as the run ends.
-    pub(super) fn save_last_state(&self) -> Result<(), Ending> {
-        let Some(path) = &self.options.capture.save_state else { return Ok(()) };
-        states::save(path, &self.probe.machine, &self.launcher.name(), self.now().saturating_sub(self.stop_time()))
-    }
-
-    /// The file of `--save-state`, or else one in the current directory that is named after the program.
-    fn hotkey_file(&self) -> PathBuf {
-        let name = self.launcher.name();
-        let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
-        let stem: String = stem.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(64).collect();
-        let named = self.options.capture.save_state.clone().filter(|path| path != Path::new("-"));
-        named.unwrap_or_else(|| format!("{}.state", if stem.is_empty() { "jitdos" } else { &stem }).into())
-    }
-
-    pub(super) fn save_at_hotkey(&mut self) {
-        let path = self.hotkey_file();
-        let saved = if Some(&path) != self.options.capture.save_state.as_ref() && states::is_taken(&path) {
-            Err(Ending::Failed(format!("cannot save {}: something that is not a state has that name", path.display())))
-        } else {
-            states::save(&path, &self.probe.machine, &self.launcher.name(), 0)
-        };
-        self.travel.has_saved |= saved.is_ok();
-        let keys = self.controls.hotkeys.spelling(Hotkey::LoadState);
-        self.display.tell(saved.map(|()| format!("saved {}; {keys} loads it", path.display())));
-    }
-
-    pub(super) fn load_at_hotkey(&mut self) {
-        let given = self.options.program.load_state.clone().filter(|_| !self.travel.has_saved);
-        let (path, now) = (given.unwrap_or_else(|| self.hotkey_file()), self.now());
-        let loaded = StateFile::read(&path).and_then(|file| {
-            // So that a load by mistake can be rewound.
-            self.travel.history.keep(&self.probe.machine, now);
-            file.load(&mut self.probe.machine, &self.launcher.images)
-        });
-        if loaded.is_ok() {
-            self.land(now);
-            self.debugger.iter_mut().for_each(|debugger| debugger.restarted(&mut self.probe));
-        }
-        self.display.tell(loaded.map(|()| format!("loaded {}", path.display())));
+    /// Puts another moment of the PC in place of this one, which can then be rewound to.
+    pub(super) fn jump(&mut self, load: impl FnOnce(&mut Self) -> Result<(), Ending>) -> Result<(), Ending> {
+        let now = self.now();
+        self.travel.history.keep(&self.probe.machine, now);
+        load(self)?;
+        self.land(now);
+        self.debugger.iter_mut().for_each(|debugger| debugger.restarted(&mut self.probe));
+        Ok(())
     }
 
     /// Makes the run go on from its time `now`, though the machine has jumped.

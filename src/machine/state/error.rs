@@ -50,6 +50,9 @@ pub enum StateError {
     /// The host gave this error.
     #[error("a disk image cannot be read: {0}")]
     Unreadable(String),
+    /// The host gave this error for the state's own file.
+    #[error("{0}")]
+    Unwritable(String),
 }
 
 impl StateError {

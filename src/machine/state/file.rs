@@ -1,24 +1,24 @@
 //! A state as a file: a header, and then its tree and its pages, deflated. See docs/states.md.
 
+use std::io::{self, Seek, Write};
 use std::sync::Arc;
 
-use jitdos_jit::state::{PAGE_SIZE, Page, Saved};
+use jitdos_jit::state::{PAGE_SIZE, Page, Saved, Writer};
 use miniz_oxide::inflate::stream::{InflateState, inflate};
 use miniz_oxide::{DataFormat, MZFlush, MZStatus};
 
 use super::StateError;
+use super::packer::Packer;
 
 /// Like a PNG's, it shows when a file has been through a conversion of text.
 const MAGIC: &[u8; 16] = b"\x89jitdos state\r\n\x1A";
 /// It rises whenever an older release would misread what this one writes.
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 /// The magic, and then the words of a [`Header`] and their checksum.
 pub(crate) const HEADER_SIZE: usize = MAGIC.len() + 6 * 4;
 const MAX_TREE: u32 = 64 << 20;
 const MAX_PAGES: u32 = ((2_u64 << 30) / PAGE_SIZE as u64) as u32;
 const TOO_LARGE: StateError = StateError::TooLarge("a state holds at most 2 GiB");
-/// Up to so many bytes are packed tightly, and more quickly.
-const SMALL: usize = 1 << 20;
 
 struct Header {
     tree: u32,
@@ -65,25 +65,56 @@ pub(crate) fn check_size(header: &[u8], size: Option<u64>) -> Result<u64, StateE
     }
 }
 
-pub(super) fn pack(saved: &Saved) -> Result<Vec<u8>, StateError> {
-    if saved.tree.len() > MAX_TREE as usize || saved.pages.len() > MAX_PAGES as usize {
+/// Writes what `save` saves, from the start of `out`. The tree comes first and is known last, so `save` runs twice: no
+/// copy is ever made of the pages.
+pub(super) fn pack(save: &dyn Fn(&mut Writer), out: &mut (impl Write + Seek)) -> Result<(), StateError> {
+    let tree_of = |sink: &mut dyn FnMut(&[u8])| {
+        let mut writer = Writer::streaming(sink);
+        save(&mut writer);
+        writer.finish().tree
+    };
+    let mut pages = 0_u64;
+    let tree = tree_of(&mut |_| pages += 1);
+    if tree.len() > MAX_TREE as usize || pages > MAX_PAGES.into() {
         return Err(TOO_LARGE);
     }
-    let mut plain = Vec::with_capacity(saved.tree.len() + saved.pages.len() * PAGE_SIZE);
-    plain.extend_from_slice(&saved.tree);
-    saved.pages.iter().for_each(|page| plain.extend_from_slice(&page.bytes));
-    let body = miniz_oxide::deflate::compress_to_vec(&plain, if plain.len() <= SMALL { 5 } else { 1 });
-    let words = [VERSION, saved.tree.len() as u32, saved.pages.len() as u32, body.len() as u32, crc32fast::hash(&body)];
-    let header = [MAGIC, words.map(u32::to_le_bytes).as_flattened()].concat();
-    Ok([&header[..], &crc32fast::hash(&header).to_le_bytes(), &body].concat())
+    let mut write = || {
+        out.write_all(&[0; HEADER_SIZE])?;
+        let mut packer = Packer::new(out);
+        let mut result = packer.add(&tree);
+        tree_of(&mut |page| {
+            if result.is_ok() {
+                result = packer.add(page).and_then(|()| packer.add(&[0; PAGE_SIZE][page.len()..]));
+            }
+        });
+        result?;
+        let (body, body_crc) = packer.finish()?;
+        let words = [VERSION, tree.len() as u32, pages as u32, body, body_crc];
+        let header = [MAGIC, words.map(u32::to_le_bytes).as_flattened()].concat();
+        out.rewind()?;
+        out.write_all(&[&header[..], &crc32fast::hash(&header).to_le_bytes()].concat())
+    };
+    write().map_err(|error: io::Error| StateError::Unwritable(error.to_string()))
 }
 
 pub(super) fn unpack(bytes: &[u8]) -> Result<Saved, StateError> {
     check_size(bytes, Some(bytes.len() as u64))?;
-    let (header, mut body) = (Header::read(bytes)?, &bytes[HEADER_SIZE..]);
-    if crc32fast::hash(body) != header.body_crc {
+    let header = Header::read(bytes)?;
+    if crc32fast::hash(&bytes[HEADER_SIZE..]) != header.body_crc {
         return Err(StateError::Damaged("its checksum is wrong".into()));
     }
+    inflate_body(&header, &bytes[HEADER_SIZE..])
+}
+
+/// The tree alone, from as much of a file's start as `read` is asked for.
+#[cfg(feature = "frontend")]
+pub(super) fn unpack_tree(read: impl Fn(usize) -> Vec<u8>) -> Result<Saved, StateError> {
+    let header = Header { pages: 0, ..Header::read(&read(HEADER_SIZE))? };
+    let start = read(HEADER_SIZE + 2 * header.tree as usize + (1 << 17));
+    inflate_body(&header, start.get(HEADER_SIZE..).unwrap_or_default())
+}
+
+fn inflate_body(header: &Header, mut body: &[u8]) -> Result<Saved, StateError> {
     let mut inflater = InflateState::new_boxed(DataFormat::Raw);
     let mut fill = |mut room: &mut [u8]| {
         while !room.is_empty() {

@@ -5,8 +5,10 @@
 
 mod error;
 mod file;
+mod packer;
 
 use std::fmt;
+use std::io::{Cursor, Seek, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -23,7 +25,7 @@ use super::{Machine, Speed, Status};
 use crate::bios;
 use crate::clock::{Clock, MAX_BACKLOG, MILLISECOND, Pace, Time};
 use crate::devices::disk::Disks;
-use crate::dos::Dependency;
+use crate::dos::{Dependency, Succession};
 
 /// The most files that DOS can have open, by handle and by FCB, with room to spare.
 const MAX_DEPENDENCIES: usize = 1024;
@@ -91,6 +93,15 @@ impl SavedState {
         let notes = Source::new(&saved).root().and_then(|root| root.fields()?.get("notes"));
         Ok(Self { notes: notes.map_err(StateError::damaged)?, saved })
     }
+
+    /// Whether a file is the state of a PC that can go on. `read` gives up to so many bytes of its start.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn is_of_running_pc(read: impl Fn(usize) -> Vec<u8>) -> bool {
+        file::unpack_tree(read).is_ok_and(|saved| {
+            let ending = Source::new(&saved).root().and_then(|root| root.fields()?.get::<Option<End>>("ending"));
+            matches!(ending, Ok(None))
+        })
+    }
 }
 
 /// Where a state has come from.
@@ -135,7 +146,7 @@ impl Machine {
     /// The whole PC as the bytes of a state file, which this and every later release can [load](Self::load_state).
     ///
     /// It holds the CPU, RAM, devices, DOS and what has been written to the disks. Of the drives' files and of images
-    /// other than floppies it holds only fingerprints.
+    /// it holds only fingerprints, except for floppies and for open files that may be temporary.
     ///
     /// ```
     /// use std::time::Duration;
@@ -161,15 +172,29 @@ impl Machine {
 
     /// As [`Self::save_state`], with [`Notes`].
     pub(crate) fn save_state_as(&self, label: String, overrun: Time) -> Result<Vec<u8>, StateError> {
+        let mut bytes = Cursor::new(Vec::new());
+        self.write_state(&mut bytes, label, overrun)?;
+        Ok(bytes.into_inner())
+    }
+
+    /// The same into an empty file, with no copy of the PC in between.
+    pub(crate) fn write_state(
+        &self,
+        file: &mut (impl Write + Seek),
+        label: String,
+        overrun: Time,
+    ) -> Result<(), StateError> {
         let images = self.disks().identities().map_err(|error| StateError::Unreadable(error.to_string()))?;
         let fixed_speed = if let Speed::Fixed(cycles) = self.speed { Some(cycles.max(1)) } else { None };
         let notes = Notes { label, fixed_speed, overrun: overrun.min(MAX_BACKLOG) };
-        let mut out = Writer::new(None);
-        self.write(&mut out, 3);
-        out.field("notes", &|out| notes.save(out));
-        out.field("images", &|out| images.save(out));
-        out.field("files", &|out| self.board.dos.dependencies().save(out));
-        file::pack(&out.finish())
+        let files = self.board.dos.dependencies();
+        let save = |out: &mut Writer| {
+            self.write(out, 3);
+            out.field("notes", &|out| notes.save(out));
+            out.field("images", &|out| images.save(out));
+            out.field("files", &|out| files.save(out));
+        };
+        file::pack(&save, file)
     }
 
     /// Goes on from a state that [`Self::save_state`] or `--save-state` made. The bytes need not be trusted.
@@ -177,7 +202,7 @@ impl Machine {
     /// The state brings its own CPU, memory and devices. The machine keeps its speed, its way of compiling, its
     /// drives, images, console and SoundFont. At a speed that follows real time, that clock must go on from
     /// [`elapsed`](Self::elapsed). A file that is open for writing and has changed gives a
-    /// [warning](Self::take_warnings).
+    /// [warning](Self::take_warnings), and a temporary one that has gone is made again.
     ///
     /// # Errors
     /// If the state is damaged or newer, or a drive, an open file or an image is missing or has changed.
@@ -248,13 +273,16 @@ impl Machine {
         if !parts.board.devices.take_disks(std::mem::take(&mut parts.disks)) {
             return Err(StateError::damaged(Damage::impossible().within("disks")));
         }
-        let warnings = self.board.dos.can_host(&parts.board.dos, &files).map_err(StateError::of_files)?;
-        self.replace_with(parts, origin);
-        warnings.into_iter().for_each(|warning| self.board.notices.warn(warning));
+        let plan = self.board.dos.can_host(&parts.board.dos, files).map_err(StateError::of_files)?;
+        let succession = match origin {
+            Origin::File => Succession::File(plan),
+            _ => Succession::Snapshot { is_exact: origin != Origin::Snapshot },
+        };
+        self.replace_with(parts, origin, succession);
         Ok(())
     }
 
-    fn replace_with(&mut self, parts: Parts, origin: Origin) {
+    fn replace_with(&mut self, parts: Parts, origin: Origin, succession: Succession) {
         if !self.engine.fits(&parts.engine) || self.board.has_rom != parts.board.has_rom {
             parts.engine.configure(&mut self.options);
             self.options.services = if parts.board.has_rom { 0..0 } else { bios::rom::SERVICE_AREA };
@@ -267,7 +295,7 @@ impl Machine {
         board.devices.succeed(old.devices);
         board.notices.succeed(old.notices);
         board.stdio.succeed(old.stdio, origin == Origin::Snapshot);
-        board.dos.succeed(old.dos, matches!(origin, Origin::Replay | Origin::Present), &mut board.notices);
+        board.dos.succeed(old.dos, succession, &mut board.notices);
         (board.screen_brings_keys, board.keys_are_joystick) = (old.screen_brings_keys, old.keys_are_joystick);
         board.keys_may_come = old.keys_may_come;
         (self.ball, self.prober, self.ending) = (parts.ball, Prober::default(), None);

@@ -13,7 +13,7 @@ use crate::sound::soundfont;
 
 const ENGINES: [Compilation; 2] = [Compilation::Never, Compilation::Blocking { heat: 50 }];
 /// One of each version of the format, saved 150 ms into [`programs::orchestra`].
-const KEPT: [&[u8]; 1] = [include_bytes!("version-1.state")];
+const KEPT: [&[u8]; 2] = [include_bytes!("version-1.state"), include_bytes!("version-2.state")];
 
 fn config(compilation: Compilation) -> Config {
     let mut config = crate::support::config(compilation);
@@ -145,4 +145,16 @@ fn a_bad_state_is_refused_with_its_cause_and_changes_nothing() {
         assert!(matches!(machine.load_state(&with(at, !state[at])), Err(StateError::Damaged(_))));
     }
     assert!(machine.save_state().unwrap() == before);
+}
+
+#[test]
+fn a_state_of_many_pieces_comes_back_whether_or_not_they_shrink() {
+    let (mut machine, mut rng) = (running(b"\xEB\xFE", Compilation::Never), Rng::with_seed(1));
+    let bytes: Vec<u8> = (0..6 << 20).map(|at| if at >> 21 == 1 { 7 } else { rng.u8(..) }).collect();
+    let memory = machine.engine_mut().parts().1;
+    memory.set_a20(true);
+    memory.write(2 << 20, &bytes);
+    let state = machine.save_state().unwrap();
+    assert!(state.len() < 5 << 20);
+    assert!(loaded(&state, Compilation::Never).engine().memory().bytes()[2 << 20..8 << 20] == bytes);
 }
