@@ -144,11 +144,13 @@ impl File for Watched<Box<dyn File>> {
     }
 
     fn lock_shared(&mut self, range: Range<u64>) {
-        self.traffic.used(self.inner.lock_shared(range));
+        self.inner.lock_shared(range);
+        self.traffic.used(());
     }
 
     fn unlock(&mut self, range: Range<u64>) {
-        self.traffic.used(self.inner.unlock(range));
+        self.inner.unlock(range);
+        self.traffic.used(());
     }
 
     fn is_locked(&self, range: Range<u64>) -> bool {
