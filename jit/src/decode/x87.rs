@@ -45,7 +45,7 @@ pub(super) fn classify(insn: &Insn) -> (Op, Model) {
         (false, 1 | 5 | 7, 1) | (false, 2 | 3, 0..=3) => Op::FloatExchange,
         (false, 1, 6) if index >= 6 => Op::FloatControl,
         (false, 1, 4 | 6 | 7) => Op::FloatFunction,
-        (true, 1, 5 | 7) | (true, 5, 7) | (false, 5 | 7, 0) | (false, 3 | 7, 4) => Op::FloatControl,
+        (true, 1, 5 | 7) | (true, 5, 7) | (false, 5 | 7, 0) | (false, 3 | 7, 4) | (false, 1, 2) => Op::FloatControl,
         _ => Op::Escape,
     };
     let since = match (in_memory, escape, field) {

@@ -8,7 +8,8 @@ use super::{
     build::{at, helper},
     runtime::Helpers,
     signature::Slot,
-    survey::{FIRST_VECTOR, Registers},
+    state::{LastInstruction, Selector},
+    survey::MMX,
     symbol::Symbol,
     translator::Translator,
 };
@@ -28,26 +29,6 @@ use crate::{
         routines::Routine,
     },
 };
-
-/// The set of MMX's registers.
-pub(super) const MMX: Registers = 0xFF << (FIRST_VECTOR + FIRST_MMX as usize);
-
-/// What the latest x87 instructions have changed that the context lacks. The next one will change most of it again, so
-/// it is stored only where control leaves the region or joins.
-#[derive(Clone, Copy, Default)]
-pub(super) struct LastInstruction {
-    c1: Option<Symbol>,
-    /// Its selector, its offset and its opcode.
-    code: Option<[Symbol; 3]>,
-    operand: Option<(Selector, Symbol)>,
-}
-
-#[derive(Clone, Copy)]
-enum Selector {
-    Known(Symbol),
-    /// It is read only if it is needed.
-    In(Seg),
-}
 
 /// Where a register's significand is in the runtime, and its sign and exponent.
 fn home(number: u8) -> (usize, usize) {
@@ -87,6 +68,14 @@ impl Translator<'_> {
 
     fn address_in_runtime(&mut self, offset: usize) -> Symbol {
         self.add(self.runtime_pointer(), offset as i64)
+    }
+
+    fn call_or_decline(&mut self, routine: Routine, arguments: [u8; 4], operand: Symbol) -> Flow {
+        let offset = at!(helpers.routines) + routine.number() * size_of::<u64>();
+        let helper = Slot::new(offset, |helpers: &Helpers| &helpers.routines[0]);
+        let fpu = self.address_in_runtime(at!(context.cpu.fpu));
+        let is_declined = self.ask(helper, [fpu, Symbol::dword(u32::from_le_bytes(arguments)), operand]);
+        self.abort_if(is_declined, Abort::Declined)
     }
 
     fn call_host(&mut self, code: host::Code, argument: Symbol) -> Symbol {
@@ -134,20 +123,23 @@ impl ExtendedEmit for Translator<'_> {
     }
 
     fn call_routine(&mut self, routine: Routine, arguments: [u8; 4], operand: Symbol) -> Flow {
-        let offset = at!(helpers.routines) + routine.number() * size_of::<u64>();
-        let helper = Slot::new(offset, |helpers: &Helpers| &helpers.routines[0]);
-        let fpu = self.address_in_runtime(at!(context.cpu.fpu));
-        // Quick code stores on its way to an exit, which after the call would overwrite the routine's C1.
-        if !self.plan.is_optimised {
+        if self.plan.is_optimised {
+            let done = self.builder.create_block();
+            if self.try_in_line(routine, arguments, operand, done) {
+                self.call_or_decline(routine, arguments, operand)?;
+                self.go_to(done, &[]);
+            }
+            self.builder.switch_to_block(done);
+        } else {
+            // Quick code stores on its way to an exit, which after the call would overwrite the routine's C1.
             self.store_everything();
+            self.call_or_decline(routine, arguments, operand)?;
         }
-        let is_declined = self.ask(helper, [fpu, Symbol::dword(u32::from_le_bytes(arguments)), operand]);
-        self.abort_if(is_declined, Abort::Declined)?;
         self.state.fields[Field::FpuExceptions as usize] = None;
-        if routine == Routine::FUNCTION {
+        if matches!(routine, Routine::Function { .. } | Routine::Examine) {
             self.state.fields[Field::FpuCondition as usize] = None;
         }
-        if !routine.is_comparison() {
+        if !matches!(routine, Routine::Compare { .. }) {
             self.state.last_instruction.c1 = None;
         }
         Ok(())

@@ -5,10 +5,9 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    extended::MMX,
     lazy::Group,
     plan::{MAX_INSTRUCTIONS, Plan},
-    survey::{FIRST_FLOAT, Registers, Summary, survey},
+    survey::{FIRST_FLOAT, MMX, Registers, Summary, survey},
 };
 use crate::{
     blocks::Site,

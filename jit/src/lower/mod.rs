@@ -25,6 +25,7 @@ mod pinned;
 mod plan;
 mod region;
 mod registers;
+mod routines;
 mod runtime;
 mod signature;
 mod state;

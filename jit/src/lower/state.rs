@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::Value;
 
-use super::{accesses::Accesses, extended::LastInstruction, survey::Registers, symbol::Symbol};
+use super::{accesses::Accesses, survey::Registers, symbol::Symbol};
 use crate::{
     Seg,
     cpu::{Arithmetic, Intent},
@@ -33,6 +33,23 @@ impl From<Value> for Vector {
     fn from(value: Value) -> Self {
         Self { value, floats: None }
     }
+}
+
+/// What the latest x87 instructions have changed that the context lacks. The next one will change most of it again, so
+/// it is stored only where control leaves the region or joins.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LastInstruction {
+    pub c1: Option<Symbol>,
+    /// Its selector, its offset and its opcode.
+    pub code: Option<[Symbol; 3]>,
+    pub operand: Option<(Selector, Symbol)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Selector {
+    Known(Symbol),
+    /// It is read only if it is needed.
+    In(Seg),
 }
 
 /// What a group of flags follows from.

@@ -5,10 +5,10 @@
 //! the extended form for a while. The choice changes speed and nothing else.
 
 use super::{
-    Fpu,
-    exact::{F80, Pointer},
+    Fpu, Shape,
+    exact::{F80, OPCODE},
     host::{self, Image},
-    words::{C0, C1, C2, C3, EXCEPTIONS, STACK_FAULT, TOP_SHIFT},
+    words::{C0, C1, C2, C3, EXCEPTIONS, INITIAL_CONTROL, STACK_FAULT, TOP_SHIFT},
 };
 
 /// Stands for condition codes that are in the host's status word.
@@ -21,8 +21,8 @@ const CYCLES_PER_TRIP: u64 = 2000;
 const SHORTEST_PAUSE: u32 = 16;
 const LONGEST_PAUSE: u32 = 4096;
 
-/// What changes in any run that uses the x87.
-type Fingerprint = ([F80; 8], Pointer);
+/// A run starts with this spare bit set in the last instruction's opcode, so any x87 work clears it.
+const UNTOUCHED: u16 = OPCODE + 1;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Hosting {
@@ -34,8 +34,7 @@ pub(super) struct Hosting {
     /// The runs that are still to go without the host, and how many there were to begin with.
     pause_left: u32,
     pause: u32,
-    /// The state at the end of the last run, and whether that run left it as it was.
-    fingerprint: Fingerprint,
+    /// Whether the last run had no use for the x87.
     is_idle: bool,
 }
 
@@ -61,6 +60,7 @@ impl Fpu {
         hosting.is_allowed = hosting.pause_left == 0 && !hosting.is_idle && host::is_available();
         hosting.start = cycles;
         hosting.trips = 0;
+        self.exact.opcode |= UNTOUCHED;
         if self.shape.is_extended() {
             self.consider_host(cycles);
         }
@@ -68,12 +68,9 @@ impl Fpu {
 
     #[inline]
     pub fn end_run(&mut self, cycles: u64) {
-        if !host::is_available() {
-            return;
-        }
         let has_failed = self.hosting.trips > 0 && (!self.shape.is_hosted() || self.hosting.is_too_costly(cycles));
         self.leave_host();
-        let (hosting, fingerprint) = (&mut self.hosting, (self.exact.regs, self.exact.code));
+        let hosting = &mut self.hosting;
         if has_failed {
             hosting.pause = (2 * hosting.pause).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
             hosting.pause_left = hosting.pause;
@@ -82,7 +79,8 @@ impl Fpu {
         } else {
             hosting.pause_left = hosting.pause_left.saturating_sub(1);
         }
-        hosting.is_idle = std::mem::replace(&mut hosting.fingerprint, fingerprint) == fingerprint;
+        hosting.is_idle = self.exact.opcode & UNTOUCHED != 0;
+        self.exact.opcode &= OPCODE;
         hosting.is_allowed = false;
     }
 
@@ -94,7 +92,7 @@ impl Fpu {
         let shape = self.shape;
         let stack = std::array::from_fn(|index| self.exact.regs[usize::from(shape.physical(index as u8))].to_bytes());
         host::restore(&Image::new(self.control, u16::from(shape.physical(0)) << TOP_SHIFT, shape.valid(), stack));
-        self.shape = shape.hosted(true);
+        self.shape = shape.expecting(Shape::EXPECTED, INITIAL_CONTROL).hosted(true);
     }
 
     /// Goes from the hosted form to the extended one, if it is in that form.

@@ -15,6 +15,7 @@ pub(crate) mod exact;
 pub(crate) mod functions;
 pub(crate) mod host;
 mod hosting;
+pub(crate) mod modrm;
 pub(crate) mod routines;
 mod saved;
 mod shape;
@@ -178,7 +179,8 @@ impl Fpu {
                 self.copy_words();
                 self.c1 = self.condition & C1;
                 self.condition &= !C1;
-                self.shape = self.with_exact_stack(self.shape.extended());
+                let before = if self.shape.is_exact() { self.shape.extended() } else { self.shape };
+                self.shape = self.with_exact_stack(before);
                 self.consider_host(surroundings.cycles);
             }
             FpuMode::Fast | FpuMode::None if !awaits_inexact => {

@@ -5,9 +5,10 @@
 
 use super::{
     Fpu, IN_HOST,
-    exact::{Alu, Comparison, F80, Ieee, condition_codes},
+    exact::{Alu, Comparison, F80, Ieee, condition_codes, constant, examine, out_of_range},
     host,
-    words::{C0, C1, C2, C3, EXCEPTIONS},
+    modrm::*,
+    words::{C1, C2, EXCEPTIONS},
 };
 
 const DONE: u32 = 0;
@@ -25,52 +26,61 @@ pub(crate) mod source {
     pub const INTEGER: u8 = 3;
 }
 
-/// A place in [`ENTRIES`]. Registers are given by their physical numbers.
+/// Registers are given by their physical numbers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Routine(u8);
-
-impl Routine {
-    /// Takes the register.
-    pub const SQUARE_ROOT: Self = Self(0);
-    pub const ROUND: Self = Self(1);
-    /// Any instruction from D9h E0h on. Takes the top, the valid registers, ModRM, and whether the form is hosted.
-    pub const FUNCTION: Self = Self(2);
+pub(crate) enum Routine {
     /// Takes the register, the integer's bits and whether to truncate. The result is in the buffer.
-    pub const STORE_INTEGER: Self = Self(3);
-    /// Takes the register. The result is in the buffer.
-    pub const STORE_SINGLE: Self = Self(4);
-    pub const STORE_DOUBLE: Self = Self(5);
-
+    StoreInteger,
+    /// These take the register. The result is in the buffer.
+    StoreSingle,
+    StoreDouble,
+    /// Takes the register to fill, and the low bits of ModRM.
+    Constant,
+    /// FXAM. Takes the register, and whether it is empty.
+    Examine,
     /// Takes the register to fill.
-    pub fn load(source: u8) -> Self {
-        Self(6 + source)
-    }
-
+    Load {
+        source: u8,
+    },
     /// Takes the top, the other register, and whether a quiet NaN is valid. The condition codes are in the buffer, and
     /// C1 is left alone.
-    pub fn compare(source: u8) -> Self {
-        Self(10 + source)
-    }
-
+    Compare {
+        source: u8,
+    },
     /// `field` is the middle of ModRM. Takes the top, the other register and the target.
-    pub fn arithmetic(field: u8, source: u8) -> Self {
-        Self(14 + 4 * if field < 2 { field } else { field - 2 } + source)
-    }
+    Arithmetic {
+        field: u8,
+        source: u8,
+    },
+    /// From D9h F0h on. Takes the top, and whether the form is hosted.
+    Function {
+        modrm: u8,
+    },
+}
 
+impl Routine {
+    /// Its place in [`ENTRIES`].
     #[inline(always)]
     pub fn number(self) -> usize {
-        self.0.into()
-    }
-
-    #[cfg(feature = "native")]
-    pub fn is_comparison(self) -> bool {
-        (Self::compare(source::REGISTER).0..=Self::compare(source::INTEGER).0).contains(&self.0)
+        usize::from(match self {
+            Self::StoreInteger => 0,
+            Self::StoreSingle => 1,
+            Self::StoreDouble => 2,
+            Self::Constant => 3,
+            Self::Examine => 4,
+            Self::Load { source } => 5 + source,
+            Self::Compare { source } => 9 + source,
+            Self::Arithmetic { field: field @ ..2, source } => 13 + 4 * field + source,
+            Self::Arithmetic { field, source } => 13 + 4 * (field - 2) + source,
+            Self::Function { modrm: modrm @ ..FPREM } => 37 + (modrm - F2XM1),
+            Self::Function { modrm } => 43 + (modrm - FPREM),
+        })
     }
 }
 
 #[rustfmt::skip]
 pub(crate) static ENTRIES: [Entry; COUNT] = [
-    square_root, round, function, store_integer, store_single, store_double,
+    store_integer, store_single, store_double, load_constant, examine_register,
     load::<0>, load::<1>, load::<2>, load::<3>,
     compare::<0>, compare::<1>, compare::<2>, compare::<3>,
     arithmetic::<0, 0>, arithmetic::<0, 1>, arithmetic::<0, 2>, arithmetic::<0, 3>,
@@ -79,26 +89,11 @@ pub(crate) static ENTRIES: [Entry; COUNT] = [
     arithmetic::<5, 0>, arithmetic::<5, 1>, arithmetic::<5, 2>, arithmetic::<5, 3>,
     arithmetic::<6, 0>, arithmetic::<6, 1>, arithmetic::<6, 2>, arithmetic::<6, 3>,
     arithmetic::<7, 0>, arithmetic::<7, 1>, arithmetic::<7, 2>, arithmetic::<7, 3>,
+    function::<F2XM1>, function::<FYL2X>, function::<FPTAN>, function::<FPATAN>, function::<FXTRACT>,
+    function::<FPREM1>, function::<FPREM>, function::<FYL2XP1>, function::<FSQRT>, function::<FSINCOS>,
+    function::<FRNDINT>, function::<FSCALE>, function::<FSIN>, function::<FCOS>,
 ];
-pub(crate) const COUNT: usize = 38;
-
-/// How many registers an instruction from D9h E0h on takes from the top of the stack, and how many it leaves there.
-#[inline(always)]
-pub(crate) fn stack_use(modrm: u8) -> (u8, u8) {
-    match modrm {
-        // FXAM.
-        0xE5 => (0, 0),
-        // The constants.
-        0xE8..=0xEE => (0, 1),
-        // FYL2X, FPATAN and FYL2XP1.
-        0xF1 | 0xF3 | 0xF9 => (2, 1),
-        // FPTAN, FXTRACT and FSINCOS.
-        0xF2 | 0xF4 | 0xFB => (1, 2),
-        // FPREM1, FPREM and FSCALE.
-        0xF5 | 0xF8 | 0xFD => (2, 2),
-        _ => (1, 1),
-    }
-}
+pub(crate) const COUNT: usize = 51;
 
 impl Fpu {
     #[inline(always)]
@@ -142,12 +137,6 @@ impl Fpu {
     }
 
     #[inline(always)]
-    fn replace(&mut self, number: u8, operation: impl FnOnce(&mut Alu, F80) -> F80) -> u32 {
-        let value = *self.register(number);
-        self.attempt(|alu| operation(alu, value), |fpu, result| *fpu.register(number) = result)
-    }
-
-    #[inline(always)]
     fn convert(&mut self, number: u8, operation: impl FnOnce(&mut Alu, F80) -> u64) -> u32 {
         let value = *self.register(number);
         self.attempt(|alu| operation(alu, value), |fpu, bits| fpu.buffer[0] = bits)
@@ -181,12 +170,19 @@ extern "C" fn load<const SOURCE: u8>(fpu: &mut Fpu, arguments: u32, bits: u64) -
     DONE
 }
 
-extern "C" fn square_root(fpu: &mut Fpu, arguments: u32, _: u64) -> u32 {
-    fpu.replace(arguments as u8, Alu::square_root)
+extern "C" fn load_constant(fpu: &mut Fpu, arguments: u32, _: u64) -> u32 {
+    let [number, index, ..] = arguments.to_le_bytes();
+    *fpu.register(number) = constant(index, fpu.control);
+    fpu.c1 = 0;
+    DONE
 }
 
-extern "C" fn round(fpu: &mut Fpu, arguments: u32, _: u64) -> u32 {
-    fpu.replace(arguments as u8, Alu::round_to_integer)
+extern "C" fn examine_register(fpu: &mut Fpu, arguments: u32, _: u64) -> u32 {
+    let [number, is_empty, ..] = arguments.to_le_bytes();
+    let codes = examine(*fpu.register(number), is_empty != 0);
+    fpu.condition = codes & !C1;
+    fpu.c1 = codes & C1;
+    DONE
 }
 
 extern "C" fn store_single(fpu: &mut Fpu, arguments: u32, _: u64) -> u32 {
@@ -207,42 +203,65 @@ extern "C" fn store_integer(fpu: &mut Fpu, arguments: u32, _: u64) -> u32 {
     })
 }
 
-/// Runs the exact form's own code. In the hosted form the operands come from the host, and the results go back there.
-extern "C" fn function(fpu: &mut Fpu, arguments: u32, _: u64) -> u32 {
-    let [top, valid, modrm, is_hosted] = arguments.to_le_bytes();
-    let (taken, left) = stack_use(modrm);
-    if is_hosted != 0 {
-        if fpu.condition == IN_HOST {
-            fpu.take_condition(host::status());
-        }
-        for index in 0..taken {
-            *fpu.register(top + index) = host::pop();
-        }
+/// In the hosted form the operands come from the host, and the results go back there. Either way the last operand that
+/// is popped keeps its bits.
+extern "C" fn function<const MODRM: u8>(fpu: &mut Fpu, arguments: u32, _: u64) -> u32 {
+    let [top, is_hosted, ..] = arguments.to_le_bytes();
+    let ((taken, left), is_hosted) = (stack_use(MODRM), is_hosted != 0);
+    let takes_angle = matches!(MODRM, FPTAN | FSINCOS | FSIN | FCOS);
+    if is_hosted && (takes_angle || matches!(MODRM, FPREM | FPREM1)) && fpu.condition == IN_HOST {
+        fpu.take_condition(host::status());
     }
-    let numbers = [top + 7, top, top + 1];
-    let before = numbers.map(|number| *fpu.register(number));
-    fpu.exact.top = top;
-    fpu.exact.valid = valid;
-    fpu.exact.control = fpu.control;
-    fpu.exact.status = fpu.condition;
-    fpu.exact.run_function(modrm);
+    let x = if is_hosted { host::pop() } else { *fpu.register(top) };
+    let y = if is_hosted && taken == 2 { host::pop() } else { *fpu.register(top + 1) };
 
-    // An angle that is too large gives no second result.
-    let (status, new_top) = (fpu.exact.status, (top + 8 + taken - left) & 7);
-    let is_done = fpu.exact.top == new_top && fpu.flag_if_masked(status);
-    if is_done {
-        fpu.condition = status & (C0 | C2 | C3);
-        fpu.c1 = status & C1;
+    let (mut alu, mut condition) = (Alu::new(fpu.control), fpu.condition);
+    let is_in_range = !(takes_angle && out_of_range(x));
+    let results = if is_in_range { evaluate::<MODRM>(&mut alu, &mut condition, x, y) } else { (x, y) };
+    let is_done = is_in_range && fpu.flag_if_masked(alu.raised);
+    let ((first, second), count) = if is_done { (results, left) } else { ((x, y), taken) };
+    if is_hosted {
+        if count == 2 {
+            host::push(second);
+        }
+        host::push(first);
     } else {
-        for (number, value) in numbers.into_iter().zip(before) {
-            *fpu.register(number) = value;
+        let top = top + 8 + taken - count;
+        *fpu.register(top) = first;
+        if count == 2 {
+            *fpu.register(top + 1) = second;
         }
     }
-    if is_hosted != 0 {
-        let (top, count) = if is_done { (new_top, left) } else { (top, taken) };
-        for index in (0..count).rev() {
-            host::push(*fpu.register(top + index));
-        }
+    if !is_done {
+        return DECLINED;
     }
-    if is_done { DONE } else { DECLINED }
+    fpu.condition = condition & !if takes_angle { C2 } else { C1 };
+    fpu.c1 = (alu.raised | condition) & C1;
+    DONE
+}
+
+/// What a function of ST(0) and ST(1) leaves in those two places.
+#[inline(always)]
+fn evaluate<const MODRM: u8>(alu: &mut Alu, condition: &mut u16, x: F80, y: F80) -> (F80, F80) {
+    let pushed = |(replaced, pushed)| (pushed, replaced);
+    let result = match MODRM {
+        FPTAN => return pushed(alu.tangent(x)),
+        FXTRACT => return pushed(alu.extract(x)),
+        FSINCOS => return pushed(alu.sine_and_cosine(x)),
+        FPREM | FPREM1 => {
+            let (remainder, reduction) = alu.remainder(x, y, MODRM == FPREM1);
+            *condition = reduction.codes(*condition);
+            remainder
+        }
+        F2XM1 => alu.power_less_one(x),
+        FYL2X => alu.times_logarithm(y, x),
+        FPATAN => alu.angle(y, x),
+        FYL2XP1 => alu.times_logarithm_of_successor(y, x),
+        FSQRT => alu.square_root(x),
+        FRNDINT => alu.round_to_integer(x),
+        FSCALE => alu.scale(x, y),
+        FSIN => alu.sine(x),
+        _ => alu.cosine(x),
+    };
+    (result, y)
 }

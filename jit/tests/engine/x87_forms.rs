@@ -3,9 +3,11 @@
 use fastrand::Rng;
 use jitdos_jit::{BackendChoice, Compilation, Exit, FpuMode, Model, Options, SegOff};
 
-use crate::rig::{ORIGIN, Rig, code};
+use crate::{
+    random::seeds,
+    rig::{ORIGIN, Rig, code},
+};
 
-const PROGRAMS: u64 = 400;
 const TURNS: u8 = 40;
 /// Each turn of the loop has operands of its own, and each instruction a slot among them.
 const DATA: u16 = 0x2000;
@@ -40,13 +42,13 @@ fn float(rng: &mut Rng, exponent_bits: u32, fraction_bits: u32) -> u128 {
     (rng.u128(..2) << exponent_bits | exponent) << fraction_bits | fraction
 }
 
-/// A value of the type that a memory form reads. `masks` is for a control word.
-fn operand(rng: &mut Rng, opcode: u8, field: u8, masks: u16) -> u128 {
+/// A value of the type that a memory form reads. A control word is one of `controls`.
+fn operand(rng: &mut Rng, opcode: u8, field: u8, controls: &[u16]) -> u128 {
     match (opcode, field) {
         (0xD8, _) | (0xD9, 0) => float(rng, 8, 23),
         (0xDC, _) | (0xDD, 0) => float(rng, 11, 52),
         (0xDB, 5) => float(rng, 15, 64) | u128::from(rng.u8(..40) != 0) << 63,
-        (0xD9, 5) => (if rng.bool() { 0x0300 } else { rng.u16(..16) << 8 } | masks).into(),
+        (0xD9, 5) => controls[rng.usize(..controls.len())].into(),
         _ => (rng.i64(..) >> rng.u32(..64)) as u128,
     }
 }
@@ -69,9 +71,13 @@ fn is_valid(judge: &mut Rig, (opcode, modrm): (u8, u8)) -> bool {
 
 /// A loop, and its data.
 fn program(rng: &mut Rng, judge: &mut Rig) -> (Vec<u8>, Vec<u8>) {
-    let masks = [0x3F, 0x3F, 0x3F, 0x32, 0x3D, rng.u16(..0x40)][rng.usize(..6)];
-    let mut encodings = vec![(0xD9, 0xAC), (0xDB, 0xAC), (0xDD, 0x84), (0xD9, 0x84), (0xDF, 0x84)];
-    let length = rng.usize(6..20);
+    let masks = [0x3F, 0x3F, 0x32, 0x3D, 0x3D, 0x2F, rng.u16(..0x40)][rng.usize(..7)];
+    // Code is compiled for one precision and rounding, so most programs keep to one.
+    let controls = [0x0300, rng.u16(..16) << 8, rng.u16(..16) << 8].map(|control| control | masks);
+    let controls = [&controls[..1], &controls[1..2], &controls[..]][rng.usize(..3)];
+    // FLDCW, a load of each kind, and a division, which flags an inexact result.
+    let mut encodings = vec![(0xD9, 0xAC), (0xDB, 0xAC), (0xDD, 0x84), (0xD9, 0x84), (0xDF, 0x84), (0xD8, 0xF3)];
+    let length = rng.usize(7..24);
     while encodings.len() < length {
         encodings.extend(Some(encoding(rng)).filter(|&encoding| is_valid(judge, encoding)));
     }
@@ -81,7 +87,8 @@ fn program(rng: &mut Rng, judge: &mut Rig) -> (Vec<u8>, Vec<u8>) {
         if modrm < 0xC0 {
             bytes.extend(((slot * SLOT) as u16).to_le_bytes());
             for turn in data.chunks_mut(SLOTS * SLOT) {
-                turn[slot * SLOT..][..SLOT].copy_from_slice(&operand(rng, opcode, modrm >> 3 & 7, masks).to_le_bytes());
+                turn[slot * SLOT..][..SLOT]
+                    .copy_from_slice(&operand(rng, opcode, modrm >> 3 & 7, controls).to_le_bytes());
             }
         }
         bytes.extend(code(match rng.u8(..24) {
@@ -129,7 +136,7 @@ fn image(rig: &mut Rig) -> [u8; 108] {
 #[test]
 fn auto_gives_the_bits_and_flags_of_exact_wherever_a_program_is_stopped() {
     let mut judge = Rig::new(Model::Pentium4, FpuMode::Exact, Compilation::Never);
-    for seed in 0..PROGRAMS {
+    for seed in seeds() {
         let mut rng = Rng::with_seed(seed);
         let (program, data) = program(&mut rng, &mut judge);
         let engine = ENGINES[seed as usize % ENGINES.len()];

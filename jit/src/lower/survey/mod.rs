@@ -25,6 +25,7 @@ use crate::{
 pub(super) type Registers = u32;
 pub(super) const FIRST_FLOAT: usize = 8;
 pub(super) const FIRST_VECTOR: usize = 16;
+pub(super) const MMX: Registers = 0xFF << (FIRST_VECTOR + crate::vector::FIRST_MMX as usize);
 
 /// Sets of flags have a bit for each `Group`, and sets of segments one for each `Seg`.
 #[derive(Clone, Default)]

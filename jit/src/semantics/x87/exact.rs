@@ -83,26 +83,31 @@ pub(crate) fn reporting<T>(processor: &mut Processor<'_>, work: impl FnOnce(&mut
     outcome
 }
 
-/// The start and size of each piece in which so many bytes are moved. The count is even.
-fn pieces(count: usize) -> impl Iterator<Item = (usize, usize)> {
-    let fitting = move |start: usize| {
-        [Qword, Dword, Word].map(|width| width as usize).into_iter().find(|size| start + size <= count)
-    };
-    std::iter::successors(fitting(0).map(|size| (0, size)), move |&(start, size)| {
-        Some((start + size, fitting(start + size)?))
-    })
-}
-
+/// The count of bytes is even. They are moved in quadwords, and the rest in words unless it is all a doubleword.
 pub(crate) fn read_bytes(processor: &mut Processor<'_>, span: Span, bytes: &mut [u8]) {
-    for (start, size) in pieces(bytes.len()) {
-        let piece = processor.load(span.part(start as u32, size as u32));
-        bytes[start..][..size].copy_from_slice(&piece.to_le_bytes()[..size]);
+    if let Ok(only) = <&mut [u8; 4]>::try_from(&mut *bytes) {
+        *only = (processor.load(span) as u32).to_le_bytes();
+        return;
+    }
+    let (quadwords, rest) = bytes.as_chunks_mut();
+    let end = 8 * quadwords.len() as u32;
+    for (start, piece) in (0..).step_by(8).zip(quadwords) {
+        *piece = processor.load(span.part(start, Qword.bytes())).to_le_bytes();
+    }
+    for (start, piece) in (end..).step_by(2).zip(rest.as_chunks_mut().0) {
+        *piece = (processor.load(span.part(start, Word.bytes())) as u16).to_le_bytes();
     }
 }
 
 pub(crate) fn write_bytes(processor: &mut Processor<'_>, span: Span, bytes: &[u8]) {
-    for (start, size) in pieces(bytes.len()) {
-        let piece = bytes[start..][..size].iter().rev().fold(0, |piece, &byte| piece << 8 | u64::from(byte));
-        processor.store(span.part(start as u32, size as u32), piece);
+    if let Ok(only) = bytes.try_into() {
+        return processor.store(span, u32::from_le_bytes(only).into());
+    }
+    let (quadwords, rest) = bytes.as_chunks();
+    for (start, &piece) in (0..).step_by(8).zip(quadwords) {
+        processor.store(span.part(start, Qword.bytes()), u64::from_le_bytes(piece));
+    }
+    for (start, &piece) in (8 * quadwords.len() as u32..).step_by(2).zip(rest.as_chunks().0) {
+        processor.store(span.part(start, Word.bytes()), u16::from_le_bytes(piece).into());
     }
 }

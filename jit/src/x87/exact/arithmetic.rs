@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use super::float::{BIAS, Class, F80, Finite};
 use super::round::{Alu, Unrounded, shift_sticky};
-use crate::x87::words::{DENORMAL, INVALID};
+use crate::x87::words::{C0, C1, C2, C3, DENORMAL, INVALID};
 
 /// Which NaNs make a comparison an invalid operation.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,13 +19,28 @@ pub(crate) enum Comparison {
 }
 
 /// How FPREM or FPREM1 ended.
-pub(super) enum Reduction {
+pub(crate) enum Reduction {
     /// The remainder is final, and this is the quotient, or its low bits.
     Complete(u64),
     /// The exponents were 64 or more apart, and the program has to go round again.
     Partial,
     /// The result is a NaN.
     Failed,
+}
+
+impl Reduction {
+    /// The condition codes that it leaves, in place of those in `status`.
+    #[inline(always)]
+    pub fn codes(self, status: u16) -> u16 {
+        match self {
+            Self::Complete(quotient) => {
+                let code = |bit: u64, code: u16| if quotient & bit != 0 { code } else { 0 };
+                code(4, C0) | code(2, C3) | code(1, C1)
+            }
+            Self::Partial => C2,
+            Self::Failed => status & (C0 | C1 | C3),
+        }
+    }
 }
 
 impl Alu {
@@ -38,22 +53,31 @@ impl Alu {
         b: F80,
         operation: impl FnOnce(&mut Self, Class, Class) -> Option<F80>,
     ) -> F80 {
-        let classes = (a.class(), b.class());
-        let nan = match classes {
+        let mut classes = (Class::Normal, Class::Normal);
+        if !(a.is_normal() && b.is_normal()) {
+            if !(a.is_number() && b.is_number()) {
+                return self.propagate(a, b);
+            }
+            classes = (a.class(), b.class());
+            if classes.0 == Class::Denormal || classes.1 == Class::Denormal {
+                self.raised |= DENORMAL;
+            }
+        }
+        operation(self, classes.0, classes.1).unwrap_or_else(|| {
+            self.raised &= !DENORMAL;
+            self.invalid()
+        })
+    }
+
+    /// The result of any operation on two values of which one is not a number.
+    #[cold]
+    fn propagate(&mut self, a: F80, b: F80) -> F80 {
+        let nan = match (a.class(), b.class()) {
             (Class::Unsupported, _) | (_, Class::Unsupported) => return self.invalid(),
             // Of two NaNs the larger significand wins, and of equal ones the positive.
             (Class::Nan, Class::Nan) if (a.significand, !a.is_negative()) > (b.significand, !b.is_negative()) => a,
             (_, Class::Nan) => b,
-            (Class::Nan, _) => a,
-            _ => {
-                if classes.0 == Class::Denormal || classes.1 == Class::Denormal {
-                    self.raised |= DENORMAL;
-                }
-                return operation(self, classes.0, classes.1).unwrap_or_else(|| {
-                    self.raised &= !DENORMAL;
-                    self.invalid()
-                });
-            }
+            _ => a,
         };
         if a.is_signalling() || b.is_signalling() {
             self.raised |= INVALID;
@@ -128,7 +152,11 @@ impl Alu {
 
     #[inline(always)]
     pub fn multiply(&mut self, a: F80, b: F80) -> F80 {
-        if a.is_normal() && b.is_normal() { self.product(a.normal(), b.normal()) } else { self.multiply_special(a, b) }
+        if a.is_normal() && b.is_normal() {
+            self.round(Unrounded::product(a.normal(), b.normal()))
+        } else {
+            self.multiply_special(a, b)
+        }
     }
 
     #[inline(never)]
@@ -138,18 +166,7 @@ impl Alu {
             (Class::Infinity, Class::Zero) | (Class::Zero, Class::Infinity) => None,
             (Class::Infinity, _) | (_, Class::Infinity) => Some(F80::infinity(negative)),
             (Class::Zero, _) | (_, Class::Zero) => Some(F80::zero(negative)),
-            _ => Some(alu.product(a.finite(), b.finite())),
-        })
-    }
-
-    #[inline(always)]
-    fn product(&mut self, a: Finite, b: Finite) -> F80 {
-        let product = u128::from(a.significand) * u128::from(b.significand);
-        let carry = (product >> 127) as i32;
-        self.round(Unrounded {
-            negative: a.negative != b.negative,
-            exponent: a.exponent + b.exponent + carry,
-            significand: product << (1 - carry),
+            _ => Some(alu.round(Unrounded::product(a.finite(), b.finite()))),
         })
     }
 
@@ -174,7 +191,7 @@ impl Alu {
     fn quotient(&mut self, a: Finite, b: Finite) -> F80 {
         let below_one = a.significand < b.significand;
         let dividend = u128::from(a.significand) << (63 + u32::from(below_one));
-        let whole = (dividend / u128::from(b.significand)) as u64;
+        let whole = narrow_quotient(dividend, b.significand);
         let remainder = (dividend as u64).wrapping_sub(whole.wrapping_mul(b.significand));
         self.round(Unrounded {
             negative: a.negative != b.negative,
@@ -183,6 +200,7 @@ impl Alu {
         })
     }
 
+    #[inline(always)]
     pub fn square_root(&mut self, a: F80) -> F80 {
         self.unary(a, |alu, class| match class {
             Class::Zero => Some(a),
@@ -210,6 +228,7 @@ impl Alu {
         Some(signed(a).cmp(&signed(b)))
     }
 
+    #[inline(always)]
     pub fn round_to_integer(&mut self, a: F80) -> F80 {
         self.unary(a, |alu, class| {
             let whole = class == Class::Zero || a.biased_exponent() >= BIAS + 63;
@@ -218,6 +237,7 @@ impl Alu {
     }
 
     /// `a * 2^trunc(b)`.
+    #[inline(always)]
     pub fn scale(&mut self, a: F80, b: F80) -> F80 {
         self.binary(a, b, |alu, class_a, class_b| match (class_a, class_b, b.is_negative()) {
             (Class::Zero, Class::Infinity, false) | (Class::Infinity, Class::Infinity, true) => None,
@@ -238,6 +258,7 @@ impl Alu {
     }
 
     /// The exponent and the significand, as FXTRACT leaves them.
+    #[inline(always)]
     pub fn extract(&mut self, a: F80) -> (F80, F80) {
         let mut significand = None;
         let exponent = self.unary(a, |alu, class| {
@@ -256,7 +277,8 @@ impl Alu {
     }
 
     /// One step of FPREM, whose quotient is truncated, or of FPREM1, whose quotient is the `nearest` integer.
-    pub(super) fn remainder(&mut self, a: F80, b: F80, nearest: bool) -> (F80, Reduction) {
+    #[inline(always)]
+    pub fn remainder(&mut self, a: F80, b: F80, nearest: bool) -> (F80, Reduction) {
         let mut reduction = Reduction::Failed;
         let result = self.binary(a, b, |alu, class_a, class_b| {
             let (result, outcome) = match (class_a, class_b) {
@@ -271,6 +293,7 @@ impl Alu {
         (result, reduction)
     }
 
+    #[inline(always)]
     fn reduce(&mut self, a: Finite, b: Finite, nearest: bool) -> (F80, Reduction) {
         let distance = a.exponent - b.exponent;
         if distance < -1 {
@@ -280,7 +303,8 @@ impl Alu {
         let step = if distance < 64 { distance } else { 32 + distance % 32 };
         let dividend = u128::from(a.significand) << (step + 1);
         let divisor = u128::from(b.significand) << 1;
-        let (mut quotient, mut remainder) = ((dividend / divisor) as u64, dividend % divisor);
+        let mut quotient = narrow_quotient(dividend >> 1, b.significand);
+        let mut remainder = dividend - ((u128::from(quotient) * u128::from(b.significand)) << 1);
         let mut negative = a.negative;
         if nearest && step == distance && 2 * remainder + u128::from(quotient & 1) > divisor {
             quotient = quotient.wrapping_add(1);
@@ -301,19 +325,40 @@ fn with_fraction(whole: u64, above_half: bool, inexact: bool) -> u128 {
     u128::from(whole) << 64 | u128::from(above_half) << 63 | u128::from(inexact)
 }
 
+/// A quotient that fits in 64 bits, by a divisor whose top bit is set.
+#[inline(always)]
+fn narrow_quotient(dividend: u128, divisor: u64) -> u64 {
+    if cfg!(target_arch = "x86_64") { (dividend / u128::from(divisor)) as u64 } else { by_halves(dividend, divisor) }
+}
+
+/// Long division with digits of 32 bits, for hosts that cannot divide 128.
+#[inline(always)]
+pub(super) fn by_halves(dividend: u128, divisor: u64) -> u64 {
+    let (high, low) = (divisor >> 32, u64::from(divisor as u32));
+    let mut remainder = (dividend >> 64) as u64;
+    let [first, second] = [(dividend >> 32) as u32, dividend as u32].map(|next| {
+        // The estimate is at most 2 too large.
+        let estimate = remainder / high;
+        let (left, taken) = ((remainder - estimate * high) << 32 | u64::from(next), estimate * low);
+        let excess = u64::from(taken > left) + u64::from(taken.saturating_sub(left) > divisor);
+        remainder = left.wrapping_sub(taken).wrapping_add(excess.wrapping_mul(divisor));
+        estimate - excess
+    });
+    first << 32 | second
+}
+
 /// The square root of a number of 127 or 128 bits, rounded down, and what is left over.
 #[inline(always)]
 fn integer_root(square: u128) -> (u64, u128) {
-    // A double gives 52 bits and one Newton step the rest, give or take one.
-    let estimate = ((square >> 66) as i64 as f64).sqrt() * (1u64 << 33) as f64;
-    let coarse = estimate as u64;
+    // A double gives 52 bits and one Newton step the rest. It is aimed low, so it is right or one short.
+    const HALF: f64 = 0.5;
+    const OFFSET: f64 = (1 << 16) as f64;
+    let estimate = ((square >> 66) as i64 as f64).sqrt();
+    let coarse = ((estimate * f64::from(1 << 30)) as i64 as u64).min(u64::MAX >> 3) << 3;
     let error = square.wrapping_sub(u128::from(coarse) * u128::from(coarse)) as i128;
-    let mut root = coarse.saturating_add_signed(((error >> 33) as i64 as f64 * (1u64 << 32) as f64 / estimate) as i64);
-    loop {
-        match square.checked_sub(u128::from(root) * u128::from(root)) {
-            None => root -= 1,
-            Some(remainder) if remainder > 2 * u128::from(root) => root += 1,
-            Some(remainder) => return (root, remainder),
-        }
-    }
+    let step = (error >> 34) as i64 as f64 * (1.0 / estimate);
+    let root = coarse.wrapping_add_signed((step + (OFFSET - HALF)) as i64 - OFFSET as i64);
+    let remainder = square - u128::from(root) * u128::from(root);
+    let is_short = remainder > 2 * u128::from(root);
+    (root + u64::from(is_short), remainder - u128::from(is_short) * (2 * u128::from(root) + 1))
 }

@@ -63,15 +63,23 @@ impl Format {
             Self::Double => alu.narrow(value, Ieee::DOUBLE).into(),
             Self::Extended => return bytes[..self.size()].copy_from_slice(&value.to_bytes()),
             Self::Decimal => match alu.magnitude_up_to(value, 10u64.pow(DECIMAL_DIGITS) - 1) {
-                Some(magnitude) => {
-                    let digit = |place| u128::from(magnitude / 10u64.pow(place) % 10) << (4 * place);
-                    (0..DECIMAL_DIGITS).map(digit).sum::<u128>() | if value.is_negative() { DECIMAL_SIGN } else { 0 }
-                }
+                Some(magnitude) => packed_decimal(magnitude) | if value.is_negative() { DECIMAL_SIGN } else { 0 },
                 None => return bytes[..self.size()].copy_from_slice(&F80::INDEFINITE.to_bytes()),
             },
         };
         bytes[..self.size()].copy_from_slice(&u128::to_le_bytes(bits)[..self.size()]);
     }
+}
+
+/// Eighteen digits, two to a byte.
+fn packed_decimal(number: u64) -> u128 {
+    const BILLION: u64 = 1_000_000_000;
+    // Each digit is worth 6 more than in binary for each ten of the digit below.
+    let nine = |part: u32| {
+        let carries = (1..9).map(|place| u64::from(part / 10_u32.pow(place)) << (4 * place - 4));
+        u64::from(part) + 6 * carries.sum::<u64>()
+    };
+    u128::from(nine((number / BILLION) as u32)) << 36 | u128::from(nine((number % BILLION) as u32))
 }
 
 impl F80 {

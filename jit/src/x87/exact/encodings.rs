@@ -7,8 +7,8 @@ use super::convert::Format::{self, Decimal, Double, Dword, Extended, Qword, Sing
 use super::environment::{environment_size, state_size};
 use super::float::F80;
 use super::operations::{CARRY, PARITY, ZERO};
+use super::pairs::constant;
 use super::round::Alu;
-use super::wide::{LN_2, LOG2_10, LOG2_E, LOG10_2, PI};
 use super::{Effect, Exact, Instruction, Transfer};
 
 type Run = fn(&mut Exact, &mut Instruction);
@@ -173,13 +173,7 @@ const fn function(modrm: u8) -> Option<Encoding> {
         0xE1 => |fpu, _| fpu.replace(|_, value| value.with_sign(false)),
         0xE4 => |fpu, _| fpu.fcom(Some(F80::zero(false)), Ordered, 0),
         0xE5 => |fpu, _| fpu.fxam(),
-        0xE8 => |fpu, _| fpu.fld_exact(F80::ONE),
-        0xE9 => |fpu, _| fpu.fld_constant(LOG2_10),
-        0xEA => |fpu, _| fpu.fld_constant(LOG2_E),
-        0xEB => |fpu, _| fpu.fld_constant(PI),
-        0xEC => |fpu, _| fpu.fld_constant(LOG10_2),
-        0xED => |fpu, _| fpu.fld_constant(LN_2),
-        0xEE => |fpu, _| fpu.fld_exact(F80::zero(false)),
+        0xE8..=0xEE => |fpu, insn| fpu.fld_exact(constant(insn.index(), fpu.control)),
         0xF0 => |fpu, _| fpu.replace(Alu::power_less_one),
         0xF1 => |fpu, _| fpu.merge(Alu::times_logarithm),
         0xF2 => |fpu, _| fpu.with_angle(true, |fpu| fpu.split(Alu::tangent)),

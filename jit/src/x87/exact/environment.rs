@@ -12,7 +12,8 @@ use crate::x87::words::{CONDITION, CONTROL_SET, CONTROL_WRITABLE, EXCEPTIONS, SU
 const FIELDS: usize = 7;
 const REGISTER_SIZE: usize = Format::Extended.size();
 
-const OPCODE: u32 = 0x7FF;
+/// The bits of an opcode that are kept.
+pub(crate) const OPCODE: u16 = 0x7FF;
 /// Chips store ones in the reserved half of a doubleword.
 const RESERVED: u32 = 0xFFFF_0000;
 
@@ -40,8 +41,11 @@ pub(super) const fn state_size(wide: bool) -> usize {
 
 impl Instruction {
     fn field(&self, field: usize) -> u32 {
-        let size = field_size(self.wide);
-        self.data[field * size..][..size].iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte))
+        if self.wide {
+            u32::from_le_bytes(self.data.as_chunks().0[field])
+        } else {
+            u16::from_le_bytes(self.data.as_chunks().0[field]).into()
+        }
     }
 
     /// The two fields that hold a pointer, and an opcode where there is room for one.
@@ -57,9 +61,9 @@ impl Instruction {
     fn unpacked(&self, first: usize) -> (Pointer, u16) {
         let (low, high) = (self.field(first), self.field(first + 1));
         if self.is_protected {
-            (Pointer { selector: high as u16, offset: low }, (high >> 16 & OPCODE) as u16)
+            (Pointer { selector: high as u16, offset: low }, (high >> 16) as u16 & OPCODE)
         } else {
-            (Pointer { selector: 0, offset: high >> 12 << 16 | low & 0xFFFF }, (high & OPCODE) as u16)
+            (Pointer { selector: 0, offset: high >> 12 << 16 | low & 0xFFFF }, high as u16 & OPCODE)
         }
     }
 
@@ -89,14 +93,15 @@ impl Exact {
 
     /// Also masks every exception.
     pub(super) fn fnstenv(&mut self, insn: &mut Instruction) {
-        let size = field_size(insn.wide);
         let [control, status, tags] =
             [self.control, self.status_word(), self.tag_word()].map(|word| RESERVED | u32::from(word));
-        let (code, operand) = (insn.packed(self.code, self.opcode), insn.packed(self.operand, 0));
+        let (code, operand) = (insn.packed(self.code, self.opcode & OPCODE), insn.packed(self.operand, 0));
         let last = operand[1] | if insn.is_protected { RESERVED } else { 0 };
         let fields: [u32; FIELDS] = [control, status, tags, code[0], code[1], operand[0], last];
-        for (place, field) in insn.data.chunks_exact_mut(size).zip(fields) {
-            place.copy_from_slice(&field.to_le_bytes()[..size]);
+        if insn.wide {
+            insn.data.as_chunks_mut().0[..FIELDS].copy_from_slice(&fields.map(u32::to_le_bytes));
+        } else {
+            insn.data.as_chunks_mut().0[..FIELDS].copy_from_slice(&fields.map(|field| (field as u16).to_le_bytes()));
         }
         self.control |= EXCEPTIONS;
     }
@@ -126,7 +131,7 @@ impl Exact {
 
     /// Fills the first 160 bytes of FXSAVE's area, but for MXCSR and its mask.
     pub fn fxsave(&self, image: &mut [u8]) {
-        let words = [self.control, self.status_word(), self.valid.into(), self.opcode];
+        let words = [self.control, self.status_word(), self.valid.into(), self.opcode & OPCODE];
         let pointers =
             [self.code, self.operand].map(|pointer| u64::from(pointer.selector) << 32 | u64::from(pointer.offset));
         image[..FX_POINTERS].copy_from_slice(words.map(u16::to_le_bytes).as_flattened());
@@ -140,7 +145,7 @@ impl Exact {
         let [control, status, valid, opcode] =
             std::array::from_fn(|index| u16::from_le_bytes(image.as_chunks().0[index]));
         self.load_words(control, status);
-        (self.valid, self.opcode) = (valid as u8, opcode & OPCODE as u16);
+        (self.valid, self.opcode) = (valid as u8, opcode & OPCODE);
         [self.code, self.operand] = std::array::from_fn(|index| {
             let pointer = u64::from_le_bytes(image[FX_POINTERS..].as_chunks().0[index]);
             Pointer { selector: (pointer >> 32) as u16, offset: pointer as u32 }

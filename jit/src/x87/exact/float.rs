@@ -206,10 +206,13 @@ impl F80 {
     /// The parts of a normal or denormal value.
     #[inline]
     pub(super) fn finite(self) -> Finite {
+        if self.biased_exponent() != 0 {
+            return self.normal();
+        }
         let shift = self.significand.leading_zeros();
         Finite {
             negative: self.is_negative(),
-            exponent: self.biased_exponent().max(1) - BIAS - shift as i32,
+            exponent: 1 - BIAS - shift as i32,
             significand: self.significand << shift,
         }
     }

@@ -12,18 +12,21 @@ mod float;
 mod instruction;
 mod logarithm;
 mod operations;
+mod pairs;
 mod round;
 #[cfg(test)]
 mod tests;
 mod trigonometry;
-mod wide;
 
 pub(crate) use self::{
     arithmetic::Comparison,
+    environment::OPCODE,
     float::{F80, Ieee},
     instruction::{Instruction, Pointer, Transfer},
-    operations::condition_codes,
+    operations::{condition_codes, examine},
+    pairs::constant,
     round::Alu,
+    trigonometry::out_of_range,
 };
 use super::words::{
     C0, C1, C3, CONDITION, DENORMAL, EXCEPTIONS, INITIAL_CONTROL, INVALID, OVERFLOW, STACK_FAULT, SUMMARY, TOP_SHIFT,
@@ -103,14 +106,6 @@ impl Exact {
         }
         (encoding.run)(self, insn);
         encoding.effect
-    }
-
-    /// Runs an instruction from D9h E0h on as if every exception were masked, and leaves the pointers alone.
-    #[inline(always)]
-    pub(super) fn run_function(&mut self, modrm: u8) {
-        if let Some(encoding) = encodings::lookup(1, modrm) {
-            (encoding.run)(self, &mut Instruction::new(1, modrm));
-        }
     }
 
     /// Runs an instruction, and takes it back if it raises an exception that leaves the operands for the handler.

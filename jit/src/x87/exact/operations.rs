@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use super::arithmetic::{Comparison, Reduction};
 use super::convert::Format;
 use super::float::{Class, F80};
-use super::round::{Alu, Unrounded};
+use super::round::Alu;
 use super::trigonometry::out_of_range;
 use super::{Exact, Instruction};
 use crate::x87::words::{C0, C1, C2, C3, DENORMAL, INVALID, ZERO_DIVIDE};
@@ -61,11 +61,6 @@ impl Exact {
     #[inline(always)]
     pub(super) fn fld_exact(&mut self, value: F80) {
         self.load(|_| value);
-    }
-
-    /// Irrational constants obey the rounding control, but raise nothing.
-    pub(super) fn fld_constant(&mut self, value: Unrounded) {
-        self.fld_exact(Alu::new(self.control).round_extended(value));
     }
 
     /// FST, FIST and FBSTP to memory, before any pop.
@@ -197,14 +192,7 @@ impl Exact {
             (remainder, reduction) = alu.remainder(dividend, divisor, nearest);
             remainder
         });
-        match reduction {
-            Reduction::Complete(quotient) => {
-                let code = |bit: u64, code: u16| if quotient & bit != 0 { code } else { 0 };
-                self.set_codes(code(4, C0) | code(2, C3) | code(1, C1));
-            }
-            Reduction::Partial => self.set_codes(C2),
-            Reduction::Failed => self.status &= !C2,
-        }
+        self.set_codes(reduction.codes(self.status));
     }
 
     #[inline(always)]
@@ -246,15 +234,21 @@ impl Exact {
     }
 
     pub(super) fn fxam(&mut self) {
-        let class = match self.get(0).map(F80::class) {
-            Some(Class::Unsupported) => 0,
-            Some(Class::Nan) => C0,
-            Some(Class::Normal) => C2,
-            Some(Class::Infinity) => C2 | C0,
-            Some(Class::Zero) => C3,
-            None => C3 | C0,
-            Some(Class::Denormal) => C3 | C2,
-        };
-        self.set_codes(class | if self.regs[self.physical(0)].is_negative() { C1 } else { 0 });
+        self.set_codes(examine(self.regs[self.physical(0)], self.get(0).is_none()));
     }
+}
+
+/// The condition codes that FXAM gives for a register.
+#[inline(always)]
+pub(crate) fn examine(value: F80, is_empty: bool) -> u16 {
+    let class = match value.class() {
+        _ if is_empty => C3 | C0,
+        Class::Unsupported => 0,
+        Class::Nan => C0,
+        Class::Normal => C2,
+        Class::Infinity => C2 | C0,
+        Class::Zero => C3,
+        Class::Denormal => C3 | C2,
+    };
+    class | if value.is_negative() { C1 } else { 0 }
 }

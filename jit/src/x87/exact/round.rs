@@ -31,6 +31,14 @@ impl Unrounded {
         let shift = significand.leading_zeros();
         Self { negative, exponent: exponent - shift as i32, significand: significand.wrapping_shl(shift) }
     }
+
+    #[inline(always)]
+    pub fn product(a: Finite, b: Finite) -> Self {
+        let product = u128::from(a.significand) * u128::from(b.significand);
+        let carry = (product >> 127) as i32;
+        let significand = std::hint::select_unpredictable(carry == 0, product << 1, product);
+        Self { negative: a.negative != b.negative, exponent: a.exponent + b.exponent + carry, significand }
+    }
 }
 
 impl From<Finite> for Unrounded {

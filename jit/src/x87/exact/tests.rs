@@ -140,3 +140,29 @@ fn the_environment_has_four_layouts() {
         assert_eq!(first.data, second.data);
     }
 }
+
+#[test]
+fn division_by_halves_gives_the_whole_quotient() {
+    let mut rng = fastrand::Rng::with_seed(64);
+    let mut edgy =
+        || [rng.u64(..), u64::MAX << rng.u32(..64), u64::MAX >> rng.u32(..64), !rng.u64(..4)][rng.usize(..4)];
+    for _ in 0..1_000_000 {
+        let (divisor, quotient) = (edgy() | 1 << 63, edgy());
+        let dividend = u128::from(divisor) * u128::from(quotient) + u128::from(edgy() % divisor);
+        assert_eq!(arithmetic::by_halves(dividend, divisor), quotient, "{dividend:X} by {divisor:X}");
+    }
+}
+
+#[test]
+fn functions_of_tiny_operands_round_to_the_right_side() {
+    const FCOS: [u8; 2] = [0xD9, 0xFF];
+    const TOWARDS_ZERO: u16 = 0x0F7F;
+    for (power, exponent) in [(-40, 0x3FD7_u128), (-90, 0x3FA5), (-900, 0x3C7B)] {
+        let (tiny, just_below) = (2_f64.powi(power), (exponent - 1) << 64 | u128::from(u64::MAX));
+        assert_eq!(result(&[tiny], INITIAL_CONTROL, FSIN), exponent << 64 | 1 << 63);
+        assert_eq!(result(&[tiny], TOWARDS_ZERO, FSIN), just_below);
+        assert_eq!(result(&[tiny, 1.0], TOWARDS_ZERO, FPATAN), just_below);
+        assert_eq!(result(&[tiny], TOWARDS_ZERO, FCOS), 0x3FFE_FFFF_FFFF_FFFF_FFFF);
+        assert_eq!(result(&[tiny], INITIAL_CONTROL, F2XM1) >> 32, ((exponent - 1) << 32) | 0xB172_17F7);
+    }
+}

@@ -1,22 +1,39 @@
-//! Numbers of about 100 bits, as the sum of two doubles. The functions' tables are worked out in them when compiling.
+//! Numbers as the sum of two doubles.
+//!
+//! The tables are worked out in them when compiling, to about 100 bits. At run time 78 bits are enough, and a pair need
+//! not be normalised: its low part may be up to 2^-16 of its high part.
 
 use std::f64::consts;
 
-#[derive(Clone, Copy)]
-pub(super) struct Pair {
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pair {
     pub high: f64,
     pub low: f64,
 }
 
+/// The first 26 bits. The product of two such numbers is exact, and so is that of one with the rest of another.
+#[inline(always)]
+pub(super) const fn head(x: f64) -> f64 {
+    f64::from_bits(x.to_bits() & u64::MAX << 27)
+}
+
+/// The whole number nearest to a small `x`, as a double and as an integer.
+#[inline(always)]
+pub(super) const fn nearest(x: f64) -> (f64, i32) {
+    const ALIGNER: f64 = (3_u64 << 51) as f64;
+    let aligned = x + ALIGNER;
+    (aligned - ALIGNER, aligned.to_bits() as i32)
+}
+
 impl Pair {
-    pub const PI: Self = Self { high: consts::PI, low: 1.224_646_799_147_353_2e-16 };
-    pub const LN_2: Self = Self { high: consts::LN_2, low: 2.319_046_813_846_299_6e-17 };
+    pub(super) const PI: Self = Self { high: consts::PI, low: 1.224_646_799_147_353_2e-16 };
+    pub(super) const LN_2: Self = Self { high: consts::LN_2, low: 2.319_046_813_846_299_6e-17 };
 
     pub const fn of(high: f64) -> Self {
         Self { high, low: 0.0 }
     }
 
-    /// The exact sum, if `large` is zero or has at least the exponent of `small`.
+    /// The exact sum, if `large` is a multiple of the last place of `small`.
     #[inline(always)]
     pub const fn ordered_sum(large: f64, small: f64) -> Self {
         let high = large + small;
@@ -24,7 +41,8 @@ impl Pair {
     }
 
     /// The exact sum.
-    const fn sum(a: f64, b: f64) -> Self {
+    #[inline(always)]
+    pub const fn sum(a: f64, b: f64) -> Self {
         let high = a + b;
         let share = high - a;
         Self { high, low: (a - (high - share)) + (b - share) }
@@ -56,7 +74,6 @@ impl Pair {
         Self::ordered_sum(product.high, product.low + self.high * other.low + self.low * other.high)
     }
 
-    #[inline(always)]
     pub const fn over(self, divisor: Self) -> Self {
         let quotient = self.high / divisor.high;
         let back = Self::product(quotient, divisor.high);
@@ -65,18 +82,51 @@ impl Pair {
     }
 
     /// The same number, divided so that this is its high part.
+    #[inline(always)]
     pub const fn with_high(self, high: f64) -> Self {
         Self { high, low: self.high - high + self.low }
+    }
+
+    /// The same number with a [`head`] as its high part.
+    #[inline(always)]
+    pub const fn short(self) -> Self {
+        self.with_high(head(self.high))
     }
 
     /// The same number with a multiple of 2^-40 as its high part, which can be added to its like with no rounding.
     pub const fn coarse(self) -> Self {
         const UNITS: f64 = (1_u64 << 40) as f64;
-        self.with_high(super::nearest(self.high * UNITS).0 / UNITS)
+        self.with_high(nearest(self.high * UNITS).0 / UNITS)
+    }
+
+    #[inline(always)]
+    pub const fn normalised(self) -> Self {
+        Self::ordered_sum(self.high, self.low)
     }
 
     #[inline(always)]
     pub const fn rounded(self) -> f64 {
         self.high + self.low
+    }
+
+    /// The sum to 78 bits, if this high part is a multiple of the last place of the other's.
+    #[inline(always)]
+    pub const fn ordered_plus(self, small: Self) -> Self {
+        let sum = Self::ordered_sum(self.high, small.high);
+        Self { high: sum.high, low: sum.low + (self.low + small.low) }
+    }
+
+    /// The product of two [short](Self::short) pairs, to 78 bits.
+    #[inline(always)]
+    pub const fn short_times(self, other: Self) -> Self {
+        Self { high: self.high * other.high, low: self.high * other.low + self.low * other.rounded() }
+    }
+
+    /// The quotient to 76 bits. The divisor must be [short](Self::short), and the result is.
+    #[inline(always)]
+    pub const fn short_over(self, divisor: Self) -> Self {
+        let reciprocal = 1.0 / divisor.rounded();
+        let high = head(self.rounded() * reciprocal);
+        Self { high, low: ((self.high - high * divisor.high) + (self.low - high * divisor.low)) * reciprocal }
     }
 }

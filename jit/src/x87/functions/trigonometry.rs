@@ -1,136 +1,132 @@
-//! Sines, cosines, tangents and arctangents: a table's nearest entry, and a short series for the rest.
+//! Sines, cosines, tangents and arctangents.
 //!
-//! The entry and the series' first term are added exactly. All else is small beside them, so its errors hardly show.
+//! Angles are reduced exactly, but by the x87's 66-bit value of pi and not the true one. Large angles therefore give
+//! what the chip gives, far from what mathematics would; Jin X's Radar draws its picture from one such value.
 
-use super::{SMALLEST, head, nearest, pair::Pair};
+use super::pair::{Pair, nearest};
 
-/// Up to here a whole number of steps is taken from an angle with no rounding.
-pub(crate) const LARGEST_ANGLE: f64 = (1 << 20) as f64;
+/// The chip's right angle, in units of 2^-65.
+const RIGHT_ANGLE: u128 = 0x3_243F_6A88_85A3_08D3;
+const UNIT: f64 = 1.0 / (1_u128 << 65) as f64;
+/// 2^64 over a right angle, rounded down.
+const RIGHT_ANGLES_PER_RADIAN: u128 = (1 << 127) / ((RIGHT_ANGLE >> 2) + 1);
+/// Below 2 to this power, a whole number of steps is taken from an angle with no rounding.
+pub(crate) const LARGE_ANGLE_EXPONENT: i32 = 11;
 
-const STEPS_IN_CIRCLE: usize = 128;
-const QUARTER: usize = STEPS_IN_CIRCLE / 4;
-/// One step by the chip's 66-bit value of pi, in three parts of at most 27 bits.
-const STEP: [f64; 3] = {
-    const PI: u128 = 0x3_243F_6A88_85A3_08D3;
-    const UNIT: f64 = 2.0 / (STEPS_IN_CIRCLE as u128 * (1 << 64)) as f64;
-    [(PI >> 39 << 39) as f64 * UNIT, ((PI % (1 << 39)) >> 12 << 12) as f64 * UNIT, (PI % (1 << 12)) as f64 * UNIT]
+const QUARTER: usize = 256;
+const STEPS_IN_CIRCLE: usize = 4 * QUARTER;
+/// One step, in two parts of 33 bits.
+const STEP: Pair = Pair {
+    high: (RIGHT_ANGLE >> 33 << 33) as f64 * UNIT / QUARTER as f64,
+    low: (RIGHT_ANGLE % (1 << 33)) as f64 * UNIT / QUARTER as f64,
 };
+/// A tiny angle's sine or arctangent is made at least this share less than the angle, for directed rounding to see.
+const SHORTFALL: f64 = 1.0 / (1_u128 << 76) as f64;
 
-/// The sine at a step, and its slope there, whose high part is zero or a power of two.
-#[derive(Clone, Copy)]
-struct Point {
-    sine: Pair,
-    slope: Pair,
-}
-
-static CIRCLE: [Point; STEPS_IN_CIRCLE] = {
-    let mut sines = [Pair::of(0.0); STEPS_IN_CIRCLE];
+/// The sine at each step, as a short pair.
+static SINES: [Pair; STEPS_IN_CIRCLE] = {
+    let mut table = [Pair::of(0.0); STEPS_IN_CIRCLE];
     let mut step = 1;
     while step <= QUARTER {
-        let angle = Pair::PI.times(Pair::of(2.0 * step as f64 / STEPS_IN_CIRCLE as f64));
-        let (mut sine, mut term, mut power) = (Pair::of(0.0), angle, 1.0);
-        while power < 30.0 {
+        // The chip measures from the nearer axis, so the later steps are cosines.
+        let is_sine = 2 * step <= QUARTER;
+        let angle = STEP.normalised().times(Pair::of(if is_sine { step } else { QUARTER - step } as f64));
+        let (mut term, mut power) = if is_sine { (angle, 1.0) } else { (Pair::of(1.0), 0.0) };
+        let mut sine = Pair::of(0.0);
+        while power < 26.0 {
             sine = sine.plus(term);
             term = term.times(angle).times(angle).over(Pair::of(-(power + 1.0) * (power + 2.0)));
             power += 2.0;
         }
-        (sines[step], sines[2 * QUARTER - step]) = (sine, sine);
-        (sines[2 * QUARTER + step], sines[4 * QUARTER - step]) = (sine.negated(), sine.negated());
-        step += 1;
-    }
-    let mut table = [Point { sine: sines[0], slope: sines[0] }; STEPS_IN_CIRCLE];
-    let mut step = 0;
-    while step < STEPS_IN_CIRCLE {
-        let cosine = sines[(step + QUARTER) % STEPS_IN_CIRCLE];
-        let power = f64::from_bits((cosine.high * 1.5).to_bits() & u64::MAX << 52);
-        table[step] = Point { sine: sines[step], slope: cosine.with_high(power) };
+        table[step] = sine.short();
+        table[2 * QUARTER - step] = sine.short();
+        table[2 * QUARTER + step] = sine.short().negated();
+        table[4 * QUARTER - step] = sine.short().negated();
         step += 1;
     }
     table
 };
 
 /// An angle as a number of steps and a rest.
-struct Reduced {
+#[derive(Clone, Copy)]
+pub(crate) struct Angle {
     steps: usize,
-    rest: Pair,
-    /// `sin(rest) - rest` and `cos(rest) - 1`.
-    odd: f64,
-    even: f64,
+    /// The rest's sine, which is short, and its cosine less 1.
+    sine: Pair,
+    fall: f64,
 }
 
-impl Reduced {
+impl Angle {
+    /// For an angle below 2^[`LARGE_ANGLE_EXPONENT`] that has at most 64 bits.
     #[inline(always)]
-    fn new(angle: f64) -> Self {
-        let (count, steps) = nearest(angle * (STEPS_IN_CIRCLE as f64 / std::f64::consts::TAU));
-        let rest = Pair::ordered_sum(angle - count * STEP[0] - count * STEP[1], count * -STEP[2]);
+    pub fn small(angle: Pair) -> Self {
+        let (count, steps) = nearest(angle.high * (1.0 / STEP.rounded()));
+        let rest = Pair::ordered_sum(angle.high - count * STEP.high, angle.low - count * STEP.low);
         let square = rest.high * rest.high;
         let fourth = square * square;
-        let odd = rest.high * square * (-1.0 / 6.0 + square * (1.0 / 120.0) + fourth * (-1.0 / 5040.0)) + rest.low;
-        let even = square * -0.5 + fourth * (1.0 / 24.0 + square * (-1.0 / 720.0));
-        Self { steps: steps as usize % STEPS_IN_CIRCLE, rest, odd, even }
+        let mut sine = rest.short();
+        sine.low +=
+            rest.high * ((square * (-1.0 / 6.0) - SHORTFALL) + fourth * (1.0 / 120.0 - square * (1.0 / 5040.0)));
+        let fall = square * -0.5 + (fourth * (1.0 / 24.0 - square * (1.0 / 720.0)) - rest.high * rest.low);
+        Self { steps: steps as usize, sine, fall }
+    }
+
+    /// For the angle `significand * 2^(exponent - 63)`, with an exponent from 0 to 62.
+    #[inline(always)]
+    pub fn large(is_negative: bool, exponent: i32, significand: u64) -> Self {
+        let significand = u128::from(significand);
+        let quadrant = ((significand * RIGHT_ANGLES_PER_RADIAN) >> 64) as u64 >> (63 - exponent);
+        // The quadrant may be a little short, and the rest is then a few right angles.
+        let rest = (significand << (exponent + 2)) - u128::from(quadrant) * RIGHT_ANGLE;
+        let high = (rest >> 20) as i64 as f64 * (UNIT * f64::from(1 << 20));
+        let rest = Pair { high, low: f64::from(rest as u32 % (1 << 20)) * UNIT };
+        let angle = Self::small(if is_negative { rest.negated() } else { rest });
+        let quadrant = if is_negative { quadrant.wrapping_neg() } else { quadrant } as usize % 4;
+        Self { steps: angle.steps.wrapping_add(quadrant * QUARTER), ..angle }
     }
 
     /// The sine of the angle that is so many steps further on.
     #[inline(always)]
-    fn sine(&self, further: usize) -> Pair {
-        let Point { sine, slope } = CIRCLE[(self.steps + further) % STEPS_IN_CIRCLE];
-        let Pair { high, low } = Pair::ordered_sum(sine.high, slope.high * self.rest.high);
-        let linear = low + (sine.low + slope.low * self.rest.high);
-        Pair { high, low: linear + sine.high * self.even + slope.rounded() * self.odd }
+    fn sine_after(&self, steps: usize) -> Pair {
+        let [sine, cosine] =
+            [steps, steps + QUARTER].map(|more| SINES[self.steps.wrapping_add(more) % STEPS_IN_CIRCLE]);
+        let mut sum = sine.ordered_plus(cosine.short_times(self.sine));
+        sum.low += sine.rounded() * self.fall;
+        sum
+    }
+
+    #[inline(always)]
+    pub fn sine(&self) -> Pair {
+        self.sine_after(0)
+    }
+
+    #[inline(always)]
+    pub fn cosine(&self) -> Pair {
+        self.sine_after(QUARTER)
+    }
+
+    #[inline(always)]
+    pub fn tangent(&self) -> Pair {
+        self.sine().normalised().short_over(self.cosine().normalised().short())
     }
 }
 
-pub(super) extern "C" fn sine(x: f64, _: f64) -> f64 {
-    if x == 0.0 { x } else { Reduced::new(x).sine(0).rounded() }
-}
+const SLOPES: usize = 256;
 
-pub(super) extern "C" fn cosine(x: f64, _: f64) -> f64 {
-    Reduced::new(x).sine(QUARTER).rounded()
-}
-
-#[inline(always)]
-pub(crate) fn sine_and_cosine(x: f64) -> (f64, f64) {
-    let angle = Reduced::new(x);
-    (if x == 0.0 { x } else { angle.sine(0).rounded() }, angle.sine(QUARTER).rounded())
-}
-
-pub(super) extern "C" fn tangent(x: f64, _: f64) -> f64 {
-    let angle = Reduced::new(x);
-    let [sine, cosine] = [angle.sine(0), angle.sine(QUARTER)].map(|pair| Pair::ordered_sum(pair.high, pair.low));
-    if x.abs() < SMALLEST { x } else { sine.over(cosine).high }
-}
-
-const SLOPES: usize = 64;
-
-/// The arctangent of a slope, and the coefficients of its series there. The first of them is less 1.
-#[derive(Clone, Copy)]
-struct Slope {
-    angle: Pair,
-    series: [f64; 8],
-}
-
-static ARCTANGENTS: [Slope; SLOPES + 1] = {
-    let mut table = [Slope { angle: Pair::of(0.0), series: [0.0; 8] }; SLOPES + 1];
+/// The arctangent of each slope from 0 to 1, by Euler's series.
+static ARCTANGENTS: [Pair; SLOPES + 1] = {
+    let mut table = [Pair::of(0.0); SLOPES + 1];
     let mut step = 0;
     while step <= SLOPES {
         let slope = step as f64 / SLOPES as f64;
         let (square, hypotenuse) = (slope * slope, 1.0 + slope * slope);
-        // Euler's series.
         let (mut angle, mut term, mut even) = (Pair::of(0.0), Pair::of(slope).over(Pair::of(hypotenuse)), 2.0);
-        while term.high > 1e-24 {
+        while term.high > 1e-26 {
             angle = angle.plus(term);
             term = term.times(Pair::of(even * square)).over(Pair::of((even + 1.0) * hypotenuse));
             even += 2.0;
         }
-        table[step].angle = angle.coarse();
-        table[step].series[0] = -square / hypotenuse;
-        // The terms of the derivative, 1 / (1 + x^2), follow each from the two before.
-        let (mut older, mut old, mut power) = (0.0, 1.0 / hypotenuse, 1);
-        while power < 8 {
-            (older, old) = (old, -(2.0 * slope * old + older) / hypotenuse);
-            table[step].series[power] = old / (power + 1) as f64;
-            power += 1;
-        }
+        table[step] = angle.coarse();
         step += 1;
     }
     table
@@ -138,28 +134,26 @@ static ARCTANGENTS: [Slope; SLOPES + 1] = {
 
 /// The axis from which an octant's angles are measured, and in which direction. By `2 * is_left + is_steep`.
 static OCTANTS: [(Pair, f64); 4] = {
-    let right_angle = Pair::PI.times(Pair::of(0.5));
-    [(Pair::of(0.0), 1.0), (right_angle, -1.0), (Pair::PI, -1.0), (right_angle, 1.0)]
+    let right_angle = Pair::PI.times(Pair::of(0.5)).coarse();
+    [(Pair::of(0.0), 1.0), (right_angle, -1.0), (Pair::PI.coarse(), -1.0), (right_angle, 1.0)]
 };
 
-/// The angle of the point (x, y).
-pub(super) extern "C" fn angle(x: f64, y: f64) -> f64 {
-    // Magnitudes are in the order of their bits, with NaNs last.
-    let (across, up) = (x.abs().to_bits(), y.abs().to_bits());
-    let (short, long) = (f64::from_bits(across.min(up)), f64::from_bits(across.max(up)));
-    if !(SMALLEST..1.0 / SMALLEST).contains(&long) || short < SMALLEST && short != 0.0 {
-        return f64::NAN;
-    }
-    let slope = short / long;
-    let (coarse, (count, step)) = (head(slope), nearest(slope * SLOPES as f64));
-    let fine = (short - coarse * head(long) - coarse * (long - head(long))) / long;
-    let (Slope { angle, series: c }, base) = (&ARCTANGENTS[(step as usize).min(SLOPES)], count / SLOPES as f64);
-    let d = slope - base;
-    let square = d * d;
-    let early = (c[0] + d * c[1]) + square * (c[2] + d * c[3]);
-    let late = (c[4] + d * c[5]) + square * (c[6] + d * c[7]);
-    let small = (angle.low + fine) + d * early + d * square * square * late;
-    let (axis, direction) = OCTANTS[2 * usize::from(x.is_sign_negative()) + usize::from(up > across)];
-    let sum = Pair::ordered_sum(axis.high, direction * (angle.high + (coarse - base)));
-    (sum.high + (sum.low + axis.low + direction * small)).copysign(y)
+/// The angle of a point above the x axis, given the sizes of its smaller and its larger coordinate. It is steep if the
+/// larger is y.
+#[inline(always)]
+pub(crate) fn angle_of_point(smaller: Pair, larger: Pair, is_left: bool, is_steep: bool) -> Pair {
+    let (count, step) = nearest(smaller.high * SLOPES as f64 / larger.high);
+    let (slope, rise, run) = (count / SLOPES as f64, smaller.short(), larger.short());
+    // atan(t) = atan(s) + atan((t - s) / (1 + ts)), where s is the step nearest to t.
+    let above = Pair::ordered_sum(rise.high - slope * run.high, rise.low - slope * run.low);
+    let below = Pair { high: run.high + slope * rise.high, low: run.low + slope * rise.low };
+    let mut rest = above.short_over(below.short());
+    let tangent = rest.rounded();
+    let square = tangent * tangent;
+    rest.low += tangent * ((square * (-1.0 / 3.0) - SHORTFALL) + square * square * (1.0 / 5.0 - square * (1.0 / 7.0)));
+
+    let (axis, direction) = OCTANTS[2 * usize::from(is_left) + usize::from(is_steep)];
+    let entry = ARCTANGENTS[(step as usize).min(SLOPES)];
+    let start = Pair { high: axis.high + direction * entry.high, low: axis.low + direction * entry.low };
+    start.ordered_plus(Pair { high: direction * rest.high, low: direction * rest.low })
 }

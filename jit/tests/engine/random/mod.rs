@@ -194,7 +194,7 @@ fn shrink(settings: Settings, mut program: Program, mut report: String) -> Strin
     report
 }
 
-fn seeds() -> Range<u64> {
+pub fn seeds() -> Range<u64> {
     let Ok(text) = env::var("JITDOS_SEEDS") else { return 0..150 };
     let (start, end) = text.split_once("..").expect("JITDOS_SEEDS should look like 1000..2000");
     start.parse().unwrap()..end.parse().unwrap()

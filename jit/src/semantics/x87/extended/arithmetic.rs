@@ -18,35 +18,32 @@ use crate::{
     },
     x87::{
         IN_HOST,
-        routines::{Routine, source, stack_use},
-        words::{C0, C2, C3},
+        modrm::{FABS, FCHS, FRNDINT, FSCALE, FSQRT, FXAM, FXTRACT, stack_use},
+        routines::{Routine, source},
+        words::{C0, C2, C3, PRECISION, ROUNDING},
     },
 };
 
-const FCHS: u8 = 0xE0;
-const FABS: u8 = 0xE1;
-const FXAM: u8 = 0xE5;
-const FXTRACT: u8 = 0xF4;
-const FSQRT: u8 = 0xFA;
-const FRNDINT: u8 = 0xFC;
-const FSCALE: u8 = 0xFD;
 const SIGN: i64 = 1 << 15;
 
 /// FADD, FMUL, FSUB, FSUBR, FDIV and FDIVR, with their popping and integer forms.
 #[inline(always)]
 pub(crate) fn arithmetic<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
     let (code, shape) = (Code::of(insn), e.shape());
-    if !ready(e, operands_used(code), false) {
+    if !shape.is_hosted() && !ready(e, operands_used(code), false) {
         return e.delegate(insn);
     }
     let operand = find_source(e, insn)?;
+    let target = if !code.in_memory && code.escape != 0 { code.index } else { 0 };
     if shape.is_hosted() {
         round_on_host(e, insn, &operand);
+        e.set_shape(shape.filled(target));
     } else {
-        let (top, other) = (shape.physical(0), shape.physical(code.index));
-        let target = if !code.in_memory && code.escape != 0 { other } else { top };
+        // Optimised code rounds in line, as the shape expects.
+        e.control_bits(PRECISION | ROUNDING)?;
         let (source, bits) = read(e, insn, &operand);
-        e.call_routine(Routine::arithmetic(code.field, source), [top, other, target, 0], bits)?;
+        let arguments = [shape.physical(0), shape.physical(code.index), shape.physical(target), 0];
+        e.call_routine(Routine::Arithmetic { field: code.field, source }, arguments, bits)?;
     }
     pop_if(e, !code.in_memory && code.escape == 6);
     finish(e, insn, &operand)
@@ -57,14 +54,14 @@ pub(crate) fn arithmetic<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
 pub(crate) fn compare<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
     let (code, shape) = (Code::of(insn), e.shape());
     let Comparison { with_zero, to_flags, is_unordered, pops } = Comparison::of(code);
-    if !ready(e, if with_zero { 1 } else { operands_used(code) }, false) {
+    if (to_flags || !shape.is_hosted()) && !ready(e, if with_zero { 1 } else { operands_used(code) }, false) {
         return e.delegate(insn);
     }
     let operand = find_source(e, insn)?;
     let codes = if !shape.is_hosted() {
         let (source, bits) = if with_zero { (source::INTEGER, nothing::<E>()) } else { read(e, insn, &operand) };
         let arguments = [shape.physical(0), shape.physical(code.index), is_unordered.into(), 0];
-        e.call_routine(Routine::compare(source), arguments, bits)?;
+        e.call_routine(Routine::Compare { source }, arguments, bits)?;
         e.routine_result(Word)
     } else if to_flags {
         take_c1_from_host(e);
@@ -108,22 +105,13 @@ pub(crate) fn function<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
             e.set_extended(top, Extended { significand, sign_exponent });
             clear_c1(e);
         }
-        FSQRT => e.call_routine(Routine::SQUARE_ROOT, [top, 0, 0, 0], nothing::<E>())?,
-        FRNDINT => e.call_routine(Routine::ROUND, [top, 0, 0, 0], nothing::<E>())?,
+        FXAM => e.call_routine(Routine::Examine, [top, !shape.occupied() & 1, 0, 0], nothing::<E>())?,
         // Makers differ in their transcendental functions, and in how far a partial remainder goes.
-        _ => call_function(e, insn)?,
+        _ => e.call_routine(Routine::Function { modrm }, [top, shape.is_hosted().into(), 0, 0], nothing::<E>())?,
     }
     pop_if(e, left < taken);
     if left > taken {
         push(e);
     }
     finish(e, insn, &None)
-}
-
-/// Runs the exact form's code for an instruction from D9h E0h on. The caller must then see to the shape.
-#[inline(always)]
-pub(super) fn call_function<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
-    let shape = e.shape();
-    let arguments = [shape.physical(0), shape.valid(), insn.immediate as u8, shape.is_hosted().into()];
-    e.call_routine(Routine::FUNCTION, arguments, nothing::<E>())
 }

@@ -16,11 +16,11 @@ use crate::{
     value::Value,
     x87::{
         IN_HOST, host,
-        words::{C0, C1, C2, C3, CONTROL_SET, CONTROL_WRITABLE, EXCEPTIONS, INITIAL_CONTROL, TOP_SHIFT},
+        words::{C0, C1, C2, C3, CONTROL_SET, CONTROL_WRITABLE, EXCEPTIONS, INITIAL_CONTROL, STACK_FAULT, TOP_SHIFT},
     },
 };
 
-/// FLDCW, FNSTCW, FNSTSW, FNINIT, FNCLEX, FFREE, FINCSTP and FDECSTP.
+/// FLDCW, FNSTCW, FNSTSW, FNINIT, FNCLEX, FNOP, FFREE, FINCSTP and FDECSTP.
 #[inline(always)]
 pub(crate) fn control<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
     let (code, shape) = (Code::of(insn), e.shape());
@@ -42,6 +42,8 @@ pub(crate) fn control<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
         (_, 3, _, 3) => initialise(e, insn),
         // FNENI, FNDISI and FNSETPM mattered only to the 8087 and the 287.
         (_, 3, ..) => {}
+        // FNOP.
+        (_, 1, 2, _) => return finish(e, insn, &None),
         (_, escape, _, index) => {
             mirror(e, insn);
             e.set_shape(if escape == 1 { shape.rotated(if index == 6 { 7 } else { 1 }) } else { shape.freed(index) });
@@ -64,8 +66,8 @@ fn mirror<E: ExtendedEmit>(e: &mut E, insn: &Insn) {
 #[inline(always)]
 fn initialise<E: ExtendedEmit>(e: &mut E, insn: &Insn) {
     mirror(e, insn);
-    e.set_shape(e.shape().with_stack(0, 0));
-    e.set_field(Field::FpuControl, word::<E>(INITIAL_CONTROL));
+    e.set_shape(e.shape().extended().hosted(e.shape().is_hosted()));
+    e.set_control(word::<E>(INITIAL_CONTROL));
     e.set_field(Field::FpuCondition, word::<E>(0));
     e.set_field(Field::FpuExceptions, word::<E>(0));
     clear_c1(e);
@@ -85,9 +87,11 @@ fn load_control<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
     e.abort_if(matters, Abort::Declined)?;
     let control = e.and(loaded, i64::from(CONTROL_WRITABLE));
     let control = e.or(control, i64::from(CONTROL_SET));
-    e.set_field(Field::FpuControl, control);
+    e.set_control(control);
     if is_hosted {
         e.load_host_control();
+    } else {
+        e.expect_switch(insn);
     }
     Ok(())
 }
@@ -99,7 +103,7 @@ fn status<E: ExtendedEmit>(e: &mut E) -> E::V {
         let status = ask_host(e, host::Code::STATUS);
         condition = own_or_hosts(e, condition, status, C0 | C2 | C3);
         c1 = own_or_hosts(e, c1, status, C1);
-        let raised = e.and(status, i64::from(EXCEPTIONS));
+        let raised = e.and(status, i64::from(EXCEPTIONS | STACK_FAULT));
         exceptions = e.or(exceptions, raised);
     }
     let codes = e.or(condition, c1);

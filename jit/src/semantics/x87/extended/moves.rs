@@ -2,7 +2,6 @@
 
 use super::{
     Extended, ExtendedEmit,
-    arithmetic::call_function,
     control::take_c1_from_host,
     operand::{ask_host, clear_c1, find, finish, nothing, read, round_on_host, run_on_host, word, write_result},
 };
@@ -20,12 +19,12 @@ use crate::{
     x87::{
         exact::{F80, Transfer},
         host,
+        modrm::{FLD1, FLDZ},
         routines::Routine,
+        words::C1,
     },
 };
 
-const FLD1: u8 = 0xE8;
-const FLDZ: u8 = 0xEE;
 const EXTENDED_SIZE: u8 = 10;
 
 /// FLD, FILD and the constants.
@@ -33,7 +32,9 @@ const EXTENDED_SIZE: u8 = 10;
 pub(crate) fn load<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
     let (code, shape) = (Code::of(insn), e.shape());
     let copies = !code.in_memory && code.field == 0;
-    if !ready(e, u8::from(copies) << code.index, true) {
+    let is_ready = ready(e, u8::from(copies) << code.index, true);
+    // Makers differ in which fault they flag for a copy from an empty register to a full stack.
+    if !is_ready && (copies || !shape.is_hosted()) {
         return e.delegate(insn);
     }
     let size = match code.field {
@@ -51,7 +52,7 @@ pub(crate) fn load<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
         }
         (Some(_), _) => {
             let (source, bits) = read(e, insn, &operand);
-            e.call_routine(Routine::load(source), [target, 0, 0, 0], bits)?;
+            e.call_routine(Routine::Load { source }, [target, 0, 0, 0], bits)?;
         }
         _ if copies => {
             let value = e.extended(shape.physical(code.index));
@@ -62,9 +63,9 @@ pub(crate) fn load<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
             let significand = E::V::constant(Qword, significand);
             e.set_extended(target, Extended { significand, sign_exponent: word::<E>(sign_exponent) });
         }
-        _ => call_function(e, insn)?,
+        _ => e.call_routine(Routine::Constant, [target, code.index, 0, 0], nothing::<E>())?,
     }
-    clear_c1(e);
+    e.set_c1(word::<E>(if is_ready { 0 } else { C1 }));
     push(e);
     finish(e, insn, &operand)
 }
@@ -73,11 +74,12 @@ pub(crate) fn load<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
 #[inline(always)]
 pub(crate) fn store<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
     let (code, shape) = (Code::of(insn), e.shape());
-    if !ready(e, 1, false) {
+    // The alias at D9h D8h treats an empty register in its own way.
+    let is_plain = code.in_memory || code.escape != 1;
+    if !(shape.is_hosted() && is_plain || ready(e, 1, false)) {
         return e.delegate(insn);
     }
-    let (width, routine) =
-        if code.escape == 1 { (Dword, Routine::STORE_SINGLE) } else { (Qword, Routine::STORE_DOUBLE) };
+    let (width, routine) = if code.escape == 1 { (Dword, Routine::StoreSingle) } else { (Qword, Routine::StoreDouble) };
     let size = if moves_ten_bytes(code) { EXTENDED_SIZE } else { width as u8 };
     let (operand, top) = (find(e, insn, Transfer::Write(size))?, shape.physical(0));
     match &operand {
@@ -113,7 +115,7 @@ pub(crate) fn store<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
 #[inline(always)]
 pub(crate) fn store_integer<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
     let (code, shape) = (Code::of(insn), e.shape());
-    if !ready(e, 1, false) {
+    if !shape.is_hosted() && !ready(e, 1, false) {
         return e.delegate(insn);
     }
     let width = stored_integer_width(code);
@@ -122,7 +124,7 @@ pub(crate) fn store_integer<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
         round_on_host(e, insn, &operand);
     } else if let Some(memory) = &operand {
         let arguments = [shape.physical(0), width.bits() as u8, (code.field == 1).into(), 0];
-        e.call_routine(Routine::STORE_INTEGER, arguments, nothing::<E>())?;
+        e.call_routine(Routine::StoreInteger, arguments, nothing::<E>())?;
         write_result(e, memory, width);
     }
     pop_if(e, code.field != 2);

@@ -14,23 +14,10 @@ use crate::{
     value::Value,
     x87::{
         functions::{Function, LARGEST_ANGLE},
+        modrm::*,
         words::{C0, C1, C3},
     },
 };
-
-const FCHS: u8 = 0xE0;
-const FABS: u8 = 0xE1;
-const F2XM1: u8 = 0xF0;
-const FYL2X: u8 = 0xF1;
-const FPTAN: u8 = 0xF2;
-const FPATAN: u8 = 0xF3;
-const FPREM: u8 = 0xF8;
-const FSQRT: u8 = 0xFA;
-const FSINCOS: u8 = 0xFB;
-const FRNDINT: u8 = 0xFC;
-const FSCALE: u8 = 0xFD;
-const FSIN: u8 = 0xFE;
-const FCOS: u8 = 0xFF;
 
 #[inline(always)]
 pub(crate) fn function<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {

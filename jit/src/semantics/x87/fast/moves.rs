@@ -212,8 +212,8 @@ pub(crate) fn control<E: FloatEmit>(e: &mut E, insn: &Insn) -> Flow {
             e.set_field(Field::FpuCondition, zero);
             e.set_field(Field::FpuExceptions, zero);
         }
-        // FNENI, FNDISI and FNSETPM mattered only to the 8087 and the 287.
-        (_, 3, ..) => {}
+        // FNOP, and FNENI, FNDISI and FNSETPM, which mattered only to the 8087 and the 287.
+        (_, 1, 2, _) | (_, 3, ..) => {}
         (_, 1, _, index) => e.set_shape(shape.rotated(if index == 6 { 7 } else { 1 })),
         (_, escape, _, index) => {
             e.set_shape(shape.freed(index));
