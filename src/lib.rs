@@ -40,6 +40,7 @@ mod service;
 pub use jitdos_jit as jit;
 
 pub use crate::bios::mouse::MouseButton;
+pub use crate::devices::cards::{BlasterModel, Cards, VideoCard};
 pub use crate::devices::disk::{BootError, Disk, DiskId, Disks};
 pub use crate::devices::sound::{SAMPLE_RATE, Sound};
 pub use crate::dos::{Entry, LoadError, Options as DosOptions, Program};

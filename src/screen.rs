@@ -1,20 +1,20 @@
 //! What the PC's monitor shows, as plain data for front ends and tests.
 
-use oem_cp::code_table::DECODING_TABLE_CP437;
-
-/// The pictures that code page 437 has in place of control characters.
+/// The pictures that every code page has in place of control characters.
 const CONTROL_PICTURES: [char; 32] = [
     ' ', '☺', '☻', '♥', '♦', '♣', '♠', '•', '◘', '○', '◙', '♂', '♀', '♪', '♫', '☼', '►', '◄', '↕', '‼', '¶', '§', '▬',
     '↨', '↑', '↓', '→', '←', '∟', '↔', '▲', '▼',
 ];
 
-/// The character that a byte of code page 437 looks like on the screen. Never a control character.
-pub(crate) const fn glyph(code: u8) -> char {
-    match code {
-        0x00..0x20 => CONTROL_PICTURES[code as usize],
-        0x20..0x7F => code as char,
-        0x7F => '⌂',
-        0x80.. => DECODING_TABLE_CP437[code as usize - 0x80],
+/// What a character of a code page looks like on the screen. Never a control character.
+pub(crate) fn glyph(character: char) -> char {
+    match character {
+        ..' ' => CONTROL_PICTURES[character as usize],
+        '\x7F' => '⌂',
+        // A code page's soft hyphen is drawn, and its gaps are blank.
+        '\u{AD}' => '-',
+        _ if character.is_control() => ' ',
+        _ => character,
     }
 }
 
@@ -51,8 +51,8 @@ impl Frame {
 /// One character on a text screen, in the colours that the palette gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Cell {
-    /// The byte in video memory; see [`glyph`].
-    pub(crate) code: u8,
+    /// Never a control character; see [`glyph`].
+    pub(crate) character: char,
     /// `0x00RRGGBB`. The same as the background while a blinking character is dark.
     pub(crate) foreground: u32,
     pub(crate) background: u32,
@@ -81,6 +81,13 @@ impl TextScreen {
         self.cells.len() / self.columns
     }
 
+    /// Whether this text is on the screen. It may run on from one row to the next, and end in blanks.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn contains(&self, text: &str) -> bool {
+        let unbroken: String = self.cells.iter().map(|cell| cell.character).collect();
+        unbroken.contains(text) || self.to_string().contains(text)
+    }
+
     /// The cursor's column and row, unless it is hidden.
     pub fn cursor(&self) -> Option<(usize, usize)> {
         self.cursor
@@ -89,7 +96,7 @@ impl TextScreen {
 
 impl std::fmt::Display for TextScreen {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let rows = self.cells.chunks(self.columns).map(|row| row.iter().map(|cell| glyph(cell.code)).collect());
+        let rows = self.cells.chunks(self.columns).map(|row| row.iter().map(|cell| cell.character).collect());
         let rows: Vec<String> = rows.collect();
         let used = rows.iter().rposition(|row| !row.trim_end().is_empty()).map_or(0, |last| last + 1);
         rows[..used].iter().try_for_each(|row| writeln!(out, "{}", row.trim_end()))

@@ -60,7 +60,7 @@ pub(super) fn install(memory: &mut Memory) {
         let handler = match number {
             0x00 | 0x05..=0x1A | 0x20..=0x2F | 0x33 | 0x67 | 0x70..=0x77 => stub(number),
             // Programs look for a zero among the vectors that are set aside for them.
-            0x60..=0x66 => SegOff::new(0, 0),
+            0x60..=0x66 | 0x80..=0xBF | 0xF1..=0xFF => SegOff::new(0, 0),
             _ => DUMMY_HANDLER,
         };
         set_vector(memory, number, handler);

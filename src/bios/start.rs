@@ -81,7 +81,7 @@ impl Bios {
             return Outcome::Done;
         }
         if self.boot.is_some() {
-            call.devices.reset(call.now, call.memory, call.notices);
+            call.devices.reset(call.now, call.memory);
             call.memory.set_a20(false);
             call.memory.fill(data::SEGMENT, DATA_AREA_LENGTH, 0);
             self.boot.iter_mut().for_each(Boot::rewind);

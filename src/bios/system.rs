@@ -102,11 +102,7 @@ pub(super) fn service(system: &mut System, is_memory_free: bool, call: &mut Call
         0xE8 if call.cpu.al() == 0x01 => memory::two_sizes(is_memory_free, call),
         0xE8 if call.cpu.al() == 0x20 => memory::map(call),
         // Questions that this PC answers with "no": TopView, an EBDA, Micro Channel and EISA, SpeedStep, long mode.
-        0x10 | 0x41 | 0x89 | 0xBF | 0xC1 | 0xC3..=0xCA | 0xD8 | 0xDA | 0xE8 | 0xE9 | 0xEC => Err(NO_SUCH_FUNCTION),
-        function => {
-            call.unsupported(format_args!("INT 15h AH={function:02X}h"));
-            Err(NO_SUCH_FUNCTION)
-        }
+        _ => Err(NO_SUCH_FUNCTION),
     };
     finish(result, call)
 }

@@ -106,12 +106,8 @@ pub(super) fn service(call: &mut Call) -> Outcome {
         0x05 => set_date(call),
         0x06 => set_alarm(call),
         0x07 => cancel_alarm(call),
-        // The questions "is there a Tandy DAC?" and "is there a TPM?".
-        0x81 | 0xBB => false,
-        function => {
-            call.unsupported(format_args!("INT 1Ah AH={function:02X}h"));
-            false
-        }
+        // Questions such as "is there a Tandy DAC?" and "is there a TPM?".
+        _ => false,
     };
     call.set_carry(!succeeded);
     Outcome::Done

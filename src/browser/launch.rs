@@ -17,8 +17,6 @@ use crate::dos::{self, Program};
 use crate::host::CodePage;
 use crate::machine::{Config, Machine, Rom, SavedState, Speed};
 
-const SOUNDFONT_HINT: &str = "MIDI music is silent, because this page has no SoundFont";
-
 enum Guest {
     Program(Program),
     Disk(DiskId),
@@ -98,9 +96,10 @@ impl Launcher {
         let soundfont = setup.soundfont.clone();
         let mut config = Config {
             speed,
+            cards: setup.cards,
             at_arrows: setup.at_arrows,
             sound: true,
-            soundfont: Some(Box::new(move || soundfont.map(|font| font.0.to_vec()).ok_or(SOUNDFONT_HINT.into()))),
+            soundfont: soundfont.map(|font| Box::new(move || Ok(font.0.to_vec())) as _),
             disks: self.disks.clone(),
             serial: setup.serial.is_some(),
             rom: if let Guest::Rom(rom) = &self.guest { Some(rom.clone()) } else { None },
@@ -117,6 +116,7 @@ impl Launcher {
             entry: setup.entry.entry(),
             crlf: setup.crlf,
             no_dpmi: setup.no_dpmi,
+            no_ems: setup.no_ems,
             ..dos::Options::default()
         };
         self.drives.iter().for_each(|(&letter, drive)| dos.drives.insert(letter, drive.clone()));

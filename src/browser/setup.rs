@@ -35,6 +35,8 @@ pub(super) struct Setup {
     pub(super) crlf: bool,
     pub(super) read_only: bool,
     pub(super) no_dpmi: bool,
+    pub(super) no_ems: bool,
+    pub(super) cards: crate::devices::cards::Cards,
     pub(super) at_arrows: bool,
     pub(super) joystick: JoystickSource,
     pub(super) serial: Option<String>,

@@ -10,6 +10,10 @@ const MASTER_CLEAR: u16 = 13;
 const CLEAR_MASKS: u16 = 14;
 const ALL_MASKS: u16 = 15;
 
+const SINGLE_MASK_PORTS: [u16; 2] = [0x0A, 0xD4];
+const FLOPPY_CHANNEL: usize = 2;
+const CASCADE_CHANNEL: usize = 4;
+
 const SINGLE_MASK_SETS: u8 = 0x04;
 const MODE_DIRECTION: u8 = 0x0C;
 const MODE_TO_MEMORY: u8 = 0x04;
@@ -104,14 +108,16 @@ impl Controller {
 pub(super) struct Dma {
     controllers: [Controller; 2],
     pages: [u8; 16],
+    /// The channel that was last unmasked by itself.
+    latest: Option<u8>,
 }
 
-jitdos_jit::record! { Dma { controllers, pages } }
+jitdos_jit::record! { Dma { controllers, pages, latest = None } check |it, _| it.latest.is_none_or(|channel| channel < 8) }
 
 impl Dma {
     pub(super) fn new() -> Self {
         let controller = Controller { channels: Default::default(), masks: 0xF, finished: 0, is_high_byte: false };
-        Self { controllers: [controller; 2], pages: [0; 16] }
+        Self { controllers: [controller; 2], pages: [0; 16], latest: None }
     }
 
     pub(super) fn input(&mut self, port: u16) -> u8 {
@@ -123,11 +129,22 @@ impl Dma {
     }
 
     pub(super) fn output(&mut self, port: u16, value: u8) {
+        if let Some(controller) = SINGLE_MASK_PORTS.iter().position(|&mask| mask == port)
+            && value & SINGLE_MASK_SETS == 0
+        {
+            self.latest = Some(4 * controller as u8 + value % 4);
+        }
         match port {
             ..0x80 => self.controllers[0].write(port % 16, value),
             0x80..0xC0 => self.pages[usize::from(port % 16)] = value,
             0xC0.. => self.controllers[1].write(port / 2 % 16, value),
         }
+    }
+
+    /// The channel that a program has set up last, if that is still waiting for a card to use it.
+    pub(super) fn latest_channel(&self) -> Option<usize> {
+        let channel = usize::from(self.latest?);
+        self.remaining(channel).and(Some(channel)).filter(|&it| it != FLOPPY_CHANNEL && it != CASCADE_CHANNEL)
     }
 
     /// How many transfers the channel has left, unless it is masked.

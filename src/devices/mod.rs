@@ -3,6 +3,7 @@
 //! No device sees the CPU. Each gives its next deadline and catches up when it is accessed, and what it does never
 //! depends on how often it is asked.
 
+pub(crate) mod cards;
 pub(crate) mod cmos;
 pub(crate) mod disk;
 mod dma;
@@ -26,6 +27,7 @@ pub(crate) mod vga;
 use jiff::civil::DateTime;
 use jitdos_jit::Memory;
 
+use self::cards::Cards;
 use self::disk::Disks;
 use self::dma::Dma;
 use self::fdc::Fdc;
@@ -42,6 +44,7 @@ use self::sound::{Audio, Card, Sound, SoundFontSource};
 use self::uart::Uart;
 use self::vga::Vga;
 use crate::clock::{MAX_BACKLOG, MICROSECOND, NEVER, Time};
+use crate::host::CodePage;
 use crate::notices::Notices;
 
 pub(crate) const TIMER_IRQ: u8 = 0;
@@ -60,10 +63,17 @@ const SPEAKER: u16 = 0x61;
 const KEYBOARD_STATUS: u16 = 0x64;
 /// What a port with nothing behind it reads as.
 const FLOATING_BUS: u8 = 0xFF;
+/// How long the ISA bus holds the CPU for a read of most ports. Programs wait, and time out, by counting those.
+const PORT_TIME: Time = MICROSECOND;
+/// Its writes serve only to pass that time.
+const DELAY_PORT: u16 = 0x80;
+/// A Tandy has its sound chip where an AT has the address of the DMA channel that is never used.
+const TANDY_SOUND: u16 = 0xC0;
 /// How long the ISA bus holds the CPU for a read of the OPL's status. Drivers count on it to time their delays.
 const OPL_READ_TIME: Time = 3 * MICROSECOND / 2;
 
 pub(crate) struct Devices {
+    cards: Cards,
     pub(crate) vga: Vga,
     pub(crate) pic: Pic,
     pub(crate) keyboard: Keyboard,
@@ -90,6 +100,7 @@ pub(crate) struct Devices {
 
 jitdos_jit::record! {
     Devices {
+        cards = Cards::default(),
         vga, pic, keyboard, game_port, rtc, pit, dma, audio, fdc, ide, uart, pci, power, request, post_codes, stall,
         printer = Printer::default()
     }
@@ -99,16 +110,24 @@ jitdos_jit::record! {
 }
 
 impl Devices {
-    pub(crate) fn new(start: DateTime, at_arrows: bool, sound: bool, soundfont: Option<SoundFontSource>) -> Self {
+    pub(crate) fn new(
+        start: DateTime,
+        cards: Cards,
+        code_page: CodePage,
+        at_arrows: bool,
+        sound: bool,
+        soundfont: Option<SoundFontSource>,
+    ) -> Self {
         Self {
-            vga: Vga::new(),
+            cards,
+            vga: Vga::new(cards.video, code_page),
             pic: Pic::new(),
             keyboard: Keyboard::new(at_arrows),
             game_port: GamePort::default(),
             rtc: Rtc::new(start),
             pit: Pit::new(),
             dma: Dma::new(),
-            audio: Audio::new(sound, soundfont),
+            audio: Audio::new(cards, sound, soundfont),
             disks: Disks::default(),
             fdc: Fdc::new(),
             ide: [(); 2].map(|()| ide::Channel::new(&[None, None])),
@@ -145,9 +164,9 @@ impl Devices {
     }
 
     /// Puts the motherboard's chips back as the BIOS leaves them.
-    pub(crate) fn reset(&mut self, now: Time, memory: &mut Memory, notices: &mut Notices) {
+    pub(crate) fn reset(&mut self, now: Time, memory: &mut Memory) {
         for (port, value) in [(SPEAKER, 0), (0x43, 0x36), (0x40, 0), (0x40, 0)] {
-            self.output(port, value, now, memory, notices);
+            self.output(port, value, now, memory);
         }
         (self.pic, self.dma, self.fdc, self.pci) = (Pic::new(), Dma::new(), Fdc::new(), Pci::new());
         self.power = Power::default();
@@ -186,11 +205,21 @@ impl Devices {
     #[inline]
     pub(crate) fn input(&mut self, port: u16, now: Time, memory: &Memory) -> u8 {
         match port {
-            0x00..=0x0F | 0x80..=0x8F | 0xC0..=0xDF => self.dma.input(port),
+            0x00..=0x0F | 0x80..=0x8F | 0xC0..=0xDF => {
+                self.stall += PORT_TIME;
+                self.dma.input(port)
+            }
             0x20 | 0x21 | 0xA0 | 0xA1 => self.pic.input(port),
-            0x40..=0x43 => self.pit.input(port, now),
-            KEYBOARD_DATA => self.keyboard.read_data(now),
-            SPEAKER => self.audio.speaker.read_port(self.pit.speaker_channel(), now),
+            0x40..=0x43 => {
+                // A count is read at the end of the access, so even the first one in IRQ 0's handler has moved on.
+                self.stall += PORT_TIME;
+                self.pit.input(port, now + PORT_TIME)
+            }
+            KEYBOARD_DATA => self.keyboard.read_data(now, self.pic.is_in_service(KEYBOARD_IRQ)),
+            SPEAKER => {
+                self.stall += PORT_TIME;
+                self.audio.speaker.read_port(self.pit.speaker_channel(), now)
+            }
             KEYBOARD_STATUS => self.keyboard.read_status(),
             0x70 | 0x71 => self.rtc.input(port, now),
             GAME_PORT => {
@@ -198,21 +227,33 @@ impl Devices {
                 self.game_port.read(now)
             }
             _ if let Some(chip) = self.chip_at(port) => self.read_chip(chip, port, now, memory),
-            _ => Card::at(port).map_or(FLOATING_BUS, |card| {
-                if matches!(card, Card::Opl) {
-                    self.stall += OPL_READ_TIME;
-                }
+            _ => Card::at(port, self.cards).map_or(FLOATING_BUS, |card| {
+                self.stall += if matches!(card, Card::Opl) { OPL_READ_TIME } else { PORT_TIME };
                 self.audio.input(card, port, now, &mut self.pic)
             }),
         }
     }
 
     /// Writes a port that is not the VGA's.
-    pub(crate) fn output(&mut self, port: u16, value: u8, now: Time, memory: &mut Memory, notices: &mut Notices) {
+    pub(crate) fn output(&mut self, port: u16, value: u8, now: Time, memory: &mut Memory) {
         self.post_codes.iter_mut().for_each(|codes| codes.note(port, value));
         match port {
-            0x00..=0x0F | 0x80..=0x8F | 0xC0..=0xDF => self.dma.output(port, value),
-            0x20 | 0x21 | 0xA0 | 0xA1 => self.pic.output(port, value),
+            0x00..=0x0F | 0x80..=0x8F | 0xC0..=0xDF => {
+                self.dma.output(port, value);
+                match port {
+                    DELAY_PORT => self.stall += PORT_TIME,
+                    TANDY_SOUND => self.audio.output(Card::Psg, port, value, now, &mut self.pic, memory),
+                    _ => {}
+                }
+            }
+            0x20 | 0x21 | 0xA0 | 0xA1 => {
+                self.pic.output(port, value);
+                self.audio.notice_masks(&mut self.pic);
+            }
+            0x40..=0x43 if Pit::is_latch_command(port, value) => {
+                self.stall += PORT_TIME;
+                self.pit.output(port, value, now + PORT_TIME);
+            }
             0x40..=0x43 => {
                 if self.audio.drive_speaker(&mut self.pit, now, |pit| pit.output(port, value, now)) {
                     self.pic.raise(TIMER_IRQ);
@@ -227,8 +268,8 @@ impl Devices {
             _ if let Some(chip) = self.chip_at(port) => self.write_chip(chip, port, value, now, memory),
             _ => {
                 self.printer.output(port, value);
-                if let Some(card) = Card::at(port) {
-                    self.audio.output(card, port, value, now, &mut self.pic, notices);
+                if let Some(card) = Card::at(port, self.cards) {
+                    self.audio.output(card, port, value, now, &mut self.pic, memory);
                 }
             }
         }

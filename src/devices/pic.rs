@@ -178,6 +178,11 @@ impl Pic {
         self.master.vector_base == 0x08
     }
 
+    pub(super) fn is_masked(&self, irq: u8) -> bool {
+        let controller = if irq >= 8 { &self.slave } else { &self.master };
+        controller.mask & 1 << (irq % 8) != 0
+    }
+
     pub(crate) fn unmask(&mut self, irq: u8) {
         self.controller(irq >= 8).mask &= !(1 << (irq % 8));
     }

@@ -179,7 +179,10 @@ impl Dos {
 
     pub(super) fn unknown_function(call: &mut Call) -> Reply {
         let function = call.cpu.ah();
-        call.unsupported(format_args!("INT 21h AH={function:02X}h"));
+        // Higher numbers are not DOS's. Programs look for networks and resident programs by them.
+        if function < 0x70 {
+            call.unsupported(format_args!("INT 21h AH={function:02X}h"));
+        }
         match failure(function) {
             Failure::Carry => Err(DosError::InvalidFunction.into()),
             Failure::Al(_) => Self::null_function(call),

@@ -119,7 +119,6 @@ const CPM_CODE: [u8; 19] = [
 /// Puts DOS's code, vectors and fixed tables in place.
 pub(super) fn install(memory: &mut Memory) {
     let mut code = |at: SegOff, parts: &[&[u8]]| memory.load_rom(at.linear(), &parts.concat());
-    code(EMS_DEVICE, &[&device_header(CON_DEVICE, 0xC000, b"EMMXXXX0")]);
     code(EMS_ENTRY, &[&rom::trap(EMS_VECTOR), &[IRET]]);
     code(EMS_RETURN, &[&rom::trap(EMS_VECTOR), &[IRET]]);
     code(CON_DEVICE, &[&device_header(CLOCK_DEVICE, 0x8013, b"CON     ")]);
@@ -168,4 +167,10 @@ pub(super) fn install(memory: &mut Memory) {
 fn device_header(next: SegOff, attributes: u16, name: &[u8; 8]) -> Vec<u8> {
     let routine = DEVICE_RETURN.offset.to_le_bytes();
     [&far_bytes(next)[..], &attributes.to_le_bytes(), &routine, &routine, name].concat()
+}
+
+/// Writes the expanded memory manager's header. With no EMS it has the name that EMM386 takes then.
+pub(super) fn install_ems_device(is_offered: bool, memory: &mut Memory) {
+    let name = if is_offered { b"EMMXXXX0" } else { b"EMMQXXX0" };
+    memory.load_rom(EMS_DEVICE.linear(), &device_header(CON_DEVICE, 0xC000, name));
 }

@@ -61,6 +61,8 @@ pub struct Options {
     pub crlf: bool,
     /// Whether to offer no DPMI host, so that an extender brings its own.
     pub no_dpmi: bool,
+    /// Whether to offer no expanded memory.
+    pub no_ems: bool,
 }
 
 impl fmt::Debug for Options {
@@ -119,7 +121,7 @@ jitdos_jit::record! {
 
 impl Dos {
     pub(crate) fn new(options: Options, disks: &Disks) -> Self {
-        let Options { mut drives, environment, code_page, entry, working_folder, crlf, no_dpmi } = options;
+        let Options { mut drives, environment, code_page, entry, working_folder, crlf, no_dpmi, no_ems } = options;
         let traffic = Traffic::default();
         drives.0 = drives.0.into_iter().map(|(letter, files)| (letter, traffic.watch(files))).collect();
         let own_drive = (!drives.0.contains_key(&'C')).then(MemoryFiles::default);
@@ -152,7 +154,7 @@ impl Dos {
             strategy: arena::FIRST_FIT,
             xms: Xms::default(),
             dpmi: Dpmi::new(!no_dpmi),
-            ems: Ems::default(),
+            ems: Ems::new(no_ems),
             mscdex,
             lineage: Vec::new(),
             last_ending: (Ending::Normal, 0),

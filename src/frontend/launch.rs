@@ -28,7 +28,6 @@ use crate::machine::{Config, Machine, Rom, RomError, Speed};
 /// Where Linux distributions and Homebrew put their General MIDI SoundFont.
 const SOUNDFONT_FOLDERS: [&str; 4] =
     ["/usr/share/sounds/sf2", "/usr/share/soundfonts", "/usr/local/share/soundfonts", "/opt/homebrew/share/soundfonts"];
-const SOUNDFONT_HINT: &str = "MIDI music is silent, for want of a SoundFont: give one with --soundfont FILE.sf2";
 
 /// Where the program comes from.
 enum Source<'a> {
@@ -290,7 +289,6 @@ impl<'a> Launcher<'a> {
     /// A machine with nothing loaded. Under `--check` it only pretends to write to its drives.
     pub(super) fn machine(&self, speed: Speed, entry: Entry, console: Box<dyn Console>) -> Machine {
         let Options { view, dos, workbench, capture, .. } = self.options;
-        let soundfont = view.soundfont.clone();
         let mut config = Config {
             engine: self.engine_options(),
             speed,
@@ -299,12 +297,15 @@ impl<'a> Launcher<'a> {
                 || capture.save_state.is_some()
                 || workbench.check
                 || !(view.headless || view.mute),
-            soundfont: Some(Box::new(move || read_soundfont(soundfont))),
+            cards: self.options.cards.chosen(),
             disks: self.images.disks.clone(),
             serial: self.options.pc.serial.is_some(),
             rom: self.rom.clone(),
             ..Config::default()
         };
+        if let Some(path) = config.sound.then(|| view.soundfont.clone().or_else(system_soundfont)).flatten() {
+            config.soundfont = Some(Box::new(move || read_soundfont(&path)));
+        }
         if !self.options.has_fixed_date() {
             config.start = DateTime::from(jiff::Timestamp::now().to_zoned(super::zone::LOCAL.clone()));
         }
@@ -317,6 +318,7 @@ impl<'a> Launcher<'a> {
             working_folder: self.mounts.working_folder(),
             crlf: dos.crlf,
             no_dpmi: dos.no_dpmi,
+            no_ems: dos.no_ems,
         };
         Machine::with_host(config, dos, console)
     }
@@ -407,9 +409,8 @@ fn check_soundfont(path: &Path) -> Result<(), Ending> {
     }
 }
 
-fn read_soundfont(chosen: Option<PathBuf>) -> Result<Vec<u8>, String> {
-    let path = chosen.or_else(system_soundfont).ok_or(SOUNDFONT_HINT)?;
-    host_file::read(&path, u32::MAX as usize).map_err(|error| format!("cannot read {}: {error}", path.display()))
+fn read_soundfont(path: &Path) -> Result<Vec<u8>, String> {
+    host_file::read(path, u32::MAX as usize).map_err(|error| format!("cannot read {}: {error}", path.display()))
 }
 
 /// The system's default, or else its first by name.

@@ -33,12 +33,11 @@ impl SerialLine {
         self.output.flush()
     }
 
-    /// Moves what is waiting in both directions, and says whether more input would be taken.
-    pub(super) fn exchange(&mut self, machine: &mut Machine) -> Result<bool, Ending> {
-        let sent = machine.take_serial_output();
+    /// Passes on what the guest has `sent` and any input for it, and says whether more input would be taken.
+    pub(super) fn exchange(&mut self, sent: &[u8], machine: &mut Machine) -> Result<bool, Ending> {
         if !sent.is_empty() {
-            let shown = self.filter.as_mut().map(|filter| filter.pass(&sent));
-            self.output.write(shown.as_ref().map_or(&sent, |text| text.as_bytes()))?;
+            let shown = self.filter.as_mut().map(|filter| filter.pass(sent));
+            self.output.write(shown.as_ref().map_or(sent, |text| text.as_bytes()))?;
             self.output.flush()?;
         }
         if !self.reads_input {

@@ -112,14 +112,22 @@ impl Board {
     pub(super) fn new(
         config: Config,
         has_fpu: bool,
-        dos: dos::Options,
+        mut dos: dos::Options,
         console: Box<dyn Console>,
         cpu: &mut Cpu,
         memory: &mut Memory,
     ) -> Self {
+        dos.environment.splice(..0, config.cards.variables());
         let mut board = Self {
             clock: Clock::new(Pace::new(1, MILLISECOND)),
-            devices: Devices::new(config.start, config.at_arrows, config.sound, config.soundfont),
+            devices: Devices::new(
+                config.start,
+                config.cards,
+                dos.code_page,
+                config.at_arrows,
+                config.sound,
+                config.soundfont,
+            ),
             notices: Notices::default(),
             stdio: Stdio::new(console, dos.crlf),
             bios: Bios::default(),
@@ -179,7 +187,7 @@ impl Board {
         self.wait = None;
         let call = &mut call!(self, cpu, memory, cycles);
         if self.has_rom {
-            call.devices.reset(call.now, call.memory, call.notices);
+            call.devices.reset(call.now, call.memory);
             return super::rom::enter(call);
         }
         self.end = match self.bios.after_reset(&mut self.mouse, call) {
@@ -285,7 +293,7 @@ impl Board {
     #[inline(never)]
     fn output_other(&mut self, port: u16, value: u8, io: &mut Io) {
         let now = self.catch_up(io);
-        io.memory.unpaged(|memory| self.devices.output(port, value, now, memory, &mut self.notices));
+        io.memory.unpaged(|memory| self.devices.output(port, value, now, memory));
         self.stop_if_plans_changed(io);
     }
 

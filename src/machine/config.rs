@@ -7,6 +7,7 @@ use jiff::civil::{DateTime, datetime};
 
 use super::auto::StepLimit;
 use super::rom::Rom;
+use crate::devices::cards::Cards;
 use crate::devices::disk::Disks;
 use crate::devices::sound::SoundFontSource;
 
@@ -55,11 +56,14 @@ pub struct Config {
     pub engine: jitdos_jit::Options,
     /// By default 24,000 instructions a millisecond, which is about a 66 MHz 486.
     pub speed: Speed,
-    /// Whether the arrow keys send an AT's codes, with the E0h prefix. By default they send the keypad's.
+    /// The video and sound cards.
+    pub cards: Cards,
+    /// Whether the arrow keys send an AT's codes, with the E0h prefix, even to a program that polls port 60h.
     pub at_arrows: bool,
     /// Whether to make sound, which is kept until [`take_sound`](super::Machine::take_sound) takes it. Off by default.
     pub sound: bool,
     /// Asked at the first MIDI message for the bytes of a SoundFont, or for a warning that says why there is none.
+    /// Without one, MIDI plays through an OPL3.
     pub soundfont: Option<SoundFontSource>,
     /// The floppies, hard disks and CD-ROMs. DOS gives each CD a letter, from D:.
     pub disks: Disks,
@@ -76,6 +80,7 @@ impl Default for Config {
         Self {
             engine: jitdos_jit::Options::default(),
             speed: Speed::Fixed(24_000),
+            cards: Cards::default(),
             at_arrows: false,
             sound: false,
             soundfont: None,

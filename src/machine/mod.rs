@@ -3,6 +3,7 @@
 //! Nothing here sleeps or touches the host. At a fixed speed, what the guest computes depends only on its program and
 //! on the PC's time at which each input came: not on the engine, nor on how the run is cut into slices.
 
+mod advice;
 mod attachments;
 mod auto;
 mod ball;

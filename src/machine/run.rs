@@ -135,8 +135,8 @@ impl Machine {
         }
 
         let start = self.engine.cycles();
-        if takes_interrupt && self.board.habits.delays.wants_probe(now) {
-            self.prober.bring_on(start);
+        if takes_interrupt && self.board.habits.delays.wants_probe(now, self.engine.memory()) {
+            self.prober.bring_on(start, self.board.habits.delays.has_new_handler());
         }
         let (exit, spin) = if is_step || hold.is_some() {
             (self.execute(start + 1, slice), None)
@@ -227,6 +227,11 @@ impl Machine {
         let last = self.engine.cycles().saturating_sub(1);
         self.board.timeline.iter_mut().for_each(|timeline| timeline.interrupt(last));
         self.board.devices.vga.settle();
+        if let (End::Exit(1..), Some(screen)) = (&end, self.text_screen())
+            && let Some(advice) = super::advice::for_failure(&screen)
+        {
+            self.board.notices.warn(advice);
+        }
         let status = self.status_of(end);
         self.ending.insert(status).clone()
     }

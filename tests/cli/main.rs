@@ -10,6 +10,7 @@ mod dos;
 mod drives;
 #[cfg(unix)]
 mod endings;
+mod games;
 mod gdb;
 #[path = "../support/iso.rs"]
 mod iso;

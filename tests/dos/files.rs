@@ -128,5 +128,5 @@ fn devices_are_in_every_folder_that_exists() {
 fn an_unknown_call_is_survived() {
     let mut dos = with_file();
     assert_eq!([0; 2].map(|_| dos.al(0xEE55, &[])), [0; 2]);
-    assert_eq!(dos.pc.machine.take_warnings().len(), 1);
+    assert_eq!(dos.pc.machine.take_warnings(), [""; 0], "it is not DOS's, so it is only a probe");
 }

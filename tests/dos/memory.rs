@@ -85,3 +85,19 @@ fn ems_pages_keep_their_contents_even_if_that_is_code() {
         }
     }
 }
+
+#[test]
+fn the_old_question_about_free_xms_gets_an_answer_that_is_positive_as_a_signed_number() {
+    let mut pc = crate::support::Pc::with_config({
+        let mut config = jitdos::Config::default();
+        config.engine.memory = 64 << 20;
+        config
+    });
+    let entry = pc.int(0x2F, &[(Ax, 0x4310)]);
+    let far_call = [&[0x9A][..], &entry.bx().to_le_bytes(), &entry.es().to_le_bytes()].concat();
+    let free = [0x0800, 0x8800].map(|function| {
+        pc.set(&[(Ax, function)]);
+        pc.execute(&far_call).ax()
+    });
+    assert_eq!(free, [0x7FFF, 0xFBC0]);
+}

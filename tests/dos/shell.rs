@@ -164,3 +164,25 @@ fn the_shell_keeps_long_names() {
         [b"1\r\n"; 2]
     );
 }
+
+#[test]
+fn dosboxs_config_turns_ems_off_and_on_and_passes_over_the_rest() {
+    // mov dx, name; mov ax, 3D00h; int 21h; mov ax, 4C00h; adc al, 0; int 21h
+    let opens: &[u8] = b"\xBA\x0F\x01\xB8\0\x3D\xCD\x21\xB8\0\x4C\x14\0\xCD\x21EMMXXXX0\0";
+    // mov ax, 3567h; int 21h; cmp byte [es:0Dh], 'X'; mov ax, 4C00h; adc al, 0; int 21h
+    let looks: &[u8] = b"\xB8\x67\x35\xCD\x21\x26\x80\x3E\x0D\0X\xB8\0\x4C\x14\0\xCD\x21";
+    let ask = "opens\nif errorlevel 1 echo no device\nlooks\nif errorlevel 1 echo no name";
+    let batch =
+        format!("config -set \"cpu cycles=3000\"\nCONFIG -set \"dos ems=false\"\n{ask}\nconfig -set ems true\n{ask}");
+    assert_eq!(run(&batch, &[("opens.com", opens), ("looks.com", looks)]), (0, "no device\nno name\n".into()));
+}
+
+#[test]
+fn dosboxs_loadfix_moves_programs_up() {
+    // mov ax, cs; mov al, ah; mov ah, 4Ch; int 21h
+    let place: &[u8] = b"\x8C\xC8\x88\xE0\xB4\x4C\xCD\x21";
+    let status = |batch| run(batch, &[("place.com", place)]).0;
+    let low = status("place");
+    let batches = ["loadfix place", "loadfix -128\nplace", "loadfix\nloadfix -f\nplace", "loadfix place\nplace"];
+    assert_eq!(batches.map(|batch| (status(batch) - low + 1) / 0x10), [1, 2, 0, 0]);
+}

@@ -7,13 +7,13 @@ use crate::support::Pc;
 
 const DSP: u16 = 0x22C;
 const MIXER: u16 = 0x224;
-const SAMPLES: SegOff = SegOff::new(0x5000, 0);
-const PLAY: u8 = 0x48;
+pub const SAMPLES: SegOff = SegOff::new(0x5000, 0);
+pub const PLAY: u8 = 0x48;
 const RECORD: u8 = 0x44;
 const REPEAT: u8 = 0x10;
 
 /// Points channel 1, 3 or 5 at [`SAMPLES`].
-fn program_dma(pc: &mut Pc, channel: u8, mode: u8, count: u16) {
+pub fn program_dma(pc: &mut Pc, channel: u8, mode: u8, count: u16) {
     let [mask, mode_port, flip_flop, address, length, page] = match channel {
         1 => [0x0A, 0x0B, 0x0C, 0x02, 0x03, 0x83],
         3 => [0x0A, 0x0B, 0x0C, 0x06, 0x07, 0x82],
@@ -27,7 +27,7 @@ fn program_dma(pc: &mut Pc, channel: u8, mode: u8, count: u16) {
     pc.out(mask, &[channel % 4]);
 }
 
-fn mixer(pc: &mut Pc, index: u8) -> u8 {
+pub fn mixer(pc: &mut Pc, index: u8) -> u8 {
     pc.out(MIXER, &[index]);
     pc.input(MIXER + 1)
 }

@@ -25,12 +25,26 @@ fn a_fault_names_its_cause_place_and_instruction() {
 }
 
 #[test]
-fn an_unsupported_call_fails_and_is_reported_once() {
+fn an_unsupported_call_is_reported_once() {
     let mut pc = Pc::new();
     for _ in 0..2 {
-        assert_eq!(pc.int(0x15, &[(Ax, 0x7700)]).ah(), 0x86);
-        assert!(pc.carry());
+        pc.int(0x10, &[(Ax, 0x0077)]);
     }
-    let warnings = pc.machine.take_warnings();
-    assert!(matches!(&warnings[..], [only] if only.contains("INT 15h AH=77h")), "{warnings:?}");
+    assert_eq!(pc.machine.take_warnings(), ["video mode 77h is not supported"]);
+}
+
+#[test]
+fn a_probe_for_what_is_not_there_gets_no_answer_and_prints_nothing() {
+    let mut pc = Pc::new();
+    for (vector, ax) in [(0x10, 0x6F00), (0x10, 0x12FF), (0x10, 0x4FDD), (0x16, 0xFF80), (0x1A, 0x8000), (0x33, 0x266C)]
+    {
+        assert_eq!(pc.int(vector, &[(Ax, ax)]).ax(), ax);
+    }
+    assert_eq!((pc.int(0x15, &[(Ax, 0x7700)]).ah(), pc.carry()), (0x86, true));
+    assert_eq!(pc.machine.take_warnings(), [""; 0]);
+}
+
+#[test]
+fn the_vectors_that_drivers_search_are_free() {
+    assert_eq!(Pc::new().read(jitdos::jit::SegOff::new(0, 0x80 * 4), 0x100), [0; 0x100]);
 }

@@ -36,11 +36,24 @@ fn port_60h_keeps_the_last_scan_code() {
 }
 
 #[test]
-fn the_arrows_send_the_keypads_codes_unless_told_otherwise() {
-    assert_eq!(scan_codes(Pc::new(), UP), [0x48, 0xC8]);
-    let mut config = support::config(Compilation::Never);
-    config.at_arrows = true;
-    assert_eq!(scan_codes(Pc::with_config(config), UP), [0xE0, 0x48, 0xE0, 0xC8]);
+fn the_arrows_send_an_ats_codes_to_a_handler() {
+    assert_eq!(scan_codes(Pc::new(), UP), [0xE0, 0x48, 0xE0, 0xC8]);
+}
+
+#[test]
+fn a_program_that_polls_gets_the_keypads_codes_unless_told_otherwise() {
+    for (at_arrows, expected) in [(false, &[0x48, 0xC8][..]), (true, &[0xE0, 0x48, 0xE0, 0xC8])] {
+        let mut config = support::config(Compilation::Never);
+        config.at_arrows = at_arrows;
+        let mut pc = Pc::with_config(config);
+        pc.set(&[(Ax, 0), (jitdos::jit::Reg::Di, support::BUFFER)]);
+        // again: mov ah, al; in al, 60h; cmp al, ah; je again; stosb; jmp again
+        pc.begin(&[0x88, 0xC4, 0xE4, 0x60, 0x38, 0xE0, 0x74, 0xF8, 0xAA, 0xEB, 0xF5]);
+        pc.wait_ms(1);
+        pc.tap(UP);
+        let count = pc.cpu().di() - support::BUFFER;
+        assert_eq!(pc.read(SegOff::new(support::SEGMENT, support::BUFFER), count.into()), expected);
+    }
 }
 
 #[test]
@@ -132,7 +145,7 @@ fn the_hosts_num_lock_makes_digits_of_the_keypad_and_not_of_the_arrows() {
     [Key::new(0x48), UP].into_iter().for_each(|key| pc.tap(key));
     pc.machine.set_locks(false, true);
     [Key::new(0x48), A].into_iter().for_each(|key| pc.tap(key));
-    assert_eq!(typed(&mut pc), [0x4838, 0x4800, 0x4800, 0x1E41]);
+    assert_eq!(typed(&mut pc), [0x4838, 0x48E0, 0x4800, 0x1E41]);
 }
 
 #[test]

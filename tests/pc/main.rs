@@ -1,13 +1,16 @@
 //! Tests of the PC's devices and BIOS, as a guest program sees them.
 
 mod blaster;
+mod blaster_setup;
 mod boot;
 mod disks;
 mod faults;
 mod floppy;
+mod fm_midi;
 mod ide;
 mod joystick;
 mod keyboard;
+mod legacy_video;
 mod motherboard;
 mod mouse;
 mod mpu;
@@ -23,6 +26,7 @@ mod support;
 mod systems;
 mod text;
 mod time;
+mod ultrasound;
 mod vesa;
 mod vga;
 mod vga_logic;

@@ -97,3 +97,62 @@ fn a_state_opens_with_the_pointer_off_the_screen() {
         assert_eq!(pc.picture().lit(), []);
     }
 }
+
+#[test]
+fn the_later_functions_describe_the_driver() {
+    let mut pc = with_mouse(0x13);
+    pc.int(0x33, &[(Ax, 7), (Cx, 10), (Dx, 90)]);
+    pc.int(0x33, &[(Ax, 0x1D), (Bx, 2)]);
+    for (function, expected) in [
+        (0x1E, [0x1E, 2, 0, 0]),
+        (0x24, [0x24, 0x0805, 0x0400, 0]),
+        (0x25, [0x2300, 0, 0, 0]),
+        (0x26, [0x26, 0, 639, 199]),
+        (0x27, [0x77FF, 0x7700, 0, 0]),
+        (0x2A, [0xFFFF, 0, 0, 4]),
+        (0x2C, [0, 2, 0, 0]),
+        (0x2F, [0xFFFF, 0, 0, 0]),
+        (0x31, [10, 0, 90, 199]),
+        (0x32, [0xFFFF, 0, 0, 0]),
+    ] {
+        let cpu = pc.int(0x33, &[(Ax, function), (Bx, 0), (Cx, 0), (Dx, 0)]);
+        assert_eq!([cpu.ax(), cpu.bx(), cpu.cx(), cpu.dx()], expected, "function {function:X}h");
+    }
+    let cpu = pc.int(0x33, &[(Ax, 0x2D), (Bx, 3)]);
+    let name = SegOff::new(cpu.es(), cpu.si());
+    assert_eq!(pc.read(name, 5), b"Fast ");
+}
+
+#[test]
+fn the_pointer_is_hidden_in_an_excluded_area_and_while_the_driver_is_disabled() {
+    use jitdos::jit::Reg::{Di, Si};
+    let mut pc = with_mouse(0x12);
+    let is_shown_after = |pc: &mut Pc, function| {
+        pc.int(0x33, &[(Ax, function), (Cx, 300), (Dx, 200), (Si, 340), (Di, 260)]);
+        !pc.picture().lit().is_empty()
+    };
+    assert_eq!(
+        [0x01, 0x10, 0x01, 0x1F, 0x20].map(|function| is_shown_after(&mut pc, function)),
+        [true, false, true, false, true]
+    );
+    assert_eq!(pc.cpu().ax(), 0xFFFF);
+}
+
+#[test]
+fn an_alternate_handler_hears_of_a_click_only_with_its_modifier() {
+    let mut pc = with_mouse(0x12);
+    let heard = SegOff::new(SEGMENT, BUFFER + 0x10);
+    pc.write(SegOff::new(SEGMENT, BUFFER), &[0x2E, 0xA3, 0x10, 0x40, 0xCB]); // mov [cs:heard], ax; retf
+    assert_eq!(pc.int(0x33, &[(Ax, 0x18), (Cx, 0x42), (Dx, BUFFER)]).ax(), 0x18);
+    assert_eq!(pc.int(0x33, &[(Ax, 0x19), (Cx, 0x40), (Dx, 0)]).dx(), BUFFER);
+    let mut click = |key| {
+        pc.machine.press(jitdos::Key::new(key));
+        pc.wait_ms(10);
+        [true, false].into_iter().for_each(|is_down| pc.machine.set_mouse_button(MouseButton::Left, is_down));
+        pc.wait_ms(10);
+        pc.machine.release_all();
+        pc.read(heard, 1)[0]
+    };
+    let (shift, ctrl) = (0x2A, 0x1D);
+    assert_eq!([click(shift), click(ctrl)], [0, 0x42]);
+}

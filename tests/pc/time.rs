@@ -92,3 +92,32 @@ fn the_turns_of_an_editors_long_event_loop_are_counted_and_not_run() {
     let run = pc.machine.engine().stats().instructions - before;
     assert!(run < 2_400_000, "{run} of 24 million were run");
 }
+
+#[test]
+fn the_timer_has_moved_on_by_the_first_instruction_of_its_interrupt() {
+    let mut pc = Pc::new();
+    // out 43h, al; in al, 40h; in al, 40h; mov bl, al; mov al, 20h; out 20h, al; iret
+    pc.write(SegOff::new(0x5000, 0), &[0xE6, 0x43, 0xE4, 0x40, 0xE4, 0x40, 0x88, 0xC3, 0xB0, 0x20, 0xE6, 0x20, 0xCF]);
+    pc.write(SegOff::new(0, 8 * 4), &[0, 0, 0, 0x50]);
+    assert_eq!(pc.execute(&[0x31, 0xC0, 0xF4]).bl(), 0xFF); // xor ax, ax; hlt
+}
+
+#[test]
+fn a_read_of_an_isa_port_takes_a_microsecond() {
+    for port in [0x03, 0x40, 0x61, 0x22E, 0x331] {
+        let mut pc = Pc::new();
+        pc.set(&[(Dx, port), (Cx, 1000)]);
+        let start = pc.machine.elapsed();
+        pc.execute(&[0xEC, 0xE2, 0xFD]); // again: in al, dx; loop again
+        assert!((1000..1200).contains(&(pc.machine.elapsed() - start).as_micros()), "{port:X}h");
+    }
+}
+
+#[test]
+fn a_control_word_stops_a_count_where_it_is() {
+    let mut pc = Pc::new();
+    pc.out(0x43, &[0xB6]);
+    pc.out(0x42, &[0x34, 0x12]);
+    pc.out(0x43, &[0xB6]);
+    assert_eq!([0; 2].map(|_| pc.input(0x42)), [0x34, 0x12]);
+}

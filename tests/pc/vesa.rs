@@ -116,7 +116,7 @@ fn every_listed_mode_of_eight_bits_or_more_shows_its_linear_frame_buffer() {
             shown += 1;
         }
     }
-    assert!(shown > 60);
+    assert_eq!(shown, 51);
 }
 
 #[test]
@@ -154,4 +154,13 @@ fn a_linear_mode_flips_pages() {
     assert_eq!(pc.picture().lit(), []);
     assert_eq!(pc.int(0x10, &[(Ax, 0x4F07), (Bx, 0x80), (Cx, 0), (Dx, 200)]).ax(), SUCCEEDED);
     assert_eq!(pc.picture().lit(), [(0, 1)]);
+}
+
+#[test]
+fn the_list_of_modes_fits_in_sixty_words() {
+    let mut pc = Pc::new();
+    pc.int(0x10, &[(Ax, 0x4F00), (Di, BUFFER)]);
+    let list =
+        pc.read(BLOCK.plus(14), 4).as_chunks().0.iter().map(|&word| u16::from_le_bytes(word)).collect::<Vec<_>>();
+    assert!(pc.read(SegOff::new(list[1], list[0]), 120).as_chunks().0.contains(&[0xFF; 2]));
 }

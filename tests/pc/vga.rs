@@ -271,3 +271,25 @@ fn a_program_that_waits_for_retrace_is_never_seen_half_drawn() {
     colours.dedup();
     assert!((7..=8).contains(&colours.len()), "{colours:X?}");
 }
+
+#[test]
+fn a_screen_that_is_off_for_a_moment_in_mid_frame_keeps_the_lines_above() {
+    let mut pc = Pc::in_mode(0x13);
+    // mov dx, 3C4h; mov ax, 2101h; out dx, ax; mov dl, 0C8h; xor al, al; out dx, al; inc dx;
+    // out dx, al; out dx, al; mov al, blue; out dx, al; mov dl, 0C4h; mov ax, 0101h; out dx, ax
+    let recolour = |blue: u8| {
+        [
+            0xBA, 0xC4, 3, 0xB8, 1, 0x21, 0xEF, 0xB2, 0xC8, 0x30, 0xC0, 0xEE, 0x42, 0xEE, 0xEE, 0xB0, blue, 0xEE, 0xB2,
+            0xC4, 0xB8, 1, 1, 0xEF,
+        ]
+    };
+    // mov dx, 3DAh; wait: in al, dx; test al, 8; jz wait
+    let retrace = [0xBA, 0xDA, 3, 0xEC, 0xA8, 8, 0x74, 0xFB];
+    // mov ecx, 170000; a32 loop $, which is half a frame
+    let delay = [0x66, 0xB9, 0x10, 0x98, 0x02, 0, 0x67, 0xE2, 0xFD];
+    let frame = [&retrace[..], &recolour(63), &delay, &recolour(21)].concat();
+    pc.begin(&[&frame[..], &[0xEB, (-(frame.len() as i8) - 2) as u8]].concat());
+    pc.wait_ms(40);
+    let picture = pc.picture();
+    assert_eq!([picture.at(0, 10), picture.at(0, 190)], [0x0000FF, 0x000055]);
+}

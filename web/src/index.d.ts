@@ -43,12 +43,23 @@ export interface Setup {
   readOnly?: boolean;
   /** Offer no DPMI host, so that an extender switches to protected mode itself. */
   noDpmi?: boolean;
+  /** Offer no expanded memory. */
+  noEms?: boolean;
+  /** The video and sound cards, as the command's options of these names choose them. */
+  cards?: {
+    video?: "vga" | "cga" | "composite" | "hercules" | "tandy";
+    blaster?: "none" | "sb1" | "sb2" | "sbpro" | "sb16";
+    blasterIrq?: 2 | 3 | 5 | 7 | 10 | null;
+    blasterDma?: 0 | 1 | 3 | null;
+    noUltrasound?: boolean;
+  };
   atArrows?: boolean;
   joystick?: "auto" | "keys" | "none";
   /** The name under which COM1's output is a written file, or `"-"` to have it in the output. */
   serial?: string;
   /** A player starts muted. */
   mute?: boolean;
+  /** Without one, MIDI music plays through an OPL3. */
   soundfont?: Uint8Array;
   /** Never compile. */
   interp?: boolean;

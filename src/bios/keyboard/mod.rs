@@ -68,9 +68,8 @@ pub(super) fn service(call: &mut Call) -> Outcome {
         0x05 => call.cpu.set_al((!buffer::push(call.cpu.cx(), call.memory)).into()),
         0x09 => call.cpu.set_al(0x34), // can set the repeat rate, and has functions 0Ah and 10h to 12h
         0x0A => call.cpu.set_bx(0x41AB),
-        // Key click, and Microsoft's editors calling to resident programs: an AT passes over these.
-        0x03 | 0x04 | 0x55 => {}
-        function => call.unsupported(format_args!("INT 16h AH={function:02X}h")),
+        // An AT passes over the rest, by which programs look for resident ones.
+        _ => {}
     }
     Outcome::Done
 }

@@ -122,7 +122,7 @@ fn keypad(key: Key, meaning: Meaning, modifier: Modifier, num_lock: bool) -> Opt
     let character = KEYPAD_CHARACTERS[index];
     let is_sign = matches!(character, b'-' | b'+');
     let only_moves = key.is_extended || matches!(meaning, Meaning::Arrow);
-    let marker = if key.is_extended { GREY } else { 0 };
+    let marker = if only_moves { GREY } else { 0 };
     match modifier {
         Modifier::Alt if only_moves => Some(word(key.code + 0x50, 0)),
         Modifier::Alt => is_sign.then(|| word(key.code, 0)),

@@ -1,17 +1,16 @@
-//! The functions of INT 33h, as in Microsoft's driver.
+//! The functions of INT 33h, as in version 8.05 of Microsoft's driver. The later ones have a file of their own.
 
 use jitdos_jit::SegOff;
 
-use super::{Mouse, RELATIVE_MOVES, Settings};
+use super::{MODIFIERS, Mouse, RELATIVE_MOVES, Settings, rom};
 use crate::bios::video::Buffer;
 use crate::service::{Call, Outcome};
 
 pub(super) const INTERRUPT: u8 = 0x33;
 
-const INSTALLED: u16 = 0xFFFF;
+pub(super) const INSTALLED: u16 = 0xFFFF;
 const BUTTONS: u16 = 3;
-const VERSION: u16 = 0x0805;
-const PS2_MOUSE: u16 = 0x0400;
+const FAILED: u16 = 0xFFFF;
 const SOFTWARE_CURSOR: u16 = 0;
 /// The words that [`Mouse::save_state`] writes.
 const STATE_WORDS: usize = 46;
@@ -23,7 +22,10 @@ impl Mouse {
         let settings = &mut self.settings;
         match function {
             0x00 | 0x21 => self.reset_driver(call),
-            0x01 => settings.hidden = settings.hidden.saturating_sub(1),
+            0x01 => {
+                settings.hidden = settings.hidden.saturating_sub(1);
+                settings.excluded = None;
+            }
             0x02 => settings.hidden = settings.hidden.saturating_add(1),
             0x03 => answer([self.buttons, self.position()[0], self.position()[1]], call),
             0x04 => self.set_position([cx, dx]),
@@ -32,25 +34,29 @@ impl Mouse {
             0x07 => self.axes[0].set_range(cx as i16, dx as i16),
             0x08 => self.axes[1].set_range(cx as i16, dx as i16),
             0x09 => self.define_graphics_cursor(call),
-            0x0A if bx == SOFTWARE_CURSOR => settings.text_masks = [cx, dx],
+            0x0A => self.define_text_cursor(bx != SOFTWARE_CURSOR, [cx, dx]),
             0x0B => self.read_motion(call),
             0x0C => _ = self.set_handler(cx, SegOff { segment: cpu.es(), offset: dx }),
+            // A VGA has no light pen to imitate.
+            0x0D | 0x0E => {}
             0x0F => [self.axes[0].mickeys_a_cell, self.axes[1].mickeys_a_cell] = [cx.max(1), dx.max(1)],
+            0x10 => settings.excluded = Some([[cx, cpu.si()], [dx, cpu.di()]].map(|range| range.map(|end| end as i16))),
+            // The host has accelerated its mouse already.
+            0x13 => {}
             0x14 => self.exchange_handler(call),
             0x15 => cpu.set_bx(STATE_WORDS as u16 * 2),
             0x16 => self.save_state(call),
             0x17 => self.restore_state(call),
+            0x18 => self.set_alternate_handler(call),
+            0x19 => self.get_alternate_handler(call),
             0x1A => settings.sensitivity = [bx, cx, dx].map(|setting| setting.min(100)),
             0x1B => answer(settings.sensitivity, call),
-            0x1E | 0x23 => cpu.set_bx(0),
-            0x24 => answer([VERSION, PS2_MOUSE, dx], call),
-            0x26 => answer([0, self.axes[0].high as u16, self.axes[1].high as u16], call),
-            // The hardware cursor, light pen, exclusion area, acceleration, report rate, page, enabling and language
-            // make no difference to a pointer that the host moves and that is never in video memory.
-            0x0A | 0x0D | 0x0E | 0x10 | 0x13 | 0x1C | 0x1D | 0x20 | 0x22 => {}
-            // Games ask by this for Logitech's CyberMan, and take no answer for a no.
-            0x53C1 => {}
-            _ => call.unsupported(format_args!("INT 33h AX={function:04X}h")),
+            0x1F => self.disable(call),
+            0x20 => {
+                self.is_disabled = false;
+                cpu.set_ax(INSTALLED);
+            }
+            _ => self.later_function(call),
         }
         if matches!(function, 0x04 | 0x0B) {
             self.steerings = self.steerings.saturating_add(1);
@@ -64,6 +70,8 @@ impl Mouse {
 
     fn reset_driver(&mut self, call: &mut Call) {
         self.reset(&call.devices.vga);
+        self.is_disabled = false;
+        self.preferences.page = 0;
         call.cpu.set_ax(INSTALLED);
         call.cpu.set_bx(BUTTONS);
     }
@@ -88,7 +96,38 @@ impl Mouse {
         self.settings.hot_spot = [call.cpu.bx() as i16, call.cpu.cx() as i16];
     }
 
-    fn read_motion(&mut self, call: &mut Call) {
+    /// The hardware cursor, whose `values` are its scan lines, is drawn as the usual software one.
+    fn define_text_cursor(&mut self, is_hardware: bool, values: [u16; 2]) {
+        self.settings.has_hardware_cursor = is_hardware;
+        self.settings.text_masks = values;
+    }
+
+    /// Gives the vector that the driver has taken the place of.
+    fn disable(&mut self, call: &mut Call) {
+        self.is_disabled = true;
+        self.events = 0;
+        let vector = rom::stub(INTERRUPT);
+        call.cpu.set_es(vector.segment);
+        call.cpu.set_bx(vector.offset);
+    }
+
+    /// A handler for events that come while Shift, Ctrl or Alt is down. There is room for three.
+    fn set_alternate_handler(&mut self, call: &mut Call) {
+        let (mask, handler) = (call.cpu.cx(), SegOff::new(call.cpu.es(), call.cpu.dx()));
+        let handlers = &mut self.settings.alternate_handlers;
+        let place_of = |modifiers| handlers.iter().position(|(other, _)| other & MODIFIERS == modifiers);
+        match place_of(mask & MODIFIERS).or(place_of(0)).filter(|_| mask & MODIFIERS != 0) {
+            Some(place) => handlers[place] = (mask, handler),
+            None => call.cpu.set_ax(FAILED),
+        }
+    }
+
+    fn get_alternate_handler(&self, call: &mut Call) {
+        let (mask, handler) = self.settings.alternate_handler(call.cpu.cx()).unwrap_or_default();
+        answer([handler.segment, mask, handler.offset], call);
+    }
+
+    pub(super) fn read_motion(&mut self, call: &mut Call) {
         let [across, down] = self.axes.each_mut().map(|axis| {
             let now = axis.mickeys();
             now.wrapping_sub(std::mem::replace(&mut axis.mickeys_reported, now)) as u16
@@ -138,7 +177,7 @@ impl Mouse {
 }
 
 /// Most answers are in BX, CX and DX.
-fn answer([bx, cx, dx]: [u16; 3], call: &mut Call) {
+pub(super) fn answer([bx, cx, dx]: [u16; 3], call: &mut Call) {
     call.cpu.set_bx(bx);
     call.cpu.set_cx(cx);
     call.cpu.set_dx(dx);

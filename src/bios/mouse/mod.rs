@@ -4,10 +4,15 @@
 //! shows. It follows the host's movements instead when the mouse is captured, or when a game has just moved the hidden
 //! pointer itself, to steer by movement alone.
 
+mod axis;
 mod functions;
+mod later;
 
 use jitdos_jit::SegOff;
 
+use self::axis::Axis;
+use self::later::Preferences;
+use super::data::SHIFT_FLAGS;
 use super::rom;
 use crate::devices::vga::{Pointer, Vga};
 use crate::service::{Call, Outcome};
@@ -23,6 +28,8 @@ const RESTORE_REGISTERS: [u8; 10] = [0x07, 0x1F, 0x5D, 0x5F, 0x5E, 0x5A, 0x59, 0
 
 /// In an event mask. Each button then has a bit for its press and a bit for its release.
 const MOVED: u16 = 1;
+/// In the mask of an alternate handler: Shift, Ctrl and Alt.
+const MODIFIERS: u16 = 0xE0;
 /// How many movements are taken as relative after the program has placed the pointer.
 const RELATIVE_MOVES: u8 = 8;
 /// A program that asks for movement, or places the pointer, this often is steered by the mouse.
@@ -50,69 +57,6 @@ pub enum MouseButton {
     Middle,
 }
 
-/// One of the two directions.
-#[derive(Clone, Copy, Default)]
-struct Axis {
-    position: f32,
-    low: i16,
-    high: i16,
-    /// The size of the driver's screen, and the steps in which it reports positions.
-    extent: i32,
-    step: i16,
-    /// Movement in the mouse's own units: in all, and as last reported.
-    mickeys: f32,
-    mickeys_reported: i16,
-    mickeys_a_cell: u16,
-    /// Where the host's mouse was, from 0 to 1.
-    host: Option<f32>,
-}
-
-jitdos_jit::record! {
-    Axis { position, low, high, extent, step, mickeys, mickeys_reported, mickeys_a_cell, host }
-    check |it, _| it.low <= it.high && it.step >= 0
-}
-
-impl Axis {
-    fn fit(&mut self, extent: usize, step: i16) {
-        (self.extent, self.step) = (extent as i32, step);
-        self.set_range(0, extent as i16 - 1);
-    }
-
-    fn set_range(&mut self, one: i16, other: i16) {
-        (self.low, self.high) = (one.min(other), one.max(other));
-        self.place(self.position);
-    }
-
-    fn place(&mut self, position: f32) {
-        self.position = position.clamp(self.low.into(), self.high.into());
-    }
-
-    fn follow(&mut self, host: f32, relative: bool) {
-        let distance = (host - self.host.replace(host).unwrap_or(host)) * self.extent as f32;
-        self.push(distance);
-        // A range that reaches beyond the screen is the program's own scale, and is spread over the picture.
-        let start = f32::from(self.low.min(0));
-        let end = (i32::from(self.high) + 1).max(self.extent) as f32;
-        if !relative {
-            self.place(start + host * (end - start));
-        }
-    }
-
-    fn push(&mut self, distance: f32) {
-        // Programs see the count wrap at 16 bits. Doing so here keeps its fractions exact.
-        self.mickeys = (self.mickeys + distance * f32::from(self.mickeys_a_cell) / CELL as f32) % 65_536.0;
-        self.place(self.position + distance);
-    }
-
-    fn reported(&self) -> u16 {
-        (self.position as i16 & -self.step) as u16
-    }
-
-    fn mickeys(&self) -> i16 {
-        self.mickeys as i32 as i16
-    }
-}
-
 /// How often a button has gone one way since the program last asked, and where it last did.
 #[derive(Clone, Copy, Default)]
 struct Clicks {
@@ -134,9 +78,26 @@ struct Settings {
     event_mask: u16,
     handler: SegOff,
     sensitivity: [u16; 3],
+    has_hardware_cursor: bool,
+    /// Where the pointer is hidden, across and down, until it is next shown.
+    excluded: Option<[[i16; 2]; 2]>,
+    /// A mask and a handler each.
+    alternate_handlers: [(u16, SegOff); 3],
 }
 
-jitdos_jit::record! { Settings { hidden, sprite, text_masks, hot_spot, event_mask, handler, sensitivity } }
+jitdos_jit::record! {
+    Settings {
+        hidden, sprite, text_masks, hot_spot, event_mask, handler, sensitivity, has_hardware_cursor = false,
+        excluded = None, alternate_handlers = Default::default()
+    }
+}
+
+impl Settings {
+    /// The mask and the handler for the modifiers in `mask`.
+    fn alternate_handler(&self, mask: u16) -> Option<(u16, SegOff)> {
+        self.alternate_handlers.into_iter().find(|(other, _)| mask & MODIFIERS != 0 && (other ^ mask) & MODIFIERS == 0)
+    }
+}
 
 impl Default for Settings {
     fn default() -> Self {
@@ -149,6 +110,9 @@ impl Default for Settings {
             event_mask: 0,
             handler,
             sensitivity: [50; 3],
+            has_hardware_cursor: false,
+            excluded: None,
+            alternate_handlers: Default::default(),
         }
     }
 }
@@ -157,6 +121,8 @@ impl Default for Settings {
 pub(crate) struct Mouse {
     axes: [Axis; 2],
     settings: Settings,
+    preferences: Preferences,
+    is_disabled: bool,
     buttons: u16,
     /// Presses and releases of each button, in turn.
     clicks: [Clicks; 6],
@@ -172,7 +138,10 @@ pub(crate) struct Mouse {
 }
 
 jitdos_jit::record! {
-    Mouse { axes, settings, buttons, clicks, events, relative_moves, steerings, text_size, mode_sets }
+    Mouse {
+        axes, settings, buttons, clicks, events, relative_moves, steerings, text_size, mode_sets,
+        preferences = Preferences::default(), is_disabled = false
+    }
 }
 
 impl Mouse {
@@ -180,6 +149,7 @@ impl Mouse {
         let code = [&SAVE_REGISTERS[..], &rom::trap(EVENT_SERVICE), &RESTORE_REGISTERS].concat();
         call.memory.load_rom(IRQ_HANDLER.linear(), &code);
         rom::set_vector(call.memory, IRQ_VECTOR, IRQ_HANDLER);
+        later::install(call.memory);
         let mut mouse = Self::default();
         mouse.reset(&call.devices.vga);
         mouse
@@ -203,7 +173,7 @@ impl Mouse {
 
     /// Whether the PC draws a pointer of its own.
     pub(crate) fn shows_cursor(&self) -> bool {
-        self.settings.hidden == 0
+        self.settings.hidden == 0 && !self.is_disabled
     }
 
     /// Follows the host's mouse to a place given as fractions of the picture. Says whether to raise IRQ 12.
@@ -251,7 +221,10 @@ impl Mouse {
     }
 
     fn report(&mut self, event: u16) -> bool {
-        self.events |= event & self.settings.event_mask;
+        let alternates = self.settings.alternate_handlers.iter().fold(0, |all, (mask, _)| all | mask & !MODIFIERS);
+        if !self.is_disabled {
+            self.events |= event & (self.settings.event_mask | alternates);
+        }
         self.events != 0
     }
 
@@ -293,7 +266,10 @@ impl Mouse {
 
     fn draw(&self, vga: &mut Vga) {
         let [x, y] = self.axes.map(|axis| i32::from(axis.reported() as i16 / axis.step));
-        let Settings { sprite, text_masks: [keep, flip], hot_spot, .. } = self.settings;
+        let Settings { sprite, text_masks, hot_spot, has_hardware_cursor, excluded, .. } = self.settings;
+        let [keep, flip] = if has_hardware_cursor { INVERSE } else { text_masks };
+        let is_within = |([low, high], at): ([i16; 2], u16)| (low..=high).contains(&(at as i16));
+        let is_excluded = excluded.is_some_and(|area| area.into_iter().zip(self.position()).all(is_within));
         let pointer = || match vga.text_size() {
             // A program's range can reach left of the screen, or above it.
             Some(_) if x < 0 || y < 0 => None,
@@ -303,11 +279,19 @@ impl Mouse {
                 Some(Pointer::Sprite { left, top, keep: sprite[0], flip: sprite[1] })
             }
         };
-        vga.pointer = self.shows_cursor().then(pointer).flatten();
+        vga.pointer = (self.shows_cursor() && !is_excluded).then(pointer).flatten();
     }
 
     /// Far-calls the program's handler, which returns to this same service, until there is nothing more to tell.
     fn deliver_events(&mut self, number: u8, call: &mut Call) -> Outcome {
+        let shifts = u16::from(call.memory.read_u8(SHIFT_FLAGS));
+        let modifiers = (shifts & 1) << 5 | (shifts & 0x0E) << 4;
+        let alternate =
+            self.settings.alternate_handler(modifiers).filter(|(mask, _)| mask & self.events & !MODIFIERS != 0);
+        self.events = match alternate {
+            Some((mask, _)) => self.events & mask & !MODIFIERS | modifiers,
+            None => self.events & self.settings.event_mask,
+        };
         if self.events == 0 || number != EVENT_SERVICE {
             call.devices.pic.end_of_interrupt(IRQ);
             return Outcome::Done;
@@ -322,7 +306,7 @@ impl Mouse {
         cpu.set_di(down);
         cpu.push(call.memory, cpu.cs());
         cpu.push(call.memory, cpu.ip().wrapping_sub(rom::TRAP_LENGTH));
-        cpu.jump(self.settings.handler);
+        cpu.jump(alternate.map_or(self.settings.handler, |(_, handler)| handler));
         Outcome::Done
     }
 }

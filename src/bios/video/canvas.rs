@@ -13,12 +13,15 @@ pub(super) const XOR: u8 = 0x80;
 
 const CGA_PITCH: u16 = 80;
 const CGA_ODD_LINES: u16 = 0x2000;
+const TANDY_PITCH: u16 = 160;
 const CHAINED_PITCH: u16 = 320;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Canvas {
     /// With this many bits a pixel.
     Cga(u8),
+    /// The same, in four banks.
+    Tandy(u8),
     /// Pixels in a row, the page's first address, and the first address that is outside video memory.
     Planar {
         width: usize,
@@ -38,6 +41,23 @@ fn cga_place(bits: u8, x: u16, y: u16) -> (u32, u8) {
     let across = u16::from(8 / bits);
     let offset = (y / 2).wrapping_mul(CGA_PITCH).wrapping_add(x / across).wrapping_add(y % 2 * CGA_ODD_LINES);
     (COLOUR_WINDOW.start + u32::from(offset), (across - 1 - x % across) as u8 * bits)
+}
+
+/// The byte that holds one bit of a Tandy's pixel, and its place there. With two bits, each has a byte of its own.
+fn tandy_place(bits: u8, bit: u8, x: u16, y: u16) -> (u32, u8) {
+    let (across, shift) =
+        if bits == 4 { (x / 2, (1 - x % 2) as u8 * 4 + bit) } else { (x / 8 * 2 + u16::from(bit), 7 - (x % 8) as u8) };
+    let offset = (y / 4).wrapping_mul(TANDY_PITCH).wrapping_add(across).wrapping_add(y % 4 * CGA_ODD_LINES);
+    (COLOUR_WINDOW.start + u32::from(offset) % COLOUR_WINDOW.len() as u32, shift)
+}
+
+#[inline(never)]
+fn plot_tandy(bits: u8, x: u16, y: u16, colour: u8, memory: &mut Memory) {
+    for bit in 0..bits {
+        let (linear, shift) = tandy_place(bits, bit, x, y);
+        let under = memory.read_u8(linear) & if colour & XOR == 0 { !(1 << shift) } else { 0xFF };
+        memory.write_u8(linear, under ^ (colour >> bit & 1) << shift);
+    }
 }
 
 fn chained_place(x: u16, y: u16) -> u32 {
@@ -65,13 +85,16 @@ impl Canvas {
             },
             (None, 0x04 | 0x05) => Self::Cga(2),
             (None, 0x06) => Self::Cga(1),
+            (None, 0x08) => Self::Cga(4),
+            (None, 0x09) => Self::Tandy(4),
+            (None, 0x0A) => Self::Tandy(2),
             (None, _) => return None,
         })
     }
 
     /// Whether [`XOR`] in a colour means that, rather than being part of the colour.
     pub(super) fn can_xor(self) -> bool {
-        matches!(self, Self::Cga(_) | Self::Planar { .. })
+        matches!(self, Self::Cga(_) | Self::Tandy(_) | Self::Planar { .. })
     }
 
     /// The address in the planes of a planar pixel, if it has one.
@@ -100,6 +123,7 @@ impl Canvas {
                     vga.store(linear, under ^ colour << shift & mask, memory);
                 }
             }
+            Self::Tandy(bits) => plot_tandy(bits, x, y, colour, memory),
             Self::Packed { pitch, depth } => {
                 let bytes = depth.pack(colour, vga.dac.shown(colour)).to_le_bytes();
                 vga.planes.store_packed(packed_place(pitch, depth, x, y), &bytes[..depth.stored_bits() / 8], memory);
@@ -135,6 +159,10 @@ impl Canvas {
                 let (linear, shift) = cga_place(bits, x, y);
                 vga.load(linear, memory) >> shift & ((1 << bits) - 1)
             }
+            Self::Tandy(bits) => {
+                let places = (0..bits).map(|bit| (bit, tandy_place(bits, bit, x, y)));
+                places.map(|(bit, (linear, shift))| (memory.read_u8(linear) >> shift & 1) << bit).sum()
+            }
             Self::Packed { pitch, depth } => {
                 let mut byte = [0];
                 vga.planes.fetch_packed(memory, packed_place(pitch, depth, x, y), &mut byte);
@@ -156,6 +184,10 @@ impl Canvas {
             Self::Cga(bits) => {
                 let length = width / 8 * u16::from(bits);
                 copy(cga_place(bits, x, from).0, cga_place(bits, x, to).0, length, COLOUR_WINDOW.end);
+            }
+            Self::Tandy(bits) => {
+                let [source, target] = [from, to].map(|y| tandy_place(bits, 0, x, y).0);
+                copy(source, target, width / 8 * u16::from(bits), COLOUR_WINDOW.end);
             }
             Self::Planar { .. } => {
                 for x in (x..x + width).step_by(8) {

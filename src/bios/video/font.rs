@@ -1,17 +1,14 @@
 //! The fonts in ROM, and the character generator (function 11h).
-//!
-//! The glyphs are the CGA's and the MDA's, from the `ibm437` crate, rearranged at compile time into code page order.
 
-use ibm437::{CHARS_PER_ROW, IBM437_8X8_BOLD_DATA, IBM437_9X14_REGULAR_DATA, char_offset_impl};
 use jitdos_jit::{Memory, SegOff};
 
-use super::{Buffer, Unsupported, data, in_rom, text};
+use super::{Buffer, data, in_rom, text};
 use crate::bios::rom;
 use crate::clock::Time;
 use crate::devices::vga::planes::{repeat, spread};
 use crate::devices::vga::registers::{crtc, seq};
-use crate::devices::vga::{GLYPH_STRIDE, Vga, font_address};
-use crate::screen::glyph;
+use crate::devices::vga::{GLYPH_STRIDE, Vga, font_address, fonts};
+use crate::host::CodePage;
 use crate::service::Call;
 
 /// The vectors that point at the font for graphics modes, and at the upper half of the CGA's.
@@ -25,42 +22,6 @@ const UPPER_HALF: SegOff = in_rom(0x0500);
 const NO_ALTERNATES: SegOff = in_rom(0x2710);
 const FONT_PLANE: u8 = 0b0100;
 
-/// Cuts the left eight dots of each glyph from a sheet of glyphs `width` dots wide.
-const fn from_sheet<const HEIGHT: usize>(sheet: &[u8], width: usize) -> [[u8; HEIGHT]; 256] {
-    let mut font = [[0; HEIGHT]; 256];
-    let mut index = 0;
-    while index < 256 * HEIGHT * 8 {
-        let (code, row, dot) = (index / 8 / HEIGHT, index / 8 % HEIGHT, index % 8);
-        let place = char_offset_impl(glyph(code as u8));
-        let bit = ((place / CHARS_PER_ROW * HEIGHT + row) * CHARS_PER_ROW + place % CHARS_PER_ROW) * width + dot;
-        font[code][row] |= (sheet[bit / 8] << (bit % 8) & 0x80) >> dot;
-        index += 1;
-    }
-    font
-}
-
-/// Adds a row above and below each glyph. Those of lines, blocks and shades continue the pattern, so that they join.
-const fn heighten(short: &[[u8; 14]; 256]) -> [[u8; 16]; 256] {
-    let mut font = [[0; 16]; 256];
-    let mut index = 0;
-    while index < 256 * 16 {
-        let (code, row) = (index / 16, index % 16);
-        let joins = matches!(code, 0x08 | 0x0A | 0xB0..=0xDF | 0xF4 | 0xF5);
-        font[code][row] = match row {
-            0 if joins => short[code][1],
-            15 if joins => short[code][12],
-            0 | 15 => 0,
-            _ => short[code][row - 1],
-        };
-        index += 1;
-    }
-    font
-}
-
-static CGA: [[u8; 8]; 256] = from_sheet(IBM437_8X8_BOLD_DATA, 8);
-static EGA: [[u8; 14]; 256] = from_sheet(IBM437_9X14_REGULAR_DATA, 9);
-static VGA: [[u8; 16]; 256] = heighten(&EGA);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Font {
     Cga,
@@ -69,12 +30,9 @@ pub(super) enum Font {
 }
 
 impl Font {
-    fn glyphs(self) -> &'static [u8] {
-        match self {
-            Self::Cga => CGA.as_flattened(),
-            Self::Ega => EGA.as_flattened(),
-            Self::Vga => VGA.as_flattened(),
-        }
+    /// Its glyphs as they are in ROM, where they are in the PC's code page.
+    fn glyphs(self, memory: &Memory) -> Vec<u8> {
+        memory.bytes()[self.address().linear() as usize..][..256 * usize::from(self.height())].to_vec()
     }
 
     /// The tallest font that fits in characters of this height, or else the shortest.
@@ -83,7 +41,11 @@ impl Font {
     }
 
     pub(super) fn height(self) -> u8 {
-        (self.glyphs().len() / 256) as u8
+        match self {
+            Self::Cga => 8,
+            Self::Ega => 14,
+            Self::Vga => 16,
+        }
     }
 
     /// The same addresses as in DOSBox.
@@ -96,11 +58,12 @@ impl Font {
     }
 }
 
-pub(super) fn install(memory: &mut Memory) {
+pub(super) fn install(code_page: CodePage, memory: &mut Memory) {
     for font in [Font::Cga, Font::Ega, Font::Vga] {
-        memory.load_rom(font.address().linear(), font.glyphs());
+        let glyphs: Vec<&[u8]> = (0..=255).map(|code| fonts::glyph(code_page, font.height().into(), code)).collect();
+        memory.load_rom(font.address().linear(), &glyphs.concat());
     }
-    memory.load_rom(SYSTEM_FONT.linear(), CGA[..128].as_flattened());
+    memory.load_rom(SYSTEM_FONT.linear(), &Font::Cga.glyphs(memory)[..128 * 8]);
     rom::set_vector(memory, UPPER_FONT, UPPER_HALF);
 }
 
@@ -110,7 +73,7 @@ pub(super) fn select_for_graphics(font: Font, memory: &mut Memory) {
 
 /// Makes a ROM font the text screen's.
 pub(super) fn load_for_text(font: Font, vga: &mut Vga, memory: &mut Memory) {
-    load_glyphs(font.glyphs(), font.height(), 0, 0, vga);
+    load_glyphs(&font.glyphs(memory), font.height(), 0, 0, vga);
     fit_screen(font.height(), vga, memory);
 }
 
@@ -139,13 +102,13 @@ pub(super) fn fit_screen(height: u8, vga: &mut Vga, memory: &mut Memory) {
 }
 
 /// Function 11h.
-pub(super) fn character_generator(call: &mut Call) -> Result<(), Unsupported> {
+pub(super) fn character_generator(call: &mut Call) {
     let users_font = SegOff { segment: call.cpu.es(), offset: call.cpu.bp() };
     match call.cpu.al() {
         0x00 | 0x10 => load_users_text_font(call),
-        0x01 | 0x11 => load_text_font(Font::Ega.glyphs(), Font::Ega.height(), 0, call),
-        0x02 | 0x12 => load_text_font(Font::Cga.glyphs(), Font::Cga.height(), 0, call),
-        0x04 | 0x14 => load_text_font(Font::Vga.glyphs(), Font::Vga.height(), 0, call),
+        0x01 | 0x11 => load_rom_font(Font::Ega, call),
+        0x02 | 0x12 => load_rom_font(Font::Cga, call),
+        0x04 | 0x14 => load_rom_font(Font::Vga, call),
         0x03 => call.devices.vga.registers.sequencer[seq::CHARACTER_MAP_SELECT] = call.cpu.bl(),
         0x20 => rom::set_vector(call.memory, UPPER_FONT, users_font),
         0x21 => set_graphics_font(users_font, call.cpu.cl(), call),
@@ -153,14 +116,17 @@ pub(super) fn character_generator(call: &mut Call) -> Result<(), Unsupported> {
         0x23 => set_graphics_font(Font::Cga.address(), Font::Cga.height(), call),
         0x24 => set_graphics_font(Font::Vga.address(), Font::Vga.height(), call),
         0x30 => get_font_information(call),
-        _ => return Err(Unsupported::Subfunction),
+        _ => {}
     }
-    Ok(())
 }
 
 pub(super) fn read_glyphs(source: SegOff, count: u16, height: u8, memory: &Memory) -> Vec<u8> {
     let mut source = Buffer(source);
     (0..count.min(256) * u16::from(height)).flat_map(|_| source.take::<1>(memory)).collect()
+}
+
+fn load_rom_font(font: Font, call: &mut Call) {
+    load_text_font(&font.glyphs(call.memory), font.height(), 0, call);
 }
 
 fn load_users_text_font(call: &mut Call) {

@@ -6,6 +6,7 @@
 mod canvas;
 mod data;
 mod font;
+mod legacy;
 mod modes;
 mod palette;
 mod state;
@@ -20,6 +21,7 @@ pub(crate) use self::data::Place;
 use self::text::BELL;
 pub(crate) use self::text::{Page, Scroll};
 use crate::clock::Time;
+use crate::devices::cards::VideoCard;
 use crate::service::{Call, Outcome};
 
 const INTERRUPT: u8 = 0x10;
@@ -35,15 +37,6 @@ const fn in_rom(offset: u16) -> SegOff {
 
 fn words(words: impl IntoIterator<Item = u16>) -> Vec<u8> {
     words.into_iter().flat_map(u16::to_le_bytes).collect()
-}
-
-/// Which register holds a number that the BIOS does not know.
-enum Unsupported {
-    Function,
-    /// AL.
-    Subfunction,
-    /// BL.
-    Selector,
 }
 
 /// A place in the caller's memory, which moves on as it is used and wraps within its segment.
@@ -72,14 +65,24 @@ impl Buffer {
 
 /// Fills the video ROM and sets the text mode that a PC starts in.
 pub(crate) fn install(call: &mut Call) {
-    for (offset, bytes) in ROM_HEADER {
-        call.memory.load_rom(in_rom(offset).linear(), bytes);
-    }
-    font::install(call.memory);
+    font::install(call.devices.vga.code_page, call.memory);
     state::install(call.memory);
     tables::install(call.memory);
     vesa::install(call.memory);
-    modes::set_by_number(FIRST_MODE, false, call);
+    match call.devices.vga.card() {
+        VideoCard::Vga => {
+            for (offset, bytes) in ROM_HEADER {
+                call.memory.load_rom(in_rom(offset).linear(), bytes);
+            }
+        }
+        card => legacy::install(card, call.memory),
+    }
+    set_mode(FIRST_MODE, call);
+}
+
+/// Sets one of the card's own modes, and says whether there is such a mode.
+pub(super) fn set_mode(number: u8, call: &mut Call) -> bool {
+    modes::set_by_number(number, false, call)
 }
 
 /// Serves INT 10h, and the far call that changes VESA banks.
@@ -96,7 +99,10 @@ pub(crate) fn service(number: u8, call: &mut Call) -> Outcome {
 
 #[inline(never)]
 fn other_function(call: &mut Call) -> Outcome {
-    let (function, subfunction, selector) = (call.cpu.ah(), call.cpu.al(), call.cpu.bl());
+    let function = call.cpu.ah();
+    if call.devices.vga.card() != VideoCard::Vga && legacy::service(call) {
+        return Outcome::Done;
+    }
     if changes_picture(call) {
         call.need_screen();
     }
@@ -105,12 +111,7 @@ fn other_function(call: &mut Call) -> Outcome {
     {
         return Outcome::WaitUntil(retrace);
     }
-    match dispatch(call) {
-        Ok(()) => {}
-        Err(Unsupported::Function) => call.unsupported(format_args!("INT 10h AH={function:02X}h")),
-        Err(Unsupported::Subfunction) => call.unsupported(format_args!("INT 10h AX={function:02X}{subfunction:02X}h")),
-        Err(Unsupported::Selector) => call.unsupported(format_args!("INT 10h AH={function:02X}h BL={selector:02X}h")),
-    }
+    dispatch(call);
     if matches!(function, 0x03 | 0x08 | 0x0D | 0x0F) { Outcome::Polled } else { Outcome::Done }
 }
 
@@ -126,7 +127,7 @@ fn changes_picture(call: &Call) -> bool {
     }
 }
 
-fn dispatch(call: &mut Call) -> Result<(), Unsupported> {
+fn dispatch(call: &mut Call) {
     match call.cpu.ah() {
         0x00 => modes::set_video_mode(call),
         0x01 => text::set_cursor_shape(call.cpu.cx(), &mut call.devices.vga, call.memory),
@@ -143,19 +144,17 @@ fn dispatch(call: &mut Call) -> Result<(), Unsupported> {
         0x0D => read_pixel(call),
         0x0E => write_teletype(call),
         0x0F => get_video_mode(call),
-        0x10 => palette::palette_service(call)?,
-        0x11 => font::character_generator(call)?,
-        0x12 => state::alternate_select(call)?,
+        0x10 => palette::palette_service(call),
+        0x11 => font::character_generator(call),
+        0x12 => state::alternate_select(call),
         0x13 => write_string(call),
         0x1A => state::display_combination(call),
         0x1B => state::get_functionality(call),
-        0x1C => state::video_state(call)?,
-        0x4F => vesa::service(call)?,
-        // Programs look for Hercules drivers, the EGA register library and TopView here. No answer means no.
-        0xEF..=0xFF => {}
-        _ => return Err(Unsupported::Function),
+        0x1C => state::video_state(call),
+        0x4F => vesa::service(call),
+        // Programs look for other makers' cards and for resident drivers by the rest. No answer means no.
+        _ => {}
     }
-    Ok(())
 }
 
 #[inline]

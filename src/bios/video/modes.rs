@@ -4,8 +4,9 @@ use super::data::{self, Place};
 use super::font::{self, Font};
 use super::palette::{self, Palette};
 use super::text::{self, BLANK};
-use super::{tables, vesa};
+use super::{legacy, tables, vesa};
 use crate::clock::Time;
+use crate::devices::cards::VideoCard;
 use crate::devices::vga::planes::{COLOUR_WINDOW, MONOCHROME_WINDOW};
 use crate::devices::vga::registers::{Registers, attr, crtc, gc, seq};
 use crate::devices::vga::{CRTC_INDEX, Depth, Extended, MONOCHROME_PORT_SHIFT};
@@ -198,8 +199,9 @@ impl Mode {
     }
 
     /// What a CGA's mode and colour ports would have been sent.
-    fn cga_ports(&self) -> [u8; 2] {
-        let mode = [0x2C, 0x28, 0x2D, 0x29, 0x2A, 0x2E, 0x1E].get(usize::from(self.number)).copied().unwrap_or(0x29);
+    pub(super) fn cga_ports(&self) -> [u8; 2] {
+        let modes = [0x2C, 0x28, 0x2D, 0x29, 0x2A, 0x2E, 0x1E, 0x29, 0x2A, 0x2B, 0x3B];
+        let mode = modes.get(usize::from(self.number)).copied().unwrap_or(0x29);
         [mode, if self.kind == Kind::Cga2 { 0x3F } else { 0x30 }]
     }
 }
@@ -207,22 +209,33 @@ impl Mode {
 /// Function 00h. A mode that does not exist leaves the screen as it is.
 pub(super) fn set_video_mode(call: &mut Call) {
     let (number, keep_memory) = (call.cpu.al() & !KEEP_MEMORY, call.cpu.al() & KEEP_MEMORY != 0);
-    if !set_by_number(number, keep_memory, call) && !vesa::set_by_alias(number, keep_memory, call) {
-        call.unsupported(format_args!("video mode {number:02X}h"));
+    let is_vga = call.devices.vga.card() == VideoCard::Vga;
+    if set_by_number(number, keep_memory, call) || is_vga && vesa::set_by_alias(number, keep_memory, call) {
+        return;
     }
+    let remedy = if legacy::is_tandy_mode(number) {
+        "--video tandy"
+    } else if Mode::find(number).is_some() {
+        "--video vga"
+    } else {
+        return call.unsupported(format_args!("video mode {number:02X}h"));
+    };
+    call.notices.warn(format!("this video card has no mode {number:02X}h: try {remedy}"));
 }
 
-/// Sets one of the VGA's own modes, and says whether there is such a mode.
+/// Sets one of the card's own modes, and says whether there is such a mode.
 pub(super) fn set_by_number(number: u8, keep_memory: bool, call: &mut Call) -> bool {
-    let Some(mode) = Mode::find(number) else { return false };
     let options = [data::LINES_400, data::LINES_200].map(|bit| data::has(call.memory, data::OPTIONS, bit));
     let lines = match options {
         [true, _] => 400,
         [_, true] => 200,
         _ => 350,
     };
-    set(&mode.with_lines(lines), None, keep_memory, call);
-    true
+    let mode = match call.devices.vga.card() {
+        VideoCard::Vga => Mode::find(number).map(|mode| mode.with_lines(lines)),
+        card => legacy::find_mode(card, number),
+    };
+    mode.inspect(|mode| set(mode, None, keep_memory, call)).is_some()
 }
 
 pub(super) fn set(mode: &Mode, extended: Option<Extended>, keep_memory: bool, call: &mut Call) {
@@ -240,6 +253,7 @@ pub(super) fn set(mode: &Mode, extended: Option<Extended>, keep_memory: bool, ca
         registers.attribute[..attr::MODE_CONTROL].copy_from_slice(&vga.registers.attribute[..attr::MODE_CONTROL]);
     }
     vga.set_mode(registers, extended, call.now, memory);
+    legacy::program(mode, call.now, vga, memory);
 
     if !keep_memory && mode.is_text() {
         let window = if mode.kind == Kind::Text { COLOUR_WINDOW } else { MONOCHROME_WINDOW };
@@ -263,7 +277,7 @@ pub(super) fn set(mode: &Mode, extended: Option<Extended>, keep_memory: bool, ca
     data::switch(memory, data::EQUIPMENT, INITIAL_VIDEO, true);
     data::switch(memory, data::EQUIPMENT, INITIAL_VIDEO & !INITIAL_COLOUR, mode.is_monochrome());
     font::select_for_graphics(if mode.is_text() { Font::Cga } else { mode.font }, memory);
-    if mode.is_text() {
+    if mode.is_text() && vga.card() == VideoCard::Vga {
         font::load_for_text(mode.font, vga, memory);
     }
     memory.write_u16(data::PAGE_SIZE, mode.page_size);

@@ -2,7 +2,7 @@
 
 use jitdos_jit::Memory;
 
-use super::{Buffer, Unsupported, data, tables};
+use super::{Buffer, data, tables};
 use crate::clock::Time;
 use crate::devices::vga::registers::attr;
 use crate::devices::vga::{Colour, Vga};
@@ -138,12 +138,14 @@ pub(super) fn set_cga_colours(call: &mut Call) {
         registers[1..=3].copy_from_slice(&[2, 4, 6].map(|colour| colour | shade));
     }
     call.memory.write_u8(data::CGA_PALETTE, port);
+    vga.set_cga_colour(port);
     tables::save_palette(vga, call.memory);
 }
 
 /// Function 10h.
-pub(super) fn palette_service(call: &mut Call) -> Result<(), Unsupported> {
+pub(super) fn palette_service(call: &mut Call) {
     let (cpu, memory, vga) = (&mut *call.cpu, &mut *call.memory, &mut call.devices.vga);
+    vga.stop_imitating(call.now);
     vga.before_recolouring(call.now, memory);
     let mut table = Buffer::new(cpu.es(), cpu.dx());
     if matches!(cpu.al(), 0x12 | 0x17 | 0x1B) {
@@ -177,12 +179,11 @@ pub(super) fn palette_service(call: &mut Call) -> Result<(), Unsupported> {
             cpu.set_bh((registers[attr::COLOUR_SELECT] & 0x0F) >> if sixteen { 0 } else { 2 });
         }
         0x1B => block.for_each(|index| vga.dac.set_colour(index, grey(vga.dac.colour(index), vga.dac.is_wide))),
-        _ => return Err(Unsupported::Subfunction),
+        _ => {}
     }
     if cpu.al() <= 0x02 {
         tables::save_palette(vga, memory);
     }
-    Ok(())
 }
 
 fn toggle_blinking(choice: u8, vga: &mut Vga, memory: &mut Memory) {

@@ -3,7 +3,7 @@
 use jitdos_jit::{Memory, SegOff};
 
 use super::modes::{Kind, Mode};
-use super::{Buffer, Unsupported, data, in_rom, vesa, words};
+use super::{Buffer, data, in_rom, vesa, words};
 use crate::devices::vga::registers::{Registers, seq};
 use crate::service::Call;
 
@@ -34,16 +34,16 @@ pub(super) fn install(memory: &mut Memory) {
 }
 
 /// Function 12h.
-pub(super) fn alternate_select(call: &mut Call) -> Result<(), Unsupported> {
+pub(super) fn alternate_select(call: &mut Call) {
     let (memory, choice) = (&mut *call.memory, call.cpu.al());
     match (call.cpu.bl(), choice) {
         (0x10, _) => {
             call.cpu.set_bx(u16::from_be_bytes([(memory.read_u8(data::MODE) == 7).into(), MEMORY_256_KIB]));
             call.cpu.set_cx(u16::from(memory.read_u8(data::SWITCHES) & 0x0F));
-            return Ok(());
+            return;
         }
         // Print Screen does nothing, so which routine it would use makes no difference.
-        (0x20, _) => return Ok(()),
+        (0x20, _) => return,
         (0x30, 0..=2) => {
             data::switch(memory, data::OPTIONS, data::LINES_200, choice == 0);
             data::switch(memory, data::OPTIONS, data::LINES_400, choice == 2);
@@ -57,10 +57,9 @@ pub(super) fn alternate_select(call: &mut Call) -> Result<(), Unsupported> {
             let clocking = &mut call.devices.vga.registers.sequencer[seq::CLOCKING_MODE];
             *clocking = data::switched(*clocking, seq::SCREEN_OFF, choice == 1);
         }
-        _ => return Err(Unsupported::Selector),
+        _ => return,
     }
     acknowledge(call);
-    Ok(())
 }
 
 /// The VGA's newer functions show that they exist by copying their number to AL.
@@ -106,23 +105,23 @@ pub(super) fn get_functionality(call: &mut Call) {
 }
 
 /// Function 1Ch.
-pub(super) fn video_state(call: &mut Call) -> Result<(), Unsupported> {
-    save_or_restore(call.cpu.al(), call.cpu.cx() & !EXTENSIONS, call)?;
-    acknowledge(call);
-    Ok(())
+pub(super) fn video_state(call: &mut Call) {
+    if save_or_restore(call.cpu.al(), call.cpu.cx() & !EXTENSIONS, call) {
+        acknowledge(call);
+    }
 }
 
-/// Gives the size of some parts of the state, saves them at ES:BX, or restores them from there.
-pub(super) fn save_or_restore(action: u8, parts: u16, call: &mut Call) -> Result<(), Unsupported> {
+/// Gives the size of some parts of the state, saves them at ES:BX, or restores them from there. Says whether it did.
+pub(super) fn save_or_restore(action: u8, parts: u16, call: &mut Call) -> bool {
     let mut buffer = Buffer::new(call.cpu.es(), call.cpu.bx());
     let selected = PART_BLOCKS.into_iter().filter(|(part, _)| parts & part != 0);
     match action {
         0 => call.cpu.set_bx(selected.map(|(_, blocks)| blocks).sum()),
         1 => selected.for_each(|(part, _)| save(part, &mut buffer, call)),
         2 => selected.for_each(|(part, _)| restore(part, &mut buffer, call)),
-        _ => return Err(Unsupported::Subfunction),
+        _ => return false,
     }
-    Ok(())
+    true
 }
 
 fn save(part: u16, buffer: &mut Buffer, call: &mut Call) {

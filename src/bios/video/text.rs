@@ -126,7 +126,7 @@ impl<'a> Page<'a> {
     /// The address of a character's dots, for graphics modes.
     fn glyph(&self, code: u8) -> u32 {
         let (font, index) = match self.canvas {
-            Some(Canvas::Cga(_)) if code >= 0x80 => (UPPER_FONT, code - 0x80),
+            Some(Canvas::Cga(_) | Canvas::Tandy(_)) if code >= 0x80 => (UPPER_FONT, code - 0x80),
             _ => (GRAPHICS_FONT, code),
         };
         rom::vector(self.memory, font).linear() + u32::from(index) * u32::from(self.glyph_height())

@@ -3,6 +3,9 @@
 //! Bytes reach port 60h one at a time, each only after the one before has been read, so none is lost. The port keeps
 //! its last byte for ever, which is all that many small programs look at. Answers to commands come at once and ahead
 //! of keys, since drivers wait for them in loops that are over in no time on a fast CPU.
+//!
+//! The arrows send an AT's codes, with their prefix, except to a program that polls port 60h. That would take the
+//! prefix for a key, so it gets the keypad's codes.
 
 mod commands;
 mod scan_codes;
@@ -24,6 +27,9 @@ const SHORTEST_TAP: Time = 30 * MILLISECOND;
 const BACKLOG: usize = 8;
 /// Bytes that a program leaves unread beyond this many are dropped.
 const MAX_QUEUED: usize = 0x1_0000;
+
+/// A program that has read port 60h this often with nothing new there, and not in an interrupt's handler since, polls.
+const POLLS: u8 = 2;
 
 const STATUS_OUTPUT_FULL: u8 = 0x01;
 const STATUS_AFTER_COMMAND: u8 = 0x08;
@@ -75,7 +81,10 @@ enum Source {
 jitdos_jit::choice! { Source { Key, Answer, Mouse, Controller } }
 
 pub(crate) struct Keyboard {
+    /// Whether the arrows have their prefix for every program, and whether those that are held have it.
     at_arrows: bool,
+    prefixes_arrows: bool,
+    idle_reads: u8,
     held: Vec<Key>,
     /// The key that repeats, and when it next does.
     repeat: Option<(Key, Time)>,
@@ -109,7 +118,7 @@ jitdos_jit::record! {
     Keyboard {
         at_arrows, held, repeat, typematic, is_scanning, scan_code_set, queue, urgent, mouse, data, source, key_data,
         is_full, arrived_at, free_at, irq_at, mouse_irq_at, is_read_by_program, is_hurried, mode, ram,
-        is_after_command, expected
+        is_after_command, expected, prefixes_arrows = false, idle_reads = 0
     }
     check |it, _| it.held.len() <= 256
         && matches!(it.scan_code_set, 1 | 2)
@@ -118,10 +127,11 @@ jitdos_jit::record! {
 }
 
 impl Keyboard {
-    /// Without `at_arrows`, the arrow keys send the codes of the keypad's.
     pub(super) fn new(at_arrows: bool) -> Self {
         Self {
             at_arrows,
+            prefixes_arrows: false,
+            idle_reads: 0,
             held: Vec::new(),
             repeat: None,
             typematic: TYPEMATIC_AT_START,
@@ -153,6 +163,9 @@ impl Keyboard {
             self.repeat = None;
             self.send(Key::pause_codes(self.held.iter().any(|held| held.code == 0x1D)), now);
         } else if !self.held.contains(&key) {
+            if !self.held.iter().any(|held| held.is_arrow()) {
+                self.prefixes_arrows = self.idle_reads < POLLS;
+            }
             self.held.push(key);
             let delay = Time::from((self.typematic >> 5 & 3) + 1) * SECOND / 4;
             self.repeat = Some((key, now + delay));
@@ -247,7 +260,10 @@ impl Keyboard {
     }
 
     #[inline]
-    pub(super) fn read_data(&mut self, now: Time) -> u8 {
+    pub(super) fn read_data(&mut self, now: Time, is_in_handler: bool) -> u8 {
+        if is_in_handler {
+            self.idle_reads = 0;
+        }
         self.is_read_by_program = true;
         self.empty(now)
     }
@@ -256,6 +272,7 @@ impl Keyboard {
     #[inline]
     pub(crate) fn read_again(&mut self) -> u8 {
         self.is_read_by_program = true;
+        self.idle_reads = POLLS.min(self.idle_reads.saturating_add(1));
         self.data
     }
 
@@ -335,7 +352,7 @@ impl Keyboard {
     }
 
     fn send_key(&mut self, key: Key, released: u8, now: Time) {
-        let has_prefix = key.is_extended && (self.at_arrows || !key.is_arrow());
+        let has_prefix = key.is_extended && (self.at_arrows || self.prefixes_arrows || !key.is_arrow());
         let bytes = &[EXTENDED_PREFIX, key.code | released][usize::from(!has_prefix)..];
         if !self.is_scanning {
             return;

@@ -76,11 +76,14 @@ pub(super) struct Counter {
     reads_high_byte: bool,
     latched_count: Option<u16>,
     latched_status: Option<u8>,
+    /// A control word stops the count where it is, and it reads so until another is written.
+    stopped_count: u16,
 }
 
 jitdos_jit::record! {
     Counter {
-        control, reload, run, next_run, gate_fell, low_byte_written, reads_high_byte, latched_count, latched_status
+        control, reload, run, next_run, gate_fell, low_byte_written, reads_high_byte, latched_count, latched_status,
+        stopped_count = 0
     }
     check |it, now| it.is_possible(tick_at(now.time))
 }
@@ -102,6 +105,7 @@ impl Counter {
             reads_high_byte: false,
             latched_count: None,
             latched_status: None,
+            stopped_count: 0,
         }
     }
 
@@ -184,7 +188,7 @@ impl Counter {
     }
 
     fn count(&self, tick: Tick) -> u16 {
-        let Some((gone, period)) = self.progress(tick) else { return 0 };
+        let Some((gone, period)) = self.progress(tick) else { return self.stopped_count };
         let left = match self.mode() {
             Mode::RateGenerator => period - gone,
             // Counts down by twos, once in each half of the wave.
@@ -318,6 +322,11 @@ impl Pit {
         self.counters.get_mut(usize::from(port % 4)).map_or(0xFF, |counter| counter.read(tick_at(now)))
     }
 
+    /// Whether a write only latches a count or a status, to be read.
+    pub(super) fn is_latch_command(port: u16, value: u8) -> bool {
+        port % 4 == CONTROL_PORT && (value & ACCESS == ACCESS_LATCH || value >> 6 == READ_BACK)
+    }
+
     /// Returns whether the write made channel 0's output rise.
     pub(super) fn output(&mut self, port: u16, value: u8, now: Time) -> bool {
         let tick = tick_at(now);
@@ -333,7 +342,10 @@ impl Pit {
         }
         let was_high = counter.output(tick);
         match port % 4 {
-            CONTROL_PORT => *counter = Counter::programmed(value, counter.gate_fell),
+            CONTROL_PORT => {
+                *counter =
+                    Counter { stopped_count: counter.count(tick), ..Counter::programmed(value, counter.gate_fell) };
+            }
             _ => counter.write(value, tick),
         }
         if channel != 0 {

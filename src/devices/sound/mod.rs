@@ -5,10 +5,12 @@
 
 mod blaster;
 mod covox;
+mod gus;
 mod midi;
 mod mixer;
 mod mpu;
 mod opl;
+mod psg;
 mod speaker;
 mod tone;
 
@@ -16,16 +18,19 @@ use jitdos_jit::Memory;
 
 use self::blaster::{Blaster, IRQ_MPU};
 use self::covox::Covox;
+use self::gus::Gus;
 use self::midi::Midi;
 pub(crate) use self::midi::SoundFontSource;
 use self::mixer::Mixer;
 use self::mpu::Mpu;
 use self::opl::Opl;
+use self::psg::Psg;
 use self::speaker::Speaker;
+use super::cards::{BlasterModel, Cards};
 use super::dma::Dma;
 use super::pic::Pic;
 use super::pit::Pit;
-use crate::clock::Time;
+use crate::clock::{NEVER, Time};
 use crate::notices::Notices;
 
 /// Stereo frames in a second of sound.
@@ -46,13 +51,18 @@ pub struct Sound {
 pub(super) enum Card {
     Blaster,
     Covox,
+    Gus,
     Midi,
     Opl,
+    Psg,
 }
 
 impl Card {
-    pub(super) fn at(port: u16) -> Option<Self> {
+    pub(super) fn at(port: u16, cards: Cards) -> Option<Self> {
         match port {
+            0x1E0 => Some(Self::Psg),
+            0x220..=0x22F if cards.blaster == BlasterModel::None => None,
+            0x240..=0x24F | 0x340..=0x347 if !cards.no_ultrasound => Some(Self::Gus),
             0x220..=0x223 | 0x228 | 0x229 | 0x388..=0x38B => Some(Self::Opl),
             0x224..=0x22F => Some(Self::Blaster),
             0x330 | 0x331 => Some(Self::Midi),
@@ -68,7 +78,7 @@ fn unsigned_level(sample: u16) -> i32 {
 }
 
 pub(super) struct Audio {
-    /// What the speaker and the Covox play.
+    /// What does not pass through the Sound Blaster.
     mixer: Mixer,
     /// What passes through the Sound Blaster's tone controls.
     card: Mixer,
@@ -78,21 +88,28 @@ pub(super) struct Audio {
     blaster: Blaster,
     mpu: Mpu,
     midi: Midi,
+    /// Made when it is first used.
+    gus: Option<Box<Gus>>,
+    psg: Psg,
 }
 
-jitdos_jit::record! { Audio { mixer, card, speaker, covox, opl, blaster, mpu, midi } }
+jitdos_jit::record! {
+    Audio { mixer, card, speaker, covox, opl, blaster, mpu, midi, gus = None, psg = Psg::default() }
+}
 
 impl Audio {
-    pub(super) fn new(is_heard: bool, soundfont: Option<SoundFontSource>) -> Self {
+    pub(super) fn new(cards: Cards, is_heard: bool, soundfont: Option<SoundFontSource>) -> Self {
         Self {
             mixer: Mixer::new(is_heard),
             card: Mixer::new(is_heard),
             speaker: Speaker::default(),
             covox: Covox::default(),
-            opl: Opl::default(),
-            blaster: Blaster::new(),
+            opl: Opl::new(cards.blaster < BlasterModel::SbPro),
+            blaster: Blaster::new(cards),
             mpu: Mpu::new(),
             midi: Midi::new(soundfont),
+            gus: None,
+            psg: Psg::default(),
         }
     }
 
@@ -114,11 +131,13 @@ impl Audio {
                 }
                 value
             }
+            Card::Gus => self.gus.get_or_insert_default().input(port, now, &mut self.mixer),
             Card::Opl => self.opl.input(port, now),
+            Card::Psg => 0xFF,
         }
     }
 
-    pub(super) fn output(&mut self, card: Card, port: u16, value: u8, now: Time, pic: &mut Pic, notices: &mut Notices) {
+    pub(super) fn output(&mut self, card: Card, port: u16, value: u8, now: Time, pic: &mut Pic, memory: &Memory) {
         match card {
             Card::Blaster => {
                 if Blaster::is_mixer_data(port) {
@@ -131,14 +150,24 @@ impl Audio {
             Card::Covox => self.covox.output(port, value, now, &mut self.mixer),
             Card::Midi => {
                 if self.mpu.enters_uart_mode(port, value) {
-                    self.blaster.interrupt(IRQ_MPU, pic);
+                    self.blaster.interrupt(IRQ_MPU, pic, memory);
                 }
                 self.mpu.output(port, value, now, pic);
                 self.pass_on_midi(now);
             }
             Card::Opl => self.opl.output(port, value, now, self.blaster.music_gain(), &mut self.card),
+            Card::Gus => {
+                if let Some(byte) = self.gus.get_or_insert_default().output(port, value, now, &mut self.mixer) {
+                    self.midi.receive(byte, now, self.blaster.music_gain(), &mut self.card);
+                }
+            }
+            Card::Psg => self.psg.output(value, now, &mut self.mixer),
         }
-        self.midi.report(notices);
+    }
+
+    /// Follows a change of the interrupt masks.
+    pub(super) fn notice_masks(&mut self, pic: &mut Pic) {
+        self.blaster.notice_masks(pic);
     }
 
     fn pass_on_midi(&mut self, now: Time) {
@@ -173,12 +202,16 @@ impl Audio {
     }
 
     pub(super) fn deadline(&self) -> Time {
-        self.blaster.deadline().min(self.mpu.deadline())
+        let gus = self.gus.as_ref().map_or(NEVER, |gus| gus.deadline());
+        self.blaster.deadline().min(self.mpu.deadline()).min(gus)
     }
 
     /// Does what has fallen due by `now`, and raises the interrupts that come of it.
     pub(super) fn advance(&mut self, now: Time, dma: &mut Dma, pic: &mut Pic, memory: &mut Memory) {
         self.blaster.advance(now, dma, pic, memory, &mut self.card);
+        if let Some(gus) = &mut self.gus {
+            gus.advance(now, dma, pic, memory, &mut self.mixer);
+        }
         while self.mpu.deadline() <= now {
             let due = self.mpu.deadline();
             self.mpu.tick(pic);
@@ -192,6 +225,10 @@ impl Audio {
 
     pub(super) fn take(&mut self, pit: &mut Pit, now: Time) -> Option<Sound> {
         self.speaker.catch_up(pit.speaker_channel(), now, &mut self.mixer);
+        self.psg.catch_up(now, &mut self.mixer);
+        if let Some(gus) = &mut self.gus {
+            gus.catch_up(now, &mut self.mixer);
+        }
         self.play_music(now);
         let sounds = [&mut self.mixer, &mut self.card].map(|mixer| mixer.take(mixer::frame_at(now)));
         sounds.into_iter().flatten().reduce(|mut sum, other| {

@@ -6,8 +6,8 @@
 use super::registers::{Registers, crtc, seq};
 use crate::clock::{MILLISECOND, SECOND, Time};
 
-const NOT_DISPLAYING: u8 = 0x01;
-const VERTICAL_RETRACE: u8 = 0x08;
+pub(super) const NOT_DISPLAYING: u8 = 0x01;
+pub(super) const VERTICAL_RETRACE: u8 = 0x08;
 const CLOCK_28_MHZ: u8 = 0x04;
 /// No monitor could follow shorter frames, and the host could not draw them all.
 const SHORTEST_FRAME: Time = 5 * MILLISECOND;
@@ -35,8 +35,9 @@ jitdos_jit::record! {
 }
 
 impl Beam {
-    pub(super) fn new(start: Time, registers: &Registers) -> Self {
-        let kilohertz = if registers.miscellaneous & CLOCK_28_MHZ == 0 { 25_175 } else { 28_322 };
+    /// `kilohertz` is the dot clock of an older card. The VGA's is in its registers.
+    pub(super) fn new(start: Time, registers: &Registers, kilohertz: Option<u64>) -> Self {
+        let kilohertz = kilohertz.unwrap_or(if registers.miscellaneous & CLOCK_28_MHZ == 0 { 25_175 } else { 28_322 });
         let divider = if registers.sequencer[seq::CLOCKING_MODE] & seq::HALF_CLOCK == 0 { 1 } else { 2 };
         let duration = |characters: usize| (characters * registers.character_width()) as u64 * divider * 1_000_000;
         let characters = (usize::from(registers.crtc[crtc::HORIZONTAL_TOTAL]) + 5).max(registers.columns() + 1);

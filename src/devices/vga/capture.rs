@@ -137,7 +137,7 @@ impl Vga {
     }
 
     fn next_frame(&mut self, now: Time) {
-        self.beam = Beam::new(now - self.beam.phase(now), &self.registers);
+        self.beam = Beam::new(now - self.beam.phase(now), &self.registers, self.legacy.kilohertz());
         // Shorter frames may have been programmed, and the beam must be in the current one.
         self.beam.start = now - self.beam.phase(now);
         self.capture.start_address = self.programmed_start();

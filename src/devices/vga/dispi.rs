@@ -8,6 +8,7 @@ use super::Vga;
 use super::extended::{Depth, Extended, MAX_WIDTH};
 use super::planes::VESA_BYTES;
 use crate::clock::Time;
+use crate::devices::cards::VideoCard;
 
 pub(crate) const INDEX: u16 = 0x1CE;
 pub(crate) const DATA: u16 = 0x1CF;
@@ -17,12 +18,15 @@ const WIDTH: u16 = 1;
 const HEIGHT: u16 = 2;
 const BITS: u16 = 3;
 const ENABLE: u16 = 4;
-const BANK: u16 = 5;
+pub(crate) const BANK: u16 = 5;
 const VIRTUAL_WIDTH: u16 = 6;
 const VIRTUAL_HEIGHT: u16 = 7;
 const LEFT: u16 = 8;
 const TOP: u16 = 9;
 const MEMORY_SIZE: u16 = 10;
+/// These two are jitdos's own, for VESA's protected-mode interface: the display's start, in doublewords.
+pub(crate) const START_LOW: u16 = 0x80;
+pub(crate) const START_HIGH: u16 = 0x81;
 
 const VERSIONS: std::ops::RangeInclusive<u16> = 0xB0C0..=0xB0C5;
 const ENABLED: u16 = 0x01;
@@ -38,9 +42,10 @@ const MAX_VIRTUAL_WIDTH: u16 = 4096;
 pub(super) struct Dispi {
     index: u16,
     registers: [u16; MEMORY_SIZE as usize],
+    start_low: u16,
 }
 
-jitdos_jit::record! { Dispi { index, registers } }
+jitdos_jit::record! { Dispi { index, registers, start_low = 0 } }
 
 impl Dispi {
     fn get(&self, index: u16) -> u16 {
@@ -85,6 +90,12 @@ impl Vga {
             self.dispi.index = value;
             return;
         }
+        match self.dispi.index {
+            _ if self.card() != VideoCard::Vga => return,
+            START_LOW => self.dispi.start_low = value,
+            START_HIGH => self.set_start(usize::from(value) << 16 | usize::from(self.dispi.start_low)),
+            _ => {}
+        }
         let Some(register) = self.dispi.registers.get_mut(usize::from(self.dispi.index)) else { return };
         let (before, number) = (std::mem::replace(register, value), usize::from(value));
         match (self.dispi.index, &mut self.extended) {
@@ -96,6 +107,15 @@ impl Vga {
             (LEFT, Some(mode)) => mode.origin.0 = number,
             (TOP, Some(mode)) => mode.origin.1 = number,
             _ => {}
+        }
+    }
+
+    /// With sixteen colours, a doubleword is a byte of each plane.
+    fn set_start(&mut self, doublewords: usize) {
+        if let Some(mode) = &mut self.extended {
+            let bytes = doublewords % (VESA_BYTES / 4) * if mode.depth == Depth::Planar { 1 } else { 4 };
+            let origin = [bytes % mode.pitch * 8 / mode.depth.stored_bits(), bytes / mode.pitch];
+            mode.origin = origin.map(|place| place.min(u16::MAX.into())).into();
         }
     }
 

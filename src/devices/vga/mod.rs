@@ -8,8 +8,10 @@ mod capture;
 mod dac;
 pub(crate) mod dispi;
 mod extended;
+pub(crate) mod fonts;
 mod frame_buffer;
 mod layout;
+mod legacy;
 mod logic;
 pub(crate) mod planes;
 mod pointer;
@@ -28,12 +30,15 @@ use self::capture::Capture;
 pub(crate) use self::dac::Colour;
 use self::dac::Dac;
 pub(crate) use self::extended::{Depth, Extended};
+use self::legacy::Legacy;
 use self::planes::Planes;
 pub(crate) use self::pointer::Pointer;
 use self::printed::Printed;
 use self::registers::{Registers, crtc, gc, seq};
 pub(crate) use self::text::{GLYPH_STRIDE, font_address};
+use super::cards::VideoCard;
 use crate::clock::{MAX_BACKLOG, MICROSECOND, NEVER, Time, is_deadline};
+use crate::host::CodePage;
 
 const ATTRIBUTE_WRITE: u16 = 0x3C0;
 const ATTRIBUTE_READ: u16 = 0x3C1;
@@ -94,12 +99,15 @@ pub(crate) struct Vga {
     indexes: Indexes,
     beam: Beam,
     capture: Capture,
+    legacy: Legacy,
+    /// The character set of the fonts in ROM.
+    pub(crate) code_page: CodePage,
 }
 
 jitdos_jit::record! {
     Vga {
         registers, dac, planes, extended, pointer, mode_sets, delay, review, used_logic, printed, dispi, indexes, beam,
-        capture
+        capture, legacy = Legacy::default(), code_page = CodePage::default()
     }
     check |it, now| it.delay <= MAX_BACKLOG
         && is_deadline(it.review, now)
@@ -122,10 +130,10 @@ impl Vga {
     pub(crate) const PORTS: RangeInclusive<u16> = 0x3B0..=0x3DF;
 
     /// A card that waits for the BIOS to set a mode.
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(card: VideoCard, code_page: CodePage) -> Self {
         let registers = Registers::default();
         Self {
-            beam: Beam::new(0, &registers),
+            beam: Beam::new(0, &registers, None),
             registers,
             dispi: dispi::Dispi::default(),
             dac: Dac::new(),
@@ -139,6 +147,8 @@ impl Vga {
             printed: Printed::new(),
             indexes: Indexes::default(),
             capture: Capture::default(),
+            legacy: Legacy::new(card),
+            code_page,
         }
     }
 
@@ -151,6 +161,7 @@ impl Vga {
         memory: &mut Memory,
     ) {
         (self.registers, self.extended, self.pointer) = (registers, extended, None);
+        self.legacy.reset();
         self.mode_sets = self.mode_sets.wrapping_add(1);
         self.indexes.attribute_data_next = false;
         self.review = NEVER;
@@ -179,6 +190,9 @@ impl Vga {
 
     #[inline]
     pub(crate) fn input(&mut self, port: u16, now: Time, memory: &mut Memory) -> u8 {
+        if self.legacy.is_active() {
+            return self.read_legacy(port, now, memory);
+        }
         // The status answers in monochrome modes too, so that a program which assumes colour does not hang.
         if port == INPUT_STATUS_1 || self.decode(port) == INPUT_STATUS_1 {
             self.indexes.attribute_data_next = false;
@@ -254,7 +268,9 @@ impl Vga {
 
     #[inline]
     pub(crate) fn output(&mut self, port: u16, value: u8, now: Time, memory: &mut Memory) {
-        if port == DAC_DATA {
+        if self.legacy.is_active() {
+            self.write_legacy(port, value, now, memory);
+        } else if port == DAC_DATA {
             self.before_recolouring(now, memory);
             self.dac.write(value);
         } else {
@@ -271,11 +287,18 @@ impl Vga {
     }
 
     fn write_register(&mut self, port: u16, value: u8, now: Time, memory: &mut Memory) {
+        if port & !0x0F != ATTRIBUTE_WRITE && self.watch_for_legacy(port, value, now) {
+            return;
+        }
         match self.decode(port) {
             ATTRIBUTE_WRITE => self.write_attribute(value, now, memory),
             MISCELLANEOUS_WRITE => self.registers.miscellaneous = value,
             SEQUENCER_INDEX => self.indexes.sequencer = value,
             SEQUENCER_DATA => {
+                // Programs turn the screen off for a moment in mid-frame, to change colours without snow.
+                if usize::from(self.indexes.sequencer) == seq::CLOCKING_MODE {
+                    self.before_recolouring(now, memory);
+                }
                 set(&mut self.registers.sequencer, self.indexes.sequencer, value);
                 self.remap(now, memory);
             }

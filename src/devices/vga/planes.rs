@@ -141,6 +141,10 @@ impl Planes {
         }
     }
 
+    pub(super) fn window(&self) -> Range<u32> {
+        self.window.clone()
+    }
+
     /// Whether the window is where it would be put.
     pub(super) fn is_mapped(&self, window: &Range<u32>, layout: Layout) -> bool {
         (window, layout) == (&self.window, self.layout)

@@ -105,6 +105,8 @@ pub(crate) mod attr {
     pub(crate) const BLINK: u8 = 0x08;
     pub(crate) const SPLIT_IS_NOT_PANNED: u8 = 0x20;
     pub(crate) const SIXTEEN_PAGES: u8 = 0x80;
+    /// In `PANNING`, whatever the width of a character.
+    pub(crate) const NO_PANNING: u8 = 0x08;
 }
 
 /// How the four bytes at one address of the planes become dots.

@@ -136,7 +136,8 @@ impl Vga {
         match self.extended {
             Some(mode) => (mode.width, mode.height),
             None => (
-                registers.columns() * dots_a_column(registers),
+                registers.columns()
+                    * if self.legacy.is_active() { self.legacy.dots_a_column() } else { dots_a_column(registers) },
                 registers.shown_lines().div_ceil(lines_a_row(registers)),
             ),
         }
@@ -151,6 +152,9 @@ impl Vga {
     }
 
     pub(super) fn sixteen_colours(&self) -> [u32; 16] {
+        if self.legacy.is_active() {
+            return self.legacy.sixteen_colours();
+        }
         std::array::from_fn(|colour| self.dac.shown(self.registers.dac_index(colour as u8)))
     }
 
@@ -189,6 +193,9 @@ impl Vga {
 
     /// Fills `cells` with the planes' bytes for each character clock of a scan line.
     pub(super) fn fetch_line(&self, position: &Position, memory: &Memory, cells: &mut [u32]) {
+        if self.legacy.is_active() {
+            return self.legacy.fetch_line(position, memory, cells);
+        }
         // The CGA and Hercules cards keep a row's scan lines in separate 8 KiB banks.
         let banked =
             u16::from(!self.registers.crtc[crtc::MODE_CONTROL] & (crtc::NO_CGA_BANKS | crtc::NO_HERCULES_BANKS));
@@ -204,6 +211,7 @@ impl Vga {
         self.fetch_line(position, memory, cells);
         match self.registers.shift() {
             Shift::Text => self.draw_text_line(position, cells, colours, now, dots),
+            _ if self.legacy.is_active() => self.legacy.draw_graphics_line(cells, colours, dots),
             Shift::Interleaved => shift_out(cells, dots, |cell| interleaved_dots(cell, colours)),
             Shift::Planar => shift_out(cells, dots, |cell| planar_dots(cell, colours)),
             Shift::Bytes => match self.registers.nibble_palette() {
@@ -214,5 +222,6 @@ impl Vga {
                 }
             },
         }
+        self.legacy.pass_through_monitor(dots);
     }
 }

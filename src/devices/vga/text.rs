@@ -2,12 +2,12 @@
 
 use jitdos_jit::Memory;
 
-use super::Vga;
 use super::pointer::Pointer;
 use super::registers::{Shift, attr, crtc, seq};
 use super::scan::Position;
+use super::{Vga, fonts};
 use crate::clock::Time;
-use crate::screen::{Cell, TextScreen};
+use crate::screen::{Cell, TextScreen, glyph};
 
 /// Addresses from one character's glyph to the next, in plane 2.
 pub(crate) const GLYPH_STRIDE: usize = 32;
@@ -69,6 +69,16 @@ impl Vga {
         }
     }
 
+    /// Eight dots of a character, from the font at an address of plane 2. An older card has only its ROM.
+    #[inline]
+    fn glyph_row(&self, font: usize, code: u8, row: usize) -> u32 {
+        if self.legacy.is_active() {
+            let rows = fonts::glyph(self.code_page, self.legacy.font_height(), code);
+            return rows[row % rows.len()].into();
+        }
+        self.planes.get(font + usize::from(code) * GLYPH_STRIDE + row) >> 16 & 0xFF
+    }
+
     pub(super) fn draw_text_line(
         &self,
         position: &Position,
@@ -79,7 +89,7 @@ impl Vga {
     ) {
         let registers = &self.registers;
         let select = registers.sequencer[seq::CHARACTER_MAP_SELECT];
-        let fonts = [select & 3 | select >> 2 & 4, select >> 2 & 3 | select >> 3 & 4].map(font_address);
+        let maps = [select & 3 | select >> 2 & 4, select >> 2 & 3 | select >> 3 & 4].map(font_address);
         let joins = registers.attribute[attr::MODE_CONTROL] & attr::LINE_GRAPHICS != 0;
         let underline = position.row_scan == usize::from(registers.crtc[crtc::UNDERLINE_LOCATION] & crtc::ROW_SCAN);
         let cursor = self.cursor_column(position).filter(|_| self.is_lit(now, CURSOR_FRAMES));
@@ -89,8 +99,7 @@ impl Vga {
         for (column, cell) in cells.iter().enumerate() {
             let [code, attribute, ..] = cell.to_le_bytes();
             let (mut foreground, background) = ink(attribute);
-            let glyph = fonts[usize::from(attribute & SECOND_FONT != 0)] + usize::from(code) * GLYPH_STRIDE;
-            let eight = self.planes.get(glyph + position.row_scan) >> 16 & 0xFF;
+            let eight = self.glyph_row(maps[usize::from(attribute & SECOND_FONT != 0)], code, position.row_scan);
             let mut nine = eight << 1 | eight & u32::from(joins && LINE_GRAPHICS.contains(&code));
             if cursor == Some(column) {
                 (foreground, nine) = (colours[usize::from(attribute & 0x0F)], u32::MAX);
@@ -123,7 +132,7 @@ impl Vga {
                 screen.cells.extend(cells.iter().map(|cell| {
                     let [code, attribute, ..] = cell.to_le_bytes();
                     let (foreground, background) = ink(attribute);
-                    Cell { code, foreground, background }
+                    Cell { character: glyph(self.code_page.decode(code)), foreground, background }
                 }));
             }
             if let Some(column) = self.cursor_column(&position).filter(|_| position.row < screen.rows()) {

@@ -47,6 +47,11 @@ impl Descriptor {
         Self(self.0 & !RIGHTS_BITS | u64::from(rights) << 40 & RIGHTS_BITS)
     }
 
+    /// Programs that were tested under an extender's own host ask for ring 0, and other hosts give them ring 3.
+    pub(super) fn at_ring_3(self) -> Self {
+        if self.has(PRESENT | CODE_OR_DATA) { Self(self.0 | u64::from(RING_3) << 40) } else { self }
+    }
+
     pub(super) fn with_big(self, is_big: bool) -> Self {
         Self(self.0 & !BIG | if is_big { BIG } else { 0 })
     }

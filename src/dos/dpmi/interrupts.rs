@@ -88,7 +88,8 @@ impl Host<'_, '_> {
         let Some(&handler) = self.client().interrupts.get(&vector) else { return self.default_interrupt(vector) };
         let interrupted = self.r;
         if is_hardware(vector) && self.take_locked_stack() {
-            let Registers { eip, flags, .. } = interrupted;
+            let Registers { general, eip, flags, .. } = interrupted;
+            self.client_mut().interrupted = Some(general);
             self.push_as(4, &[eip, interrupted[Cs].into(), flags, interrupted[Sp], interrupted[Ss].into()])?;
             self.r.mask_interrupts();
             self.push_interrupt_return(Stub::InterruptReturn.protected(0))?;
@@ -106,6 +107,8 @@ impl Host<'_, '_> {
 
     pub(super) fn leave_hardware_handler(&mut self) -> Step {
         let [eip, cs, flags, esp, ss] = self.pop_as(4)?;
+        // Borland's host saves them, so handlers that were tested under it alone may not.
+        self.r.general = self.client_mut().interrupted.take().unwrap_or(self.r.general);
         self.r.jump(Far::new(cs as u16, eip));
         self.r.set_stack(Far::new(ss as u16, esp));
         self.r.flags = flags;

@@ -41,7 +41,7 @@ impl From<SegOff> for Far {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Registers {
-    general: [u32; 8],
+    pub(super) general: [u32; 8],
     segments: [u16; 6],
     pub(super) eip: u32,
     pub(super) flags: u32,

@@ -138,7 +138,7 @@ impl Host<'_, '_> {
     /// Function 0009h.
     pub(super) fn set_access_rights(&mut self) -> Reply {
         let rights = if self.tables().are_wide { self.r.word(Cx) } else { self.r.low(Cx).into() };
-        self.modify(self.r.word(Bx), |descriptor| descriptor.with_rights(rights))
+        self.modify(self.r.word(Bx), |descriptor| descriptor.with_rights(rights).at_ring_3())
     }
 
     /// Function 000Ah.
@@ -162,7 +162,7 @@ impl Host<'_, '_> {
 
     pub(super) fn copy_descriptor_in(&mut self, selector: u16, from: u32) -> Reply {
         let new = Descriptor(u64::from_le_bytes(self.call.memory.read_array(from)));
-        self.modify(selector, |_| new)
+        self.modify(selector, |_| new.at_ring_3())
     }
 
     /// Function 000Dh.

@@ -80,6 +80,8 @@ pub(super) struct Client {
     pub(super) locked_stack: Far,
     pub(super) locked_bytes: Range<u32>,
     pub(super) stacks: Stacks,
+    /// The general registers of the code that an IRQ has interrupted, while its handler has the locked stack.
+    pub(super) interrupted: Option<[u32; 8]>,
     /// The handlers that are not the host's own, by vector.
     pub(super) interrupts: BTreeMap<u8, Far>,
     pub(super) exceptions: BTreeMap<u8, Far>,
@@ -99,7 +101,8 @@ pub(super) struct Client {
 jitdos_jit::record! {
     Client {
         psp, is_wide, parent, depth, private, environment, psp_selector, locked_stack, locked_bytes, stacks,
-        interrupts, exceptions, real_exceptions, blocks, segments, tiled, coprocessor, dta, mouse_handler
+        interrupts, exceptions, real_exceptions, blocks, segments, tiled, coprocessor, dta, mouse_handler,
+        interrupted = None
     }
     check |it, _| it.tiled.iter()
         .all(|(&first, tiled)| usize::from(first / 8) + usize::from(tiled.descriptors) <= LDT_ENTRIES)

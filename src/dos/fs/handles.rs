@@ -98,6 +98,9 @@ impl Dos {
     /// Opens a place, with the attributes in CL, and answers with its handle. No file is emptied unless there is a
     /// handle for it.
     fn open_handle(&mut self, call: &mut Call, place: &Place, mode: Mode, how: Opening) -> Reply {
+        if self.ems.is_off && matches!(place.device(), Some(Device::Ems)) {
+            return Err(DosError::FileNotFound.into());
+        }
         let psp = Psp::current(call.memory);
         let handle = psp.free_handle(call.memory)?;
         self.files.vacancy()?;

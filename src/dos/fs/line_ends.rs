@@ -33,10 +33,12 @@ pub(in crate::dos) struct LineEnds {
     /// The start of what it has printed since.
     output: Vec<u8>,
     has_complained: bool,
+    /// Whether it has gone on to read another file.
+    has_gone_on: bool,
 }
 
 jitdos_jit::record! {
-    LineEnds { converts, suspect, reads_bytes, generation, output, has_complained }
+    LineEnds { converts, suspect, reads_bytes, generation, output, has_complained, has_gone_on = false }
     check |it, _| it.output.len() <= SAMPLE
 }
 
@@ -74,12 +76,17 @@ impl LineEnds {
 
     /// A program has ended. It has had trouble if it failed, made nothing of the text, or printed both kinds of line end.
     pub(in crate::dos) fn conclude(&mut self, status: u8, now: Generation, notices: &mut Notices) {
-        let Self { suspect, reads_bytes, generation, output, has_complained, .. } =
+        let Self { suspect, reads_bytes, generation, output, has_complained, has_gone_on, .. } =
             std::mem::replace(self, Self::new(self.converts));
         let ends = |is_whole| output.windows(2).any(|pair| pair[1] == b'\n' && (pair[0] == b'\r') == is_whole);
         let made_nothing = status == 0 && output.is_empty() && generation == now;
         let has_failed = status != 0 || has_complained || ends(true) && ends(false);
-        if let Some(name) = suspect.filter(|_| made_nothing || has_failed && !reads_bytes) {
+        // A game prints little and writes nothing, whatever it has read. One that cannot read its settings stops there.
+        let may_be_cause = match notices.screen_needed() {
+            true => status != 0 && !has_gone_on,
+            false => made_nothing || has_failed && !reads_bytes,
+        };
+        if let Some(name) = suspect.filter(|_| may_be_cause) {
             notices.warn(advice(&name));
         }
     }
@@ -119,6 +126,7 @@ impl Dos {
                 let Some(place) = disk.unexamined.take() else { return };
                 let mut start = [0; SAMPLE];
                 if !disk.file.get_mut().read_at(0, &mut start).is_ok_and(|count| is_unix_text(&start[..count])) {
+                    self.line_ends.has_gone_on = self.line_ends.suspect.is_some();
                     return;
                 }
                 let name = self.code_page.decode_all(&place.long_name(self.code_page));

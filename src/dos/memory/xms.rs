@@ -108,8 +108,8 @@ impl Xms {
                 let (largest, total) = self.pool.room(ANYWHERE);
                 cpu.set_bl(if total == 0 { Error::OutOfMemory as u8 } else { 0 });
                 if function == 0x08 {
-                    cpu.set_dx(narrow_kib(total));
-                    return Ok(Some(narrow_kib(largest)));
+                    cpu.set_dx(free_kib(total));
+                    return Ok(Some(free_kib(largest)));
                 }
                 cpu.set_eax(largest / KIB);
                 cpu.set_ecx(memory.size() - 1);
@@ -206,4 +206,10 @@ impl Xms {
 /// A size for the functions of version 2, which cannot count beyond 64 MiB.
 fn narrow_kib(bytes: u32) -> u16 {
     (bytes / KIB).try_into().unwrap_or(u16::MAX)
+}
+
+/// A size for function 08h, which old programs compare as a signed number. So it admits to no more than 32 MiB, unless
+/// the user has asked for more than it can count anyway.
+fn free_kib(bytes: u32) -> u16 {
+    u16::try_from(bytes / KIB).map_or(u16::MAX, |kib| kib.min(i16::MAX as u16))
 }

@@ -21,8 +21,6 @@ use crate::dos::{Dos, country, shell};
 /// The path of a program that is on no drive.
 const NAMELESS: &[u8] = b"C:\\PROGRAM.COM";
 
-/// A Sound Blaster 16: its port, interrupt, two DMA channels and MIDI port.
-const BLASTER: &[u8] = b"A220 I7 D1 H5 P330 T6";
 /// Room in the master environment for programs that add to it, if there is any to spare.
 const SPARE_PARAGRAPHS: u16 = 0x40;
 
@@ -31,6 +29,7 @@ impl Dos {
     pub(crate) fn load(&mut self, program: &Program, cpu: &mut Cpu, memory: &mut Memory) -> Result<(), LoadError> {
         let launch = self.first_launch(program)?;
         layout::install(memory);
+        self.offer_ems(!self.ems.is_off, memory);
         self.mscdex.install(memory);
         country::install(memory, self.code_page);
         arena::reset(memory);
@@ -64,7 +63,6 @@ impl Dos {
         environment.set(b"COMSPEC", &self.comspec);
         environment.set(b"PATH", &search.join(&b';'));
         environment.set(b"PROMPT", b"$P$G");
-        environment.set(b"BLASTER", BLASTER);
         for (name, value) in &self.variables {
             environment.set(&self.encode(name)?, &self.encode(value)?);
         }

@@ -24,9 +24,14 @@ impl Dos {
     pub(super) fn external(&mut self, shell: &mut Shell, text: &[u8], is_call: bool, call: &mut Call) -> Done {
         let ((name, tail), environment) = (syntax::split_name(text, b"/\""), shell.environment(call.memory));
         let Some(place) = find_program(&mut self.fs, name, environment.get(b"PATH").unwrap_or_default()) else {
-            // In DOS it is a program, so any other of that name comes first.
-            if name.eq_ignore_ascii_case(b"CHOICE") || name.eq_ignore_ascii_case(b"CHOICE.COM") {
-                return self.choice(shell, tail, call);
+            // In DOS and DOSBox these are programs, so any other of the same name comes first.
+            let capitals = name.to_ascii_uppercase();
+            let capitals = capitals.strip_prefix(b"Z:\\").unwrap_or(&capitals);
+            match capitals.strip_suffix(b".COM").unwrap_or(capitals) {
+                b"CHOICE" => return self.choice(shell, tail, call),
+                b"CONFIG" => return self.config(tail, call),
+                b"LOADFIX" => return self.loadfix(shell, tail, call),
+                _ => {}
             }
             self.print_to(call, STANDARD_ERROR, &[name, b": "].concat());
             shell.error_level = FAILED;

@@ -9,6 +9,7 @@ mod builtins;
 mod choice;
 mod copy;
 mod dir;
+mod dosbox;
 mod external;
 mod files;
 mod redirection;

@@ -142,7 +142,7 @@ impl Captures {
 /// Whether the screen is in a text mode and has nothing on it, as before a program's start and after its end.
 pub(super) fn is_blank(machine: &Machine) -> bool {
     machine.text_screen().is_some_and(|text| {
-        text.cells.iter().all(|cell| cell.background == 0 && (cell.foreground == 0 || matches!(cell.code, 0 | b' ')))
+        text.cells.iter().all(|cell| cell.background == 0 && (cell.foreground == 0 || cell.character == ' '))
     })
 }
 

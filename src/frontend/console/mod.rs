@@ -116,12 +116,12 @@ impl State {
     /// Adds a byte as a DOS screen would show it. Of escape sequences only ANSI.SYS's pass, which start `ESC [`.
     fn push_for_terminal(&mut self, byte: u8) {
         if std::mem::replace(&mut self.after_escape, byte == ESCAPE) {
-            self.push_char(if byte == b'[' { char::from(ESCAPE) } else { glyph(ESCAPE) });
+            self.push_char(if byte == b'[' { char::from(ESCAPE) } else { glyph(ESCAPE.into()) });
         }
         match byte {
             ESCAPE => {}
             b'\x07' | b'\x08' | b'\t' | b'\n' | b'\r' => self.output.push(byte),
-            0..0x20 | 0x7F => self.push_char(glyph(byte)),
+            0..0x20 | 0x7F => self.push_char(glyph(byte.into())),
             _ => self.push_char(Some(self.code_page.decode(byte)).filter(|c| !c.is_control()).unwrap_or(' ')),
         }
     }

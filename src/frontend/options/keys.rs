@@ -1,8 +1,9 @@
-//! Reads `--keys`: a script of waits, taps, holds and text.
+//! Reads `--keys`: a script of waits, taps, holds, text and clicks.
 
 use std::time::Duration;
 
 use super::values;
+use crate::bios::mouse::MouseButton;
 use crate::clock::{MILLISECOND, Time};
 use crate::frontend::keyboard::{self, FOREIGN, SHIFT};
 use crate::frontend::view::Event;
@@ -13,10 +14,22 @@ const TAP: Time = 60 * MILLISECOND;
 /// The same for text, which goes through the BIOS's buffer.
 const TYPING: Time = 15 * MILLISECOND;
 
-/// Key events in order, each with its time from the program's start.
+const UNTIL: &str = "until:";
+const QUOTES: [char; 2] = ['\'', '"'];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::frontend) enum Step {
+    Event(Event),
+    /// Moves the mouse to a pixel of the picture.
+    Point(u16, u16),
+    /// Holds the rest of the script back until this text is on the screen or has come on COM1. Never empty.
+    Until(String),
+}
+
+/// Steps in order, each with its time from the program's start.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::frontend) struct KeyScript {
-    pub(in crate::frontend) events: Vec<(Time, Event)>,
+    pub(in crate::frontend) steps: Vec<(Time, Step)>,
     end: Time,
 }
 
@@ -24,11 +37,17 @@ impl KeyScript {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
         let mut script = Self::default();
         let mut rest = text.trim_start_matches('\u{feff}').trim_start();
-        while let Some(first) = rest.chars().next() {
-            let after = if first == '\'' || first == '"' {
-                let (quoted, after) =
-                    rest[1..].split_once(first).ok_or_else(|| format!("the text {rest} has no closing quote"))?;
+        while !rest.is_empty() {
+            let after = if rest.starts_with(QUOTES) {
+                let (quoted, after) = split_quoted(rest)?;
                 script.text(quoted)?;
+                after
+            } else if rest.get(..UNTIL.len()).is_some_and(|word| word.eq_ignore_ascii_case(UNTIL)) {
+                let (awaited, after) = split_quoted(rest[UNTIL.len()..].trim_start())?;
+                if awaited.is_empty() {
+                    return Err("until: needs some text to wait for".into());
+                }
+                script.push(Step::Until(awaited.into()));
                 after
             } else {
                 let (word, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
@@ -47,14 +66,41 @@ impl KeyScript {
             let shifted = is_sign && word.chars().filter_map(keyboard::typing).any(|(_, shift)| shift);
             self.tap(&[SHIFT, key][usize::from(!shifted)..], None, TAP);
         } else if let Some(name) = word.strip_prefix('+') {
-            self.events.push((self.end, Event::Press(key(name)?, None)));
+            self.push(Step::Event(Event::Press(key(name)?, None)));
         } else if let Some(name) = word.strip_prefix('-') {
-            self.events.push((self.end, Event::Release(key(name)?)));
+            self.push(Step::Event(Event::Release(key(name)?)));
+        } else if let Some((action, place)) = word.split_once(':').filter(|(action, _)| !action.contains('+')) {
+            self.mouse(action, place)?;
         } else if word.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
             self.end = self.end.saturating_add(wait(word)?.as_nanos() as Time);
         } else {
             let chord: Vec<Key> = word.split('+').map(key).collect::<Result<_, _>>()?;
             self.tap(&chord, None, TAP);
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, step: Step) {
+        self.steps.push((self.end, step));
+    }
+
+    fn mouse(&mut self, action: &str, place: &str) -> Result<(), String> {
+        let button = match action.to_ascii_lowercase().as_str() {
+            "move" => None,
+            "click" => Some(MouseButton::Left),
+            "rightclick" => Some(MouseButton::Right),
+            _ => return Err(format!("'{action}:' is not known; use move:, click:, rightclick: or until:")),
+        };
+        let pixel = place.split_once(',').and_then(|(x, y)| Some((x.parse().ok()?, y.parse().ok()?)));
+        let (x, y) =
+            pixel.ok_or_else(|| format!("'{action}:{place}' needs a pixel's X and Y, as in {action}:160,100"))?;
+        self.push(Step::Point(x, y));
+        self.end = self.end.saturating_add(TAP);
+        if let Some(button) = button {
+            for is_down in [true, false] {
+                self.push(Step::Event(Event::MouseButton(button, is_down)));
+                self.end = self.end.saturating_add(TAP);
+            }
         }
         Ok(())
     }
@@ -71,11 +117,18 @@ impl KeyScript {
     }
 
     fn tap(&mut self, chord: &[Key], character: Option<char>, hold: Time) {
-        self.events.extend(chord.iter().map(|&key| (self.end, Event::Press(key, character))));
+        chord.iter().for_each(|&key| self.push(Step::Event(Event::Press(key, character))));
         self.end = self.end.saturating_add(hold);
-        self.events.extend(chord.iter().rev().map(|&key| (self.end, Event::Release(key))));
+        chord.iter().rev().for_each(|&key| self.push(Step::Event(Event::Release(key))));
         self.end = self.end.saturating_add(hold);
     }
+}
+
+/// The text between the quote that `text` starts with and the next of its kind, and what follows.
+fn split_quoted(text: &str) -> Result<(&str, &str), String> {
+    let quote = text.chars().next().filter(|first| QUOTES.contains(first));
+    let quote = quote.ok_or("until: needs its text in quotes, as in until:'Ready'")?;
+    text[1..].split_once(quote).ok_or_else(|| format!("the text {text} has no closing quote"))
 }
 
 fn key(name: &str) -> Result<Key, String> {
@@ -97,7 +150,10 @@ mod tests {
     use super::*;
 
     fn events(text: &str) -> Vec<(Time, Event)> {
-        KeyScript::parse(text).unwrap().events.into_iter().map(|(time, event)| (time / MILLISECOND, event)).collect()
+        let steps = KeyScript::parse(text).unwrap().steps.into_iter();
+        steps
+            .filter_map(|(time, step)| if let Step::Event(it) = step { Some((time / MILLISECOND, it)) } else { None })
+            .collect()
     }
 
     #[test]
@@ -128,6 +184,10 @@ mod tests {
             ("200", "needs a unit"),
             ("1e99s", "1e99s"),
             ("'open", "no closing quote"),
+            ("until:ready", "in quotes"),
+            ("until:''", "some text"),
+            ("click:10", "X and Y"),
+            ("drag:1,2", "'drag:' is not known"),
         ] {
             assert!(KeyScript::parse(text).is_err_and(|error| error.contains(cause)), "{text}");
         }

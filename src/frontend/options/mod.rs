@@ -1,5 +1,6 @@
 //! The command line. The help, the man page and the shell completions all come from this definition.
 
+mod cards;
 mod changes;
 mod keys;
 mod page;
@@ -12,7 +13,7 @@ use std::time::Duration;
 use clap::{ArgGroup, Args, CommandFactory, Parser, ValueEnum, ValueHint, value_parser};
 use clap_complete::Shell;
 
-pub(super) use keys::KeyScript;
+pub(super) use keys::{KeyScript, Step};
 pub(super) use values::{AddressRange, CYCLES_486, JoystickSource, MAX_FPS, Speed};
 
 use super::hotkeys::{self, Binding};
@@ -50,6 +51,8 @@ pub(super) struct Options {
     pub(super) program: ProgramOptions,
     #[command(flatten, next_help_heading = "The PC")]
     pub(super) pc: PcOptions,
+    #[command(flatten, next_help_heading = "Cards")]
+    pub(super) cards: cards::CardOptions,
     #[command(flatten, next_help_heading = "Screen, keys and sound")]
     pub(super) view: ViewOptions,
     #[command(flatten, next_help_heading = "DOS")]
@@ -148,10 +151,11 @@ pub(super) struct ViewOptions {
     /// Draw the screen in this terminal
     #[arg(long)]
     pub(super) terminal: bool,
-    /// Press keys: a wait (200ms, 2s), a tap (up, kp2, esc, a, ctrl+c, ctrl+break), hold and release (+up, -up), or 'text'
+    /// Press keys: a wait (200ms, 2s), a tap (up, kp2, esc, a, ctrl+c, ctrl+break), hold and release (+up, -up), 'text',
+    /// the mouse (move:X,Y, click:X,Y, rightclick:X,Y), or a wait for text on the screen or COM1 (until:'Ready')
     #[arg(long, value_name = "SCRIPT", allow_hyphen_values = true, value_parser = KeyScript::parse)]
     pub(super) keys: Option<KeyScript>,
-    /// Arrow keys send an AT keyboard's E0 codes, not the numeric keypad's
+    /// Arrow keys send an AT keyboard's E0 codes even to a program that polls port 60h
     #[arg(long)]
     pub(super) at_arrows: bool,
     /// Move a hotkey, as in quit=ctrl+f9, or drop it, as in paste=none
@@ -163,7 +167,7 @@ pub(super) struct ViewOptions {
     /// Play no sound (--wav still records it)
     #[arg(long)]
     pub(super) mute: bool,
-    /// The instruments for MIDI music [default: the system's]
+    /// The instruments for MIDI music [default: the system's, or else an OPL3]
     #[arg(long, value_name = "FILE.sf2")]
     pub(super) soundfont: Option<PathBuf>,
 }
@@ -182,7 +186,7 @@ pub(super) struct DosOptions {
     /// Set a DOS environment variable
     #[arg(long, value_name = "NAME=VALUE", value_parser = values::variable)]
     pub(super) env: Vec<(String, String)>,
-    /// The character set of the console and of file names
+    /// The character set of the screen, the keyboard, the console and file names
     #[arg(long, alias = "codepage", value_name = "N", default_value = "437", value_parser = values::code_page)]
     pub(super) code_page: CodePage,
     /// Show the program CR LF where a text file or standard input has LF alone
@@ -191,6 +195,9 @@ pub(super) struct DosOptions {
     /// Offer no DPMI host, so that an extender switches to protected mode itself
     #[arg(long)]
     pub(super) no_dpmi: bool,
+    /// Offer no expanded memory
+    #[arg(long)]
+    pub(super) no_ems: bool,
     /// Run nothing: print this file's DOS path
     #[arg(long, value_name = "FILE", conflicts_with = "source", value_hint = ValueHint::AnyPath)]
     pub(super) dos_name: Option<PathBuf>,

@@ -13,7 +13,7 @@ use crate::frontend::capture::STDOUT;
 use crate::frontend::ending::Ending;
 use crate::frontend::host_file;
 use crate::frontend::launch::{Guest, Launcher};
-use crate::frontend::options::{CYCLES_486, JoystickSource, Options, Speed};
+use crate::frontend::options::{CYCLES_486, JoystickSource, Options, Speed, Step};
 use crate::frontend::view::Event;
 use crate::host::{MemoryConsole, MemoryFiles};
 use crate::machine::{self, Config, Key, Machine};
@@ -165,14 +165,15 @@ fn settings(options: &Options) -> Result<Value, Ending> {
         JoystickSource::None => "none",
         JoystickSource::Device(_) => return Err(Ending::failed("a page's --joystick is auto, keys or none")),
     };
-    let strokes = view.keys.iter().flat_map(|script| &script.events).filter_map(|&(time, event)| match event {
-        Event::Press(key, character) => Some((time, key, true, character)),
-        Event::Release(key) => Some((time, key, false, None)),
-        _ => None,
+    let keys = view.keys.iter().flat_map(|script| &script.steps).map(|(time, step)| {
+        let (key, down, character) = match *step {
+            Step::Event(Event::Press(key, character)) => (key, true, character),
+            Step::Event(Event::Release(key)) => (key, false, None),
+            _ => return Err(Ending::failed("a page's --keys cannot use the mouse or wait for text")),
+        };
+        Ok(json!({ "time": time, "scanCode": scan_code(key), "down": down, "character": character }))
     });
-    let keys = strokes.map(|(time, key, down, character)| {
-        json!({ "time": time, "scanCode": scan_code(key), "down": down, "character": character })
-    });
+    let cards = options.cards.chosen();
     Ok(json!({
         "speed": speed,
         "cpu": name(pc.cpu),
@@ -184,12 +185,20 @@ fn settings(options: &Options) -> Result<Value, Ending> {
         "crlf": dos.crlf,
         "readOnly": dos.read_only,
         "noDpmi": dos.no_dpmi,
+        "noEms": dos.no_ems,
+        "cards": {
+            "video": name(cards.video),
+            "blaster": name(cards.blaster),
+            "blasterIrq": cards.blaster_irq,
+            "blasterDma": cards.blaster_dma,
+            "noUltrasound": cards.no_ultrasound,
+        },
         "atArrows": view.at_arrows,
         "joystick": joystick,
         "serial": pc.serial.as_deref().map(|path| if path == Path::new(STDOUT) { STDOUT.into() } else { own_name(path) }),
         "mute": view.mute,
         "interp": performance.interp,
         "seconds": capture.seconds.map(|seconds| seconds.as_secs_f64()),
-        "keys": keys.collect::<Value>(),
+        "keys": keys.collect::<Result<Value, _>>()?,
     }))
 }

@@ -399,8 +399,10 @@ impl<'a> Session<'a> {
     /// Passes on all that the slice produced, and says whether the program wants console input.
     fn collect_output(&mut self) -> Result<bool, Ending> {
         let mut wants_input = self.console.end_slice()?;
+        let sent = self.probe.machine.take_serial_output();
+        self.script.hear(&sent);
         if let Some(serial) = &mut self.serial {
-            wants_input |= serial.exchange(&mut self.probe.machine)?;
+            wants_input |= serial.exchange(&sent, &mut self.probe.machine)?;
         }
         self.printer.collect(&mut self.probe.machine)?;
         self.probe.machine.take_warnings().into_iter().for_each(message::say);

@@ -1,23 +1,31 @@
 //! Gives events to the machine: the user's, and those of `--keys` as they fall due.
 
-use crate::clock::{NEVER, Time};
-use crate::frontend::options::Options;
+use crate::clock::{MILLISECOND, NEVER, Time};
+use crate::frontend::options::{Options, Step};
 use crate::frontend::view::Event;
 use crate::host::CodePage;
 use crate::machine::Machine;
+use crate::screen::Frame;
+
+/// How often text that is waited for is looked for.
+const LOOK_PERIOD: Time = 10 * MILLISECOND;
+/// How much of COM1's latest output is kept to look in.
+const SERIAL_BYTES: usize = 16 << 10;
 
 /// What is left of the key script.
 pub(in crate::frontend) struct Script<'a> {
-    events: &'a [(Time, Event)],
+    steps: &'a [(Time, Step)],
     code_page: CodePage,
-    /// The machine's time at the script's start.
+    /// The machine's time at the script's start, and the time that it has spent waiting for text.
     start: i64,
+    /// What has come on COM1 since the last text that was found there.
+    serial: Vec<u8>,
 }
 
 impl<'a> Script<'a> {
     pub(in crate::frontend) fn new(options: &'a Options) -> Self {
-        let events = options.view.keys.as_ref().map_or(&[][..], |script| &script.events);
-        Self { events, code_page: options.dos.code_page, start: 0 }
+        let steps = options.view.keys.as_ref().map_or(&[][..], |script| &script.steps);
+        Self { steps, code_page: options.dos.code_page, start: 0, serial: Vec::new() }
     }
 
     /// Follows a jump in the machine's time.
@@ -25,18 +33,50 @@ impl<'a> Script<'a> {
         self.start += by;
     }
 
-    /// Plays the script up to now, and gives the machine's time for its next event.
+    /// Takes note of what the guest has sent on COM1.
+    pub(super) fn hear(&mut self, sent: &[u8]) {
+        if !self.steps.is_empty() {
+            self.serial.drain(..self.serial.len().saturating_sub(SERIAL_BYTES));
+            self.serial.extend(sent);
+        }
+    }
+
+    /// Plays the script up to now, and gives the machine's time for its next step.
     pub(in crate::frontend) fn play(&mut self, machine: &mut Machine) -> Time {
-        while let [(time, event), rest @ ..] = self.events {
+        while let [(time, step), rest @ ..] = self.steps {
             let time = time.saturating_add_signed(self.start);
             if time > machine.now() {
                 return time;
             }
-            deliver(machine, *event, self.code_page);
-            self.events = rest;
+            match step {
+                Step::Event(event) => deliver(machine, *event, self.code_page),
+                Step::Point(x, y) => point_at(machine, *x, *y),
+                Step::Until(text) if self.finds(text, machine) => {}
+                Step::Until(_) => {
+                    self.shift((machine.now() - time + LOOK_PERIOD) as i64);
+                    continue;
+                }
+            }
+            self.steps = rest;
         }
         NEVER
     }
+
+    fn finds(&mut self, text: &str, machine: &Machine) -> bool {
+        if let Some(start) = self.serial.windows(text.len()).position(|sent| sent == text.as_bytes()) {
+            self.serial.drain(..start + text.len());
+            return true;
+        }
+        machine.text_screen().is_some_and(|screen| screen.contains(text))
+    }
+}
+
+/// Moves the mouse to the middle of a pixel of the picture.
+fn point_at(machine: &mut Machine, x: u16, y: u16) {
+    let mut frame = Frame::default();
+    machine.frame(&mut frame);
+    let share = |pixel: u16, size: usize| (f32::from(pixel) + 0.5) / size as f32;
+    machine.move_mouse(share(x, frame.width()), share(y, frame.height()));
 }
 
 pub(super) fn deliver(machine: &mut Machine, event: Event, code_page: CodePage) {

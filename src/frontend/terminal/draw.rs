@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use crate::frontend::message::printable;
 use crate::frontend::view::Caption;
-use crate::screen::{Frame, TextScreen, glyph};
+use crate::screen::{Frame, TextScreen};
 
 const BLANK: Cell = Cell { character: ' ', ink: 0, paper: 0 };
 const TITLE_COLOURS: (u32, u32) = (0x808080, 0x000000);
@@ -65,7 +65,7 @@ impl Grid {
         let top = text.cursor().map_or(0, |(_, row)| (row + 1).saturating_sub(self.rows));
         for (line, row) in self.cells.chunks_mut(self.columns).zip(text.cells.chunks(text.columns()).skip(top)) {
             for (cells, cell) in line.chunks_mut(width).zip(row) {
-                let character = glyph(cell.code);
+                let character = cell.character;
                 cells.fill(Cell { character: continuation(character), ink: cell.foreground, paper: cell.background });
                 cells[0].character = character;
             }

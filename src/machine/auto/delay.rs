@@ -10,10 +10,10 @@
 use std::collections::BTreeMap;
 
 use iced_x86::{Mnemonic, OpKind};
-use jitdos_jit::{Access, CodeAddress, Engine, Exit, Io, Memory};
+use jitdos_jit::{Access, CodeAddress, Engine, Exit, Io, Memory, SegOff};
 
 use super::counting::{Step, TRACE_LENGTH};
-use super::hooks_timer;
+use super::{hooks_timer, timer_vectors};
 use crate::bios::data::TICKS;
 use crate::clock::{MILLISECOND, Time};
 use crate::machine::idle::Spin;
@@ -35,6 +35,8 @@ const MAX_PLACES: usize = 1 << 16;
 /// The least work, in cycles, that a program is taken to be timing, and how often a run will wait a tick for that.
 const TIMED_WORK: u64 = 10_000;
 const MAX_TIMINGS: u8 = 2;
+/// So many interrupts after a program has hooked the timer are each followed by a probe.
+const FIRST_INTERRUPTS: u8 = 8;
 
 #[derive(Clone, Copy)]
 enum Verdict {
@@ -58,6 +60,9 @@ pub(in crate::machine) struct Delays {
     awaited: Vec<Access>,
     /// When an interrupt last brought a probe on.
     probed: Time,
+    /// The timer's vectors at the last interrupt, and how many of the first interrupts to them are still to come.
+    vectors: [SegOff; 2],
+    first_interrupts: u8,
     /// The cycle count and the tick when the time was last asked for, if there has been only work since.
     asked: Option<(u64, u32)>,
     timings: u8,
@@ -65,7 +70,10 @@ pub(in crate::machine) struct Delays {
 }
 
 jitdos_jit::record! {
-    Delays { is_on, rate, is_slowed, cycles_to_look, places, awaited, probed, asked, timings, held_until }
+    Delays {
+        is_on, rate, is_slowed, cycles_to_look, places, awaited, probed, asked, timings, held_until,
+        vectors = Default::default(), first_interrupts = 0
+    }
     check |it, now| it.rate != Some(0)
         && it.probed <= now.time
         && it.asked.is_none_or(|(cycles, _)| cycles <= now.cycles)
@@ -95,12 +103,26 @@ impl Delays {
     }
 
     /// Whether an interrupt at `now` should be followed by a probe. Calibrations start at a tick.
-    pub(in crate::machine) fn wants_probe(&mut self, now: Time) -> bool {
-        let is_due = self.is_on && now - self.probed > TICK / 2;
+    pub(in crate::machine) fn wants_probe(&mut self, now: Time, memory: &Memory) -> bool {
+        if !self.is_on {
+            return false;
+        }
+        let vectors = timer_vectors(memory);
+        self.first_interrupts = self.first_interrupts.saturating_sub(1);
+        if std::mem::replace(&mut self.vectors, vectors) != vectors && hooks_timer(memory) {
+            self.first_interrupts = FIRST_INTERRUPTS;
+        }
+        let is_due = self.has_new_handler() || now - self.probed > TICK / 2;
         if is_due {
             self.probed = now;
         }
         is_due
+    }
+
+    /// Whether the program has only just hooked the timer. It may now count until its handler sets a flag, which can
+    /// take as little as a millisecond.
+    pub(in crate::machine) fn has_new_handler(&self) -> bool {
+        self.first_interrupts > 0
     }
 
     /// A program that times a piece of pure work will divide by the time, so a tick must pass before it is told.
@@ -145,7 +167,7 @@ impl Machine {
         }
         let tick_reads = accesses.iter().filter(|access| habits.delays.is_clock(access, self.engine.memory())).count();
         habits.game.note_clock_reads(tick_reads as u32);
-        let watches_clock = tick_reads > 0 || habits.clock_reads > clock_reads;
+        let watches_clock = tick_reads > 0 || habits.clock_reads > clock_reads || habits.delays.has_new_handler();
         let may_study = exit == Exit::Budget && !habits.delays.is_slowed && self.engine.cycles() + TRACE_LENGTH < end;
         (if watches_clock && may_study && habits.delays.is_on { self.study(slice) } else { exit }, None)
     }
@@ -179,7 +201,8 @@ impl Machine {
         let (delays, memory) = (&mut self.board.habits.delays, self.engine.memory());
         if let Some(turn) = &turn {
             let reads_clock = |step: &Step| step.accesses.iter().any(|access| delays.is_clock(access, memory));
-            if turn.iter().any(|step| step.asks_time || reads_clock(step)) {
+            let awaits_handler = delays.has_new_handler() && awaits_flag(turn);
+            if awaits_handler || turn.iter().any(|step| step.asks_time || reads_clock(step)) {
                 // The slowest serves every calibration that the program makes.
                 delays.rate = Some(safe_rate(turn, &self.engine).min(delays.rate.unwrap_or(FASTEST)));
             }
@@ -200,6 +223,12 @@ impl Machine {
             governor.set_limit(limit, self.engine.cycles(), &mut self.board.clock);
         }
     }
+}
+
+/// Whether a loop reads a variable that it does not write.
+fn awaits_flag(turn: &[Step]) -> bool {
+    let accesses = || turn.iter().flat_map(|step| &step.accesses);
+    accesses().any(|read| !accesses().any(|other| other.write && other.linear == read.linear))
 }
 
 fn identity(place: CodeAddress, engine: &Engine) -> (u32, u32) {

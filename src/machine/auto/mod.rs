@@ -108,7 +108,11 @@ impl Machine {
     }
 }
 
+fn timer_vectors(memory: &Memory) -> [SegOff; 2] {
+    [0x08, 0x1C].map(|number| rom::vector(memory, number))
+}
+
 /// Whether the program has a handler of its own on the timer.
 fn hooks_timer(memory: &Memory) -> bool {
-    [0x08, 0x1C].into_iter().any(|number| rom::vector(memory, number).segment != rom::SEGMENT)
+    timer_vectors(memory).iter().any(|vector| vector.segment != rom::SEGMENT)
 }

@@ -106,3 +106,13 @@ fn the_virtual_interrupt_flag_is_given_and_set() {
     let cpu = client.execute(&[0xB8, 0x00, 0x09, 0xCD, 0x31, 0x88, 0xC3, 0xB0, 0x01, 0xCD, 0x31]);
     assert_eq!((cpu.bl(), cpu.ax()), (1, 0x0900));
 }
+
+#[test]
+fn an_irqs_handler_cannot_change_the_registers_of_what_it_interrupts() {
+    for mut client in clients(&[]) {
+        let chain = client.chain(0x0204, 8);
+        client.handle(0x0205, 8, &[&[0x42], &chain]); // inc dx
+        client.pc().set(&[(Dx, 7)]);
+        assert_eq!(client.execute(&FOUR_HALTS).dx(), 7);
+    }
+}

@@ -45,9 +45,11 @@ fn a_descriptor_takes_effect_at_once_and_a_freed_one_leaves_its_register() {
 fn no_descriptor_leads_out_of_ring_3() {
     let mut client = Client::new();
     let selector = client.call(0x0000, &[(Cx, 1)]).unwrap();
-    for rights in [0x009A, 0x00EC, 0x20F2] {
+    for rights in [0x00EC, 0x20F2] {
         assert_eq!(client.call(0x0009, &[(Bx, selector), (Cx, rights)]), Err(0x8021));
     }
+    client.call(0x0009, &[(Bx, selector), (Cx, 0x009A)]).unwrap();
+    assert_eq!(client.execute(&[0x0F, 0x02, 0xC3]).ah(), 0xFA, "ring 0 is taken to mean the client's own"); // lar ax, bx
     assert_eq!(client.call(0x0007, &[(Bx, 0x08)]), Err(0x8022));
     assert_eq!(client.call(0x0000, &[(Cx, 9000)]), Err(0x8011));
     assert_eq!([(); 2].map(|()| client.call(0x000D, &[(Bx, 0x0F)]).err()), [None, Some(0x8011)]);

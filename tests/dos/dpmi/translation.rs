@@ -77,3 +77,33 @@ fn the_mouse_calls_a_handler_in_protected_mode() {
         assert_eq!(client.word(COUNT), 1);
     }
 }
+
+#[test]
+fn vesas_protected_mode_code_sets_the_bank_the_start_and_the_palette() {
+    let mut client = clients(&[]).into_iter().find(|client| client.is_wide).unwrap();
+    // mov ax, 4F02h; mov bx, 101h; int 10h; mov ax, 4F0Ah; xor bx, bx; int 10h
+    let ask = [0xB8, 0x02, 0x4F, 0xBB, 1, 1, 0xCD, 0x10, 0xB8, 0x0A, 0x4F, 0x31, 0xDB, 0xCD, 0x10];
+    // push es; pop ds; push cs; pop es; mov si, di; mov di, BUFFER; rep movsb
+    client.in_real_mode(&[&ask[..], &[0x06, 0x1F, 0x0E, 0x07, 0x89, 0xFE, 0xBF, 0x00, 0x40, 0xF3, 0xA4]].concat());
+    let (base, wide_code) = (u32::from(SEGMENT) << 4, client.call(0x0000, &[(Cx, 1)]).unwrap());
+    client.call(0x0007, &[(Bx, wide_code), (Cx, 0), (Dx, base as u16)]).unwrap();
+    client.call(0x0008, &[(Cx, 0), (Dx, 0xFFFF)]).unwrap();
+    client.call(0x0009, &[(Cx, 0x40FB)]).unwrap();
+    let call = |client: &mut Client, function: u16, registers: [u16; 3]| {
+        let offset = u32::from(client.word(BUFFER + 2 * function) + BUFFER - HANDLER - 5);
+        client.put(HANDLER, &[&[0xE8], &offset.to_le_bytes(), &[RETF]]);
+        client.pc().set(&[(Bx, registers[0]), (Cx, registers[1]), (Dx, registers[2]), (Di, TEXT)]);
+        // push ds; pop es; call dword wide_code:HANDLER
+        client.execute(
+            &[&[0x1E, 0x07, 0x66, 0x9A][..], &u32::from(HANDLER).to_le_bytes(), &wide_code.to_le_bytes()].concat(),
+        );
+    };
+    call(&mut client, 0, [0, 0, 5]);
+    client.memory().write_u8(0xA_0000, 9);
+    client.put(TEXT, &[&[0, 0, 0, 0, 63, 0, 21, 0]]);
+    call(&mut client, 2, [0, 2, 8]);
+    // Bank 5 starts at row 512, and this is row 510.
+    call(&mut client, 1, [0x80, (510 * 160 % 0x1_0000) as u16, 1]);
+    let picture = client.pc().picture();
+    assert_eq!((picture.lit(), picture.at(0, 2)), (vec![(0, 2)], 0x5500FF));
+}

@@ -90,6 +90,14 @@ fn a_counter_of_16_bits_lasts_a_tick() {
 }
 
 #[test]
+fn a_count_between_two_interrupts_of_a_new_handler_stays_small() {
+    for mut host in Host::running(&[OWN_TIMER]) {
+        host.finish();
+        assert!((1500..2600).contains(&host.pc.cpu().bp()), "{}", host.pc.cpu().bp());
+    }
+}
+
+#[test]
 fn timed_work_never_takes_no_time() {
     for mut host in Host::running(&[TIMED, EXIT]) {
         host.finish();

@@ -60,6 +60,10 @@ const MODES: [(u16, usize, usize, Depth); 67] = [
     (0x240, 1280, 800, Rgb16), (0x241, 1280, 800, Rgb32), (0x242, 1280, 960, Rgb16), (0x243, 1280, 960, Rgb32),
 ];
 
+/// Programs copy the list of modes into room for as few as 60 numbers, so these rare ones are left out of it. They can
+/// still be asked about and set.
+const UNLISTED: [u16; 13] = [0x161, 0x162, 0x209, 0x222, 0x223, 0x224, 0x225, 0x233, 0x235, 0x239, 0x23D, 0x240, 0x242];
+
 /// Modes 108h to 10Ch, under the one-byte numbers that the BIOS data area shows.
 const TEXT_MODES: [Mode; 5] = [
     modes::mode(0x70, Kind::Text, 80, 480, Font::Cga, 0x4000, Palette::Ega),
@@ -90,10 +94,11 @@ pub(in crate::bios::video) fn number_of(mode: &Extended) -> Option<u16> {
     MODES.into_iter().find(is_it).map(|found| found.0 | if mode.is_linear { USE_FRAME_BUFFER } else { 0 })
 }
 
-pub(in crate::bios::video) fn install(memory: &mut Memory) {
+pub(super) fn install(memory: &mut Memory) {
     memory.load_rom(WINDOW_FUNCTION.linear(), &[&rom::trap(WINDOW_SERVICE)[..], &[RETF]].concat());
     memory.load_rom(NAME.linear(), OEM_NAME);
-    let numbers = MODES.iter().map(|mode| mode.0).chain(TEXT_MODES.iter().map(text_number));
+    let numbers = MODES.iter().map(|mode| mode.0).filter(|number| !UNLISTED.contains(number));
+    let numbers = numbers.chain(TEXT_MODES.iter().map(text_number));
     memory.load_rom(MODE_LIST.linear(), &words(numbers.chain([0xFFFF])));
 }
 

@@ -1,14 +1,15 @@
-//! VESA BIOS Extensions 2.0 (function 4Fh), with one 64 KiB window and a linear frame buffer.
+//! VESA BIOS Extensions 2.0 (function 4Fh), with one 64 KiB window, a linear frame buffer and a protected-mode interface.
 
 mod catalogue;
+mod protected;
 
-use jitdos_jit::Cpu;
+use jitdos_jit::{Cpu, Memory};
 
 use self::catalogue::{ALIAS_DISTANCE, find_text, font_of, text_number};
-pub(super) use self::catalogue::{find, install, number_of};
+pub(super) use self::catalogue::{find, number_of};
 use super::modes::{self, Kind, Mode};
 use super::palette::Palette;
-use super::{Buffer, Unsupported, data, state};
+use super::{Buffer, data, state};
 use crate::devices::vga::Depth::{Indexed, Planar};
 use crate::service::Call;
 
@@ -31,27 +32,33 @@ enum Failure {
     WrongMode,
 }
 
+pub(super) fn install(memory: &mut Memory) {
+    catalogue::install(memory);
+    protected::install(memory);
+}
+
 /// Whether this call of INT 10h flips pages or changes colours at the next retrace, which is what paces many programs.
 pub(super) fn waits_for_retrace(cpu: &Cpu) -> bool {
     matches!(cpu.ax(), 0x4F07 | 0x4F09) && cpu.bl() == AT_RETRACE
 }
 
 /// Function 4Fh.
-pub(super) fn service(call: &mut Call) -> Result<(), Unsupported> {
+pub(super) fn service(call: &mut Call) {
     let result = match call.cpu.al() {
         0x00 => catalogue::controller_information(call),
         0x01 => catalogue::mode_information(call),
         0x02 => set_mode(call.cpu.bx(), call),
         0x03 => current_mode(call),
-        0x04 => state::save_or_restore(call.cpu.dl(), call.cpu.cx(), call).map_err(|_| Failure::Refused),
+        0x04 => state::save_or_restore(call.cpu.dl(), call.cpu.cx(), call).then_some(()).ok_or(Failure::Refused),
         0x05 => window_control(call),
         0x06 => scan_line_length(call),
         0x07 => display_start(call),
         0x08 => palette_format(call),
         0x09 => palette_data(call),
-        // The protected-mode interface, and later versions' functions, which programs only ask about.
-        0x0A..=0x15 => Err(Failure::Refused),
-        _ => return Err(Unsupported::Subfunction),
+        0x0A => protected::interface(call),
+        // Later versions' functions, which programs only ask about.
+        0x0B..=0x15 => Err(Failure::Refused),
+        _ => return,
     };
     if let Err(Failure::Missing) = result {
         call.unsupported(format_args!("VESA mode {:X}h", call.cpu.bx() & !KEEP_MEMORY));
@@ -62,7 +69,6 @@ pub(super) fn service(call: &mut Call) -> Result<(), Unsupported> {
         Err(Failure::BeyondHardware) => BEYOND_HARDWARE,
         Err(Failure::WrongMode) => WRONG_MODE,
     });
-    Ok(())
 }
 
 /// The far call that stands in for function 05h.

@@ -3,6 +3,7 @@
 use jitdos_jit::Memory;
 
 use super::transfer::Channels;
+use crate::devices::cards::Cards;
 use crate::devices::dma::Dma;
 use crate::devices::sound::mixer::Gain;
 use crate::devices::sound::tone::Tone;
@@ -26,7 +27,7 @@ const BASS: usize = 0x46;
 
 const MICROPHONE: usize = 0x3A;
 const OUTPUT_SWITCHES: usize = 0x3C;
-const IRQ_SELECT: usize = 0x80;
+pub(super) const IRQ_SELECT: usize = 0x80;
 const DMA_SELECT: usize = 0x81;
 
 /// The line for each bit of [`IRQ_SELECT`]. The bus's IRQ 2 arrives as IRQ 9.
@@ -37,6 +38,21 @@ const FLAT_TONE: u8 = 0x80;
 pub(super) struct Controls([u8; 256]);
 
 jitdos_jit::wrapper! { Controls }
+
+/// The interrupt controller's line for one of the bus's IRQs.
+pub(super) fn bus_line(irq: u8) -> u8 {
+    if irq == 2 { 9 } else { irq }
+}
+
+/// The bit of [`IRQ_SELECT`] for a line, if it has one.
+pub(super) fn irq_bit(line: u8) -> u8 {
+    IRQS.iter().position(|&known| known == line).map_or(0, |bit| 1 << bit)
+}
+
+/// Whether a register is one that the Sound Blaster 16 added.
+pub(super) fn is_new(index: u8) -> bool {
+    usize::from(index) >= MASTER
+}
 
 /// The pair of volumes behind one of the Pro's registers, which has a nibble for each side.
 fn pair_behind(index: u8) -> Option<usize> {
@@ -72,10 +88,11 @@ fn factor(steps: i32) -> i32 {
 }
 
 impl Controls {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(cards: Cards) -> Self {
         let mut controls = Self([0; 256]);
         controls.reset();
-        (controls.0[IRQ_SELECT], controls.0[DMA_SELECT]) = (0x04, 1 << 1 | 1 << 5);
+        controls.0[IRQ_SELECT] = irq_bit(bus_line(cards.fixed_irq().unwrap_or(Cards::USUAL_IRQ)));
+        controls.0[DMA_SELECT] = 1 << cards.fixed_dma().unwrap_or(Cards::USUAL_DMA) | 1 << Cards::HIGH_DMA;
         controls
     }
 
@@ -113,9 +130,21 @@ impl Controls {
         IRQS.get(self.0[IRQ_SELECT].trailing_zeros() as usize).copied()
     }
 
-    pub(super) fn channels<'a>(&self, dma: &'a mut Dma, memory: &'a mut Memory) -> Channels<'a> {
+    /// The card's own DMA channels. If it `may_move`, one that is masked gives way to the last that was set up.
+    pub(super) fn channels<'a>(&self, may_move: bool, dma: &'a mut Dma, memory: &'a mut Memory) -> Channels<'a> {
         let lowest = |bits: u8| (bits != 0).then(|| bits.trailing_zeros() as usize);
-        Channels { bytes: lowest(self.0[DMA_SELECT] & 0x0F), words: lowest(self.0[DMA_SELECT] & 0xF0), dma, memory }
+        let (mut bytes, mut words) = (lowest(self.0[DMA_SELECT] & 0x0F), lowest(self.0[DMA_SELECT] & 0xF0));
+        let is_idle = |channel: Option<usize>| channel.is_some_and(|channel| dma.remaining(channel).is_none());
+        if let Some(latest) = dma.latest_channel().filter(|_| may_move) {
+            let is_narrow = latest < 4;
+            if is_narrow && is_idle(bytes) {
+                bytes = Some(latest);
+            }
+            if is_idle(words) {
+                words = (!is_narrow).then_some(latest);
+            }
+        }
+        Channels { bytes, words, dma, memory }
     }
 
     pub(super) fn voice_gain(&self) -> Gain {

@@ -1,4 +1,4 @@
-//! The Sound Blaster's DSP, version 4.05: its commands, and the pace of its transfers.
+//! The Sound Blaster's DSP: its commands, and the pace of its transfers.
 
 use std::collections::VecDeque;
 
@@ -6,10 +6,10 @@ use super::adpcm::{Decoder, Packing};
 use super::transfer::{Channels, Dac, Kind, Transfer};
 use super::{IRQ_8_BIT, IRQ_16_BIT};
 use crate::clock::{MICROSECOND, MILLISECOND, NEVER, SECOND, Time, is_deadline};
+use crate::devices::cards::BlasterModel;
 use crate::devices::sound::mixer::Mixer;
 
 const READY: u8 = 0xAA;
-const VERSION: [u8; 2] = [4, 5];
 /// Creative's drivers look for it.
 const NOTICE: &[u8] = b"COPYRIGHT (C) CREATIVE TECHNOLOGY LTD, 1992.\0";
 const MAX_REPLIES: usize = 64;
@@ -22,6 +22,7 @@ const SIGNED: u8 = 0x10;
 const STEREO: u8 = 0x20;
 
 pub(super) struct Dsp {
+    model: BlasterModel,
     /// A command, and those of its arguments that have come.
     command: Vec<u8>,
     last_command: u8,
@@ -50,8 +51,9 @@ pub(super) struct Dsp {
 
 jitdos_jit::record! {
     Dsp {
-        command, last_command, replies, last_reply, is_uart, is_speaker_on, test_register, ram, sample_time,
-        times_pairs, block_length, decoder, transfer, next_sample, identity, owes_identity, requested, next_errand
+        model = BlasterModel::Sb16, command, last_command, replies, last_reply, is_uart, is_speaker_on, test_register, ram,
+        sample_time, times_pairs, block_length, decoder, transfer, next_sample, identity, owes_identity, requested,
+        next_errand
     }
     check |it, now| it.command.first().is_none_or(|&first| it.command.len() <= argument_count(first))
         && it.sample_time <= SECOND
@@ -66,6 +68,24 @@ fn argument_count(command: u8) -> usize {
         0x05 | 0x0E | 0x14..=0x17 | 0x24 | 0x41 | 0x42 | 0x48 | 0x74..=0x77 | 0x80 | 0xFA => 2,
         0xB0..=0xCF => 3,
         _ => 0,
+    }
+}
+
+fn version(model: BlasterModel) -> [u8; 2] {
+    match model {
+        BlasterModel::None | BlasterModel::Sb1 => [1, 5],
+        BlasterModel::Sb2 => [2, 1],
+        BlasterModel::SbPro => [3, 2],
+        BlasterModel::Sb16 => [4, 5],
+    }
+}
+
+/// The model that a command came with. Older ones pass over it.
+fn first_model(command: u8) -> BlasterModel {
+    match command {
+        0x1C | 0x1F | 0x2C | 0x34..=0x37 | 0x48 | 0x7D | 0x7F | 0x90..=0x99 | 0xD8 | 0xDA => BlasterModel::Sb2,
+        0x04..=0x0F | 0x41..=0x47 | 0xB0..=0xCF | 0xD5 | 0xD6 | 0xD9 | 0xE3 | 0xF3 | 0xF9..=0xFD => BlasterModel::Sb16,
+        _ => BlasterModel::Sb1,
     }
 }
 
@@ -88,8 +108,9 @@ fn programmed_transfer([command, mode, low, high]: [u8; 4]) -> Transfer {
 }
 
 impl Dsp {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(model: BlasterModel) -> Self {
         Self {
+            model,
             command: Vec::new(),
             last_command: 0,
             replies: VecDeque::new(),
@@ -140,6 +161,9 @@ impl Dsp {
     ) -> Option<u8> {
         if self.is_uart {
             return Some(byte);
+        }
+        if self.command.is_empty() && self.model < first_model(byte) {
+            return None;
         }
         self.command.push(byte);
         if self.command.len() <= argument_count(self.command[0]) {
@@ -193,13 +217,13 @@ impl Dsp {
             0x45 | 0x47 => self.set_repeating(true),
             0x48 => self.block_length = length_of(first, second),
             0xD0 | 0xD5 => self.next_sample = NEVER,
-            // This model plays whether or not its speaker is on.
+            // As a Sound Blaster 16 does, every model plays whether or not its speaker is on.
             0xD1 | 0xD3 => self.is_speaker_on = command == 0xD1,
             0xD4 | 0xD6 if self.transfer.is_some() => self.next_sample = self.next_sample.min(now + self.sample_time),
             0xD8 => self.reply(&[if self.is_speaker_on { 0xFF } else { 0 }]),
             0xD9 | 0xDA => self.set_repeating(false),
             0xE0 => self.reply(&[!first]),
-            0xE1 => self.reply(&VERSION),
+            0xE1 => self.reply(&version(self.model)),
             0xE2 => self.identify(first, now),
             0xE3 => self.reply(NOTICE),
             0xE4 => self.test_register = first,

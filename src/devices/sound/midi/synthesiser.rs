@@ -1,17 +1,17 @@
 //! A General MIDI synthesiser: channel messages in, blocks of frames out. The SoundFont is lent to it for each.
+//! Without one, it plays through an OPL3.
 
 use rustysynth::SoundFont;
 
 use super::channel::Channel;
 use super::effects::Effects;
+use super::fm::Fm;
 use super::patch;
 use super::voice::{BLOCK, Voice};
-use super::{ALL_NOTES_OFF, CONTROL_CHANGE, PITCH_BEND, PROGRAM_CHANGE};
+use super::{
+    ALL_NOTES_OFF, ALL_SOUND_OFF, CONTROL_CHANGE, DRUM_CHANNEL, NOTE_OFF, NOTE_ON, PITCH_BEND, PROGRAM_CHANGE,
+};
 
-const NOTE_OFF: u8 = 0x80;
-const NOTE_ON: u8 = 0x90;
-const ALL_SOUND_OFF: u8 = 0x78;
-const DRUM_CHANNEL: u8 = 9;
 const MAX_VOICES: usize = 64;
 
 #[derive(Default)]
@@ -20,17 +20,21 @@ pub(super) struct Synthesiser {
     voices: Vec<Voice>,
     /// Made when the first note sounds.
     effects: Option<Effects>,
+    /// Made at the first note that has no font.
+    fm: Option<Box<Fm>>,
 }
 
-jitdos_jit::record! { Synthesiser { channels, voices, effects } check |it, _| it.voices.len() <= MAX_VOICES }
+jitdos_jit::record! { Synthesiser { channels, voices, effects, fm = None } check |it, _| it.voices.len() <= MAX_VOICES }
 
 impl Synthesiser {
-    /// With no font it starts no note, but follows all the rest.
     pub(super) fn obey(&mut self, [status, first, second]: [u8; 3], font: Option<&SoundFont>) {
         let (number, channel) = (status & 15, &mut self.channels[usize::from(status & 15)]);
         let voices = self.voices.iter_mut().filter(|voice| voice.channel == number);
         match (status & 0xF0, first, second) {
-            (NOTE_ON, key, velocity @ 1..) => font.into_iter().for_each(|font| self.start(font, number, key, velocity)),
+            (NOTE_ON, key, velocity @ 1..) => match font {
+                Some(font) => return self.start(font, number, key, velocity),
+                None => _ = self.fm.get_or_insert_default(),
+            },
             (NOTE_ON | NOTE_OFF, key, _) => voices.for_each(|voice| voice.is_key_down &= voice.key != key),
             (CONTROL_CHANGE, ALL_NOTES_OFF, _) => voices.for_each(|voice| voice.is_key_down = false),
             (CONTROL_CHANGE, ALL_SOUND_OFF, _) => self.voices.retain(|voice| voice.channel != number),
@@ -38,6 +42,9 @@ impl Synthesiser {
             (PROGRAM_CHANGE, program, _) => channel.program = program,
             (PITCH_BEND, low, high) => channel.bend = u16::from(high) << 7 | u16::from(low),
             _ => {}
+        }
+        if let Some(fm) = &mut self.fm {
+            fm.obey([status, first, second], &self.channels[usize::from(number)]);
         }
     }
 
@@ -57,7 +64,18 @@ impl Synthesiser {
         }
     }
 
-    pub(super) fn next_block(&mut self, font: &SoundFont) -> [[i32; 2]; BLOCK] {
+    pub(super) fn next_block(&mut self, font: Option<&SoundFont>) -> [[i32; 2]; BLOCK] {
+        let mut block = font.map_or([[0; 2]; BLOCK], |font| self.next_sampled_block(font));
+        if let Some(fm) = &mut self.fm {
+            for frame in &mut block {
+                let [left, right] = fm.next_frame();
+                *frame = [frame[0] + left, frame[1] + right];
+            }
+        }
+        block
+    }
+
+    fn next_sampled_block(&mut self, font: &SoundFont) -> [[i32; 2]; BLOCK] {
         let mut block = [[0.0; 4]; BLOCK];
         self.voices.retain_mut(|voice| {
             voice.prepare(font)

@@ -4,32 +4,32 @@ use super::operator::{Operator, Pitch, TABLES, Tick};
 use crate::devices::sound::SAMPLE_RATE;
 
 /// 14.318 MHz over 288.
-const CHIP_RATE: u32 = 49_716;
-const CHANNELS: usize = 18;
+pub(in crate::devices::sound) const CHIP_RATE: u32 = 49_716;
+pub(in crate::devices::sound) const CHANNELS: usize = 18;
 
 const KEYBOARD_SPLIT: usize = 0x08;
-const NUMBER_LOW: usize = 0xA0;
-const KEY_BLOCK: usize = 0xB0;
+pub(in crate::devices::sound) const NUMBER_LOW: usize = 0xA0;
+pub(in crate::devices::sound) const KEY_BLOCK: usize = 0xB0;
 const RHYTHM: usize = 0xBD;
-const CONNECTION: usize = 0xC0;
+pub(in crate::devices::sound) const CONNECTION: usize = 0xC0;
 const PAIRS: usize = 0x104;
-const OPL3_ENABLE: usize = 0x105;
+pub(in crate::devices::sound) const OPL3_ENABLE: usize = 0x105;
 
 const NOTE_SELECT: u8 = 0x40;
-const KEY_ON: u8 = 0x20;
+pub(in crate::devices::sound) const KEY_ON: u8 = 0x20;
 const DEEP_TREMOLO: u8 = 0x80;
 const DEEP_VIBRATO: u8 = 0x40;
 const DRUMS_ON: u8 = 0x20;
 /// In `CONNECTION`: both operators are heard, and the first does not modulate the second.
 const ADDITIVE: u8 = 0x01;
-const SIDES: [u8; 2] = [0x10, 0x20];
+pub(in crate::devices::sound) const SIDES: [u8; 2] = [0x10, 0x20];
 /// The bits of `RHYTHM` that key the operators of channels 6 to 8: bass drum, hi-hat and snare, tom-tom and cymbal.
 const DRUM_KEYS: [[u8; 2]; 3] = [[0x10, 0x10], [0x01, 0x08], [0x04, 0x02]];
 const TREMOLO_STEPS: u32 = 210;
 /// In samples. The tremolo, the vibrato and the envelopes' patterns all repeat within it.
 const LONG_PERIOD: u32 = TREMOLO_STEPS << 15;
 
-pub(super) struct Chip {
+pub(in crate::devices::sound) struct Chip {
     registers: [u8; 512],
     operators: [[Operator; 2]; CHANNELS],
     count: u32,
@@ -52,12 +52,12 @@ impl Default for Chip {
 }
 
 /// The offset of a channel's own registers.
-fn offset(channel: usize) -> usize {
+pub(in crate::devices::sound) fn offset(channel: usize) -> usize {
     channel / 9 * 0x100 + channel % 9
 }
 
 /// The offsets of its two operators' registers.
-fn slots(channel: usize) -> [usize; 2] {
+pub(in crate::devices::sound) fn slots(channel: usize) -> [usize; 2] {
     let first = channel / 9 * 0x100 + channel % 9 / 3 * 8 + channel % 3;
     [first, first + 3]
 }
@@ -98,7 +98,7 @@ impl Chip {
         Wiring(&self.registers).is_opl3()
     }
 
-    pub(super) fn write(&mut self, register: u16, value: u8) {
+    pub(in crate::devices::sound) fn write(&mut self, register: u16, value: u8) {
         let register = usize::from(register);
         self.registers[register] = value;
         if register & 0xF0 != KEY_BLOCK && !matches!(register, PAIRS | OPL3_ENABLE) {
@@ -115,12 +115,12 @@ impl Chip {
     }
 
     /// Whether it will make nothing but silence until it is written to.
-    pub(super) fn is_silent(&self) -> bool {
+    pub(in crate::devices::sound) fn is_silent(&self) -> bool {
         self.recent == [[0; 2]; 4] && self.operators.as_flattened().iter().all(Operator::is_silent)
     }
 
     /// The next frame at [`SAMPLE_RATE`], on a Catmull-Rom curve through the chip's samples.
-    pub(super) fn next_frame(&mut self) -> [i32; 2] {
+    pub(in crate::devices::sound) fn next_frame(&mut self) -> [i32; 2] {
         self.fraction += CHIP_RATE;
         while let Some(rest) = self.fraction.checked_sub(SAMPLE_RATE) {
             let sample = self.next_sample().map(|side| side.clamp(i16::MIN.into(), i16::MAX.into()) as i16);

@@ -1,6 +1,6 @@
 //! The OPL3, which starts as an AdLib's OPL2. This file is its ports, timers and status.
 
-mod chip;
+pub(super) mod chip;
 mod operator;
 
 use self::chip::Chip;
@@ -17,10 +17,13 @@ const SECOND_BANK: u16 = 0x100;
 const IRQ: u8 = 0x80;
 /// For each timer: its flag in the status and mask in `TIMER_CONTROL`, its start bit, and the length of its step.
 const TIMERS: [(u8, u8, Time); 2] = [(0x40, 0x01, 80 * MICROSECOND), (0x20, 0x02, 320 * MICROSECOND)];
+/// These bits of the status are always set in an OPL2, which is how programs tell the two apart.
+const OPL2_STATUS: u8 = 0x06;
 const GAIN: i32 = 2;
 
 #[derive(Default)]
 pub(super) struct Opl {
+    is_opl2: bool,
     index: u16,
     presets: [u8; 2],
     /// When each running timer next overflows.
@@ -33,21 +36,28 @@ pub(super) struct Opl {
 }
 
 jitdos_jit::record! {
-    Opl { index, presets, overflows, masks, flags, chip, next_frame }
+    Opl { is_opl2 = false, index, presets, overflows, masks, flags, chip, next_frame }
     check |it, _| it.index < 2 * SECOND_BANK,
     finish |it, now| it.next_frame = it.next_frame.clamp(oldest_frame(now), frame_at(now.time))
 }
 
 impl Opl {
+    pub(super) fn new(is_opl2: bool) -> Self {
+        Self { is_opl2, ..Self::default() }
+    }
+
     pub(super) fn input(&mut self, port: u16, now: Time) -> u8 {
         if port & 1 != 0 {
             return 0xFF;
         }
         self.run_timers(now);
-        if self.flags == 0 { 0 } else { IRQ | self.flags }
+        (OPL2_STATUS * u8::from(self.is_opl2)) | if self.flags == 0 { 0 } else { IRQ | self.flags }
     }
 
     pub(super) fn output(&mut self, port: u16, value: u8, now: Time, gain: Gain, mixer: &mut Mixer) {
+        if self.is_opl2 && port & 2 != 0 {
+            return;
+        }
         if port & 1 == 0 {
             // Until OPL3 mode is on, the second pair of ports reaches the first bank, but for the switch itself.
             let high = SECOND_BANK | u16::from(value);

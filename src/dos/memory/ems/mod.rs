@@ -10,9 +10,10 @@ use jitdos_jit::{Cpu, Memory};
 use self::pages::{FRAME, HANDLES, PAGES, Pages, SLOTS, slot_segment};
 use self::system::System;
 use crate::bios::rom::TRAP_LENGTH;
+use crate::dos::Dos;
 use crate::dos::error::Reply;
 use crate::dos::guest::{Pointers, Structures};
-use crate::dos::layout::EMS_RETURN;
+use crate::dos::layout::{self, EMS_RETURN};
 use crate::service::Call;
 
 const VERSION: u8 = 0x40;
@@ -55,11 +56,24 @@ enum Error {
 pub(in crate::dos) struct Ems {
     pages: Pages,
     system: System,
+    pub(in crate::dos) is_off: bool,
 }
 
-jitdos_jit::record! { Ems { pages, system } }
+jitdos_jit::record! { Ems { pages, system, is_off = false } }
+
+impl Dos {
+    /// Turns EMS on or off. What programs have put there stays.
+    pub(in crate::dos) fn offer_ems(&mut self, is_offered: bool, memory: &mut Memory) {
+        self.ems.is_off = !is_offered;
+        layout::install_ems_device(is_offered, memory);
+    }
+}
 
 impl Ems {
+    pub(in crate::dos) fn new(is_off: bool) -> Self {
+        Self { is_off, ..Self::default() }
+    }
+
     pub(in crate::dos) fn service(&mut self, call: &mut Call) -> Reply {
         let (cpu, memory) = (&mut *call.cpu, &mut *call.memory);
         let is_return = cpu.pc() == EMS_RETURN.plus(TRAP_LENGTH);
@@ -71,6 +85,7 @@ impl Ems {
     fn function(&mut self, cpu: &mut Cpu, memory: &mut Memory) -> Result<(), Error> {
         let (pages, source, target) = (&mut self.pages, cpu.ds_si().linear(), cpu.es_di().linear());
         match (cpu.ah(), cpu.al()) {
+            _ if self.is_off => return Err(Error::BadFunction),
             (0x40 | 0x5C, _) => {}
             (0x41, _) => cpu.set_bx(FRAME),
             (0x42, _) | (0x59, 1) => {
