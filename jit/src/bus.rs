@@ -30,6 +30,29 @@ pub trait Bus {
         writes.iter().for_each(|write| self.write(write.address, write.width, write.value));
     }
 
+    /// Fills `bytes` by reads of this width, from `linear` upwards. They lie wholly inside the device window, as in the
+    /// next two methods, which REP uses too.
+    fn read_run(&mut self, linear: u32, width: Width, bytes: &mut [u8]) {
+        for (address, element) in (linear..).step_by(width as usize).zip(bytes.chunks_exact_mut(width as usize)) {
+            element.copy_from_slice(&self.read(address, width).to_le_bytes()[..width as usize]);
+        }
+    }
+
+    /// Stores `bytes` by writes of this width, from `linear` upwards.
+    fn write_run(&mut self, linear: u32, width: Width, bytes: &[u8]) {
+        for (address, element) in (linear..).step_by(width as usize).zip(bytes.chunks_exact(width as usize)) {
+            self.write(address, width, element.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte)));
+        }
+    }
+
+    /// Copies `length` bytes upwards, by a read and then a write of this width for each element.
+    fn copy_run(&mut self, from: u32, to: u32, width: Width, length: u32) {
+        for offset in (0..length).step_by(width as usize) {
+            let value = self.read(from + offset, width);
+            self.write(to + offset, width, value);
+        }
+    }
+
     /// Carries out a [service call](SERVICE_OPCODE), in any mode. EIP is already past its three bytes.
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>);
 

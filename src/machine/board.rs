@@ -233,6 +233,12 @@ impl Board {
         }
     }
 
+    #[inline(always)]
+    fn note_drawing(&mut self) {
+        self.polls.has_effect = true;
+        self.habits.game.has_drawn = true;
+    }
+
     fn stop_if_plans_changed(&mut self, io: &mut Io) {
         let devices = &self.devices;
         let must_wait = devices.stall > 0 || devices.request.is_some();
@@ -446,21 +452,32 @@ impl Bus for Board {
     }
 
     fn write(&mut self, linear: u32, width: Width, value: u32) {
-        self.polls.has_effect = true;
-        self.habits.game.has_drawn = true;
+        self.note_drawing();
         self.devices.vga.write(linear, width, value);
     }
 
     fn write_all(&mut self, writes: &[DeviceWrite]) {
-        self.polls.has_effect = true;
-        self.habits.game.has_drawn = true;
+        self.note_drawing();
         self.devices.vga.write_all(writes);
+    }
+
+    fn read_run(&mut self, linear: u32, _: Width, bytes: &mut [u8]) {
+        self.devices.vga.read_run(linear, bytes);
+    }
+
+    fn write_run(&mut self, linear: u32, _: Width, bytes: &[u8]) {
+        self.note_drawing();
+        self.devices.vga.write_run(linear, bytes);
+    }
+
+    fn copy_run(&mut self, from: u32, to: u32, width: Width, length: u32) {
+        self.note_drawing();
+        self.devices.vga.copy_run(from, to, width, length);
     }
 
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>) {
         if number == VIDEO && cpu.ah() == WRITE_PIXEL {
-            self.polls.has_effect = true;
-            self.habits.game.has_drawn = true;
+            self.note_drawing();
             video::service(VIDEO, &mut call!(self, cpu, io.memory, io.cycles));
         } else {
             let outcome = self.dispatch(number, cpu, io);

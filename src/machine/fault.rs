@@ -132,6 +132,7 @@ pub(super) fn turns_on_sse(number: u8, call: &mut Call) -> bool {
 /// The exception that has brought the CPU to the BIOS's own handler for vector `number`, if one has.
 ///
 /// IRQs 4 and 5 and Print Screen share their vectors with exceptions, and a program may call any vector with INT.
+#[inline]
 pub(super) fn unhandled(number: u8, call: &Call) -> Option<Cause> {
     let reason = match number {
         DIVIDE_ERROR => "divide error",

@@ -1,6 +1,6 @@
 //! The masks, functions and palette in the modes that are otherwise plain RAM, and the planar modes' short ways.
 
-use jitdos::jit::Reg::{Ax, Bx, Cx, Di, Dx};
+use jitdos::jit::Reg::{Ax, Bx, Cx, Di, Dx, Si};
 use jitdos::jit::SegOff;
 
 use crate::support::{ENGINES, Pc, config};
@@ -93,4 +93,48 @@ fn mode_x_takes_words_and_doublewords_and_a_map_mask_sent_a_byte_at_a_time() {
     pc.execute(&[0xAB, 0x66, 0xAB]); // stosw; stosd
     assert_eq!(pc.picture().lit(), [(5, 0), (13, 0)]);
     assert_eq!([pc.input(SEQUENCER), pc.input(SEQUENCER + 1)], [2, 0b0010]);
+}
+
+#[test]
+fn a_rep_does_to_video_memory_what_a_loop_does() {
+    const RAM: SegOff = SegOff::new(0x4000, 0);
+    const MOVS: u8 = 0xA4;
+    const STOS: u8 = 0xAA;
+    let mut rng = fastrand::Rng::with_seed(12);
+    let noise: Vec<u8> = (0..0x2000).map(|_| rng.u8(..)).collect();
+    for (engine, mode) in ENGINES.into_iter().flat_map(|engine| [(engine, 0x12), (engine, 0x13)]) {
+        let mut pcs = [(); 2].map(|()| Pc::with_config(config(engine)));
+        for pc in &mut pcs {
+            pc.int(0x10, &[(Ax, mode)]);
+            pc.write(RAM, &noise);
+        }
+        for _ in 0..100 {
+            let graphics = [0, 1, 2, 3, 4, 5, 7, 8].map(|index| match index {
+                5 => (index, rng.u8(..) & 0x0B),
+                8 => (index, [0xFF, rng.u8(..)][rng.usize(..2)]),
+                _ => (index, [0, 0, rng.u8(..0x20)][rng.usize(..3)]),
+            });
+            let (planes, direction) = (rng.u8(1..16), [0xFC, 0xFC, 0xFD][rng.usize(..3)]);
+            let (opcode, from, to) =
+                [(MOVS, RAM, video(0)), (MOVS, video(0), RAM), (MOVS, video(0), video(0)), (STOS, RAM, video(0))]
+                    [rng.usize(..4)];
+            let element = [[0x90, opcode], [0x90, opcode + 1], [0x66, opcode + 1]][rng.usize(..3)];
+            let registers =
+                [(Ax, rng.u16(..)), (Cx, rng.u16(1..300)), (Si, rng.u16(0xE00..0x1200)), (Di, rng.u16(0xE00..0x1200))];
+            // With REP, and then with LOOP.
+            let programs =
+                [[direction, element[0], 0xF3, element[1], 0x90], [direction, element[0], element[1], 0xE2, 0xFC]];
+            for (pc, program) in pcs.iter_mut().zip(programs) {
+                graphics.into_iter().for_each(|(index, value)| pc.out_indexed(GRAPHICS, index, value));
+                pc.out_indexed(SEQUENCER, 2, planes);
+                pc.cpu_mut().set_ds(from.segment);
+                pc.cpu_mut().set_es(to.segment);
+                pc.set(&registers);
+                pc.execute(&program);
+            }
+        }
+        let [repeated, looped] =
+            pcs.each_mut().map(|pc| (pc.read(RAM, noise.len()).to_vec(), pc.picture().0.pixels().to_vec()));
+        assert!(repeated == looped && repeated.0 != noise, "mode {mode:X}h");
+    }
 }

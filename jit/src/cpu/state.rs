@@ -290,8 +290,15 @@ impl Cpu {
     }
 
     /// Writes one flag.
+    #[inline]
     pub fn set_flag(&mut self, flag: Flag, value: bool) {
-        self.set_flags(self.flags() & !flag.bit() | u32::from(value) << flag as u32);
+        let bit = u32::from(value) << flag as u32;
+        // Nearly every service sets IF, and that needs no other flag worked out.
+        if flag == Flag::Interrupt {
+            self.flags.system = self.flags.system & !flag.bit() | bit;
+        } else {
+            self.set_flags(self.flags() & !flag.bit() | bit);
+        }
     }
 
     /// Pushes a word on a real-mode stack.

@@ -1,5 +1,5 @@
-//! Many elements of a string instruction at once: with the host's block operations where all is plain RAM, and in a
-//! loop with no checks where they go to a device.
+//! Many elements of a string instruction at once: with the host's block operations where all is plain RAM, and in runs
+//! where a device is on either side.
 
 use std::ops::Range;
 
@@ -43,10 +43,11 @@ pub(super) fn many(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: 
         Op::Stos => 1,
         Op::Scas => 2,
         Op::Cmps => 3,
+        Op::Lods => return (load_last(context, insn, most), count(context, insn) == 0),
         _ => return (0, count(context, insn) == 0),
     };
     match FUNCTIONS[op][insn.width as usize / 2][usize::from(insn.address.wide)](context, insn, most) {
-        (0, false) => (to_device(context, bus, insn, most), count(context, insn) == 0),
+        (0, false) => (with_device(context, bus, insn, most), count(context, insn) == 0),
         progress => progress,
     }
 }
@@ -145,31 +146,78 @@ fn in_ram<const OP: usize, const WIDTH: u8, const WIDE: bool>(
     (done, done == left || is_decided)
 }
 
-/// STOS to a device, and MOVS to it from itself or from plain RAM.
+/// LODS from plain RAM, of which only the last element stays.
 #[inline(never)]
-fn to_device(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> u32 {
-    let (insn, width) = (&Insn { op: insn.repeated(), ..*insn }, insn.width);
-    let to = Run::new(device, context, insn, Reg::Di, Intent::Write);
-    let mut done = count(context, insn).min(most).min(to.count);
-    match insn.op {
-        Op::Stos => {
-            let value = context.cpu.read(Reg::Ax as u8, width);
-            (0..done).for_each(|i| bus.write(to.nth(i), width, value));
-        }
-        Op::Movs => {
-            let [in_ram, in_device] = [ram, device].map(|find| Run::new(find, context, insn, Reg::Si, Intent::Read));
-            done = done.min(in_ram.count.max(in_device.count));
-            for i in 0..done {
-                let value = match in_ram.count {
-                    0 => bus.read(in_device.nth(i), width),
-                    _ => context.memory.load(in_ram.nth(i), width) as u32,
-                };
-                bus.write(to.nth(i), width, value);
-            }
-        }
-        _ => return 0,
+fn load_last(context: &mut Context, insn: &Insn, most: u32) -> u32 {
+    let insn = &Insn { op: Op::Lods, ..*insn };
+    let from = Run::new(ram, context, insn, Reg::Si, Intent::Read);
+    let done = count(context, insn).min(most).min(from.count);
+    if let Some(last) = done.checked_sub(1) {
+        context.cpu.write(Reg::Ax as u8, insn.width, context.memory.load(from.nth(last), insn.width) as u32);
+        advance(context, insn, done);
     }
+    done
+}
+
+/// STOS to a device, and MOVS with a device on one side or on both.
+#[inline(never)]
+fn with_device(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> u32 {
+    let insn = &Insn { op: insn.repeated(), ..*insn };
+    let (to, most) = (Run::new(device, context, insn, Reg::Di, Intent::Write), count(context, insn).min(most));
+    let done = match insn.op {
+        Op::Stos => fill_device(bus, insn.width, context.cpu.eax(), to, most),
+        Op::Movs if to.count == 0 => copy_from_device(context, bus, insn, most),
+        Op::Movs => copy_to_device(context, bus, insn, to, most),
+        _ => 0,
+    };
     advance(context, insn, done);
+    done
+}
+
+fn fill_device(bus: &mut dyn Bus, width: Width, value: u32, to: Run, most: u32) -> u32 {
+    const PATTERN_SIZE: usize = 256;
+    let (done, value) = (most.min(to.count), value & width.mask() as u32);
+    if to.downwards {
+        (0..done).for_each(|index| bus.write(to.nth(index), width, value));
+        return done;
+    }
+    let (pattern, span) = ([(value * (u32::MAX / width.mask() as u32)).to_le_bytes(); PATTERN_SIZE / 4], to.span(done));
+    for start in span.clone().step_by(PATTERN_SIZE) {
+        bus.write_run(start as u32, width, &pattern.as_flattened()[..PATTERN_SIZE.min(span.end - start)]);
+    }
+    done
+}
+
+fn copy_to_device(context: &Context, bus: &mut dyn Bus, insn: &Insn, to: Run, most: u32) -> u32 {
+    let (mut from, width) = (Run::new(ram, context, insn, Reg::Si, Intent::Read), insn.width);
+    let is_from_device = from.count == 0;
+    if is_from_device {
+        from = Run::new(device, context, insn, Reg::Si, Intent::Read);
+    }
+    let done = most.min(to.count).min(from.count);
+    if to.downwards {
+        for index in 0..done {
+            let at = from.nth(index);
+            let value = if is_from_device { bus.read(at, width) } else { context.memory.load(at, width) as u32 };
+            bus.write(to.nth(index), width, value);
+        }
+    } else if is_from_device {
+        bus.copy_run(from.nth(0), to.nth(0), width, done * width.bytes());
+    } else {
+        bus.write_run(to.nth(0), width, &context.memory.storage[from.span(done)]);
+    }
+    done
+}
+
+fn copy_from_device(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -> u32 {
+    let (from, width) = (Run::new(device, context, insn, Reg::Si, Intent::Read), insn.width);
+    let to = Run::new(ram, context, insn, Reg::Di, Intent::Write);
+    let done = clear_run(context, insn, to, most.min(to.count).min(from.count));
+    if to.downwards {
+        (0..done).for_each(|index| context.memory.store(to.nth(index), width, bus.read(from.nth(index), width).into()));
+    } else if done > 0 {
+        bus.read_run(from.nth(0), width, &mut context.memory.storage[to.span(done)]);
+    }
     done
 }
 
@@ -178,8 +226,10 @@ fn to_device(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, most: u32) -
 fn advance(context: &mut Context, insn: &Insn, done: u32) {
     let width = insn.address.width();
     let distance = (done * insn.width.bytes()).wrapping_mul(context.cpu.flags.direction as u32);
-    for reg in [Reg::Di, Reg::Si].into_iter().take(1 + usize::from(insn.op.has_source())) {
-        context.cpu.write(reg as u8, width, context.cpu.read(reg as u8, width).wrapping_add(distance));
+    for (reg, moves) in [(Reg::Di, insn.op != Op::Lods), (Reg::Si, insn.op.has_source())] {
+        if moves {
+            context.cpu.write(reg as u8, width, context.cpu.read(reg as u8, width).wrapping_add(distance));
+        }
     }
     context.cpu.write(Reg::Cx as u8, width, context.cpu.read(Reg::Cx as u8, width) - done);
 }
@@ -210,7 +260,15 @@ fn write(context: &mut Context, insn: &Insn, from: Run, to: Run, count: u32) {
         (Op::Stos, Width::Byte) => memory.storage[to.span(count)].fill(value[0]),
         (Op::Stos, Width::Word) => memory.storage[to.span(count)].as_chunks_mut().0.fill([value[0], value[1]]),
         (Op::Stos, _) => memory.storage[to.span(count)].as_chunks_mut().0.fill(value),
-        // A copy that runs into its own output repeats a pattern.
+        // A copy that runs into its own output repeats a pattern, of which each pass here has twice as much to take.
+        _ if !to.downwards && (to.size..count as usize * to.size).contains(&lead) => {
+            let (mut start, end) = (to.first, to.span(count).end);
+            while start < end {
+                let length = (start - from.first).min(end - start);
+                memory.storage.copy_within(from.first..from.first + length, start);
+                start += length;
+            }
+        }
         _ if (1..count as usize * to.size).contains(&lead) => {
             (0..count).for_each(|i| memory.store(to.nth(i), insn.width, memory.load(from.nth(i), insn.width)));
         }

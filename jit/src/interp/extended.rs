@@ -12,6 +12,7 @@ use crate::{
     },
     value::{Int, Value},
     x87::{
+        IN_HOST,
         exact::{F80, Pointer, Transfer},
         host,
         routines::{self, Routine},
@@ -37,6 +38,11 @@ impl ExtendedEmit for Interpreter<'_, '_> {
     #[inline(always)]
     fn c1(&mut self) -> Int {
         Int::constant(Word, self.context.cpu.fpu.c1.into())
+    }
+
+    #[inline(always)]
+    fn may_host_have_c1(&self) -> bool {
+        self.context.cpu.fpu.c1 == IN_HOST
     }
 
     #[inline(always)]

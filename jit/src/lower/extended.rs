@@ -24,6 +24,7 @@ use crate::{
     value::{Alu, Value},
     vector::FIRST_MMX,
     x87::{
+        IN_HOST,
         exact::{F80, Transfer},
         host,
         routines::Routine,
@@ -97,6 +98,10 @@ impl ExtendedEmit for Translator<'_> {
 
     fn c1(&mut self) -> Symbol {
         self.state.last_instruction.c1.unwrap_or_else(|| self.read_runtime(at!(context.cpu.fpu.c1), Word))
+    }
+
+    fn may_host_have_c1(&self) -> bool {
+        self.state.last_instruction.c1.is_none_or(|c1| c1.known() == Some(IN_HOST.into()))
     }
 
     fn set_c1(&mut self, word: Symbol) {

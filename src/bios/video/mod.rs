@@ -201,13 +201,7 @@ fn write_characters(with_attribute: bool, call: &mut Call) {
     let cpu = &*call.cpu;
     let mut page = Page::new(cpu.bh(), &mut call.devices.vga, call.memory);
     let attribute = (with_attribute || page.is_graphics()).then_some(cpu.bl());
-    let (mut place, last) = (page.cursor(), page.last_place());
-    for _ in 0..cpu.cx() {
-        page.put(place, cpu.al(), attribute);
-        let wraps = place.column == last.column;
-        place.column = if wraps { 0 } else { place.column.wrapping_add(1) };
-        place.row = place.row.wrapping_add(wraps.into());
-    }
+    page.repeat(cpu.al(), attribute, cpu.cx());
 }
 
 fn write_teletype(call: &mut Call) {

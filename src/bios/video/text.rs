@@ -66,9 +66,10 @@ fn advance(place: &mut Place, last: Place, code: u8) -> bool {
 }
 
 impl<'a> Page<'a> {
+    #[inline]
     pub(super) fn new(number: u8, vga: &'a mut Vga, memory: &'a mut Memory) -> Self {
         let number = match Canvas::current(0, vga, memory) {
-            None => number % data::PAGES,
+            None => return Self { number: number % data::PAGES, canvas: None, vga, memory },
             // Intros leave anything in BH, and a page that a graphics mode lacks is one of those it has.
             Some(Canvas::Planar { end: BANK_BYTES, .. }) => {
                 let pages = BANK_BYTES / usize::from(memory.read_u16(data::PAGE_SIZE).max(0x2000));
@@ -114,9 +115,14 @@ impl<'a> Page<'a> {
         (linear, window.end.saturating_sub(linear) as usize)
     }
 
+    #[inline(always)]
     fn print(&mut self, place: Place, bytes: &[u8]) {
         let (linear, room) = self.cell(place);
-        self.vga.print(linear, &bytes[..bytes.len().min(room)], self.memory);
+        if bytes.len() <= room {
+            self.vga.print(linear, bytes, self.memory);
+        } else {
+            self.vga.print(linear, &bytes[..room], self.memory);
+        }
     }
 
     fn glyph_height(&self) -> u16 {
@@ -135,9 +141,34 @@ impl<'a> Page<'a> {
     /// Writes a character. With no attribute, a text mode keeps the old one and a graphics mode uses white, as DOSBox does.
     pub(crate) fn put(&mut self, place: Place, code: u8, attribute: Option<u8>) {
         self.spend(1);
-        let Some(canvas) = self.canvas else {
-            return self.print(place, &[code, attribute.unwrap_or(0)][..1 + usize::from(attribute.is_some())]);
-        };
+        match (self.canvas, attribute) {
+            (Some(canvas), _) => self.draw(canvas, place, code, attribute),
+            (None, Some(attribute)) => self.print(place, &[code, attribute]),
+            (None, None) => self.print(place, &[code]),
+        }
+    }
+
+    /// Writes a character so many times from the cursor on, and leaves the cursor where it is.
+    pub(super) fn repeat(&mut self, code: u8, attribute: Option<u8>, count: u16) {
+        let (mut place, last) = (self.cursor(), self.last_place());
+        // Programs clear the screen this way.
+        if let (None, Some(attribute), 2..) = (self.canvas, attribute, count)
+            && place.column <= last.column
+            && 2 * usize::from(count) <= self.cell(place).1
+        {
+            self.spend(count);
+            return self.print(place, &[code, attribute].repeat(count.into()));
+        }
+        for _ in 0..count {
+            self.put(place, code, attribute);
+            let wraps = place.column == last.column;
+            place.column = if wraps { 0 } else { place.column.wrapping_add(1) };
+            place.row = place.row.wrapping_add(wraps.into());
+        }
+    }
+
+    #[inline(never)]
+    fn draw(&mut self, canvas: Canvas, place: Place, code: u8, attribute: Option<u8>) {
         let colour = attribute.unwrap_or(WHITE) | u8::from(canvas == Canvas::Cga(1));
         let (background, height) = (if canvas.can_xor() { colour & XOR } else { 0 }, self.glyph_height());
         for (y, address) in (u16::from(place.row) * height..).zip(self.glyph(code)..).take(height.into()) {

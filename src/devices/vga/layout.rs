@@ -69,6 +69,20 @@ impl Layout {
     }
 }
 
+/// Fills a window that shows the first `PLANES` planes in turn, as [`Layout::index`] has it.
+pub(super) fn pack<const PLANES: usize>(planes: &[u8], window: &mut [u8]) {
+    for (shown, cells) in window.as_chunks_mut::<PLANES>().0.iter_mut().zip(planes.chunks_exact(4 * PLANES)) {
+        shown.copy_from_slice(&cells[..PLANES]);
+    }
+}
+
+/// The inverse of [`pack`].
+pub(super) fn unpack<const PLANES: usize>(window: &[u8], planes: &mut [u8]) {
+    for (shown, cells) in window.as_chunks::<PLANES>().0.iter().zip(planes.chunks_exact_mut(4 * PLANES)) {
+        cells[..PLANES].copy_from_slice(shown);
+    }
+}
+
 /// The window and layout that the VGA's own registers select.
 pub(super) fn mapping(registers: &Registers) -> (Range<u32>, Layout) {
     let miscellaneous = registers.graphics[gc::MISCELLANEOUS];

@@ -14,6 +14,12 @@ pub(crate) fn repeat(byte: u8) -> u32 {
     u32::from(byte) * 0x0101_0101
 }
 
+/// Replaces the bits of the four planes' bytes that `mask` selects.
+#[inline(always)]
+pub(super) fn replace(cell: &mut [u8; 4], value: u32, mask: u32) {
+    *cell = (u32::from_le_bytes(*cell) & !mask | value & mask).to_le_bytes();
+}
+
 /// Whether a write gives each plane the CPU's byte as it is.
 #[inline]
 pub(super) fn passes_writes(registers: &Registers) -> bool {

@@ -26,12 +26,18 @@ impl Printed {
 
 impl Vga {
     /// Writes to the text screen, for the BIOS.
+    #[inline(always)]
     pub(crate) fn print(&mut self, linear: u32, bytes: &[u8], memory: &mut Memory) {
         let offset = linear.wrapping_sub(COLOUR_WINDOW.start) as usize;
-        if let Some(rest) = self.printed.page.get_mut(offset..) {
-            let length = rest.len().min(bytes.len());
-            self.printed.covered |= memory.bytes()[linear as usize..][..length] != rest[..length];
-            rest[..length].copy_from_slice(&bytes[..length]);
+        let mut note = |copy: &mut [u8], bytes: &[u8]| {
+            self.printed.covered |= memory.bytes()[linear as usize..][..bytes.len()] != *copy;
+            copy.copy_from_slice(bytes);
+        };
+        // A single character's length is known where this is inlined.
+        match self.printed.page.get_mut(offset..) {
+            Some(rest) if rest.len() >= bytes.len() => note(&mut rest[..bytes.len()], bytes),
+            Some(rest) => note(rest, &bytes[..PAGE_BYTES - offset]),
+            None => {}
         }
         self.store_run(linear, bytes, memory);
     }

@@ -62,6 +62,18 @@ impl Vga {
         self.planes.write_all(writes, &self.registers);
     }
 
+    pub(crate) fn read_run(&mut self, linear: u32, bytes: &mut [u8]) {
+        self.planes.read_run(linear, bytes, &self.registers);
+    }
+
+    pub(crate) fn write_run(&mut self, linear: u32, bytes: &[u8]) {
+        self.planes.write_run(linear, bytes, &self.registers);
+    }
+
+    pub(crate) fn copy_run(&mut self, from: u32, to: u32, width: Width, length: u32) {
+        self.planes.copy_run(from, to, width, length, &self.registers);
+    }
+
     /// Reads any address as the CPU would, whether it is RAM or the device window.
     pub(crate) fn load(&mut self, linear: u32, memory: &Memory) -> u8 {
         if self.planes.device_window().is_some_and(|window| window.contains(&linear)) {
@@ -85,6 +97,8 @@ impl Vga {
     pub(crate) fn store_run(&mut self, linear: u32, bytes: &[u8], memory: &mut Memory) {
         if self.planes.device_window().is_some() {
             (linear..).zip(bytes).for_each(|(address, &byte)| self.store(address, byte, memory));
+        } else if let &[code, attribute] = bytes {
+            memory.write_u16(linear, u16::from_le_bytes([code, attribute]));
         } else {
             memory.write(linear, bytes);
         }

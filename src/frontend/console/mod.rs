@@ -53,6 +53,8 @@ struct State {
     keys: VecDeque<u8>,
     /// The program has looked for input in this slice, and found none.
     starved: bool,
+    /// It has found the end of its input in this slice. Programs go on polling the keyboard after that.
+    has_ended: bool,
 }
 
 impl HostConsole {
@@ -69,6 +71,7 @@ impl HostConsole {
             failure: None,
             keys: VecDeque::new(),
             starved: false,
+            has_ended: false,
         };
         let terminals = [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()];
         Self { terminals, state: Arc::new(Mutex::new(state)) }
@@ -92,6 +95,7 @@ impl HostConsole {
     pub(super) fn end_slice(&self) -> Result<bool, Ending> {
         let mut state = self.state();
         state.flush();
+        state.has_ended = false;
         state.failure.take().map_or(Ok(std::mem::take(&mut state.starved)), Err)
     }
 
@@ -167,9 +171,12 @@ impl Console for HostConsole {
         let mut state = self.state();
         if state.starved || state.input_is_taken {
             return Input::Pending;
+        } else if state.has_ended {
+            return Input::Ended;
         }
         let input = if self.is_terminal(Stream::Input) { state.read_keys(buffer) } else { tty::read(buffer) };
         state.starved = input == Input::Pending;
+        state.has_ended = input == Input::Ended;
         input
     }
 

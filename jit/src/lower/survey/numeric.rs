@@ -82,6 +82,10 @@ impl ExtendedEmit for Survey<'_> {
         unknown(Word)
     }
 
+    fn may_host_have_c1(&self) -> bool {
+        true
+    }
+
     fn call_routine(&mut self, _: Routine, _: [u8; 4], _: Outline) -> Flow {
         self.may_leave();
         Ok(())

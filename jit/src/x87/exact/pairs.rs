@@ -54,20 +54,24 @@ impl Finite {
 impl Unrounded {
     /// For a pair that is not zero. The result is never exact, and lies on the same side of the high part.
     #[inline(always)]
-    fn from_pair(pair: Pair) -> Self {
-        let Pair { high, low } = pair.normalised();
+    fn from_pair(Pair { high, low }: Pair) -> Self {
+        /// The low part is taken in units of 2 to minus this power of the high part's first bit.
+        const PLACES: u32 = 76;
         let bits = high.to_bits();
-        // Adding this leaves the low part in the last bits of the sum, in units of 2^-50 of the high part's last place.
-        let aligner = (bits >> FRACTION_BITS << FRACTION_BITS | 1 << (FRACTION_BITS - 1)) - (50 << FRACTION_BITS);
-        let units = (low + f64::from_bits(aligner)).to_bits().wrapping_sub(aligner) as i64;
-        let is_below = (low.to_bits() ^ bits) >> 63;
-        let tail = (i128::from(units) << (64 + EXTRA_BITS - 50)) + i128::from(1 - 2 * is_below as i64);
-        let significand = (u128::from(bits << EXTRA_BITS | 1 << 63) << 64).wrapping_add_signed(tail);
+        // This has the high part's sign, so the units count away from zero.
+        let inverse = (((2 * DOUBLE_BIAS) as u64 + u64::from(PLACES)) << FRACTION_BITS)
+            .wrapping_sub(bits >> FRACTION_BITS << FRACTION_BITS);
+        let units = low * f64::from_bits(inverse);
+        let odd_halves = 2 * units as i64 + if units.is_sign_negative() { -1 } else { 1 };
+        // One place down, to leave room for a carry.
+        let whole = u128::from((bits << EXTRA_BITS | 1 << 63) >> 1) << 64;
+        let significand = whole.wrapping_add_signed(i128::from(odd_halves) << (125 - PLACES));
         let (negative, exponent) = (bits >> 63 != 0, (bits << 1 >> (FRACTION_BITS + 1)) as i32 - DOUBLE_BIAS);
-        if significand >> 127 == 0 {
-            return Self { negative, exponent: exponent - 1, significand: significand << 1 };
+        match significand >> 126 {
+            0 => Self { negative, exponent: exponent - 1, significand: significand << 2 },
+            1 => Self { negative, exponent, significand: significand << 1 },
+            _ => Self { negative, exponent: exponent + 1, significand },
         }
-        Self { negative, exponent, significand }
     }
 
     #[inline(always)]

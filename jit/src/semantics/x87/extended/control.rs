@@ -13,7 +13,6 @@ use crate::{
         emit::{Abort, Field, Flow},
         x87::stack::pop_if,
     },
-    value::Value,
     x87::{
         IN_HOST, host,
         words::{C0, C1, C2, C3, CONTROL_SET, CONTROL_WRITABLE, EXCEPTIONS, INITIAL_CONTROL, STACK_FAULT, TOP_SHIFT},
@@ -121,9 +120,8 @@ fn own_or_hosts<E: ExtendedEmit>(e: &mut E, own: E::V, status: E::V, mask: u16) 
 /// Comes before FCOMI and FCMOV. They keep C1, but makers do not promise to.
 #[inline(always)]
 pub(super) fn take_c1_from_host<E: ExtendedEmit>(e: &mut E) {
-    let c1 = e.c1();
-    if c1.known().is_none_or(|bits| bits == IN_HOST.into()) {
-        let status = ask_host(e, host::Code::STATUS);
+    if e.may_host_have_c1() {
+        let (c1, status) = (e.c1(), ask_host(e, host::Code::STATUS));
         let c1 = own_or_hosts(e, c1, status, C1);
         e.set_c1(c1);
     }

@@ -20,6 +20,8 @@ pub(crate) trait ExtendedEmit: FloatEmit {
     fn set_extended(&mut self, number: u8, value: Extended<Self::V>);
     /// A word, as `Fpu::c1` describes it.
     fn c1(&mut self) -> Self::V;
+    /// Whether that can be `IN_HOST`.
+    fn may_host_have_c1(&self) -> bool;
     fn set_c1(&mut self, word: Self::V);
     /// Records where the instruction is, and the offset of any memory operand, for FNSTENV to show.
     fn note_instruction(&mut self, insn: &Insn, offset: Option<Self::V>);

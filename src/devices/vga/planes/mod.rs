@@ -4,16 +4,18 @@
 //! that compiled code writes it at full speed. That RAM is then the only true copy of the bytes that it stands for,
 //! and they are copied back when the mapping changes. Otherwise the window is a device, and each access comes here.
 
+mod access;
+
 use std::ops::Range;
 
-use jitdos_jit::{Memory, Width};
+use jitdos_jit::Memory;
 
 use super::frame_buffer::{FrameBuffer, overlap};
-use super::layout::Layout;
 pub(crate) use super::layout::{BANK_BYTES, COLOUR_WINDOW, GRAPHICS_WINDOW, MONOCHROME_WINDOW, VESA_BYTES};
-use super::logic::{combine, passes_writes, select};
+use super::layout::{Layout, pack, unpack};
+use super::logic::{passes_writes, replace};
 pub(crate) use super::logic::{repeat, spread};
-use super::registers::{Registers, gc, seq};
+use super::registers::{Registers, seq};
 
 /// The VGA's own four planes.
 const VGA_BYTES: usize = 256 * 1024;
@@ -111,7 +113,12 @@ impl Planes {
         if let (Layout::Bank(_), false) = (layout, is_device) {
             memory.write(self.window.start, &self.bytes[layout.index(0)..][..BANK_BYTES]);
         } else if !is_device {
-            let shown: Vec<u8> = (0..self.window.len()).map(|offset| self.bytes[layout.index(offset)]).collect();
+            let mut shown = vec![0; self.window.len()];
+            match layout {
+                Layout::Chain4 => pack::<4>(&self.bytes, &mut shown),
+                Layout::OddEven => pack::<2>(&self.bytes, &mut shown),
+                _ => pack::<1>(&self.bytes, &mut shown),
+            }
             memory.write(self.window.start, &shown);
         }
         true
@@ -122,7 +129,9 @@ impl Planes {
         match (self.frame_buffer.take(), self.layout, self.ram(memory)) {
             (Some(frame_buffer), ..) => frame_buffer.give_up(&mut self.bytes, memory),
             (_, old @ Layout::Bank(_), ram) => self.bytes[old.index(0)..][..ram.len()].copy_from_slice(ram),
-            (_, old, ram) => ram.iter().enumerate().for_each(|(offset, &byte)| self.bytes[old.index(offset)] = byte),
+            (_, Layout::Chain4, ram) => unpack::<4>(ram, &mut self.bytes),
+            (_, Layout::OddEven, ram) => unpack::<2>(ram, &mut self.bytes),
+            (_, _, ram) => unpack::<1>(ram, &mut self.bytes),
         }
     }
 
@@ -205,8 +214,7 @@ impl Planes {
     #[inline]
     pub(crate) fn set(&mut self, address: usize, value: u32, mask: u32) {
         let (cells, _) = self.bytes.as_chunks_mut();
-        let cell = &mut cells[address & (cells.len() - 1)];
-        *cell = (u32::from_le_bytes(*cell) & !mask | value & mask).to_le_bytes();
+        replace(&mut cells[address & (cells.len() - 1)], value, mask);
     }
 
     /// Fills `cells` with what the display reads at each of `addresses`.
@@ -250,112 +258,5 @@ impl Planes {
         {
             memory.write(self.window.start + in_bank.start as u32, &row[in_row]);
         }
-    }
-
-    /// A read by the CPU, while the window is a device.
-    #[inline]
-    pub(super) fn read(&mut self, linear: u32, width: Width, registers: &Registers) -> u32 {
-        if width == Width::Byte && self.is_planar() {
-            self.read_planar(linear, &registers.graphics).into()
-        } else {
-            self.read_each(linear, width, registers)
-        }
-    }
-
-    /// A write by the CPU, while the window is a device.
-    #[inline]
-    pub(super) fn write(&mut self, linear: u32, width: Width, value: u32, registers: &Registers) {
-        let address = self.address(linear);
-        match (self.route, width) {
-            (Route::Direct, Width::Byte) => self.set(address, repeat(value as u8), self.enabled),
-            (Route::Direct, Width::Word) => self.write_directly(address, (value as u16).to_le_bytes()),
-            (Route::Direct, Width::Dword) => self.write_directly(address, value.to_le_bytes()),
-            (Route::Planar, Width::Byte) => self.write_planar(address, value as u8, &registers.graphics),
-            _ => self.write_each(linear, width, value, registers),
-        }
-    }
-
-    /// A game draws its columns and spans into one plane at a time, which is the case to make short.
-    pub(super) fn write_all(&mut self, mut writes: &[jitdos_jit::DeviceWrite], registers: &Registers) {
-        if matches!(self.route, Route::Direct) && self.enabled.count_ones() == u8::BITS {
-            let (plane, bias, cells) =
-                (self.enabled.trailing_zeros() as usize / 8 % 4, self.bias, self.bytes.as_chunks_mut::<4>().0);
-            while let [write, rest @ ..] = writes
-                && let Some([a, b, c, d, ..]) = cells.get_mut((write.address as usize).wrapping_add(bias)..)
-            {
-                let [first, second, third, fourth] = write.value.to_le_bytes();
-                (a[plane], writes) = (first, rest);
-                match write.width {
-                    Width::Byte => {}
-                    Width::Word => b[plane] = second,
-                    _ => (b[plane], c[plane], d[plane]) = (second, third, fourth),
-                }
-            }
-        }
-        writes.iter().for_each(|write| self.write(write.address, write.width, write.value, registers));
-    }
-
-    #[inline(always)]
-    fn address(&self, linear: u32) -> usize {
-        (linear as usize).wrapping_add(self.bias)
-    }
-
-    #[inline(always)]
-    fn read_planar(&mut self, linear: u32, graphics: &[u8; 9]) -> u8 {
-        self.latches = self.get(self.address(linear));
-        select(self.latches, graphics[gc::READ_MAP_SELECT], graphics)
-    }
-
-    #[inline(always)]
-    fn write_directly<const BYTES: usize>(&mut self, address: usize, data: [u8; BYTES]) {
-        let cells = self.bytes.as_chunks_mut().0.get_mut(address..).and_then(<[_]>::first_chunk_mut::<BYTES>);
-        for (cell, byte) in cells.into_iter().flatten().zip(data) {
-            *cell = (u32::from_le_bytes(*cell) & !self.enabled | repeat(byte) & self.enabled).to_le_bytes();
-        }
-    }
-
-    /// Kept out of line, like the two below, so that a direct write does not pay for saving their registers.
-    #[inline(never)]
-    fn write_planar(&mut self, address: usize, data: u8, graphics: &[u8; 9]) {
-        self.set(address, combine(self.latches, data, graphics), self.enabled);
-    }
-
-    #[inline(never)]
-    fn read_each(&mut self, linear: u32, width: Width, registers: &Registers) -> u32 {
-        let mut read = |linear: u32| {
-            let (offset, graphics) = (self.offset(linear), &registers.graphics);
-            match self.layout {
-                Layout::Planar(_) => self.read_planar(linear, graphics),
-                layout @ Layout::Bank(_) => self.bytes[layout.index(offset)],
-                layout => {
-                    self.latches = self.get(layout.index(offset) / 4);
-                    select(self.latches, layout.planes(offset, graphics[gc::READ_MAP_SELECT]).1, graphics)
-                }
-            }
-        };
-        (0..width.bytes()).map(|byte| u32::from(read(linear.wrapping_add(byte))) << (8 * byte)).sum()
-    }
-
-    #[inline(never)]
-    fn write_each(&mut self, linear: u32, width: Width, value: u32, registers: &Registers) {
-        for (byte, data) in (0..width.bytes()).zip(value.to_le_bytes()) {
-            let (linear, graphics) = (linear.wrapping_add(byte), &registers.graphics);
-            let offset = self.offset(linear);
-            match self.layout {
-                Layout::Planar(_) => {
-                    self.set(self.address(linear), combine(self.latches, data, graphics), self.enabled)
-                }
-                layout @ Layout::Bank(_) => self.bytes[layout.index(offset)] = data,
-                layout => {
-                    let reached = spread(layout.planes(offset, 0).0) & self.enabled;
-                    self.set(layout.index(offset) / 4, combine(self.latches, data, graphics), reached);
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn offset(&self, linear: u32) -> usize {
-        linear.wrapping_sub(self.window.start) as usize % BANK_BYTES
     }
 }
