@@ -8,7 +8,7 @@ use std::{
 };
 
 const ENGINE: &str = "state width value address model platform options x87 vector memory cpu bus decode context semantics blocks \
-    interp lower backend tiering engine";
+    interp runtime codegen lower backend tiering engine";
 const PC: &str = "clock hex link notices screen host devices service bios dos machine browser frontend";
 
 fn sources(folder: &Path) -> Vec<PathBuf> {

@@ -30,6 +30,8 @@ mod address;
 mod backend;
 mod blocks;
 mod bus;
+#[cfg(feature = "native")]
+mod codegen;
 mod context;
 mod cpu;
 mod decode;
@@ -41,6 +43,8 @@ mod memory;
 mod model;
 mod options;
 mod platform;
+#[cfg(feature = "native")]
+mod runtime;
 mod semantics;
 #[doc(hidden)]
 pub mod state;

@@ -3,7 +3,7 @@
 use std::{fmt, ops::Range, sync::Arc};
 
 use crate::{
-    address::{CodeAddress, SegOff},
+    address::CodeAddress,
     model::Model,
     platform::{Platform, Standard},
 };
@@ -50,9 +50,25 @@ pub enum BackendChoice {
     Baseline,
     /// Only Cranelift. For tests and measurements.
     Cranelift,
-    /// Only jitdos's own optimiser, or Cranelift on a host that it does not serve. What it declines is interpreted. For
-    /// tests and measurements.
+    /// Only jitdos's own optimiser. What it declines is interpreted. For tests and measurements.
     Optimiser,
+}
+
+impl BackendChoice {
+    /// Whether this host has it. In WebAssembly, `Cranelift` stands for the back end that turns its IR into modules.
+    pub fn is_available(self) -> bool {
+        match self {
+            Self::Tiered | Self::Cranelift => cfg!(feature = "native"),
+            Self::Baseline => cfg!(baseline),
+            #[cfg(all(baseline, target_arch = "x86_64"))]
+            Self::Optimiser => {
+                use std::arch::is_x86_feature_detected as has;
+                has!("avx") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
+            }
+            #[cfg(not(all(baseline, target_arch = "x86_64")))]
+            Self::Optimiser => false,
+        }
+    }
 }
 
 /// A region of guest code that has just been compiled.
@@ -60,8 +76,6 @@ pub enum BackendChoice {
 #[non_exhaustive]
 pub struct CompiledRegion<'a> {
     /// The guest address that the region grew from.
-    pub start: SegOff,
-    /// The same, in any mode.
     pub address: CodeAddress,
     /// The host code, at the address where it runs.
     pub code: &'a [u8],
@@ -71,7 +85,7 @@ pub struct CompiledRegion<'a> {
     pub assembly: Option<&'a str>,
 }
 
-/// Hears of each compiled region, on the thread that compiled it.
+/// Hears of each compiled region, as it is installed.
 #[derive(Clone)]
 pub struct Observer {
     /// Whether to produce [`CompiledRegion::ir`] and [`CompiledRegion::assembly`], which slows compilation.
@@ -104,12 +118,25 @@ pub struct Options {
     pub profile: bool,
     /// The size of RAM in bytes, which is rounded to a whole number of MiB from 2 to 1,024. The default is 16 MiB.
     pub memory: u32,
-    /// Whether an attempt to enter protected mode ends the run with [`Exit::ProtectedMode`](crate::Exit).
-    pub real_mode_only: bool,
+    /// The bytes of the host's memory that decoded and compiled code may take. Past that, the oldest is dropped. The
+    /// default is 288 MiB, or 96 MiB on a 32-bit host.
+    pub cache_size: usize,
     /// Which back end compiles.
     pub backend: BackendChoice,
     /// The clock and the thread for compiling. The default is the standard library's.
     pub platform: Arc<dyn Platform>,
+}
+
+impl Options {
+    /// The part of the cache that is for decoded blocks.
+    pub(crate) fn block_capacity(&self) -> usize {
+        self.cache_size - self.code_capacity()
+    }
+
+    /// The part that is for compiled code.
+    pub(crate) fn code_capacity(&self) -> usize {
+        self.cache_size / 3
+    }
 }
 
 impl Default for Options {
@@ -122,7 +149,7 @@ impl Default for Options {
             observer: None,
             profile: false,
             memory: 16 << 20,
-            real_mode_only: false,
+            cache_size: if cfg!(target_pointer_width = "64") { 288 << 20 } else { 96 << 20 },
             backend: BackendChoice::default(),
             platform: Arc::new(Standard),
         }

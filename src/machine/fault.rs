@@ -74,10 +74,6 @@ impl Cause {
         Self { reason: "the program has halted with interrupts off".into(), place: cpu.code_address().plus(u32::MAX) }
     }
 
-    pub(super) fn protected_mode(cpu: &Cpu) -> Self {
-        Self { reason: "the program enters protected mode, which is turned off".into(), place: cpu.code_address() }
-    }
-
     /// The processor has shut down, because it could enter no handler.
     pub(super) fn triple_fault(cpu: &Cpu) -> Self {
         // An interrupt leaves no record, and returns to the next instruction.
@@ -146,7 +142,7 @@ pub(super) fn unhandled(number: u8, call: &Call) -> Option<Cause> {
     };
     let exception = call.cpu.last_fault().filter(|fault| fault.vector == number);
     // A divide error is fatal however it is raised, and on an 8086 it returns to the next instruction.
-    match exception.filter(|fault| fault.at == call.caller() || matches!(number, DIVIDE_ERROR | 0x06)) {
+    match exception.filter(|fault| fault.address.narrow() == call.caller() || matches!(number, DIVIDE_ERROR | 0x06)) {
         Some(fault) => Some(Cause { reason: reason.into(), place: fault.address }),
         None => (number == DIVIDE_ERROR).then(|| Cause::in_call(reason, call.cpu, call.memory)),
     }

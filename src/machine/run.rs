@@ -160,7 +160,6 @@ impl Machine {
             return Some(self.finish(end));
         }
         match exit {
-            Exit::ProtectedMode => Some(self.finish(End::Fault(Cause::protected_mode(self.engine.cpu())))),
             Exit::Shutdown if !is_meant => Some(self.finish(End::Fault(Cause::triple_fault(self.engine.cpu())))),
             Exit::Breakpoint => Some(Status::Breakpoint),
             _ => spin.and_then(|spin| self.pass_time(event.min(spin.until), slice, Some(spin))),

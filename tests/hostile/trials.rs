@@ -92,7 +92,7 @@ pub fn decoder(bytes: &[u8]) {
         let mut engine = Engine::new(options);
         for start in [CODE, SegOff::new(0xFFFF, 0xFFF0)] {
             engine.memory_mut().write(start.linear(), bytes);
-            assert!((0..bytes.len()).all(|index| engine.describe(start.plus(index as u16)).length > 0));
+            assert!((0..bytes.len()).all(|index| engine.describe(start.plus(index as u16).into()).length > 0));
         }
     }
 }

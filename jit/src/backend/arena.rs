@@ -1,150 +1,185 @@
 //! The one stretch of the host's memory that holds an engine's compiled code.
 //!
-//! A page is writable while code is copied into it, and executable from then on, and never both.
+//! It is filled a *generation* at a time. Each is a module of cranelift-jit, through which every back end's code is
+//! defined and finalised, and its pages are used again once all of its code has been freed.
 
-use std::{
-    error::Error,
-    ops::Range,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{io, ops::Range, sync::Arc};
 
-use region::{Allocation, Protection};
+use cranelift_codegen::{ir::Signature, isa::OwnedTargetIsa};
+use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
+use cranelift_module::{Module, ModuleError, ModuleResult};
 
-/// More than the regions may take, so that gaps do not matter.
-const SIZE: usize = 96 << 20;
+use super::{cranelift::configure, interface::Failure, pages::Pages};
 
-/// Nothing is asked of the host until there is code.
-#[derive(Clone, Default)]
-pub(super) struct Arena {
-    pages: Arc<Mutex<Pages>>,
-    /// The run that small functions are being added to, and how much of it they fill.
-    #[cfg(baseline)]
-    open: Option<(Arc<Run>, usize)>,
+/// A jump on AArch64 reaches 128 MiB.
+const LARGEST: usize = 120 << 20;
+const GENERATIONS: usize = 32;
+/// The optimiser aligns loops to this.
+const ALIGNMENT: usize = 32;
+
+/// Gives a module the pages of one generation, from first to last.
+struct Provider {
+    pages: Arc<Pages>,
+    free: Range<usize>,
+    /// The bytes that have been handed out since the last were finalised.
+    written: Range<usize>,
 }
 
-#[derive(Default)]
-struct Pages {
-    memory: Option<Allocation>,
-    is_used: Vec<bool>,
-    /// No page before this is free.
-    first_free: usize,
-}
-
-// SAFETY: an allocation is only an address and a size, which any thread may use or free.
-unsafe impl Send for Pages {}
-
-fn lock(pages: &Mutex<Pages>) -> MutexGuard<'_, Pages> {
-    pages.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Consecutive pages, which are free again once this is dropped.
-struct Run {
-    owner: Arc<Mutex<Pages>>,
-    pages: Range<usize>,
-    start: usize,
-}
-
-impl Run {
-    fn size(&self) -> usize {
-        self.pages.len() * region::page::size()
-    }
-}
-
-impl Drop for Run {
-    fn drop(&mut self) {
-        let mut pages = lock(&self.owner);
-        pages.is_used[self.pages.clone()].fill(false);
-        pages.first_free = pages.first_free.min(self.pages.start);
-    }
-}
-
-impl Arena {
-    /// Makes code that can run at any address executable, in pages of its own, if there is room.
-    pub fn load(&self, bytes: &[u8]) -> Result<Option<Code>, Box<dyn Error>> {
-        self.reserve(bytes.len())?.map(|run| Code::new(run.size(), run, 0, bytes)).transpose()
-    }
-
-    /// As [`load`](Self::load), but straight after the last function, which cannot run meanwhile. So this is only for
-    /// the thread that runs the code.
-    #[cfg(baseline)]
-    pub fn append(&mut self, bytes: &[u8]) -> Result<Option<Code>, Box<dyn Error>> {
-        const RUN_SIZE: usize = 64 << 10;
-        const ALIGNMENT: usize = 16;
-        let size = bytes.len().next_multiple_of(ALIGNMENT);
-        if self.open.as_ref().is_none_or(|(run, filled)| filled + size > run.size()) {
-            self.open = self.reserve(size.max(RUN_SIZE))?.map(|run| (run, 0));
+impl JITMemoryProvider for Provider {
+    fn allocate(&mut self, size: usize, _: u64, _: JITMemoryKind) -> io::Result<*mut u8> {
+        let span = self.free.start..self.free.start + size;
+        if span.end > self.free.end {
+            return Err(io::ErrorKind::OutOfMemory.into());
         }
-        let Some((run, filled)) = &mut self.open else { return Ok(None) };
-        Code::new(size, run.clone(), std::mem::replace(filled, *filled + size), bytes).map(Some)
+        self.free.start = span.end.next_multiple_of(ALIGNMENT);
+        self.written.end = span.end;
+        self.pages.open(span)
     }
 
-    fn reserve(&self, size: usize) -> Result<Option<Arc<Run>>, region::Error> {
-        let (pages, page_size) = (&mut *lock(&self.pages), region::page::size());
-        let memory = pages.memory.take().map_or_else(|| region::alloc(SIZE, Protection::NONE), Ok)?;
-        let base = pages.memory.insert(memory).as_mut_ptr::<u8>().expose_provenance();
-        pages.is_used.resize(SIZE / page_size, false);
-        pages.first_free += pages.is_used[pages.first_free..].iter().take_while(|&&is_used| is_used).count();
-        let count = size.div_ceil(page_size);
-        let Some(skip) = pages.is_used[pages.first_free..].windows(count).position(|run| !run.contains(&true)) else {
-            return Ok(None);
-        };
-        let first = pages.first_free + skip;
-        pages.is_used[first..first + count].fill(true);
-        Ok(Some(Arc::new(Run {
-            owner: self.pages.clone(),
-            pages: first..first + count,
-            start: base + first * page_size,
-        })))
+    /// The arena owns the pages.
+    unsafe fn free_memory(&mut self) {}
+
+    fn finalize(&mut self, _: BranchProtection) -> ModuleResult<()> {
+        let written = std::mem::replace(&mut self.written, self.free.start..self.free.start);
+        self.pages.close(written).map_err(|err| ModuleError::Allocation { err })
     }
 }
 
-/// Linux does this only when a page first becomes executable, and pages are used again. `clear_cache` does not do it.
-#[cfg(all(target_arch = "aarch64", target_os = "linux"))]
-unsafe fn clean_data_cache(addresses: Range<usize>) {
-    const SHORTEST_LINE: usize = 16;
-    // SAFETY: the caller has just written there, and this changes nothing that a program can read.
-    unsafe {
-        addresses.step_by(SHORTEST_LINE).for_each(|address| std::arch::asm!("dc cvau, {}", in(reg) address));
-        std::arch::asm!("dsb ish");
-    }
+/// The generation that code is being added to.
+struct Youngest {
+    number: usize,
+    module: JITModule,
+    room: usize,
 }
 
-/// A function that can be called. It must be dropped only between runs of compiled code, once no link leads to it.
+/// Code that can run. It must be freed only between runs of compiled code, once nothing leads to it.
 pub(crate) struct Code {
-    run: Arc<Run>,
-    bytes: Range<usize>,
-    footprint: usize,
+    address: u64,
+    size: u32,
+    generation: u8,
 }
 
 impl Code {
-    fn new(footprint: usize, run: Arc<Run>, skip: usize, bytes: &[u8]) -> Result<Self, Box<dyn Error>> {
-        let start = std::ptr::with_exposed_provenance_mut::<u8>(run.start + skip);
-        // SAFETY: these bytes lie in the run and are this function's alone, and nothing in their pages is running.
-        unsafe {
-            region::protect(start, bytes.len(), Protection::READ_WRITE)?;
-            start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            #[cfg(all(target_arch = "aarch64", target_os = "linux"))]
-            clean_data_cache(start.addr()..start.addr() + bytes.len());
-            icache_coherence::clear_cache(start.cast(), bytes.len()).map_err(|error| error.to_string())?;
-            region::protect(start, bytes.len(), Protection::READ_EXECUTE)?;
-        }
-        icache_coherence::pipeline_flush_mt().map_err(|error| error.to_string())?;
-        Ok(Self { run, bytes: skip..skip + bytes.len(), footprint })
-    }
-
     pub fn address(&self) -> u64 {
-        (self.run.start + self.bytes.start) as u64
+        self.address
+    }
+}
+
+pub(crate) struct Arena {
+    pages: Arc<Pages>,
+    isa: OwnedTargetIsa,
+    generation_size: usize,
+    /// By generation, how much code has not been freed.
+    live: [u32; GENERATIONS],
+    youngest: Option<Youngest>,
+    /// Why a patch has failed. No code may run afterwards.
+    #[cfg(baseline)]
+    failure: Option<io::Error>,
+}
+
+impl Arena {
+    pub fn new(capacity: usize) -> Result<Self, Failure> {
+        let generation_size = (capacity.min(LARGEST) / GENERATIONS).max(1).next_multiple_of(region::page::size());
+        let pages = Arc::new(Pages::new(generation_size * GENERATIONS)?);
+        Ok(Self {
+            pages,
+            isa: configure(false)?,
+            generation_size,
+            live: [0; GENERATIONS],
+            youngest: None,
+            #[cfg(baseline)]
+            failure: None,
+        })
     }
 
-    pub fn bytes(&self) -> &[u8] {
-        // SAFETY: these are the function's own bytes, which are readable and do not change while it lives.
+    /// Whether code must be freed before so many bytes can be installed.
+    pub fn is_full(&self, size: usize) -> bool {
+        size <= self.generation_size && !self.has_room_in_youngest(size) && !self.live.contains(&0)
+    }
+
+    fn has_room_in_youngest(&self, size: usize) -> bool {
+        self.youngest.as_ref().is_some_and(|youngest| youngest.room >= size)
+    }
+
+    fn span(&self, generation: usize) -> Range<usize> {
+        generation * self.generation_size..(generation + 1) * self.generation_size
+    }
+
+    fn start_generation(&mut self, number: usize) {
+        if let Some(old) = &self.youngest {
+            self.pages.settle(0..self.span(old.number.max(number)).end);
+        }
+        let free = self.span(number);
+        let mut builder = JITBuilder::with_isa(self.isa.clone(), cranelift_module::default_libcall_names());
+        builder.memory_provider(Box::new(Provider {
+            pages: self.pages.clone(),
+            written: free.start..free.start,
+            free,
+        }));
+        self.youngest = Some(Youngest { number, module: JITModule::new(builder), room: self.generation_size });
+    }
+
+    /// Gives nothing if there is no room.
+    pub fn install(&mut self, bytes: &[u8]) -> Result<Option<Code>, Failure> {
+        if !self.has_room_in_youngest(bytes.len()) {
+            let unused = self.live.iter().position(|&live| live == 0);
+            let Some(number) = unused.filter(|_| bytes.len() <= self.generation_size) else { return Ok(None) };
+            self.start_generation(number);
+        }
+        let Some(Youngest { number, module, room }) = &mut self.youngest else { return Ok(None) };
+        let function = module.declare_anonymous_function(&Signature::new(self.isa.default_call_conv()))?;
+        module.define_function_bytes(function, ALIGNMENT as u64, bytes, &[])?;
+        module.finalize_definitions()?;
+        let place = module.get_finalized_function(function).addr() - self.pages.writable_start();
+        *room -= bytes.len().next_multiple_of(ALIGNMENT);
+        self.live[*number] += 1;
+        Ok(Some(Code {
+            address: (self.pages.start() + place) as u64,
+            size: bytes.len() as u32,
+            generation: *number as u8,
+        }))
+    }
+
+    pub fn free(&mut self, code: Code) {
+        self.live[usize::from(code.generation)] -= 1;
+    }
+
+    pub fn bytes(&self, code: &Code) -> &[u8] {
+        // SAFETY: the code is live, so these bytes are readable, and they change only through `&mut self`.
         unsafe {
-            std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.address() as usize), self.bytes.len())
+            std::slice::from_raw_parts(std::ptr::with_exposed_provenance(code.address as usize), code.size as usize)
         }
     }
+}
 
-    /// The host memory that it takes.
-    pub fn footprint(&self) -> usize {
-        self.footprint
+/// Reading and patching live code.
+#[cfg(baseline)]
+impl Arena {
+    /// Fails if code may be half patched.
+    #[inline]
+    pub fn check(&self) -> Result<(), String> {
+        self.failure.as_ref().map_or(Ok(()), |error| Err(error.to_string()))
+    }
+
+    fn place_of(&self, address: u64, size: usize) -> Range<usize> {
+        let start = address as usize - self.pages.start();
+        assert!(start + size <= self.generation_size * GENERATIONS);
+        start..start + size
+    }
+
+    pub(super) fn read<const N: usize>(&self, address: u64) -> [u8; N] {
+        let start = self.pages.start() + self.place_of(address, N).start;
+        // SAFETY: the bytes are in the arena, and code has been installed there.
+        unsafe { std::ptr::with_exposed_provenance::<[u8; N]>(start).read() }
+    }
+
+    pub(super) fn write(&mut self, address: u64, bytes: &[u8]) {
+        let span = self.place_of(address, bytes.len());
+        let outcome = self.pages.open(span.clone()).and_then(|place| {
+            // SAFETY: `open` has made these bytes writable, and no code is running.
+            unsafe { place.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            self.pages.close(span)
+        });
+        self.failure = self.failure.take().or(outcome.err());
     }
 }

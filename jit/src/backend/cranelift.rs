@@ -4,33 +4,27 @@ use cranelift_codegen::{
     Context,
     control::ControlPlane,
     ir::types::I64,
-    isa::{self, OwnedTargetIsa},
+    isa::OwnedTargetIsa,
     settings::{self, Configurable},
 };
 
-use super::{
-    arena::{Arena, Code},
-    interface::Failure,
-    lowering::Generator,
-};
+use super::{interface::Failure, lowering::Generator};
 use crate::lower::{Target, Weights};
 
 /// Sets up the generator as regions need it.
-fn configure(builder: &isa::Builder, optimises: bool) -> Result<OwnedTargetIsa, Failure> {
+pub(super) fn configure(optimises: bool) -> Result<OwnedTargetIsa, Failure> {
     let mut flags = settings::builder();
     let wanted = [
         ("opt_level", if optimises { "speed" } else { "none" }),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("enable_alias_analysis", "false"),
         ("unwind_info", "false"),
-        // Tail calls need it.
-        ("preserve_frame_pointers", "true"),
         // Windows commits a stack a page at a time.
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
     ];
     wanted.into_iter().try_for_each(|(name, value)| flags.set(name, value))?;
-    let isa = builder.finish(settings::Flags::new(flags))?;
+    let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags))?;
     if isa.pointer_type() == I64 && cfg!(target_endian = "little") {
         Ok(isa)
     } else {
@@ -41,13 +35,11 @@ fn configure(builder: &isa::Builder, optimises: bool) -> Result<OwnedTargetIsa, 
 pub(super) struct Cranelift {
     /// Without the optimiser, and with it.
     generators: [OwnedTargetIsa; 2],
-    arena: Arena,
 }
 
 impl Cranelift {
-    pub fn new(arena: &Arena) -> Result<Self, Failure> {
-        let builder = cranelift_native::builder()?;
-        Ok(Self { generators: [configure(&builder, false)?, configure(&builder, true)?], arena: arena.clone() })
+    pub fn new() -> Result<Self, Failure> {
+        Ok(Self { generators: [configure(false)?, configure(true)?] })
     }
 }
 
@@ -56,10 +48,10 @@ impl Generator for Cranelift {
         self.generators[0].frontend_config()
     }
 
-    fn generate(&mut self, unit: &mut Context, _: &Weights, optimises: bool) -> Result<Option<Code>, Failure> {
+    fn generate(&mut self, unit: &mut Context, _: &Weights, optimises: bool) -> Result<Option<Vec<u8>>, Failure> {
         let generator = &*self.generators[usize::from(optimises)];
         let compiled = unit.compile(generator, &mut ControlPlane::default()).map_err(|error| error.inner)?;
         // A host too old for an instruction, such as one that rounds, would need the address of a library function.
-        if compiled.buffer.relocs().is_empty() { self.arena.load(compiled.code_buffer()) } else { Ok(None) }
+        Ok(compiled.buffer.relocs().is_empty().then(|| compiled.code_buffer().to_vec()))
     }
 }

@@ -3,35 +3,29 @@
 #[cfg(all(baseline, target_arch = "x86_64"))]
 use super::optimiser::Optimiser;
 use super::{
-    arena::Arena,
     cranelift::Cranelift,
     interface::{Backend, Failure},
     lowering::Lowering,
 };
-use crate::BackendChoice;
+use crate::options::BackendChoice;
 
-/// All of them put their code in one arena.
-#[derive(Clone, Default)]
-pub(crate) struct Host(Arena);
+/// One that is quick enough for the guest to wait for.
+pub(crate) fn baseline_backend() -> Option<Box<dyn Backend>> {
+    #[cfg(baseline)]
+    return Some(Box::new(super::baseline::Baseline::default()));
+    #[cfg(not(baseline))]
+    None
+}
 
-impl Host {
-    /// One that is quick enough for the guest to wait for. It must be used on the guest's thread.
-    pub fn baseline(&self) -> Option<Box<dyn Backend>> {
-        #[cfg(baseline)]
-        return Some(Box::new(super::baseline::Baseline::new(&self.0)));
-        #[cfg(not(baseline))]
-        None
-    }
-
-    /// One that takes any region, and can optimise it.
-    pub fn general(&self, choice: BackendChoice) -> Result<Box<dyn Backend>, Failure> {
-        let cranelift = Cranelift::new(&self.0)?;
-        match choice {
-            #[cfg(all(baseline, target_arch = "x86_64"))]
-            BackendChoice::Tiered | BackendChoice::Optimiser if Optimiser::suits_host() => {
-                Ok(Box::new(Lowering::new(Optimiser::new(&self.0, cranelift, choice == BackendChoice::Tiered))?))
-            }
-            _ => Ok(Box::new(Lowering::new(cranelift)?)),
+/// One that takes any region, and can optimise it.
+pub(crate) fn general_backend(choice: BackendChoice) -> Result<Box<dyn Backend>, Failure> {
+    let cranelift = Cranelift::new()?;
+    match choice {
+        #[cfg(all(baseline, target_arch = "x86_64"))]
+        BackendChoice::Tiered | BackendChoice::Optimiser if BackendChoice::Optimiser.is_available() => {
+            Ok(Box::new(Lowering::new(Optimiser::new(cranelift, choice == BackendChoice::Tiered))))
         }
+        BackendChoice::Optimiser => Err("the optimiser needs x86-64 with AVX and BMI2".into()),
+        _ => Ok(Box::new(Lowering::new(cranelift))),
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::{
-    Memory,
+    Memory, Seg,
     context::Context,
     cpu::Pc,
     decode::{Bytes, Insn},
@@ -25,7 +25,8 @@ pub(crate) struct Step {
     pub insn: Insn,
 }
 
-/// All that decides which code runs.
+/// All that decides which code runs. The offset of [relocatable](crate::cpu::Mode::is_relocatable) code counts from the
+/// start of its page.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub(crate) struct Site {
@@ -37,10 +38,17 @@ pub(crate) struct Site {
 
 impl Site {
     /// Where `pc` leads under the present page tables, if that can be told with no effect on the guest.
-    #[inline]
+    #[inline(always)]
     pub fn find(context: &mut Context, pc: Pc, base: u32) -> Option<Self> {
         let physical = context.peek_code(base.wrapping_add(pc.eip()), pc.mode())?;
+        let pc = pc.near(pc.eip() - pc.mode().origin(pc.eip()));
         (physical < context.memory.size()).then_some(Self { pc, base, physical })
+    }
+
+    /// Where CS:EIP leads.
+    #[inline(always)]
+    pub fn here(context: &mut Context) -> Option<Self> {
+        Self::find(context, context.cpu.location(), context.cpu.segment(Seg::Cs).base)
     }
 
     #[inline(always)]
@@ -48,9 +56,9 @@ impl Site {
         self.base.wrapping_add(self.pc.eip())
     }
 
-    /// The linear address of the page after the one that it is in.
-    pub fn next_page(self) -> u32 {
-        (self.linear() | IN_PAGE).wrapping_add(1)
+    /// The linear address of the page after the one that it is in, for code whose offsets count from `origin`.
+    pub fn next_page(self, origin: u32) -> u32 {
+        (self.linear().wrapping_add(origin) | IN_PAGE).wrapping_add(1)
     }
 }
 
@@ -70,8 +78,8 @@ pub(crate) struct Block {
     pub end: u32,
     /// The least limit of CS that holds its bytes and its relative jump's target.
     pub reach: u32,
-    /// The TLB's epoch in which it was last found at its linear address. A guarded block is never taken on trust.
-    pub(super) epoch: Option<u32>,
+    /// Whether its site alone says that it is the right block: it has no guard, and no page that could move.
+    pub(super) is_plain: bool,
     /// The blocks that last came next: by a jump, and by going straight on. They are only guesses.
     pub(super) followers: [BlockId; 2],
     /// Empty in an unused slot.
@@ -86,6 +94,11 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    /// Whether its second page, if it has one, is still the next.
+    pub fn has_its_tail(&self, context: &mut Context, origin: u32) -> bool {
+        self.tail.is_none() || context.peek_code(self.site.next_page(origin), self.site.pc.mode()) == self.tail
+    }
+
     /// Its bytes, were they consecutive.
     pub(super) fn span(&self) -> Range<usize> {
         let start = self.site.physical as usize;

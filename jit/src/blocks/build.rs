@@ -2,7 +2,7 @@
 
 use super::block::{Block, Guard, Site, Step, bytes_at, fixed_bytes};
 use crate::{
-    Memory,
+    Memory, Width,
     context::Context,
     cpu::Mode,
     decode::{Decoder, Insn, MAX_LENGTH, Op},
@@ -15,22 +15,26 @@ pub(super) const MAX_BYTES: u32 = 128;
 pub(super) struct Builder {
     pub decoder: Decoder,
     pub prepare: fn(Insn) -> Step,
-    /// No block holds an instruction at one of these linear addresses.
+    /// No block holds an instruction that is, or if relocated could be, at one of these linear addresses.
     pub breakpoints: Vec<u32>,
 }
 
 impl Builder {
-    /// Gives nothing if the instruction at `site` must be fetched each time that it runs.
+    /// `site` is that of CS:EIP. Gives nothing if the instruction there must be fetched each time that it runs.
     pub fn build(&self, site: Site, context: &mut Context) -> Option<Block> {
         let (start, mode, limit) = (site.pc.eip(), site.pc.mode(), context.cpu.code_limit());
+        let origin = mode.origin(context.cpu.eip);
         let room = PAGE_SIZE - (site.physical & IN_PAGE);
         // Only here is the next page sure to stay next, so that a block need not end at the boundary.
-        let runs_on = !mode.has(Mode::PAGED) && !site.next_page().is_multiple_of(MEGABYTE);
+        let runs_on = !mode.has(Mode::PAGED) && !site.next_page(origin).is_multiple_of(MEGABYTE);
         let highest = if mode.wraps_ip() { 0xFFFF } else { u32::MAX } - MAX_LENGTH as u32;
         let (mut block, mut steps) = (Block { site, end: start, ..Block::default() }, Vec::new());
         while steps.len() < MAX_INSTRUCTIONS && block.end < highest {
             let size = block.end - start;
-            let is_break = self.breakpoints.contains(&site.linear().wrapping_add(size));
+            let is_break = self.breakpoints.iter().any(|&address| match mode.is_relocatable() {
+                true => address & IN_PAGE == block.end,
+                false => address == site.linear().wrapping_add(size),
+            });
             if size + MAX_LENGTH as u32 > MAX_BYTES || is_break || size >= room && !runs_on {
                 break;
             }
@@ -39,7 +43,7 @@ impl Builder {
             let mut insn = self.decoder.decode(&bytes, pc, physical);
             let mut tail = (size + u32::from(insn.length) > room).then_some(site.physical + room);
             if !runs_on && (tail.is_some() || insn.op == Op::Invalid && size + u32::from(insn.length) == room) {
-                let page = context.peek_code(site.next_page(), mode).filter(|&page| page < context.memory.size());
+                let page = context.peek_code(site.next_page(origin), mode).filter(|&page| page < context.memory.size());
                 let Some(page) = page.filter(|_| steps.is_empty() && room < bytes.len() as u32) else { break };
                 let rest = &mut bytes[room as usize..];
                 rest.copy_from_slice(&bytes_at(&context.memory, page)[..rest.len()]);
@@ -49,6 +53,11 @@ impl Builder {
             let reach = (insn.next - 1).max(insn.direct_target().unwrap_or(0));
             // The decoder may have looked past an invalid opcode or a prefix that it shed, at bytes that are not its own.
             if reach > limit || insn.op == Op::Invalid || self.decoder.is_shed_prefix(&insn, bytes[0]) {
+                break;
+            }
+            // A target that is cut to 16 bits does not move with its page.
+            let is_cut = insn.direct_target().is_some() && insn.width != Width::Dword;
+            if mode.is_relocatable() && is_cut {
                 break;
             }
             if tail.is_none_or(|tail| tail == site.physical + room) {
@@ -64,6 +73,7 @@ impl Builder {
                 break;
             }
         }
+        block.is_plain = block.guard.is_none() && (block.tail.is_none() || runs_on);
         #[cfg(feature = "native")]
         (block.history = super::history::History::new(steps.iter().map(|step: &Step| &step.insn)));
         (!steps.is_empty()).then(|| Block { steps: steps.into(), ..block })

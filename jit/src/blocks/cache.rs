@@ -13,9 +13,12 @@ use crate::{
     memory::IN_PAGE,
 };
 
-/// With more blocks, or more instructions in them, all are dropped.
-const MAX_BLOCKS: usize = 1 << 17;
-const MAX_STEPS: usize = 1 << 19;
+/// Compiled code names a block and one of its instructions in so few bits.
+pub(crate) const MAX_BLOCKS: usize = 1 << 20;
+/// The share of the blocks that is evicted when there are too many.
+const EVICTED_SHARE: usize = 8;
+/// What the allocator and the compiled code's records take for a block, beside its own size.
+const BLOCK_OVERHEAD: usize = 96;
 /// The most blocks at one physical address. They differ in their site, or in the bytes that they are guarded by.
 const MAX_VARIANTS: usize = 24;
 const MAX_GUARDED: usize = 8;
@@ -34,12 +37,16 @@ pub(crate) struct Cache {
     pub blocks: Vec<Block>,
     unused: Vec<BlockId>,
     steps: usize,
+    /// The bytes of the host's memory that the blocks may take.
+    capacity: usize,
+    /// The block that will be evicted next.
+    hand: usize,
     /// The blocks that have been overwritten since the last one was decoded.
     overwritten: Vec<Block>,
 }
 
 impl Cache {
-    pub fn new(decoder: Decoder, prepare: fn(Insn) -> Step, memory: &Memory) -> Self {
+    pub fn new(decoder: Decoder, prepare: fn(Insn) -> Step, memory: &Memory, capacity: usize) -> Self {
         Self {
             builder: Builder { decoder, prepare, breakpoints: Vec::new() },
             heads: vec![0; (memory.size() / PARAGRAPH) as usize].into(),
@@ -47,13 +54,15 @@ impl Cache {
             blocks: vec![Block::default()],
             unused: Vec::new(),
             steps: 0,
+            capacity,
+            hand: 0,
             overwritten: Vec::new(),
         }
     }
 
     /// An empty cache like this one, for another memory.
     pub fn renewed(&self, memory: &Memory) -> Self {
-        let mut cache = Self::new(self.decoder().clone(), self.builder.prepare, memory);
+        let mut cache = Self::new(self.decoder().clone(), self.builder.prepare, memory, self.capacity);
         cache.builder.breakpoints = self.breakpoints().to_vec();
         cache
     }
@@ -72,45 +81,36 @@ impl Cache {
     }
 
     /// The block that describes what is at CS:EIP now.
+    pub fn find(&self, context: &mut Context) -> Option<BlockId> {
+        let site = Site::here(context)?;
+        self.find_at(site, context)
+    }
+
     #[inline(never)]
-    pub fn find(&mut self, context: &mut Context) -> Option<BlockId> {
-        let site = Site::find(context, context.cpu.location(), context.cpu.segment(Seg::Cs).base)?;
-        let limit = context.cpu.code_limit();
-        let id =
-            self.variants(site).find(|&id| self.is_current(id, context) && self.blocks[id as usize].reach <= limit)?;
-        let block = &mut self.blocks[id as usize];
-        block.epoch = Some(context.tlb.epoch).filter(|_| block.guard.is_none());
-        Some(id)
-    }
-
-    fn is_current(&self, id: BlockId, context: &mut Context) -> bool {
-        let block = &self.blocks[id as usize];
-        let bytes = || u128::from_le_bytes(bytes_at(&context.memory, block.site.physical));
-        block.guard.as_deref().is_none_or(|guard: &Guard| bytes() & guard.mask == guard.bytes)
-            && self.has_tail(id, context)
-    }
-
-    /// Whether a block's second page, if it has one, is still the next.
-    pub fn has_tail(&self, id: BlockId, context: &mut Context) -> bool {
-        let Block { site, tail, .. } = self.blocks[id as usize];
-        tail.is_none() || context.peek_code(site.next_page(), site.pc.mode()) == tail
+    fn find_at(&self, site: Site, context: &mut Context) -> Option<BlockId> {
+        let (limit, origin) = (context.cpu.code_limit(), site.pc.mode().origin(context.cpu.eip));
+        self.variants(site).find(|&id| {
+            let block = &self.blocks[id as usize];
+            let bytes = u128::from_le_bytes(bytes_at(&context.memory, site.physical));
+            let passes_guard = block.guard.as_deref().is_none_or(|guard: &Guard| bytes & guard.mask == guard.bytes);
+            passes_guard && block.reach <= limit && block.has_its_tail(context, origin)
+        })
     }
 
     /// As [`find`](Self::find), but quicker if the block has followed `previous` before.
     #[inline(always)]
     pub fn find_after(&mut self, previous: BlockId, context: &mut Context) -> Option<BlockId> {
-        let (block, cpu) = (&self.blocks[previous as usize], &context.cpu);
-        let way = usize::from(cpu.eip == block.end);
-        let guess = block.followers[way];
-        let (block, code) = (&self.blocks[guess as usize], cpu.segment(Seg::Cs));
-        if (block.site.pc == cpu.location())
-            & (block.epoch == Some(context.tlb.epoch))
-            & (block.site.base == code.base)
-            & (block.reach <= code.limit)
-        {
+        let site = Site::here(context)?;
+        let before = &self.blocks[previous as usize];
+        let way = usize::from(site.pc.eip() == before.end);
+        let guess = before.followers[way];
+        let block = &self.blocks[guess as usize];
+        if (block.site == site) & block.is_plain & (block.reach <= context.cpu.segment(Seg::Cs).limit) {
             return Some(guess);
         }
-        self.find(context).inspect(|&id| self.blocks[previous as usize].followers[way] = id)
+        let id = self.find_at(site, context)?;
+        self.blocks[previous as usize].followers[way] = id;
+        Some(id)
     }
 
     fn in_paragraph(&self, paragraph: u32) -> impl Iterator<Item = BlockId> {
@@ -136,7 +136,18 @@ impl Cache {
     }
 
     pub fn is_full(&self) -> bool {
-        self.steps > MAX_STEPS || self.blocks.len() - self.unused.len() > MAX_BLOCKS
+        let blocks = self.blocks.len() - self.unused.len();
+        let bytes = blocks * (size_of::<Block>() + BLOCK_OVERHEAD) + self.steps * size_of::<Step>();
+        blocks >= MAX_BLOCKS || bytes > self.capacity
+    }
+
+    /// The blocks to evict from a full cache. The places are taken in turn, so these have been there longest.
+    pub fn oldest(&mut self) -> Vec<BlockId> {
+        let (places, first) = (self.blocks.len(), self.hand);
+        let count = places.div_ceil(EVICTED_SHARE);
+        self.hand = (first + count) % places;
+        let places = (first..first + count).map(|place| place % places);
+        places.filter(|&place| !self.blocks[place].steps.is_empty()).map(|place| place as BlockId).collect()
     }
 
     /// A block that must go before there can be another at a site: the oldest of too many that were found from elsewhere.
@@ -150,7 +161,7 @@ impl Cache {
 
     /// Decodes a block, unless the instruction at `site` must be fetched each time.
     pub fn insert(&mut self, site: Site, context: &mut Context) -> Option<BlockId> {
-        self.review_overwritten(&mut context.memory);
+        self.review_overwritten(context);
         let mut block = self.builder.build(site, context)?;
         let is_guarded = |&id: &BlockId| self.blocks[id as usize].guard.is_some();
         if block.guard.is_some() && self.variants(site).filter(is_guarded).count() >= MAX_GUARDED {
@@ -171,23 +182,26 @@ impl Cache {
     }
 
     /// Tells patches from overlays and generated code, whose bytes must not come to be compared each time.
-    fn review_overwritten(&mut self, memory: &mut Memory) {
+    fn review_overwritten(&mut self, context: &mut Context) {
         for block in self.overwritten.drain(..) {
             let outline = |insn: &Insn| (insn.op, insn.length, insn.dst.register, insn.src.register);
             let differs = |old: &&Step| {
                 let (pc, physical) = (block.site.pc.near(old.insn.ip()), old.insn.physical);
-                outline(&self.builder.decoder.decode(&bytes_at(memory, physical), pc, physical)) != outline(&old.insn)
+                let new = self.builder.decoder.decode(&bytes_at(&context.memory, physical), pc, physical);
+                outline(&new) != outline(&old.insn)
             };
             let changed = block.steps.iter().take(REVIEWED).filter(differs).count();
             if changed >= 3 && 2 * changed > block.steps.len().min(REVIEWED) {
-                memory.forget_churn(
-                    block.span().start.saturating_sub(REPLACED_MARGIN)..block.span().end + REPLACED_MARGIN,
-                );
+                let span = block.span();
+                context.memory.forget_churn(span.start.saturating_sub(REPLACED_MARGIN)..span.end + REPLACED_MARGIN);
+                for step in &block.steps {
+                    context.forget_hints(step.insn.physical);
+                }
             }
         }
     }
 
-    pub fn remove(&mut self, id: BlockId, memory: &mut Memory, is_overwritten: bool) {
+    pub fn remove(&mut self, id: BlockId, context: &mut Context, is_overwritten: bool) {
         let paragraph = self.blocks[id as usize].site.physical / PARAGRAPH;
         let before = self.in_paragraph(paragraph).take_while(|&other| other != id).last();
         let block = std::mem::take(&mut self.blocks[id as usize]);
@@ -196,9 +210,11 @@ impl Cache {
         if let Some([_, tail]) = block.scattered() {
             self.scattered.entry(tail.start as u32).or_default().retain(|&other| other != id);
         }
-        block.counted().for_each(|span| memory.unmark_code(span));
+        block.counted().for_each(|span| context.memory.unmark_code(span));
         self.steps -= block.steps.len();
         self.unused.push(id);
-        self.overwritten.extend(is_overwritten.then_some(block));
+        if is_overwritten {
+            self.overwritten.push(block);
+        }
     }
 }

@@ -1,12 +1,34 @@
-//! What the interpreter has seen a block do, which is all that the compiler knows of a program's habits.
+//! What the interpreter has seen a block do, which is all that the compiler knows of how it behaves.
 
 use crate::{cpu::Pc, decode::Insn, x87::Shape};
 
 /// Names a region of blocks that have been compiled together.
-pub(crate) type RegionId = u16;
+pub(crate) type RegionId = u32;
 
 /// The most targets that are remembered for one indirect jump.
 const MAX_TARGETS: usize = 96;
+
+/// So many misses are counted before their rate is judged.
+const MOST_MISSES: u8 = 16;
+
+/// Counts the accesses that some compiled code could not make, although the TLB had nothing to learn.
+#[derive(Default)]
+pub(crate) struct Misses {
+    count: u8,
+    /// The low half of the cycle count at the first of them.
+    since: u32,
+}
+
+impl Misses {
+    /// Counts one, and says whether they now come with fewer than `interval` cycles between them.
+    pub fn note(&mut self, cycles: u64, interval: u32) -> bool {
+        if self.count == 0 {
+            self.since = cycles as u32;
+        }
+        self.count = (self.count + 1) % MOST_MISSES;
+        self.count == 0 && (cycles as u32).wrapping_sub(self.since) < u32::from(MOST_MISSES) * interval
+    }
+}
 
 #[derive(Default)]
 #[repr(C)]
@@ -15,6 +37,8 @@ pub(crate) struct History {
     pub runs: u32,
     /// The value of `runs` from which the compiler wants to hear of it.
     pub next_visit: u32,
+    /// The address of the best code that starts here, or 0.
+    pub entry: u64,
     pub is_indirect: bool,
     /// Whether it has no floating point and no vectors.
     pub is_integer: bool,
@@ -22,11 +46,13 @@ pub(crate) struct History {
     pub moves: [u8; 6],
     /// How often a hot way in here has led to a new region.
     pub recompilations: u8,
-    /// Where its indirect jump has gone, and how often. The commonest drift to the front.
+    /// Those of its baseline code.
+    pub misses: Misses,
+    /// Where its indirect jump has gone, from the block's own origin, and how often. The commonest drift to the front.
     pub targets: Vec<(Pc, u32)>,
     /// The shapes of the x87's stack with which compiled code has been entered here.
     pub shapes: Vec<Shape>,
-    /// The regions that hold it, compiled or not yet.
+    /// The regions that hold it as IR, compiled or not yet.
     pub regions: Vec<RegionId>,
 }
 
@@ -44,7 +70,7 @@ impl History {
     }
 
     pub fn is_compiled(&self) -> bool {
-        !self.regions.is_empty()
+        self.entry != 0 || !self.regions.is_empty()
     }
 
     #[inline]

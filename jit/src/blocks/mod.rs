@@ -11,7 +11,11 @@ mod cache;
 mod history;
 
 #[cfg(feature = "native")]
-pub(crate) use self::{block::Guard, history::RegionId};
+pub(crate) use self::{
+    block::Guard,
+    cache::MAX_BLOCKS,
+    history::{Misses, RegionId},
+};
 pub(crate) use self::{
     block::{Block, BlockId, Handler, Site, Step, bytes_at},
     cache::Cache,

@@ -1,6 +1,6 @@
 //! The slow path to memory, which can do anything: faults, page boundaries, devices, ROM, code and breakpoints.
 
-use super::state::{Access, Context};
+use super::state::{Access, Context, hint};
 use crate::{
     Bus, Model, Seg, Width,
     cpu::{ALIGNMENT_CHECK, Exception, Intent, Mode},
@@ -96,7 +96,9 @@ impl Context {
     #[inline(always)]
     fn reaches_device(&mut self, physical: u32, size: u32) -> bool {
         let is_device = size < Width::Qword.bytes() && self.memory.is_device(physical, size);
-        self.has_touched_device |= is_device;
+        if is_device {
+            self.new_hints |= hint::DEVICE;
+        }
         is_device
     }
 

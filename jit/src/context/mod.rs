@@ -1,7 +1,10 @@
 //! All that a running instruction can reach, and the way from its addresses to bytes: segments, pages, the bus.
 
 mod access;
+mod coherence;
 mod fetch;
+#[cfg(feature = "native")]
+mod links;
 mod state;
 mod tlb;
 mod translate;
@@ -10,10 +13,11 @@ mod window;
 pub use self::state::Access;
 pub(crate) use self::{
     access::{Processor, Span},
-    state::{Context, hint},
+    state::{Context, NoTables, hint},
 };
 #[cfg(feature = "native")]
 pub(crate) use self::{
+    links::{LINKS, Link},
     tlb::{Entry, TlbTable},
     window::Window,
 };

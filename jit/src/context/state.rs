@@ -1,21 +1,23 @@
 //! The state that both engines share, and keeping its derived parts in step with the processor and the memory.
 
-use super::{tlb::Tlb, window::Window};
+use rustc_hash::FxHashMap;
+
+use super::{coherence::Sources, tlb::Tlb, window::Window};
 use crate::{
     Cpu, Flag, Io, Memory, Options, Seg,
     cpu::{ALIGNMENT_CHECK, Mode, cr0},
 };
 
-const HINTS: usize = 1 << 16;
-
 /// What an instruction's accesses have been seen to do. A hint changes only how it is compiled.
 pub(crate) mod hint {
     pub const DEVICE: u8 = 1;
-    /// It has reached outside its segment's window, or outside the page of the access before it.
+    /// It has reached outside its segment's window, or the accesses that share its check have lain in two pages.
     #[cfg(feature = "native")]
     pub const STRAY: u8 = 2;
     /// It is an FLDCW that has changed how the x87 computes. The new precision and rounding are in the high bits.
     const SWITCHES: u8 = 4;
+    /// It has stored to a page that has marked bytes.
+    pub const MARKED_PAGE: u8 = 8;
     const CONTROL_SHIFT: u32 = 4;
 
     pub fn with_switch(hints: u8, control: u16) -> u8 {
@@ -43,15 +45,28 @@ pub struct Access {
 
 crate::record! { Access { linear, length, write } }
 
+/// The part of the context that is too large to be built on the stack. Zeros are a valid value of it.
+#[repr(C, align(16))]
+pub(crate) struct Tables {
+    #[cfg(feature = "native")]
+    pub links: super::links::Links,
+    pub tlb: Tlb,
+}
+
+/// Stands in for the tables while the rest of a context is built.
+pub(crate) type NoTables = [Tables; 0];
+
 /// Compiled code finds these fields by their offsets.
 #[repr(C)]
-pub(crate) struct Context {
+pub(crate) struct Context<T = Tables> {
     pub cpu: Cpu,
     pub memory: Memory,
     /// The memory's direct limit, or 0 with paging.
     pub direct_limit: u32,
     /// The flags that need the dispatcher when they are set: TF, IF while an interrupt waits, and AC under CR0.AM.
     pub watched_flags: u32,
+    /// What is added to the offsets in the block that is being interpreted.
+    pub origin: u32,
     /// The cycles left in this run.
     pub budget: i64,
     /// The cycle count at which the budget is spent.
@@ -66,22 +81,22 @@ pub(crate) struct Context {
     pub accesses: Option<Vec<Access>>,
     /// The bits of DR6 for the breakpoints that the current instruction has met.
     pub breakpoints_met: u32,
-    pub has_touched_device: bool,
+    /// The hints that the current instruction has given on the slow path, and whether it has added to the TLB.
+    pub new_hints: u8,
+    pub has_filled_tlb: bool,
     /// Whether the current instruction has reached another task, to which any fault then belongs.
     pub has_switched_task: bool,
     /// The physical address of the last FLDCW that was interpreted, and the word that it loaded.
     pub last_control_load: (u32, u16),
-    pub is_real_mode_only: bool,
-    /// Whether the run has stopped because of that.
-    pub has_refused_protection: bool,
     /// The identity of the memory that the TLB, the blocks and the compiled code were made from.
     pub memory_identity: u64,
-    /// By the low bits of an instruction's physical address.
-    hints: Box<[u8]>,
-    pub tlb: Tlb,
+    /// By an instruction's physical address, until it is overwritten.
+    hints: FxHashMap<u32, u8>,
+    pub(super) sources: Sources,
+    pub tables: T,
 }
 
-impl Context {
+impl Context<NoTables> {
     pub fn new(options: &Options) -> Self {
         let memory = Memory::new(options.memory);
         Self {
@@ -90,6 +105,7 @@ impl Context {
             memory,
             direct_limit: 0,
             watched_flags: Flag::Trap.bit(),
+            origin: 0,
             budget: 0,
             end: 0,
             uncounted: 0,
@@ -98,13 +114,30 @@ impl Context {
             windows: Default::default(),
             accesses: None,
             breakpoints_met: 0,
-            has_touched_device: false,
+            new_hints: 0,
+            has_filled_tlb: false,
             has_switched_task: false,
             last_control_load: (0, 0),
-            is_real_mode_only: options.real_mode_only,
-            has_refused_protection: false,
-            hints: vec![0; HINTS].into(),
-            tlb: Tlb::new(),
+            hints: FxHashMap::default(),
+            sources: Sources::default(),
+            tables: [],
+        }
+    }
+}
+
+const _: () = assert!(size_of::<Context<NoTables>>() == std::mem::offset_of!(Context, tables));
+
+impl Context {
+    /// Moves a new context to where it will stay, beside its tables.
+    ///
+    /// # Safety
+    ///
+    /// `place` must be valid for writes, and hold zeros.
+    pub unsafe fn place(context: Context<NoTables>, place: *mut Self) {
+        // SAFETY: by the assertion above, this writes every field but the tables, for which the zeros are valid.
+        unsafe {
+            place.cast::<Context<NoTables>>().write(context);
+            (*place).tables.tlb.initialise();
         }
     }
 
@@ -153,7 +186,23 @@ impl Context {
     }
 
     pub fn hints(&mut self, physical: u32) -> &mut u8 {
-        &mut self.hints[physical as usize % HINTS]
+        self.hints.entry(physical).or_default()
+    }
+
+    #[cfg(feature = "native")]
+    pub fn hints_at(&self, physical: u32) -> u8 {
+        self.hints.get(&physical).copied().unwrap_or(0)
+    }
+
+    pub fn forget_hints(&mut self, physical: u32) {
+        self.hints.remove(&physical);
+    }
+
+    /// Starts afresh with a memory that has taken the place of the old one.
+    pub fn adopt_memory(&mut self) {
+        self.memory.adopt();
+        self.memory_identity = self.memory.identity;
+        self.hints.clear();
     }
 
     /// Must follow whatever may have changed a system register, a descriptor cache or the memory's layout.
@@ -172,19 +221,23 @@ impl Context {
         self.windows[seg as usize] = Window::of(&self.cpu.segments[seg as usize], self.cpu.mode, &self.memory);
     }
 
-    /// A new epoch disturbs, since compiled code is found by linear address.
+    /// Compiled code counts on the pages that it has looked up, so it is disturbed if they may have changed.
     #[inline(always)]
     pub fn synchronise_tlb(&mut self) {
         let paging = self.cpu.paging();
-        let is_replaced = self.is_memory_replaced();
-        if is_replaced | self.memory.is_retranslated | paging.is_some_and(|paging| paging != self.tlb.paging) {
-            self.tlb.start_epoch((!is_replaced).then_some(&mut self.memory));
-            self.tlb.paging = paging.unwrap_or(self.tlb.paging);
-            (self.memory.is_retranslated, self.memory.disturbed) = (false, true);
-        }
-        if std::mem::take(&mut self.memory.is_remapped) {
-            self.tlb.flush();
+        let is_other = paging.is_some_and(|paging| paging != self.sources.paging);
+        if is_other | self.memory.disturbed | self.is_memory_replaced() {
+            self.follow_page_tables();
         }
         self.direct_limit = if paging.is_some() { 0 } else { self.memory.direct_limit };
+    }
+
+    fn follow_page_tables(&mut self) {
+        if self.is_memory_replaced() {
+            self.sources.flush(&mut self.tables.tlb);
+            self.sources = Sources::default();
+        }
+        self.sources.follow(&mut self.tables.tlb, &mut self.memory, self.cpu.paging());
+        self.memory.disturbed = true;
     }
 }

@@ -1,33 +1,36 @@
-//! The translation look-aside buffer, which finds RAM and devices by page, with or without paging.
+//! The tables of the translation look-aside buffer, which find RAM and devices by page, with or without paging.
 //!
-//! Unlike a real one it is coherent: the entries of page tables that it depends on are watched, and a change to one
-//! empties it. So no program can tell what it holds, both engines agree whatever each has looked up, and INVLPG has
-//! nothing to do.
+//! On a 64-bit host a table of RAM has an entry for every linear page, so two pages never take each other's place. It
+//! costs nothing where it is not touched. `coherence` keeps the entries true.
 
 use crate::{
-    Memory,
     cpu::{Intent, Mode},
-    memory::{PAGE_SIZE, Paging},
+    memory::PAGE_SIZE,
     value::{Alu, Int, Numbers},
 };
 
-const RAM_ENTRIES: u32 = 2048;
+const LINEAR_PAGES: u32 = 1 << 20;
+const RAM_ENTRIES: u32 = if cfg!(target_pointer_width = "64") { LINEAR_PAGES } else { 1 << 13 };
 const DEVICE_ENTRIES: u32 = 64;
 /// Unpaged, the supervisor's and the user's, each for reading and for writing.
 const TABLES: u32 = 6;
+/// The supervisor's and the user's.
+const CLEAN_TABLES: u32 = 2;
+const ENTRIES: u32 = TABLES * DEVICE_ENTRIES + (TABLES + CLEAN_TABLES) * RAM_ENTRIES;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Entry {
     /// The linear address of a page. An empty entry has one that belongs in another slot.
     pub page: u32,
-    /// Of RAM, the page's index in the storage. Of a device, its physical address.
+    /// Of RAM, the page's index in the storage. Of a device, its physical address. An empty entry has 0.
     pub target: u32,
 }
 
 /// One direct-mapped part of the TLB.
 #[derive(Clone, Copy)]
 pub(crate) struct TlbTable {
+    /// The position of its first entry among all the tables' entries.
     pub first: u32,
     entries: u32,
 }
@@ -39,20 +42,47 @@ impl TlbTable {
     }
 
     #[inline(always)]
+    fn nth_of_ram(number: u32) -> Self {
+        Self { first: TABLES * DEVICE_ENTRIES + number * RAM_ENTRIES, entries: RAM_ENTRIES }
+    }
+
+    #[inline(always)]
+    fn nth_of_devices(number: u32) -> Self {
+        Self { first: number * DEVICE_ENTRIES, entries: DEVICE_ENTRIES }
+    }
+
+    #[inline(always)]
     pub fn ram(mode: Mode, intent: Intent) -> Self {
-        Self { first: Self::number(mode, intent) * RAM_ENTRIES, entries: RAM_ENTRIES }
+        Self::nth_of_ram(Self::number(mode, intent))
+    }
+
+    /// With paging: the pages that can be written and have no marked byte, so that a store needs no other check.
+    #[inline(always)]
+    pub fn clean(mode: Mode) -> Self {
+        Self::nth_of_ram(TABLES + u32::from(mode.is_user()))
     }
 
     #[inline(always)]
     pub fn devices(mode: Mode, intent: Intent) -> Self {
-        Self { first: TABLES * RAM_ENTRIES + Self::number(mode, intent) * DEVICE_ENTRIES, entries: DEVICE_ENTRIES }
+        Self::nth_of_devices(Self::number(mode, intent))
     }
 
-    /// The distance in bytes from the table's first entry to the one for an address.
+    /// Those that are filled through page tables.
+    pub(super) fn paged() -> impl Iterator<Item = Self> {
+        (2..TABLES + CLEAN_TABLES).map(Self::nth_of_ram).chain((2..TABLES).map(Self::nth_of_devices))
+    }
+
+    /// Whether no two pages share an entry.
+    #[inline(always)]
+    pub fn has_every_page(self) -> bool {
+        self.entries == LINEAR_PAGES
+    }
+
+    /// The number of the table's entry for an address.
     #[inline(always)]
     pub fn slot<A: Alu>(self, e: &mut A, linear: A::V) -> A::V {
-        let scaled = e.shr(linear, i64::from(PAGE_SIZE.ilog2() - size_of::<Entry>().ilog2()));
-        e.and(scaled, i64::from(self.entries - 1) * size_of::<Entry>() as i64)
+        let page = e.shr(linear, i64::from(PAGE_SIZE.ilog2()));
+        if self.has_every_page() { page } else { e.and(page, i64::from(self.entries - 1)) }
     }
 
     /// The page check of both engines: whether an access that starts `inside` an entry's page is not wholly in it.
@@ -63,63 +93,56 @@ impl TlbTable {
     }
 
     #[inline(always)]
-    fn position(self, linear: u32) -> usize {
-        self.first as usize + self.slot(&mut Numbers, Int::dword(linear)).bits as usize / size_of::<Entry>()
+    pub(super) fn position(self, linear: u32) -> u32 {
+        self.first + self.slot(&mut Numbers, Int::dword(linear)).bits as u32
     }
 }
 
-#[repr(C)]
-pub(crate) struct Tlb {
-    /// What the paged tables were filled under. It outlasts a visit to real mode.
-    pub paging: Paging,
-    /// Changes whenever a linear address may have come to lead elsewhere.
-    pub epoch: u32,
-    filled: Vec<usize>,
-    /// The indices of the watched entries of page tables.
-    watched: Vec<u32>,
-    pub entries: [Entry; (TABLES * (RAM_ENTRIES + DEVICE_ENTRIES)) as usize],
-}
+/// It is made from zeros, and then [`initialise`](Self::initialise) must be called.
+#[repr(transparent)]
+pub(crate) struct Tlb([Entry; ENTRIES as usize]);
 
 impl Tlb {
-    pub fn new() -> Self {
-        let entries = std::array::from_fn(Self::empty_entry);
-        Self { paging: Paging::default(), epoch: 0, filled: Vec::new(), watched: Vec::new(), entries }
-    }
-
-    fn empty_entry(position: usize) -> Entry {
-        Entry { page: if position.is_multiple_of(DEVICE_ENTRIES as usize) { PAGE_SIZE } else { 0 }, target: 0 }
+    /// Zeros would put page 0 in the first slot of each table.
+    pub(super) fn initialise(&mut self) {
+        let tables =
+            (0..TABLES).map(TlbTable::nth_of_devices).chain((0..TABLES + CLEAN_TABLES).map(TlbTable::nth_of_ram));
+        for table in tables {
+            self.clear(table.first);
+        }
     }
 
     #[inline(always)]
     pub fn look_up(&self, table: TlbTable, linear: u32, size: u32) -> Option<u32> {
-        let entry = self.entries.get(table.position(linear))?;
+        let entry = self.0.get(table.position(linear) as usize)?;
         let inside = linear.wrapping_sub(entry.page);
         (TlbTable::misses(&mut Numbers, Int::dword(inside), size).bits == 0).then(|| entry.target + inside)
     }
 
-    pub fn fill(&mut self, table: TlbTable, entry: Entry) {
+    pub(super) fn entry(&self, position: u32) -> Entry {
+        self.0[position as usize]
+    }
+
+    /// Says whether the slot was empty.
+    #[inline]
+    pub(super) fn fill(&mut self, table: TlbTable, entry: Entry) -> bool {
         let position = table.position(entry.page);
-        if table.position(std::mem::replace(&mut self.entries[position], entry).page) != position {
-            self.filled.push(position);
+        let old = std::mem::replace(&mut self.0[position as usize], entry);
+        table.position(old.page) != position
+    }
+
+    #[inline]
+    pub(super) fn clear(&mut self, position: u32) {
+        let page = if position.is_multiple_of(DEVICE_ENTRIES) { PAGE_SIZE } else { 0 };
+        self.0[position as usize] = Entry { page, target: 0 };
+    }
+
+    /// Empties a table's entry for a linear page, if it has one.
+    #[inline]
+    pub(super) fn forget(&mut self, table: TlbTable, page: u32) {
+        let position = table.position(page);
+        if self.entry(position).page == page {
+            self.clear(position);
         }
-    }
-
-    pub fn watch(&mut self, memory: &mut Memory, address: u32) {
-        self.watched.extend(memory.watch_entry(address, self.paging.entry_size()));
-    }
-
-    /// Empties the entries. What code has been found by the same page tables can still be trusted.
-    pub fn flush(&mut self) {
-        self.filled.drain(..).for_each(|position| self.entries[position] = Self::empty_entry(position));
-    }
-
-    /// Forgets every translation. `memory` is `None` if the one that was watched is gone.
-    pub fn start_epoch(&mut self, memory: Option<&mut Memory>) {
-        self.flush();
-        if let Some(memory) = memory {
-            self.watched.iter().for_each(|&index| memory.unwatch_entry(index, self.paging.entry_size()));
-        }
-        self.watched.clear();
-        self.epoch = self.epoch.wrapping_add(1);
     }
 }

@@ -1,7 +1,7 @@
 //! From linear addresses to physical ones.
 
 use super::{
-    state::Context,
+    state::{Context, hint},
     tlb::{Entry, TlbTable},
 };
 use crate::{
@@ -16,21 +16,21 @@ impl Context {
         if linear < self.direct_limit {
             return Some(linear);
         }
-        self.tlb.look_up(TlbTable::ram(self.cpu.mode, intent), linear, size)
+        self.tables.tlb.look_up(TlbTable::ram(self.cpu.mode, intent), linear, size)
     }
 
     /// The physical address of an access that lies in a device's page, likewise.
     #[inline(always)]
     pub fn find_device(&self, linear: u32, size: u32, intent: Intent) -> Option<u32> {
-        self.tlb.look_up(TlbTable::devices(self.cpu.mode, intent), linear, size)
+        self.tables.tlb.look_up(TlbTable::devices(self.cpu.mode, intent), linear, size)
     }
 
     #[inline(always)]
     fn cached(&self, linear: u32, intent: Intent, mode: Mode) -> Option<u32> {
-        let in_ram = self.tlb.look_up(TlbTable::ram(mode, intent), linear, 1);
+        let in_ram = self.tables.tlb.look_up(TlbTable::ram(mode, intent), linear, 1);
         in_ram
             .map(|index| self.memory.physical_of(index))
-            .or_else(|| self.tlb.look_up(TlbTable::devices(mode, intent), linear, 1))
+            .or_else(|| self.tables.tlb.look_up(TlbTable::devices(mode, intent), linear, 1))
     }
 
     /// Translates as the processor does in `mode`: it sets accessed and dirty bits, or CR2.
@@ -39,7 +39,27 @@ impl Context {
         if self.memory.disturbed {
             self.synchronise_tlb();
         }
-        self.cached(linear, intent, mode).map_or_else(|| self.translate_afresh(linear, intent, mode), Ok)
+        let physical = match self.cached(linear, intent, mode) {
+            Some(physical) => physical,
+            None => self.translate_afresh(linear, intent, mode)?,
+        };
+        let is_paged_write = intent == Intent::Write && mode.has(Mode::PAGED);
+        if is_paged_write
+            && self.tables.tlb.look_up(TlbTable::clean(mode), linear, 1).is_none()
+            && !self.fill_clean(linear, mode)
+        {
+            self.new_hints |= hint::MARKED_PAGE;
+        }
+        Ok(physical)
+    }
+
+    /// Copies a page that can be written into the clean table. Says false if it is RAM with marks.
+    fn fill_clean(&mut self, linear: u32, mode: Mode) -> bool {
+        let page = linear & !IN_PAGE;
+        let Some(target) = self.tables.tlb.look_up(TlbTable::ram(mode, Intent::Write), page, 1) else { return true };
+        let is_clean = self.sources.fill_clean(&mut self.tables.tlb, &mut self.memory, mode, Entry { page, target });
+        self.has_filled_tlb |= is_clean;
+        is_clean
     }
 
     fn translate_afresh(&mut self, linear: u32, intent: Intent, mode: Mode) -> Result<u32, Exception> {
@@ -59,6 +79,7 @@ impl Context {
     }
 
     /// Where code would be fetched from in `mode`, if that would neither fault nor change a page table.
+    #[inline]
     pub fn peek_code(&mut self, linear: u32, mode: Mode) -> Option<u32> {
         if !mode.has(Mode::PAGED) {
             return Some(self.memory.gated(linear));
@@ -70,18 +91,19 @@ impl Context {
     }
 
     fn walk(&self, linear: u32, writes: bool, mode: Mode) -> Result<Walk, u16> {
-        let walk = self.tlb.paging.walk(linear, |address| self.memory.read_physical(address))?;
-        if self.tlb.paging.allows(&walk, writes, mode.is_user()) { Ok(walk) } else { Err(fault::PROTECTED) }
+        let walk = self.sources.paging.walk(linear, |address| self.memory.read_physical(address))?;
+        if self.sources.paging.allows(&walk, writes, mode.is_user()) { Ok(walk) } else { Err(fault::PROTECTED) }
     }
 
     fn remember_walk(&mut self, linear: u32, walk: &Walk, intent: Intent, mode: Mode) -> u32 {
-        for address in walk.entries.into_iter().chain(self.tlb.paging.directory_pointer(linear)) {
-            self.tlb.watch(&mut self.memory, address);
-        }
+        self.sources.note_walk(&mut self.memory, linear, walk.entries);
         // Most pages are both read and written, and this saves the second miss.
         let other = if intent == Intent::Write { Intent::Read } else { Intent::Write };
-        if other == Intent::Read || walk.is_marked(true) && self.tlb.paging.allows(walk, true, mode.is_user()) {
+        if other == Intent::Read || walk.is_marked(true) && self.sources.paging.allows(walk, true, mode.is_user()) {
             self.remember(linear, walk.physical, other, mode);
+            if other == Intent::Write {
+                self.fill_clean(linear, mode);
+            }
         }
         self.remember(linear, walk.physical, intent, mode)
     }
@@ -89,11 +111,16 @@ impl Context {
     /// Applies the A20 gate, and fills the TLB.
     fn remember(&mut self, linear: u32, address: u32, intent: Intent, mode: Mode) -> u32 {
         let (physical, page) = (self.memory.gated(address), linear & !IN_PAGE);
-        match self.memory.page(physical & !IN_PAGE) {
-            Page::Ram(target) => self.tlb.fill(TlbTable::ram(mode, intent), Entry { page, target }),
-            Page::Device => self.tlb.fill(TlbTable::devices(mode, intent), Entry { page, target: physical & !IN_PAGE }),
-            Page::Other => {}
+        let (table, target) = match self.memory.page(physical & !IN_PAGE) {
+            Page::Ram(index) => (TlbTable::ram(mode, intent), index),
+            Page::Device => (TlbTable::devices(mode, intent), physical & !IN_PAGE),
+            Page::Other => return physical,
+        };
+        let was_empty = self.tables.tlb.fill(table, Entry { page, target });
+        if was_empty && !mode.has(Mode::PAGED) {
+            self.sources.note_unpaged(table, page);
         }
+        self.has_filled_tlb = true;
         physical
     }
 }

@@ -1,6 +1,6 @@
 //! What the processor raises when an instruction cannot go on.
 
-use crate::{CodeAddress, SegOff};
+use crate::CodeAddress;
 
 /// Some carry an error code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,8 +84,6 @@ pub struct Fault {
     /// Its interrupt number: 0 for a divide error, 6 for an invalid opcode, and so on.
     pub vector: u8,
     /// The start of the instruction that caused it.
-    pub at: SegOff,
-    /// The same, in any mode.
     pub address: CodeAddress,
     /// Its error code, if it has one.
     pub error_code: Option<u16>,

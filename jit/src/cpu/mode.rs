@@ -1,6 +1,6 @@
 //! The bits of state that change what an instruction means. Code is decoded and compiled for one value of them.
 
-use crate::{CodeAddress, Width};
+use crate::{CodeAddress, Width, memory::IN_PAGE};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
@@ -78,6 +78,20 @@ impl Mode {
         self.0 & (Self::DESCRIPTORS | Self::FLAT_CODE) == Self::DESCRIPTORS
     }
 
+    /// Whether code is decoded and compiled with offsets that count from the start of its page, so that it serves
+    /// wherever that page is mapped.
+    #[inline(always)]
+    pub fn is_relocatable(self) -> bool {
+        const BITS: u16 = Mode::PAGED | Mode::FLAT_CODE | Mode::CODE_32;
+        self.0 & BITS == BITS
+    }
+
+    /// What is added to the offsets in the block at `eip` to give real ones.
+    #[inline(always)]
+    pub fn origin(self, eip: u32) -> u32 {
+        if self.is_relocatable() { eip & !IN_PAGE } else { 0 }
+    }
+
     /// Whether IN and OUT need the task's permission.
     #[inline(always)]
     pub fn guards_ports(self) -> bool {
@@ -124,6 +138,12 @@ impl Pc {
     #[inline(always)]
     pub fn near(self, eip: u32) -> Self {
         Self(self.0 & !u64::from(u32::MAX) | u64::from(eip))
+    }
+
+    /// The place `distance` further on in the same segment.
+    #[inline(always)]
+    pub fn plus(self, distance: u32) -> Self {
+        self.near(self.eip().wrapping_add(distance))
     }
 
     /// With `base` as the base of CS.

@@ -14,7 +14,7 @@ choice! { Model { I8086, I186, I286, I386, I486, I586, I686, Pentium4 } }
 choice! { FpuMode { Auto, Exact, Fast, None } }
 record! { SegOff { segment, offset } }
 record! { CodeAddress { selector, offset, base, wide } }
-record! { Fault { vector, at, address, error_code } }
+record! { Fault { vector, address, error_code } }
 record! { Segment { base, limit, selector, rights } }
 record! { Table { base, limit } }
 record! { SystemRegisters { cr0, cr2, cr3, cr4, gdt, idt, ldt, task, debug, sysenter, time_stamp_offset } }

@@ -112,7 +112,7 @@ pub(crate) struct Insn {
     /// The condition of Jcc, SETcc and CMOVcc, a segment register's number, or the low bits of an x87 opcode.
     pub detail: u8,
     pub repeat: Repeat,
-    /// The offset of the following instruction.
+    /// The offset of the following instruction. In a block, offsets may count from its page: see [`Mode::origin`].
     pub next: u32,
     pub length: u8,
     /// What it was decoded for, and the address of its first byte.
@@ -191,9 +191,19 @@ impl Insn {
     }
 
     /// Where a relative jump, call or branch goes.
+    #[inline(always)]
     pub fn direct_target(&self) -> Option<u32> {
         let is_near = matches!(self.op, Op::Jcc | Op::Jcxz | Op::Loop | Op::LoopWhile | Op::Jmp | Op::Call);
         (is_near && self.dst.kind == Kind::Immediate).then_some(self.immediate)
+    }
+
+    /// Moves it, and its relative jump's target, to another offset.
+    #[inline(always)]
+    pub fn relocate(&mut self, distance: u32) {
+        self.next = self.next.wrapping_add(distance);
+        if self.direct_target().is_some() {
+            self.immediate = self.immediate.wrapping_add(distance);
+        }
     }
 
     /// Whether only running the instruction shows where it goes, and that is in the same mode.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 #[cfg(feature = "native")]
-use crate::lower::Runtime;
+use crate::runtime::Runtime;
 use crate::{Options, blocks::Cache, context::Context, decode::Decoder, interp};
 
 /// What an engine has done so far.
@@ -22,30 +22,36 @@ pub struct Stats {
     pub invalidations: u64,
 }
 
-/// With no compiled code there is only the context.
+/// With no compiled code there are only the context and the blocks.
 #[cfg(not(feature = "native"))]
 pub(super) struct Runtime {
-    pub context: Context,
+    pub context: Box<Context>,
+    pub cache: Cache,
 }
 
 #[cfg(not(feature = "native"))]
 impl Runtime {
-    fn new(context: Context) -> Self {
-        Self { context }
+    fn new(context: Context<crate::context::NoTables>, cache: Cache) -> Box<Self> {
+        let mut place = Box::<Context>::new_zeroed();
+        // SAFETY: the memory is zeroed, and `place` makes it a whole context.
+        let context = unsafe {
+            Context::place(context, place.as_mut_ptr());
+            place.assume_init()
+        };
+        Box::new(Self { context, cache })
     }
 }
 
 pub(super) struct Core {
     pub runtime: Box<Runtime>,
-    pub cache: Cache,
     pub stats: Stats,
 }
 
 impl Core {
     pub fn new(options: &Options) -> Self {
-        let runtime = Box::new(Runtime::new(Context::new(options)));
-        let cache = Cache::new(Decoder::new(options), interp::prepare, &runtime.context.memory);
-        Self { runtime, cache, stats: Stats::default() }
+        let context = Context::new(options);
+        let cache = Cache::new(Decoder::new(options), interp::prepare, &context.memory, options.block_capacity());
+        Self { runtime: Runtime::new(context, cache), stats: Stats::default() }
     }
 
     #[inline(always)]

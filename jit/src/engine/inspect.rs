@@ -8,7 +8,7 @@ use super::{
     state::Engine,
 };
 use crate::{
-    Access, Bus, CodeAddress, Model, SegOff,
+    Access, Bus, CodeAddress, Model,
     blocks::Site,
     cpu::{Mode, Pc},
     decode::{Bytes, Insn, Op},
@@ -29,9 +29,9 @@ pub struct Description {
 impl Engine {
     /// Ends runs before the instructions at these linear addresses, though never before a run's first.
     pub fn set_breakpoints(&mut self, addresses: &[u32]) {
-        if self.core.cache.breakpoints() != addresses {
+        if self.core.runtime.cache.breakpoints() != addresses {
             self.drop_all_blocks();
-            self.core.cache.set_breakpoints(addresses);
+            self.core.runtime.cache.set_breakpoints(addresses);
         }
     }
 
@@ -46,12 +46,7 @@ impl Engine {
     }
 
     /// Describes the instruction at an address.
-    pub fn describe(&self, at: SegOff) -> Description {
-        self.describe_code(at.into())
-    }
-
-    /// As [`describe`](Self::describe), in any mode.
-    pub fn describe_code(&self, at: CodeAddress) -> Description {
+    pub fn describe(&self, at: CodeAddress) -> Description {
         let insn = self.decode(at);
         Description { length: insn.length, oldest_model: insn.since, uses_fpu: insn.op.is_float() }
     }
@@ -62,7 +57,7 @@ impl Engine {
         let bytes: Bytes =
             std::array::from_fn(|index| cpu.translate(memory, linear(index)).map_or(0, |place| memory.read_u8(place)));
         let pc = Pc::new(at.offset, at.selector, cpu.mode.with(Mode::CODE_32, at.wide));
-        self.core.cache.decoder().decode(&bytes, pc, cpu.translate(memory, linear(0)).unwrap_or(0))
+        self.core.runtime.cache.decoder().decode(&bytes, pc, cpu.translate(memory, linear(0)).unwrap_or(0))
     }
 
     /// The blocks that took the most cycles first. It is empty unless [`Options::profile`](crate::Options) is set.
@@ -73,8 +68,9 @@ impl Engine {
     }
 
     pub(super) fn sample(&mut self, weight: u64) {
-        let (here, cache, context) = (self.cpu().code_address(), &self.core.cache, &mut self.core.runtime.context);
-        let site = Site::find(context, context.cpu.location(), here.base);
+        let (here, cache, context) =
+            (self.cpu().code_address(), &self.core.runtime.cache, &mut self.core.runtime.context);
+        let site = Site::here(context);
         // Blocks overlap: one starts wherever a run has ended, and a loop's first turn is part of the block before it.
         let blocks =
             site.into_iter().flat_map(|site| cache.covering(site.physical)).map(|id| &cache.blocks[id as usize]);
@@ -94,9 +90,11 @@ impl Engine {
             }
             Some(_) => Tier::InterpreterOnly,
         };
-        let address = block.map_or(here, |block| block.site.pc.address(block.site.base));
+        let origin = context.cpu.mode.origin(here.offset);
+        let address = block
+            .map_or(here, |block| block.site.pc.plus(block.site.pc.mode().origin(origin)).address(block.site.base));
         if let Some(samples) = &mut self.samples {
-            let spot = samples.entry(address).or_insert(HotSpot { place: address.narrow(), address, weight: 0, tier });
+            let spot = samples.entry(address).or_insert(HotSpot { address, weight: 0, tier });
             *spot = HotSpot { weight: spot.weight + weight, tier, ..*spot };
         }
     }

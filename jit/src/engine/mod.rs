@@ -1,8 +1,12 @@
 //! The engine as its embedder sees it: the run loop, and the only place that knows all the others.
 
+#[cfg(baseline)]
+mod chains;
 #[cfg(feature = "native")]
 mod compiler;
 mod core;
+#[cfg(feature = "native")]
+mod deoptimiser;
 mod inspect;
 #[cfg(feature = "native")]
 mod jit;
@@ -11,7 +15,11 @@ mod profile;
 mod regions;
 mod run;
 mod saved;
+#[cfg(feature = "native")]
+mod scheduler;
 mod state;
+#[cfg(feature = "native")]
+mod tracer;
 #[cfg(feature = "native")]
 mod worker;
 

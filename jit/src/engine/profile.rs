@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{CodeAddress, SegOff};
+use crate::CodeAddress;
 
 /// How a block runs, and why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,8 +34,6 @@ impl fmt::Display for Tier {
 #[non_exhaustive]
 pub struct HotSpot {
     /// Its first instruction.
-    pub place: SegOff,
-    /// The same, in any mode.
     pub address: CodeAddress,
     /// About how many cycles it took.
     pub weight: u64,

@@ -4,7 +4,7 @@ use super::state::Engine;
 #[cfg(feature = "native")]
 use super::{core::Core, jit::Jit};
 use crate::{
-    Bus, Flag, Seg,
+    Bus, Flag,
     blocks::{BlockId, Site},
     decode::Op,
     interp,
@@ -27,8 +27,6 @@ pub enum Exit {
     Halted,
     /// The next instruction is at a [breakpoint](Engine::set_breakpoints).
     Breakpoint,
-    /// The instruction at CS:IP would enter protected mode, and [`Options::real_mode_only`](crate::Options) is set.
-    ProtectedMode,
     /// A triple fault has stopped the processor. [`Cpu::last_fault`](crate::Cpu::last_fault) says what began it.
     Shutdown,
 }
@@ -65,7 +63,7 @@ impl Engine {
     /// Between runs the embedder may have changed anything.
     pub(super) fn begin(&mut self, bus: &dyn Bus) {
         let context = &mut self.core.runtime.context;
-        (context.stop, context.has_refused_protection) = (false, false);
+        context.stop = false;
         context.set_interrupt_request(bus.interrupt_pending());
         self.recover();
     }
@@ -93,7 +91,7 @@ impl Engine {
     pub(super) fn attend(&mut self, bus: &mut dyn Bus, start: u64) -> Option<Exit> {
         let context = &mut self.core.runtime.context;
         if context.stop {
-            return Some(if context.has_refused_protection { Exit::ProtectedMode } else { Exit::Stopped });
+            return Some(Exit::Stopped);
         }
         let mut has_moved = context.cycles() != start;
         let is_due = context.cpu.flags.system & context.watched_flags & Flag::Interrupt.bit() != 0;
@@ -106,7 +104,7 @@ impl Engine {
         if context.memory.disturbed {
             self.recover();
         }
-        let (context, breakpoints) = (&self.core.runtime.context, self.core.cache.breakpoints());
+        let (context, breakpoints) = (&self.core.runtime.context, self.core.runtime.cache.breakpoints());
         match &context.cpu {
             cpu if cpu.halted => Some(if cpu.is_shut_down { Exit::Shutdown } else { Exit::Halted }),
             cpu if has_moved && breakpoints.contains(&cpu.code_address().linear()) => Some(Exit::Breakpoint),
@@ -115,7 +113,7 @@ impl Engine {
     }
 
     pub(super) fn step(&mut self, bus: &mut dyn Bus) -> Op {
-        interp::step(&mut self.core.runtime.context, bus, self.core.cache.decoder())
+        interp::step(&mut self.core.runtime.context, bus, self.core.runtime.cache.decoder())
     }
 
     /// Runs blocks until something needs attention. Says false if the very first instruction cannot be in a block.
@@ -123,7 +121,7 @@ impl Engine {
         let (start, mut id) = (self.core.runtime.context.budget, 0);
         while self.core.runtime.context.budget > 0 {
             let Some(next) =
-                self.core.cache.find_after(id, &mut self.core.runtime.context).or_else(|| self.decode_block())
+                self.core.runtime.cache.find_after(id, &mut self.core.runtime.context).or_else(|| self.decode_block())
             else {
                 return self.core.runtime.context.budget != start;
             };
@@ -135,7 +133,7 @@ impl Engine {
                 }
                 break;
             }
-            if !interp::run_block(&mut self.core.runtime.context, bus, &self.core.cache.blocks[id as usize]) {
+            if !interp::run_block(&mut self.core.runtime.context, bus, &self.core.runtime.cache.blocks[id as usize]) {
                 break;
             }
         }
@@ -146,15 +144,15 @@ impl Engine {
     #[cfg(feature = "native")]
     #[inline(always)]
     fn run_warming(&mut self, id: BlockId, bus: &mut dyn Bus) -> bool {
-        if self.core.cache.blocks[id as usize].history.tick() {
+        if self.core.runtime.cache.blocks[id as usize].history.tick() {
             let start = self.core.runtime.context.budget;
             self.with_jit(|jit, core| jit.visit(core, id, bus));
             let context = &self.core.runtime.context;
             if context.budget != start {
-                return !context.needs_attention() && self.core.cache.breakpoints().is_empty();
+                return !context.needs_attention() && self.core.runtime.cache.breakpoints().is_empty();
             }
         }
-        super::jit::observe(&mut self.core.runtime.context, bus, &mut self.core.cache.blocks[id as usize])
+        super::tracer::observe(&mut self.core.runtime.context, bus, &mut self.core.runtime.cache.blocks[id as usize])
     }
 
     /// Lends the recompiler the rest of the engine, and does without it from then on if it fails.
@@ -169,13 +167,16 @@ impl Engine {
 
     #[cold]
     fn decode_block(&mut self) -> Option<BlockId> {
-        let context = &mut self.core.runtime.context;
-        let site = Site::find(context, context.cpu.location(), context.cpu.segment(Seg::Cs).base)?;
-        if self.core.cache.is_full() {
-            self.drop_all_blocks();
+        let site = Site::here(&mut self.core.runtime.context)?;
+        while self.core.runtime.cache.is_full() {
+            for id in self.core.runtime.cache.oldest() {
+                self.drop_block(id, false);
+            }
         }
-        self.core.cache.crowding(site).into_iter().for_each(|id| self.drop_block(id, false));
-        self.core.cache.insert(site, &mut self.core.runtime.context)
+        if let Some(id) = self.core.runtime.cache.crowding(site) {
+            self.drop_block(id, false);
+        }
+        self.core.runtime.cache.insert(site, &mut self.core.runtime.context)
     }
 
     /// Drops whatever no longer follows from the processor and the memory.
@@ -185,10 +186,8 @@ impl Engine {
             self.adopt_memory();
         }
         self.core.runtime.context.memory.disturbed = false;
-        #[cfg(feature = "native")]
-        self.jit.iter_mut().for_each(|jit| jit.regions.follow_epoch(&mut self.core.runtime));
         while let Some(address) = self.core.runtime.context.memory.changed.pop() {
-            let cache = &self.core.cache;
+            let cache = &self.core.runtime.cache;
             let mut stale: Vec<_> =
                 cache.covering(address).filter(|&id| cache.blocks[id as usize].guard.is_none()).collect();
             stale.sort_unstable();
@@ -202,25 +201,30 @@ impl Engine {
     #[cold]
     fn adopt_memory(&mut self) {
         #[cfg(feature = "native")]
-        for id in self.core.cache.all().collect::<Vec<_>>() {
-            self.jit.iter_mut().for_each(|jit| jit.forget(&mut self.core, id, false));
+        if let Some(jit) = &mut self.jit {
+            for id in self.core.runtime.cache.all().collect::<Vec<_>>() {
+                jit.forget(&mut self.core, id, false);
+            }
         }
         let context = &mut self.core.runtime.context;
-        context.memory.adopt();
-        context.memory_identity = context.memory.identity;
-        self.core.cache = self.core.cache.renewed(&context.memory);
+        context.adopt_memory();
+        self.core.runtime.cache = self.core.runtime.cache.renewed(&context.memory);
         #[cfg(feature = "native")]
-        self.jit.iter_mut().for_each(Jit::drop_roots);
+        if let Some(jit) = &mut self.jit {
+            jit.drop_trace();
+        }
     }
 
     pub(super) fn drop_all_blocks(&mut self) {
         self.recover();
-        self.core.cache.all().collect::<Vec<_>>().into_iter().for_each(|id| self.drop_block(id, false));
+        self.core.runtime.cache.all().collect::<Vec<_>>().into_iter().for_each(|id| self.drop_block(id, false));
     }
 
     fn drop_block(&mut self, id: BlockId, is_overwritten: bool) {
         #[cfg(feature = "native")]
-        self.jit.iter_mut().for_each(|jit| jit.forget(&mut self.core, id, is_overwritten));
-        self.core.cache.remove(id, &mut self.core.runtime.context.memory, is_overwritten);
+        if let Some(jit) = &mut self.jit {
+            jit.forget(&mut self.core, id, is_overwritten);
+        }
+        self.core.runtime.cache.remove(id, &mut self.core.runtime.context, is_overwritten);
     }
 }

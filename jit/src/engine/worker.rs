@@ -4,7 +4,7 @@
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 
 use super::compiler::{Compiled, Compiler};
-use crate::{Compilation, Options, backend::Host, lower::Plan};
+use crate::{Compilation, Options, codegen::Plan};
 
 /// One plan is being compiled and one waits, so the thread never rests while there is hot code.
 const MAX_IN_FLIGHT: usize = 2;
@@ -21,12 +21,11 @@ enum Mode {
 pub(super) struct Worker {
     mode: Mode,
     options: Options,
-    host: Host,
 }
 
 impl Worker {
-    pub fn new(options: Options, host: Host) -> Self {
-        Self { mode: Mode::Unstarted, options, host }
+    pub fn new(options: Options) -> Self {
+        Self { mode: Mode::Unstarted, options }
     }
 
     pub fn has_room(&self) -> bool {
@@ -77,15 +76,14 @@ impl Worker {
     /// The thread ends when the engine drops its channels.
     fn start(&self) -> Mode {
         let ((plans, inbox), (outbox, finished), options) = (channel(), channel(), self.options.clone());
-        let host = self.host.clone();
         let work = move || {
-            let mut compiler = Compiler::general(options, host);
+            let mut compiler = Compiler::general(options);
             _ = inbox.iter().try_for_each(|plan| outbox.send(compiler.attempt(plan)).ok());
         };
         if self.options.compilation == Compilation::Background && self.options.platform.spawn(Box::new(work)) {
             Mode::Thread { plans, finished, in_flight: 0 }
         } else {
-            Mode::Inline(Box::new(Compiler::general(self.options.clone(), self.host.clone())), Box::default())
+            Mode::Inline(Box::new(Compiler::general(self.options.clone())), Box::default())
         }
     }
 }

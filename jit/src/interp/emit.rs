@@ -185,6 +185,18 @@ impl Emit for Interpreter<'_, '_> {
     }
 
     #[inline(always)]
+    fn code_offset(&mut self, offset: u32) -> Int {
+        // The slow path's instructions have been relocated already.
+        Int::dword(offset.wrapping_add(if self.bus.is_some() { 0 } else { self.context.origin }))
+    }
+
+    #[inline(always)]
+    fn jump_relative(&mut self, insn: &Insn) {
+        let target = self.code_offset(insn.immediate);
+        self.jump(target);
+    }
+
+    #[inline(always)]
     fn jump(&mut self, eip: Int) {
         self.context.cpu.eip = eip.bits as u32;
     }
@@ -202,10 +214,10 @@ impl Emit for Interpreter<'_, '_> {
     }
 
     #[inline(always)]
-    fn branch(&mut self, test: Int, target: u32) {
+    fn branch(&mut self, insn: &Insn, test: Int) {
         if test.bits != 0 {
             // A real branch lets the host predict the next block; a conditional move would make it wait.
-            self.context.cpu.eip = target;
+            self.jump_relative(insn);
             std::hint::black_box(());
         }
     }

@@ -52,8 +52,8 @@ impl ExtendedEmit for Interpreter<'_, '_> {
 
     #[inline(always)]
     fn note_instruction(&mut self, insn: &Insn, offset: Option<Int>) {
-        let cpu = &mut self.context.cpu;
-        cpu.fpu.exact.code = Pointer { selector: cpu.seg(Seg::Cs), offset: insn.ip() };
+        let (start, cpu) = (self.code_offset(insn.ip()).bits as u32, &mut self.context.cpu);
+        cpu.fpu.exact.code = Pointer { selector: cpu.seg(Seg::Cs), offset: start };
         cpu.fpu.exact.opcode = u16::from_le_bytes([insn.immediate as u8, insn.detail]);
         if let Some(offset) = offset {
             cpu.fpu.exact.operand = Pointer { selector: cpu.seg(insn.address.seg), offset: offset.bits as u32 };

@@ -3,7 +3,7 @@
 use super::interpreter::Interpreter;
 use crate::{
     Bus, Fault, Flag, Seg,
-    context::{Context, hint},
+    context::Context,
     cpu::{Exception, dr6},
     decode::{Decoder, Insn, Op},
     semantics::{
@@ -15,17 +15,21 @@ use crate::{
     },
 };
 
-/// Carries out any instruction, and charges for it. Says whether it ended without entering an interrupt's handler.
-pub(crate) fn execute(context: &mut Context, bus: &mut dyn Bus, insn: &Insn) -> bool {
-    let mut refreshed;
-    let insn = if insn.is_live() {
-        refreshed = *insn;
-        refreshed.refresh(&context.memory);
-        &refreshed
+/// Carries out any instruction, whose offsets count from `origin`, and charges for it. Says whether it ended without
+/// entering an interrupt's handler.
+pub(crate) fn execute(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, origin: u32) -> bool {
+    let mut copy;
+    let insn = if insn.is_live() || origin != 0 {
+        copy = *insn;
+        copy.refresh(&context.memory);
+        copy.relocate(origin);
+        &copy
     } else {
         insn
     };
-    (context.cpu.eip, context.has_switched_task, context.has_touched_device) = (insn.next, false, false);
+    context.cpu.eip = insn.next;
+    context.has_switched_task = false;
+    context.new_hints = 0;
     context.budget -= 1;
     let mut interpreter = Interpreter { context, bus: Some(bus) };
     let outcome = match insn.op {
@@ -35,8 +39,8 @@ pub(crate) fn execute(context: &mut Context, bus: &mut dyn Bus, insn: &Insn) -> 
             outcome => outcome,
         },
     };
-    if interpreter.context.has_touched_device {
-        *interpreter.context.hints(insn.physical) |= hint::DEVICE;
+    if context.new_hints != 0 {
+        *context.hints(insn.physical) |= context.new_hints;
     }
     let Err(Abort::Fault(exception)) = outcome else { return insn.op != Op::Int };
     let mut start = context.cpu.eip;
@@ -54,7 +58,7 @@ fn raise(context: &mut Context, bus: &mut dyn Bus, exception: Exception, start: 
     let (cpu, vector) = (&mut context.cpu, exception.vector());
     let address = cpu.location().near(start).address(cpu.segment(Seg::Cs).base);
     let error_code = exception.error_code().filter(|_| cpu.is_protected());
-    cpu.last_fault = Some(Fault { vector, at: address.narrow(), address, error_code });
+    cpu.last_fault = Some(Fault { vector, address, error_code });
     let event = if exception == Exception::Overflow { Event::Software(vector) } else { Event::Fault(exception) };
     system::deliver(&mut Interpreter { context, bus: Some(bus) }, event);
 }
@@ -74,7 +78,7 @@ pub(crate) fn step(context: &mut Context, bus: &mut dyn Bus, decoder: &Decoder) 
     context.breakpoints_met = 0;
     match if met == 0 { context.fetch(decoder) } else { Err(Exception::Debug) } {
         Ok(insn) => {
-            let is_done = execute(context, bus, &insn);
+            let is_done = execute(context, bus, &insn, 0);
             let traps = is_traced && context.shadow != context.cycles();
             let causes = std::mem::take(&mut context.breakpoints_met) | if traps { dr6::SINGLE_STEP } else { 0 };
             if is_done && causes != 0 {

@@ -63,10 +63,8 @@ impl Accesses {
     }
 
     pub fn note_check(&mut self, pointer: Pointer, intent: Intent) {
-        if pointer.device.is_none() {
-            self.0.rotate_right(1);
-            self.0[0] = Some(Access { pointer, intent, stored: None });
-        }
+        self.0.rotate_right(1);
+        self.0[0] = Some(Access { pointer, intent, stored: None });
     }
 
     /// `value` is `None` for a vector.

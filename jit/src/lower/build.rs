@@ -3,25 +3,21 @@
 use cranelift_codegen::ir::{AbiParam, Block, BlockArg, InstBuilder, JumpTableData, MemFlagsData, Signature, Value};
 
 use super::{
-    signature::{Callable, Slot},
     symbol::{Symbol, type_of},
     translator::Translator,
 };
-use crate::{Width, value::Alu};
+use crate::{
+    Width,
+    runtime::{Callable, Slot},
+    value::Alu,
+};
 
-/// The offset of a field in the runtime.
-macro_rules! at {
-    ($($field:ident).+) => { std::mem::offset_of!(crate::lower::Runtime, $($field).+) };
-}
 /// The slot of one of the runtime's helpers.
 macro_rules! helper {
     ($name:ident) => {
-        crate::lower::signature::Slot::new(at!(helpers.$name), |helpers: &crate::lower::runtime::Helpers| {
-            &helpers.$name
-        })
+        crate::runtime::Slot::new(at!(helpers.$name), |helpers: &crate::runtime::Helpers| &helpers.$name)
     };
 }
-pub(crate) use at;
 pub(super) use helper;
 
 /// Every address is known to be valid, though not to be aligned.

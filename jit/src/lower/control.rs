@@ -4,8 +4,6 @@ use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, types::I64};
 
 use super::{
     graph::{Edge, Graph, Node},
-    lazy::Group,
-    link::Reason,
     registers::members,
     state::{Source, State},
     survey::Registers,
@@ -14,7 +12,10 @@ use super::{
 };
 use crate::{
     Width::{Byte, Qword, Word},
-    blocks::Guard,
+    blocks::{Guard, Site},
+    codegen,
+    memory::IN_PAGE,
+    runtime::{Group, Reason},
     semantics,
     value::{Alu, Value},
 };
@@ -130,6 +131,9 @@ impl Translator<'_> {
         let (plan, block) = (self.plan, &self.plan.blocks[block]);
         for (index, done) in block.insns.clone().zip(1..) {
             self.current = Current::new(plan, index, block.site, margin - done);
+            if done == 1 {
+                codegen::require_tail(self);
+            }
             let outcome = semantics::execute(self, &plan.insns[index]);
             debug_assert!(outcome.is_ok(), "the translator abandons instructions only at run time");
             self.state.spent += 1;
@@ -162,14 +166,30 @@ impl Translator<'_> {
         self.weights[block] = edge.weight;
         let Some(next) = edge.node else {
             self.builder.set_cold_block(block);
-            return self.jump_out(Symbol::quad(edge.target.selector()), Symbol::quad(edge.target.eip()));
+            return self.jump_out(Symbol::quad(edge.target.eip()));
         };
+        if let Some(block) = edge.other_page {
+            self.require_page(self.plan.blocks[block].site);
+        }
         if edge.is_backward {
             let spare = self.set_aside(layout.graph.nodes[next].margin);
             let is_short = self.negative(spare);
             self.leave_if(is_short, edge.target.eip(), Reason::OutOfBudget);
         }
         self.enter(layout, next);
+    }
+
+    /// Goes out through the links unless a block's page is still where it was.
+    fn require_page(&mut self, site: Site) {
+        let (own, page) = (self.current.site.linear() & !IN_PAGE, site.linear() & !IN_PAGE);
+        if !self.state.code_pages.contains(&Some(page)) {
+            let is_other = codegen::is_other_page(self, page, site.physical);
+            self.unlikely(is_other, |this| this.jump_out(Symbol::quad(site.pc.eip())));
+        }
+        if !self.state.code_pages.contains(&Some(own)) {
+            self.state.code_pages.rotate_right(1);
+            self.state.code_pages[0] = Some(own);
+        }
     }
 
     /// An indirect jump, which stays in the region if it goes where it has been seen to.
@@ -203,7 +223,7 @@ impl Translator<'_> {
             self.builder.set_cold_block(elsewhere);
         }
         self.state = state;
-        self.jump_out(cs, eip);
+        self.jump_out(eip);
     }
 
     /// Jumps through a table, by the hash of EIP that spreads the targets best. Gives each slot's block and targets.

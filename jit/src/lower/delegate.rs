@@ -2,25 +2,24 @@
 
 use super::{
     accesses::Accesses,
-    build::{at, helper},
-    helpers::LEAVE,
-    lazy::Group,
-    link::Reason,
+    build::helper,
     state::{Source, State},
     survey::shape_after,
     symbol::Symbol,
     translator::{Ending, Translator},
 };
 use crate::{
-    Width::{Dword, Qword},
+    Width::Qword,
+    codegen,
+    runtime::{GO_ON, Group, Reason, at},
     value::Alu,
 };
 
 impl Translator<'_> {
-    /// The arguments of a helper that carries out the current instruction.
-    fn instruction(&mut self) -> [Symbol; 5] {
-        let (region, index) = (Symbol::dword(self.plan.id.into()), Symbol::dword(self.current.index as u32));
-        [self.runtime_pointer(), region, index, self.budget(), Symbol::quad(self.current.reserve as u64)]
+    /// Tells a helper the current instruction, the budget, and how much of that must be left after it.
+    fn instruction(&mut self) -> [Symbol; 3] {
+        let place = self.plan.outcome(Reason::Left, self.current.index);
+        [Symbol::dword(place.0), self.budget(), Symbol::quad(self.current.reserve as u64)]
     }
 
     pub(super) fn repeat(&mut self) {
@@ -30,8 +29,8 @@ impl Translator<'_> {
             self.store_flags(Group::EVERY);
             self.state.flags = [Source::Stored; 4];
         }
-        let arguments = self.instruction();
-        let is_unfinished = self.ask(helper!(repeat), arguments);
+        let [place, budget, reserve] = self.instruction();
+        let is_unfinished = self.ask(helper!(repeat), [self.runtime_pointer(), place, budget, reserve]);
         self.reload_budget(0);
         self.side_exit_if(is_unfinished, Reason::Left);
     }
@@ -44,19 +43,17 @@ impl Translator<'_> {
 
     pub(super) fn take_slow_path(&mut self) {
         self.store_everything();
-        let (insn, arguments) = (self.current.insn, self.instruction());
-        let (answer, shape) = (self.ask(helper!(delegate), arguments), shape_after(insn, self.state.shape));
-        let budget = self.read_runtime(at!(context.budget), Qword);
-        let go_elsewhere = |this: &mut Self| {
-            let (eip, is_leaving) = (this.read_runtime(at!(context.cpu.eip), Dword), this.equal(answer, LEAVE as i64));
-            this.unlikely(is_leaving, |this| this.return_with(budget, eip, Reason::Left));
-            this.go_to(this.exits.chain, &[budget, answer, eip]);
-        };
+        let (insn, [place, budget, reserve]) = (self.current.insn, self.instruction());
+        let origin = codegen::code_offset(self, self.plan.block_of(self.current.index).member.origin);
+        let answer = self.ask(helper!(delegate), [self.runtime_pointer(), place, origin, budget, reserve]);
         if insn.op.ends_block() {
-            go_elsewhere(self);
-            return self.current.ending = Ending::Gone;
+            self.answer(answer);
+            self.current.ending = Ending::Gone;
+            return;
         }
-        self.unlikely(answer, go_elsewhere);
+        let has_gone = self.different(answer, GO_ON as i64);
+        self.unlikely(has_gone, |this| this.answer(answer));
+        let (budget, shape) = (self.read_runtime(at!(context.budget), Qword), shape_after(insn, self.state.shape));
         let stop = |this: &mut Self, test, reason| {
             this.unlikely(test, |this| this.return_with(budget, Symbol::dword(insn.next), reason));
         };
@@ -65,8 +62,9 @@ impl Translator<'_> {
             let differs = self.different(actual, shape.bits() as i64);
             stop(self, differs, Reason::Left);
         }
-        if let Some(seg) = insn.loaded_segment().filter(|&seg| self.relies_on(seg)) {
-            self.window_tests(seg).into_iter().for_each(|has_moved| stop(self, has_moved, Reason::SegmentMoved));
+        if let Some(check) = insn.loaded_segment().and_then(|seg| self.assumptions.layout_check(seg)) {
+            let has_moved = self.fails(check);
+            stop(self, has_moved, Reason::SegmentMoved);
         }
         // The slow path has charged for the instruction, which the caller is about to do again.
         self.state = State { spent: -1, ..State::new(shape, self.value(budget)) };

@@ -2,10 +2,7 @@
 
 use super::{
     accesses::{Accesses, Pointer},
-    build::{at, helper},
-    lazy::Group,
-    link::Reason,
-    memory::segment_at,
+    build::helper,
     state::Source,
     symbol::Symbol,
     translator::{Ending, Translator},
@@ -13,29 +10,16 @@ use super::{
 use crate::{
     Flag, Model, Seg,
     Width::{self, Dword, Qword, Word},
+    codegen,
     cpu::{Arithmetic, Intent},
     decode::{Insn, Op},
+    runtime::{Group, Reason, at, field_at, segment_at},
     semantics::{
         condition::Condition,
         emit::{Abort, Emit, Field, Flow},
     },
     value::{Alu, Value},
 };
-
-/// Where a field is in the runtime.
-pub(crate) fn field_at(field: Field) -> usize {
-    match field {
-        Field::Direction => at!(context.cpu.flags.direction),
-        Field::SystemFlags => at!(context.cpu.flags.system),
-        Field::WatchedFlags => at!(context.watched_flags),
-        Field::CodeLimit => segment_at!(Seg::Cs, segment.limit),
-        Field::FpuControl => at!(context.cpu.fpu.control),
-        Field::FpuCondition => at!(context.cpu.fpu.condition),
-        Field::FpuExceptions => at!(context.cpu.fpu.exceptions),
-        Field::FpuStack => at!(context.cpu.fpu.exact.top),
-        Field::Mxcsr => at!(context.cpu.sse.mxcsr),
-    }
-}
 
 impl Translator<'_> {
     /// Gets ready to call the bus, and gives the budget as it is once the current instruction is done.
@@ -70,12 +54,12 @@ impl Emit for Translator<'_> {
     }
 
     fn admit_segment(&mut self, seg: Seg, selector: Symbol) -> Flow {
-        self.admit(seg, selector);
-        Ok(())
+        codegen::admit_segment(self, seg, selector)
     }
 
     fn set_segment(&mut self, seg: Seg, selector: Symbol) {
-        self.load_segment(seg, selector);
+        self.store_last_instruction();
+        codegen::load_segment(self, seg, selector);
     }
 
     fn field(&mut self, field: Field) -> Symbol {
@@ -91,11 +75,11 @@ impl Emit for Translator<'_> {
     }
 
     fn immediate(&mut self, insn: &Insn, width: Width) -> Symbol {
-        self.operand_field(insn.immediate_bytes, insn.immediate, width)
+        codegen::operand_field(self, insn.immediate_bytes, insn.immediate, width)
     }
 
     fn displacement(&mut self, insn: &Insn, width: Width) -> Symbol {
-        self.operand_field(insn.displacement_bytes, insn.address.displacement, width)
+        codegen::operand_field(self, insn.displacement_bytes, insn.address.displacement, width)
     }
 
     fn check(&mut self, seg: Seg, offset: Symbol, size: u32, intent: Intent) -> Flow<Pointer> {
@@ -170,16 +154,25 @@ impl Emit for Translator<'_> {
         self.read_condition(condition)
     }
 
+    fn code_offset(&mut self, offset: u32) -> Symbol {
+        codegen::code_offset(self, offset)
+    }
+
     fn jump(&mut self, eip: Symbol) {
-        self.current.ending = Ending::Jump { cs: self.selector(Seg::Cs), eip };
+        let origin = codegen::code_offset(self, 0);
+        self.current.ending = Ending::Jump { cs: self.selector(Seg::Cs), eip: self.sub(eip, origin) };
+    }
+
+    fn jump_relative(&mut self, insn: &Insn) {
+        self.current.ending = Ending::Jump { cs: self.selector(Seg::Cs), eip: Symbol::dword(insn.immediate) };
     }
 
     fn jump_far(&mut self, cs: Symbol, eip: Symbol) {
-        self.load_segment(Seg::Cs, cs);
+        self.set_segment(Seg::Cs, cs);
         self.current.ending = Ending::Jump { cs, eip };
     }
 
-    fn branch(&mut self, test: Symbol, _: u32) {
+    fn branch(&mut self, _: &Insn, test: Symbol) {
         self.current.ending = Ending::Branch(test);
     }
 

@@ -1,30 +1,14 @@
 //! The ways out of a region: back to the dispatcher, or through a link into another.
 
-use std::mem::offset_of;
+use cranelift_codegen::ir::{Block, InstBuilder};
 
-use cranelift_codegen::{
-    ir::{AbiParam, Block, InstBuilder, Signature, types::I64},
-    isa::CallConv,
-};
-
-use super::{
-    build::at,
-    lazy::Group,
-    link::{LINKS, Link, Outcome, Reason},
-    survey::Registers,
-    symbol::Symbol,
-    translator::Translator,
-};
+use super::{survey::Registers, symbol::Symbol, translator::Translator};
 use crate::{
-    Width::Qword,
-    cpu::Pc,
+    Width::{Dword, Qword},
+    codegen,
+    runtime::{Group, Outcome, Reason, Source, at},
     value::{Alu, Value},
 };
-
-/// The type of a region's function. `link` describes it.
-pub(super) fn signature() -> Signature {
-    Signature { params: vec![AbiParam::new(I64); 4], returns: vec![AbiParam::new(I64)], call_conv: CallConv::Tail }
-}
 
 impl Translator<'_> {
     /// Makes the context exact, but for EIP and the budget.
@@ -62,54 +46,69 @@ impl Translator<'_> {
         self.return_with(budget, Symbol::quad(eip), reason);
     }
 
-    /// Returns with the context as it is.
+    /// Returns with the context as it is, at an offset of the plan's.
     pub(super) fn return_with(&mut self, budget: Symbol, eip: Symbol, reason: Reason) {
         let eip = self.unsigned(eip, Qword);
-        let outcome = self.or(eip, (reason as i64) << Outcome::REASON_SHIFT);
+        let outcome = self.or(eip, (reason as i64) << Dword.bits());
         self.go_to(self.exits.dispatcher, &[budget, outcome]);
     }
 
     /// Goes on in another region, or else in the dispatcher.
-    pub(super) fn jump_out(&mut self, cs: Symbol, eip: Symbol) {
+    pub(super) fn jump_out(&mut self, eip: Symbol) {
         self.store_everything();
         let budget = self.budget();
-        self.go_to(self.exits.look_up, &[budget, cs, eip]);
+        self.go_to(self.exits.look_up, &[budget, eip]);
+    }
+
+    /// Returns with the context as it is, EIP and all.
+    pub(super) fn refuse(&mut self, budget: Symbol, reason: Reason) {
+        self.go_to(self.exits.refusal, &[budget, Symbol::quad(reason as u8)]);
+    }
+
+    /// Ends the function, with the address of the code that comes next.
+    pub(super) fn answer(&mut self, code: Symbol) {
+        let code = self.value(code);
+        self.builder.ins().return_(&[code]);
+    }
+
+    /// The real offset that one of the plan's stands for.
+    fn real_offset(&mut self, planned: Symbol) -> Symbol {
+        let (planned, origin) = (self.unsigned(planned, Dword), codegen::code_offset(self, 0));
+        self.add(planned, origin)
+    }
+
+    fn store_budget(&mut self, budget: Symbol) {
+        let budget = self.unsigned(budget, Dword);
+        self.write_runtime(at!(shortcuts.budget), budget);
     }
 
     /// Fills the blocks that all ways out lead to.
     pub(super) fn epilogue(&mut self) {
-        let (exits, root) = (self.exits, self.plan.blocks[0].site);
+        let exits = self.exits;
         self.builder.switch_to_block(exits.look_up);
-        let [budget, cs, eip] = self.parameters(exits.look_up);
-        let (cs, base) = if self.plan.mode.jumps_by_paragraph() {
-            (cs, self.shl(cs, 4))
-        } else {
-            (Symbol::quad(root.pc.selector()), Symbol::quad(root.base))
-        };
-        let linear = self.add(eip, base);
-        let index = self.and(linear, LINKS as i64 - 1);
-        let (offset, table) =
-            (self.shl(index, i64::from(size_of::<Link>().ilog2())), self.read_runtime(at!(link_table), Qword));
-        let link = self.add(table, offset);
-        let (address, selector) = (self.value(link), self.shl(cs, i64::from(Pc::SELECTOR_SHIFT)));
-        let segment = self.or(selector, Pc::new(0, 0, self.plan.mode).0 as i64);
-        let (found, wanted) = (self.load_at(address, offset_of!(Link, pc), Qword), self.or(eip, segment));
-        let is_missing = self.different(found, wanted);
-        self.unlikely(is_missing, |this| this.return_with(budget, eip, Reason::Left));
-        self.go_to(exits.chain, &[budget, link, eip]);
-
-        self.builder.switch_to_block(exits.chain);
-        let [budget, link, eip] = self.parameters(exits.chain).map(|parameter| self.value(parameter));
-        let code = self.load_at(link, offset_of!(Link, code), Qword);
-        let (code, region) = (self.value(code), self.builder.import_signature(signature()));
-        self.builder.ins().return_call_indirect(region, code, &[self.runtime, link, budget, eip]);
+        let [budget, eip] = self.parameters(exits.look_up);
+        let eip = self.real_offset(eip);
+        let code = codegen::find_link(self, eip, |this, is_unlinked| {
+            this.unlikely(is_unlinked, |this| this.refuse(budget, Reason::Unlinked));
+        });
+        self.store_budget(budget);
+        self.answer(code);
 
         self.builder.switch_to_block(exits.dispatcher);
         self.builder.set_cold_block(exits.dispatcher);
-        let [budget, outcome] = self.parameters(exits.dispatcher);
-        self.write_runtime(at!(context.budget), budget);
-        let outcome = self.or(outcome, i64::from(self.plan.id) << Outcome::REGION_SHIFT);
-        let outcome = self.value(outcome);
-        self.builder.ins().return_(&[outcome]);
+        let [budget, both] = self.parameters(exits.dispatcher);
+        let (eip, reason) = (self.real_offset(both), self.shr(both, i64::from(Dword.bits())));
+        self.write_runtime(at!(context.cpu.eip), eip);
+        self.go_to(exits.refusal, &[budget, reason]);
+
+        self.builder.switch_to_block(exits.refusal);
+        self.builder.set_cold_block(exits.refusal);
+        let [budget, reason] = self.parameters(exits.refusal);
+        self.store_budget(budget);
+        let reason = self.unsigned(reason, Dword);
+        let outcome = self.or(reason, i64::from(Outcome::new(Reason::Left, Source::Region(self.plan.id)).0));
+        self.write_runtime(at!(outcome), outcome);
+        let leave = self.read_runtime(at!(ways.leave), Qword);
+        self.answer(leave);
     }
 }

@@ -5,9 +5,7 @@
 
 use super::{
     accesses::Pointer,
-    build::{at, helper},
-    runtime::Helpers,
-    signature::Slot,
+    build::helper,
     state::{LastInstruction, Selector},
     survey::MMX,
     symbol::Symbol,
@@ -17,6 +15,7 @@ use crate::{
     Seg,
     Width::{self, Dword, Qword, Word},
     decode::Insn,
+    runtime::{Helpers, Slot, at},
     semantics::{
         emit::{Abort, Emit, Field, Flow},
         x87::{Extended, ExtendedEmit},
@@ -44,7 +43,8 @@ impl Translator<'_> {
         if let Some(c1) = c1 {
             self.write_runtime(at!(context.cpu.fpu.c1), c1);
         }
-        if let Some([selector, offset, opcode]) = code {
+        if let Some((selector, offset, opcode)) = code {
+            let offset = offset.map_or(Symbol::dword(0), |offset| self.code_offset(offset));
             self.write_runtime(at!(context.cpu.fpu.exact.code.selector), selector);
             self.write_runtime(at!(context.cpu.fpu.exact.code.offset), offset);
             self.write_runtime(at!(context.cpu.fpu.exact.opcode), opcode);
@@ -110,7 +110,7 @@ impl ExtendedEmit for Translator<'_> {
 
     fn note_instruction(&mut self, insn: &Insn, offset: Option<Symbol>) {
         let opcode = Symbol::constant(Word, u16::from_le_bytes([insn.immediate as u8, insn.detail]).into());
-        self.state.last_instruction.code = Some([self.selector(Seg::Cs), Symbol::dword(insn.ip()), opcode]);
+        self.state.last_instruction.code = Some((self.selector(Seg::Cs), Some(insn.ip()), opcode));
         match offset {
             // CS may be another by the time that the rest is stored.
             Some(offset) if insn.address.seg == Seg::Cs => {
@@ -123,7 +123,7 @@ impl ExtendedEmit for Translator<'_> {
 
     fn forget_instruction(&mut self) {
         let zero = Symbol::constant(Word, 0);
-        self.state.last_instruction.code = Some([zero, Symbol::dword(0), zero]);
+        self.state.last_instruction.code = Some((zero, None, zero));
         self.state.last_instruction.operand = Some((Selector::Known(zero), zero));
     }
 

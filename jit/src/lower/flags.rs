@@ -1,16 +1,11 @@
 //! Lazy flags. Each group remembers what it follows from, and is worked out only where it is read.
 
-use super::{
-    build::{at, helper},
-    lazy::{Group, tag},
-    state::Source,
-    symbol::Symbol,
-    translator::Translator,
-};
+use super::{build::helper, state::Source, symbol::Symbol, translator::Translator};
 use crate::{
     Flag,
     Width::{Byte, Dword, Qword},
     cpu::{Arithmetic, Operation, of_result},
+    runtime::{Group, at, tag},
     semantics::{condition::Condition, emit::Emit},
     value::{Alu, Binary, Relation, Value},
 };

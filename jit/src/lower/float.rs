@@ -7,15 +7,14 @@ use cranelift_codegen::ir::{
 };
 
 use super::{
-    build::{access, at, helper},
-    runtime::Helpers,
-    signature::Slot,
+    build::{access, helper},
     symbol::Symbol,
     translator::Translator,
 };
 use crate::{
     Width,
     decode::Insn,
+    runtime::{Helpers, Slot, at},
     semantics::{
         emit::{Abort, Emit, Field, Flow},
         x87::{FloatBinary, FloatEmit, FloatRelation, FloatUnary},

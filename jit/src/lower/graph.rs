@@ -4,15 +4,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{
-    lazy::Group,
-    plan::{MAX_INSTRUCTIONS, Plan},
-    survey::{FIRST_FLOAT, MMX, Registers, Summary, survey},
-};
+use super::survey::{FIRST_FLOAT, MMX, Registers, Summary, survey};
 use crate::{
-    blocks::Site,
-    cpu::Pc,
+    codegen::{MAX_INSTRUCTIONS, Plan},
+    cpu::{Mode, Pc},
     decode::{Insn, Op},
+    memory::IN_PAGE,
+    runtime::Group,
     x87::Shape,
 };
 
@@ -44,6 +42,8 @@ pub(super) struct Edge {
     pub node: Option<usize>,
     /// Whether it closes a loop, and so checks the budget.
     pub is_backward: bool,
+    /// Under paging, the target's block if that is in another page, which may no longer be where it was.
+    pub other_page: Option<usize>,
     /// How often it is taken, beside the others. It is never 0.
     pub weight: u32,
 }
@@ -79,8 +79,8 @@ pub(super) struct Graph {
     pub nodes: Vec<Node>,
     /// Every node comes after its predecessors, but for backward edges.
     pub order: Vec<usize>,
-    /// Each address at which the region is entered, with its node for each shape.
-    pub entries: Vec<(Site, Vec<usize>)>,
+    /// The first block at each address at which the region is entered, with its node for each shape.
+    pub entries: Vec<(usize, Vec<usize>)>,
     pub has_fpu: bool,
 }
 
@@ -135,8 +135,8 @@ impl Graph {
         while std::mem::take(&mut has_changed) {
             for &index in self.order.iter().rev() {
                 let Node { summary, edges, .. } = &self.nodes[index];
-                let leaves =
-                    summary.successors.is_empty() || edges.iter().any(|edge| edge.node.is_none() || edge.is_backward);
+                let leaves = summary.successors.is_empty()
+                    || edges.iter().any(|edge| edge.node.is_none() || edge.is_backward || edge.other_page.is_some());
                 let (live, needed) =
                     self.successors(index).fold((0, if leaves { Group::EVERY } else { 0 }), |(live, needed), next| {
                         (live | self.nodes[next].live, needed | self.nodes[next].needed)
@@ -236,11 +236,13 @@ impl Builder<'_> {
         let graph = &mut self.graph;
         let at = self.plan.blocks[graph.nodes[node].block].site;
         graph.nodes[node].is_join = true;
-        if graph.nodes[node].copy == 0 && graph.entries.iter().all(|(other, _)| other.linear() != at.linear()) {
+        if graph.nodes[node].copy == 0
+            && graph.entries.iter().all(|&(other, _)| self.plan.blocks[other].site.linear() != at.linear())
+        {
             let is_there = |node: &Node| (node.block, node.copy) == (self.blocks[&at.pc], 0);
             let nodes: Vec<_> = (0..graph.nodes.len()).filter(|&node| is_there(&graph.nodes[node])).collect();
             nodes.iter().for_each(|&node| graph.nodes[node].is_join = true);
-            graph.entries.push((at, nodes));
+            graph.entries.push((self.blocks[&at.pc], nodes));
         }
     }
 
@@ -309,6 +311,8 @@ impl Builder<'_> {
             None if is_backward => BACKWARD_WEIGHT,
             None => FORWARD_WEIGHT,
         };
-        self.graph.nodes[from].edges.push(Edge { target, node, is_backward, weight });
+        let page = |block: usize| self.plan.blocks[block].site.linear() & !IN_PAGE;
+        let other_page = block.filter(|&block| self.plan.mode.has(Mode::PAGED) && page(block) != page(source));
+        self.graph.nodes[from].edges.push(Edge { target, node, is_backward, other_page, weight });
     }
 }

@@ -3,7 +3,7 @@
 //! Guest registers, flags and the budget live in SSA values, and reach the context only where control leaves the
 //! region or joins outside a loop. An instruction that cannot go on takes a side exit from its own start, with all
 //! of the state exact, and the interpreter does it again. Nothing here knows a back end, and the IR holds no host
-//! address: RAM, the links and the helpers are all reached through the [`Runtime`].
+//! address: RAM, the links and the helpers are all reached through the [`Runtime`](crate::runtime::Runtime).
 
 mod accesses;
 mod build;
@@ -16,18 +16,10 @@ mod extended;
 mod flags;
 mod float;
 mod graph;
-mod helpers;
-mod lazy;
-mod link;
 mod memory;
-pub(crate) mod packed;
-mod pinned;
-mod plan;
 mod region;
 mod registers;
 mod routines;
-mod runtime;
-mod signature;
 mod state;
 mod survey;
 mod symbol;
@@ -37,21 +29,6 @@ mod value;
 mod vector;
 
 pub(crate) use self::{
-    build::at,
-    link::{Link, Reason},
-    pinned::Thunks,
-    plan::{MAX_INSTRUCTIONS, Plan, Surroundings},
-    region::{Target, region, trampoline},
-    runtime::Runtime,
+    region::{Lowered, Target, region},
     translator::Weights,
-};
-#[cfg(baseline)]
-pub(crate) use self::{
-    emit::field_at,
-    helpers::LEAVE,
-    lazy::PACKED_TAGS,
-    link::{LINKS, Outcome},
-    memory::segment_at,
-    pinned::LAID_OUT,
-    plan::{Addressing, HIGHEST_CONSTANT, SEGMENT_REACH},
 };

@@ -1,31 +1,48 @@
-//! Building a region's function, and the one through which Rust calls it.
+//! Building a region's function.
+//!
+//! It takes the runtime and the number of an entry, finds the guest's state in the runtime and leaves it there, and
+//! answers with the address of the code that comes next.
 
 use cranelift_codegen::{
-    ir::{AbiParam, Function, InstBuilder, Signature, types::I64},
-    isa::TargetFrontendConfig,
+    ir::{
+        AbiParam, Function, InstBuilder, Signature,
+        types::{I32, I64},
+    },
+    isa::{CallConv, TargetFrontendConfig},
 };
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use super::{
-    exit::signature,
-    plan::Plan,
+    build::access,
     state::State,
     survey::Summary,
     translator::{Current, Exits, Translator, Weights},
     unroll,
 };
-use crate::blocks::Site;
+use crate::{
+    codegen::{Assumptions, Plan},
+    runtime::at,
+};
 
 /// What the IR depends on of its host: the convention of calls to Rust, and the size of a pointer.
 pub(crate) type Target = TargetFrontendConfig;
 
-/// Builds a region's function, and gives its entries and the weights of its blocks.
+/// What there is to know of a region's function, beside its IR.
+pub(crate) struct Lowered {
+    /// By number, the block of the plan that each entry starts with.
+    pub entries: Vec<usize>,
+    pub weights: Weights,
+    pub assumptions: Assumptions,
+}
+
+/// `convention` is that by which the function is called.
 pub(crate) fn region(
     plan: &Plan,
     target: Target,
+    convention: CallConv,
     function: &mut Function,
     context: &mut FunctionBuilderContext,
-) -> (Vec<Site>, Weights) {
+) -> Lowered {
     let graph = unroll::graph(plan);
     let whole = graph.nodes.iter().fold(Summary::default(), |whole, node| Summary {
         wide: whole.wide | node.summary.wide,
@@ -34,15 +51,19 @@ pub(crate) fn region(
         indexes_ram: whole.indexes_ram | node.summary.indexes_ram,
         ..whole
     });
-    function.signature = signature();
+    let assumptions = Assumptions::new(plan, whole.segments_used);
+    let quad = AbiParam::new(I64);
+    function.signature = Signature { params: vec![quad; 2], returns: vec![quad], call_conv: convention };
     let mut builder = FunctionBuilder::new(function, context);
-    let [start, dispatcher, look_up, chain] = [4, 2, 3, 3].map(|parameters| {
+    let [start, dispatcher, refusal, look_up] = [2; 4].map(|parameters| {
         let block = builder.create_block();
         (0..parameters).for_each(|_| _ = builder.append_block_param(block, I64));
         block
     });
     builder.switch_to_block(start);
-    let (runtime, budget) = (builder.block_params(start)[0], builder.block_params(start)[2]);
+    let runtime = builder.block_params(start)[0];
+    let budget = builder.ins().load(I32, access(), runtime, at!(shortcuts.budget) as i32);
+    let budget = builder.ins().uextend(I64, budget);
     let mut translator = Translator {
         builder,
         weights: Weights::new(),
@@ -51,10 +72,11 @@ pub(crate) fn region(
         signatures: Vec::new(),
         runtime,
         whole,
+        assumptions,
         has_fpu: graph.has_fpu,
         steady_ram: None,
         steady_segments: [None; 6],
-        exits: Exits { dispatcher, look_up, chain },
+        exits: Exits { dispatcher, refusal, look_up },
         state: State::new(plan.shape, budget),
         current: Current::new(plan, 0, plan.blocks[0].site, 0),
     };
@@ -64,23 +86,9 @@ pub(crate) fn region(
     translator.epilogue();
     translator.builder.seal_all_blocks();
     translator.builder.finalize(target);
-    (graph.entries.iter().map(|&(site, _)| site).collect(), translator.weights)
-}
-
-/// Regions call each other in Cranelift's tail convention, which Rust cannot call.
-pub(crate) fn trampoline(target: Target, function: &mut Function, context: &mut FunctionBuilderContext) {
-    let region = signature();
-    function.signature = Signature { call_conv: target.default_call_conv, ..region.clone() };
-    function.signature.params.push(AbiParam::new(I64));
-    let mut builder = FunctionBuilder::new(function, context);
-    let (block, region) = (builder.create_block(), builder.import_signature(region));
-    builder.append_block_params_for_function_params(block);
-    builder.switch_to_block(block);
-    let mut arguments = builder.block_params(block).to_vec();
-    let code = arguments.remove(arguments.len() - 1);
-    let call = builder.ins().call_indirect(region, code, &arguments);
-    let outcome = builder.inst_results(call)[0];
-    builder.ins().return_(&[outcome]);
-    builder.seal_all_blocks();
-    builder.finalize(target);
+    Lowered {
+        entries: graph.entries.iter().map(|&(block, _)| block).collect(),
+        weights: translator.weights,
+        assumptions,
+    }
 }

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{
 };
 
 use super::{
-    build::{access, at},
+    build::access,
     graph::in_use,
     state::Register,
     survey::{FIRST_FLOAT, FIRST_VECTOR, Registers},
@@ -16,6 +16,7 @@ use super::{
 use crate::{
     Width::{self, Byte, Dword, Word},
     decode::NO_REGISTER,
+    runtime::at,
     semantics::{vector::VectorEmit, x87::FloatEmit},
     value::{Alu, Value as _},
 };

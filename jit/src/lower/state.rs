@@ -5,7 +5,8 @@ use cranelift_codegen::ir::Value;
 use super::{accesses::Accesses, survey::Registers, symbol::Symbol};
 use crate::{
     Seg,
-    cpu::{Arithmetic, Intent},
+    codegen::Cover,
+    cpu::Arithmetic,
     semantics::{emit::Field, vector::Bounds},
     vector::Format,
     x87::Shape,
@@ -40,8 +41,8 @@ impl From<Value> for Vector {
 #[derive(Clone, Copy, Default)]
 pub(super) struct LastInstruction {
     pub c1: Option<Symbol>,
-    /// Its selector, its offset and its opcode.
-    pub code: Option<[Symbol; 3]>,
+    /// Its selector, its offset in the plan unless that is to be 0, and its opcode.
+    pub code: Option<(Symbol, Option<u32>, Symbol)>,
     pub operand: Option<(Selector, Symbol)>,
 }
 
@@ -67,18 +68,19 @@ pub(super) enum Source {
     },
 }
 
-/// An access that has been checked, whose check may serve others near it.
+/// An access whose check covers others near it.
 #[derive(Clone, Copy)]
 pub(super) struct Anchor {
     pub seg: Seg,
-    pub intent: Intent,
     /// Its offset is `root` plus `distance`.
     pub root: Value,
     pub distance: u32,
-    /// Its distance from the start of its window or its page, and the host address that goes with that.
-    pub inside: Symbol,
-    pub host: Value,
+    pub address: Address,
+    pub cover: Cover,
 }
+
+/// A host address, and a constant that is added to it.
+pub(super) type Address = (Value, i32);
 
 /// Whatever is `None` is in the context.
 #[derive(Clone)]
@@ -112,6 +114,8 @@ pub(super) struct State {
     /// The latest first.
     pub anchors: [Option<Anchor>; 4],
     pub accesses: Accesses,
+    /// The linear pages of the plan's that have been found to hold its code. The latest first.
+    pub code_pages: [Option<u32>; 4],
     /// The budget is this value less `spent`.
     pub budget: Value,
     pub spent: i64,
@@ -139,6 +143,7 @@ impl State {
             segments: [None; 6],
             anchors: [None; 4],
             accesses: Accesses::default(),
+            code_pages: [None; 4],
             budget,
             spent: 0,
         }

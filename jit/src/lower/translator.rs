@@ -7,8 +7,13 @@ use cranelift_codegen::{
 };
 use cranelift_frontend::FunctionBuilder;
 
-use super::{link::Reason, plan::Plan, state::State, survey::Summary, symbol::Symbol};
-use crate::{blocks::Site, decode::Insn};
+use super::{state::State, survey::Summary, symbol::Symbol};
+use crate::{
+    blocks::Site,
+    codegen::{Assumptions, Plan},
+    decode::Insn,
+    runtime::Reason,
+};
 
 /// How often each of a function's blocks runs, beside the others. With 0, it runs as often as the busiest block that
 /// leads to it, unless it is cold.
@@ -19,6 +24,7 @@ pub(crate) type Weights = SecondaryMap<Block, u32>;
 pub(super) enum Ending {
     FallThrough,
     Branch(Symbol),
+    /// To an offset of the plan's.
     Jump {
         cs: Symbol,
         eip: Symbol,
@@ -63,12 +69,12 @@ impl<'a> Current<'a> {
 /// The blocks that all ways out of a region lead to. Their parameters are quadwords, the first being the budget.
 #[derive(Clone, Copy)]
 pub(super) struct Exits {
-    /// Takes an outcome but for its region, and returns.
+    /// Takes an offset of the plan's in the low half and a reason in the high half, and goes to the dispatcher.
     pub dispatcher: Block,
-    /// Takes CS and EIP, and goes on in another region if there is one.
+    /// Takes a reason, and goes to the dispatcher with EIP as the context has it.
+    pub refusal: Block,
+    /// Takes an offset of the plan's, and goes on in another region if there is one.
     pub look_up: Block,
-    /// Takes a link's address and EIP, and goes through the link.
-    pub chain: Block,
 }
 
 pub(super) struct Translator<'a> {
@@ -80,6 +86,7 @@ pub(super) struct Translator<'a> {
     pub runtime: Value,
     /// The sum of the nodes' summaries.
     pub whole: Summary,
+    pub assumptions: Assumptions,
     pub has_fpu: bool,
     /// The host addresses that are found once, at the entry: RAM's, and those of the segments that are never loaded.
     pub steady_ram: Option<Value>,

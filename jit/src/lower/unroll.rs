@@ -3,10 +3,8 @@
 //! A backward edge checks the budget, and stores the flags that its target may leave with. In a short loop that costs
 //! as much as the loop's own work, so several turns share it.
 
-use super::{
-    graph::{Graph, Unrolled, Unrolling},
-    plan::Plan,
-};
+use super::graph::{Graph, Unrolled, Unrolling};
+use crate::codegen::Plan;
 
 /// In instructions: the size that a loop may grow to, and all that a region may gain.
 const LARGEST: i64 = 48;

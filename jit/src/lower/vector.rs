@@ -9,16 +9,13 @@ use cranelift_codegen::ir::{
 };
 
 use super::{
-    accesses::Pointer,
-    build::{access, at},
-    state::Vector,
-    survey::FIRST_VECTOR,
-    symbol::Symbol,
-    translator::Translator,
+    accesses::Pointer, build::access, state::Vector, survey::FIRST_VECTOR, symbol::Symbol, translator::Translator,
 };
 use crate::{
     Seg,
     Width::{self, Byte, Dword, Qword, Word},
+    codegen,
+    runtime::at,
     semantics::{
         emit::{Abort, Emit, Field, Flow},
         vector::{Bounds, VectorEmit},
@@ -148,7 +145,7 @@ impl VectorEmit for Translator<'_> {
     }
 
     fn segment_base(&mut self, seg: Seg) -> Symbol {
-        self.base(seg)
+        codegen::base(self, seg)
     }
 
     fn load_vector(&mut self, pointer: Pointer) -> Vector {

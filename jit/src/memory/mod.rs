@@ -1,5 +1,6 @@
 //! Physical memory, the map of its bytes that cannot simply be overwritten, and the format of page tables.
 
+mod marks;
 mod paging;
 mod ram;
 mod saved;

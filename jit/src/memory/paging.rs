@@ -52,25 +52,57 @@ impl Paging {
         self.is_extended.then_some(self.root & !31 | linear >> 30 << 3)
     }
 
-    /// Follows the tables through `read`, which gives a doubleword. An error is part of a page fault's code.
-    pub fn walk(self, linear: u32, read: impl Fn(u32) -> u32) -> Result<Walk, u16> {
-        let entry_at = |address: u32| match read(address) {
-            entry if entry & PRESENT == 0 => Err(0),
-            // There are 36 address lines, though no memory answers to the top four.
-            _ if self.is_extended && read(address + 4) >> 4 != 0 => Err(fault::PROTECTED | fault::RESERVED),
-            entry if self.is_extended && read(address + 4) != 0 => Ok(entry | !IN_PAGE),
-            entry => Ok(entry),
+    /// How many of a linear address's bits lie within what one entry of a directory maps.
+    pub fn directory_shift(self) -> u32 {
+        if self.is_extended { 21 } else { 22 }
+    }
+
+    /// The address of the entry for `linear` in a table whose entries each map `1 << shift` bytes.
+    fn slot(self, table: u32, linear: u32, shift: u32) -> u32 {
+        table & !IN_PAGE | ((linear >> shift) * self.entry_size()) & IN_PAGE
+    }
+
+    #[inline]
+    fn entry_at(self, address: u32, read: &impl Fn(u32) -> u32) -> Result<u32, u16> {
+        let entry = read(address);
+        if entry & PRESENT == 0 {
+            return Err(0);
+        }
+        // There are 36 address lines, though no memory answers to the top four.
+        match if self.is_extended { read(address + 4) } else { 0 } {
+            0 => Ok(entry),
+            1..16 => Ok(entry | !IN_PAGE),
+            _ => Err(fault::PROTECTED | fault::RESERVED),
+        }
+    }
+
+    /// The address and the value of the directory's entry for a linear address.
+    #[inline]
+    pub fn directory_entry(self, linear: u32, read: &impl Fn(u32) -> u32) -> Result<(u32, u32), u16> {
+        let directory = match self.directory_pointer(linear) {
+            Some(pointer) => self.entry_at(pointer, read)?,
+            None => self.root,
         };
-        let bits = if self.is_extended { 9 } else { 10 };
-        let slot =
-            |table: u32, shift: u32| table & !IN_PAGE | ((linear >> shift & ((1 << bits) - 1)) * self.entry_size());
-        let upper = slot(self.directory_pointer(linear).map_or(Ok(self.root), entry_at)?, 12 + bits);
-        let directory_entry = entry_at(upper)?;
-        let (lower, entry, inside) = if directory_entry & LARGE != 0 && (self.has_large_pages || self.is_extended) {
-            (upper, directory_entry, (PAGE_SIZE << bits) - 1)
-        } else {
-            let lower = slot(directory_entry, 12);
-            (lower, entry_at(lower)?, IN_PAGE)
+        let address = self.slot(directory, linear, self.directory_shift());
+        Ok((address, self.entry_at(address, read)?))
+    }
+
+    /// The address of the page table that a directory's entry leads to, unless it maps a large page.
+    pub fn table_of(self, directory_entry: u32) -> Option<u32> {
+        let is_large = directory_entry & LARGE != 0 && (self.has_large_pages || self.is_extended);
+        (!is_large).then_some(directory_entry & !IN_PAGE)
+    }
+
+    /// Follows the tables through `read`, which gives a doubleword. An error is part of a page fault's code.
+    #[inline]
+    pub fn walk(self, linear: u32, read: impl Fn(u32) -> u32) -> Result<Walk, u16> {
+        let (upper, directory_entry) = self.directory_entry(linear, &read)?;
+        let (lower, entry, inside) = match self.table_of(directory_entry) {
+            Some(table) => {
+                let lower = self.slot(table, linear, PAGE_SIZE.ilog2());
+                (lower, self.entry_at(lower, &read)?, IN_PAGE)
+            }
+            None => (upper, directory_entry, (1 << self.directory_shift()) - 1),
         };
         Ok(Walk {
             physical: entry & !inside | linear & inside,

@@ -25,6 +25,9 @@ pub(super) mod mark {
     pub const PAGE_TABLE: u8 = 0x20;
     /// How many blocks hold it. A full count stays full.
     pub const BLOCKS: u8 = 0x1F;
+
+    /// Of a page: the TLB takes it to have no marks, so compiled code stores there without looking at the map.
+    pub const TRUSTED: u16 = 1 << 15;
 }
 
 /// What answers to a page of physical addresses.
@@ -48,9 +51,8 @@ pub struct Memory {
     pub(crate) direct_limit: u32,
     /// Whether something has happened that the dispatcher must see to before the next instruction.
     pub(crate) disturbed: bool,
-    /// Whether what answers to a physical address has changed, and whether what a linear one leads to may have.
+    /// Whether what answers to a physical address has changed, so that the whole TLB is stale.
     pub(crate) is_remapped: bool,
-    pub(crate) is_retranslated: bool,
     /// RAM, the frame buffer, a gap, and the map.
     pub(crate) storage: Box<[u8]>,
     pub(crate) map_offset: usize,
@@ -59,11 +61,18 @@ pub struct Memory {
     size: u32,
     /// As `direct_limit`, for the methods here.
     flat_limit: u32,
-    address_mask: u32,
+    /// The A20 gate.
+    pub(crate) address_mask: u32,
     pub(super) window: Range<u32>,
     paging: Option<Paging>,
     /// The bytes of decoded blocks that have changed.
     pub(crate) changed: Vec<u32>,
+    /// The watched doublewords of page tables that have changed.
+    pub(crate) changed_entries: Vec<u32>,
+    /// For each page of the storage, how many of its bytes are marked, and [`mark::TRUSTED`].
+    pub(super) page_marks: Vec<u16>,
+    /// The trusted pages that have gained a mark.
+    pub(crate) distrusted: Vec<u32>,
     /// While it is kept: the index and old value of each byte that changes, other than on the engines' fast paths.
     pub(crate) journal: Option<Vec<(u32, u8)>>,
     /// For each byte of RAM, how restless it has been as code. It is empty until one is written.
@@ -101,7 +110,6 @@ impl Memory {
             direct_limit: 0,
             disturbed: false,
             is_remapped: false,
-            is_retranslated: false,
             storage: vec![0; 2 * map_offset].into(),
             map_offset,
             identity: new_identity(),
@@ -111,6 +119,9 @@ impl Memory {
             window: 0..0,
             paging: None,
             changed: Vec::new(),
+            changed_entries: Vec::new(),
+            page_marks: vec![0; map_offset.div_ceil(PAGE_SIZE as usize)],
+            distrusted: Vec::new(),
             journal: None,
             churn: Vec::new(),
             aliases: Vec::new(),
@@ -148,7 +159,6 @@ impl Memory {
     pub fn set_a20(&mut self, enabled: bool) {
         if enabled != self.a20() {
             self.address_mask ^= A20;
-            self.is_retranslated = true;
             self.remap();
         }
     }
@@ -264,14 +274,14 @@ impl Memory {
     /// makes one page seem to be in two places. The pairs replace those that were given before.
     pub fn set_aliases(&mut self, aliases: &[(Range<u32>, u32)]) {
         for address in std::mem::take(&mut self.aliases).into_iter().flat_map(|(range, _)| range) {
-            *self.marks(address as usize) &= !mark::ALIASED;
+            self.clear_marks(address as usize, mark::ALIASED);
         }
         let fits = |(range, other): &&(Range<u32>, u32)| {
             u64::from(range.start.max(*other)) + range.len() as u64 <= self.size.into()
         };
         self.aliases = aliases.iter().filter(fits).cloned().collect();
-        for address in self.aliases.iter().flat_map(|(range, _)| range.clone()) {
-            self.storage[self.map_offset + address as usize] |= mark::ALIASED;
+        for address in self.aliases.clone().into_iter().flat_map(|(range, _)| range) {
+            self.add_marks(address as usize, mark::ALIASED);
         }
     }
 
@@ -283,7 +293,7 @@ impl Memory {
         }
         for (index, &byte) in (address as usize..self.size as usize).zip(bytes) {
             self.replace(index, byte);
-            *self.marks(index) |= mark::ROM;
+            self.add_marks(index, mark::ROM);
         }
     }
 
@@ -382,14 +392,9 @@ impl Memory {
         }
     }
 
-    #[inline(always)]
-    pub(super) fn marks(&mut self, index: usize) -> &mut u8 {
-        &mut self.storage[self.map_offset + index]
-    }
-
     /// Writes a byte, and does what its marks call for.
     pub(super) fn overwrite(&mut self, index: usize, byte: u8) {
-        let marks = *self.marks(index);
+        let marks = self.marks(index);
         if marks & mark::ROM == 0 {
             self.replace(index, byte);
         }
@@ -410,17 +415,27 @@ impl Memory {
         if let Some(journal) = &mut self.journal {
             journal.push((index as u32, old));
         }
-        if *self.marks(index) & mark::BLOCKS != 0 {
+        if self.marks(index) & mark::BLOCKS != 0 {
             self.report_change(index);
         }
-        if *self.marks(index) & mark::PAGE_TABLE != 0 {
-            (self.is_retranslated, self.disturbed) = (true, true);
+        if self.marks(index) & mark::PAGE_TABLE != 0 {
+            self.report_changed_entry(index);
         }
+    }
+
+    /// The entry is no longer watched, since all that depends on it is about to be dropped or looked at again.
+    fn report_changed_entry(&mut self, index: usize) {
+        let start = index & !3;
+        for byte in start..start + 4 {
+            self.clear_marks(byte, mark::PAGE_TABLE);
+        }
+        self.changed_entries.push(start as u32);
+        self.disturbed = true;
     }
 
     pub(super) fn report_change(&mut self, index: usize) {
         // Every block that holds the byte is about to go, and a byte that counts none is not reported twice.
-        *self.marks(index) &= !mark::BLOCKS;
+        self.clear_marks(index, mark::BLOCKS);
         self.changed.push(index as u32);
         self.disturbed = true;
     }

@@ -75,15 +75,16 @@ impl Memory {
         }
         if self.roms != saved.roms {
             let old = std::mem::replace(&mut self.roms, saved.roms.clone());
-            old.into_iter().flatten().for_each(|index| *self.marks(index as usize) &= !mark::ROM);
-            saved.roms.iter().cloned().flatten().for_each(|index| *self.marks(index as usize) |= mark::ROM);
+            old.into_iter().flatten().for_each(|index| self.clear_marks(index as usize, mark::ROM));
+            saved.roms.iter().cloned().flatten().for_each(|index| self.add_marks(index as usize, mark::ROM));
         }
         if self.aliases != saved.aliases {
             self.set_aliases(&saved.aliases);
         }
         self.set_a20(saved.a20);
         self.set_device_window(Some(saved.window.clone()));
-        (self.is_retranslated, self.is_remapped, self.disturbed) = (true, true, true);
+        self.is_remapped = true;
+        self.disturbed = true;
     }
 
     fn restore_page(&mut self, start: usize, bytes: &[u8; PAGE_SIZE]) {

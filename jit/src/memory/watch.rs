@@ -7,7 +7,10 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::ram::{Memory, mark, new_identity};
+use super::{
+    paging::PAGE_SIZE,
+    ram::{Memory, mark, new_identity},
+};
 
 /// What one changing write adds to a byte's churn. Writing the same value adds 1, since it also takes the slow path.
 const CHURN_OF_CHANGE: u8 = 100;
@@ -23,7 +26,7 @@ impl Memory {
             [(std::mem::replace(&mut self.counted, ranges.into()), 0), (ranges.into(), mark::ALIASED)]
         {
             for index in ranges.into_iter().flatten().filter_map(|address| self.index(address)).collect::<Vec<_>>() {
-                *self.marks(index) = *self.marks(index) & !mark::ALIASED | marks;
+                self.set_marks(index, self.marks(index) & !mark::ALIASED | marks);
             }
         }
         self.set_aliases(&self.aliases.clone());
@@ -37,7 +40,7 @@ impl Memory {
     /// Writes a byte at a physical address for the guest, and notes how restless it is if it is code.
     pub(crate) fn write_for_guest(&mut self, physical: u32, byte: u8) {
         let Some(index) = self.index(physical) else { return };
-        let marks = *self.marks(index);
+        let marks = self.marks(index);
         if marks & mark::BLOCKS != 0 && marks & mark::ROM == 0 {
             if self.churn.is_empty() {
                 self.churn = vec![0; self.size() as usize];
@@ -54,46 +57,57 @@ impl Memory {
     /// Sets bits in the low byte of a page table's entry, as the processor does. No translation changes.
     pub(crate) fn mark_entry(&mut self, address: u32, bits: u8) {
         let Some(index) = self.index(self.gated(address)) else { return };
-        let watched = *self.marks(index) & mark::PAGE_TABLE;
-        *self.marks(index) ^= watched;
+        let watched = self.marks(index) & mark::PAGE_TABLE;
+        self.clear_marks(index, watched);
         self.overwrite(index, self.storage[index] | bits);
-        *self.marks(index) |= watched;
+        self.add_marks(index, watched);
     }
 
-    /// Watches an entry of a page table. Gives its index, unless it was watched already.
-    pub(crate) fn watch_entry(&mut self, address: u32, size: u32) -> Option<u32> {
-        let index = self.index(self.gated(address))?;
-        let marks = &mut self.storage[self.map_offset + index..][..size as usize];
-        let is_new = marks.iter().any(|marks| marks & mark::PAGE_TABLE == 0);
-        marks.iter_mut().for_each(|marks| *marks |= mark::PAGE_TABLE);
-        is_new.then_some(index as u32)
-    }
-
-    pub(crate) fn unwatch_entry(&mut self, index: u32, size: u32) {
-        let marks = &mut self.storage[self.map_offset + index as usize..][..size as usize];
-        marks.iter_mut().for_each(|marks| *marks &= !mark::PAGE_TABLE);
+    /// Watches an entry of a page table until it changes.
+    #[inline]
+    pub(crate) fn watch_entry(&mut self, address: u32, size: u32) {
+        let Some(index) = self.index(self.gated(address)) else { return };
+        // A doubleword is watched whole or not at all.
+        if self.marks(index) & self.marks(index + size as usize - 1) & mark::PAGE_TABLE == 0 {
+            for byte in index..index + size as usize {
+                self.add_marks(byte, mark::PAGE_TABLE);
+            }
+        }
     }
 
     /// Counts one more block as holding these bytes.
     pub(crate) fn mark_code(&mut self, span: Range<usize>) {
-        for marks in &mut self.storage[self.map_offset..][span] {
-            *marks += u8::from(*marks & mark::BLOCKS != mark::BLOCKS);
+        for index in span {
+            let marks = self.marks(index);
+            if marks & mark::BLOCKS != mark::BLOCKS {
+                self.set_marks(index, marks + 1);
+            }
         }
     }
 
     /// Counts one block fewer as holding these bytes.
     pub(crate) fn unmark_code(&mut self, span: Range<usize>) {
-        for marks in &mut self.storage[self.map_offset..][span] {
-            *marks -= u8::from(!matches!(*marks & mark::BLOCKS, 0 | mark::BLOCKS));
+        for index in span {
+            let marks = self.marks(index);
+            if !matches!(marks & mark::BLOCKS, 0 | mark::BLOCKS) {
+                self.set_marks(index, marks - 1);
+            }
         }
     }
 
     /// Ends all watching by another engine, which will know from the new identity that its work is void.
     pub(crate) fn adopt(&mut self) {
-        let watched = mark::BLOCKS | mark::PAGE_TABLE;
-        let marked = self.storage[self.map_offset..].iter_mut().filter(|marks| **marks & watched != 0);
-        marked.for_each(|marks| *marks &= !watched);
+        for page in 0..self.page_marks.len() {
+            self.page_marks[page] &= !mark::TRUSTED;
+            if self.page_marks[page] != 0 {
+                for index in page * PAGE_SIZE as usize..(page + 1) * PAGE_SIZE as usize {
+                    self.clear_marks(index, mark::BLOCKS | mark::PAGE_TABLE);
+                }
+            }
+        }
         self.changed.clear();
+        self.changed_entries.clear();
+        self.distrusted.clear();
         self.set_paging(None);
         (self.identity, self.journal) = (new_identity(), None);
     }

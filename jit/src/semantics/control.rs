@@ -15,8 +15,9 @@ use crate::{
 };
 
 #[inline(always)]
-fn next<E: Emit>(insn: &Insn, width: Width) -> E::V {
-    E::V::constant(width, insn.next.into())
+fn next<E: Emit>(e: &mut E, insn: &Insn, width: Width) -> E::V {
+    let offset = e.code_offset(insn.next);
+    e.unsigned(offset, width)
 }
 
 /// What EIP will be, for a target that has been read from somewhere.
@@ -35,7 +36,7 @@ fn admit_target<E: Emit>(e: &mut E, insn: &Insn, target: E::V) -> Flow<E::V> {
 #[inline(always)]
 fn branch<E: Emit>(e: &mut E, insn: &Insn, test: E::V) -> Flow {
     e.admit_branch(test, insn.immediate)?;
-    e.branch(test, insn.immediate);
+    e.branch(insn, test);
     Ok(())
 }
 
@@ -70,17 +71,21 @@ pub(super) fn count_down<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
 /// Near JMP and CALL.
 #[inline(always)]
 pub(super) fn near<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
-    let eip = if insn.dst.kind == Kind::Immediate {
+    let computed = if insn.dst.kind == Kind::Immediate {
         e.admit_branch(E::V::constant(Byte, 1), insn.immediate)?;
-        E::V::constant(Dword, insn.immediate.into())
+        None
     } else {
         let target = e.first(insn)?;
-        admit_target(e, insn, target)?
+        Some(admit_target(e, insn, target)?)
     };
     if insn.op == Op::Call {
-        push_all(e, insn, [next::<E>(insn, insn.width)])?;
+        let next = next(e, insn, insn.width);
+        push_all(e, insn, [next])?;
     }
-    e.jump(eip);
+    match computed {
+        Some(eip) => e.jump(eip),
+        None => e.jump_relative(insn),
+    }
     Ok(())
 }
 
@@ -104,7 +109,8 @@ pub(super) fn far<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     if insn.op == Op::CallFar {
         let caller = e.selector(Seg::Cs);
         let caller = e.unsigned(caller, insn.width);
-        push_all(e, insn, [caller, next::<E>(insn, insn.width)])?;
+        let next = next(e, insn, insn.width);
+        push_all(e, insn, [caller, next])?;
     }
     e.jump_far(cs, eip);
     Ok(())
@@ -152,15 +158,16 @@ pub(super) fn load_cs<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
     if insn.op == Op::PopCs {
         release(e, insn, 2);
     }
-    e.jump_far(cs, next::<E>(insn, Dword));
+    let next = next(e, insn, Dword);
+    e.jump_far(cs, next);
     Ok(())
 }
 
 /// Enters a real-mode handler, from which IRET will come back to the end of `insn`.
 #[inline(always)]
 pub(super) fn enter_handler<E: Emit>(e: &mut E, insn: &Insn, handler: E::V) -> Flow {
-    let (word, cs) = (flags::read(e, Word), e.selector(Seg::Cs));
-    push_all(e, insn, [word, cs, next::<E>(insn, Word)])?;
+    let frame = [flags::read(e, Word), e.selector(Seg::Cs), next(e, insn, Word)];
+    push_all(e, insn, frame)?;
     flags::clear_system(e, Flag::Interrupt.bit() | Flag::Trap.bit() | ALIGNMENT_CHECK);
     let (cs, ip) = e.split(handler, Word);
     let eip = e.unsigned(ip, Dword);

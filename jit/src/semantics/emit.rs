@@ -114,11 +114,16 @@ pub(crate) trait Emit: Alu + Sized {
     /// Runs `define`, which may do nothing but set flags, unless `count` is zero.
     fn flags_unless_zero(&mut self, count: Self::V, define: impl FnOnce(&mut Self));
 
+    /// The doubleword that an offset in an instruction, such as that of its end, stands for.
+    fn code_offset(&mut self, offset: u32) -> Self::V;
     /// Targets are doublewords.
     fn jump(&mut self, eip: Self::V);
     /// As real mode does.
     fn jump_far(&mut self, cs: Self::V, eip: Self::V);
-    fn branch(&mut self, test: Self::V, target: u32);
+    /// Goes to a relative jump's target.
+    fn jump_relative(&mut self, insn: &Insn);
+    /// Likewise, if `test` holds.
+    fn branch(&mut self, insn: &Insn, test: Self::V);
 
     fn abort_if(&mut self, test: Self::V, abort: Abort) -> Flow;
     /// If `test` holds, the dispatcher must look at interrupts and the trap flag after this instruction.

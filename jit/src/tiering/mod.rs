@@ -11,6 +11,6 @@ mod growth;
 mod policy;
 
 pub(crate) use self::{
-    growth::grow,
+    growth::{Spread, grow},
     policy::{Effort, Policy, Record, countdown},
 };

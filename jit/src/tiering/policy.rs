@@ -24,8 +24,6 @@ const FIRST_COUNTDOWN: i32 = 100_000;
 /// A quick region is optimised once so many runs have ended in it, and one more for so many of its instructions.
 const LEAST_SAMPLES: usize = 3;
 const INSTRUCTIONS_A_SAMPLE: usize = 12;
-/// So many accesses may fail a region's assumptions before it is made again with fewer.
-const MOST_MISSES: u32 = 8;
 /// A region that is overwritten within so many cycles for each of its instructions was not worth compiling.
 const PAYBACK: u64 = 10_000;
 const BASELINE_PAYBACK: u64 = 500;
@@ -121,7 +119,6 @@ pub(crate) struct Record {
     samples: usize,
     /// How often it has outlived a region that was meant to replace it.
     postponements: u8,
-    misses: u32,
 }
 
 impl Record {
@@ -138,12 +135,6 @@ impl Record {
     /// Makes it wait twice as long before it is next worth optimising.
     pub fn postpone(&mut self) {
         (self.samples, self.postponements) = (0, (self.postponements + 1).min(16));
-    }
-
-    /// Notes an access that it was not compiled for, and says whether it should be made again.
-    pub fn miss(&mut self) -> bool {
-        self.misses += 1;
-        self.misses >= MOST_MISSES
     }
 
     /// Whether compiling it was a waste, if it is overwritten at this count of cycles.

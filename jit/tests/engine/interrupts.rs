@@ -1,8 +1,8 @@
 //! Interrupts, exceptions, HLT, the trap flag, budgets and breakpoints.
 
-use jitdos_jit::{Exit, Flag, Model, Options};
+use jitdos_jit::{Exit, Flag, Model};
 
-use crate::rig::{ENGINES, ORIGIN, Rig, code};
+use crate::rig::{ORIGIN, Rig};
 
 #[test]
 fn an_interrupt_waits_for_the_instruction_after_sti() {
@@ -62,7 +62,7 @@ fn a_divide_error_returns_past_the_instruction_only_before_the_286() {
     for (model, resume) in [(Model::I8086, 3), (Model::I186, 3), (Model::I286, 1), (Model::I686, 1)] {
         for mut rig in Rig::each(model, "90 F7 F1 ; nop; div cx") {
             assert_eq!(rig.run_to_interrupt(), Some((0, resume)));
-            assert_eq!(rig.cpu().last_fault().map(|fault| fault.at), Some(ORIGIN.plus(1)));
+            assert_eq!(rig.cpu().last_fault().map(|fault| fault.address.narrow()), Some(ORIGIN.plus(1)));
         }
     }
 }
@@ -83,17 +83,6 @@ fn a_breakpoint_stops_a_loop_that_is_already_hot() {
         for turn in 1001..1004 {
             assert_eq!((rig.run_for(3000), rig.cpu().ax(), rig.cpu().bx()), (Exit::Breakpoint, turn, turn - 1));
         }
-    }
-}
-
-#[test]
-fn an_embedder_can_have_protected_mode_end_the_run_at_the_instruction() {
-    for &compilation in ENGINES {
-        let mut options = Options::default();
-        (options.compilation, options.real_mode_only) = (compilation, true);
-        let mut rig = Rig::with_options(options);
-        rig.load(&code("40 0F 22 C0 ; inc ax; mov cr0, eax"));
-        assert_eq!((rig.run_for(100), rig.cpu().pc()), (Exit::ProtectedMode, ORIGIN.plus(1)));
     }
 }
 

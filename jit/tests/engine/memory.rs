@@ -1,6 +1,6 @@
 //! The edges of segments and of memory, where compiled code must not reach outside the guest's RAM.
 
-use jitdos_jit::{Compilation, FpuMode, Memory, Model};
+use jitdos_jit::{BackendChoice, Compilation, FpuMode, Memory, Model};
 
 use crate::rig::{HLT, Rig, code};
 
@@ -157,7 +157,7 @@ fn code_above_one_megabyte_is_cached_and_follows_the_gate() {
 #[test]
 #[cfg(feature = "native")]
 fn a_loop_with_a_32_bit_offset_stays_compiled() {
-    let mut rig = Rig::new(Model::I686, FpuMode::Auto, Compilation::Blocking { heat: 2 });
+    let mut rig = Rig::new(Model::I686, FpuMode::Auto, (Compilation::Blocking { heat: 2 }, BackendChoice::Tiered));
     rig.load(&code("B9 00 40 67 02 03 E2 FB ; mov cx, 4000h; again: add al, [ebx]; loop again"));
     rig.run();
     let stats = rig.engine.stats();

@@ -3,7 +3,7 @@
 use jitdos_jit::{Exit, FpuMode, Model, Seg};
 
 use crate::{
-    rig::{ENGINES, HLT, Rig, code},
+    rig::{HLT, Rig, code, engines},
     system::*,
 };
 
@@ -12,7 +12,7 @@ const STACK: u32 = 0x18_0000;
 
 /// A rig for each engine, about to run a listing of 32-bit code and then INT 80h. Every handler is a HLT.
 fn each(cr0: u32, level: u16, listing: &str) -> impl Iterator<Item = Rig> {
-    ENGINES.iter().map(move |&compilation| {
+    engines().iter().map(move |&compilation| {
         let mut rig = Rig::new(Model::Pentium4, FpuMode::Auto, compilation);
         let (cpu, memory) = rig.engine.parts();
         install(cpu, memory, cr0, |_| vec![HLT]);

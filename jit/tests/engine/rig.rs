@@ -1,15 +1,27 @@
 //! An engine on a small board, with a program loaded.
 
-use jitdos_jit::{Bus, Compilation, Cpu, Engine, Exit, Flag, FpuMode, Io, Model, Options, Seg, SegOff, Width};
+use std::sync::LazyLock;
+
+use jitdos_jit::{
+    BackendChoice, Bus, Compilation, Cpu, Engine, Exit, Flag, FpuMode, Io, Model, Options, Seg, SegOff, Width,
+};
 
 pub const MODELS: [Model; 8] =
     [Model::I8086, Model::I186, Model::I286, Model::I386, Model::I486, Model::I586, Model::I686, Model::Pentium4];
-/// The interpreter and, if it is built, the compiler.
-pub const ENGINES: &[Compilation] = &[
-    Compilation::Never,
-    #[cfg(feature = "native")]
-    Compilation::Blocking { heat: 0 },
-];
+/// When code is compiled, and by which back end.
+pub type Setup = (Compilation, BackendChoice);
+pub const INTERPRETER: Setup = (Compilation::Never, BackendChoice::Tiered);
+
+/// The interpreter, and each back end that the host has, compiling every block before it first runs.
+pub fn engines() -> &'static [Setup] {
+    static ENGINES: LazyLock<Vec<Setup>> = LazyLock::new(|| {
+        let backends = [BackendChoice::Baseline, BackendChoice::Optimiser, BackendChoice::Cranelift];
+        let compiled = backends.into_iter().filter(|backend| backend.is_available());
+        [INTERPRETER].into_iter().chain(compiled.map(|backend| (Compilation::Blocking { heat: 0 }, backend))).collect()
+    });
+    &ENGINES
+}
+
 /// Where a program starts. All six segment registers start with this segment.
 pub const ORIGIN: SegOff = SegOff::new(0x1000, 0x100);
 pub const STACK_TOP: u16 = 0xF000;
@@ -73,9 +85,12 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn new(model: Model, fpu: FpuMode, compilation: Compilation) -> Self {
+    pub fn new(model: Model, fpu: FpuMode, (compilation, backend): Setup) -> Self {
         let mut options = Options::default();
-        (options.model, options.fpu, options.compilation) = (model, fpu, compilation);
+        options.model = model;
+        options.fpu = fpu;
+        options.compilation = compilation;
+        options.backend = backend;
         Self::with_options(options)
     }
 
@@ -94,9 +109,9 @@ impl Rig {
     /// A rig for each engine, ready to run a [listing](code). The test's output says which one was running.
     pub fn each(model: Model, listing: &str) -> impl Iterator<Item = Self> + use<> {
         let program = code(listing);
-        ENGINES.iter().map(move |&compilation| {
-            println!("{model:?}, {compilation:?}");
-            let mut rig = Self::new(model, FpuMode::Auto, compilation);
+        engines().iter().map(move |&setup| {
+            println!("{model:?}, {setup:?}");
+            let mut rig = Self::new(model, FpuMode::Auto, setup);
             rig.load(&program);
             rig
         })

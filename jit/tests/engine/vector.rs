@@ -2,7 +2,7 @@
 
 use jitdos_jit::{FpuMode, Model};
 
-use crate::rig::{ENGINES, Rig, code};
+use crate::rig::{Rig, code, engines};
 
 const EMULATE: u32 = 1 << 2;
 const TASK_SWITCHED: u32 = 1 << 3;
@@ -35,7 +35,7 @@ fn fault(rig: &mut Rig) -> Option<u8> {
 #[test]
 fn cpuid_claims_exactly_the_sets_that_run() {
     for model in [Model::I486, Model::I586, Model::I686, Model::Pentium4] {
-        for (&engine, fpu) in ENGINES.iter().flat_map(|engine| [(engine, FpuMode::Auto), (engine, FpuMode::None)]) {
+        for (&engine, fpu) in engines().iter().flat_map(|engine| [(engine, FpuMode::Auto), (engine, FpuMode::None)]) {
             for (bit, listing) in
                 [(19, "0F AE 3C"), (23, PADDB), (24, FXSAVE), (25, PSHUFW), (25, XORPS), (26, "66 0F FC C1")]
             {
@@ -134,7 +134,7 @@ fn mmx_shares_the_registers_of_the_x87_in_each_of_its_forms() {
          B9 40 00  DF E0  E2 FC  F4       ; mov cx, 64; again: fnstsw ax; loop again; hlt
          0F 7F 0E 08 20  0F 77  D9 E8     ; movq [2008h], mm1; emms; fld1",
     );
-    for (&engine, fpu) in ENGINES.iter().flat_map(|engine| [FpuMode::Auto, FpuMode::Fast].map(|fpu| (engine, fpu))) {
+    for (&engine, fpu) in engines().iter().flat_map(|engine| [FpuMode::Auto, FpuMode::Fast].map(|fpu| (engine, fpu))) {
         let mut rig = Rig::new(Model::I586, fpu, engine);
         rig.load(&listing);
         rig.poke(0x2000, b"any bits");
@@ -160,7 +160,7 @@ fn mmx_waits_for_an_x87_error_and_sse_does_not() {
 
 #[test]
 fn saving_and_restoring_the_state_keeps_the_x87_fast() {
-    for &engine in ENGINES {
+    for &engine in engines() {
         let mut rig = Rig::new(Model::Pentium4, FpuMode::Fast, engine);
         // fldpi; fxsave [2000h]; fninit; fxrstor [2000h]
         rig.load(&code("D9 EB 0F AE 06 00 20 F4 DB E3 0F AE 0E 00 20"));

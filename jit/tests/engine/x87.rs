@@ -2,7 +2,7 @@
 
 use jitdos_jit::{FpuMode, Model};
 
-use crate::rig::{ENGINES, ORIGIN, Rig, code};
+use crate::rig::{ORIGIN, Rig, code, engines};
 
 /// Runs `body` 1,000 times for each of so many `thousands`, with three x87 instructions of its own at each turn.
 fn crunching(thousands: u16, body: &str) -> String {
@@ -21,7 +21,7 @@ fn crunching(thousands: u16, body: &str) -> String {
 /// Rigs in these modes that have run 300,000 x87 instructions, and are about to run `listing`.
 fn after_crunching(modes: &'static [FpuMode], listing: &str) -> impl Iterator<Item = Rig> + use<> {
     let program = code(listing);
-    modes.iter().flat_map(|&mode| ENGINES.iter().map(move |&engine| (mode, engine))).map(move |(mode, engine)| {
+    modes.iter().flat_map(|&mode| engines().iter().map(move |&engine| (mode, engine))).map(move |(mode, engine)| {
         println!("{mode:?}, {engine:?}");
         let mut rig = Rig::new(Model::I686, mode, engine);
         rig.load(&code(&crunching(100, "")));

@@ -135,7 +135,7 @@ fn image(rig: &mut Rig) -> [u8; 108] {
 
 #[test]
 fn auto_gives_the_bits_and_flags_of_exact_wherever_a_program_is_stopped() {
-    let mut judge = Rig::new(Model::Pentium4, FpuMode::Exact, Compilation::Never);
+    let mut judge = Rig::new(Model::Pentium4, FpuMode::Exact, ENGINES[0]);
     for seed in seeds() {
         let mut rng = Rng::with_seed(seed);
         let (program, data) = program(&mut rng, &mut judge);

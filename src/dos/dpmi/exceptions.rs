@@ -146,7 +146,8 @@ impl Host<'_, '_> {
     pub(super) fn pass_exception_up(&mut self, vector: u8) -> Step<bool> {
         let handler = self.dpmi.clients.get(self.dpmi.active).and_then(|client| client.real_exceptions.get(&vector));
         let caller = service::caller(self.call.cpu, self.call.memory);
-        let is_fault = self.call.cpu.last_fault().is_some_and(|fault| fault.vector == vector && fault.at == caller);
+        let is_fault =
+            self.call.cpu.last_fault().is_some_and(|fault| fault.vector == vector && fault.address.narrow() == caller);
         let Some(&handler) = handler.filter(|_| is_fault || matches!(vector, 1 | 3 | 4)) else { return Ok(false) };
         self.interrupt_return()?;
         let mut faulted = self.r;

@@ -29,7 +29,7 @@ pub(super) struct Instruction {
 impl Instruction {
     pub(super) fn at(machine: &Machine, place: CodeAddress) -> Self {
         let engine = machine.engine();
-        let description = engine.describe_code(place);
+        let description = engine.describe(place);
         let bytes = std::array::from_fn(|index| linear::byte(engine, place.plus(index as u32).linear()).unwrap_or(0));
         let length = usize::from(description.length).clamp(1, MAX_LENGTH);
         let physical = linear::physical(engine, place.linear());

@@ -35,9 +35,11 @@ const SBFM: u32 = 0x1300_0000;
 const BFM: u32 = 0x3300_0000;
 const UBFM: u32 = 0x5300_0000;
 const MOVN: u32 = 0x1280_0000;
-const MOVZ: u32 = 0x5280_0000;
-const MOVK: u32 = 0x7280_0000;
-const JUMP: u32 = 0x1400_0000;
+pub const MOVZ: u32 = 0x5280_0000;
+pub const MOVK: u32 = 0x7280_0000;
+pub const JUMP: u32 = 0x1400_0000;
+const CALL: u32 = 0x9400_0000;
+const ADR: u32 = 0x1000_0000;
 const JUMP_IF: u32 = 0x5400_0000;
 
 /// Operations of one register.
@@ -179,23 +181,24 @@ impl Assembler {
         self.word(opcode | u32::from(register.0));
     }
 
-    /// At `base + index + offset`, where the index is a doubleword. A load zero-extends.
+    /// At `base + (index << shift) + offset`, where the index is a doubleword. A load zero-extends.
     pub fn transfer(
         &mut self,
         way: Transfer,
         width: Width,
         value: Register,
-        (mut base, index, offset): (Register, Option<Register>, i32),
+        (mut base, index, offset): (Register, Option<(Register, u8)>, i32),
     ) {
         const INDEXED: u32 = 0x3820_0800;
         const UXTW: u32 = 2 << 13;
         const SXTW: u32 = 6 << 13;
         let scale = width.bytes().ilog2();
         let form = match index {
-            Some(index) if offset == 0 => INDEXED | UXTW | u32::from(index.0) << 16,
+            Some((index, 0)) if offset == 0 => INDEXED | UXTW | u32::from(index.0) << 16,
             _ => {
-                if let Some(index) = index {
-                    self.encode(Qword, op::ADD | 1 << 21 | UXTW | u32::from(index.0) << 16, TEMPORARY, base);
+                if let Some((index, shift)) = index {
+                    let extended = 1 << 21 | UXTW | u32::from(shift) << 10 | u32::from(index.0) << 16;
+                    self.encode(Qword, op::ADD | extended, TEMPORARY, base);
                     base = TEMPORARY;
                 }
                 if offset.trailing_zeros() >= scale && (0..1 << 12).contains(&(offset >> scale)) {
@@ -222,6 +225,21 @@ impl Assembler {
         self.refer(label);
     }
 
+    pub fn call(&mut self, label: Label) {
+        self.word(CALL);
+        self.refer(label);
+    }
+
+    pub fn address_of(&mut self, to: Register, label: Label) {
+        self.word(ADR | u32::from(to.0));
+        self.refer(label);
+    }
+
+    /// Pads with zeros, which must not be run.
+    pub fn align(&mut self, alignment: u32) {
+        self.code.resize(self.position().next_multiple_of(alignment) as usize, 0);
+    }
+
     pub fn jump_if(&mut self, code: u8, label: Label) {
         self.word(JUMP_IF | condition(code));
         self.refer(label);
@@ -230,7 +248,7 @@ impl Assembler {
     pub fn finish(&mut self) -> &[u8] {
         self.resolve(|word, distance| {
             let words = (distance / 4 + 1) as u32;
-            word | if word == JUMP { words & 0x3FF_FFFF } else { (words & 0x7_FFFF) << 5 }
+            word | if word == JUMP || word == CALL { words & 0x3FF_FFFF } else { (words & 0x7_FFFF) << 5 }
         })
     }
 }

@@ -296,6 +296,11 @@ impl Assembler {
         self.refer(label);
     }
 
+    pub fn call(&mut self, label: Label) {
+        self.bytes(&[0xE8, 0, 0, 0, 0]);
+        self.refer(label);
+    }
+
     /// `condition` is the low bits of Jcc.
     pub fn jump_if(&mut self, condition: u8, label: Label) {
         self.bytes(&[0x0F, 0x80 | condition, 0, 0, 0, 0]);

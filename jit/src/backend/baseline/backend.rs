@@ -1,51 +1,21 @@
-//! Putting this back end's code where it can run.
+//! This back end as the engine sees it.
 
-use std::sync::Arc;
-
-use super::{
-    host::convention::{REACH, trampoline},
-    region::{self, Workspace},
-};
+use super::{host::convention::REACH, region, workspace::Workspace};
 use crate::{
-    backend::{
-        arena::Arena,
-        interface::{Backend, Entry, Failure, Output, Shared},
-    },
-    lower::{Plan, Thunks},
+    backend::interface::{Backend, Failure, Output},
+    codegen::Plan,
 };
 
-pub(in crate::backend) struct Baseline {
-    arena: Arena,
-    space: Workspace,
-    shared: Option<Arc<Shared>>,
-}
-
-impl Baseline {
-    pub fn new(arena: &Arena) -> Self {
-        Self { arena: arena.clone(), space: Workspace::default(), shared: None }
-    }
-
-    fn start(&mut self) -> Result<Arc<Shared>, Failure> {
-        let thunks = self.space.out.thunks();
-        let code = self.arena.append(self.space.out.finish())?.ok_or("there is no room for code")?;
-        let thunks = Some(Thunks(thunks.0.map(|position| code.address() + position)));
-        Ok(Arc::new(Shared { _code: code, trampoline: (trampoline as *const ()).expose_provenance() as u64, thunks }))
-    }
-}
+#[derive(Default)]
+pub(in crate::backend) struct Baseline(Workspace);
 
 impl Backend for Baseline {
     fn compile(&mut self, plan: &Plan, lists: bool) -> Result<Option<Output>, Failure> {
-        let shared = self.shared.take().map_or_else(|| self.start(), Ok)?;
-        let shared = self.shared.insert(shared).clone();
-        let positions = region::write(plan, &mut self.space);
-        if self.space.out.code.len() > REACH {
+        let (entries, assumptions) = region::write(plan, &mut self.0);
+        if self.0.out.code.len() > REACH {
             return Ok(None);
         }
-        let Some(code) = self.arena.append(self.space.out.finish())? else { return Ok(None) };
-        let entries = plan.blocks.iter().zip(positions).map(|(block, position)| Entry {
-            site: block.site,
-            pinned_code: Some(code.address() + u64::from(position)),
-        });
-        Ok(Some(Output { entries: entries.collect(), code, shared, ir: lists.then(String::new), listing: None }))
+        let bytes = self.0.out.finish().to_vec();
+        Ok(Some(Output { bytes, entries, assumptions, ir: lists.then(String::new), listing: None }))
     }
 }

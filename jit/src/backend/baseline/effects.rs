@@ -2,13 +2,13 @@
 
 use super::{
     host::convention::{FLAGS, TARGET},
-    registers::{Emitted, Generator, Life},
+    registers::{Emitted, Emitter, Life},
     tree::{Ending, FlagEffect, Id, Kind, Term},
 };
 use crate::{
     Width::Dword,
     backend::assembler::Register,
-    lower::Reason,
+    runtime::Reason,
     semantics::condition::Condition,
     value::{Relation, Value},
 };
@@ -21,14 +21,12 @@ pub(super) enum Way {
     /// To an offset, perhaps in another real-mode segment.
     Known(u32, Option<u16>),
     /// To the offset in the target register.
-    Computed {
-        is_far: bool,
-    },
+    Computed,
     /// Wherever the interpreter has gone.
     Gone,
 }
 
-impl Generator<'_> {
+impl Emitter<'_> {
     pub fn instruction(&mut self, flags: FlagEffect, ending: Ending) -> Emitted<Way> {
         let kept = if let Ending::Branch(term) | Ending::Jump(term, _) = ending { Some(term) } else { None };
         let tested = if let FlagEffect::Test(term) = flags { term.id() } else { None };
@@ -37,7 +35,7 @@ impl Generator<'_> {
         for id in 0..self.nodes.len() as Id {
             let mark = self.held.len();
             match self.kind(id) {
-                Kind::Pinned(register) => _ = self.lodge(id, register),
+                Kind::Pinned(register) => _ = self.set_home(id, register),
                 Kind::Assign(register, value) => self.assign(id, register, value)?,
                 Kind::Store(address, value) => self.store(id, address, value)?,
                 Kind::ExitIf(test, reason) => self.exit_if(test, reason)?,
@@ -55,10 +53,12 @@ impl Generator<'_> {
             Ending::Jump(Term::Known(eip), cs @ (None | Some(Term::Known(_)))) => {
                 Way::Known(eip.bits as u32, cs.and_then(Term::known).map(|cs| cs as u16))
             }
-            Ending::Jump(eip, cs) => {
+            Ending::Jump(eip, _) => {
                 let target = self.operand(eip)?;
-                self.out.copy(Dword, TARGET, target);
-                Way::Computed { is_far: cs.is_some() }
+                if target != TARGET.into() {
+                    self.out.copy(Dword, TARGET, target);
+                }
+                Way::Computed
             }
         })
     }
@@ -103,7 +103,9 @@ impl Generator<'_> {
     fn exit_if(&mut self, test: Term, reason: Reason) -> Emitted {
         let known = self.exits.iter().find(|&&(other, _)| other == reason).map(|&(_, label)| label);
         let (condition, label) = (self.test(test)?, known.unwrap_or_else(|| self.out.label()));
-        self.exits.extend(known.is_none().then_some((reason, label)));
+        if known.is_none() {
+            self.exits.push((reason, label));
+        }
         self.out.jump_if(condition, label);
         Ok(())
     }
@@ -141,7 +143,7 @@ impl Generator<'_> {
     pub fn condition_of(&mut self, kind: Kind) -> Emitted<u8> {
         let Kind::Compare(relation, a, b) = kind else {
             let Kind::Condition(code) = kind else { unreachable!("{kind:?} is no condition") };
-            return Ok(self.recall(code));
+            return Ok(self.restore_condition(code));
         };
         if relation == Relation::Equal && b.known() == Some(0) {
             return self.test(a).map(|condition| condition ^ 1);

@@ -1,16 +1,17 @@
 //! The integer machine, on trees.
 
 use super::{
-    host::convention::{FLAGS, RAM, guest},
+    host::convention::{FLAGS, guest},
     record::Recorder,
     tree::{Address, Ending, Id, Kind, NewFlags, Node, Term},
 };
 use crate::{
     Flag, Model, Seg,
     Width::{self, Byte, Dword, Word},
+    codegen::{self, Generator},
     cpu::{Arithmetic, Intent},
-    decode::{Insn, NO_REGISTER, Patch},
-    lower::{Reason, field_at, packed, segment_at},
+    decode::{Insn, NO_REGISTER},
+    runtime::{Reason, field_at, packed, segment_at},
     semantics::{
         condition::Condition,
         emit::{Abort, Emit, Field, Flow},
@@ -18,23 +19,14 @@ use crate::{
     value::{Alu, Binary, Value},
 };
 
-impl Recorder<'_> {
-    fn operand_field(&mut self, insn: &Insn, field: Patch, decoded: u32, width: Width) -> Term {
-        if !field.live {
-            return Term::constant(width, decoded.into());
-        }
-        let address = Address { base: RAM, index: None, offset: field.span(insn.physical).start as i32 };
-        let value = self.add_node(Width::of_bytes(field.size), Kind::Load(address));
-        self.signed(value, width)
-    }
-
+impl Recorder<'_, '_> {
     pub(super) fn decline<T>(&mut self) -> Flow<T> {
         self.tree.is_delegated = true;
         Err(Abort::Declined)
     }
 }
 
-impl Emit for Recorder<'_> {
+impl Emit for Recorder<'_, '_> {
     type Pointer = (Address, u32);
 
     fn model(&self) -> Model {
@@ -71,38 +63,40 @@ impl Emit for Recorder<'_> {
 
     fn selector(&mut self, seg: Seg) -> Term {
         if seg == Seg::Cs {
-            return Term::constant(Word, self.site.pc.selector().into());
+            return Term::constant(Word, self.plan.block_of(self.index).site.pc.selector().into());
         }
-        self.read_runtime(segment_at!(seg, segment.selector), Word)
+        self.load_field(segment_at!(seg, segment.selector), Word)
     }
 
     fn admit_segment(&mut self, seg: Seg, selector: Term) -> Flow {
-        self.admit(seg, selector);
-        Ok(())
+        codegen::admit_segment(self, seg, selector)
     }
 
     fn set_segment(&mut self, seg: Seg, selector: Term) {
-        self.load_segment(seg, selector);
+        codegen::load_segment(self, seg, selector);
     }
 
     fn field(&mut self, field: Field) -> Term {
-        self.read_runtime(field_at(field), field.width())
+        self.load_field(field_at(field), field.width())
     }
 
     fn set_field(&mut self, field: Field, value: Term) {
-        self.write_runtime(field_at(field), value);
+        self.store_field(field_at(field), value);
     }
 
     fn immediate(&mut self, insn: &Insn, width: Width) -> Term {
-        self.operand_field(insn, insn.immediate_bytes, insn.immediate, width)
+        codegen::operand_field(self, insn.immediate_bytes, insn.immediate, width)
     }
 
     fn displacement(&mut self, insn: &Insn, width: Width) -> Term {
-        self.operand_field(insn, insn.displacement_bytes, insn.address.displacement, width)
+        codegen::operand_field(self, insn.displacement_bytes, insn.address.displacement, width)
     }
 
     fn check(&mut self, seg: Seg, offset: Term, size: u32, intent: Intent) -> Flow<Self::Pointer> {
-        self.check_access(seg, offset, size, intent).map(|address| (address, size))
+        if self.plan.reaches_device(self.index, seg, offset.width()) {
+            return self.decline();
+        }
+        Ok((codegen::check_access(self, seg, offset, size, intent), size))
     }
 
     fn part(&mut self, (address, _): Self::Pointer, skip: u32, width: Width) -> Self::Pointer {
@@ -120,7 +114,8 @@ impl Emit for Recorder<'_> {
     fn vector(&mut self, number: Term) -> Term {
         let number = self.unsigned(number, Dword);
         let entry = self.shl(number, 2);
-        self.load((self.in_ram(entry, 0), Dword.bytes()))
+        let address = self.address(entry, 0);
+        self.load_storage(address, 0, Dword)
     }
 
     fn input(&mut self, _: Term, _: Width) -> Flow<Term> {
@@ -146,7 +141,7 @@ impl Emit for Recorder<'_> {
     }
 
     fn condition(&mut self, condition: Condition) -> Term {
-        self.tree.needs_flags = true;
+        self.tree.reads_flags = true;
         self.add_node(Byte, Kind::Condition(condition.0))
     }
 
@@ -170,16 +165,24 @@ impl Emit for Recorder<'_> {
         }
     }
 
+    fn code_offset(&mut self, offset: u32) -> Term {
+        codegen::code_offset(self, offset)
+    }
+
+    fn jump_relative(&mut self, insn: &Insn) {
+        self.jump(Term::constant(Dword, insn.immediate.into()));
+    }
+
     fn jump(&mut self, eip: Term) {
         self.tree.ending = Ending::Jump(eip, None);
     }
 
     fn jump_far(&mut self, cs: Term, eip: Term) {
-        self.load_segment(Seg::Cs, cs);
+        codegen::load_segment(self, Seg::Cs, cs);
         self.tree.ending = Ending::Jump(eip, Some(cs));
     }
 
-    fn branch(&mut self, test: Term, _: u32) {
+    fn branch(&mut self, _: &Insn, test: Term) {
         self.tree.ending = Ending::Branch(test);
     }
 
@@ -194,7 +197,7 @@ impl Emit for Recorder<'_> {
 
     /// No interrupt becomes due in compiled code, and a run can end only where a block does.
     fn shadow(&mut self) -> Flow {
-        if self.plan.blocks.iter().any(|block| block.insns.end == self.index + 1) { self.decline() } else { Ok(()) }
+        if self.plan.block_of(self.index).insns.end == self.index + 1 { self.decline() } else { Ok(()) }
     }
 
     fn delegate(&mut self, _: &Insn) -> Flow {

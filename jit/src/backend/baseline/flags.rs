@@ -9,7 +9,7 @@ use crate::{
     Flag,
     Width::{Dword, Qword},
     cpu::{Arithmetic, Operation, of_result},
-    lower::packed::{INVERTED, RESULT_FLAGS, position},
+    runtime::packed::{INVERTED, RESULT_FLAGS, position},
     value::{Alu, Binary, Value},
 };
 
@@ -26,7 +26,7 @@ impl NewFlags {
     }
 }
 
-impl Recorder<'_> {
+impl Recorder<'_, '_> {
     /// Makes the last nodes of an instruction whose flags are wanted.
     pub(super) fn define_flags(&mut self, flags: NewFlags) -> FlagEffect {
         let is_logical = flags.single.iter().all(|flag| flag.is_some_and(|flag| flag.known() == Some(0)));

@@ -1,187 +1,148 @@
-//! Guest memory from this back end's code. An index is in bounds for the reasons that `lower::memory` gives, with the
-//! segments' layouts standing in for the checks at a region's entry.
-
-use std::mem::offset_of;
+//! Memory as trees: what the shared logic asks of this back end.
 
 use super::{
-    host::convention::{RAM, RUNTIME, biased},
-    record::{Proof, Recorder},
+    host::convention::{ANCHOR, RAM, RUNTIME, biased},
+    record::{Anchor, Recorder},
     tree::{Address, Kind, Term},
 };
 use crate::{
-    Seg,
-    Width::{self, Byte, Dword, Qword},
-    context::{Entry, TlbTable, Window, hint},
-    cpu::{Intent, Mode, SegmentRegister},
-    lower::{Addressing, HIGHEST_CONSTANT, LAID_OUT, Reason, SEGMENT_REACH, at, segment_at},
-    semantics::emit::Flow,
-    value::{Alu, Binary, Relation, Value},
+    Reg, Seg,
+    Width::{self, Byte, Dword},
+    codegen::{Cover, Generator, Plan},
+    context::Window,
+    cpu::Intent,
+    runtime::{HIGHEST_CONSTANT, Reason, segment_at},
+    value::{Alu, Binary, Value},
 };
 
-/// Code from here up may lie above a device, so that its own segment is not direct.
-const VIDEO_MEMORY: u32 = 0xA_0000;
-
-fn dword(number: u32) -> Term {
-    Term::constant(Dword, number.into())
+fn in_runtime(offset: usize) -> Address {
+    Address { base: RUNTIME, index: None, shift: 0, offset: biased(offset) }
 }
 
-impl Recorder<'_> {
-    pub(super) fn in_ram(&self, index: Term, offset: i32) -> Address {
-        let index = self.bare(index);
-        Address { base: RAM, index: index.id(), offset: offset + index.known().unwrap_or(0) as i32 }
-    }
+/// A register that is so near an offset in a window is itself an index, with no sum that could wrap.
+fn is_near(distance: i32) -> bool {
+    distance.unsigned_abs() <= Window::SLACK
+}
 
-    fn base(&mut self, seg: Seg) -> Term {
-        if seg == Seg::Cs { dword(self.site.base) } else { self.read_runtime(segment_at!(seg, segment.base), Dword) }
-    }
-
-    /// Whether a segment with this base, which is under 1 MiB, lies in plain RAM.
-    fn is_direct(&mut self, base: Term) -> Term {
-        let (end, limit) =
-            (self.add(base, i64::from(SEGMENT_REACH)), self.read_runtime(at!(context.direct_limit), Dword));
-        self.compare(Relation::BelowOrEqual, end, limit)
-    }
-
-    fn base_of(&mut self, selector: Term) -> Term {
-        let wide = self.unsigned(selector, Dword);
-        self.shl(wide, 4)
-    }
-
-    /// Whether a segment's layout is one that entries check.
-    fn is_laid_out(&self, seg: Seg) -> bool {
-        (seg as usize) < LAID_OUT && (seg != Seg::Cs || self.plan.mode.has(Mode::DESCRIPTORS))
-    }
-
-    pub(super) fn admit(&mut self, seg: Seg, selector: Term) {
-        if self.is_laid_out(seg) && self.plan.addressing[seg as usize] == Addressing::Direct {
-            let base = self.base_of(selector);
-            let is_direct = self.is_direct(base);
-            let is_indirect = self.not(is_direct);
-            self.exit_if(is_indirect, Reason::SegmentMoves);
-        }
-    }
-
-    pub(super) fn load_segment(&mut self, seg: Seg, selector: Term) {
-        let base = self.base_of(selector);
-        self.write_runtime(segment_at!(seg, segment.selector), selector);
-        self.write_runtime(segment_at!(seg, segment.base), base);
-        if self.is_laid_out(seg) && !self.plan.mode.has(Mode::PROTECTED) {
-            let is_admitted = self.plan.addressing[seg as usize] == Addressing::Direct;
-            let layout = if is_admitted { Term::constant(Byte, 1) } else { self.is_direct(base) };
-            self.write_runtime(at!(pinned.layouts) + seg as usize, layout);
-        }
-    }
-
-    pub(super) fn check_access(&mut self, seg: Seg, offset: Term, size: u32, intent: Intent) -> Flow<Address> {
-        let (route, wide) = (self.plan.route(self.index, seg, offset.width()), self.unsigned(offset, Dword));
-        let has_layout = self.is_laid_out(seg) && self.plan.layouts[seg as usize].number != 0;
-        let address = match route {
-            Addressing::Direct if has_layout || seg == Seg::Cs && self.site.base < VIDEO_MEMORY => {
-                self.in_direct_segment(seg, offset, size)
-            }
-            _ if self.plan.hints[self.index] & hint::DEVICE != 0 => return self.decline(),
-            Addressing::Window(window) if has_layout => self.in_window(seg, window, wide),
-            Addressing::Flat if has_layout => self.in_page(wide, size, intent),
-            _ => {
-                let linear = self.linear(seg, wide, size, intent);
-                self.in_page(linear, size, intent)
-            }
+impl Recorder<'_, '_> {
+    /// The place that is `distance` beyond the register which has this anchor.
+    fn anchored(&mut self, register: usize, anchor: Anchor, distance: i32) -> Address {
+        let (index, offset) = match anchor.bias {
+            Some(bias) => (self.registers[register], bias + distance),
+            None => (self.pinned(ANCHOR, Dword).id(), distance.wrapping_sub(anchor.distance) - anchor.cover.start),
         };
-        self.relies_on |= u8::from(has_layout && route != Addressing::Checked) << seg as u8;
-        if intent == Intent::Write {
-            let piece = Width::of_bytes(size.next_power_of_two() as u8);
-            let marks =
-                self.add_node(piece, Kind::Load(Address { offset: address.offset + self.plan.map_offset, ..address }));
-            self.exit_if(marks, Reason::Left);
-        }
-        Ok(address)
+        Address { base: RAM, index, shift: 0, offset }
+    }
+}
+
+impl<'a> Generator<'a> for Recorder<'a, '_> {
+    type Address = Address;
+
+    fn plan(&self) -> &'a Plan {
+        self.plan
     }
 
-    fn in_direct_segment(&mut self, seg: Seg, offset: Term, size: u32) -> Address {
-        let (is_wide, offset) = (offset.width() == Dword, self.unsigned(offset, Dword));
-        if is_wide || self.plan.checks_end(size) {
-            let is_past_end = self.below(dword(SEGMENT_REACH - size), offset);
-            self.exit_if(is_past_end, if is_wide { Reason::Stray } else { Reason::Left });
+    fn index(&self) -> usize {
+        self.index
+    }
+
+    fn load_field(&mut self, offset: usize, width: Width) -> Term {
+        self.add_node(width, Kind::Load(in_runtime(offset)))
+    }
+
+    fn store_field(&mut self, offset: usize, value: Term) {
+        self.add_node(value.width(), Kind::Store(in_runtime(offset), value));
+    }
+
+    fn load_element(&mut self, offset: usize, index: Term, shift: u8, width: Width) -> Term {
+        let constant = (index.known().unwrap_or(0) as usize) << shift;
+        self.add_node(width, Kind::Load(Address { index: index.id(), shift, ..in_runtime(offset + constant) }))
+    }
+
+    fn address(&mut self, index: Term, displacement: i32) -> Address {
+        let (index, offset) = match self.bare(index) {
+            Term::Known(index) if index.bits < HIGHEST_CONSTANT.into() => (None, displacement + index.bits as i32),
+            // A larger constant would not fit in a displacement.
+            index @ Term::Known(_) => (self.add_node(Dword, Kind::Binary(Binary::Or, index, index)).id(), displacement),
+            index => (index.id(), displacement),
+        };
+        Address { base: RAM, index, shift: 0, offset }
+    }
+
+    fn segment_address(&mut self, seg: Seg, offset: Term) -> Address {
+        let base = self.load_base(seg);
+        if let Some(offset) = offset.known() {
+            return self.address(base, offset as i32);
         }
-        // With a larger constant, the rest is never reached.
-        let offset = offset.known().map_or(offset, |known| dword(known as u32 % SEGMENT_REACH));
-        let base = self.base(seg);
-        if let Some(start) = base.known() {
-            let is_direct = self.is_direct(base);
-            let is_indirect = self.not(is_direct);
-            self.exit_if(is_indirect, Reason::SegmentMoved);
-            return self.in_ram(offset, start as i32);
-        }
-        match offset.known() {
-            Some(offset) => self.in_ram(base, offset as i32),
-            None => {
-                let index = self.add(offset, base);
-                self.in_ram(index, 0)
-            }
+        let index = self.add(offset, base);
+        self.address(index, 0)
+    }
+
+    fn load_storage(&mut self, address: Address, distance: i32, width: Width) -> Term {
+        self.add_node(width, Kind::Load(Address { offset: address.offset + distance, ..address }))
+    }
+
+    fn exit_if(&mut self, test: Term, reason: Reason) {
+        if test.known() != Some(0) {
+            self.tree.may_leave = true;
+            self.add_node(Byte, Kind::ExitIf(test, reason));
         }
     }
 
-    fn in_window(&mut self, seg: Seg, window: Window, offset: Term) -> Address {
-        let (layout, start) = (self.plan.layouts[seg as usize], window.start as i32);
-        let inside = self.sub(offset, i64::from(window.lowest));
-        if let Some(inside) = inside.known().filter(|&inside| inside < layout.least_length.min(HIGHEST_CONSTANT).into())
-        {
-            return self.in_ram(dword(inside as u32), start);
-        }
-        // A pointer that is near the window needs no sum, for none can wrap.
-        let is_near = |distance: i32| distance.unsigned_abs() <= Window::SLACK;
+    fn load_base(&mut self, seg: Seg) -> Term {
+        self.load_field(segment_at!(seg, segment.base), Dword)
+    }
+
+    fn note_segment_load(&mut self, seg: Seg, _: Term) {
+        self.anchors = self.anchors.map(|anchor| anchor.filter(|anchor| anchor.seg != seg));
+    }
+
+    fn note_reliance(&mut self, seg: Seg) {
+        self.relied_on |= 1 << seg as u8;
+    }
+
+    /// That is known only once all of the region has been recorded.
+    fn may_rely_on(&self, _: Seg) -> bool {
+        true
+    }
+
+    fn displace(&mut self, offset: Term, distance: i32) -> Term {
+        let sum = if distance == 0 { offset } else { self.add(offset, i64::from(distance)) };
+        self.bare(sum)
+    }
+
+    fn distance_from(&mut self, register: Reg, offset: Term) -> Option<i32> {
+        self.pointer_of(offset).filter(|&(number, _)| number == register as usize).map(|(_, distance)| distance)
+    }
+
+    fn find_anchor(&mut self, seg: Seg, offset: Term, size: u32, intent: Intent) -> Option<(Address, bool)> {
+        let (register, distance) = self.pointer_of(offset)?;
+        let anchor = self.anchors[register].filter(|anchor| anchor.seg == seg)?;
+        let is_reachable = anchor.bias.is_none() || is_near(anchor.distance) && is_near(distance);
+        let serves = is_reachable && anchor.cover.holds(distance.wrapping_sub(anchor.distance), size, intent);
+        serves.then(|| (self.anchored(register, anchor, distance), anchor.cover.is_clean))
+    }
+
+    fn anchor_in_window(&mut self, seg: Seg, offset: Term, window: Window, inside: Term, cover: Cover) -> Address {
         let pointer =
             self.pointer_of(offset).filter(|&(_, distance)| is_near(distance) && window.lowest < HIGHEST_CONSTANT);
-        let is_proved = pointer.is_some_and(|(number, distance)| {
-            self.proofs[number]
-                .is_some_and(|proof| proof.seg == seg && is_near(proof.distance) && is_near(proof.distance - distance))
-        });
-        if !is_proved {
-            let length = self.read_runtime(at!(pinned.lengths) + 4 * seg as usize, Dword);
-            let is_outside = self.compare(Relation::BelowOrEqual, length, inside);
-            self.exit_if(is_outside, Reason::Stray);
-        }
-        let Some((number, distance)) = pointer else {
-            // An offset that is a constant far outside must not become a displacement.
-            let index = if inside.known().is_some() {
-                self.add_node(Dword, Kind::Binary(Binary::Or, inside, inside))
-            } else {
-                inside
-            };
-            return self.in_ram(index, start);
-        };
-        if !is_proved {
-            self.proofs[number] = Some(Proof { seg, distance });
-        }
-        Address { base: RAM, index: self.registers[number], offset: start - window.lowest as i32 + distance }
+        let Some((register, distance)) = pointer else { return self.address(inside, window.start as i32) };
+        let anchor = Anchor { seg, distance, cover, bias: Some(window.start as i32 - window.lowest as i32) };
+        self.anchors[register] = Some(anchor);
+        self.anchored(register, anchor, distance)
     }
 
-    /// Checks an offset against its segment's limit and rights, and adds the base.
-    fn linear(&mut self, seg: Seg, offset: Term, size: u32, intent: Intent) -> Term {
-        let mode = self.plan.mode;
-        if mode.has(Mode::PROTECTED) || self.plan.model.limits_segments() {
-            let lowest =
-                if mode.has(Mode::DESCRIPTORS) { self.read_runtime(segment_at!(seg, lowest), Dword) } else { dword(0) };
-            let span = self.read_runtime(segment_at!(seg, spans) + intent as usize * size_of::<u64>(), Qword);
-            let is_refused = SegmentRegister::refuses(self, offset, size, lowest, span);
-            self.exit_if(is_refused, Reason::Left);
-        }
-        let base = self.base(seg);
-        self.add(offset, base)
+    fn can_anchor_in_page(&self) -> bool {
+        self.allows_page_anchor && self.page_anchor_until.is_none()
     }
 
-    fn in_page(&mut self, linear: Term, size: u32, intent: Intent) -> Address {
-        let (table, linear) = (TlbTable::ram(self.plan.mode, intent), self.bare(linear));
-        let (slot, first) =
-            (table.slot(self, linear), at!(context.tlb.entries) + table.first as usize * size_of::<Entry>());
-        let [page, target] = [offset_of!(Entry, page), offset_of!(Entry, target)].map(|field| {
-            let offset = biased(first + field + slot.known().unwrap_or(0) as usize);
-            self.add_node(Dword, Kind::Load(Address { base: RUNTIME, index: slot.id(), offset }))
-        });
-        let inside = self.sub(linear, page);
-        let is_missing = TlbTable::misses(self, inside, size);
-        self.exit_if(is_missing, Reason::TlbMiss);
-        let index = self.add(inside, target);
-        self.in_ram(index, 0)
+    fn anchor_in_page(&mut self, offset: Term, index: Term, cover: Cover, last: usize) -> Address {
+        let Some((register, distance)) = self.pointer_of(offset) else { return self.address(index, -cover.start) };
+        self.add_node(Dword, Kind::Assign(ANCHOR, index));
+        self.page_anchor_until = Some(last);
+        self.tree.keeps_anchor = true;
+        let anchor = Anchor { seg: Seg::Ss, distance, cover, bias: None };
+        self.anchors[register] = Some(anchor);
+        self.anchored(register, anchor, distance)
     }
 }

@@ -7,6 +7,7 @@
 //! A host's folder has its `convention`, the code between blocks in `control`, and in `select` the
 //! instructions for each kind of node. Conditions have their x86 numbers on every host.
 
+mod adapter;
 #[cfg(target_arch = "aarch64")]
 mod arm64;
 mod backend;
@@ -14,16 +15,18 @@ mod effects;
 mod emit;
 mod flags;
 mod memory;
+mod patch;
 mod record;
 mod region;
 mod registers;
-mod thunks;
 mod tree;
+mod workspace;
 #[cfg(target_arch = "x86_64")]
 mod x64;
 
 #[cfg(target_arch = "aarch64")]
 use self::arm64 as host;
-pub(super) use self::backend::Baseline;
+pub(crate) use self::patch::Diversion;
 #[cfg(target_arch = "x86_64")]
 use self::x64 as host;
+pub(super) use self::{adapter::add_adapter, backend::Baseline};

@@ -1,52 +1,80 @@
 //! The machine on which the semantics come out as trees.
 
 use super::{
-    host::convention::{FLAGS, RUNTIME, biased, guest},
-    tree::{Address, Id, Kind, Node, Sum, Term, Tree},
+    host::convention::{FLAGS, guest},
+    tree::{Id, Kind, Node, Sum, Term, Tree},
 };
 use crate::{
     Seg,
     Width::{self, Byte, Dword, Qword},
     backend::assembler::Register,
-    blocks::Site,
-    lower::{Plan, Reason},
+    codegen::{Cover, Plan},
     value::{Alu, Binary, Int, Numbers, Relation, Unary, Value},
 };
 
-/// That a guest's register, plus `distance`, has been found to lie in a segment's window.
+/// An anchor whose offset is a guest's register plus `distance`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Proof {
+pub(super) struct Anchor {
     pub seg: Seg,
     pub distance: i32,
+    pub cover: Cover,
+    /// In a window, what is added to an offset to give its index. In a page, the anchor's register has the index of
+    /// the cover's start.
+    pub bias: Option<i32>,
 }
 
-pub(super) struct Recorder<'a> {
+pub(super) struct Recorder<'a, 'n> {
     pub plan: &'a Plan,
-    /// The instruction's place in the plan, and its block's site.
+    /// The instruction's place in the plan.
     pub index: usize,
-    pub site: Site,
-    pub nodes: &'a mut Vec<Node>,
+    pub nodes: &'n mut Vec<Node>,
     pub tree: Tree,
     /// The node for each general register's present value.
     pub registers: [Option<Id>; 8],
-    /// These last from one instruction of a block to the next.
-    pub proofs: [Option<Proof>; 8],
+    /// By general register. These last from one instruction of a block to the next.
+    pub anchors: [Option<Anchor>; 8],
+    /// The last instruction that the anchor in a page is kept for, if there is one.
+    pub page_anchor_until: Option<usize>,
+    /// Whether this instruction has a register to spare for that.
+    pub allows_page_anchor: bool,
     /// A bit for each segment whose layout the region's entries must check.
-    pub relies_on: u8,
+    pub relied_on: u8,
 }
 
-impl<'a> Recorder<'a> {
-    pub fn new(plan: &'a Plan, site: Site, nodes: &'a mut Vec<Node>) -> Self {
+impl<'a, 'n> Recorder<'a, 'n> {
+    pub fn new(plan: &'a Plan, index: usize, nodes: &'n mut Vec<Node>) -> Self {
         Self {
             plan,
-            index: 0,
-            site,
+            index,
             nodes,
             tree: Tree::default(),
             registers: [None; 8],
-            proofs: [None; 8],
-            relies_on: 0,
+            anchors: [None; 8],
+            page_anchor_until: None,
+            allows_page_anchor: false,
+            relied_on: 0,
         }
+    }
+
+    /// Goes on to the next instruction of a block.
+    pub fn start(&mut self, index: usize, allows_page_anchor: bool) {
+        self.nodes.clear();
+        self.index = index;
+        self.registers = [None; 8];
+        self.allows_page_anchor = allows_page_anchor;
+        if self.page_anchor_until.is_some_and(|last| last < index || !allows_page_anchor) {
+            self.anchors = self.anchors.map(|anchor| anchor.filter(|anchor| anchor.bias.is_some()));
+            self.page_anchor_until = None;
+        }
+        self.tree = Tree { keeps_anchor: self.page_anchor_until.is_some(), ..Tree::default() };
+    }
+
+    /// Leaves the instruction to the interpreter, after the first `kept` of its nodes.
+    pub fn delegate_instruction(&mut self, kept: usize) {
+        self.nodes.truncate(kept);
+        self.tree = Tree { is_delegated: true, may_leave: true, ..Tree::default() };
+        self.anchors = [None; 8];
+        self.page_anchor_until = None;
     }
 
     pub fn add_node(&mut self, width: Width, kind: Kind) -> Term {
@@ -59,20 +87,22 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn pinned(&mut self, register: Register, width: Width) -> Term {
-        self.tree.needs_flags |= register == FLAGS;
+        self.tree.reads_flags |= register == FLAGS;
         let known = (0..8).find(|&number| guest(number) == register).map(usize::from);
         let id = known
             .and_then(|number| self.registers[number])
             .or_else(|| self.add_node(Dword, Kind::Pinned(register)).id());
-        known.into_iter().for_each(|number| self.registers[number] = id);
+        if let Some(number) = known {
+            self.registers[number] = id;
+        }
         Term::Node(width, id.unwrap_or_default())
     }
 
     pub fn assign(&mut self, number: u8, value: Term) {
-        let proof = self.pointer_of(value).and_then(|(from, distance)| {
-            self.proofs[from].map(|proof| Proof { distance: proof.distance.wrapping_sub(distance), ..proof })
+        self.anchors[usize::from(number)] = self.pointer_of(value).and_then(|(from, distance)| {
+            self.anchors[from].map(|anchor| Anchor { distance: anchor.distance.wrapping_sub(distance), ..anchor })
         });
-        (self.proofs[usize::from(number)], self.registers[usize::from(number)]) = (proof, None);
+        self.registers[usize::from(number)] = None;
         self.add_node(value.width(), Kind::Assign(guest(number), value));
     }
 
@@ -81,24 +111,6 @@ impl<'a> Recorder<'a> {
         let sum = Some(term).filter(|term| term.width() == Dword).map(|term| self.as_sum(term))?;
         let number = self.registers.iter().position(|&id| id.is_some() && id == sum.base)?;
         sum.index.is_none().then_some((number, sum.offset))
-    }
-
-    pub fn read_runtime(&mut self, offset: usize, width: Width) -> Term {
-        self.add_node(width, Kind::Load(Address { base: RUNTIME, index: None, offset: biased(offset) }))
-    }
-
-    pub fn write_runtime(&mut self, offset: usize, value: Term) {
-        self.add_node(
-            value.width(),
-            Kind::Store(Address { base: RUNTIME, index: None, offset: biased(offset) }, value),
-        );
-    }
-
-    pub fn exit_if(&mut self, test: Term, reason: Reason) {
-        if test.known() != Some(0) {
-            self.tree.needs_flags = true;
-            self.add_node(Byte, Kind::ExitIf(test, reason));
-        }
     }
 
     /// A value of up to 32 bits in the form of an address, looking into it if it is one already.
@@ -139,7 +151,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-impl Alu for Recorder<'_> {
+impl Alu for Recorder<'_, '_> {
     type V = Term;
 
     /// An addition or a subtraction of anything unknown gives a node of its own, which may come to set the flags.

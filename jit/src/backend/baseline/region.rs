@@ -1,163 +1,144 @@
 //! A region's code: its blocks, the ways into each, and the ways out.
 //!
-//! A block charges for all of its instructions at its start, and each side exit gives back what was not run. Every
-//! block is an entry.
+//! Every block has an *entry*, which checks what the region assumes, and a *body*, which charges for all of the block's
+//! instructions. A jump to a known place outside the region first leads to a stub that leaves, and is later chained to
+//! that place's code. A guest's call is also a call on the host, with the guest's return address beside the host's, so a
+//! return that finds its own address there is a host's return too.
+
+use std::mem::offset_of;
 
 use super::{
     effects::Way,
+    host::{
+        control::CHAINS_BRANCHES,
+        convention::{RETURN_KEY, SCRATCH, TARGET},
+    },
     record::Recorder,
-    registers::{Crowded, Generator, Life},
-    thunks::{ELSEWHERE, farewell},
-    tree::{FlagEffect, Node, Tree},
+    tree::{Kind, Term},
+    workspace::{Fallback, Workspace},
 };
 use crate::{
     Seg,
-    Width::{Byte, Dword, Word},
-    backend::assembler::{Assembler, Label, Register},
-    blocks::Site,
-    cpu::{Mode, Pc},
-    lower::{LINKS, Plan, Reason, at, segment_at},
-    semantics::{self, condition::Condition},
+    Width::{Dword, Word},
+    backend::{
+        assembler::{Assembler, Label, Register},
+        interface::{Body, Entry, Jump},
+    },
+    codegen::{self, Assumptions, Check, Generator, Plan},
+    context::{self, TlbTable},
+    cpu::{Intent, Mode, Pc},
+    decode::Op,
+    memory::IN_PAGE,
+    runtime::{Outcome, Reason, Source, at, segment_at},
+    semantics::condition::Condition,
+    value::{Alu, Value},
 };
 
 const DIFFERENT: u8 = Condition::EQUAL ^ 1;
 
-const REFUSALS: [Reason; 3] = [Reason::Left, Reason::SegmentMoved, Reason::OtherCode];
+/// A block's two ways out, by their places in [`Body::jumps`].
+const BY_JUMP: usize = 0;
+const BY_END: usize = 1;
 
-/// What is kept from one region to the next, to save allocating it.
-#[derive(Default)]
-pub(super) struct Workspace {
-    pub out: Assembler,
-    /// By instruction, and all of their nodes.
-    recorded: Vec<Recorded>,
-    store: Vec<Node>,
-    /// Of one instruction.
-    nodes: Vec<Node>,
-    lives: Vec<Life>,
-    held: Vec<Register>,
-    exits: Vec<(Reason, Label)>,
-}
-
-struct Recorded {
-    tree: Tree,
-    nodes: std::ops::Range<usize>,
-    /// Whether anything may look at the flags that it leaves.
-    wants_flags: bool,
-}
+/// Where a jump leads, with the base of CS there.
+type Place = (Pc, u32);
 
 /// Code that goes after all the blocks.
 enum Stub {
-    Exit { eip: u32, refund: usize, reason: Reason },
-    Link(Pc, u32),
+    Exit(Outcome),
+    /// Leaves for want of code for this offset.
+    Unchained {
+        block: usize,
+        way: usize,
+        eip: u32,
+    },
+    /// The jump for a branch that cannot be chained itself.
+    Branch {
+        block: usize,
+        target: Place,
+    },
+    PackFlags {
+        back: Label,
+    },
+}
+
+#[derive(Clone, Copy)]
+struct Labels {
+    entry: Label,
+    body: Label,
 }
 
 struct Writer<'a> {
     plan: &'a Plan,
     space: &'a mut Workspace,
-    /// The blocks by address, each with the start of its code after its entry's checks.
-    blocks: Vec<(Pc, usize, Label)>,
+    assumptions: Assumptions,
+    /// The plan's blocks, in the order of their addresses.
+    order: Vec<(Pc, usize)>,
+    /// By block.
+    labels: Vec<Labels>,
+    entries: Vec<Entry>,
     stubs: Vec<(Label, Stub)>,
-    /// The segments whose layouts are taken for granted.
-    relies_on: u8,
-    /// These leave at the target register's offset, for each of the [`REFUSALS`].
-    refusals: [Label; 3],
-    elsewhere: Label,
-    /// The instructions that have been found to need too many registers.
-    crowded: &'a mut Vec<usize>,
+    /// Where a return goes that was not predicted.
+    other_return: Option<Label>,
+    fallbacks: &'a mut Vec<(usize, Fallback)>,
 }
 
-/// Writes a region into the workspace, and gives the position of each block's entry.
-pub(super) fn write(plan: &Plan, space: &mut Workspace) -> Vec<u32> {
-    let mut crowded = Vec::new();
-    // What follows an instruction may rely on its checks, so all is done again without those that are crowded.
+/// Writes a region into the workspace.
+pub(super) fn write(plan: &Plan, space: &mut Workspace) -> (Vec<Entry>, Assumptions) {
+    let mut fallbacks = Vec::new();
+    // What follows an instruction may rely on its checks, so all is done again when one has run out of registers.
     loop {
         space.out.clear();
-        let (relies_on, known) = (space.record(plan, &crowded), crowded.len());
-        let mut blocks: Vec<_> =
-            plan.blocks.iter().zip(0..).map(|(block, index)| (block.site.pc, index, space.out.label())).collect();
-        blocks.sort_unstable_by_key(|&(pc, ..)| pc);
-        let (refusals, elsewhere) = (REFUSALS.map(|_| space.out.label()), space.out.label());
+        let (assumptions, known) = (Assumptions::new(plan, space.record(plan, &fallbacks)), fallbacks.len());
+        let mut order: Vec<_> = plan.blocks.iter().map(|block| block.site.pc).zip(0..).collect();
+        order.sort_unstable();
+        let labels = plan.blocks.iter().map(|_| Labels { entry: space.out.label(), body: space.out.label() }).collect();
         let entries =
-            Writer { plan, space, blocks, stubs: Vec::new(), relies_on, refusals, elsewhere, crowded: &mut crowded }
-                .region();
-        if crowded.len() == known {
-            return entries;
-        }
-    }
-}
-
-impl Workspace {
-    /// Gives the segments that the trees rely on.
-    fn record(&mut self, plan: &Plan, crowded: &[usize]) -> u8 {
-        self.recorded.clear();
-        self.store.clear();
-        let mut relies_on = 0;
-        for block in &plan.blocks {
-            let mut recorder = Recorder::new(plan, block.site, &mut self.nodes);
-            for index in block.insns.clone() {
-                recorder.nodes.clear();
-                (recorder.index, recorder.tree, recorder.registers) = (index, Tree::default(), [None; 8]);
-                let outcome = semantics::execute_integer(&mut recorder, &plan.insns[index]);
-                if outcome.is_err() || recorder.tree.is_delegated || crowded.contains(&index) {
-                    recorder.tree = Tree { is_delegated: true, needs_flags: true, ..Tree::default() };
-                    recorder.proofs = [None; 8];
-                }
-                let nodes = self.store.len()..self.store.len() + recorder.nodes.len();
-                self.store.extend_from_slice(recorder.nodes);
-                self.recorded.push(Recorded { tree: recorder.tree, nodes, wants_flags: true });
-            }
-            relies_on |= recorder.relies_on;
-            self.recorded[block.insns.clone()].iter_mut().rev().fold(
-                true,
-                |is_wanted, Recorded { tree, wants_flags, .. }| {
-                    *wants_flags = is_wanted;
-                    tree.needs_flags || is_wanted && !tree.flags.is_whole()
-                },
-            );
-        }
-        relies_on
-    }
-
-    /// Emits an instruction. `has_flags` says whether the host's flags are the guest's, before it and after.
-    fn generate(&mut self, plan: &Plan, site: Site, index: usize, has_flags: &mut bool) -> Result<Way, Crowded> {
-        let Self { out, recorded, store, nodes, lives, held, exits } = self;
-        let Recorded { tree, nodes: ref range, wants_flags } = recorded[index];
-        nodes.clear();
-        nodes.extend_from_slice(&store[range.clone()]);
-        let defines = wants_flags && !tree.flags.is_empty();
-        let flags = if defines { Recorder::new(plan, site, nodes).define_flags(tree.flags) } else { FlagEffect::None };
-        lives.clear();
-        lives.resize(nodes.len(), Life::default());
-        held.clear();
-        let mut generator = Generator {
-            out,
-            nodes,
-            lives,
-            claims: Default::default(),
-            held,
-            flag_source: None,
-            has_flags: *has_flags,
-            exits,
+            (0..plan.blocks.len()).map(|block| Entry { block, offset: 0, body: Some(Body::default()) }).collect();
+        let stubs = Vec::with_capacity(2 * plan.insns.len());
+        let mut writer = Writer {
+            plan,
+            space,
+            assumptions,
+            order,
+            labels,
+            entries,
+            stubs,
+            other_return: None,
+            fallbacks: &mut fallbacks,
         };
-        generator.instruction(flags, tree.ending).inspect(|_| *has_flags = generator.has_flags)
+        writer.region();
+        if writer.fallbacks.len() == known {
+            return (writer.entries, assumptions);
+        }
     }
 }
 
 impl Writer<'_> {
-    fn region(mut self) -> Vec<u32> {
-        let (mut entries, mut is_run_into) = (vec![None; self.blocks.len()], false);
-        for place in 0..self.blocks.len() {
-            entries[self.blocks[place].1] = (!is_run_into).then(|| self.entry());
-            is_run_into = self.block(place);
-        }
-        for (_, block, body) in self.blocks.clone() {
-            if entries[block].is_none() {
-                entries[block] = Some(self.entry());
-                self.space.out.jump(body);
+    fn region(&mut self) {
+        let (mut is_run_into, mut without_entry) = (false, Vec::new());
+        for place in 0..self.order.len() {
+            let block = self.order[place].1;
+            if is_run_into && self.checks(block).next().is_some() {
+                without_entry.push(block);
+            } else {
+                self.entry(block);
             }
+            is_run_into = self.block(block, self.order.get(place + 1).map(|&(_, next)| next));
         }
-        self.finish();
-        entries.into_iter().flatten().collect()
+        if let Some(label) = self.other_return {
+            self.space.out.place(label);
+            self.look_up(0, true);
+            self.space.out.jump_to_target();
+        }
+        for block in without_entry {
+            self.entry(block);
+            self.space.out.jump(self.labels[block].body);
+        }
+        while let Some((label, stub)) = self.stubs.pop() {
+            self.space.out.place(label);
+            self.write_stub(stub);
+        }
     }
 
     fn stub(&mut self, stub: Stub) -> Label {
@@ -166,128 +147,265 @@ impl Writer<'_> {
         label
     }
 
-    /// Jumps to `refusal` unless the segments are laid out as planned.
-    fn check_layouts(&mut self, refusal: Label) {
-        let mut unchecked = self.relies_on;
-        while unchecked != 0 {
-            let first = unchecked.trailing_zeros() as usize;
-            let (width, count) = if unchecked >> first & 3 == 3 { (Word, 2) } else { (Byte, 1) };
-            let numbers = self.plan.layouts[first..first + count]
-                .iter()
-                .rev()
-                .fold(0, |all, layout| all << 8 | u32::from(layout.number));
-            self.space.out.compare_field(width, at!(pinned.layouts) + first, numbers);
-            self.space.out.jump_if(DIFFERENT, refusal);
-            unchecked &= !0 << (first + count);
+    fn write_stub(&mut self, stub: Stub) {
+        match stub {
+            Stub::Exit(outcome) => self.space.out.side_exit(outcome),
+            Stub::Unchained { block, way, eip } => {
+                let position = self.space.out.position();
+                if let Some(jump) = &mut self.body(block).jumps[way] {
+                    jump.stub = position;
+                }
+                let reason = if way == BY_JUMP { Reason::UnchainedJump } else { Reason::UnchainedEnd };
+                self.space.out.constant(TARGET, eip.into());
+                self.space.out.side_exit(self.outcome(reason, block, 0));
+            }
+            Stub::Branch { block, target } => self.chain(block, BY_JUMP, target, false, |out, label| out.jump(label)),
+            Stub::PackFlags { back } => {
+                self.space.out.call_through(at!(ways.pack_flags));
+                self.space.out.jump(back);
+            }
         }
     }
 
-    fn entry(&mut self) -> u32 {
-        let (position, mode) = (self.space.out.position(), self.plan.mode);
-        self.check_layouts(self.refusals[1]);
-        if !mode.jumps_by_paragraph() && !mode.has(Mode::FLAT_CODE) {
-            for (offset, value, condition) in [
-                (segment_at!(Seg::Cs, segment.base), self.plan.blocks[0].site.base, DIFFERENT),
-                (segment_at!(Seg::Cs, segment.limit), self.plan.reach, Condition::BELOW),
-            ] {
-                self.space.out.compare_field(Dword, offset, value);
-                self.space.out.jump_if(condition, self.refusals[2]);
-            }
-        }
-        position
+    fn outcome(&self, reason: Reason, block: usize, step: usize) -> Outcome {
+        Outcome::new(reason, Source::Step(self.plan.blocks[block].member.id, step))
     }
 
-    /// Says whether it runs into the block that comes next.
-    fn block(&mut self, place: usize) -> bool {
-        let (plan, (_, block, body)) = (self.plan, self.blocks[place]);
-        let (insns, site) = (plan.blocks[block].insns.clone(), plan.blocks[block].site);
-        self.space.out.place(body);
-        self.space.out.charge(insns.len() as u32);
-        let spent = self.stub(Stub::Exit { eip: site.pc.eip(), refund: insns.len(), reason: Reason::OutOfBudget });
-        self.space.out.jump_if(Condition::BELOW, spent);
-        let (mut has_flags, mut way) = (false, Way::Next);
-        for index in insns.clone() {
-            let (eip, refund) = (plan.insns[index].ip(), insns.end - index);
-            if self.space.recorded[index].tree.is_delegated {
-                (has_flags, way) = (false, self.carry_out(index, refund));
-                continue;
-            }
-            way = self.space.generate(plan, site, index, &mut has_flags).unwrap_or_else(|Crowded| {
-                self.crowded.push(index);
-                Way::Gone
-            });
-            self.stubs
-                .extend(self.space.exits.drain(..).map(|(reason, label)| (label, Stub::Exit { eip, refund, reason })));
+    fn body(&mut self, block: usize) -> &mut Body {
+        self.entries[block].body.get_or_insert_default()
+    }
+
+    fn find(&self, pc: Pc) -> Option<usize> {
+        self.order.binary_search_by_key(&pc, |&(pc, _)| pc).ok().map(|place| self.order[place].1)
+    }
+
+    /// Gives stubs to the side exits of the code that has just been written.
+    fn add_exits(&mut self, block: usize, step: usize) {
+        while let Some((reason, label)) = self.space.exits.pop() {
+            self.stubs.push((label, Stub::Exit(self.outcome(reason, block, step))));
         }
-        let last = &plan.insns[insns.end - 1];
-        let (onward, base) = match way {
+    }
+
+    fn glue(&mut self, block: usize, scratch: &'static [Register], record: impl FnOnce(&mut Recorder)) {
+        self.space.write_glue(self.plan, self.plan.blocks[block].insns.start, scratch, record);
+        self.add_exits(block, 0);
+    }
+
+    fn checks(&self, block: usize) -> impl Iterator<Item = Check> + use<> {
+        self.assumptions.checks().chain(Check::of_page(self.plan.blocks[block].site))
+    }
+
+    fn require(&mut self, check: Check, otherwise: Label) {
+        self.space.out.compare_field(check.width, check.offset, check.value);
+        self.space.out.jump_if(if check.is_least { Condition::BELOW } else { DIFFERENT }, otherwise);
+    }
+
+    fn entry(&mut self, block: usize) {
+        self.space.out.place(self.labels[block].entry);
+        self.entries[block].offset = self.space.out.position().into();
+        let mut refusal = None;
+        for check in self.checks(block) {
+            let label = refusal.unwrap_or_else(|| self.stub(Stub::Exit(self.outcome(Reason::Refused, block, 0))));
+            refusal = Some(label);
+            self.require(check, label);
+        }
+    }
+
+    /// Writes a block's body, and says whether it runs into the body of the `following` block.
+    fn block(&mut self, block: usize, following: Option<usize>) -> bool {
+        let (plan, site) = (self.plan, self.plan.blocks[block].site);
+        let last = &plan.insns[plan.blocks[block].insns.end - 1];
+        let next = (site.pc.near(last.next), site.base);
+        // A call to the next instruction only asks where it is.
+        let calls = matches!(last.op, Op::Call | Op::CallFar | Op::Int) && last.direct_target() != Some(last.next);
+        let target = match self.instructions(block) {
             Way::Gone => return false,
-            Way::Computed { is_far } => {
-                let near = (!is_far).then_some(site.base);
-                let place = Pc::new(0, if is_far { 0 } else { site.pc.selector() }, plan.mode);
-                self.space.out.look_up(place, near, self.refusals[0]);
-                return false;
-            }
-            Way::Next => (site.pc.near(last.next), site.base),
-            Way::Known(eip, None) => (site.pc.near(eip), site.base),
-            Way::Known(eip, Some(cs)) => (Pc::new(eip, cs, plan.mode), u32::from(cs) * 16),
+            Way::Next => return self.go_to(block, BY_END, next, following),
             Way::Branch(condition) => {
-                let target = site.pc.near(last.immediate);
-                let label = self.find(target).map(|found| self.blocks[found].2);
-                let label = label.unwrap_or_else(|| self.stub(Stub::Link(target, site.base)));
-                self.space.out.jump_if(condition, label);
-                (site.pc.near(last.next), site.base)
+                self.branch(block, condition, (site.pc.near(last.immediate), site.base));
+                return self.go_to(block, BY_END, next, following);
             }
+            Way::Known(eip, None) => Some((site.pc.near(eip), site.base)),
+            Way::Known(eip, Some(cs)) => Some((Pc::new(eip, cs, plan.mode), u32::from(cs) * 16)),
+            Way::Computed => None,
         };
-        match self.find(onward) {
-            Some(found) if found == place + 1 => return true,
-            Some(found) => self.space.out.jump(self.blocks[found].2),
-            None => self.link(onward, base),
+        match target {
+            _ if calls => self.call(block, target, next, following),
+            Some(target) => return self.go_to(block, BY_JUMP, target, following),
+            None if matches!(last.op, Op::Ret | Op::RetFar | Op::Iret) => self.predicted_return(block),
+            None => {
+                self.look_up(block, false);
+                self.space.out.jump_to_target();
+            }
         }
         false
     }
 
-    fn find(&self, pc: Pc) -> Option<usize> {
-        self.blocks.binary_search_by_key(&pc, |&(pc, ..)| pc).ok()
-    }
-
-    /// Has the interpreter's slow path do an instruction.
-    fn carry_out(&mut self, index: usize, refund: usize) -> Way {
-        let (insn, out) = (&self.plan.insns[index], &mut self.space.out);
-        out.carry_out(index as u32, farewell(refund, Reason::Left, self.plan.id));
-        if insn.op.ends_block() {
-            out.jump_through(ELSEWHERE);
-            return Way::Gone;
-        }
-        out.jump_if(DIFFERENT, self.elsewhere);
-        if insn.loaded_segment().is_some_and(|seg| self.relies_on >> seg as u8 & 1 != 0) {
-            let moved = self.stub(Stub::Exit { eip: insn.next, refund: refund - 1, reason: Reason::SegmentMoved });
-            self.check_layouts(moved);
-        }
-        Way::Next
-    }
-
-    /// Goes through the link for a known place.
-    fn link(&mut self, pc: Pc, base: u32) {
-        self.space.out.link(pc, base.wrapping_add(pc.eip()) as usize % LINKS, self.refusals[0]);
-    }
-
-    fn finish(&mut self) {
-        let (mut stubs, id) = (std::mem::take(&mut self.stubs), self.plan.id);
-        stubs.sort_by_key(|(_, stub)| matches!(stub, Stub::Exit { .. }));
-        for (label, stub) in stubs {
-            self.space.out.place(label);
-            match stub {
-                Stub::Link(pc, base) => self.link(pc, base),
-                Stub::Exit { eip, refund, reason } => self.space.out.leave(Some(eip), farewell(refund, reason, id)),
+    fn instructions(&mut self, block: usize) -> Way {
+        let (plan, insns) = (self.plan, self.plan.blocks[block].insns.clone());
+        self.space.out.place(self.labels[block].body);
+        self.body(block).start = self.space.out.position();
+        self.space.out.charge(insns.len() as u32);
+        let spent = self.stub(Stub::Exit(self.outcome(Reason::OutOfBudget, block, 0)));
+        self.space.out.jump_if(Condition::BELOW, spent);
+        // The host's flags may be the guest's, and the flags' register may say that they are in the runtime.
+        let (mut has_flags, mut may_be_deferred, mut way) = (false, true, Way::Next);
+        for (step, index) in insns.enumerate() {
+            let (tree, (reads, defines)) = (self.space.recorded[index].tree, self.space.recorded[index].use_of_flags());
+            if reads && may_be_deferred {
+                let back = self.space.out.label();
+                let pack = self.stub(Stub::PackFlags { back });
+                self.space.out.jump_if_deferred(pack);
+                self.space.out.place(back);
+            }
+            may_be_deferred &= !reads && !defines;
+            way = self.space.write_instruction(plan, index, &mut has_flags).unwrap_or_else(|_| {
+                self.fallbacks
+                    .push((index, if tree.keeps_anchor { Fallback::WithoutAnchor } else { Fallback::Delegated }));
+                Way::Gone
+            });
+            self.add_exits(block, step);
+            if tree.is_delegated {
+                way = self.carry_out(block, step);
+                has_flags = false;
+                may_be_deferred = true;
             }
         }
-        let out = &mut self.space.out;
-        for (label, reason) in self.refusals.into_iter().zip(REFUSALS) {
-            out.place(label);
-            out.leave(None, farewell(0, reason, id));
-        }
-        out.place(self.elsewhere);
-        out.jump_through(ELSEWHERE);
+        way
     }
+
+    /// Has the interpreter's slow path do an instruction. The call comes back only if the block can go on.
+    fn carry_out(&mut self, block: usize, step: usize) -> Way {
+        let insn = &self.plan.instructions(block)[step];
+        self.space.out.carry_out(self.outcome(Reason::Left, block, step));
+        if let Some(check) = insn.loaded_segment().and_then(|seg| self.assumptions.layout_check(seg)) {
+            let moved = self.stub(Stub::Exit(self.outcome(Reason::SegmentMoved, block, step + 1)));
+            self.require(check, moved);
+        }
+        if insn.op.ends_block() { Way::Gone } else { Way::Next }
+    }
+
+    /// Says whether the code can simply run on.
+    fn go_to(&mut self, block: usize, way: usize, target: Place, following: Option<usize>) -> bool {
+        match self.find(target.0) {
+            found @ Some(_) if found == following => return true,
+            Some(found) => self.space.out.jump(self.labels[found].body),
+            None => self.chain(block, way, target, false, |out, label| out.jump(label)),
+        }
+        false
+    }
+
+    fn branch(&mut self, block: usize, condition: u8, target: Place) {
+        let label = match self.find(target.0) {
+            Some(found) => self.labels[found].body,
+            None if CHAINS_BRANCHES && self.other_page(block, target).is_none() => {
+                return self.chain(block, BY_JUMP, target, false, |out, label| out.jump_if(condition, label));
+            }
+            None => self.stub(Stub::Branch { block, target }),
+        };
+        self.space.out.jump_if(condition, label);
+    }
+
+    /// Under paging, the linear page of a jump's target if that is not the block's own.
+    fn other_page(&self, block: usize, (pc, base): Place) -> Option<u32> {
+        let page = base.wrapping_add(pc.eip()) & !IN_PAGE;
+        (self.plan.mode.has(Mode::PAGED) && page != self.plan.blocks[block].site.linear() & !IN_PAGE).then_some(page)
+    }
+
+    /// Writes a way out that can be chained. `jump` writes the instruction that is patched.
+    fn chain(
+        &mut self,
+        block: usize,
+        way: usize,
+        target: Place,
+        follows_call: bool,
+        jump: impl FnOnce(&mut Assembler, Label),
+    ) {
+        let stub = self.stub(Stub::Unchained { block, way, eip: target.0.eip() });
+        let page_check = self.other_page(block, target).map(|page| {
+            let table = TlbTable::ram(self.plan.mode, Intent::Read);
+            self.glue(block, &SCRATCH, |recorder| {
+                let page = codegen::code_offset(recorder, page);
+                recorder.store_field(at!(shortcuts.page), page);
+                let slot = table.slot(recorder, page);
+                recorder.add_node(Dword, Kind::Assign(TARGET, slot));
+            });
+            let end = self.space.out.compare_page(codegen::tlb_field(table, offset_of!(context::Entry, target)));
+            self.space.out.jump_if(DIFFERENT, stub);
+            end
+        });
+        jump(&mut self.space.out, stub);
+        self.body(block).jumps[way] = Some(Jump { end: self.space.out.position(), stub: 0, page_check, follows_call });
+    }
+
+    /// With no `target`, the call's offset is in the target register.
+    fn call(&mut self, block: usize, target: Option<Place>, next: Place, following: Option<usize>) {
+        let (plan, site, back) = (self.plan, self.plan.blocks[block].site, self.space.out.label());
+        self.glue(block, &SCRATCH[1..], |recorder| {
+            let offset = codegen::code_offset(recorder, next.0.eip());
+            let key = return_key(recorder, Term::constant(Word, site.pc.selector().into()), offset);
+            recorder.add_node(Dword, Kind::Assign(RETURN_KEY, key));
+        });
+        self.space.out.push_return(back);
+        match target.map(|target| (target, self.find(target.0))) {
+            Some((_, Some(found))) => self.space.out.call(self.labels[found].body),
+            Some((target, None)) => self.chain(block, BY_JUMP, target, false, |out, label| out.call(label)),
+            None => {
+                self.look_up(block, false);
+                self.space.out.call_target();
+            }
+        }
+        self.space.out.place(back);
+        if plan.mode.has(Mode::PAGED) {
+            self.glue(block, &SCRATCH, |recorder| {
+                let page = if plan.mode.is_relocatable() {
+                    let eip = recorder.pinned(TARGET, Dword);
+                    recorder.sub(eip, i64::from(next.0.eip()))
+                } else {
+                    Term::constant(Dword, (site.linear() & !IN_PAGE).into())
+                };
+                recorder.store_field(at!(shortcuts.page), page);
+            });
+        }
+        // What was called may have loaded segments, so the way on is through an entry.
+        match self.find(next.0) {
+            found @ Some(_) if found == following => {}
+            Some(found) => self.space.out.jump(self.labels[found].entry),
+            None => self.chain(block, BY_END, next, true, |out, label| out.jump(label)),
+        }
+    }
+
+    fn predicted_return(&mut self, block: usize) {
+        if self.plan.mode.jumps_by_paragraph() {
+            self.glue(block, &SCRATCH, |recorder| {
+                let eip = recorder.pinned(TARGET, Dword);
+                let selector = recorder.load_field(segment_at!(Seg::Cs, segment.selector), Word);
+                let key = return_key(recorder, selector, eip);
+                recorder.add_node(Dword, Kind::Assign(TARGET, key));
+            });
+        }
+        let otherwise = *self.other_return.get_or_insert_with(|| self.space.out.label());
+        self.space.out.return_if_predicted(otherwise);
+    }
+
+    /// Replaces the offset in the target register, or the key of a return, by the address of its code.
+    fn look_up(&mut self, block: usize, is_key: bool) {
+        let width = if is_key && self.plan.mode.jumps_by_paragraph() { Word } else { Dword };
+        self.glue(block, &SCRATCH, |recorder| {
+            let target = recorder.pinned(TARGET, width);
+            let eip = recorder.unsigned(target, Dword);
+            let code = codegen::find_link(recorder, eip, |recorder, test| recorder.exit_if(test, Reason::Unlinked));
+            recorder.add_node(code.width(), Kind::Assign(TARGET, code));
+        });
+    }
+}
+
+/// What a call leaves on the host's stack for its return to match. Where far calls are compiled, it includes CS.
+fn return_key(recorder: &mut Recorder, selector: Term, eip: Term) -> Term {
+    if !recorder.plan.mode.jumps_by_paragraph() {
+        return eip;
+    }
+    let selector = recorder.unsigned(selector, Dword);
+    let high = recorder.shl(selector, i64::from(Word.bits()));
+    recorder.or(eip, high)
 }

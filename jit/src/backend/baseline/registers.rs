@@ -3,20 +3,17 @@
 //! A node is worked out when it is first used, so that it can be folded into its user, and a register is free again
 //! once the last use of what it holds has been taken.
 
-use super::{
-    host::convention::SCRATCH,
-    tree::{Id, Kind, Node},
-};
+use super::tree::{Id, Kind, Node};
 use crate::{
     Width::Dword,
     backend::assembler::{Assembler, Label, Register},
-    lower::Reason,
+    runtime::Reason,
 };
 
-/// The instruction needs more registers than there are, so it is left to the interpreter.
-pub(super) struct Crowded;
+/// The instruction needs more registers than there are.
+pub(super) struct OutOfRegisters;
 
-pub(super) type Emitted<T = ()> = Result<T, Crowded>;
+pub(super) type Emitted<T = ()> = Result<T, OutOfRegisters>;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Life {
@@ -25,11 +22,13 @@ pub(super) struct Life {
     pub home: Option<Register>,
 }
 
-pub(super) struct Generator<'a> {
+pub(super) struct Emitter<'a> {
     pub out: &'a mut Assembler,
     pub nodes: &'a [Node],
     /// By node.
     pub lives: &'a mut [Life],
+    /// The registers that it may use as it likes.
+    pub scratch: &'static [Register],
     /// By register: the uses that are still to come of what it holds.
     pub claims: [u8; 32],
     /// The registers whose uses have been taken by host instructions that are still to be emitted.
@@ -42,7 +41,7 @@ pub(super) struct Generator<'a> {
     pub exits: &'a mut Vec<(Reason, Label)>,
 }
 
-impl Generator<'_> {
+impl Emitter<'_> {
     pub fn kind(&self, id: Id) -> Kind {
         self.nodes[usize::from(id)].kind
     }
@@ -57,7 +56,11 @@ impl Generator<'_> {
 
     /// `wanted` if it is free, and otherwise any that is.
     pub fn choose(&self, wanted: Option<Register>, suits: impl Fn(Register) -> bool) -> Emitted<Register> {
-        wanted.into_iter().chain(SCRATCH).find(|&register| self.is_free(register) && suits(register)).ok_or(Crowded)
+        wanted
+            .into_iter()
+            .chain(self.scratch.iter().copied())
+            .find(|&register| self.is_free(register) && suits(register))
+            .ok_or(OutOfRegisters)
     }
 
     /// Keeps a register until the next [`release`](Self::release) that goes back as far.
@@ -78,7 +81,7 @@ impl Generator<'_> {
     }
 
     /// Notes that a node has been worked out.
-    pub fn lodge(&mut self, id: Id, register: Register) -> Register {
+    pub fn set_home(&mut self, id: Id, register: Register) -> Register {
         self.life(id).home = Some(register);
         self.claims[usize::from(register.0)] += self.life(id).uses;
         register

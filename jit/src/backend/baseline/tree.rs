@@ -4,7 +4,7 @@ use crate::{
     Width,
     backend::assembler::Register,
     cpu::{Arithmetic, Operation},
-    lower::Reason,
+    runtime::Reason,
     value::{Binary, Int, Relation, Value},
 };
 
@@ -41,11 +41,12 @@ impl Term {
     }
 }
 
-/// `base + index + offset` on the host. The index is a doubleword.
+/// `base + (index << shift) + offset` on the host. The index is a doubleword.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Address {
     pub base: Register,
     pub index: Option<Id>,
+    pub shift: u8,
     pub offset: i32,
 }
 
@@ -147,8 +148,11 @@ pub(super) enum Ending {
 pub(super) struct Tree {
     /// Whether it is left to the interpreter.
     pub is_delegated: bool,
-    /// Whether it needs the flags as they were: to read them, or to leave with.
-    pub needs_flags: bool,
+    /// Why it may need the flags as they were.
+    pub reads_flags: bool,
+    pub may_leave: bool,
+    /// Whether the anchor's register holds something, before it or afterwards.
+    pub keeps_anchor: bool,
     pub flags: NewFlags,
     pub ending: Ending,
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{
     graph::Value,
     liveness::distance,
-    program::{ARGUMENTS, Form, Input, Instruction},
+    program::{Form, Input, Instruction},
     registers::{Allocator, Placement, holds_floats},
 };
 use crate::{
@@ -64,7 +64,6 @@ impl Allocator<'_> {
             (Form::X87(code), _) => return self.x87(code),
             (Form::Call, _) => return self.call(),
             (Form::Store, _) => self.store_to(width, inputs[0], inputs[1]),
-            (Form::TailCall, _) => self.pass([RAX].into_iter().chain(ARGUMENTS).map(Operand::from)),
             (Form::Return, _) => self.pass([RAX.into()]),
             (Form::Jump, _) => self.join(self.program.blocks[self.at.0].successors[0]),
             (Form::Table { is_in_range }, _) => self.table(inputs[0], is_in_range),

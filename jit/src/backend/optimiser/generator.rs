@@ -1,33 +1,22 @@
 //! The stages, one after the other.
 
-use cranelift_codegen::{Context, isa::CallConv};
+use cranelift_codegen::Context;
 
 use super::{import::import, layout::assemble, liveness::Liveness, registers::Allocator, schedule::schedule};
 use crate::{
-    backend::{
-        arena::{Arena, Code},
-        cranelift::Cranelift,
-        interface::Failure,
-        lowering::Generator,
-    },
+    backend::{cranelift::Cranelift, interface::Failure, lowering::Generator},
     lower::{Target, Weights},
 };
 
 pub(in crate::backend) struct Optimiser {
-    arena: Arena,
     cranelift: Cranelift,
     /// Whether Cranelift gets the regions that this declines.
     falls_back: bool,
 }
 
 impl Optimiser {
-    pub fn suits_host() -> bool {
-        use std::arch::is_x86_feature_detected as has;
-        has!("avx") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
-    }
-
-    pub fn new(arena: &Arena, cranelift: Cranelift, falls_back: bool) -> Self {
-        Self { arena: arena.clone(), cranelift, falls_back }
+    pub fn new(cranelift: Cranelift, falls_back: bool) -> Self {
+        Self { cranelift, falls_back }
     }
 }
 
@@ -52,14 +41,10 @@ impl Generator for Optimiser {
         self.cranelift.target()
     }
 
-    fn generate(&mut self, unit: &mut Context, weights: &Weights, optimises: bool) -> Result<Option<Code>, Failure> {
-        if unit.func.signature.call_conv == CallConv::Tail {
-            match compile(unit, weights, optimises) {
-                Some(bytes) => return self.arena.load(&bytes),
-                None if !self.falls_back => return Ok(None),
-                None => {}
-            }
+    fn generate(&mut self, unit: &mut Context, weights: &Weights, optimises: bool) -> Result<Option<Vec<u8>>, Failure> {
+        match compile(unit, weights, optimises) {
+            None if self.falls_back => self.cranelift.generate(unit, weights, optimises),
+            bytes => Ok(bytes),
         }
-        self.cranelift.generate(unit, weights, optimises)
     }
 }

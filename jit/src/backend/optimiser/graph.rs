@@ -78,9 +78,8 @@ pub(super) enum Op {
     },
     /// An instruction for the host's x87. Its input, if it has one, is its operand's address or what FCMOV tests.
     X87(host::Code),
-    /// The first input is the code's address, here and in a tail call.
+    /// The first input is the code's address.
     Call,
-    TailCall,
     Return,
     /// The inputs are for the successor's parameters.
     Jump,
@@ -94,7 +93,7 @@ impl Op {
     /// Whether it must be done, even if nothing uses its value.
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Store(_) | Divide { .. } | X87(_) | Call | TailCall | Return | Jump | Branch | Table)
+        matches!(self, Store(_) | Divide { .. } | X87(_) | Call | Return | Jump | Branch | Table)
     }
 
     /// Whether it gives the same value wherever it is done.

@@ -210,7 +210,6 @@ impl Importer<'_> {
                 Op::Table
             }
             Data::CallIndirect { opcode: Opcode::CallIndirect, .. } => Op::Call,
-            Data::CallIndirect { .. } => Op::TailCall,
             Data::MultiAry { opcode: Opcode::Return, .. } => Op::Return,
             _ => return None,
         };

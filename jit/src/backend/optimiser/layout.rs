@@ -5,11 +5,11 @@ use std::{cmp::Reverse, ops::Range};
 use super::{
     graph::BlockId,
     program::{Form, Program},
-    registers::{Allocator, CALLEE_SAVED, SLOT_SIZE, SPARE_SLOT},
+    registers::{Allocator, SLOT_SIZE, SPARE_SLOT},
 };
 use crate::{
     Width::Qword,
-    backend::assembler::x64::{JUMP_INDIRECT, Operand, POP, PUSH, RAX, RET, RSP, group},
+    backend::assembler::x64::{Operand, RET, RSP, group},
 };
 
 /// Windows commits a stack a page at a time, and a frame is not probed.
@@ -55,7 +55,7 @@ fn order(program: &Program, targets: &[BlockId]) -> Vec<BlockId> {
 /// Gives nothing if the frame would be too large.
 pub(super) fn assemble(program: &Program, allocator: Allocator, bodies: &[Range<u32>]) -> Option<Vec<u8>> {
     let (Allocator { mut out, labels, slots, literals, tables, .. }, blocks) = (allocator, &program.blocks);
-    // With the return address and the saved registers, an odd number of slots keeps the stack aligned.
+    // With the return address, an odd number of slots keeps the stack aligned. The caller needs no register kept.
     let frame = (SPARE_SLOT + SLOT_SIZE * (1 + slots.len())) | SLOT_SIZE;
     let frame = Operand::Immediate((frame <= LARGEST_FRAME).then_some(frame)? as i32);
     let onward = |&id: &BlockId| {
@@ -75,7 +75,6 @@ pub(super) fn assemble(program: &Program, allocator: Allocator, bodies: &[Range<
     }
 
     let cut = out.cut();
-    CALLEE_SAVED.into_iter().for_each(|register| out.with_register(PUSH, register));
     out.arithmetic(Qword, group::SUB, RSP, frame);
     let mut falls_in = 0;
     for (place, &id) in order.iter().enumerate() {
@@ -94,14 +93,9 @@ pub(super) fn assemble(program: &Program, allocator: Allocator, bodies: &[Range<
                 out.jump_if(condition ^ u8::from(swaps), labels[if swaps { no } else { yes }]);
                 Some(if swaps { yes } else { no })
             }
-            (form @ (Form::Return | Form::TailCall), _) => {
+            (Form::Return, _) => {
                 out.arithmetic(Qword, group::ADD, RSP, frame);
-                CALLEE_SAVED.into_iter().rev().for_each(|register| out.with_register(POP, register));
-                if form == Form::Return {
-                    out.bytes(RET)
-                } else {
-                    out.through(JUMP_INDIRECT, RAX.into())
-                };
+                out.bytes(RET);
                 None
             }
             _ => None,

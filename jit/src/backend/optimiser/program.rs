@@ -72,7 +72,6 @@ pub(super) enum Form {
     },
     X87(host::Code),
     Call,
-    TailCall,
     Return,
     Jump,
     Branch(u8),

@@ -72,7 +72,6 @@ impl Selector<'_> {
             }
             Op::X87(code) => plain(Form::X87(code)),
             Op::Call => plain(Form::Call),
-            Op::TailCall => plain(Form::TailCall),
             Op::Return => plain(Form::Return),
             Op::Jump => plain(Form::Jump),
             Op::Branch if let Some(test) = self.graph.constant(inputs[0]) => {

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     Width::{Dword, Qword},
     backend::assembler::x64::RAX,
-    lower::at,
+    runtime::at,
     x87::host::Code,
 };
 

@@ -21,8 +21,8 @@ use super::{
     lowering::{Generator, Lowering},
 };
 use crate::{
-    BackendChoice,
     lower::{Target, Weights},
+    options::BackendChoice,
 };
 
 /// About what a browser takes for a module, however small, and for each of its bytes.
@@ -36,7 +36,7 @@ unsafe extern "C" {
     fn release(place: u32);
 }
 
-/// A function in the table, which it leaves when this is dropped.
+/// A function in the table. It must be freed only between runs of compiled code, once no link leads to it.
 pub(crate) struct Code {
     place: u32,
     module: Vec<u8>,
@@ -46,21 +46,50 @@ impl Code {
     pub fn address(&self) -> u64 {
         self.place.into()
     }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.module
-    }
-
-    /// The host memory that it takes.
-    pub fn footprint(&self) -> usize {
-        MODULE_FOOTPRINT + BYTE_FOOTPRINT * self.module.len()
-    }
 }
 
 impl Drop for Code {
     fn drop(&mut self) {
-        // SAFETY: the place is this code's own, and code is dropped only once no link leads to it.
+        // SAFETY: the place is this code's own.
         unsafe { release(self.place) }
+    }
+}
+
+fn footprint(module_size: usize) -> usize {
+    MODULE_FOOTPRINT + BYTE_FOOTPRINT * module_size
+}
+
+/// The browser holds the code, so this only counts it.
+pub(crate) struct Arena {
+    capacity: usize,
+    used: usize,
+}
+
+impl Arena {
+    pub fn new(capacity: usize) -> Result<Self, Failure> {
+        Ok(Self { capacity, used: 0 })
+    }
+
+    pub fn is_full(&self, size: usize) -> bool {
+        self.used != 0 && self.used + footprint(size) > self.capacity
+    }
+
+    pub fn install(&mut self, module: &[u8]) -> Result<Option<Code>, Failure> {
+        // SAFETY: the embedder reads these bytes during the call, and runs nothing.
+        let place = unsafe { install(module.as_ptr(), module.len()) };
+        if place == 0 {
+            return Err("the browser has refused a module".into());
+        }
+        self.used += footprint(module.len());
+        Ok(Some(Code { place, module: module.to_vec() }))
+    }
+
+    pub fn free(&mut self, code: Code) {
+        self.used -= footprint(code.module.len());
+    }
+
+    pub fn bytes<'a>(&self, code: &'a Code) -> &'a [u8] {
+        &code.module
     }
 }
 
@@ -71,26 +100,16 @@ impl Generator for Wasm {
         Target { default_call_conv: CallConv::SystemV, pointer_width: PointerWidth::U32, page_size_align_log2: 16 }
     }
 
-    fn generate(&mut self, unit: &mut Context, _: &Weights, _: bool) -> Result<Option<Code>, Failure> {
-        let module = encoder::module(&unit.func)?;
-        // SAFETY: the embedder reads these bytes during the call, and runs nothing.
-        match unsafe { install(module.as_ptr(), module.len()) } {
-            0 => Err("the browser has refused a module; it may lack WebAssembly's tail calls".into()),
-            place => Ok(Some(Code { place, module })),
-        }
+    fn generate(&mut self, unit: &mut Context, _: &Weights, _: bool) -> Result<Option<Vec<u8>>, Failure> {
+        Ok(Some(encoder::module(&unit.func)?))
     }
 }
 
-/// As for any other host. The browser has its own tiers, so one back end serves for all.
-#[derive(Clone, Default)]
-pub(crate) struct Host(());
+/// The browser has its own tiers, so one back end serves for all.
+pub(crate) fn baseline_backend() -> Option<Box<dyn Backend>> {
+    None
+}
 
-impl Host {
-    pub fn baseline(&self) -> Option<Box<dyn Backend>> {
-        None
-    }
-
-    pub fn general(&self, _: BackendChoice) -> Result<Box<dyn Backend>, Failure> {
-        Ok(Box::new(Lowering::new(Wasm)?))
-    }
+pub(crate) fn general_backend(_: BackendChoice) -> Result<Box<dyn Backend>, Failure> {
+    Ok(Box::new(Lowering::new(Wasm)))
 }

@@ -18,7 +18,7 @@ impl Encoder<'_> {
             (Data::Store { opcode: Opcode::Store, args: [value, address], offset, .. }, _) => {
                 self.store(value, address, offset.into())?
             }
-            (Data::CallIndirect { opcode, sig_ref, .. }, _) => self.call(opcode, sig_ref, graph.inst_args(inst))?,
+            (Data::CallIndirect { sig_ref, .. }, _) => self.call(sig_ref, graph.inst_args(inst))?,
             (Data::Load { opcode: Opcode::Load, arg, offset, .. }, Some(result)) => {
                 self.load(result, arg, offset.into())?
             }
@@ -103,7 +103,7 @@ impl Encoder<'_> {
     }
 
     /// A function's address is its place in the table.
-    fn call(&mut self, opcode: Opcode, signature: SigRef, operands: &[Value]) -> Encoded<bool> {
+    fn call(&mut self, signature: SigRef, operands: &[Value]) -> Encoded<bool> {
         let signature = &self.function.dfg.signatures[signature];
         for (&argument, parameter) in operands[1..].iter().zip(&signature.params) {
             match parameter.value_type {
@@ -114,12 +114,7 @@ impl Encoder<'_> {
         }
         self.push_as(operands[0], ValType::I32)?;
         let index = self.type_index(signature);
-        let mut sink = self.sink();
-        if opcode.is_return() {
-            sink.return_call_indirect(0, index)
-        } else {
-            sink.call_indirect(0, index)
-        };
+        self.sink().call_indirect(0, index);
         Ok(true)
     }
 

@@ -169,7 +169,7 @@ fn demand_operands(function: &Function, inst: Inst, is_result_wide: bool, demand
     let opcode = function.dfg.insts[inst].opcode();
     demands.extend(function.dfg.inst_args(inst).iter().enumerate().map(|(position, &operand)| {
         let is_whole = match (opcode, position) {
-            (Load | Ireduce | CallIndirect | ReturnCallIndirect, 0) => false,
+            (Load | Ireduce | CallIndirect, 0) => false,
             (Store | Ishl | Ushr | Sshr | Rotl | Rotr, 1) => false,
             (Select, 0) => true,
             _ => is_result_wide || !can_narrow(function, inst),

@@ -8,9 +8,10 @@ mod convert;
 
 use cranelift_codegen::ir::Block;
 
-use super::{build::at, symbol::Symbol, translator::Translator};
+use super::{symbol::Symbol, translator::Translator};
 use crate::{
     Width::{Dword, Qword, Word},
+    runtime::at,
     semantics::x87::{Extended, ExtendedEmit},
     value::{Alu, Value},
     x87::{

@@ -4,15 +4,13 @@
 
 mod numeric;
 
-use super::{
-    lazy::Group,
-    plan::{Addressing, Plan},
-};
 use crate::{
     Flag, Model, Seg,
     Width::{self, Byte, Dword, Word},
+    codegen::Plan,
     cpu::{Arithmetic, Intent, Pc},
     decode::{Insn, NO_REGISTER, Op},
+    runtime::{Addressing, Group},
     semantics::{
         self,
         emit::{Abort, Emit, Field, Flow},
@@ -53,7 +51,7 @@ pub(super) struct Summary {
 /// Also gives the shape that the block leaves.
 pub(super) fn survey(plan: &Plan, block: usize, shape: Shape) -> (Summary, Shape) {
     let (planned, mut survey) = (&plan.blocks[block], Survey { plan, index: 0, shape, summary: Summary::default() });
-    if planned.guard.is_some() {
+    if planned.guard.is_some() || planned.tail.is_some() {
         survey.may_leave();
     }
     for index in planned.insns.clone() {
@@ -247,13 +245,19 @@ impl Emit for Survey<'_> {
         }
     }
 
+    fn code_offset(&mut self, _: u32) -> Outline {
+        unknown(Dword)
+    }
+
     fn jump(&mut self, _: Outline) {}
+
+    fn jump_relative(&mut self, _: &Insn) {}
 
     fn jump_far(&mut self, cs: Outline, _: Outline) {
         self.set_segment(Seg::Cs, cs);
     }
 
-    fn branch(&mut self, _: Outline, _: u32) {}
+    fn branch(&mut self, _: &Insn, _: Outline) {}
 
     fn abort_if(&mut self, test: Outline, _: Abort) -> Flow {
         self.attend_if(test)

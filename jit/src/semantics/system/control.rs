@@ -34,7 +34,7 @@ pub(super) fn write_control(context: &mut Context, insn: &Insn, value: u32) -> R
             let caching = cr0::NOT_WRITE_THROUGH | cr0::CACHE_DISABLE;
             let of_486 = cr0::NUMERIC_ERROR | cr0::WRITE_PROTECT | cr0::ALIGNMENT_MASK | caching;
             let writable = cr0::STATUS_WORD | cr0::PAGING | if model >= Model::I486 { of_486 } else { 0 };
-            write_cr0(context, insn, value & writable | cr0::HAS_387);
+            context.cpu.set_control(0, value & writable | cr0::HAS_387);
         }
         4 if value & !cr4_bits(model) != 0 && context.cpu.is_protected() => return Err(Exception::Protection(0)),
         // Tiny programs turn SSE on without asking whether it is there.
@@ -53,18 +53,10 @@ fn cr4_bits(model: Model) -> u32 {
         | since(Model::Pentium4, cr4::FXSAVE | cr4::SIMD_EXCEPTIONS)
 }
 
-fn write_cr0(context: &mut Context, insn: &Insn, value: u32) {
-    if value & cr0::PROTECTED != 0 && context.is_real_mode_only {
-        (context.cpu.eip, context.stop, context.has_refused_protection) = (insn.ip(), true, true);
-    } else {
-        context.cpu.set_control(0, value);
-    }
-}
-
 /// It can enter protected mode, but not leave it.
-pub(super) fn lmsw(context: &mut Context, insn: &Insn, word: u32) {
-    let kept = context.cpu.system.cr0 & (!cr0::STATUS_WORD | cr0::PROTECTED);
-    write_cr0(context, insn, kept | word & cr0::STATUS_WORD);
+pub(super) fn lmsw(cpu: &mut Cpu, word: u32) {
+    let kept = cpu.system.cr0 & (!cr0::STATUS_WORD | cr0::PROTECTED);
+    cpu.set_control(0, kept | word & cr0::STATUS_WORD);
 }
 
 pub(super) fn clts(cpu: &mut Cpu) {

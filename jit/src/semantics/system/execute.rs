@@ -45,7 +45,7 @@ pub(crate) fn execute<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
         Op::Smsw | Op::Sldt | Op::Str => store_register(e, insn)?,
         Op::Lmsw => {
             let word = e.first(insn)?.bits as u32;
-            control::lmsw(e.processor()?.context, insn, word);
+            control::lmsw(e.cpu(), word);
         }
         Op::Clts => control::clts(e.cpu()),
         Op::StoreTable => control::store_table(e, insn)?,

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use jitdos_jit::{FpuMode, Model};
 
 use super::x87_chip::pattern;
-use crate::rig::{ENGINES, Rig};
+use crate::rig::{Rig, engines};
 
 const TURNS: usize = 2000;
 const ALL: u32 = 0x08D5;
@@ -88,7 +88,7 @@ fn operands(rng: &mut Rng, bytes: &[u8], bits: u32) -> State {
 
 #[test]
 fn integer_instructions_match_the_host() {
-    for &engine in ENGINES {
+    for &engine in engines() {
         let (mut rig, mut rng) = (Rig::new(Model::I686, FpuMode::None, engine), Rng::with_seed(386));
         for (bytes, defined, [wide, narrow]) in cases() {
             // BSWAP is undefined at 16 bits.

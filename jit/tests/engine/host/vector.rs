@@ -1,13 +1,13 @@
 //! Every encoding of MMX, SSE and SSE2, and chains of them, from random states.
 
 use fastrand::Rng;
-use jitdos_jit::{Compilation, FpuMode, Model};
+use jitdos_jit::{FpuMode, Model};
 
 use super::{
     vector_chip::{AREA_SIZE, Routine, State, float},
     x87_chip::pattern,
 };
-use crate::rig::{ENGINES, Rig, STACK_TOP, code};
+use crate::rig::{Rig, STACK_TOP, Setup, code, engines};
 
 const AREA: u16 = 0x2000;
 const OPERAND: u16 = 0x3000;
@@ -19,7 +19,7 @@ const MASKED: u16 = 0x1F80;
 const MXCSRS: [u16; 11] = [0, 0x20, 0x21, 0x24, 0x29, 0x32, 0x3F, 0x807F, 0x2061, 0x4020, 0xE000];
 
 /// A guest that runs the instructions between FXRSTOR and FXSAVE.
-fn guest(engine: Compilation, instructions: &[Vec<u8>]) -> Rig {
+fn guest(engine: Setup, instructions: &[Vec<u8>]) -> Rig {
     let mut rig = Rig::new(Model::Pentium4, FpuMode::Auto, engine);
     let body: Vec<_> = instructions.iter().flat_map(|bytes| [&[ADDRESS_SIZE], &bytes[..]].concat()).collect();
     rig.cpu().set_control(4, SSE_ENABLED);
@@ -49,11 +49,11 @@ fn run(rig: &mut Rig, before: &State) -> Option<State> {
 /// Compares both engines with the host on so many states. Says false if an instruction is invalid.
 fn compare(instructions: &[Vec<u8>], turns: usize, mut state: impl FnMut() -> State) -> bool {
     let (mut rigs, routine) = (
-        Vec::from_iter(ENGINES.iter().map(|&engine| guest(engine, instructions))),
+        Vec::from_iter(engines().iter().map(|&engine| guest(engine, instructions))),
         Routine::new(&instructions.concat()),
     );
     for before in std::iter::repeat_with(&mut state).take(turns) {
-        for (rig, engine) in rigs.iter_mut().zip(ENGINES) {
+        for (rig, engine) in rigs.iter_mut().zip(engines()) {
             let Some(found) = run(rig, &before) else { return false };
             let wanted = routine.run(&before);
             assert!(
@@ -165,7 +165,8 @@ fn reciprocals_are_as_close_to_the_hosts_as_intel_allows() {
     let mut rng = Rng::with_seed(886);
     for instruction in [code("0F 52 C1"), code("0F 53 C1"), code("F3 0F 52 06"), code("F3 0F 53 06")] {
         let routine = Routine::new(&instruction);
-        let mut rigs = Vec::from_iter(ENGINES.iter().map(|&engine| guest(engine, std::slice::from_ref(&instruction))));
+        let mut rigs =
+            Vec::from_iter(engines().iter().map(|&engine| guest(engine, std::slice::from_ref(&instruction))));
         for before in std::iter::repeat_with(|| State::random(&mut rng, MASKED, 32, |rng| float(rng, 32, 2))).take(2000)
         {
             let (found, wanted) =

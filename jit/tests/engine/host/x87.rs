@@ -4,7 +4,7 @@ use fastrand::Rng;
 use jitdos_jit::{FpuMode, Model};
 
 use super::x87_chip::{BIAS, IMAGE_SIZE, State, pattern};
-use crate::rig::{ENGINES, Rig, code};
+use crate::rig::{Rig, code, engines};
 
 const TURNS: usize = 300;
 const IMAGE: u16 = 0x2000;
@@ -64,7 +64,7 @@ fn defined(mut state: State, opcode: u8, modrm: u8) -> State {
 
 /// Tries every encoding but the transcendental ones, on states that `adapt` has seen.
 fn match_to_the_bit(adapt: fn(&mut Rng, State) -> State) {
-    for (&engine, mode) in ENGINES.iter().flat_map(|engine| [(engine, FpuMode::Auto), (engine, FpuMode::Exact)]) {
+    for (&engine, mode) in engines().iter().flat_map(|engine| [(engine, FpuMode::Auto), (engine, FpuMode::Exact)]) {
         let (mut rig, mut rng, mut tried) = (Rig::new(Model::I686, mode, engine), Rng::with_seed(387), 0);
         let mut failures = Vec::new();
         for (opcode, modrm) in encodings().filter(|&(opcode, modrm)| !is_transcendental(opcode, modrm)) {
@@ -138,7 +138,7 @@ fn assert_close(found: &State, wanted: &State, units: u128, what: &str) {
 
 #[test]
 fn transcendental_functions_are_within_one_unit_of_the_host() {
-    for &engine in ENGINES {
+    for &engine in engines() {
         let (mut rig, mut rng) = (Rig::new(Model::I686, FpuMode::Exact, engine), Rng::with_seed(487));
         for (opcode, modrm) in encodings().filter(|&(opcode, modrm)| is_transcendental(opcode, modrm)) {
             load(&mut rig, opcode, modrm);
@@ -157,7 +157,7 @@ fn transcendental_functions_are_within_one_unit_of_the_host() {
 #[test]
 fn fast_instructions_are_as_close_to_the_host_as_doubles_allow() {
     const FOUR_UNITS_OF_A_DOUBLE: u128 = 4 << 11;
-    for &engine in ENGINES {
+    for &engine in engines() {
         let (mut rig, mut rng) = (Rig::new(Model::I686, FpuMode::Fast, engine), Rng::with_seed(587));
         // The register forms that use no more than ST(0) and ST(1).
         for (opcode, modrm) in
@@ -188,7 +188,7 @@ fn double(rng: &mut Rng, near: u16) -> u128 {
 fn fast_arithmetic_at_24_and_53_bits_is_the_hosts_in_every_direction() {
     let arithmetic = [0xC1, 0xC9, 0xE1, 0xE9, 0xF1, 0xF9].map(|modrm| (0xD8, modrm));
     let others = [(0xD9, 0xFA), (0xD9, 0xFC), (0xD9, 0x14), (0xDD, 0x14), (0xDB, 0x14), (0xDF, 0x14), (0xDF, 0x3C)];
-    for &engine in ENGINES {
+    for &engine in engines() {
         let mut rng = Rng::with_seed(687);
         for (opcode, modrm) in arithmetic.into_iter().chain(others) {
             for control in (0..8).map(|mode| 0x007F | mode << 9) {

@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use jitdos_jit::{CodeAddress, Compilation, Engine, FpuMode, Model};
+use jitdos_jit::{CodeAddress, Engine, FpuMode, Model};
 
 use super::pick;
-use crate::rig::{ORIGIN, Rig};
+use crate::rig::{INTERPRETER, ORIGIN, Rig};
 
 /// Opcodes that belong together, and the first model to have them. Those from 0F00h up have two bytes.
 pub type Family = (Model, &'static [RangeInclusive<u16>]);
@@ -48,7 +48,7 @@ pub struct Instructions {
 impl Instructions {
     pub fn new(rng: &mut Rng, model: Model, is_32_bit: bool) -> Self {
         let wide_odds = if model < Model::I386 { 0 } else { pick(rng, &[0, 1, 5, 14]) };
-        let measure = Rig::new(model, FpuMode::Auto, Compilation::Never).engine;
+        let measure = Rig::new(model, FpuMode::Auto, INTERPRETER).engine;
         Self { model, measure, is_32_bit, memory_odds: pick(rng, &[1, 5, 10]), wide_odds }
     }
 
@@ -88,7 +88,7 @@ impl Instructions {
         self.measure.memory_mut().write(ORIGIN.linear(), &bytes);
         let mut origin = CodeAddress::from(ORIGIN);
         origin.wide = self.is_32_bit;
-        bytes.truncate(self.measure.describe_code(origin).length.into());
+        bytes.truncate(self.measure.describe(origin).length.into());
         bytes
     }
 

@@ -78,7 +78,7 @@ impl Survey {
         let start = Some((engine.memory().read_u32(address), place.wide));
         if std::mem::replace(&mut self.seen[usize::from(address as u16)], start) != start {
             let instruction = Instruction::at(machine, place);
-            let model = engine.describe_code(place).oldest_model;
+            let model = engine.describe(place).oldest_model;
             if model > self.newest.map_or(Model::I8086, |(newest, _)| newest) {
                 self.newest = Some((model, instruction));
             }

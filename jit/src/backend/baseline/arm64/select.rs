@@ -14,12 +14,12 @@ use crate::{
             },
         },
         baseline::{
-            registers::{Emitted, Generator},
+            registers::{Emitted, Emitter},
             tree::{Address, Id, Kind, Sum, Term},
         },
     },
     cpu::Operation,
-    lower::packed::{INVERTED, RESULT_FLAGS, position},
+    runtime::packed::{INVERTED, RESULT_FLAGS, position},
     semantics::condition::Condition,
     value::{Binary, Value},
 };
@@ -28,13 +28,14 @@ fn mask(flag: Flag) -> Operand {
     Immediate(1 << position(flag))
 }
 
-impl Generator<'_> {
+impl Emitter<'_> {
     pub fn operand(&mut self, term: Term) -> Emitted<Operand> {
         term.known().map_or_else(|| self.in_register(term).map(Operand::Register), |number| Ok(Immediate(number)))
     }
 
-    fn address(&mut self, address: Address) -> Emitted<(Register, Option<Register>, i32)> {
-        Ok((address.base, address.index.map(|index| self.take(index, None)).transpose()?, address.offset))
+    fn address(&mut self, address: Address) -> Emitted<(Register, Option<(Register, u8)>, i32)> {
+        let index = address.index.map(|index| self.take(index, None)).transpose()?;
+        Ok((address.base, index.map(|index| (index, address.shift)), address.offset))
     }
 
     /// Works out a node, in `wanted` if that is free by then and the node fills it.
@@ -95,7 +96,7 @@ impl Generator<'_> {
             }
             _ => unreachable!("{kind:?} is never worked out"),
         }
-        Ok(self.lodge(id, to))
+        Ok(self.set_home(id, to))
     }
 
     fn sum(&mut self, to: Register, mut base: Register, index: Option<Operand>, offset: Operand) {
@@ -236,7 +237,7 @@ impl Generator<'_> {
     }
 
     /// Makes the host's flags say whether a condition of the guest's holds, and gives the condition to ask them.
-    pub fn recall(&mut self, code: u8) -> u8 {
+    pub fn restore_condition(&mut self, code: u8) -> u8 {
         let (holder, flag) = match Condition(code).test() {
             Condition::PARITY => {
                 for (from, count) in [(FLAGS, 4), (TEMPORARY, 2), (TEMPORARY, 1)] {

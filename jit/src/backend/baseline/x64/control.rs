@@ -1,81 +1,98 @@
-//! The code between a region's instructions: its checks, and the ways out.
+//! The code between a region's instructions: its checks, the ways out, and how they are patched.
 
-use std::mem::offset_of;
-
-use super::convention::field;
+use super::convention::{FLAGS, OUTCOME, RETURN_KEY, RUNTIME, TARGET, biased, field};
 use crate::{
-    Seg,
-    Width::{self, Dword, Qword, Word},
-    backend::{
-        assembler::{
-            Assembler, Label,
-            x64::{CALL_INDIRECT, JUMP_INDIRECT, Operand, RCX, RDI, RDX, group},
-        },
-        baseline::thunks::{CARRY_OUT, LEAVE_AT},
+    Width::{self, Dword, Qword},
+    backend::assembler::{
+        Assembler, Label,
+        x64::{CALL_INDIRECT, JUMP_INDIRECT, Operand, PUSH, RSP, group},
     },
-    cpu::Pc,
-    lower::{LINKS, Link, at, segment_at},
+    context::Entry,
+    runtime::{Outcome, at, packed::DEFERRED},
     semantics::condition::Condition,
-    value::Binary,
 };
+
+/// Whether a conditional jump reaches across the arena.
+pub const CHAINS_BRANCHES: bool = true;
+/// The bytes of a jump, which no block's body is shorter than.
+pub const JUMP_SIZE: usize = 5;
+
+pub fn jump_by(distance: i32) -> [u8; JUMP_SIZE] {
+    let [a, b, c, d] = distance.to_le_bytes();
+    [0xE9, a, b, c, d]
+}
+
+/// The last four bytes of a jump or a call that leads `distance` beyond its end.
+pub fn retargeted(_: u32, distance: i32) -> u32 {
+    distance as u32
+}
+
+/// The bytes that hold the page which [`Assembler::compare_page`] looks for.
+pub fn page_constant(physical: u32) -> [u8; 4] {
+    physical.to_le_bytes()
+}
 
 impl Assembler {
     pub fn compare_field(&mut self, width: Width, offset: usize, value: u32) {
         self.arithmetic(width, group::CMP, field(offset), Operand::Immediate(value as i32));
     }
 
+    /// Compares a field of the TLB's entry whose number is in the target register with a page that no entry has. Gives
+    /// the end of that constant.
+    pub fn compare_page(&mut self, field: usize) -> u32 {
+        let index = Some((TARGET, size_of::<Entry>().ilog2() as u8));
+        let entry = Operand::Memory { base: Some(RUNTIME), index, offset: biased(field) };
+        self.arithmetic(Dword, group::CMP, entry, Operand::Immediate(i32::MAX));
+        self.position()
+    }
+
     /// The host's flags say "below" if the budget is spent.
     pub fn charge(&mut self, cycles: u32) {
-        self.arithmetic(Dword, group::SUB, field(at!(pinned.budget)), Operand::Immediate(cycles as i32));
+        self.arithmetic(Dword, group::SUB, field(at!(shortcuts.budget)), Operand::Immediate(cycles as i32));
     }
 
-    pub fn jump_through(&mut self, thunk: usize) {
-        self.through(JUMP_INDIRECT, field(thunk));
+    pub fn jump_if_deferred(&mut self, label: Label) {
+        const TEST_AL: u8 = 0xA8;
+        const _: () = assert!(FLAGS.0 == 0 && DEFERRED <= 0xFF);
+        self.bytes(&[TEST_AL, DEFERRED as u8]);
+        self.jump_if(Condition::EQUAL ^ 1, label);
     }
 
-    pub fn carry_out(&mut self, index: u32, farewell: u32) {
-        self.constant(RCX, index.into());
-        self.constant(RDX, farewell.into());
-        self.through(CALL_INDIRECT, field(CARRY_OUT));
+    pub fn side_exit(&mut self, outcome: Outcome) {
+        self.constant(OUTCOME, outcome.0.into());
+        self.through(JUMP_INDIRECT, field(at!(shortcuts.side_exit)));
     }
 
-    /// At `eip`, or else at the offset in ECX.
-    pub fn leave(&mut self, eip: Option<u32>, farewell: u32) {
-        eip.into_iter().for_each(|eip| self.constant(RCX, eip.into()));
-        self.constant(RDX, farewell.into());
-        self.jump_through(LEAVE_AT);
+    pub fn carry_out(&mut self, place: Outcome) {
+        self.constant(OUTCOME, place.0.into());
+        self.call_through(at!(ways.carry_out));
     }
 
-    /// Goes through the link for a known place, which has the number `slot`.
-    pub fn link(&mut self, pc: Pc, slot: usize, refusal: Label) {
-        self.constant(RCX, pc.0);
-        self.constant(RDX, (slot * size_of::<Link>()) as u64);
-        self.chain(refusal);
+    pub fn call_through(&mut self, thunk: usize) {
+        self.through(CALL_INDIRECT, field(thunk));
     }
 
-    /// Goes through the link for `place` with the offset in ECX. With no `base`, CS has just been loaded.
-    pub fn look_up(&mut self, place: Pc, base: Option<u32>, refusal: Label) {
-        if let Some(base) = base {
-            self.lea(Dword, RDX, Operand::at(RCX, base as usize));
-        } else {
-            self.copy(Dword, RDX, field(segment_at!(Seg::Cs, segment.base)));
-            self.arithmetic(Dword, group::ADD, RDX, RCX);
-            self.extend(Dword, RDI, field(segment_at!(Seg::Cs, segment.selector)), Word, false);
-            self.shift(Qword, Binary::Shl, RDI, Some(Pc::SELECTOR_SHIFT as u8));
-            self.arithmetic(Qword, group::OR, RCX, RDI);
-        }
-        self.constant(RDI, place.0);
-        self.arithmetic(Qword, group::OR, RCX, RDI);
-        self.arithmetic(Dword, group::AND, RDX, Operand::Immediate(LINKS as i32 - 1));
-        self.shift(Dword, Binary::Shl, RDX, Some(size_of::<Link>().ilog2() as u8));
-        self.chain(refusal);
+    pub fn jump_to_target(&mut self) {
+        self.through(JUMP_INDIRECT, TARGET.into());
     }
 
-    /// RCX holds the place, and RDX where its link would be in the table.
-    fn chain(&mut self, refusal: Label) {
-        self.arithmetic(Qword, group::ADD, RDX, field(at!(link_table)));
-        self.arithmetic(Qword, group::CMP, RCX, Operand::at(RDX, offset_of!(Link, pc)));
-        self.jump_if(Condition::EQUAL ^ 1, refusal);
-        self.through(JUMP_INDIRECT, Operand::at(RDX, offset_of!(Link, pinned_code)));
+    pub fn call_target(&mut self) {
+        self.through(CALL_INDIRECT, TARGET.into());
+    }
+
+    /// Starts the frame of a guest's call, which the host's call completes. A full stack is emptied first.
+    pub fn push_return(&mut self, _back: Label) {
+        const CMOVB: [u8; 2] = [0x0F, 0x42];
+        self.arithmetic(Qword, group::CMP, RSP, field(at!(shortcuts.stack_limit)));
+        self.op(Qword, &CMOVB, RSP.0, field(at!(shortcuts.stack_base)));
+        self.with_register(PUSH, RETURN_KEY);
+    }
+
+    /// Returns if the latest frame has the key that is in the target register.
+    pub fn return_if_predicted(&mut self, otherwise: Label) {
+        const RET_AND_POP_KEY: [u8; 3] = [0xC2, 8, 0];
+        self.arithmetic(Qword, group::CMP, TARGET, Operand::at(RSP, 8));
+        self.jump_if(Condition::EQUAL ^ 1, otherwise);
+        self.bytes(&RET_AND_POP_KEY);
     }
 }

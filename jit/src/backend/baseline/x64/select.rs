@@ -1,6 +1,6 @@
 //! The host instructions for each kind of expression.
 
-use super::convention::{FLAGS, SCRATCH};
+use super::convention::FLAGS;
 use crate::{
     Width::{self, Byte, Dword, Qword},
     backend::{
@@ -9,12 +9,12 @@ use crate::{
             x64::{Operand, POP, PUSH, RAX, RCX, RDX, RSP, group},
         },
         baseline::{
-            registers::{Crowded, Emitted, Generator, Life},
+            registers::{Emitted, Emitter, Life, OutOfRegisters},
             tree::{Address, Id, Kind, Sum, Term},
         },
     },
     cpu::Operation,
-    lower::packed::RESULT_FLAGS,
+    runtime::packed::RESULT_FLAGS,
     semantics::condition::Condition,
     value::{Binary, Value},
 };
@@ -41,7 +41,7 @@ fn operation_of(kind: Kind) -> Option<(u8, Term, Term)> {
     })
 }
 
-impl Generator<'_> {
+impl Emitter<'_> {
     fn in_register_or_immediate(&mut self, term: Term) -> Emitted<Operand> {
         match term {
             Term::Known(number) if i32::try_from(number.signed()).is_ok() => {
@@ -68,7 +68,11 @@ impl Generator<'_> {
 
     fn address(&mut self, address: Address) -> Emitted<Operand> {
         let index = address.index.map(|index| self.take(index, None)).transpose()?;
-        Ok(Operand::Memory { base: Some(address.base), index: index.map(|index| (index, 0)), offset: address.offset })
+        Ok(Operand::Memory {
+            base: Some(address.base),
+            index: index.map(|index| (index, address.shift)),
+            offset: address.offset,
+        })
     }
 
     /// Two operands for one host instruction, of which the first is no immediate and at most one is in memory.
@@ -126,7 +130,7 @@ impl Generator<'_> {
             _ => unreachable!("{kind:?} is never worked out"),
         };
         self.release(mark);
-        Ok(self.lodge(id, result))
+        Ok(self.set_home(id, result))
     }
 
     /// A copy of a term that may be changed, in one of the free registers.
@@ -135,7 +139,7 @@ impl Generator<'_> {
         let from = self.operand(term)?;
         self.release(mark);
         let same = if let Operand::Register(register) = from {
-            SCRATCH.into_iter().find(|&other| other == register)
+            self.scratch.iter().copied().find(|&other| other == register)
         } else {
             None
         };
@@ -175,7 +179,7 @@ impl Generator<'_> {
         let suits = |register| {
             !(counts_in_cl && register == RCX) && (!second.uses(register) || first == register.into() && !is_shift)
         };
-        let same = SCRATCH.into_iter().chain(wanted).find(|&register| first == register.into());
+        let same = self.scratch.iter().copied().chain(wanted).find(|&register| first == register.into());
         let to = self.choose(wanted.filter(|&wanted| self.is_free(wanted) && suits(wanted)).or(same), suits)?;
         self.load(to, first, width, Some(to) == wanted);
         match (kind, second) {
@@ -285,7 +289,7 @@ impl Generator<'_> {
         const CQO: [u8; 2] = [0x48, 0x99];
         let (width, mark) = (a.width(), self.held.len());
         if width < Dword {
-            return Err(Crowded);
+            return Err(OutOfRegisters);
         }
         let (dividend, divisor) = (self.in_register(a)?, self.in_register(b)?);
         let to = self.destination(mark, None)?;
@@ -306,7 +310,7 @@ impl Generator<'_> {
     }
 
     /// Makes the host's flags say whether a condition of the guest's holds, and gives the condition to ask them.
-    pub fn recall(&mut self, code: u8) -> u8 {
+    pub fn restore_condition(&mut self, code: u8) -> u8 {
         if !self.has_flags {
             self.has_flags = matches!(Condition(code).test(), Condition::OVERFLOW | Condition::LESS..);
             self.out.bytes(if self.has_flags { &RESTORE_OVERFLOW } else { &[] });

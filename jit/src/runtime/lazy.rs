@@ -9,7 +9,7 @@ use crate::{
 
 /// The arithmetic flags, in the groups that are stored together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Group {
+pub(crate) enum Group {
     Carry,
     Overflow,
     Adjust,
@@ -45,7 +45,7 @@ impl Group {
 }
 
 /// Says where a group of flags is to be had from.
-pub(super) mod tag {
+pub(crate) mod tag {
     use super::{Operation, Width};
 
     /// From `Cpu::flags`.

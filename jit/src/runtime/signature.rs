@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{Type, types};
 use crate::x87::routines;
 
 /// What can be passed or returned.
-pub(super) trait Argument {
+pub(crate) trait Argument {
     /// `None` for nothing.
     const TYPE: Option<Type>;
 }
@@ -70,7 +70,7 @@ impl<F> Helper<F> {
 }
 
 /// Where in the runtime a [`Helper`] is.
-pub(super) struct Slot<F>(pub usize, PhantomData<F>);
+pub(crate) struct Slot<F>(pub usize, PhantomData<F>);
 
 impl<F> Slot<F> {
     /// `_field` names the field at `offset`, which gives the type.

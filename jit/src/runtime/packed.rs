@@ -11,6 +11,9 @@ mod host {
     /// The bits that hold SF, ZF and PF.
     #[cfg(baseline)]
     pub(crate) const RESULT_FLAGS: u32 = 0xC400;
+    /// The register holds this in place of the flags while they are in the runtime.
+    #[cfg(baseline)]
+    pub(crate) const DEFERRED: u32 = 2;
     /// The flags that are held as their opposites.
     #[cfg(baseline)]
     pub(crate) const INVERTED: [Flag; 0] = [];
@@ -39,6 +42,7 @@ mod host {
     use crate::Flag;
 
     pub(crate) const RESULT_FLAGS: u32 = 0xC000_00FF;
+    pub(crate) const DEFERRED: u32 = 1 << 16;
     pub(crate) const INVERTED: [Flag; 2] = [Flag::Carry, Flag::Parity];
 
     pub(crate) fn position(flag: Flag) -> i64 {
