@@ -80,6 +80,8 @@ pub mod vex {
     use super::Vex;
 
     pub const MOVAPS: Vex = Vex::new(0, 0x28);
+    pub const LOAD_VECTOR: Vex = Vex::new(0, 0x10);
+    pub const STORE_VECTOR: Vex = Vex::new(0, 0x11);
     pub const LOAD_DOUBLE: Vex = Vex::new(0xF2, 0x10);
     pub const STORE_DOUBLE: Vex = Vex::new(0xF2, 0x11);
     pub const STORE_SINGLE: Vex = Vex::new(0xF3, 0x11);

@@ -64,6 +64,10 @@ impl Allocator<'_> {
             (Form::X87(code), _) => return self.x87(code),
             (Form::Call, _) => return self.call(),
             (Form::Store, _) => self.store_to(width, inputs[0], inputs[1]),
+            (Form::StoreVector, _) => {
+                let (from, to) = (self.read(inputs[1]), self.operand(inputs[0], width));
+                self.out.vex(vex::STORE_VECTOR, from, None, to);
+            }
             (Form::Return, _) => self.pass([RAX.into()]),
             (Form::Jump, _) => self.join(self.program.blocks[self.at.0].successors[0]),
             (Form::Table { is_in_range }, _) => self.table(inputs[0], is_in_range),
@@ -99,6 +103,14 @@ impl Allocator<'_> {
             Form::BitsOfFloat => {
                 let (from, to) = (self.read(inputs[0]), self.define(result));
                 self.out.vex(vex::TO_BITS.of(width), from, None, to);
+            }
+            Form::FromVector(vex) => {
+                let (from, to) = (self.read(inputs[0]), self.define(result));
+                self.out.vex(vex, to, None, from);
+            }
+            Form::Literal(number) => {
+                let (literal, to) = (self.literal(self.program.literals[number as usize]), self.define(result));
+                self.out.vex(vex::LOAD_VECTOR, to, None, literal);
             }
             Form::Set(condition) => {
                 let to = self.define(result);

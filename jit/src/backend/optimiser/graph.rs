@@ -68,11 +68,19 @@ pub(super) enum Op {
     Select,
     /// The width is that of the last input, which may be in memory.
     Vex(Vex),
+    /// Likewise, but its last input is read whole, unless that is an integer.
+    Packed(Vex),
+    /// The vector with this number among the graph's.
+    Literal(u32),
     BitsOfFloat,
+    /// An integer from a vector in a register.
+    FromVector(Vex),
     /// From the input plus this offset, zero-extended.
     Load(i32),
     /// The second input, at the first plus this offset.
     Store(i32),
+    LoadVector(i32),
+    StoreVector(i32),
     Divide {
         is_signed: bool,
     },
@@ -93,12 +101,12 @@ impl Op {
     /// Whether it must be done, even if nothing uses its value.
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Store(_) | Divide { .. } | X87(_) | Call | Return | Jump | Branch | Table)
+        matches!(self, Store(_) | StoreVector(_) | Divide { .. } | X87(_) | Call | Return | Jump | Branch | Table)
     }
 
     /// Whether it gives the same value wherever it is done.
     pub fn is_pure(self) -> bool {
-        !self.has_effect() && !matches!(self, Op::Parameter | Op::Output(_) | Op::Load(_))
+        !self.has_effect() && !matches!(self, Op::Parameter | Op::Output(_) | Op::Load(_) | Op::LoadVector(_))
     }
 }
 
@@ -128,6 +136,8 @@ pub(super) struct Graph {
     pub blocks: Vec<Block<Value>>,
     /// Each block comes after those that dominate it, and the entry is block 0.
     pub order: Vec<BlockId>,
+    pub literals: Vec<u128>,
+    pub has_vectors: bool,
 }
 
 impl Graph {

@@ -69,8 +69,9 @@ fn find_copies(function: &Function, order: &[ir::Block]) -> Copies {
     copies
 }
 
-fn width_of(kind: Type) -> Option<Width> {
-    (!kind.is_vector()).then(|| Width::of_bytes(kind.bytes() as u8))
+/// A vector's width means nothing.
+fn width_of(kind: Type) -> Width {
+    Width::of_bytes(kind.bytes().min(8) as u8)
 }
 
 fn condition_of(condition: IntCC) -> u8 {
@@ -127,7 +128,7 @@ impl Importer<'_> {
         self.builder.graph.order.push(id);
         for &parameter in function.dfg.block_params(block) {
             if self.copies[parameter].is_none() && self.values[parameter].is_none() {
-                let (width, is_float) = (width_of(self.kind(parameter))?, self.kind(parameter).is_float());
+                let (width, is_float) = (width_of(self.kind(parameter)), !self.kind(parameter).is_int());
                 let node = Node { op: Op::Parameter, width, is_float, inputs: Values::new() };
                 let value = self.builder.detached(node, width.mask());
                 self.builder.graph.blocks[id].parameters.push(value);
@@ -168,7 +169,7 @@ impl Importer<'_> {
 
     /// A value that is 1 where an instruction's first input is not 0, and otherwise 0.
     fn test(&mut self, inst: Inst, input: Value) -> Option<Value> {
-        let (width, zero) = (width_of(self.kind(self.unit.func.dfg.inst_args(inst)[0]))?, self.builder.constant(0));
+        let (width, zero) = (width_of(self.kind(self.unit.func.dfg.inst_args(inst)[0])), self.builder.constant(0));
         Some(match self.builder.graph.constant(input) {
             Some(number) => self.builder.constant((number != 0).into()),
             None => self.builder.compare(DIFFERENT, width, input, zero),
@@ -179,8 +180,12 @@ impl Importer<'_> {
         let (function, mut width) = (&self.unit.func, Qword);
         let mut successors = SmallVec::new();
         let op = match function.dfg.insts[inst] {
+            Data::Store { opcode: Opcode::Store, args, offset, .. } if self.kind(args[0]).is_vector() => {
+                inputs.reverse();
+                Op::StoreVector(offset.into())
+            }
             Data::Store { opcode: Opcode::Store, args, offset, .. } => {
-                width = width_of(self.kind(args[0]))?;
+                width = width_of(self.kind(args[0]));
                 let value = self.builder.low(inputs[0], width.mask());
                 let node = &self.builder.graph.nodes[value];
                 let is_float = node.op == Op::BitsOfFloat && node.width == width;
@@ -219,9 +224,15 @@ impl Importer<'_> {
     }
 
     fn operation(&mut self, inst: Inst, inputs: &[Value], kind: Type) -> Option<Value> {
-        let (data, width) = (self.unit.func.dfg.insts[inst], width_of(kind)?);
+        let (data, width) = (self.unit.func.dfg.insts[inst], width_of(kind));
         let source = self.unit.func.dfg.inst_args(inst).first().map_or(kind, |&first| self.kind(first));
-        let (from, builder) = (width_of(source)?, &mut self.builder);
+        let (from, builder) = (width_of(source), &mut self.builder);
+        let is_arithmetic =
+            matches!(data.opcode(), Opcode::Fadd | Opcode::Fsub | Opcode::Fmul | Opcode::Fdiv | Opcode::Sqrt);
+        if kind.is_vector() || source.is_vector() || kind == F32 && is_arithmetic {
+            builder.graph.has_vectors = true;
+            return builder.vector_operation(&self.unit.func.dfg, data, (source, kind), inputs);
+        }
         Some(match (data, inputs) {
             (Data::UnaryImm { imm, .. }, _) => builder.constant(imm.bits() as u64 & width.mask()),
             (Data::UnaryIeee64 { imm, .. }, _) => builder.float(Op::Constant(imm.bits()), Qword, &[]),
@@ -295,7 +306,7 @@ fn float_operation(builder: &mut Builder, opcode: Opcode, (from, to): (Type, Typ
     use Opcode::*;
     /// With this in its immediate, ROUNDSD reports no loss of precision.
     const QUIET: u8 = 8;
-    let (a, b, width) = (*inputs.first()?, *inputs.last()?, width_of(from)?);
+    let (a, b, width) = (*inputs.first()?, *inputs.last()?, width_of(from));
     let mut constant = |bits| builder.float(Op::Constant(bits), Qword, &[]);
     let (instruction, inputs) = match (opcode, from, to) {
         (Fadd, F64, _) => (vex::ADDSD, [a, b]),

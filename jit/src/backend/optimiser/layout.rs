@@ -5,7 +5,7 @@ use std::{cmp::Reverse, ops::Range};
 use super::{
     graph::BlockId,
     program::{Form, Program},
-    registers::{Allocator, SLOT_SIZE, SPARE_SLOT},
+    registers::{Allocator, SPARE_SLOT},
 };
 use crate::{
     Width::Qword,
@@ -55,8 +55,8 @@ fn order(program: &Program, targets: &[BlockId]) -> Vec<BlockId> {
 /// Gives nothing if the frame would be too large.
 pub(super) fn assemble(program: &Program, allocator: Allocator, bodies: &[Range<u32>]) -> Option<Vec<u8>> {
     let (Allocator { mut out, labels, slots, literals, tables, .. }, blocks) = (allocator, &program.blocks);
-    // With the return address, an odd number of slots keeps the stack aligned. The caller needs no register kept.
-    let frame = (SPARE_SLOT + SLOT_SIZE * (1 + slots.len())) | SLOT_SIZE;
+    // With the return address, an odd number of quadwords keeps the stack aligned. The caller needs no register kept.
+    let frame = (SPARE_SLOT + program.slot_size() * (1 + slots.len())) | size_of::<u64>();
     let frame = Operand::Immediate((frame <= LARGEST_FRAME).then_some(frame)? as i32);
     let onward = |&id: &BlockId| {
         (id != 0 && bodies[id].is_empty() && blocks[id].ending().form == Form::Jump).then(|| blocks[id].successors[0])
@@ -104,13 +104,11 @@ pub(super) fn assemble(program: &Program, allocator: Allocator, bodies: &[Range<
         otherwise.filter(|&next| !follows(next)).into_iter().for_each(|next| out.jump(labels[next]));
     }
 
-    out.align(SLOT_SIZE as u32);
+    out.align(size_of::<u128>() as u32);
     for &(bits, label) in &literals {
         out.place(label);
         out.bytes(&bits.to_le_bytes());
     }
-    // ANDPD and XORPD read on past their literal.
-    out.bytes(&[0; SLOT_SIZE][..SLOT_SIZE * literals.len().min(1)]);
     for (label, id) in tables {
         out.place(label);
         for (&next, end) in blocks[id].successors.iter().zip((4_u32..).step_by(4)) {

@@ -2,9 +2,9 @@
 //!
 //! A region is a few hot paths with an exit beside almost every access. Cranelift takes no profile, so it works out on
 //! those paths what only the exits need, spills what the paths need, and breaks them up with jumps. Here the busiest
-//! path has the first say in each of those choices. Regions with vectors are left to Cranelift.
+//! path has the first say in each of those choices.
 //!
-//! The stages are `import` (with `simplify`), `schedule` (with `select`), `liveness`, `emit` (with `registers` and
+//! The stages are `import` (with `simplify` and `vector`), `schedule` (with `select`), `liveness`, `emit` (with `registers` and
 //! `moves`) and `layout`.
 
 mod emit;
@@ -19,6 +19,7 @@ mod registers;
 mod schedule;
 mod select;
 mod simplify;
+mod vector;
 mod x87;
 
 pub(super) use self::generator::Optimiser;

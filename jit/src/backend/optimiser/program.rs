@@ -60,8 +60,11 @@ pub(super) enum Form {
     },
     Lea,
     Vex(Vex),
+    Literal(u32),
     BitsOfFloat,
+    FromVector(Vex),
     Store,
+    StoreVector,
     Compare,
     /// With one input, only ZF and SF are wanted.
     Test,
@@ -106,6 +109,15 @@ pub(super) struct Program {
     pub order: Vec<BlockId>,
     /// By value.
     pub is_float: Vec<bool>,
+    pub literals: Vec<u128>,
+    pub has_vectors: bool,
+}
+
+impl Program {
+    /// The bytes that a value takes in the frame.
+    pub fn slot_size(&self) -> usize {
+        if self.has_vectors { size_of::<u128>() } else { size_of::<u64>() }
+    }
 }
 
 impl Block<Instruction> {

@@ -27,7 +27,6 @@ const SPARE: Register = Register(31);
 pub(super) const CALLEE_SAVED: [Register; 6] = [RBX, RBP, Register(12), Register(13), Register(14), Register(15)];
 /// The frame starts with room for a helper's arguments under Windows, and a slot that belongs to no value.
 pub(super) const SPARE_SLOT: usize = 40;
-pub(super) const SLOT_SIZE: usize = 8;
 /// How far a value is followed in search of the register that it will be wanted in.
 const LONGEST_FLOW: usize = 64;
 
@@ -90,7 +89,7 @@ pub(super) struct Allocator<'a> {
     /// By value, the one whose slot it uses, and the number of each such slot.
     owners: Vec<Value>,
     pub slots: FxHashMap<Value, usize>,
-    pub literals: Vec<(u64, Label)>,
+    pub literals: Vec<(u128, Label)>,
     /// The label of each table, and its block.
     pub tables: Vec<(Label, BlockId)>,
     pub now: Placement,
@@ -211,7 +210,10 @@ impl<'a> Allocator<'a> {
             self.owners = self.liveness.share_slots(self.program);
         }
         let next = self.slots.len();
-        Operand::at(RSP, SPARE_SLOT + SLOT_SIZE * (1 + *self.slots.entry(self.owners[value]).or_insert(next)))
+        Operand::at(
+            RSP,
+            SPARE_SLOT + self.program.slot_size() * (1 + *self.slots.entry(self.owners[value]).or_insert(next)),
+        )
     }
 
     /// Makes sure that a value is in its slot.
@@ -266,25 +268,32 @@ impl<'a> Allocator<'a> {
             Input::Constant { bits, is_float: false } if let Ok(number) = i32::try_from(bits as i64) => {
                 Operand::Immediate(number)
             }
-            Input::Constant { bits, .. } => {
-                let known = self.literals.iter().position(|&(other, _)| other == bits).unwrap_or_else(|| {
-                    self.literals.push((bits, self.out.label()));
-                    self.literals.len() - 1
-                });
-                Operand::Literal(self.literals[known].1)
-            }
+            Input::Constant { bits, .. } => self.literal(bits.into()),
             Input::Memory { .. } => unreachable!("it is no value"),
         }
     }
 
-    /// Copies 64 bits.
+    pub fn literal(&mut self, bits: u128) -> Operand {
+        let known = self.literals.iter().position(|&(other, _)| other == bits).unwrap_or_else(|| {
+            self.literals.push((bits, self.out.label()));
+            self.literals.len() - 1
+        });
+        Operand::Literal(self.literals[known].1)
+    }
+
+    /// Copies a value. A helper's argument in the frame has only 64 bits, whatever a slot has.
     pub fn transfer(&mut self, to: Operand, from: Operand) {
         use Operand::{Immediate, Register};
+        let is_argument = matches!(to, Operand::Memory { offset, .. } if (offset as usize) < SPARE_SLOT);
+        let (load, store) = match self.program.has_vectors && !is_argument {
+            true => (vex::LOAD_VECTOR, vex::STORE_VECTOR),
+            false => (vex::LOAD_DOUBLE, vex::STORE_DOUBLE),
+        };
         match (to, from) {
             _ if to == from => {}
             (Register(to), Register(_)) if holds_floats(to) => self.out.vex(vex::MOVAPS, to, None, from),
-            (Register(to), _) if holds_floats(to) => self.out.vex(vex::LOAD_DOUBLE, to, None, from),
-            (_, Register(from)) if holds_floats(from) => self.out.vex(vex::STORE_DOUBLE, from, None, to),
+            (Register(to), _) if holds_floats(to) => self.out.vex(load, to, None, from),
+            (_, Register(from)) if holds_floats(from) => self.out.vex(store, from, None, to),
             (Register(_), Immediate(0..)) => self.out.copy(Dword, to, from),
             (Register(_), _) | (_, Register(_) | Immediate(_)) => self.out.copy(Qword, to, from),
             _ => {

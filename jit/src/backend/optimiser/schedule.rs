@@ -129,5 +129,11 @@ pub(super) fn schedule(graph: &Graph) -> Program {
         let (parameters, successors) = (block.parameters.clone(), block.successors.clone());
         Block { weight: block.weight, parameters, steps: std::mem::take(&mut placer.steps), successors }
     });
-    Program { blocks: blocks.collect(), order: graph.order.clone(), is_float: placer.is_float }
+    Program {
+        blocks: blocks.collect(),
+        order: graph.order.clone(),
+        is_float: placer.is_float,
+        literals: graph.literals.clone(),
+        has_vectors: graph.has_vectors,
+    }
 }

@@ -57,7 +57,25 @@ impl Selector<'_> {
                 whole.inputs[inputs.len() - 1] = self.operand(inputs[inputs.len() - 1], width);
                 whole
             }
+            Op::Packed(vex) => {
+                let (mut whole, last) = (plain(Form::Vex(vex)), inputs[inputs.len() - 1]);
+                if let Node { op: Op::LoadVector(offset), ref inputs, .. } = self.graph.nodes[last]
+                    && (self.can_load)(last)
+                {
+                    whole.inputs.pop();
+                    whole.inputs.push(self.address(inputs[0], offset));
+                }
+                whole
+            }
+            Op::Literal(number) => plain(Form::Literal(number)),
             Op::BitsOfFloat => plain(Form::BitsOfFloat),
+            Op::FromVector(vex) => plain(Form::FromVector(vex)),
+            Op::LoadVector(offset) => {
+                instruction(Form::Vex(vex::LOAD_VECTOR), width, [self.address(inputs[0], offset)])
+            }
+            Op::StoreVector(offset) => {
+                instruction(Form::StoreVector, width, [self.address(inputs[0], offset), self.input(inputs[1])])
+            }
             Op::Load(offset) => {
                 let form = Form::Extend { from: width, is_signed: false };
                 let form = if is_float { Form::Vex(vex::LOAD_DOUBLE) } else { form };

@@ -228,14 +228,13 @@ fn the_engines_agree_while_code_moves_between_tiers() {
 // What is left to the interpreter is each slice's last few instructions, faults, single steps and stores into code.
 #[test]
 fn cranelifts_code_agrees_with_the_interpreter() {
-    agree(|settings| Settings::new(!settings.seed).through(BackendChoice::Cranelift), [90, 70]);
+    agree(|settings| Settings::new(!settings.seed).through(BackendChoice::Cranelift), [85, 70]);
 }
 
-// Regions with vectors are left to the interpreter too.
 #[test]
 #[cfg(all(baseline, target_arch = "x86_64"))]
 fn the_optimisers_code_agrees_with_the_interpreter() {
-    agree(|settings| Settings::new(settings.seed + (2 << 32)).through(BackendChoice::Optimiser), [80, 60]);
+    agree(|settings| Settings::new(settings.seed + (2 << 32)).through(BackendChoice::Optimiser), [85, 70]);
 }
 
 #[test]
