@@ -98,7 +98,7 @@ fn vesas_protected_mode_code_sets_the_bank_the_start_and_the_palette() {
             &[&[0x1E, 0x07, 0x66, 0x9A][..], &u32::from(HANDLER).to_le_bytes(), &wide_code.to_le_bytes()].concat(),
         );
     };
-    call(&mut client, 0, [0, 0, 5]);
+    call(&mut client, 0, [0, 0, 0xE505]);
     client.memory().write_u8(0xA_0000, 9);
     client.put(TEXT, &[&[0, 0, 0, 0, 63, 0, 21, 0]]);
     call(&mut client, 2, [0, 2, 8]);

@@ -37,6 +37,8 @@ const SEND_COLOURS: &[u8] = &[
 ];
 /// `mov esi, edx`, since the ports need DX.
 const KEEP_DX: &[u8] = &[0x89, 0xD6];
+/// `movzx esi, dl`. Programs leave anything in DH, as they do for function 4F05h.
+const KEEP_DL: &[u8] = &[0x0F, 0xB6, 0xF2];
 const FROM_CX: u8 = 0xC8;
 const FROM_SI: u8 = 0xF0;
 
@@ -51,7 +53,7 @@ fn set_register(index: u16, from: u8) -> Vec<u8> {
 fn table() -> Vec<u8> {
     let start = [set_register(dispi::START_LOW, FROM_CX), set_register(dispi::START_HIGH, FROM_SI)].concat();
     let parts = [
-        [SAVE, KEEP_DX, &set_register(dispi::BANK, FROM_SI), RESTORE_AND_RETURN].concat(),
+        [SAVE, KEEP_DL, &set_register(dispi::BANK, FROM_SI), RESTORE_AND_RETURN].concat(),
         [SAVE, KEEP_DX, AWAIT_RETRACE, &start, RESTORE_AND_RETURN].concat(),
         [SAVE, KEEP_DX, AWAIT_RETRACE, SEND_COLOURS, RESTORE_AND_RETURN].concat(),
         words(NEEDS),
