@@ -64,7 +64,7 @@ const KEYBOARD_STATUS: u16 = 0x64;
 /// What a port with nothing behind it reads as.
 const FLOATING_BUS: u8 = 0xFF;
 /// How long the ISA bus holds the CPU for a read of most ports. Programs wait, and time out, by counting those.
-const PORT_TIME: Time = MICROSECOND;
+pub(crate) const PORT_TIME: Time = MICROSECOND;
 /// Its writes serve only to pass that time.
 const DELAY_PORT: u16 = 0x80;
 /// A Tandy has its sound chip where an AT has the address of the DMA channel that is never used.

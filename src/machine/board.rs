@@ -18,14 +18,15 @@ use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
 use crate::devices::disk::{BootError, DiskId};
 use crate::devices::uart::Uart;
 use crate::devices::vga::Vga;
-use crate::devices::{Devices, FPU_IRQ, KEYBOARD_DATA};
+use crate::devices::{Devices, FPU_IRQ, KEYBOARD_DATA, PORT_TIME};
 use crate::dos::{self, Dos, LoadError, Program};
 use crate::host::{Console, Stdio};
 use crate::notices::Notices;
 use crate::service::{Call, Outcome, enables_interrupts};
 
 const VGA_DAC_DATA: u16 = 0x3C9;
-const VGA_STATUS: [u16; 2] = [0x3DA, 0x3BA];
+const MONOCHROME_STATUS: u16 = 0x3BA;
+const VGA_STATUS: [u16; 2] = [0x3DA, MONOCHROME_STATUS];
 const VIDEO: u8 = 0x10;
 const WRITE_PIXEL: u8 = 0x0C;
 /// A service is one cycle to the guest, but may take the host a millisecond. A slice ends after this many.
@@ -239,6 +240,14 @@ impl Board {
         self.habits.game.has_drawn = true;
     }
 
+    /// Programs find the card by reading its status some 32,000 times, which must outlast a frame.
+    #[inline(never)]
+    fn wait_for_hercules(&mut self, io: &mut Io) {
+        self.polls.has_effect = true;
+        self.devices.stall += PORT_TIME;
+        io.stop();
+    }
+
     fn stop_if_plans_changed(&mut self, io: &mut Io) {
         let devices = &self.devices;
         let must_wait = devices.stall > 0 || devices.request.is_some();
@@ -257,6 +266,9 @@ impl Board {
         } else if VGA_STATUS.contains(&port) {
             self.polls.note_beam(io);
             self.habits.game.note_wait();
+            if port == MONOCHROME_STATUS && self.devices.vga.is_hercules() {
+                self.wait_for_hercules(io);
+            }
             self.devices.vga.input(port, self.clock.time(io.cycles), io.memory)
         } else {
             self.input_other(port, io)

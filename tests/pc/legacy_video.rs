@@ -120,6 +120,16 @@ fn a_hercules_card_is_known_by_its_vertical_sync_fifty_times_a_second() {
 }
 
 #[test]
+fn the_usual_search_for_a_hercules_card_outlasts_a_frame() {
+    for (card, is_found) in [(Hercules, true), (Vga, false)] {
+        let mut pc = with_card(card, 3);
+        pc.set(&[(Dx, 0x3BA), (Cx, 0x8000)]);
+        // in al, dx; mov ah, al; again: in al, dx; xor al, ah; test al, 80h; loopz again
+        assert_eq!(pc.execute(&[0xEC, 0x88, 0xC4, 0xEC, 0x30, 0xE0, 0xA8, 0x80, 0xE1, 0xF9]).cx() > 0, is_found);
+    }
+}
+
+#[test]
 fn a_tandy_has_three_modes_of_its_own_and_a_palette() {
     for (mode, width, colour) in [(0x08, 160, 0x0E), (0x09, 320, 0x0E), (0x0A, 640, 0x02)] {
         let mut pc = with_card(Tandy, mode);

@@ -56,6 +56,11 @@ impl Axis {
         self.place(self.position + distance);
     }
 
+    /// The highest position on the driver's screen.
+    pub(super) fn last(&self) -> u16 {
+        (self.extent as u16).wrapping_sub(1)
+    }
+
     pub(super) fn reported(&self) -> u16 {
         (self.position as i16 & -self.step) as u16
     }

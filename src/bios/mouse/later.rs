@@ -78,7 +78,7 @@ impl Mouse {
             0x23 => call.cpu.set_bx(self.preferences.language),
             0x24 => answer([u16::from_be_bytes(VERSION), u16::from(PS2_MOUSE) << 8, dx], call),
             0x25 => self.general_information(call),
-            0x26 => answer([self.is_disabled.into(), across.extent as u16 - 1, down.extent as u16 - 1], call),
+            0x26 => answer([self.is_disabled.into(), across.last(), down.last()], call),
             0x27 => self.masks_and_mickeys(call),
             0x28 => set_video_mode(call),
             0x29 => self.list_video_modes(call),

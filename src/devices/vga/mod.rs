@@ -113,7 +113,12 @@ jitdos_jit::record! {
         && is_deadline(it.review, now)
         && it.capture.fits(it.extended.as_ref())
         && (it.extended.is_none() || it.planes.is_extended()),
-    finish |it, _| it.planes.choose_route(&it.registers)
+    finish |it, _| {
+        it.planes.choose_route(&it.registers);
+        if it.legacy.is_active() {
+            it.legacy.translate(&mut it.registers);
+        }
+    }
 }
 
 fn get(registers: &[u8], index: u8) -> u8 {

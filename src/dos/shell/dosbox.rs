@@ -3,6 +3,7 @@
 use super::{Done, Shell, Trouble, syntax};
 use crate::dos::Dos;
 use crate::dos::memory::arena::{self, FIRST_FIT};
+use crate::dos::process::MAX_TAIL;
 use crate::service::Call;
 
 /// The owner of the blocks that LOADFIX takes. It is no process, so they outlast any.
@@ -22,6 +23,9 @@ impl Dos {
 
     /// `LOADFIX [-KIB]` takes up low memory, and `LOADFIX -f` frees it. With a program, it does both around that.
     pub(super) fn loadfix(&mut self, shell: &mut Shell, tail: &[u8], call: &mut Call) -> Done {
+        if tail.len() > MAX_TAIL {
+            return Err(Trouble::Said("Too many parameters"));
+        }
         let (word, rest) = syntax::split_word(syntax::skip_delimiters(tail), b"");
         let (kib, program) = match word {
             [b'-' | b'/', b'f' | b'F' | b'd' | b'D'] => return Ok(arena::free_all(call.memory, LOADFIX)?),
@@ -33,10 +37,6 @@ impl Dos {
         let program = syntax::skip_delimiters(program);
         if program.is_empty() {
             return Ok(());
-        }
-        if syntax::split_word(program, b".").0.eq_ignore_ascii_case(b"LOADFIX") {
-            arena::free(call.memory, block);
-            return Err(Trouble::Said("LOADFIX cannot run itself"));
         }
         // Once the program is loaded above it, the block has done its work.
         let started = self.external(shell, program, false, call);

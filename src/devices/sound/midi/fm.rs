@@ -93,7 +93,7 @@ impl Fm {
             self.update(voice, channel);
         }
         if status & 0xF0 == NOTE_ON && second > 0 {
-            let (program, changed) = (channel.program, self.events);
+            let (program, changed) = (channel.program % 128, self.events);
             let note = Note {
                 channel: number,
                 program,

@@ -122,7 +122,7 @@ impl Legacy {
     }
 
     /// Gives the VGA's registers the same timing and the same kind of picture.
-    fn translate(&self, registers: &mut Registers) {
+    pub(super) fn translate(&self, registers: &mut Registers) {
         let flag = |bits: u8, is_set: bool| bits * u8::from(is_set);
         let has_nine_dots = self.is_hercules() && !self.is_graphics();
         registers.sequencer[seq::CLOCKING_MODE] = flag(seq::EIGHT_DOTS, !has_nine_dots)
@@ -161,6 +161,10 @@ impl Legacy {
 impl Vga {
     pub(crate) fn card(&self) -> VideoCard {
         self.legacy.card
+    }
+
+    pub(crate) fn is_hercules(&self) -> bool {
+        self.legacy.is_hercules()
     }
 
     /// Follows a mode set with what the BIOS of an older card would send to the 6845, and the mode and colour ports.
