@@ -13,6 +13,7 @@ use super::drive::Drive;
 use super::page;
 use super::setup::{JoystickSource, NamedFile, Setup, place};
 use crate::devices::disk::{self, Disk, DiskId, Disks};
+use crate::devices::sound::SoundFontSource;
 use crate::dos::{self, Program};
 use crate::host::CodePage;
 use crate::machine::{Config, Machine, Rom, SavedState, Speed};
@@ -99,7 +100,7 @@ impl Launcher {
             cards: setup.cards,
             at_arrows: setup.at_arrows,
             sound: true,
-            soundfont: soundfont.map(|font| Box::new(move || Ok(font.0.to_vec())) as _),
+            soundfont: soundfont.map(|font| Box::new(move || Ok(font.0.to_vec())) as SoundFontSource),
             disks: self.disks.clone(),
             serial: setup.serial.is_some(),
             rom: if let Guest::Rom(rom) = &self.guest { Some(rom.clone()) } else { None },

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
 use crate::clock::Time;
+use crate::devices::cards::Cards;
 use crate::dos::Entry;
 
 #[derive(Default, Deserialize)]
@@ -36,7 +37,7 @@ pub(super) struct Setup {
     pub(super) read_only: bool,
     pub(super) no_dpmi: bool,
     pub(super) no_ems: bool,
-    pub(super) cards: crate::devices::cards::Cards,
+    pub(super) cards: Cards,
     pub(super) at_arrows: bool,
     pub(super) joystick: JoystickSource,
     pub(super) serial: Option<String>,
