@@ -98,14 +98,8 @@ pub(super) fn move_block(call: &mut Call) -> Result<(), u8> {
         call.load(table + offset, &mut descriptor);
         u32::from_le_bytes([descriptor[2], descriptor[3], descriptor[4], descriptor[7]])
     });
-    let mut block = vec![0; usize::from(call.cpu.cx()) * 2];
-    let a20 = call.memory.a20();
-    call.memory.set_a20(true);
-    call.memory.unpaged(|memory| {
-        memory.read(from, &mut block);
-        memory.write(to, &block);
-    });
-    call.memory.set_a20(a20);
+    let length = usize::from(call.cpu.cx()) * 2;
+    call.memory.ungated(|memory| memory.unpaged(|memory| memory.copy(from, to, length)));
     call.set_zero(true);
     call.cpu.set_ah(0);
     Ok(())

@@ -34,20 +34,23 @@ impl Dos {
         if !is_sequential(function) {
             self.note_contact();
         }
-        let reply =
-            if self.is_interrupted(function, call) { Err(Detour::Break) } else { self.dispatch(function, call) };
-        match (reply, failure(function)) {
-            (Ok(()), Failure::Carry) => call.set_carry(false),
-            (Ok(()), Failure::Al(_)) => {}
-            (Err(Detour::With(Outcome::Wait)), _) => return self.idle(call),
-            (Err(Detour::With(Outcome::InputEnded)), _) => {
+        if self.is_interrupted(function, call) {
+            self.raise_break(call);
+            return Outcome::Done;
+        }
+        match self.dispatch(function, call) {
+            Ok(()) if matches!(failure(function), Failure::Carry) => call.set_carry(false),
+            Ok(()) => {}
+            Err(Detour::With(Outcome::Polled)) => return Outcome::Polled,
+            Err(Detour::With(Outcome::Wait)) => return self.idle(call),
+            Err(Detour::With(Outcome::InputEnded)) => {
                 self.insist_on_key(call);
                 return Outcome::InputEnded;
             }
-            (Err(Detour::With(outcome)), _) => return outcome,
-            (Err(Detour::Break), _) => self.raise_break(call),
-            (Err(Detour::Error(error)), _) if error.is_critical() => self.raise_critical_error(call, error),
-            (Err(Detour::Error(error)), _) => self.fail(call, error),
+            Err(Detour::With(outcome)) => return outcome,
+            Err(Detour::Break) => self.raise_break(call),
+            Err(Detour::Error(error)) if error.is_critical() => self.raise_critical_error(call, error),
+            Err(Detour::Error(error)) => self.fail(call, error),
         }
         Outcome::Done
     }

@@ -192,10 +192,15 @@ impl Dos {
         let outcome = self.serve(number, call);
         self.follow_moves();
         self.fs.report(call.notices);
-        if !matches!(outcome, Outcome::Done | Outcome::Polled) {
-            self.paint(call);
+        // To copy an outcome whole, just after a part of it was written, would stall the host.
+        match outcome {
+            Outcome::Done => self.call_hooks(Outcome::Done, call),
+            Outcome::Polled => self.call_hooks(Outcome::Polled, call),
+            _ => {
+                self.paint(call);
+                self.call_hooks(outcome, call)
+            }
         }
-        self.call_hooks(outcome, call)
     }
 
     fn serve(&mut self, number: u8, call: &mut Call) -> Outcome {

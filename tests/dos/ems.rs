@@ -38,7 +38,7 @@ fn with_pages(mut pc: Pc) -> Pc {
 }
 
 fn frame(pc: &Pc) -> [u8; 4] {
-    [0, 1, 2, 3].map(|number| pc.read(slot(number), 1)[0])
+    [0, 1, 2, 3].map(|number| pc.machine.engine().memory().read_u8(slot(number).linear()))
 }
 
 #[test]
@@ -55,6 +55,52 @@ fn a_page_that_is_mapped_thrice_is_one_memory_until_it_is_not() {
         assert_eq!(ems(&mut pc, 0x5100, &[(Bx, 0)]), 0);
         pc.store(slot(3), &[9]);
         assert_eq!(frame(&pc), [1, 8, 2, 9]);
+    }
+}
+
+#[test]
+fn code_runs_from_whichever_page_is_mapped() {
+    // Each routine adds its page's number to DI 256 times. The first lies across the end of a slot.
+    let routine = |page: u8| [0xB5, 1, 0x83, 0xC7, page, 0xE2, 0xFB, 0xCB]; // mov ch, 1; add di, page; loop; retf
+    let (across, inside) = (slot(0).plus(0x3FFD), 0x100);
+    let map_and_call = |slot: u8, page: u8, entry: SegOff| {
+        // mov ax, 44xxh; mov bx, page; int 67h; call far
+        [&[0xB8, slot, 0x44, 0xBB, page, 0, 0xCD, 0x67, 0x9A][..], &words(&[entry.offset, entry.segment])].concat()
+    };
+    for engine in ENGINES {
+        let mut pc = with_pages(Pc::with_config(config(engine)));
+        for page in 0..4 {
+            pc.store(slot(page).plus(inside), &routine(page as u8));
+            pc.store(slot(page), &routine(page as u8)[3..]);
+            pc.store(slot(page).plus(0x3FFD), &routine(0)[..3]);
+        }
+        let mut body = Vec::new();
+        let calls = [(0, 1), (0, 2), (2, 2), (2, 3), (3, 3), (0, 3)];
+        for (number, page) in calls {
+            body.extend(map_and_call(number, page, slot(number.into()).plus(inside)));
+        }
+        body.extend([map_and_call(1, 1, across), map_and_call(1, 2, across)].concat());
+        body.extend([0x4D, 0x75, (-(body.len() as i8) - 3) as u8]); // dec bp; jnz
+        pc.set(&[(Reg::Bp, 10), (Cx, 0), (Di, 0), (Dx, HANDLE)]);
+        pc.execute(&body);
+        assert_eq!(pc.cpu().di(), 10 * 256 * (14 + 3));
+    }
+}
+
+#[test]
+fn a_loop_reads_and_writes_the_page_that_it_has_just_mapped() {
+    for engine in ENGINES {
+        let mut pc = with_pages(Pc::with_config(config(engine)));
+        pc.set(&[(Cx, 400), (Dx, HANDLE)]);
+        pc.execute(&[
+            0x06, 0x68, 0x00, 0xE0, 0x07, // push es; push E000h; pop es
+            0x89, 0xCB, 0x83, 0xE3, 0x03, // mov bx, cx; and bx, 3
+            0xB8, 0x00, 0x44, 0xCD, 0x67, // mov ax, 4400h; int 67h
+            0x26, 0xFE, 0x06, 0x00, 0x00, // inc byte [es:0]
+            0xE2, 0xEF, 0x07, // loop; pop es
+        ]);
+        map(&mut pc, 0, 0);
+        assert_eq!(frame(&pc), [100, 101, 102, 103]);
     }
 }
 

@@ -6,7 +6,7 @@ use crate::{
     context::Context,
     cpu::Mode,
     decode::{Decoder, Insn, MAX_LENGTH, Op},
-    memory::{IN_PAGE, MEGABYTE, PAGE_SIZE, VOLATILE_OPCODE, VOLATILE_OPERAND},
+    memory::{Banks, IN_PAGE, MEGABYTE, PAGE_SIZE, VOLATILE_OPCODE, VOLATILE_OPERAND},
 };
 
 const MAX_INSTRUCTIONS: usize = 48;
@@ -26,7 +26,8 @@ impl Builder {
         let origin = mode.origin(context.cpu.eip);
         let room = PAGE_SIZE - (site.physical & IN_PAGE);
         // Only here is the next page sure to stay next, so that a block need not end at the boundary.
-        let runs_on = !mode.has(Mode::PAGED) && !site.next_page(origin).is_multiple_of(MEGABYTE);
+        let meets_slot = !mode.has(Mode::PAGED) && Banks::is_boundary(site.physical + room);
+        let runs_on = !mode.has(Mode::PAGED) && !meets_slot && !site.next_page(origin).is_multiple_of(MEGABYTE);
         let highest = if mode.wraps_ip() { 0xFFFF } else { u32::MAX } - MAX_LENGTH as u32;
         let (mut block, mut steps) = (Block { site, end: start, ..Block::default() }, Vec::new());
         while steps.len() < MAX_INSTRUCTIONS && block.end < highest {
@@ -44,7 +45,9 @@ impl Builder {
             let mut tail = (size + u32::from(insn.length) > room).then_some(site.physical + room);
             if !runs_on && (tail.is_some() || insn.op == Op::Invalid && size + u32::from(insn.length) == room) {
                 let page = context.peek_code(site.next_page(origin), mode).filter(|&page| page < context.memory.size());
-                let Some(page) = page.filter(|_| steps.is_empty() && room < bytes.len() as u32) else { break };
+                let Some(page) = page.filter(|_| steps.is_empty() && !meets_slot && room < bytes.len() as u32) else {
+                    break;
+                };
                 let rest = &mut bytes[room as usize..];
                 rest.copy_from_slice(&bytes_at(&context.memory, page)[..rest.len()]);
                 insn = self.decoder.decode(&bytes, pc, physical);

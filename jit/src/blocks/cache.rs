@@ -1,5 +1,7 @@
 //! The blocks that exist, by the paragraph of RAM that each starts in.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -10,7 +12,7 @@ use crate::{
     Memory, Seg,
     context::Context,
     decode::{Decoder, Insn},
-    memory::IN_PAGE,
+    memory::{IN_PAGE, PAGE_SIZE},
 };
 
 /// Compiled code names a block and one of its instructions in so few bits.
@@ -129,6 +131,12 @@ impl Cache {
         let far = self.scattered.get(&(physical & !IN_PAGE)).into_iter().flatten().copied();
         let candidates = near.flat_map(|paragraph| self.in_paragraph(paragraph)).chain(far);
         candidates.filter(move |&id| self.blocks[id as usize].holds(physical as usize))
+    }
+
+    /// The blocks that start in some whole pages, or end there and start far away. One may come twice.
+    pub fn within(&self, pages: Range<u32>) -> impl Iterator<Item = BlockId> {
+        let near = (pages.start / PARAGRAPH..pages.end / PARAGRAPH).flat_map(|paragraph| self.in_paragraph(paragraph));
+        near.chain(pages.step_by(PAGE_SIZE as usize).filter_map(|page| self.scattered.get(&page)).flatten().copied())
     }
 
     pub fn all(&self) -> impl Iterator<Item = BlockId> {

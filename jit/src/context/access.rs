@@ -1,5 +1,7 @@
 //! The slow path to memory, which can do anything: faults, page boundaries, devices, ROM, code and breakpoints.
 
+use std::ops::Range;
+
 use super::state::{Access, Context, hint};
 use crate::{
     Bus, Model, Seg, Width,
@@ -100,6 +102,16 @@ impl Context {
             self.new_hints |= hint::DEVICE;
         }
         is_device
+    }
+
+    /// The bytes of a span of any size, if they are plain RAM and nothing needs to know of the access.
+    #[inline]
+    pub fn plain_bytes(&mut self, span: Span, intent: Intent) -> Option<&mut [u8]> {
+        let is_plain = |run: &Range<u32>| run.contains(&span.first) && span.size <= run.end - span.first;
+        let indices = span.first as usize..span.first.saturating_add(span.size) as usize;
+        let is_whole = span.split == span.size && self.memory.runs().iter().any(is_plain) && !self.is_observed();
+        let is_free = is_whole && (intent == Intent::Read || self.memory.is_unmarked(indices.clone()));
+        is_free.then(|| &mut self.memory.storage[indices])
     }
 
     /// The index of bytes that are consecutive plain RAM.

@@ -8,7 +8,7 @@
 use super::tlb::{Entry, Tlb, TlbTable};
 use crate::{
     Memory,
-    cpu::Mode,
+    cpu::{Intent, Mode},
     memory::{IN_PAGE, PAGE_SIZE, Paging},
 };
 
@@ -142,6 +142,22 @@ impl Sources {
                     tlb.clear(alias);
                 }
             }
+        }
+    }
+
+    /// Leads the pages of the page frame to the banks that it shows now. Any paged address may have been one of them.
+    pub fn follow_banks(&mut self, tlb: &mut Tlb, memory: &mut Memory) {
+        while let Some(slot) = memory.banks.take_moved() {
+            let first = storage_page(memory, slot.start);
+            for offset in (0..Memory::BANK_SIZE).step_by(PAGE_SIZE as usize) {
+                let entry = Entry { page: slot.start + offset, target: first + offset };
+                tlb.retarget(TlbTable::ram(Mode::REAL, Intent::Read), entry);
+                tlb.retarget(TlbTable::ram(Mode::REAL, Intent::Write), entry);
+            }
+        }
+        if !self.mappings.is_empty() {
+            self.flush(tlb);
+            memory.disturbed = true;
         }
     }
 

@@ -156,7 +156,15 @@ impl Context {
             self.cpu.fpu.unpark(parked);
         }
         self.memory.disturbed |= self.is_memory_replaced();
+        self.follow_banks();
         answer
+    }
+
+    #[inline(always)]
+    fn follow_banks(&mut self) {
+        if self.memory.banks.has_moved() {
+            self.sources.follow_banks(&mut self.tables.tlb, &mut self.memory);
+        }
     }
 
     #[inline(always)]
@@ -206,14 +214,18 @@ impl Context {
     }
 
     /// Must follow whatever may have changed a system register, a descriptor cache or the memory's layout.
-    #[inline]
+    #[inline(always)]
     pub fn synchronise(&mut self) {
         self.synchronise_tlb();
         self.watch_flag(ALIGNMENT_CHECK, self.cpu.system.cr0 & cr0::ALIGNMENT_MASK != 0);
         self.memory.disturbed |= self.is_observed();
         if self.cpu.mode.has(Mode::DESCRIPTORS) {
-            Seg::ALL.into_iter().for_each(|seg| self.update_window(seg));
+            self.update_windows();
         }
+    }
+
+    fn update_windows(&mut self) {
+        Seg::ALL.into_iter().for_each(|seg| self.update_window(seg));
     }
 
     #[inline(always)]
@@ -224,6 +236,7 @@ impl Context {
     /// Compiled code counts on the pages that it has looked up, so it is disturbed if they may have changed.
     #[inline(always)]
     pub fn synchronise_tlb(&mut self) {
+        self.follow_banks();
         let paging = self.cpu.paging();
         let is_other = paging.is_some_and(|paging| paging != self.sources.paging);
         if is_other | self.memory.disturbed | self.is_memory_replaced() {

@@ -137,6 +137,15 @@ impl Tlb {
         self.0[position as usize] = Entry { page, target: 0 };
     }
 
+    /// Replaces a table's entry for the same linear page, if it has one.
+    #[inline]
+    pub(super) fn retarget(&mut self, table: TlbTable, entry: Entry) {
+        let old = &mut self.0[table.position(entry.page) as usize];
+        if old.page == entry.page {
+            *old = entry;
+        }
+    }
+
     /// Empties a table's entry for a linear page, if it has one.
     #[inline]
     pub(super) fn forget(&mut self, table: TlbTable, page: u32) {

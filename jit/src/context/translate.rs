@@ -82,7 +82,8 @@ impl Context {
     #[inline]
     pub fn peek_code(&mut self, linear: u32, mode: Mode) -> Option<u32> {
         if !mode.has(Mode::PAGED) {
-            return Some(self.memory.gated(linear));
+            let physical = linear & self.memory.address_mask;
+            return (self.memory.banks.route(physical) == physical).then_some(physical);
         }
         self.cached(linear, Intent::Read, mode).or_else(|| {
             let walk = self.walk(linear, false, mode).ok().filter(|walk| walk.is_marked(false))?;

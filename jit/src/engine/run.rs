@@ -1,5 +1,7 @@
 //! The dispatcher: interrupts first, then compiled code if there is any for CS:EIP, and otherwise a decoded block.
 
+use std::collections::BTreeSet;
+
 use super::state::Engine;
 #[cfg(feature = "native")]
 use super::{core::Core, jit::Jit};
@@ -167,7 +169,9 @@ impl Engine {
 
     #[cold]
     fn decode_block(&mut self) -> Option<BlockId> {
-        let site = Site::here(&mut self.core.runtime.context)?;
+        let context = &mut self.core.runtime.context;
+        context.memory.expect_code(context.cpu.code_address().linear());
+        let site = Site::here(context).filter(|_| !context.memory.banks.has_vacated())?;
         while self.core.runtime.cache.is_full() {
             for id in self.core.runtime.cache.oldest() {
                 self.drop_block(id, false);
@@ -186,6 +190,12 @@ impl Engine {
             self.adopt_memory();
         }
         self.core.runtime.context.memory.disturbed = false;
+        while let Some(slot) = self.core.runtime.context.memory.banks.take_vacated() {
+            for id in self.core.runtime.cache.within(slot).collect::<BTreeSet<_>>() {
+                self.core.stats.invalidations += 1;
+                self.drop_block(id, true);
+            }
+        }
         while let Some(address) = self.core.runtime.context.memory.changed.pop() {
             let cache = &self.core.runtime.cache;
             let mut stale: Vec<_> =

@@ -20,4 +20,8 @@ pub(crate) use self::{
     slow::{interrupt, step},
 };
 #[cfg(feature = "native")]
-pub(crate) use self::{block::run_steps, repeat::repeat_in_bulk, slow::execute};
+pub(crate) use self::{
+    block::run_steps,
+    repeat::repeat_in_bulk,
+    slow::{execute, serve},
+};

@@ -101,26 +101,27 @@ impl Interpreter<'_, '_> {
     fn delegated(&mut self, insn: &Insn) -> Flow {
         match insn.op {
             Op::Rep => self.repeat(insn),
-            Op::Service => self.service(insn.immediate as u8),
+            Op::Service => {
+                serve(self.context, self.bus.as_deref_mut().ok_or(Abort::Declined)?, insn.immediate as u8);
+                Ok(())
+            }
             op if op.is_float() || op == Op::Wait => x87::execute_exactly(self, insn),
             Op::Mmx | Op::Sse | Op::SseFloat | Op::Fxsave | Op::Fxrstor => vector::execute_exactly(self, insn),
             _ => system::execute(self, insn),
         }
     }
+}
 
-    /// A BIOS that runs in virtual-8086 mode sees memory through the page tables.
-    #[inline(always)]
-    fn service(&mut self, number: u8) -> Flow {
-        let (context, bus) = (&mut *self.context, self.bus.as_mut().ok_or(Abort::Declined)?);
-        let paging = context.cpu.paging();
-        if paging.is_some() {
-            context.memory.set_paging(paging);
-        }
-        context.with_io(|cpu, io| bus.service(number, cpu, io));
-        if paging.is_some() {
-            context.memory.set_paging(None);
-        }
-        context.synchronise();
-        Ok(())
+/// Calls a service. A BIOS that runs in virtual-8086 mode sees memory through the page tables.
+#[inline(always)]
+pub(crate) fn serve(context: &mut Context, bus: &mut dyn Bus, number: u8) {
+    let paging = context.cpu.paging();
+    if paging.is_some() {
+        context.memory.set_paging(paging);
     }
+    context.with_io(|cpu, io| bus.service(number, cpu, io));
+    if paging.is_some() {
+        context.memory.set_paging(None);
+    }
+    context.synchronise();
 }

@@ -1,5 +1,7 @@
 //! Reading and writing the map of marks. Every change goes through here, which keeps each page's count of them right.
 
+use std::ops::Range;
+
 use super::{
     paging::PAGE_SIZE,
     ram::{Memory, mark},
@@ -35,6 +37,13 @@ impl Memory {
     #[inline]
     pub(super) fn clear_marks(&mut self, index: usize, marks: u8) {
         self.set_marks(index, self.marks(index) & !marks);
+    }
+
+    /// Whether there is no mark in any of the pages that a run of the storage lies in.
+    #[inline]
+    pub(super) fn has_clean_pages(&self, span: &Range<usize>) -> bool {
+        let pages = span.start / PAGE_SIZE as usize..span.end.div_ceil(PAGE_SIZE as usize);
+        self.page_marks[pages].iter().all(|count| count & !mark::TRUSTED == 0)
     }
 
     /// Says whether the page at an index has no marks. If so, it is put in `distrusted` when it gains one.

@@ -1,9 +1,11 @@
 //! Physical memory, the map of its bytes that cannot simply be overwritten, and the format of page tables.
 
+mod banks;
 mod marks;
 mod paging;
 mod ram;
 mod saved;
+mod slots;
 mod touched;
 mod watch;
 
@@ -12,5 +14,6 @@ pub(crate) use self::{
     paging::{ACCESSED, DIRTY, IN_PAGE, PAGE_SIZE, Paging, Walk, fault},
     ram::{LARGEST_ACCESS, MEGABYTE, Page},
     saved::SavedMemory,
+    slots::Banks,
     watch::{VOLATILE_OPCODE, VOLATILE_OPERAND},
 };

@@ -6,7 +6,10 @@ use std::{
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use super::paging::{PAGE_SIZE, Paging};
+use super::{
+    paging::{PAGE_SIZE, Paging},
+    slots::{self, Banks},
+};
 use crate::Width;
 
 /// The longest access, in bytes.
@@ -20,7 +23,8 @@ const GAP: usize = 0x840;
 /// The bits of the map, which has a byte for each byte of RAM. A byte with none can simply be overwritten.
 pub(super) mod mark {
     pub const ROM: u8 = 0x80;
-    pub const ALIASED: u8 = 0x40;
+    /// Writes to it are [counted](super::Memory::count_writes).
+    pub const COUNTED: u8 = 0x40;
     /// The TLB depends on it.
     pub const PAGE_TABLE: u8 = 0x20;
     /// How many blocks hold it. A full count stays full.
@@ -53,7 +57,7 @@ pub struct Memory {
     pub(crate) disturbed: bool,
     /// Whether what answers to a physical address has changed, so that the whole TLB is stale.
     pub(crate) is_remapped: bool,
-    /// RAM, the frame buffer, a gap, and the map.
+    /// RAM, the frame buffer, the banks, a gap, and the map.
     pub(crate) storage: Box<[u8]>,
     pub(crate) map_offset: usize,
     /// Tells this memory from any other that may take its place in an engine.
@@ -77,10 +81,11 @@ pub struct Memory {
     pub(crate) journal: Option<Vec<(u32, u8)>>,
     /// For each byte of RAM, how restless it has been as code. It is empty until one is written.
     pub(super) churn: Vec<u8>,
-    pub(super) aliases: Vec<(Range<u32>, u32)>,
+    pub(crate) banks: Banks,
     pub(super) roms: Vec<Range<u32>>,
-    /// The bytes that are marked as aliased only so that writes to them are counted, and that count.
+    /// The physical addresses to which writes are counted, the indices that are marked for them, and the count.
     pub(super) counted: Vec<Range<u32>>,
+    pub(super) counted_indices: Vec<usize>,
     pub(super) counted_writes: u64,
 }
 
@@ -105,7 +110,7 @@ impl Memory {
 
     pub(crate) fn new(size: u32) -> Self {
         let size = size.clamp(2 * MEGABYTE, Self::FRAME_BUFFER).next_multiple_of(MEGABYTE);
-        let map_offset = (size + Self::FRAME_BUFFER_SIZE) as usize + GAP;
+        let map_offset = (size + Self::FRAME_BUFFER_SIZE + slots::SIZE) as usize + GAP;
         let mut memory = Self {
             direct_limit: 0,
             disturbed: false,
@@ -124,9 +129,10 @@ impl Memory {
             distrusted: Vec::new(),
             journal: None,
             churn: Vec::new(),
-            aliases: Vec::new(),
+            banks: Banks::default(),
             roms: Vec::new(),
             counted: Vec::new(),
+            counted_indices: Vec::new(),
             counted_writes: 0,
         };
         memory.remap();
@@ -139,7 +145,7 @@ impl Memory {
         self.size
     }
 
-    /// All of RAM, by physical address.
+    /// All of RAM, by physical address. Where a [bank](Self::show_bank) is shown, only [`read`](Self::read) finds it.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.storage[..self.size as usize]
@@ -173,7 +179,7 @@ impl Memory {
         }
     }
 
-    fn remap(&mut self) {
+    pub(super) fn remap(&mut self) {
         self.direct_limit = self.runs()[0].end.saturating_sub(LARGEST_ACCESS - 1);
         (self.is_remapped, self.disturbed) = (true, true);
         self.set_paging(self.paging);
@@ -182,7 +188,8 @@ impl Memory {
     /// Makes the public methods go through page tables, or not.
     pub(crate) fn set_paging(&mut self, paging: Option<Paging>) {
         self.paging = paging;
-        self.flat_limit = if paging.is_some() { 0 } else { self.unwrapped_end() - (LARGEST_ACCESS - 1) };
+        let end = if self.banks.is_open() { slots::FRAME.start } else { self.unwrapped_end() };
+        self.flat_limit = if paging.is_some() { 0 } else { end - (LARGEST_ACCESS - 1) };
     }
 
     /// Lets `access` use physical addresses, as a device does, even while the CPU has paging on.
@@ -199,6 +206,17 @@ impl Memory {
         result
     }
 
+    /// Lets `access` reach every address, whatever the A20 gate says. It must not itself change the memory's layout.
+    #[inline]
+    pub fn ungated<T>(&mut self, access: impl FnOnce(&mut Self) -> T) -> T {
+        let mask = std::mem::replace(&mut self.address_mask, u32::MAX);
+        self.set_paging(self.paging);
+        let result = access(self);
+        self.address_mask = mask;
+        self.set_paging(self.paging);
+        result
+    }
+
     pub(crate) fn is_paged(&self) -> bool {
         self.paging.is_some()
     }
@@ -207,16 +225,23 @@ impl Memory {
         if self.a20() { self.size } else { MEGABYTE }
     }
 
-    /// The runs of unpaged addresses that are plain RAM at the same index: below the device window, and above it.
+    /// The runs of unpaged addresses that are plain RAM at the same index: below the device window and the open page
+    /// frame, and above them.
     pub(crate) fn runs(&self) -> [Range<u32>; 2] {
-        let end = self.unwrapped_end();
-        if self.window.is_empty() { [0..end, end..end] } else { [0..self.window.start, self.window.end..end] }
+        let (end, window) = (self.unwrapped_end(), &self.window);
+        let hole = match (window.is_empty(), self.banks.is_open()) {
+            (true, false) => end..end,
+            (false, false) => window.clone(),
+            (true, true) => slots::FRAME,
+            (false, true) => window.start.min(slots::FRAME.start)..window.end.max(slots::FRAME.end),
+        };
+        [0..hole.start, hole.end..end]
     }
 
-    /// Applies the A20 gate.
+    /// Applies the A20 gate, and follows the page frame. It changes nothing that has been through it before.
     #[inline(always)]
     pub(crate) fn gated(&self, address: u32) -> u32 {
-        address & self.address_mask
+        if self.banks.holds(address) { address } else { self.banks.route(address & self.address_mask) }
     }
 
     /// Whether all of these physical addresses are the device's.
@@ -237,8 +262,8 @@ impl Memory {
     #[inline(always)]
     pub(crate) fn index(&self, physical: u32) -> Option<usize> {
         let inside = physical.wrapping_sub(Self::FRAME_BUFFER);
-        let in_frame_buffer = || (inside < Self::FRAME_BUFFER_SIZE).then(|| (self.size + inside) as usize);
-        (physical < self.size).then_some(physical as usize).or_else(in_frame_buffer)
+        let beyond = || (inside < Self::FRAME_BUFFER_SIZE + self.banks.reach).then(|| (self.size + inside) as usize);
+        (physical < self.size).then_some(physical as usize).or_else(beyond)
     }
 
     /// The inverse of [`Self::index`].
@@ -259,30 +284,23 @@ impl Memory {
         self.index(self.gated(self.paging.map_or(Some(linear), walk)?))
     }
 
+    /// A run of addresses as a run of the storage, if each address is its own index.
+    #[inline(always)]
+    fn flat(&self, linear: u32, length: usize) -> Option<Range<usize>> {
+        let end = u64::from(linear) + length as u64;
+        let is_above = || self.paging.is_none() && linear >= slots::FRAME.end && end <= self.unwrapped_end().into();
+        (end <= self.flat_limit.into() || is_above()).then(|| linear as usize..end as usize)
+    }
+
     /// Cuts a run of addresses into pieces that are runs of the storage: each one's distance from the start, and size.
     fn pieces(&self, linear: u32, length: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let is_whole = linear as u64 + length as u64 <= self.flat_limit.into();
+        let is_whole = self.flat(linear, length).is_some();
         let piece = move |at: usize| {
             let room =
                 if is_whole { length } else { (PAGE_SIZE - linear.wrapping_add(at as u32) % PAGE_SIZE) as usize };
             (at < length).then(|| (at, room.min(length - at)))
         };
         std::iter::successors(piece(0), move |&(at, size)| piece(at + size))
-    }
-
-    /// Repeats each later write to a range at the same place in the range that starts at the paired address, which
-    /// makes one page seem to be in two places. The pairs replace those that were given before.
-    pub fn set_aliases(&mut self, aliases: &[(Range<u32>, u32)]) {
-        for address in std::mem::take(&mut self.aliases).into_iter().flat_map(|(range, _)| range) {
-            self.clear_marks(address as usize, mark::ALIASED);
-        }
-        let fits = |(range, other): &&(Range<u32>, u32)| {
-            u64::from(range.start.max(*other)) + range.len() as u64 <= self.size.into()
-        };
-        self.aliases = aliases.iter().filter(fits).cloned().collect();
-        for address in self.aliases.clone().into_iter().flat_map(|(range, _)| range) {
-            self.add_marks(address as usize, mark::ALIASED);
-        }
     }
 
     /// Puts bytes at a physical address and makes them read-only. It may overwrite earlier ROM.
@@ -326,7 +344,15 @@ impl Memory {
     }
 
     /// Fills a buffer from consecutive linear addresses.
+    #[inline]
     pub fn read(&self, linear: u32, buffer: &mut [u8]) {
+        match self.flat(linear, buffer.len()) {
+            Some(span) => buffer.copy_from_slice(&self.storage[span]),
+            None => self.read_pieces(linear, buffer),
+        }
+    }
+
+    fn read_pieces(&self, linear: u32, buffer: &mut [u8]) {
         for (at, size) in self.pieces(linear, buffer.len()) {
             match self.locate(linear.wrapping_add(at as u32)) {
                 Some(index) => buffer[at..][..size].copy_from_slice(&self.storage[index..][..size]),
@@ -372,23 +398,43 @@ impl Memory {
         self.write_with(linear, length, |_, piece| piece.fill(byte));
     }
 
+    /// Copies bytes from one linear address to another. The two runs may overlap.
+    pub fn copy(&mut self, from: u32, to: u32, length: usize) {
+        match (self.flat(from, length), self.flat(to, length)) {
+            (Some(source), Some(target)) if self.is_unmarked(target.clone()) => {
+                self.storage.copy_within(source, target.start);
+                self.forget_churn(target);
+            }
+            _ => {
+                let mut bytes = vec![0; length];
+                self.read(from, &mut bytes);
+                self.write(to, &bytes);
+            }
+        }
+    }
+
     /// `source` fills a piece, given its distance from the start.
     fn write_with(&mut self, linear: u32, length: usize, source: impl Fn(usize, &mut [u8])) {
         for (at, size) in self.pieces(linear, length) {
             let Some(index) = self.locate(linear.wrapping_add(at as u32)) else { continue };
-            if self.is_unmarked(index..index + size) {
-                source(at, &mut self.storage[index..][..size]);
-            } else {
-                for step in 0..size {
-                    let mut byte = [0];
-                    source(at + step, &mut byte);
-                    self.overwrite(index + step, byte[0]);
-                }
-            }
+            self.write_span(index..index + size, |step, piece| source(at + step, piece));
             // What is loaded in bulk is another program, to which the old one's habits do not apply.
             if length > Width::Dword as usize {
                 self.forget_churn(index..index + size);
             }
+        }
+    }
+
+    /// Likewise, for a run of the storage.
+    #[inline]
+    pub(super) fn write_span(&mut self, span: Range<usize>, source: impl Fn(usize, &mut [u8])) {
+        if self.is_unmarked(span.clone()) {
+            return source(0, &mut self.storage[span]);
+        }
+        for (step, index) in span.enumerate() {
+            let mut byte = [0];
+            source(step, &mut byte);
+            self.overwrite(index, byte[0]);
         }
     }
 
@@ -398,13 +444,7 @@ impl Memory {
         if marks & mark::ROM == 0 {
             self.replace(index, byte);
         }
-        self.counted_writes += u64::from(marks & mark::ALIASED != 0);
-        for alias in 0..if marks & mark::ALIASED == 0 { 0 } else { self.aliases.len() } {
-            let (range, other) = self.aliases[alias].clone();
-            if range.contains(&(index as u32)) {
-                self.replace(index - range.start as usize + other as usize, byte);
-            }
-        }
+        self.counted_writes += u64::from(marks & mark::COUNTED != 0);
     }
 
     pub(super) fn replace(&mut self, index: usize, byte: u8) {
@@ -455,7 +495,7 @@ impl Memory {
                 Some(&short) if (1..=size_of::<u128>()).contains(&span.len()) => {
                     u128::from_le_bytes(short) << (128 - 8 * span.len()) == 0
                 }
-                _ => marks[..span.len()].iter().fold(0, |all, mark| all | mark) == 0,
+                _ => self.has_clean_pages(&span) || marks[..span.len()].iter().fold(0, |all, mark| all | mark) == 0,
             }
     }
 

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use super::{
     ram::{MEGABYTE, Memory, mark},
+    slots::{self, Slot},
     touched,
 };
 use crate::state::{Damage, Item, PAGE_SIZE, State, Writer};
 
-/// The most bytes that may be ROM, and that may be aliased.
-const MAX_MARKED: usize = 2 << 20;
-const MAX_ALIASES: usize = 64;
+/// The most bytes that may be ROM.
+const MAX_ROM: u64 = 2 << 20;
 
 /// A memory that has been read and checked, and whose pages are still in the state.
 pub(crate) struct SavedMemory<'a> {
@@ -18,8 +18,9 @@ pub(crate) struct SavedMemory<'a> {
     pub window: Range<u32>,
     a20: bool,
     roms: Vec<Range<u32>>,
-    aliases: Vec<(Range<u32>, u32)>,
-    /// Those of RAM, and then of the frame buffer.
+    /// Those of the page frame, if it is open.
+    slots: Option<[Slot; Memory::FRAME_SLOTS]>,
+    /// Those of RAM, of the frame buffer, and of the banks, which an older state does not have.
     pages: Vec<(u64, &'a [u8; PAGE_SIZE])>,
 }
 
@@ -28,19 +29,15 @@ impl<'a> SavedMemory<'a> {
         let fields = item.fields()?;
         let (length, pages) = fields.get_with("bytes", Item::pages)?;
         let (size, window, a20) = (fields.get("size")?, fields.get("window")?, fields.get("a20")?);
-        let saved = Self { size, window, a20, roms: fields.get("roms")?, aliases: fields.get("aliases")?, pages };
-        let are_few = |ranges: &mut dyn Iterator<Item = &Range<u32>>| {
-            ranges.map(|range| if range.end <= size { range.len() as u64 } else { u32::MAX.into() }).sum::<u64>()
-                <= MAX_MARKED as u64
-        };
+        let slots = if fields.has("slots") { fields.get("slots")? } else { None };
+        let saved = Self { size, window, a20, roms: fields.get("roms")?, slots, pages };
+        let rom = saved.roms.iter().map(|range| if range.end <= size { range.len() as u64 } else { u32::MAX.into() });
         Damage::unless(
             (2 * MEGABYTE..=Memory::FRAME_BUFFER).contains(&size)
                 && size.is_multiple_of(MEGABYTE)
-                && length == u64::from(size + Memory::FRAME_BUFFER_SIZE)
+                && [0, slots::SIZE].iter().any(|banks| length == u64::from(size + Memory::FRAME_BUFFER_SIZE + banks))
                 && saved.window.end <= MEGABYTE
-                && saved.aliases.len() <= MAX_ALIASES
-                && are_few(&mut saved.roms.iter())
-                && are_few(&mut saved.aliases.iter().map(|alias| &alias.0)),
+                && rom.sum::<u64>() <= MAX_ROM,
         )?;
         Ok(saved)
     }
@@ -48,7 +45,7 @@ impl<'a> SavedMemory<'a> {
 
 impl Memory {
     fn contents(&self) -> &[u8] {
-        &self.storage[..(self.size() + Self::FRAME_BUFFER_SIZE) as usize]
+        &self.storage[..(self.size() + Self::FRAME_BUFFER_SIZE + slots::SIZE) as usize]
     }
 
     pub(crate) fn save(&self, out: &mut Writer<'_>) {
@@ -59,7 +56,7 @@ impl Memory {
         out.field("a20", &|out| self.a20().save(out));
         out.field("window", &|out| self.window.save(out));
         out.field("roms", &|out| self.roms.save(out));
-        out.field("aliases", &|out| self.aliases.save(out));
+        out.field("slots", &|out| self.banks.is_open().then_some(self.banks.slots).save(out));
         out.field("bytes", &|out| out.pages(self.contents().len() as u64, pages.clone()));
     }
 
@@ -78,13 +75,9 @@ impl Memory {
             old.into_iter().flatten().for_each(|index| self.clear_marks(index as usize, mark::ROM));
             saved.roms.iter().cloned().flatten().for_each(|index| self.add_marks(index as usize, mark::ROM));
         }
-        if self.aliases != saved.aliases {
-            self.set_aliases(&saved.aliases);
-        }
         self.set_a20(saved.a20);
         self.set_device_window(Some(saved.window.clone()));
-        self.is_remapped = true;
-        self.disturbed = true;
+        self.restore_slots(saved.slots);
     }
 
     fn restore_page(&mut self, start: usize, bytes: &[u8; PAGE_SIZE]) {

@@ -22,17 +22,23 @@ pub(crate) const VOLATILE_OPCODE: u8 = 2 * CHURN_OF_CHANGE;
 impl Memory {
     /// Counts the writes to these ranges of physical addresses, in place of any before. Other code is not slowed.
     pub fn count_writes(&mut self, ranges: &[Range<u32>]) {
-        for (ranges, marks) in
-            [(std::mem::replace(&mut self.counted, ranges.into()), 0), (ranges.into(), mark::ALIASED)]
-        {
-            for index in ranges.into_iter().flatten().filter_map(|address| self.index(address)).collect::<Vec<_>>() {
-                self.set_marks(index, self.marks(index) & !mark::ALIASED | marks);
-            }
-        }
-        self.set_aliases(&self.aliases.clone());
+        self.counted = ranges.into();
+        self.mark_counted();
     }
 
-    /// Rises with each write to a byte that is [counted](Self::count_writes) or [aliased](Self::set_aliases).
+    /// Moves the marks to the bytes that the counted addresses lead to now.
+    pub(super) fn mark_counted(&mut self) {
+        let addresses = self.counted.iter().cloned().flatten();
+        let indices: Vec<_> = addresses.filter_map(|address| self.index(self.banks.route(address))).collect();
+        for index in std::mem::replace(&mut self.counted_indices, indices.clone()) {
+            self.clear_marks(index, mark::COUNTED);
+        }
+        for index in indices {
+            self.add_marks(index, mark::COUNTED);
+        }
+    }
+
+    /// Rises with each write to a byte that is [counted](Self::count_writes).
     pub fn counted_writes(&self) -> u64 {
         self.counted_writes
     }

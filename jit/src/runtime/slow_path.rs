@@ -1,10 +1,29 @@
 //! The interpreter's slow path, as compiled code of every tier uses it without returning to the dispatcher.
 
 use super::{exit::Outcome, lazy::tag, state::Runtime};
-use crate::{Seg, Width, blocks::Step, context::Context, cpu::Mode, decode::Op, interp};
+use crate::{
+    Bus, Cpu, Seg, Width,
+    blocks::Step,
+    context::Context,
+    cpu::Mode,
+    decode::{Insn, Op},
+    interp,
+};
 
 /// What a helper answers, in place of an address, if its caller can go on to the next instruction.
 pub(crate) const GO_ON: u64 = 1;
+
+/// Calls a service. Says whether the segments may no longer lie as compiled code takes them to.
+#[inline(always)]
+fn serve(context: &mut Context, bus: &mut dyn Bus, insn: &Insn, origin: u32) -> bool {
+    // A real-mode segment is all in its selector and base. After any other service, the next entry checks again.
+    let segments = |cpu: &Cpu| cpu.segments.each_ref().map(|it| (it.segment.base, it.segment.selector));
+    let before = segments(&context.cpu);
+    context.cpu.eip = insn.next.wrapping_add(origin);
+    context.budget -= 1;
+    interp::serve(context, bus, insn.immediate as u8);
+    segments(&context.cpu) != before || context.cpu.mode.has(Mode::DESCRIPTORS)
+}
 
 impl Runtime {
     /// The steps of a block from the one that `place` names. A copy would cost more than many a helper's own work.
@@ -51,27 +70,21 @@ impl Runtime {
     pub(super) fn delegate(&mut self, step: &Step, origin: u32, budget: i64, reserve: i64) -> u64 {
         let (insn, context) = (&step.insn, &mut self.context);
         self.lazy.evaluate(&mut context.cpu.flags);
-        // Nothing else moves a segment and then goes straight on, but what loads one, and its caller knows of that.
-        // A real-mode segment is all in its selector and base. After any other service, the next entry checks again.
-        let segments = |context: &Context| match insn.op {
-            Op::Service => context
-                .cpu
-                .segments
-                .each_ref()
-                .map(|it| u64::from(it.segment.base) << 16 | u64::from(it.segment.selector)),
-            _ => [0; 6],
-        };
-        let (next, before) = (context.cpu.location().near(insn.next).plus(origin), segments(context));
+        let next = context.cpu.location().near(insn.next).plus(origin);
         context.budget = budget - reserve;
         context.end = context.end.wrapping_sub(reserve as u64);
-        self.with_bus(|context, bus| interp::execute(context, bus, insn, origin));
+        // Nothing but a service moves a segment and then goes straight on, except what loads one, which the caller knows.
+        let may_have_moved = self.with_bus(|context, bus| {
+            if insn.op == Op::Service {
+                return serve(context, bus, insn, origin);
+            }
+            interp::execute(context, bus, insn, origin);
+            context.has_switched_task || insn.op.ends_block()
+        });
         let context = &mut self.context;
         context.budget += reserve;
         context.end = context.end.wrapping_add(reserve as u64);
-        let changes = segments(context).into_iter().zip(before).fold(0, |all, (new, old)| all | new ^ old);
-        let may_have_moved = changes != 0 || insn.op == Op::Service && context.cpu.mode.has(Mode::DESCRIPTORS);
-        let is_next = context.cpu.location() == next && !insn.op.ends_block() && !context.has_switched_task;
-        if !is_next || may_have_moved || context.needs_attention() {
+        if may_have_moved || context.cpu.location() != next || context.needs_attention() {
             return self.go_on(false);
         }
         if let Some(seg) = insn.loaded_segment() {

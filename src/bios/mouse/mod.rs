@@ -264,7 +264,16 @@ impl Mouse {
         self.axes[1].fit(height * cell, cell as i16);
     }
 
+    #[inline(always)]
     fn draw(&self, vga: &mut Vga) {
+        if self.shows_cursor() {
+            self.draw_shown(vga);
+        } else {
+            vga.pointer = None;
+        }
+    }
+
+    fn draw_shown(&self, vga: &mut Vga) {
         let [x, y] = self.axes.map(|axis| i32::from(axis.reported() as i16 / axis.step));
         let Settings { sprite, text_masks, hot_spot, has_hardware_cursor, excluded, .. } = self.settings;
         let [keep, flip] = if has_hardware_cursor { INVERSE } else { text_masks };
@@ -279,7 +288,7 @@ impl Mouse {
                 Some(Pointer::Sprite { left, top, keep: sprite[0], flip: sprite[1] })
             }
         };
-        vga.pointer = (self.shows_cursor() && !is_excluded).then(pointer).flatten();
+        vga.pointer = (!is_excluded).then(pointer).flatten();
     }
 
     /// Far-calls the program's handler, which returns to this same service, until there is nothing more to tell.

@@ -181,7 +181,7 @@ impl<'a> Page<'a> {
     pub(super) fn get(&mut self, place: Place) -> [u8; 2] {
         let Some(canvas) = self.canvas else {
             let linear = self.cell(place).0;
-            return [linear, linear + 1].map(|address| self.vga.load(address, self.memory));
+            return [self.vga.load(linear, self.memory), self.vga.load(linear + 1, self.memory)];
         };
         let (left, height) = (u16::from(place.column) * 8, self.glyph_height());
         let mut dots_of_row = |y| {

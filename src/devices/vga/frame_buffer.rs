@@ -26,17 +26,8 @@ fn window(memory: &Memory) -> &[u8] {
 
 /// Writes to the frame buffer as the card does, which is not behind the A20 gate.
 fn write(start: usize, bytes: &[u8], memory: &mut Memory) {
-    const A20: usize = 1 << 20;
-    if memory.frame_buffer()[start..][..bytes.len()] == *bytes {
-        return;
-    }
-    let is_gated = !memory.a20() && (start | (start + bytes.len() - 1)) & A20 != 0;
-    if is_gated {
-        memory.set_a20(true);
-    }
-    memory.unpaged(|memory| memory.write(Memory::FRAME_BUFFER + start as u32, bytes));
-    if is_gated {
-        memory.set_a20(false);
+    if memory.frame_buffer()[start..][..bytes.len()] != *bytes {
+        memory.ungated(|memory| memory.unpaged(|memory| memory.write(Memory::FRAME_BUFFER + start as u32, bytes)));
     }
 }
 

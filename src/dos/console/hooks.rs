@@ -120,10 +120,14 @@ impl Dos {
     }
 
     /// Sends the CPU to the hooks, if a service has left anything for them. One that must wait is then made again.
-    #[inline]
+    #[inline(always)]
     pub(in crate::dos) fn call_hooks(&mut self, outcome: Outcome, call: &mut Call) -> Outcome {
+        if self.console.hooks.is_due() { self.call_due_hook(outcome, call) } else { outcome }
+    }
+
+    fn call_due_hook(&mut self, outcome: Outcome, call: &mut Call) -> Outcome {
         let hooks = &mut self.console.hooks;
-        if !hooks.is_due() || matches!(outcome, Outcome::Exit(_) | Outcome::Fault(_)) {
+        if matches!(outcome, Outcome::Exit(_) | Outcome::Fault(_)) {
             return outcome;
         }
         if !matches!(outcome, Outcome::Done | Outcome::Polled) {

@@ -8,8 +8,6 @@ use std::ops::Range;
 
 use jitdos_jit::Memory;
 
-use crate::dos::guest::Structures;
-
 const START: u32 = 0x11_0000;
 
 /// Which addresses a kind of block may have.
@@ -105,9 +103,6 @@ impl Pool {
 /// Copies between physical addresses, whatever the state of the A20 gate.
 pub(super) fn move_bytes(memory: &mut Memory, from: u32, to: u32, length: u32) {
     if from != to {
-        let was_open = memory.a20();
-        memory.set_a20(true);
-        memory.write(to, &memory.read_vec(from, length as usize));
-        memory.set_a20(was_open);
+        memory.ungated(|memory| memory.copy(from, to, length as usize));
     }
 }

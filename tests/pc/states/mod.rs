@@ -132,6 +132,15 @@ fn a_state_of_each_version_still_goes_on() {
 }
 
 #[test]
+fn expanded_memory_comes_back_from_banks_and_from_an_older_states_copies() {
+    let mut machine = running(programs::PAGER, Compilation::Never);
+    machine.run_for(Duration::from_millis(100));
+    for state in [&machine.save_state().unwrap()[..], include_bytes!("copied-pages.state")] {
+        assert_eq!(loaded(state, ENGINES[1]).run_for(Duration::from_secs(1)), Status::Exited(13));
+    }
+}
+
+#[test]
 fn a_bad_state_is_refused_with_its_cause_and_changes_nothing() {
     let mut machine = running(b"\xEB\xFE", Compilation::Never);
     let before = machine.save_state().unwrap();

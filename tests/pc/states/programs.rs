@@ -1,4 +1,4 @@
-//! A program that keeps every sound device and the VGA busy.
+//! Programs to save in the middle of.
 
 fn out(port: u16, bytes: &[u8]) -> Vec<u8> {
     bytes.iter().flat_map(|&byte| [port as u8, (port >> 8) as u8, byte]).collect()
@@ -8,6 +8,8 @@ fn opl(writes: &[(u8, u8)]) -> Vec<u8> {
     writes.iter().flat_map(|&(register, value)| [out(0x388, &[register]), out(0x389, &[value])]).flatten().collect()
 }
 
+/// It keeps every sound device and the VGA busy.
+///
 /// In mode 13h it writes to ports from a table, again and again, and draws what the timer and the beam show.
 pub fn orchestra() -> Vec<u8> {
     #[rustfmt::skip]
@@ -38,3 +40,21 @@ pub fn orchestra() -> Vec<u8> {
     ];
     [code.to_vec(), table.concat()].concat()
 }
+
+/// It writes to two pages of expanded memory, shows one twice, and after half a second ends with 13 if they are intact.
+#[rustfmt::skip]
+pub const PAGER: &[u8] = &[
+    0xB4, 0x43, 0xBB, 0x02, 0x00, 0xCD, 0x67, // mov ah, 43h; mov bx, 2; int 67h
+    0x68, 0x00, 0xE0, 0x1F,                   // push 0E000h; pop ds
+    0xB8, 0x00, 0x44, 0x4B, 0xCD, 0x67,       // mov ax, 4400h; dec bx; int 67h
+    0xC6, 0x06, 0x00, 0x00, 0x05,             // mov byte [0], 5
+    0xB8, 0x00, 0x44, 0x4B, 0xCD, 0x67,       // mov ax, 4400h; dec bx; int 67h
+    0xB8, 0x01, 0x44, 0xCD, 0x67,             // mov ax, 4401h; int 67h
+    0xC6, 0x06, 0x00, 0x00, 0x07,             // mov byte [0], 7
+    0xB9, 0x09, 0x00, 0xF4, 0xE2, 0xFD,       // mov cx, 9; wait: hlt; loop wait
+    0xFE, 0x06, 0x00, 0x40,                   // inc byte [4000h]
+    0x8A, 0x0E, 0x00, 0x00,                   // mov cl, [0]
+    0xB8, 0x00, 0x44, 0x43, 0xCD, 0x67,       // mov ax, 4400h; inc bx; int 67h
+    0x02, 0x0E, 0x00, 0x00,                   // add cl, [0]
+    0x91, 0xB4, 0x4C, 0xCD, 0x21,             // xchg ax, cx; mov ah, 4Ch; int 21h
+];

@@ -89,6 +89,9 @@ pub(crate) fn read_bytes(processor: &mut Processor<'_>, span: Span, bytes: &mut 
         *only = (processor.load(span) as u32).to_le_bytes();
         return;
     }
+    if let Some(ram) = processor.context.plain_bytes(span, Intent::Read) {
+        return bytes.copy_from_slice(ram);
+    }
     let (quadwords, rest) = bytes.as_chunks_mut();
     let end = 8 * quadwords.len() as u32;
     for (start, piece) in (0..).step_by(8).zip(quadwords) {
@@ -102,6 +105,9 @@ pub(crate) fn read_bytes(processor: &mut Processor<'_>, span: Span, bytes: &mut 
 pub(crate) fn write_bytes(processor: &mut Processor<'_>, span: Span, bytes: &[u8]) {
     if let Ok(only) = bytes.try_into() {
         return processor.store(span, u32::from_le_bytes(only).into());
+    }
+    if let Some(ram) = processor.context.plain_bytes(span, Intent::Write) {
+        return ram.copy_from_slice(bytes);
     }
     let (quadwords, rest) = bytes.as_chunks();
     for (start, &piece) in (0..).step_by(8).zip(quadwords) {

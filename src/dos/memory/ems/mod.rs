@@ -67,6 +67,11 @@ impl Dos {
         self.ems.is_off = !is_offered;
         layout::install_ems_device(is_offered, memory);
     }
+
+    /// Must follow the loading of a state, once the memory has been restored.
+    pub(crate) fn settle_ems(&mut self, memory: &mut Memory) {
+        memory.unpaged(|memory| self.ems.pages.settle(memory));
+    }
 }
 
 impl Ems {

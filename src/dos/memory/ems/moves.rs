@@ -22,6 +22,15 @@ fn meet(one: &Range<usize>, other: &Range<usize>) -> bool {
 }
 
 impl Region {
+    /// For each page that it lies in: the page, where in it the region starts, and which of the region's bytes are there.
+    fn pieces(&self) -> impl Iterator<Item = (usize, usize, Range<usize>)> {
+        let Range { start, end } = self.bytes;
+        (start / PAGE_SIZE..end.div_ceil(PAGE_SIZE)).map(move |page| {
+            let (from, to) = (start.max(page * PAGE_SIZE), end.min((page + 1) * PAGE_SIZE));
+            (page, from % PAGE_SIZE, from - start..to - start)
+        })
+    }
+
     fn overlaps(&self, other: &Self) -> bool {
         self.handle == other.handle && meet(&self.bytes, &other.bytes)
     }
@@ -59,7 +68,7 @@ impl Pages {
         let (handle, start, limit, error) = match memory.read_u8(at) {
             0 => (None, place.linear() as usize, MEGABYTE, Error::PastMegabyte),
             1 => {
-                let size = self.handle(number)?.bytes.len();
+                let size = self.handle(number)?.banks.len() * PAGE_SIZE;
                 let (page, offset) = (usize::from(place.segment) * PAGE_SIZE, usize::from(place.offset));
                 if page >= size {
                     return Err(Error::BadLogicalPage);
@@ -73,29 +82,28 @@ impl Pages {
         if start + length > limit { Err(error) } else { Ok(Region { handle, bytes: start..start + length }) }
     }
 
-    /// The slots in which part of a region is mapped, each with the addresses of that part.
-    fn views(&self, region: &Region) -> Vec<(usize, Range<usize>)> {
-        let view = |slot: usize| {
-            let [number, page] = self.map()[slot];
-            let (first, address) = (usize::from(page) * PAGE_SIZE, slot_address(slot) as usize);
-            let (start, end) = (region.bytes.start.max(first), region.bytes.end.min(first + PAGE_SIZE));
-            let is_seen = region.handle == Some(number) && start < end;
-            is_seen.then(|| (slot, start - first + address..end - first + address))
-        };
-        (0..SLOTS).filter_map(view).collect()
-    }
-
     /// Whether a conventional region is, in part, an expanded one as the frame shows it.
     fn shows(&self, conventional: &Region, expanded: &Region) -> bool {
-        conventional.handle.is_none() && self.views(expanded).iter().any(|(_, seen)| meet(seen, &conventional.bytes))
+        let is_seen = |slot: usize| {
+            let [number, page] = self.map()[slot];
+            let (first, address) = (usize::from(page) * PAGE_SIZE, slot_address(slot) as usize);
+            let (start, end) = (expanded.bytes.start.max(first), expanded.bytes.end.min(first + PAGE_SIZE));
+            expanded.handle == Some(number)
+                && start < end
+                && meet(&(start - first + address..end - first + address), &conventional.bytes)
+        };
+        conventional.handle.is_none() && (0..SLOTS).any(is_seen)
     }
 
     fn read(&mut self, region: &Region, memory: &Memory) -> Result<Vec<u8>, Error> {
         let Some(number) = region.handle else {
             return Ok(memory.read_vec(region.bytes.start as u32, region.bytes.len()));
         };
-        self.views(region).into_iter().for_each(|(slot, _)| self.copy_out(slot, memory));
-        Ok(self.handle(number)?.bytes[region.bytes.clone()].to_vec())
+        let (banks, mut bytes) = (&self.handle(number)?.banks, vec![0; region.bytes.len()]);
+        for (page, offset, part) in region.pieces() {
+            memory.read_bank(banks[page], offset, &mut bytes[part]);
+        }
+        Ok(bytes)
     }
 
     fn write(&mut self, region: &Region, bytes: &[u8], memory: &mut Memory) -> Result<(), Error> {
@@ -103,10 +111,10 @@ impl Pages {
             memory.write(region.bytes.start as u32, bytes);
             return Ok(());
         };
-        let views = self.views(region);
-        views.iter().for_each(|&(slot, _)| self.copy_out(slot, memory));
-        self.handle(number)?.bytes[region.bytes.clone()].copy_from_slice(bytes);
-        views.iter().for_each(|&(slot, _)| self.copy_in(slot, memory));
+        let banks = &self.handle(number)?.banks;
+        for (page, offset, part) in region.pieces() {
+            memory.write_bank(banks[page], offset, &bytes[part]);
+        }
         Ok(())
     }
 }

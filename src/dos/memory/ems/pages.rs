@@ -1,21 +1,18 @@
 //! The handles, their pages, and the frame in which pages are seen.
 //!
-//! Mapping a page copies it into the frame, and the frame is then its only true copy. Slots that hold the same page
-//! are aliases of each other in guest memory, so they never differ.
+//! Each page is one of the memory's banks.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jitdos_jit::Memory;
 
 use super::Error;
-use crate::dos::guest::paragraph;
+use crate::dos::guest::{Structures, paragraph};
 
-pub(super) const FRAME: u16 = 0xE000;
-pub(super) const PAGE_SIZE: usize = 16 << 10;
-pub(super) const SLOTS: usize = 4;
-/// 8 MiB.
-pub(super) const PAGES: u16 = 512;
+pub(super) const FRAME: u16 = (Memory::PAGE_FRAME / 16) as u16;
+pub(super) const PAGE_SIZE: usize = Memory::BANK_SIZE as usize;
+pub(super) const SLOTS: usize = Memory::FRAME_SLOTS;
+pub(super) const PAGES: u16 = Memory::BANKS;
 pub(super) const HANDLES: u16 = 255;
 pub(super) const UNMAPPED: u16 = 0xFFFF;
 
@@ -26,16 +23,22 @@ pub(super) const EMPTY: Mapping = [0, UNMAPPED];
 
 #[derive(Default)]
 pub(super) struct Handle {
-    pub(super) bytes: Vec<u8>,
+    pub(super) banks: Vec<u16>,
+    /// Its pages as an older state has them, until they are [put in banks](Pages::settle).
+    bytes: Vec<u8>,
     pub(super) name: [u8; 8],
     pub(super) saved: Option<Map>,
 }
 
-jitdos_jit::record! { Handle { bytes, name, saved } check |it, _| it.bytes.len().is_multiple_of(PAGE_SIZE) }
+jitdos_jit::record! {
+    Handle { banks = Vec::new(), bytes, name, saved }
+    check |it, _| it.bytes.len().is_multiple_of(PAGE_SIZE) && (it.bytes.is_empty() || it.banks.is_empty())
+        && it.banks.iter().all(|&bank| bank < PAGES)
+}
 
 impl Handle {
     pub(super) fn pages(&self) -> u16 {
-        (self.bytes.len() / PAGE_SIZE) as u16
+        self.banks.len() as u16
     }
 }
 
@@ -47,7 +50,7 @@ pub(super) struct Pages {
 jitdos_jit::record! {
     Pages { handles, map }
     check |it, _| it.handles.keys().all(|&number| number < HANDLES)
-        && it.handles.values().map(|handle| (handle.bytes.len() / PAGE_SIZE) as u64).sum::<u64>() <= PAGES.into()
+        && it.handles.values().map(|it| it.banks.len() + it.bytes.len() / PAGE_SIZE).sum::<usize>() <= PAGES.into()
 }
 
 impl Default for Pages {
@@ -63,15 +66,6 @@ pub(super) fn slot_segment(slot: usize) -> u16 {
 
 pub(super) fn slot_address(slot: usize) -> u32 {
     paragraph(slot_segment(slot))
-}
-
-/// Each pair of slots that hold the same page, both ways round.
-fn aliases(map: &Map) -> Vec<(Range<u32>, u32)> {
-    let pairs = (0..SLOTS).flat_map(|one| (0..SLOTS).map(move |other| (one, other)));
-    pairs
-        .filter(|&(one, other)| one != other && map[one] == map[other] && map[one] != EMPTY)
-        .map(|(one, other)| (slot_address(one)..slot_address(one) + PAGE_SIZE as u32, slot_address(other)))
-        .collect()
 }
 
 impl Pages {
@@ -98,10 +92,52 @@ impl Pages {
         if pages > free + handle.pages() {
             return Err(if pages > PAGES { Error::MoreThanExist } else { Error::MoreThanAreFree });
         }
-        handle.bytes.resize(usize::from(pages) * PAGE_SIZE, 0);
-        handle.bytes.shrink_to_fit();
-        self.remap(self.map, memory);
+        let kept = handle.banks.len().min(pages.into());
+        let added = self.free_banks(usize::from(pages) - kept);
+        for &bank in &added {
+            clear(bank, memory);
+        }
+        self.handle(number)?.banks.splice(kept.., added);
+        for slot in 0..SLOTS {
+            // Careless programs go on using a page that they have freed.
+            if self.map[slot] != EMPTY && self.bank(self.map[slot]).is_none() {
+                let bytes = memory.read_vec(slot_address(slot), PAGE_SIZE);
+                self.show(slot, EMPTY, memory);
+                memory.write(slot_address(slot), &bytes);
+            }
+        }
+        if self.free() == PAGES {
+            memory.close_page_frame();
+        }
         Ok(())
+    }
+
+    fn free_banks(&self, count: usize) -> Vec<u16> {
+        let mut is_taken = [false; PAGES as usize];
+        for &bank in self.handles.values().flat_map(|handle| &handle.banks) {
+            is_taken[usize::from(bank)] = true;
+        }
+        (0..PAGES).filter(|&bank| !is_taken[usize::from(bank)]).take(count).collect()
+    }
+
+    /// Puts the pages of an older state in banks. Of a page that was mapped, the frame had the only true copy.
+    pub(super) fn settle(&mut self, memory: &mut Memory) {
+        let older: BTreeSet<u16> =
+            self.handles.iter().filter(|(_, it)| !it.bytes.is_empty()).map(|(&number, _)| number).collect();
+        for &number in &older {
+            let banks = self.free_banks(self.handles[&number].bytes.len() / PAGE_SIZE);
+            let handle = self.handles.entry(number).or_default();
+            for (&bank, page) in banks.iter().zip(std::mem::take(&mut handle.bytes).chunks(PAGE_SIZE)) {
+                memory.write_bank(bank, 0, page);
+            }
+            handle.banks = banks;
+        }
+        for (slot, mapping) in self.map.into_iter().enumerate().filter(|(_, [number, _])| older.contains(number)) {
+            if let Some(bank) = self.bank(mapping) {
+                memory.write_bank(bank, 0, &memory.read_vec(slot_address(slot), PAGE_SIZE));
+                memory.show_bank(slot, Some(bank));
+            }
+        }
     }
 
     pub(super) fn release(&mut self, number: u16, memory: &mut Memory) -> Result<(), Error> {
@@ -121,49 +157,39 @@ impl Pages {
     }
 
     pub(super) fn map_page(&mut self, slot: usize, number: u16, page: u16, memory: &mut Memory) -> Result<(), Error> {
-        let mut map = self.map;
         self.handle(number)?;
-        let entry = map.get_mut(slot).ok_or(Error::BadSlot)?;
-        *entry = self.mapping(number, page)?;
-        self.remap(map, memory);
+        if slot >= SLOTS {
+            return Err(Error::BadSlot);
+        }
+        let mapping = self.mapping(number, page)?;
+        self.show(slot, mapping, memory);
         Ok(())
     }
 
     /// Makes the frame show a map. A page that does not exist, or no longer does, stays out.
     pub(super) fn remap(&mut self, map: Map, memory: &mut Memory) {
-        let map = map.map(|mapping| if self.page(mapping).is_some() { mapping } else { EMPTY });
-        let old = self.map;
-        let changed = || (0..SLOTS).filter(|&slot| map[slot] != old[slot]);
-        for slot in (0..SLOTS).filter(|&slot| changed().any(|other| other == slot || map[other] == old[slot])) {
-            self.copy_out(slot, memory);
-        }
-        let (old_aliases, aliases) = (aliases(&old), aliases(&map));
-        let has_aliases = map != old && old_aliases.len() + aliases.len() > 0;
-        if has_aliases {
-            memory.set_aliases(&[]);
-        }
-        self.map = map;
-        changed().for_each(|slot| self.copy_in(slot, memory));
-        if has_aliases {
-            memory.set_aliases(&aliases);
+        for (slot, mapping) in map.into_iter().enumerate() {
+            self.show(slot, mapping, memory);
         }
     }
 
-    /// Brings a slot's page up to date.
-    pub(super) fn copy_out(&mut self, slot: usize, memory: &Memory) {
-        if let Some(page) = self.page(self.map[slot]) {
-            memory.read(slot_address(slot), page);
-        }
+    fn show(&mut self, slot: usize, mapping: Mapping, memory: &mut Memory) {
+        let bank = self.bank(mapping);
+        self.map[slot] = if bank.is_some() { mapping } else { EMPTY };
+        memory.show_bank(slot, bank);
     }
 
-    /// Brings a slot up to date with its page.
-    pub(super) fn copy_in(&mut self, slot: usize, memory: &mut Memory) {
-        if let Some(page) = self.page(self.map[slot]) {
-            memory.write(slot_address(slot), page);
-        }
+    fn bank(&self, [number, page]: Mapping) -> Option<u16> {
+        self.handles.get(&number)?.banks.get(usize::from(page)).copied()
     }
+}
 
-    fn page(&mut self, [number, page]: Mapping) -> Option<&mut [u8]> {
-        self.handles.get_mut(&number)?.bytes.chunks_exact_mut(PAGE_SIZE).nth(page.into())
+/// Fills a bank with zeros. One that was never used is only read, so that it still costs the host nothing.
+fn clear(bank: u16, memory: &mut Memory) {
+    const ZEROS: &[u8] = &[0; PAGE_SIZE];
+    let mut bytes = [0; PAGE_SIZE];
+    memory.read_bank(bank, 0, &mut bytes);
+    if bytes != ZEROS {
+        memory.write_bank(bank, 0, ZEROS);
     }
 }
