@@ -44,7 +44,11 @@ jitdos_jit::choice! { BlasterModel { None, Sb1, Sb2, SbPro, Sb16 } }
 
 /// The video and sound cards. Start from `Cards::default()` and assign to the fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "browser", derive(serde::Deserialize), serde(default, rename_all = "camelCase", deny_unknown_fields))]
+#[cfg_attr(
+    feature = "browser",
+    derive(serde::Deserialize),
+    serde(default, rename_all = "camelCase", deny_unknown_fields)
+)]
 #[non_exhaustive]
 pub struct Cards {
     /// The video card.

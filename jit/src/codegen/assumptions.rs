@@ -106,6 +106,7 @@ impl Assumptions {
     }
 
     /// Whether code that has passed these checks, and has not changed CS, would pass those.
+    #[cfg(baseline)]
     pub fn imply(&self, other: &Self) -> bool {
         let has_layouts = self.layouts.iter().zip(other.layouts).all(|(&own, other)| other == 0 || own == other);
         let has_code_segment = match (self.code_segment, other.code_segment) {

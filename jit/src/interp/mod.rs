@@ -14,6 +14,8 @@ mod repeat;
 mod slow;
 mod vector;
 
+#[cfg(baseline)]
+pub(crate) use self::block::run_steps;
 pub(crate) use self::{
     block::run_block,
     fast::prepare,
@@ -21,7 +23,6 @@ pub(crate) use self::{
 };
 #[cfg(feature = "native")]
 pub(crate) use self::{
-    block::run_steps,
     repeat::repeat_in_bulk,
     slow::{execute, serve},
 };

@@ -90,7 +90,7 @@ pub(crate) fn read_bytes(processor: &mut Processor<'_>, span: Span, bytes: &mut 
         return;
     }
     if let Some(ram) = processor.context.plain_bytes(span, Intent::Read) {
-        return bytes.copy_from_slice(ram);
+        return bytes.copy_from_slice(&ram[..bytes.len()]);
     }
     let (quadwords, rest) = bytes.as_chunks_mut();
     let end = 8 * quadwords.len() as u32;
@@ -107,7 +107,7 @@ pub(crate) fn write_bytes(processor: &mut Processor<'_>, span: Span, bytes: &[u8
         return processor.store(span, u32::from_le_bytes(only).into());
     }
     if let Some(ram) = processor.context.plain_bytes(span, Intent::Write) {
-        return ram.copy_from_slice(bytes);
+        return ram[..bytes.len()].copy_from_slice(bytes);
     }
     let (quadwords, rest) = bytes.as_chunks();
     for (start, &piece) in (0..).step_by(8).zip(quadwords) {
