@@ -43,7 +43,7 @@ use self::rtc::Rtc;
 use self::sound::{Audio, Card, Sound, SoundFontSource};
 use self::uart::Uart;
 use self::vga::Vga;
-use crate::clock::{MAX_BACKLOG, MICROSECOND, NEVER, Time};
+use crate::clock::{MAX_BACKLOG, MICROSECOND, NEVER, Pace, Time};
 use crate::host::CodePage;
 use crate::notices::Notices;
 
@@ -59,6 +59,7 @@ const FPU_LATCH: u16 = 0xF0;
 pub(crate) const IDE_IRQS: [u8; 2] = [14, 15];
 
 pub(crate) const KEYBOARD_DATA: u16 = 0x60;
+pub(crate) const BLASTER_COMMAND: u16 = 0x22C;
 const SPEAKER: u16 = 0x61;
 const KEYBOARD_STATUS: u16 = 0x64;
 /// What a port with nothing behind it reads as.
@@ -272,6 +273,17 @@ impl Devices {
                     self.audio.output(card, port, value, now, &mut self.pic, memory);
                 }
             }
+        }
+    }
+
+    /// To be called after a write to [`BLASTER_COMMAND`], with the pace of the CPU.
+    ///
+    /// A driver tests the card by playing a few samples, and gives up on the interrupt after a few thousand turns of a
+    /// loop. So a fast CPU is held until the samples have nearly been played.
+    pub(crate) fn wait_for_blaster_test(&mut self, now: Time, pace: Pace) {
+        const CYCLES_LEFT: u64 = 1000;
+        if let Some(duration) = self.audio.blaster_test_duration(now) {
+            self.stall += duration.saturating_sub(pace.span(CYCLES_LEFT));
         }
     }
 

@@ -18,7 +18,7 @@ use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
 use crate::devices::disk::{BootError, DiskId};
 use crate::devices::uart::Uart;
 use crate::devices::vga::Vga;
-use crate::devices::{Devices, FPU_IRQ, KEYBOARD_DATA, PORT_TIME};
+use crate::devices::{BLASTER_COMMAND, Devices, FPU_IRQ, KEYBOARD_DATA, PORT_TIME};
 use crate::dos::{self, Dos, LoadError, Program};
 use crate::host::{Console, Stdio};
 use crate::notices::Notices;
@@ -312,6 +312,9 @@ impl Board {
     fn output_other(&mut self, port: u16, value: u8, io: &mut Io) {
         let now = self.catch_up(io);
         io.memory.unpaged(|memory| self.devices.output(port, value, now, memory));
+        if port == BLASTER_COMMAND {
+            self.devices.wait_for_blaster_test(now, self.clock.pace());
+        }
         self.stop_if_plans_changed(io);
     }
 

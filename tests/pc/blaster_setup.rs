@@ -86,6 +86,20 @@ fn it_plays_from_the_channel_that_the_program_has_set_up_unless_that_is_fixed() 
 }
 
 #[test]
+fn a_test_of_a_few_samples_ends_within_a_short_loop_on_any_cpu() {
+    let mut config = listening();
+    config.speed = jitdos::Speed::Fixed(2_000_000);
+    let mut pc = Pc::with_config(config);
+    listen(&mut pc, 5);
+    program_dma(&mut pc, 1, PLAY, 3);
+    pc.out(DSP, &[0x14, 2]);
+    pc.cpu_mut().set_ds(COUNTS.segment);
+    // xor al, al; out dx, al; mov cx, 2000; again: cmp [105h], al; loope again
+    let turns_left = pc.execute(&[0x30, 0xC0, 0xEE, 0xB9, 0xD0, 0x07, 0x38, 0x06, 5, 1, 0xE1, 0xFA]).cx();
+    assert!((1000..1900).contains(&turns_left), "{turns_left}");
+}
+
+#[test]
 fn each_model_has_its_own_version_mixer_and_opl() {
     for (model, version, mixers, opl_status) in [
         (BlasterModel::None, [0xFF; 2], [0xFF; 2], 6),

@@ -165,6 +165,10 @@ impl Audio {
         }
     }
 
+    pub(super) fn blaster_test_duration(&self, now: Time) -> Option<Time> {
+        self.blaster.test_duration(now)
+    }
+
     /// Follows a change of the interrupt masks.
     pub(super) fn notice_masks(&mut self, pic: &mut Pic) {
         self.blaster.notice_masks(pic);

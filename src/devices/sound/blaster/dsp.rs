@@ -13,6 +13,9 @@ const READY: u8 = 0xAA;
 /// Creative's drivers look for it.
 const NOTICE: &[u8] = b"COPYRIGHT (C) CREATIVE TECHNOLOGY LTD, 1992.\0";
 const MAX_REPLIES: usize = 64;
+/// A short transfer among the first so many after a reset is taken for a driver's test of the IRQ and the DMA channel.
+const FIRST_TRANSFERS: u8 = 16;
+const LONGEST_TEST: Time = 4 * MILLISECOND;
 const SHORTEST_SAMPLE: Time = 5 * MICROSECOND;
 
 // In commands B0h to CFh, and in their mode byte.
@@ -40,6 +43,8 @@ pub(super) struct Dsp {
     decoder: Decoder,
     transfer: Option<Transfer>,
     next_sample: Time,
+    /// How many transfers have begun since the reset, up to 255.
+    transfers: u8,
     /// The running sum and key of command E2h, and whether the sum has yet to reach memory.
     identity: (u8, u8),
     owes_identity: bool,
@@ -53,7 +58,7 @@ jitdos_jit::record! {
     Dsp {
         model = BlasterModel::Sb16, command, last_command, replies, last_reply, is_uart, is_speaker_on, test_register, ram,
         sample_time, times_pairs, block_length, decoder, transfer, next_sample, identity, owes_identity, requested,
-        next_errand
+        next_errand, transfers = u8::MAX
     }
     check |it, now| it.command.first().is_none_or(|&first| it.command.len() <= argument_count(first))
         && it.sample_time <= SECOND
@@ -125,6 +130,7 @@ impl Dsp {
             decoder: Decoder::new(0x80),
             transfer: None,
             next_sample: NEVER,
+            transfers: 0,
             identity: (0xAA, 0x96),
             owes_identity: false,
             requested: 0,
@@ -134,6 +140,16 @@ impl Dsp {
 
     pub(super) fn deadline(&self) -> Time {
         self.next_sample.min(self.next_errand)
+    }
+
+    /// How long a driver's test will take, if one has begun at `now`.
+    pub(super) fn test_duration(&self, now: Time) -> Option<Time> {
+        let transfer = self.transfer.filter(|_| self.next_sample == now && self.transfers <= FIRST_TRANSFERS)?;
+        Some(Time::from(transfer.left) * self.period(&transfer)).filter(|&time| time <= LONGEST_TEST)
+    }
+
+    fn period(&self, transfer: &Transfer) -> Time {
+        (self.sample_time >> u8::from(transfer.is_stereo && self.times_pairs)).max(SHORTEST_SAMPLE)
     }
 
     /// Says that a reset is over.
@@ -174,6 +190,7 @@ impl Dsp {
         self.command.clear();
         if let Some(transfer) = self.transfer_for(bytes, is_stereo) {
             (self.transfer, self.next_sample) = (Some(transfer), now);
+            self.transfers = self.transfers.saturating_add(1);
         } else {
             self.execute(bytes, now, dac, mixer);
         }
@@ -303,7 +320,7 @@ impl Dsp {
         mixer: &mut Mixer,
     ) {
         let end = self.next_sample + MILLISECOND;
-        let period = (self.sample_time >> u8::from(transfer.is_stereo && self.times_pairs)).max(SHORTEST_SAMPLE);
+        let period = self.period(transfer);
         while transfer.left > 0 && self.next_sample < end {
             let moved = transfer.step(channels, &mut self.decoder, |played| {
                 if let Some((sample, side)) = played {

@@ -75,6 +75,10 @@ impl Blaster {
         self.dsp.deadline()
     }
 
+    pub(super) fn test_duration(&self, now: Time) -> Option<Time> {
+        self.dsp.test_duration(now)
+    }
+
     /// How loud the OPL and the MIDI synthesiser are.
     pub(super) fn music_gain(&self) -> Gain {
         self.music_gain
