@@ -61,6 +61,12 @@ pub trait Bus {
         cycles
     }
 
+    /// What RDRAND gives when the engine has run `cycles`. Guests make keys from it, so it must be unpredictable. A bus
+    /// that has no such source says `None`, and then CPUID does not claim the instruction.
+    fn random(&self, _cycles: u64) -> Option<u32> {
+        None
+    }
+
     /// Hears that the x87 has flagged an unmasked exception while CR0.NE is clear. On a PC that raises IRQ 13.
     fn float_error(&mut self, _io: &mut Io<'_>) {}
 

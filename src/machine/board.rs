@@ -4,6 +4,8 @@
 //! take the shortest way. Whatever else happens stops the engine's run only if it has moved a deadline or the
 //! interrupt line.
 
+use std::hash::{BuildHasher, RandomState};
+
 use jitdos_jit::{Bus, CodeAddress, Cpu, DeviceWrite, Flag, Io, Memory, Width};
 
 use super::Config;
@@ -63,6 +65,9 @@ pub(super) struct Board {
     pub(super) has_rom: bool,
     /// Whether the time stamp counts nanoseconds and not cycles. Systems keep time by it, and need a steady rate.
     pub(super) stamps_time: bool,
+    /// RDRAND hashes the count of cycles with this secret, so a recorded past runs again as it did. Runs that must be
+    /// repeatable have none.
+    pub(super) random_key: Option<RandomState>,
     pub(super) keys_may_come: bool,
     /// Whether keys will come once the program needs a screen, because it will be given one.
     pub(super) screen_brings_keys: bool,
@@ -86,7 +91,7 @@ jitdos_jit::record! {
     except {
         clock: Clock::new(Pace::new(1, MILLISECOND)), keys_may_come: true, screen_brings_keys: false,
         keys_are_joystick: false, polls: Polls::default(), deadline: NEVER, is_interrupting: false,
-        services_left: SERVICES_IN_A_SLICE, timeline: None
+        services_left: SERVICES_IN_A_SLICE, timeline: None, random_key: None
     }
     check |it, _| it.has_rom || it.mouse.is_installed()
 }
@@ -136,6 +141,7 @@ impl Board {
             dos: Dos::new(dos, &config.disks),
             has_dos: false,
             stamps_time: false,
+            random_key: None,
             has_rom: config.rom.is_some(),
             keys_may_come: true,
             screen_brings_keys: false,
@@ -502,6 +508,10 @@ impl Bus for Board {
 
     fn time_stamp(&self, cycles: u64) -> u64 {
         if self.stamps_time { self.clock.time(cycles) } else { cycles }
+    }
+
+    fn random(&self, cycles: u64) -> Option<u32> {
+        self.random_key.as_ref().map(|key| key.hash_one(cycles) as u32)
     }
 
     fn float_error(&mut self, io: &mut Io<'_>) {

@@ -151,6 +151,12 @@ impl Machine {
                 (Some(Governor::new(real_time)), Governor::FIRST_GUESS)
             }
         };
+        // In a browser the standard library's keys are no secret.
+        if governor.is_none() || cfg!(target_arch = "wasm32") {
+            self.board.random_key = None;
+        } else {
+            self.board.random_key.get_or_insert_default();
+        }
         self.governor = governor;
         self.board.clock.set_pace(self.engine.cycles(), Pace::new(cycles, MILLISECOND));
     }

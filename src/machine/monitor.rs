@@ -55,6 +55,10 @@ impl Bus for Monitored<'_> {
         self.board.time_stamp(cycles)
     }
 
+    fn random(&self, cycles: u64) -> Option<u32> {
+        self.board.random(cycles)
+    }
+
     fn float_error(&mut self, io: &mut Io<'_>) {
         self.board.float_error(io);
     }

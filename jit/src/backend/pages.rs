@@ -7,8 +7,13 @@ use std::{io, ops::Range};
 
 use region::{Allocation, Protection};
 
+pub(super) const LARGE_PAGE: usize = 2 << 20;
+
 pub(super) struct Pages {
     memory: Allocation,
+    /// How far into it they start.
+    skipped: usize,
+    size: usize,
     /// The address of the writable mapping, if there is a second.
     alias: Option<usize>,
 }
@@ -24,14 +29,15 @@ fn pointer(address: usize) -> *mut u8 {
 
 impl Pages {
     pub fn new(size: usize) -> io::Result<Self> {
-        let mut memory = region::alloc(size, Protection::NONE).map_err(io::Error::other)?;
-        let alias = twice::map(memory.as_mut_ptr::<u8>().expose_provenance(), size)?;
-        Ok(Self { memory, alias })
+        let mut memory = region::alloc(size + LARGE_PAGE, Protection::NONE).map_err(io::Error::other)?;
+        let address = memory.as_mut_ptr::<u8>().expose_provenance();
+        let skipped = address.next_multiple_of(LARGE_PAGE) - address;
+        Ok(Self { memory, skipped, size, alias: twice::map(address + skipped, size)? })
     }
 
     /// The address at which the first byte runs.
     pub fn start(&self) -> usize {
-        self.memory.as_ptr::<u8>().addr()
+        self.memory.as_ptr::<u8>().addr() + self.skipped
     }
 
     /// The address at which the first byte is written.
@@ -41,7 +47,7 @@ impl Pages {
 
     /// Lets these bytes be written until [`close`](Self::close), and gives their place. No code may run meanwhile.
     pub fn open(&self, span: Range<usize>) -> io::Result<*mut u8> {
-        assert!(span.end <= self.memory.len());
+        assert!(span.end <= self.size);
         if self.alias.is_none() {
             // SAFETY: the bytes are in the allocation, which holds only code.
             unsafe { region::protect(pointer(self.start() + span.start), span.len(), Protection::READ_WRITE) }
@@ -67,6 +73,13 @@ impl Pages {
         icache_coherence::pipeline_flush_mt().map_err(|error| io::Error::other(error.to_string()))
     }
 
+    /// Asks for the [`LARGE_PAGE`] that starts here to be one of the host's, which spares it misses of its own TLB.
+    pub fn join(&self, start: usize) {
+        if self.alias.is_some() && start + LARGE_PAGE <= self.size {
+            twice::join(self.start() + start, LARGE_PAGE);
+        }
+    }
+
     /// Hears that these pages will seldom be written from now on.
     pub fn settle(&self, span: Range<usize>) {
         if let Some(alias) = self.alias {
@@ -78,7 +91,7 @@ impl Pages {
 impl Drop for Pages {
     fn drop(&mut self) {
         if let Some(alias) = self.alias {
-            twice::unmap(alias, self.memory.len());
+            twice::unmap(alias, self.size);
         }
     }
 }
@@ -111,6 +124,13 @@ mod twice {
         }
     }
 
+    pub fn join(start: usize, size: usize) {
+        /// Since Linux 6.1. Unlike other advice, it works on shared memory whatever the system's settings.
+        const MADV_COLLAPSE: i32 = 25;
+        // SAFETY: the pages keep their contents.
+        unsafe { libc::madvise(pointer(start).cast(), size, MADV_COLLAPSE) };
+    }
+
     /// The kernel would otherwise count the pages twice.
     pub fn drop_mappings(start: usize, size: usize) {
         // SAFETY: the pages of a shared mapping keep their contents.
@@ -128,6 +148,8 @@ mod twice {
     pub fn map(_: usize, _: usize) -> std::io::Result<Option<usize>> {
         Ok(None)
     }
+
+    pub fn join(_: usize, _: usize) {}
 
     pub fn drop_mappings(_: usize, _: usize) {}
 

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Memory, Seg,
     context::Context,
-    decode::{Decoder, Insn},
+    decode::{Decoder, Insn, MAX_LENGTH},
     memory::{IN_PAGE, PAGE_SIZE},
 };
 
@@ -24,6 +24,10 @@ const BLOCK_OVERHEAD: usize = 96;
 /// The most blocks at one physical address. They differ in their site, or in the bytes that they are guarded by.
 const MAX_VARIANTS: usize = 24;
 const MAX_GUARDED: usize = 8;
+/// Where the guarded forms of one instruction are too many, a program is generating code in an area of this size.
+const AREA: u32 = 256;
+/// Generated code must last for so many cycles to be worth decoding as if it would stay.
+const SHORTEST_LIFE: u64 = 256;
 const PARAGRAPH: u32 = 16;
 /// So many instructions of a dropped block are compared with what has taken their place.
 const REVIEWED: usize = 8;
@@ -45,6 +49,8 @@ pub(crate) struct Cache {
     hand: usize,
     /// The blocks that have been overwritten since the last one was decoded.
     overwritten: Vec<Block>,
+    /// The areas in which code is generated, each with the count of cycles at which that was last seen.
+    generated: FxHashMap<u32, u64>,
 }
 
 impl Cache {
@@ -59,6 +65,7 @@ impl Cache {
             capacity,
             hand: 0,
             overwritten: Vec::new(),
+            generated: FxHashMap::default(),
         }
     }
 
@@ -158,23 +165,29 @@ impl Cache {
         places.filter(|&place| !self.blocks[place].steps.is_empty()).map(|place| place as BlockId).collect()
     }
 
-    /// A block that must go before there can be another at a site: the oldest of too many that were found from elsewhere.
-    pub fn crowding(&self, site: Site) -> Option<BlockId> {
+    /// The blocks that must go before there can be another at a site. If it has had too many forms, that is every guarded
+    /// block around it. Otherwise it may be the oldest of too many that were found from elsewhere.
+    pub fn crowding(&mut self, site: Site, context: &mut Context) -> Vec<BlockId> {
+        let is_guarded = |&id: &BlockId| self.blocks[id as usize].guard.is_some();
+        if self.variants(site).filter(is_guarded).count() >= MAX_GUARDED {
+            let start = site.physical / AREA * AREA;
+            let paragraphs = start / PARAGRAPH..(start + AREA) / PARAGRAPH;
+            let guarded = paragraphs.flat_map(|paragraph| self.in_paragraph(paragraph)).filter(is_guarded).collect();
+            context.memory.forget_churn(start as usize..start as usize + AREA as usize + MAX_LENGTH);
+            self.generated.insert(site.physical / AREA, context.cycles());
+            return guarded;
+        }
         let here = || {
             self.in_paragraph(site.physical / PARAGRAPH)
                 .filter(|&id| self.blocks[id as usize].site.physical == site.physical)
         };
-        here().nth(MAX_VARIANTS - 1).and_then(|_| here().last())
+        here().nth(MAX_VARIANTS - 1).and_then(|_| here().last()).into_iter().collect()
     }
 
     /// Decodes a block, unless the instruction at `site` must be fetched each time.
     pub fn insert(&mut self, site: Site, context: &mut Context) -> Option<BlockId> {
         self.review_overwritten(context);
         let mut block = self.builder.build(site, context)?;
-        let is_guarded = |&id: &BlockId| self.blocks[id as usize].guard.is_some();
-        if block.guard.is_some() && self.variants(site).filter(is_guarded).count() >= MAX_GUARDED {
-            return None;
-        }
         block.counted().for_each(|span| context.memory.mark_code(span));
         self.steps += block.steps.len();
         let id = self.unused.pop().unwrap_or_else(|| {
@@ -199,7 +212,15 @@ impl Cache {
                 outline(&new) != outline(&old.insn)
             };
             let changed = block.steps.iter().take(REVIEWED).filter(differs).count();
-            if changed >= 3 && 2 * changed > block.steps.len().min(REVIEWED) {
+            let is_replaced = changed >= 3 && 2 * changed > block.steps.len().min(REVIEWED);
+            // Blocks that one generation has overwritten are reviewed at the same moment.
+            let (area, now) = (block.site.physical / AREA, context.cycles());
+            let life = self.generated.remove(&area).map(|last| now.wrapping_sub(last));
+            let is_generated = life.is_some_and(|life| life == 0 || life >= SHORTEST_LIFE);
+            if is_generated {
+                self.generated.insert(area, now);
+            }
+            if is_replaced || is_generated {
                 let span = block.span();
                 context.memory.forget_churn(span.start.saturating_sub(REPLACED_MARGIN)..span.end + REPLACED_MARGIN);
                 for step in &block.steps {

@@ -9,7 +9,8 @@ pub(crate) type RegionId = u32;
 const MAX_TARGETS: usize = 96;
 
 /// So many misses are counted before their rate is judged.
-const MOST_MISSES: u8 = 16;
+const MOST_MISSES: u8 = 200;
+const MISS_INTERVAL: u32 = 20_000;
 
 /// Counts the accesses that some compiled code could not make, although the TLB had nothing to learn.
 #[derive(Default)]
@@ -20,13 +21,13 @@ pub(crate) struct Misses {
 }
 
 impl Misses {
-    /// Counts one, and says whether they now come with fewer than `interval` cycles between them.
-    pub fn note(&mut self, cycles: u64, interval: u32) -> bool {
+    /// Counts one, and says whether they now come too often.
+    pub fn note(&mut self, cycles: u64) -> bool {
         if self.count == 0 {
             self.since = cycles as u32;
         }
         self.count = (self.count + 1) % MOST_MISSES;
-        self.count == 0 && (cycles as u32).wrapping_sub(self.since) < u32::from(MOST_MISSES) * interval
+        self.count == 0 && (cycles as u32).wrapping_sub(self.since) < u32::from(MOST_MISSES) * MISS_INTERVAL
     }
 }
 

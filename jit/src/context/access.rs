@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::state::{Access, Context, hint};
+use super::{
+    state::{Access, Context, hint},
+    tlb::TlbTable,
+};
 use crate::{
     Bus, Model, Seg, Width,
     cpu::{ALIGNMENT_CHECK, Exception, Intent, Mode},
@@ -81,8 +84,21 @@ impl Context {
     }
 
     /// The mode in which the processor reaches its own tables, whatever the privilege level.
+    #[inline(always)]
     pub fn supervisor(&self) -> Mode {
         Mode::REAL.with(Mode::PAGED, self.cpu.mode.has(Mode::PAGED))
+    }
+
+    /// The index in the storage of the processor's own read, if it is known to be plain RAM that nobody observes.
+    #[inline(always)]
+    fn find_system(&self, linear: u32, width: Width) -> Option<u32> {
+        if self.memory.disturbed | self.is_observed() {
+            return None;
+        }
+        if linear < self.direct_limit {
+            return Some(linear);
+        }
+        self.tables.tlb.look_up(TlbTable::ram(self.supervisor(), Intent::Read), linear, width.bytes())
     }
 
     fn note(&mut self, span: Span, intent: Intent) {
@@ -173,7 +189,15 @@ impl Processor<'_> {
     }
 
     /// Reads a descriptor table or a task's state.
+    #[inline(always)]
     pub fn read_system(&mut self, linear: u32, width: Width) -> Result<u64, Exception> {
+        match self.context.find_system(linear, width) {
+            Some(index) => Ok(self.context.memory.load(index, width)),
+            None => self.read_system_slowly(linear, width),
+        }
+    }
+
+    fn read_system_slowly(&mut self, linear: u32, width: Width) -> Result<u64, Exception> {
         let span = self.context.check_linear(linear, width.bytes(), Intent::Read, self.context.supervisor())?;
         Ok(self.load(span))
     }

@@ -28,7 +28,7 @@ struct Mapping {
     directory: u32,
     table: u32,
     /// A bit for each of its pages that may be in the TLB.
-    filled: Box<[u64; TABLE_ENTRIES / 64]>,
+    filled: [u64; TABLE_ENTRIES / 64],
 }
 
 /// What the TLB's entries were made from.
@@ -88,7 +88,7 @@ impl Sources {
                 entry,
                 directory: storage_page(memory, upper),
                 table: paging.table_of(entry).map_or(NOWHERE, |table| storage_page(memory, table)),
-                filled: Box::default(),
+                filled: Default::default(),
             });
             *place = self.mappings.len() as u16;
         }
@@ -104,6 +104,7 @@ impl Sources {
             return false;
         }
         if self.clean.is_empty() {
+            tlb.prefer_large_pages();
             self.clean = vec![[0; CLEAN_ALIASES]; memory.map_offset / PAGE_SIZE as usize];
         }
         let position = TlbTable::clean(mode).position(entry.page);

@@ -230,7 +230,7 @@ impl Context {
 
     #[inline(always)]
     pub fn update_window(&mut self, seg: Seg) {
-        self.windows[seg as usize] = Window::of(&self.cpu.segments[seg as usize], self.cpu.mode, &self.memory);
+        self.windows[seg as usize].update(&self.cpu.segments[seg as usize], self.cpu.mode, &self.memory);
     }
 
     /// Compiled code counts on the pages that it has looked up, so it is disturbed if they may have changed.

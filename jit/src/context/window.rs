@@ -27,24 +27,29 @@ impl Window {
     /// With paging there is only this, for a segment whose offsets are linear addresses.
     pub const FLAT: Self = Self { lowest: 1, start: 0, length: 0 };
 
-    pub fn of(register: &SegmentRegister, mode: Mode, memory: &Memory) -> Self {
+    #[inline(always)]
+    pub fn update(&mut self, register: &SegmentRegister, mode: Mode, memory: &Memory) {
         let (base, span) = (i64::from(register.segment.base), register.spans[Intent::Write as usize] as i64);
-        if mode.has(Mode::PAGED) {
-            return if base == 0 && span == 1 << 32 { Self::FLAT } else { Self::default() };
+        let is_paged = mode.has(Mode::PAGED);
+        *self = if is_paged && base == 0 && span == 1 << 32 { Self::FLAT } else { Self::default() };
+        if !is_paged && span >= SMALLEST {
+            self.widen(base, register.lowest, span, memory);
         }
-        let mut best = Self::default();
+    }
+
+    /// Becomes the longest run of plain RAM in a segment.
+    fn widen(&mut self, base: i64, lowest: u32, span: i64, memory: &Memory) {
         // Linear addresses wrap, so a base may act as a negative one.
-        for base in [base, base - (1 << 32)].into_iter().filter(|_| span >= SMALLEST) {
-            let first = base + i64::from(register.lowest);
+        for base in [base, base - (1 << 32)] {
+            let first = base + i64::from(lowest);
             for run in memory.runs() {
                 let start = first.max(run.start.into()) + i64::from(Self::SLACK);
                 let length = (first + span).min(run.end.into()) - i64::from(Self::SLACK + LARGEST_ACCESS) - start;
-                if length > best.length.into() && start < HIGHEST_START {
-                    best = Self { lowest: (start - base) as u32, start: start as u32, length: length as u32 };
+                if length > self.length.into() && start < HIGHEST_START {
+                    *self = Self { lowest: (start - base) as u32, start: start as u32, length: length as u32 };
                 }
             }
         }
-        best
     }
 
     /// The first two fields.

@@ -27,7 +27,11 @@ impl Cpu {
         }
         match (was_protected, self.system.cr0 & cr0::PROTECTED != 0) {
             (true, false) => self.enter_real_mode(),
-            (false, true) => self.segments = self.segments.map(|old| SegmentRegister::new(old.segment, true)),
+            (false, true) => {
+                for register in &mut self.segments {
+                    *register = SegmentRegister::new(register.segment, true);
+                }
+            }
             _ => {}
         }
         self.update_mode();

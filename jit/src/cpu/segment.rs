@@ -113,6 +113,7 @@ pub(crate) struct SegmentRegister {
 }
 
 impl SegmentRegister {
+    #[inline(always)]
     pub fn new(segment: Segment, is_checked: bool) -> Self {
         let end = u64::from(segment.limit) + 1;
         let (lowest, span) = if segment.is(Segment::CODE | Segment::DIRECTION, Segment::DIRECTION) {

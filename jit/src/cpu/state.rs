@@ -85,6 +85,7 @@ impl Cpu {
             last_fault: None,
         };
         cpu.enter_real_mode();
+        cpu.update_mode();
         cpu
     }
 
@@ -162,6 +163,7 @@ impl Cpu {
     }
 
     /// Fills a segment register and its descriptor cache, with no checks. In protected mode CS sets the privilege level.
+    #[inline(always)]
     pub fn set_segment(&mut self, seg: Seg, segment: Segment) {
         let is_protected = self.system.cr0 & cr0::PROTECTED != 0;
         self.segments[seg as usize] = SegmentRegister::new(segment, is_protected || self.model.limits_segments());
@@ -173,14 +175,15 @@ impl Cpu {
         }
     }
 
-    /// Segments keep their bases and any large limits, which is unreal mode.
+    /// Segments keep their bases and any large limits, which is unreal mode. The mode must be updated afterwards.
     pub(super) fn enter_real_mode(&mut self) {
         self.privilege = 0;
         self.flags.system &= !VIRTUAL_8086;
         for seg in Seg::ALL {
             let old = self.segment(seg);
             let rights = old.rights & Segment::BIG | Segment::real(0).rights;
-            self.set_segment(seg, Segment { limit: old.limit.max(0xFFFF), rights, ..old });
+            let segment = Segment { limit: old.limit.max(0xFFFF), rights, ..old };
+            self.segments[seg as usize] = SegmentRegister::new(segment, self.model.limits_segments());
         }
     }
 

@@ -20,7 +20,7 @@ pub(crate) enum Op {
     /// Any vector instruction that uses an MMX register; of the rest, those that ignore MXCSR and those that do not.
     Mmx, Sse, SseFloat,
     Ldmxcsr, Stmxcsr, Fxsave, Fxrstor, Clflush,
-    Nop, Hlt, Service, Cpuid, Rdtsc, Rdmsr, Wrmsr, Sysenter, Sysexit,
+    Nop, Hlt, Service, Cpuid, Rdtsc, Rdrand, Rdmsr, Wrmsr, Sysenter, Sysexit,
     Smsw, Lmsw, Clts, StoreTable, LoadTable, MovFromControl, MovToControl, MovFromDebug, MovToDebug,
     /// INVD, WBINVD and INVLPG, which find nothing stale.
     Invalidate,

@@ -263,6 +263,7 @@ pub(super) fn two_byte(opcode: u8, field: u8) -> Row {
         0xC0 | 0xC1 => row(Xadd, size, &[E, G]).since(I486),
         0xC3 => row(Mov, D, &[M, G]).since(Pentium4),
         0xC7 if field == 1 => row(Cmpxchg8b, W, &[M]).since(I586),
+        0xC7 if field == 6 => row(Rdrand, V, &[E]).since(Pentium4),
         0xC8..=0xCF => row(Bswap, V, &[Z]).since(I486),
         _ => return INVALID,
     };

@@ -11,8 +11,6 @@ use crate::{
 
 /// The most shapes of the x87's stack that one entry is compiled for.
 const MAX_SHAPES: usize = 8;
-/// A lowered region is made again if it misses oftener than once in so many cycles.
-const MISS_INTERVAL: u32 = 20_000;
 
 /// The x87's stack has a shape that the entry at CS:EIP has no code for.
 pub(super) fn new_shape(regions: &mut Regions, id: RegionId, runtime: &mut Runtime) {
@@ -59,7 +57,7 @@ pub(super) fn missed(regions: &mut Regions, id: RegionId, runtime: &mut Runtime,
     context.has_filled_tlb = false;
     interp::step(context, bus, cache.decoder());
     let (is_futile, cycles) = (!context.has_filled_tlb, context.cycles());
-    if is_futile && regions.get_mut(id).is_some_and(|region| region.misses.note(cycles, MISS_INTERVAL)) {
+    if is_futile && regions.get_mut(id).is_some_and(|region| region.misses.note(cycles)) {
         misses_often(regions, id, site.physical, runtime);
     }
 }

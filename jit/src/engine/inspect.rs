@@ -111,7 +111,7 @@ impl Engine {
             if let Some(exit) = self.attend(bus, start) {
                 break (exit, None);
             }
-            tells_time |= matches!(self.step(bus), Op::Rdtsc | Op::Rdmsr);
+            tells_time |= matches!(self.step(bus), Op::Rdtsc | Op::Rdmsr | Op::Rdrand);
             let is_back = self.cpu().eip == before.eip && *self.cpu() == before && self.memory().is_restored();
             if is_back && !tells_time && !self.core.runtime.context.stop {
                 break (Exit::Budget, Some(self.cycles() - start));

@@ -177,7 +177,8 @@ impl Engine {
                 self.drop_block(id, false);
             }
         }
-        if let Some(id) = self.core.runtime.cache.crowding(site) {
+        let runtime = &mut *self.core.runtime;
+        for id in runtime.cache.crowding(site, &mut runtime.context) {
             self.drop_block(id, false);
         }
         self.core.runtime.cache.insert(site, &mut self.core.runtime.context)

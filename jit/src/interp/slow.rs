@@ -2,17 +2,18 @@
 
 use super::interpreter::Interpreter;
 use crate::{
-    Bus, Fault, Flag, Seg,
+    Bus, Fault, Flag, Seg, Width,
     context::Context,
-    cpu::{Exception, dr6},
+    cpu::{Exception, Mode, dr6},
     decode::{Decoder, Insn, Op},
     semantics::{
         self,
-        emit::{Abort, Flow},
-        faults,
+        emit::{Abort, Emit, Flow},
+        enter_handler, faults,
         system::{self, Event},
         vector, x87,
     },
+    value::{Int, Value},
 };
 
 /// Carries out any instruction, whose offsets count from `origin`, and charges for it. Says whether it ended without
@@ -65,6 +66,18 @@ fn raise(context: &mut Context, bus: &mut dyn Bus, exception: Exception, start: 
 
 /// Enters an interrupt's handler. It costs no cycle.
 pub(crate) fn interrupt(context: &mut Context, bus: &mut dyn Bus, vector: u8) {
+    if !context.cpu.mode.has(Mode::PROTECTED | Mode::UNUSUAL_REAL)
+        && !context.is_observed()
+        && !context.memory.disturbed
+    {
+        let here = Insn::ending_at(context.cpu.location());
+        let mut fast = Interpreter { context, bus: None };
+        let handler = fast.vector(Int::constant(Width::Byte, vector.into()));
+        if enter_handler(&mut fast, &here, handler).is_ok() {
+            context.cpu.halted = false;
+            return;
+        }
+    }
     system::deliver(&mut Interpreter { context, bus: Some(bus) }, Event::External(vector));
 }
 

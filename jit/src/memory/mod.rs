@@ -6,6 +6,7 @@ mod paging;
 mod ram;
 mod saved;
 mod slots;
+mod storage;
 mod touched;
 mod watch;
 
@@ -15,5 +16,6 @@ pub(crate) use self::{
     ram::{LARGEST_ACCESS, MEGABYTE, Page},
     saved::SavedMemory,
     slots::Banks,
+    storage::prefer_large_pages,
     watch::{VOLATILE_OPCODE, VOLATILE_OPERAND},
 };

@@ -9,6 +9,7 @@ use std::{
 use super::{
     paging::{PAGE_SIZE, Paging},
     slots::{self, Banks},
+    storage::{Storage, prefer_large_pages},
 };
 use crate::Width;
 
@@ -58,7 +59,7 @@ pub struct Memory {
     /// Whether what answers to a physical address has changed, so that the whole TLB is stale.
     pub(crate) is_remapped: bool,
     /// RAM, the frame buffer, the banks, a gap, and the map.
-    pub(crate) storage: Box<[u8]>,
+    pub(crate) storage: Storage,
     pub(crate) map_offset: usize,
     /// Tells this memory from any other that may take its place in an engine.
     pub(crate) identity: u64,
@@ -115,7 +116,7 @@ impl Memory {
             direct_limit: 0,
             disturbed: false,
             is_remapped: false,
-            storage: vec![0; 2 * map_offset].into(),
+            storage: Storage::new(2 * map_offset),
             map_offset,
             identity: new_identity(),
             size,
@@ -135,6 +136,8 @@ impl Memory {
             counted_indices: Vec::new(),
             counted_writes: 0,
         };
+        // A program that keeps to the first megabytes would only be slower to start.
+        prefer_large_pages(&mut memory.storage[2 * MEGABYTE as usize..size as usize]);
         memory.remap();
         memory
     }
@@ -464,7 +467,7 @@ impl Memory {
     }
 
     /// The entry is no longer watched, since all that depends on it is about to be dropped or looked at again.
-    fn report_changed_entry(&mut self, index: usize) {
+    pub(super) fn report_changed_entry(&mut self, index: usize) {
         let start = index & !3;
         for byte in start..start + 4 {
             self.clear_marks(byte, mark::PAGE_TABLE);

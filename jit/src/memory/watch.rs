@@ -57,6 +57,10 @@ impl Memory {
                 self.report_change(index);
             }
         }
+        // Even the same value ends the watch. What was once a page table may now be data, and would stay slow.
+        if marks & mark::PAGE_TABLE != 0 {
+            self.report_changed_entry(index);
+        }
         self.overwrite(index, byte);
     }
 

@@ -16,9 +16,6 @@ use crate::{
     memory::IN_PAGE,
 };
 
-/// A block is compiled again if it misses oftener than once in so many cycles.
-const MISS_INTERVAL: u32 = 2000;
-
 /// Gives functions, or a function's type, the convention that pinned code uses. On x86-64 that is System V's, under
 /// Windows too.
 macro_rules! convention {
@@ -140,7 +137,7 @@ impl Runtime {
         self.context.has_filled_tlb = false;
         self.with_bus(|context, bus| interp::run_steps(context, bus, steps, true));
         let is_futile = outcome.reason() == Reason::Missed && !self.context.has_filled_tlb;
-        if is_futile && self.cache.blocks[block as usize].history.misses.note(self.context.cycles(), MISS_INTERVAL) {
+        if is_futile && self.cache.blocks[block as usize].history.misses.note(self.context.cycles()) {
             return self.leave(Outcome::new(Reason::MissesOften, Source::Step(block, step)));
         }
         let returns = steps.last().is_some_and(|last| matches!(last.insn.op, Op::Ret | Op::RetFar | Op::Iret));

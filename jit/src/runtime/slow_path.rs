@@ -4,10 +4,11 @@ use super::{exit::Outcome, lazy::tag, state::Runtime};
 use crate::{
     Bus, Cpu, Seg, Width,
     blocks::Step,
-    context::Context,
+    context::{Context, Processor},
     cpu::Mode,
-    decode::{Insn, Op},
+    decode::{Insn, Kind, Op},
     interp,
+    semantics::system,
 };
 
 /// What a helper answers, in place of an address, if its caller can go on to the next instruction.
@@ -68,6 +69,11 @@ impl Runtime {
     /// Carries out a step whose offsets count from `origin`, leaving `reserve` of the budget.
     #[inline]
     pub(super) fn delegate(&mut self, step: &Step, origin: u32, budget: i64, reserve: i64) -> u64 {
+        if self.load_data_segment(&step.insn) {
+            self.context.cpu.eip = step.insn.next.wrapping_add(origin);
+            self.context.budget = budget - 1;
+            return if self.context.memory.disturbed { self.leave(Outcome::default()) } else { GO_ON };
+        }
         let (insn, context) = (&step.insn, &mut self.context);
         self.lazy.evaluate(&mut context.cpu.flags);
         let next = context.cpu.location().near(insn.next).plus(origin);
@@ -91,6 +97,22 @@ impl Runtime {
             self.update_layout(seg);
         }
         GO_ON
+    }
+
+    /// The commonest of the instructions that go through descriptors, where it does not fault. Says whether it was that.
+    #[inline(always)]
+    fn load_data_segment(&mut self, insn: &Insn) -> bool {
+        let is_from_register = insn.op == Op::MovToSeg && insn.dst.kind == Kind::Register;
+        if !is_from_register || !insn.mode.has(Mode::DESCRIPTORS) || insn.segment() == Seg::Ss {
+            return false;
+        }
+        let (seg, selector) = (insn.segment(), self.context.cpu.read(insn.dst.register, Width::Word) as u16);
+        if !self.with_bus(|context, bus| system::load_selector(&mut Processor { context, bus }, seg, selector).is_ok())
+        {
+            return false;
+        }
+        self.update_layout(seg);
+        true
     }
 
     /// Does what it can of a REP, leaving `reserve`. Says whether it has finished, and then leaves one cycle to be charged.

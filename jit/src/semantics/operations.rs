@@ -145,7 +145,7 @@ operations! {
 
         plain Nop | Invalidate => nothing;
         // INS is here because its port may change where its store goes.
-        plain Rep | Ins | Escape | Fxsave | Fxrstor | Hlt | Service | Cpuid | Rdtsc | Rdmsr | Wrmsr | Sysenter | Sysexit | Smsw | Lmsw | Clts
+        plain Rep | Ins | Escape | Fxsave | Fxrstor | Hlt | Service | Cpuid | Rdtsc | Rdrand | Rdmsr | Wrmsr | Sysenter | Sysexit | Smsw | Lmsw | Clts
             | StoreTable | LoadTable | MovFromControl | MovToControl | MovFromDebug | MovToDebug | Sldt | Str | Lldt | Ltr
             | Verify | Lar | Lsl | Arpl | Invalid | Forbidden | NoCoprocessor => Emit::delegate;
     }

@@ -1,6 +1,6 @@
 //! Programs must be able to tell which processor they are on.
 
-use jitdos_jit::Model;
+use jitdos_jit::{Flag, Model};
 
 use crate::rig::{MODELS, Rig};
 
@@ -43,5 +43,22 @@ fn only_the_8086_pops_cs() {
     for mut rig in Rig::each(Model::I8086, "B8 01 10 50 0F ; mov ax, 1001h; push ax; pop cs") {
         rig.poke(0x115, &[crate::rig::HLT]);
         assert_eq!(rig.run().cs(), 0x1001);
+    }
+}
+
+#[test]
+fn rdrand_works_and_is_claimed_only_if_the_bus_has_a_source() {
+    const PROGRAM: &str = "
+        66 31 C0 40 0F A2  ; xor eax, eax; inc ax; cpuid
+        66 0F C7 F3        ; rdrand ebx";
+    for random in [None, Some(0xC0FF_EE00)] {
+        for mut rig in Rig::each(Model::Pentium4, PROGRAM) {
+            rig.board.random = random;
+            assert_eq!(rig.run_to_interrupt(), None);
+            let cpu = rig.cpu();
+            assert_eq!(cpu.ebx(), random.unwrap_or(0));
+            assert_eq!([cpu.flag(Flag::Carry), cpu.ecx() >> 30 & 1 != 0], [random.is_some(); 2]);
+            assert!(!cpu.flag(Flag::Zero));
+        }
     }
 }

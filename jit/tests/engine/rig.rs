@@ -45,6 +45,7 @@ pub struct Board {
     /// The address and value of each byte written to the device.
     pub device_writes: Vec<(u32, u8)>,
     pub float_errors: u32,
+    pub random: Option<u32>,
 }
 
 impl Bus for Board {
@@ -65,6 +66,10 @@ impl Bus for Board {
     }
 
     fn service(&mut self, _: u8, _: &mut Cpu, _: &mut Io<'_>) {}
+
+    fn random(&self, _: u64) -> Option<u32> {
+        self.random
+    }
 
     fn float_error(&mut self, _: &mut Io<'_>) {
         self.float_errors += 1;

@@ -94,3 +94,23 @@ fn a_rep_in_the_frame_buffer_also_ends_where_it_overwrites_itself() {
         assert_eq!((rig.run().cx(), rig.cpu().di()), (31, 0x202));
     }
 }
+
+#[test]
+fn code_that_is_generated_again_and_again_is_compiled_each_time() {
+    const GENERATOR: &str = "
+        BD 40 00                 ; mov bp, 64
+        BF 00 50  89 E9          ; next: mov di, 5000h; mov cx, bp
+        83 E1 07  41             ; and cx, 7; inc cx
+        B8 81 C2  F6 C1 01       ; emit: mov ax, 'add dx, imm'; test cl, 1
+        74 02  B4 C3             ; jz put; mov ah, 'add bx, imm'
+        AB  89 E8  AB  E2 F0     ; put: stosw; mov ax, bp; stosw; loop emit
+        B0 C3  AA  B9 E8 03      ; mov al, 'ret'; stosb; mov cx, 1000
+        E8 DB 4E  E2 FB          ; run: call 5000h; loop run
+        4D  75 D9                ; dec bp; jnz next";
+    let total = |share: fn(u32) -> u32| (1..=64).map(|bp| 1000 * bp * share(bp % 8 + 1)).sum::<u32>() as u16;
+    for mut rig in Rig::each(Model::I686, GENERATOR) {
+        assert_eq!((rig.run().dx(), rig.cpu().bx()), (total(|count| count / 2), total(|count| count.div_ceil(2))));
+        let stats = rig.engine.stats();
+        assert!(stats.regions == 0 || 10 * stats.compiled_instructions > 9 * stats.instructions, "{stats:?}");
+    }
+}

@@ -1,7 +1,10 @@
 //! The few AArch64 encodings that are needed. Whatever is narrower than a quadword is done in a W register.
 
 use super::buffer::{Assembler, Label, Register};
-use crate::Width::{self, Byte, Dword, Qword, Word};
+use crate::{
+    Width::{self, Byte, Dword, Qword, Word},
+    value::Unary,
+};
 
 /// For the steps within one node's code.
 pub const TEMPORARY: Register = Register(16);
@@ -164,8 +167,20 @@ impl Assembler {
         self.encode(Dword, BFM | ((32 - lowest) % 32) << 16 | (count - 1) << 10, to, from);
     }
 
-    pub fn swap_bytes(&mut self, to: Register, from: Register) {
-        self.encode(Dword, 0x5AC0_0800, to, from);
+    /// Of a doubleword.
+    pub fn unary(&mut self, op: Unary, to: Register, from: Register) {
+        const RBIT: u32 = 0x5AC0_0000;
+        const REV: u32 = 0x5AC0_0800;
+        const CLZ: u32 = 0x5AC0_1000;
+        match op {
+            Unary::SwapBytes => self.encode(Dword, REV, to, from),
+            Unary::LeadingZeros => self.encode(Dword, CLZ, to, from),
+            Unary::TrailingZeros => {
+                self.encode(Dword, RBIT, to, from);
+                self.encode(Dword, CLZ, to, to);
+            }
+            Unary::CountOnes => unreachable!("general registers have no such instruction"),
+        }
     }
 
     pub fn select(&mut self, width: Width, to: Register, code: u8, yes: Register, no: Register) {

@@ -27,6 +27,12 @@ impl Assembler {
         self.references.clear();
     }
 
+    /// Takes back what has been written from this position on. No label may have been placed there.
+    pub fn rewind(&mut self, position: u32) {
+        self.code.truncate(position as usize);
+        self.references.truncate(self.references.partition_point(|&(end, _)| end <= position));
+    }
+
     #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.code.extend_from_slice(bytes);

@@ -280,6 +280,14 @@ impl Assembler {
         self.code.extend(count);
     }
 
+    /// Of a doubleword or a quadword.
+    pub fn swap_bytes(&mut self, width: Width, Register(number): Register) {
+        if width == Width::Qword || number >= 8 {
+            self.code.push(0x40 | u8::from(width == Width::Qword) << 3 | number >> 3);
+        }
+        self.bytes(&[0x0F, 0xC8 | number & 7]);
+    }
+
     /// An opcode that holds its register, such as PUSH's.
     pub fn with_register(&mut self, opcode: u8, Register(number): Register) {
         if number >= 8 {

@@ -1,14 +1,15 @@
 //! How an instruction's flags reach their register: from the host's own flags wherever those are the same.
 
 use super::{
-    host::convention::{ADDS_CARRY, FLAGS},
+    host::convention::{ADDS_CARRY, FLAGS, FLAGS_SHIFTS},
     record::Recorder,
-    tree::{FlagEffect, Kind, NewFlags, Term},
+    tree::{FlagEffect, Id, Kind, NewFlags, Term},
 };
 use crate::{
     Flag,
     Width::{Dword, Qword},
     cpu::{Arithmetic, Operation, of_result},
+    decode::Op,
     runtime::packed::{INVERTED, RESULT_FLAGS, position},
     value::{Alu, Binary, Value},
 };
@@ -36,6 +37,9 @@ impl Recorder<'_, '_> {
                     return effect;
                 }
             }
+            NewFlags { result: Some(Term::Node(Dword, id)), count: None, .. } if self.is_own_shift(id) => {
+                return FlagEffect::Of(id);
+            }
             // The manuals leave AF undefined after logic, but every chip clears it.
             NewFlags { result: Some(result @ Term::Node(width, id)), count: None, .. }
                 if is_logical && width < Qword =>
@@ -49,6 +53,13 @@ impl Recorder<'_, '_> {
         let packed = self.pack(flags);
         self.add_node(Dword, Kind::Assign(FLAGS, packed));
         FlagEffect::None
+    }
+
+    /// Whether the instruction is a shift by a constant, whose flags the host can take from this node.
+    fn is_own_shift(&self, id: Id) -> bool {
+        FLAGS_SHIFTS
+            && matches!(self.plan.insns[self.index].op, Op::Shl | Op::Shr | Op::Sar)
+            && matches!(self.nodes[usize::from(id)].kind, Kind::Binary(_, Term::Node(..), Term::Known(_)))
     }
 
     /// Has the host's own instruction make a result, in place of what the semantics made it from.

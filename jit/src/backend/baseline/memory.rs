@@ -133,7 +133,7 @@ impl<'a> Generator<'a> for Recorder<'a, '_> {
     }
 
     fn can_anchor_in_page(&self) -> bool {
-        self.allows_page_anchor && self.page_anchor_until.is_none()
+        self.page_anchor_until.is_none()
     }
 
     fn anchor_in_page(&mut self, offset: Term, index: Term, cover: Cover, last: usize) -> Address {

@@ -35,8 +35,6 @@ pub(super) struct Recorder<'a, 'n> {
     pub anchors: [Option<Anchor>; 8],
     /// The last instruction that the anchor in a page is kept for, if there is one.
     pub page_anchor_until: Option<usize>,
-    /// Whether this instruction has a register to spare for that.
-    pub allows_page_anchor: bool,
     /// A bit for each segment whose layout the region's entries must check.
     pub relied_on: u8,
 }
@@ -51,18 +49,16 @@ impl<'a, 'n> Recorder<'a, 'n> {
             registers: [None; 8],
             anchors: [None; 8],
             page_anchor_until: None,
-            allows_page_anchor: false,
             relied_on: 0,
         }
     }
 
     /// Goes on to the next instruction of a block.
-    pub fn start(&mut self, index: usize, allows_page_anchor: bool) {
+    pub fn start(&mut self, index: usize) {
         self.nodes.clear();
         self.index = index;
         self.registers = [None; 8];
-        self.allows_page_anchor = allows_page_anchor;
-        if self.page_anchor_until.is_some_and(|last| last < index || !allows_page_anchor) {
+        if self.page_anchor_until.is_some_and(|last| last < index) {
             self.anchors = self.anchors.map(|anchor| anchor.filter(|anchor| anchor.bias.is_some()));
             self.page_anchor_until = None;
         }
@@ -188,8 +184,8 @@ impl Alu for Recorder<'_, '_> {
         match a {
             Term::Known(a) => Term::Known(Numbers.unary(op, a)),
             _ => {
-                self.tree.is_delegated |= op != Unary::SwapBytes;
-                self.add_node(a.width(), Kind::SwapBytes(a))
+                self.tree.is_delegated |= op == Unary::CountOnes || a.width() != Dword;
+                self.add_node(a.width(), Kind::Unary(op, a))
             }
         }
     }

@@ -15,7 +15,7 @@ use super::{
     },
     record::Recorder,
     tree::{Kind, Term},
-    workspace::{Fallback, Workspace},
+    workspace::{Borrowed, Workspace},
 };
 use crate::{
     Seg,
@@ -46,6 +46,8 @@ type Place = (Pc, u32);
 /// Code that goes after all the blocks.
 enum Stub {
     Exit(Outcome),
+    /// Leaves from within an instruction.
+    Abandon(Borrowed, Outcome),
     /// Leaves for want of code for this offset.
     Unchained {
         block: usize,
@@ -80,16 +82,17 @@ struct Writer<'a> {
     stubs: Vec<(Label, Stub)>,
     /// Where a return goes that was not predicted.
     other_return: Option<Label>,
-    fallbacks: &'a mut Vec<(usize, Fallback)>,
+    /// The instructions that need more registers than they can borrow.
+    delegated: &'a mut Vec<usize>,
 }
 
 /// Writes a region into the workspace.
 pub(super) fn write(plan: &Plan, space: &mut Workspace) -> (Vec<Entry>, Assumptions) {
-    let mut fallbacks = Vec::new();
+    let mut delegated = Vec::new();
     // What follows an instruction may rely on its checks, so all is done again when one has run out of registers.
     loop {
         space.out.clear();
-        let (assumptions, known) = (Assumptions::new(plan, space.record(plan, &fallbacks)), fallbacks.len());
+        let (assumptions, known) = (Assumptions::new(plan, space.record(plan, &delegated)), delegated.len());
         let mut order: Vec<_> = plan.blocks.iter().map(|block| block.site.pc).zip(0..).collect();
         order.sort_unstable();
         let labels = plan.blocks.iter().map(|_| Labels { entry: space.out.label(), body: space.out.label() }).collect();
@@ -105,10 +108,10 @@ pub(super) fn write(plan: &Plan, space: &mut Workspace) -> (Vec<Entry>, Assumpti
             entries,
             stubs,
             other_return: None,
-            fallbacks: &mut fallbacks,
+            delegated: &mut delegated,
         };
         writer.region();
-        if writer.fallbacks.len() == known {
+        if writer.delegated.len() == known {
             return (writer.entries, assumptions);
         }
     }
@@ -150,6 +153,12 @@ impl Writer<'_> {
     fn write_stub(&mut self, stub: Stub) {
         match stub {
             Stub::Exit(outcome) => self.space.out.side_exit(outcome),
+            Stub::Abandon(borrowed, outcome) => {
+                if !borrowed.is_empty() {
+                    self.space.write_glue(self.plan, 0, &[], |recorder| borrowed.restore(recorder));
+                }
+                self.space.out.side_exit(outcome);
+            }
             Stub::Unchained { block, way, eip } => {
                 let position = self.space.out.position();
                 if let Some(jump) = &mut self.body(block).jumps[way] {
@@ -180,15 +189,15 @@ impl Writer<'_> {
     }
 
     /// Gives stubs to the side exits of the code that has just been written.
-    fn add_exits(&mut self, block: usize, step: usize) {
+    fn add_exits(&mut self, block: usize, step: usize, borrowed: Borrowed) {
         while let Some((reason, label)) = self.space.exits.pop() {
-            self.stubs.push((label, Stub::Exit(self.outcome(reason, block, step))));
+            self.stubs.push((label, Stub::Abandon(borrowed, self.outcome(reason, block, step))));
         }
     }
 
-    fn glue(&mut self, block: usize, scratch: &'static [Register], record: impl FnOnce(&mut Recorder)) {
+    fn glue(&mut self, block: usize, scratch: &[Register], record: impl FnOnce(&mut Recorder)) {
         self.space.write_glue(self.plan, self.plan.blocks[block].insns.start, scratch, record);
-        self.add_exits(block, 0);
+        self.add_exits(block, 0, Borrowed::default());
     }
 
     fn checks(&self, block: usize) -> impl Iterator<Item = Check> + use<> {
@@ -259,12 +268,13 @@ impl Writer<'_> {
                 self.space.out.place(back);
             }
             may_be_deferred &= !reads && !defines;
-            way = self.space.write_instruction(plan, index, &mut has_flags).unwrap_or_else(|_| {
-                self.fallbacks
-                    .push((index, if tree.keeps_anchor { Fallback::WithoutAnchor } else { Fallback::Delegated }));
-                Way::Gone
-            });
-            self.add_exits(block, step);
+            match self.space.write_instruction(plan, index, &mut has_flags) {
+                Ok((onward, borrowed)) => {
+                    way = onward;
+                    self.add_exits(block, step, borrowed);
+                }
+                Err(_) => self.delegated.push(index),
+            }
             if tree.is_delegated {
                 way = self.carry_out(block, step);
                 has_flags = false;

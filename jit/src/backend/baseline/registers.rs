@@ -28,7 +28,7 @@ pub(super) struct Emitter<'a> {
     /// By node.
     pub lives: &'a mut [Life],
     /// The registers that it may use as it likes.
-    pub scratch: &'static [Register],
+    pub scratch: &'a [Register],
     /// By register: the uses that are still to come of what it holds.
     pub claims: [u8; 32],
     /// The registers whose uses have been taken by host instructions that are still to be emitted.

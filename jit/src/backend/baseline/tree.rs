@@ -5,7 +5,7 @@ use crate::{
     backend::assembler::Register,
     cpu::{Arithmetic, Operation},
     runtime::Reason,
-    value::{Binary, Int, Relation, Value},
+    value::{Binary, Int, Relation, Unary, Value},
 };
 
 /// A place in an instruction's list of nodes.
@@ -71,7 +71,8 @@ pub(super) enum Kind {
         value: Term,
         signed: bool,
     },
-    SwapBytes(Term),
+    /// Of a doubleword. The count of zeros in 0 may be anything.
+    Unary(Unary, Term),
     Compare(Relation, Term, Term),
     /// Of the guest's flags, by the low bits of Jcc.
     Condition(u8),
@@ -97,7 +98,7 @@ impl Kind {
             Self::Load(address) => [address.index, None, None],
             Self::Sum(sum) => [sum.base, sum.index.map(|(index, _)| index), None],
             Self::Binary(_, a, b) | Self::Arithmetic(_, a, b) | Self::Compare(_, a, b) => [a.id(), b.id(), None],
-            Self::Extend { value, .. } | Self::SwapBytes(value) | Self::ResultFlags(value) => [value.id(), None, None],
+            Self::Extend { value, .. } | Self::Unary(_, value) | Self::ResultFlags(value) => [value.id(), None, None],
             Self::Assign(_, value) | Self::ExitIf(value, _) => [value.id(), None, None],
             Self::Select(test, yes, no) => [test.id(), yes.id(), no.id()],
             Self::Store(address, value) => [address.index, value.id(), None],

@@ -2,23 +2,49 @@
 
 use super::{
     effects::Way,
-    host::convention::SCRATCH,
+    host::convention::{SCRATCH, guest},
     record::Recorder,
-    registers::{Emitter, Life, OutOfRegisters},
-    tree::{FlagEffect, Node, Tree},
+    registers::{Emitted, Emitter, Life, OutOfRegisters},
+    tree::{FlagEffect, Kind, Node, Tree},
 };
 use crate::{
+    Width::Dword,
     backend::assembler::{Assembler, Label, Register},
-    codegen::{self, Plan},
-    runtime::Reason,
+    codegen::{self, Generator, Plan},
+    runtime::{Reason, at},
     semantics,
 };
 
-/// How an instruction is compiled once it has been found to need more registers than there are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fallback {
-    WithoutAnchor,
-    Delegated,
+/// The guest's registers that an instruction has taken for its own use, by number. Their values are in the runtime meanwhile.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Borrowed(u8);
+
+impl Borrowed {
+    fn numbers(self) -> impl Iterator<Item = u8> {
+        (0..8).filter(move |number| self.0 >> number & 1 != 0)
+    }
+
+    fn field(number: u8) -> usize {
+        at!(context.cpu.regs) + size_of::<u32>() * usize::from(number)
+    }
+
+    fn save(self, recorder: &mut Recorder) {
+        for number in self.numbers() {
+            let value = recorder.pinned(guest(number), Dword);
+            recorder.store_field(Self::field(number), value);
+        }
+    }
+
+    pub fn restore(self, recorder: &mut Recorder) {
+        for number in self.numbers() {
+            let value = recorder.load_field(Self::field(number), Dword);
+            recorder.assign(number, value);
+        }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
 }
 
 pub(super) struct Recorded {
@@ -52,21 +78,22 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
-    /// Gives a bit for each segment that the trees rely on.
-    pub fn record(&mut self, plan: &Plan, fallbacks: &[(usize, Fallback)]) -> u8 {
+    /// Leaves the instructions with the indices in `delegated` to the interpreter. Gives a bit for each segment that the
+    /// trees rely on.
+    pub fn record(&mut self, plan: &Plan, delegated: &[usize]) -> u8 {
         self.recorded.clear();
         self.store.clear();
         let mut relied_on = 0;
         for block in &plan.blocks {
             let mut recorder = Recorder::new(plan, block.insns.start, &mut self.nodes);
             for index in block.insns.clone() {
-                recorder.start(index, !fallbacks.contains(&(index, Fallback::WithoutAnchor)));
+                recorder.start(index);
                 if index == block.insns.start {
                     codegen::require_tail(&mut recorder);
                 }
                 let checks = recorder.nodes.len();
                 let outcome = semantics::execute_integer(&mut recorder, &plan.insns[index]);
-                if outcome.is_err() || recorder.tree.is_delegated || fallbacks.contains(&(index, Fallback::Delegated)) {
+                if outcome.is_err() || recorder.tree.is_delegated || delegated.contains(&index) {
                     recorder.delegate_instruction(checks);
                 }
                 let nodes = self.store.len()..self.store.len() + recorder.nodes.len();
@@ -83,42 +110,60 @@ impl Workspace {
         relied_on
     }
 
-    /// Writes an instruction. `has_flags` says whether the host's flags are the guest's, before it and after.
-    pub fn write_instruction(
-        &mut self,
-        plan: &Plan,
-        index: usize,
-        has_flags: &mut bool,
-    ) -> Result<Way, OutOfRegisters> {
+    /// Writes an instruction. `has_flags` says whether the host's flags are the guest's, before it and after. Its side
+    /// exits must restore what it has borrowed.
+    pub fn write_instruction(&mut self, plan: &Plan, index: usize, has_flags: &mut bool) -> Emitted<(Way, Borrowed)> {
+        let (start, mut borrowed) = (self.out.position(), Borrowed::default());
+        loop {
+            if let Ok(way) = self.attempt(plan, index, borrowed, has_flags) {
+                return Ok((way, borrowed));
+            }
+            self.out.rewind(start);
+            self.exits.clear();
+            let is_used = |number| {
+                let uses =
+                    |node: &Node| matches!(node.kind, Kind::Pinned(it) | Kind::Assign(it, _) if it == guest(number));
+                borrowed.0 >> number & 1 != 0 || self.nodes.iter().any(uses)
+            };
+            borrowed.0 |= 1 << (0..8).find(|&number| !is_used(number)).ok_or(OutOfRegisters)?;
+        }
+    }
+
+    fn attempt(&mut self, plan: &Plan, index: usize, borrowed: Borrowed, has_flags: &mut bool) -> Emitted<Way> {
         let Recorded { tree, ref nodes, wants_flags } = self.recorded[index];
+        let nodes = nodes.clone();
+        // The anchor's register is the last.
+        let mut scratch = &SCRATCH[..SCRATCH.len() - usize::from(tree.keeps_anchor)];
+        let enlarged: Vec<_>;
+        if !borrowed.is_empty() {
+            self.write_glue(plan, index, &[], |recorder| borrowed.save(recorder));
+            enlarged = scratch.iter().copied().chain(borrowed.numbers().map(guest)).collect();
+            scratch = &enlarged;
+        }
         self.nodes.clear();
-        self.nodes.extend_from_slice(&self.store[nodes.clone()]);
+        self.nodes.extend_from_slice(&self.store[nodes]);
         let flags = match wants_flags && !tree.flags.is_empty() {
             true => Recorder::new(plan, index, &mut self.nodes).define_flags(tree.flags),
             false => FlagEffect::None,
         };
-        // The anchor's register is the last.
-        let mut emitter = self.emitter(&SCRATCH[..SCRATCH.len() - usize::from(tree.keeps_anchor)], *has_flags);
+        let mut emitter = self.emitter(scratch, *has_flags);
         let way = emitter.instruction(flags, tree.ending)?;
         *has_flags = emitter.has_flags;
+        if !borrowed.is_empty() {
+            self.write_glue(plan, index, &[], |recorder| borrowed.restore(recorder));
+        }
         Ok(way)
     }
 
     /// Writes code that belongs to no instruction, but comes after the one with this index. It uses only `scratch`.
-    pub fn write_glue(
-        &mut self,
-        plan: &Plan,
-        index: usize,
-        scratch: &'static [Register],
-        record: impl FnOnce(&mut Recorder),
-    ) {
+    pub fn write_glue(&mut self, plan: &Plan, index: usize, scratch: &[Register], record: impl FnOnce(&mut Recorder)) {
         self.nodes.clear();
         record(&mut Recorder::new(plan, index, &mut self.nodes));
         let way = self.emitter(scratch, false).instruction(FlagEffect::None, Default::default());
         assert!(way.is_ok(), "glue needs few registers");
     }
 
-    fn emitter(&mut self, scratch: &'static [Register], has_flags: bool) -> Emitter<'_> {
+    fn emitter<'a>(&'a mut self, scratch: &'a [Register], has_flags: bool) -> Emitter<'a> {
         let Self { out, nodes, lives, held, exits, .. } = self;
         lives.clear();
         lives.resize(nodes.len(), Life::default());

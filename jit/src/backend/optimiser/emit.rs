@@ -192,8 +192,8 @@ impl Allocator<'_> {
             Unary::TrailingZeros => 0xBC,
             Unary::LeadingZeros => 0xBD,
             Unary::SwapBytes => {
-                let to = self.overwrite(a, result).0;
-                return self.out.bytes(&[0x40 | u8::from(width == Qword) << 3 | to >> 3, 0x0F, 0xC8 | to & 7]);
+                let to = self.overwrite(a, result);
+                return self.out.swap_bytes(width, to);
             }
         };
         let (from, to) = (self.variable(a, width), self.define(result));

@@ -53,6 +53,7 @@ pub(super) struct Gate {
 }
 
 impl Descriptor {
+    #[inline(always)]
     pub fn at(p: &mut Processor, selector: u16, address: u32) -> Result<Self, Exception> {
         // A 286 ignores the last word.
         let bits =
@@ -61,6 +62,7 @@ impl Descriptor {
     }
 
     /// Refuses the null selector, and one that lies outside its table.
+    #[inline(always)]
     pub fn read(p: &mut Processor, selector: u16, refusal: Refusal) -> Result<Self, Exception> {
         let address = p.context.cpu.descriptor_address(selector).filter(|_| code(selector) != 0);
         Self::at(p, selector, address.ok_or(refusal(code(selector)))?)
@@ -95,6 +97,7 @@ impl Descriptor {
     }
 
     /// Sets or clears a bit of its type, in the table too, and gives the segment.
+    #[inline(always)]
     pub fn with_bit(self, p: &mut Processor, bit: u16, on: bool) -> Result<Segment, Exception> {
         let rights = if on { self.segment.rights | bit } else { self.segment.rights & !bit };
         if rights != self.segment.rights {
@@ -104,11 +107,13 @@ impl Descriptor {
     }
 
     /// Marks it as accessed.
+    #[inline(always)]
     pub fn load(self, p: &mut Processor) -> Result<Segment, Exception> {
         self.with_bit(p, Segment::ACCESSED, true)
     }
 
     /// As [`load`](Self::load), for code that will run at this privilege level.
+    #[inline(always)]
     pub fn load_code(self, p: &mut Processor, privilege: u8) -> Result<Segment, Exception> {
         Ok(Segment { selector: code(self.segment.selector) | u16::from(privilege), ..self.load(p)? })
     }
@@ -121,6 +126,7 @@ impl Descriptor {
 }
 
 /// What a selector loads into any segment register but CS, at a privilege level.
+#[inline(always)]
 pub(super) fn data(
     p: &mut Processor,
     seg: Seg,
@@ -147,6 +153,7 @@ pub(super) fn data(
 }
 
 /// The code that a return or a task switch goes to, which runs at the selector's own level.
+#[inline(always)]
 pub(super) fn code_at_own_level(p: &mut Processor, selector: u16, refusal: Refusal) -> Result<Descriptor, Exception> {
     let descriptor = Descriptor::read(p, selector, refusal)?;
     let (segment, level) = (descriptor.segment, requested(selector));

@@ -9,14 +9,15 @@ use super::{
     task, transfer,
 };
 use crate::{
-    Reg, Seg,
-    Width::{Dword, Word},
+    Flag, Reg, Seg,
+    Width::{Byte, Dword, Word},
+    context::Processor,
     cpu::{Exception, Intent, Mode},
     decode::{Insn, Kind, Op},
     semantics::{
         control as jumps,
         emit::Flow,
-        flags::write_zero,
+        flags::{write_low_byte, write_zero},
         stack::{self, peek, release},
         string, transfer as moves,
     },
@@ -38,8 +39,17 @@ pub(crate) fn execute<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
         }
         Op::Sysenter | Op::Sysexit => transfer::fast_call(e.cpu(), insn.op == Op::Sysenter)?,
         Op::Hlt => e.cpu().halted = true,
-        Op::Cpuid => identify::cpuid(e.cpu()),
-        Op::Rdtsc => control::rdtsc(e.processor()?)?,
+        Op::Cpuid => {
+            let has_random_source = random(e)?.is_some();
+            identify::cpuid(e.cpu(), has_random_source);
+        }
+        Op::Rdrand if insn.dst.kind == Kind::Register => {
+            let number = random(e)?;
+            e.set_register(register, Int::constant(insn.width, number.unwrap_or(0).into()));
+            write_low_byte(e, Int::constant(Byte, number.is_some().into()));
+            e.clear_flag(Flag::Overflow);
+        }
+        Op::Rdtsc => return Ok(control::rdtsc(e.processor()?)?),
         Op::Rdmsr => control::rdmsr(e.processor()?),
         Op::Wrmsr => control::wrmsr(e.processor()?),
         Op::Smsw | Op::Sldt | Op::Str => store_register(e, insn)?,
@@ -53,6 +63,7 @@ pub(crate) fn execute<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
         Op::MovFromControl => {
             let value = control::read_control(e.cpu(), insn.detail)?;
             e.set_register(register, Int::dword(value));
+            return Ok(());
         }
         Op::MovToControl => {
             let value = e.register(register, Dword).bits as u32;
@@ -64,13 +75,27 @@ pub(crate) fn execute<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
             let load = if insn.op == Op::Lldt { descriptor::lldt } else { task::ltr };
             load(&mut e.processor()?, selector)?;
         }
-        Op::Verify | Op::Lar | Op::Lsl => inquire(e, insn)?,
+        Op::Verify | Op::Lar | Op::Lsl => return inquire(e, insn),
         Op::Arpl => arpl(e, insn)?,
         Op::Forbidden => Err(Exception::Protection(0))?,
         Op::NoCoprocessor => Err(Exception::NoCoprocessor)?,
         _ => Err(Exception::InvalidOpcode)?,
     }
     e.processor()?.context.synchronise();
+    Ok(())
+}
+
+fn random<E: Direct>(e: &mut E) -> Flow<Option<u32>> {
+    let processor = e.processor()?;
+    Ok(processor.bus.random(processor.context.cycles()))
+}
+
+/// Loads any segment register but CS through its descriptor.
+#[inline(always)]
+pub(crate) fn load_selector(p: &mut Processor, seg: Seg, selector: u16) -> Result<(), Exception> {
+    let segment = descriptor::data(p, seg, selector, p.context.cpu.mode.privilege(), Exception::Protection)?;
+    p.context.cpu.set_segment(seg, segment);
+    p.context.update_window(seg);
     Ok(())
 }
 
@@ -82,11 +107,7 @@ fn load_segment<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
         Op::PopSeg => peek(e, insn, 0, Word)?,
         _ => e.operand(insn, insn.dst, Word)?,
     };
-    let mut processor = e.processor()?;
-    let privilege = insn.mode.privilege();
-    let segment = descriptor::data(&mut processor, seg, selector.bits as u16, privilege, Exception::Protection)?;
-    processor.context.cpu.set_segment(seg, segment);
-    processor.context.update_window(seg);
+    load_selector(&mut e.processor()?, seg, selector.bits as u16)?;
     match offset {
         Some(offset) => e.set_register(insn.dst.register, offset),
         None if seg == Seg::Ss => e.shadow()?,
@@ -160,7 +181,7 @@ fn inquire<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
     if let Some(answer) = answer.filter(|_| insn.op != Op::Verify) {
         e.set_register(insn.dst.register, Int::constant(insn.width, answer.into()));
     }
-    write_zero(e, Int::constant(crate::Width::Byte, answer.is_some().into()));
+    write_zero(e, Int::constant(Byte, answer.is_some().into()));
     Ok(())
 }
 
@@ -172,6 +193,6 @@ fn arpl<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
         let target = e.target(insn)?;
         e.put(target, Int::constant(Word, selector & !3 | wanted));
     }
-    write_zero(e, Int::constant(crate::Width::Byte, raises.into()));
+    write_zero(e, Int::constant(Byte, raises.into()));
     Ok(())
 }

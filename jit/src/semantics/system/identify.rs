@@ -18,6 +18,8 @@ const SSE: u32 = 1 << 25;
 const SSE2: u32 = 1 << 26;
 /// What goes with the x87.
 const NUMERIC: u32 = FPU | MMX | FXSAVE | SSE | SSE2;
+/// In ECX.
+const RDRAND: u32 = 1 << 30;
 /// CLFLUSH's line is eight quadwords.
 const LINE_SIZE: u32 = 8 << 8;
 
@@ -36,7 +38,7 @@ fn signature(model: Model) -> (u32, u32) {
     }
 }
 
-pub(super) fn cpuid(cpu: &mut Cpu) {
+pub(super) fn cpuid(cpu: &mut Cpu, has_random_source: bool) {
     let text = |text: &[u8], index: usize| u32::from_le_bytes(text.as_chunks().0[index]);
     let ((signature, features), is_pentium_4) = (signature(cpu.model), cpu.model == Model::Pentium4);
     let [eax, ebx, ecx, edx] = match cpu.eax() {
@@ -50,7 +52,8 @@ pub(super) fn cpuid(cpu: &mut Cpu) {
         2.. if is_pentium_4 => [0x6601, 0, 0, 0x7A],
         _ => {
             let absent = if cpu.fpu.is_present() { 0 } else { NUMERIC };
-            [signature, if is_pentium_4 { LINE_SIZE } else { 0 }, 0, features & !absent]
+            let random = if is_pentium_4 && has_random_source { RDRAND } else { 0 };
+            [signature, if is_pentium_4 { LINE_SIZE } else { 0 }, random, features & !absent]
         }
     };
     cpu.regs[..4].copy_from_slice(&[eax, ecx, edx, ebx]);

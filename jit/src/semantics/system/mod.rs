@@ -15,6 +15,6 @@ mod transfer;
 
 pub(crate) use self::{
     direct::Direct,
-    execute::{execute, permit_ports},
+    execute::{execute, load_selector, permit_ports},
     interrupt::{Event, deliver},
 };

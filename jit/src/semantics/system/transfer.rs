@@ -19,6 +19,7 @@ use crate::{
 pub(super) const DATA_SEGMENTS: [Seg; 4] = [Seg::Es, Seg::Ds, Seg::Fs, Seg::Gs];
 
 /// Goes to code that has passed its other checks, with this stack.
+#[inline(always)]
 pub(super) fn arrive(
     p: &mut Processor,
     target: Descriptor,
@@ -36,6 +37,7 @@ pub(super) fn arrive(
 }
 
 /// The code that a gate leads to, and the level at which it will run.
+#[inline(always)]
 pub(super) fn behind(p: &mut Processor, gate: Gate) -> Result<(Descriptor, u8), Exception> {
     let (target, current) = (Descriptor::read(p, gate.selector, Protection)?, p.context.cpu.privilege());
     require(target.segment.is_code() && target.segment.privilege() <= current, Protection(code(gate.selector)))?;

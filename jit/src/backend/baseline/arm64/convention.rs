@@ -39,6 +39,8 @@ pub const SCRATCH: [Register; 14] = {
 };
 /// Whether the host's own instructions give the flags of ADC and SBB.
 pub const ADDS_CARRY: bool = false;
+/// Whether they give those of a doubleword's shift by a constant.
+pub const FLAGS_SHIFTS: bool = false;
 /// The longest region that jumps can cross.
 pub const REACH: usize = (1 << 20) - 8;
 

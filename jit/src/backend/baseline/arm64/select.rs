@@ -70,10 +70,10 @@ impl Emitter<'_> {
                 to = self.destination(mark, wanted)?;
                 self.out.select(width, to, condition, yes, no);
             }
-            Kind::SwapBytes(value) => {
+            Kind::Unary(op, value) => {
                 let from = self.in_register(value)?;
                 to = self.destination(mark, wanted)?;
-                self.out.swap_bytes(to, from);
+                self.out.unary(op, to, from);
             }
             Kind::ResultFlags(value) => {
                 let from = self.in_register(value)?;

@@ -27,6 +27,8 @@ pub(super) const OUTCOME: Register = RDX;
 pub const ANCHOR: Register = RBP;
 /// Whether the host's own instructions give the flags of ADC and SBB.
 pub const ADDS_CARRY: bool = true;
+/// Whether they give those of a doubleword's shift by a constant.
+pub const FLAGS_SHIFTS: bool = true;
 /// The longest region that jumps can cross.
 pub const REACH: usize = i32::MAX as usize;
 const CALLEE_SAVED: [Register; 6] = [RBX, RBP, Register(12), Register(13), Register(14), Register(15)];

@@ -2,6 +2,7 @@
 
 use super::convention::FLAGS;
 use crate::{
+    Flag,
     Width::{self, Byte, Dword, Qword},
     backend::{
         assembler::{
@@ -14,9 +15,9 @@ use crate::{
         },
     },
     cpu::Operation,
-    runtime::packed::RESULT_FLAGS,
+    runtime::packed::{RESULT_FLAGS, position},
     semantics::condition::Condition,
-    value::{Binary, Value},
+    value::{Binary, Unary, Value},
 };
 
 const LAHF: u8 = 0x9F;
@@ -119,9 +120,9 @@ impl Emitter<'_> {
                 self.out.op(width.max(Dword), &[0x0F, 0x40 | condition], to.0, yes);
                 to
             }
-            Kind::SwapBytes(value) => {
+            Kind::Unary(op, value) => {
                 let to = self.owned(value)?;
-                self.out.bytes(&[0x0F, 0xC8 | to.0]);
+                self.unary(op, to);
                 to
             }
             Kind::ResultFlags(value) => self.result_flags(value)?,
@@ -187,6 +188,9 @@ impl Emitter<'_> {
                 self.out.op(if width == Byte { Dword } else { width }, &[0x0F, 0xAF], to.0, second);
                 self.has_flags = false;
             }
+            (Kind::Binary(op, ..), Operand::Immediate(count)) if is_shift && self.flag_source == Some(id) => {
+                self.shift_with_flags(op, to, count as u8);
+            }
             (Kind::Binary(op, ..), _) if is_shift => self.shift(op, width, to, second),
             _ => self.operate(id, to.into(), second),
         }
@@ -205,6 +209,38 @@ impl Emitter<'_> {
                 self.out.sized(Qword, XCHG, RCX.0, count);
             }
         }
+    }
+
+    /// Shifts a doubleword. The host's own shift leaves AF undefined, and OF too unless the count is 1.
+    fn shift_with_flags(&mut self, op: Binary, value: Register, count: u8) {
+        if op == Binary::Shl {
+            if count > 1 {
+                self.out.shift(Dword, op, value, Some(count - 1));
+            }
+            self.out.arithmetic(Dword, group::ADD, value, value);
+        } else {
+            self.out.shift(Dword, op, value, Some(count));
+        }
+        self.save_flags();
+        let may_overflow = op == Binary::Shl || count == 1;
+        let cleared = 1 << position(Flag::Adjust) | i32::from(!may_overflow) << position(Flag::Overflow);
+        self.out.arithmetic(Dword, group::AND, FLAGS, Operand::Immediate(!cleared));
+        self.has_flags = false;
+    }
+
+    fn unary(&mut self, op: Unary, value: Register) {
+        const BSF: [u8; 2] = [0x0F, 0xBC];
+        const BSR: [u8; 2] = [0x0F, 0xBD];
+        match op {
+            Unary::SwapBytes => return self.out.swap_bytes(Dword, value),
+            Unary::TrailingZeros => self.out.op(Dword, &BSF, value.0, value),
+            Unary::LeadingZeros => {
+                self.out.op(Dword, &BSR, value.0, value);
+                self.out.arithmetic(Dword, group::XOR, value, Operand::Immediate(Dword.bits() as i32 - 1));
+            }
+            Unary::CountOnes => unreachable!("it is delegated"),
+        }
+        self.has_flags = false;
     }
 
     /// Emits a node of the arithmetic group, with the flags that it takes in and those that it gives.
