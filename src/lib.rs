@@ -22,6 +22,8 @@
 mod bios;
 #[cfg(all(feature = "browser", target_arch = "wasm32"))]
 mod browser;
+#[cfg(feature = "frontend")]
+mod bundle;
 mod clock;
 mod devices;
 mod dos;
@@ -43,7 +45,7 @@ pub use crate::bios::mouse::MouseButton;
 pub use crate::devices::cards::{BlasterModel, Cards, VideoCard};
 pub use crate::devices::disk::{BootError, Disk, DiskId, Disks};
 pub use crate::devices::sound::{SAMPLE_RATE, Sound};
-pub use crate::dos::{Entry, LoadError, Options as DosOptions, Program};
+pub use crate::dos::{Entry, Home, LoadError, Options as DosOptions, Program};
 pub use crate::machine::{
     Config, Fault, Joystick, Key, Machine, Restraint, Rom, RomError, Snapshot, Speed, StateError, Status,
 };

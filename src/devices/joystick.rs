@@ -44,6 +44,11 @@ impl GamePort {
         }
     }
 
+    #[cfg(feature = "frontend")]
+    pub(crate) fn is_in_use(&self, now: Time) -> bool {
+        self.ends[0] != 0 && now.saturating_sub(self.ends[0]) < crate::clock::SECOND
+    }
+
     /// With nothing plugged in, the one-shots never end.
     pub(super) fn read(&self, now: Time) -> u8 {
         let running = (0..4).filter(|&axis| self.joystick.is_none() || now < self.ends[axis]);

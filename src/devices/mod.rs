@@ -313,6 +313,9 @@ impl Devices {
     /// If this is the end of the run, it includes the rest of a bell that is still ringing.
     pub(crate) fn take_sound(&mut self, now: Time, is_end: bool) -> Option<Sound> {
         let now = if is_end { now.max(self.audio.speaker.beep_ends) } else { now };
+        for disk in self.disks.cds() {
+            self.audio.add_line_input(now, |frames, add| disk.sound(frames, add));
+        }
         self.audio.take(&mut self.pit, now)
     }
 }

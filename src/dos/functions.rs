@@ -33,6 +33,7 @@ impl Dos {
         let function = call.cpu.ah();
         if !is_sequential(function) {
             self.note_contact();
+            self.watch_home(call);
         }
         if self.is_interrupted(function, call) {
             self.raise_break(call);

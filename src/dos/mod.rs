@@ -7,6 +7,8 @@ mod console;
 mod country;
 mod dpmi;
 mod error;
+#[cfg(feature = "frontend")]
+mod fat;
 mod fs;
 mod functions;
 mod guest;
@@ -25,9 +27,13 @@ use std::path::{Path, PathBuf};
 use jitdos_jit::{CodeAddress, Cpu, Memory};
 
 use self::cdrom::Mscdex;
+#[cfg(feature = "frontend")]
+pub(crate) use self::cdrom::files_of as files_of_cd;
 use self::console::Console;
 use self::dpmi::Dpmi;
 use self::error::{Detour, DosError};
+#[cfg(feature = "frontend")]
+pub(crate) use self::fat::Fat;
 pub(crate) use self::fs::{Dependency, Succession, Unmet};
 use self::fs::{FcbFiles, FileSystem, FileTable, Generation, LineEnds, LongSearches, OldFile, Searches};
 use self::layout::trap;
@@ -35,7 +41,7 @@ use self::memory::{Ems, Xms, arena};
 #[cfg(feature = "frontend")]
 pub(crate) use self::names::Names;
 use self::process::{Ending, Psp};
-pub use self::process::{Entry, LoadError, Program};
+pub use self::process::{Entry, Home, LoadError, Program};
 #[cfg(feature = "frontend")]
 pub(crate) use self::process::{MAX_LOADED_SIZE, is_text};
 use self::shell::Shells;

@@ -1,6 +1,6 @@
 //! The keys that work jitdos itself, and `--hotkey`, which moves them.
 //!
-//! All start with Ctrl+Alt, which the BIOS reports as plain Alt, so no DOS program has a use for them. They keep clear
+//! All but Alt+Enter start with Ctrl+Alt, which the BIOS reports as plain Alt, so no DOS program has a use for them. They keep clear
 //! of the keys that games steer with, of what desktops take, and of the letters that a terminal cannot send with Ctrl.
 
 use std::fmt;
@@ -10,18 +10,22 @@ use crate::machine::Key;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Hotkey {
+    Menu,
     Slower,
     Faster,
     BitSlower,
     BitFaster,
     AutoSpeed,
     MaxSpeed,
+    FastForward,
     Pause,
+    Swap,
     Break,
     Paste,
     Mouse,
     Joystick,
     FullScreen,
+    AltEnter,
     Screenshot,
     Record,
     SaveState,
@@ -35,18 +39,22 @@ pub(super) enum Hotkey {
 
 /// Each hotkey with its name in `--hotkey`, where it is unless moved, and what it does.
 const TABLE: &[(Hotkey, &str, &str, &str)] = &[
+    (Hotkey::Menu, "menu", "Ctrl+Alt+E", "open or close the menu"),
     (Hotkey::Slower, "slower", "Ctrl+Alt+PgDn", "slower"),
     (Hotkey::Faster, "faster", "Ctrl+Alt+PgUp", "faster"),
     (Hotkey::BitSlower, "bit-slower", "Ctrl+Alt+Shift+PgDn", "a little slower"),
     (Hotkey::BitFaster, "bit-faster", "Ctrl+Alt+Shift+PgUp", "a little faster"),
     (Hotkey::AutoSpeed, "auto", "Ctrl+Alt+Home", "back to --speed auto"),
     (Hotkey::MaxSpeed, "max", "Ctrl+Alt+End", "flat out"),
+    (Hotkey::FastForward, "fast", "Ctrl+Alt+=", "fast-forward, or stop that"),
+    (Hotkey::Swap, "swap", "Ctrl+Alt+Ins", "go to the next floppy or CD"),
     (Hotkey::Pause, "pause", "Ctrl+Alt+P", "stop the whole PC, or let it go on"),
     (Hotkey::Break, "break", "Ctrl+Alt+B", "press Ctrl-Break"),
     (Hotkey::Paste, "paste", "Ctrl+Alt+V", "type the clipboard's text"),
     (Hotkey::Mouse, "mouse", "Ctrl+Alt+G", "capture or free the mouse"),
     (Hotkey::Joystick, "joystick", "Ctrl+Alt+Y", "make the arrows, Z and X a joystick, or keys again"),
     (Hotkey::FullScreen, "fullscreen", "Ctrl+Alt+F", "full screen, or a window again"),
+    (Hotkey::AltEnter, "alt-enter", "Alt+Enter", "the same, unless the program may want those keys"),
     (Hotkey::Screenshot, "screenshot", "Ctrl+Alt+C", "save a screenshot"),
     (Hotkey::Record, "record", "Ctrl+Alt+O", "start or stop a GIF"),
     (Hotkey::SaveState, "save-state", "Ctrl+Alt+K", "keep the whole PC in the slot's file"),
@@ -173,7 +181,7 @@ mod tests {
     #[test]
     fn each_hotkey_has_a_place_of_its_own_that_needs_ctrl_and_alt() {
         let hotkeys = Hotkeys::new(&[]);
-        for &(hotkey, _, keys, _) in TABLE {
+        for &(hotkey, _, keys, _) in TABLE.iter().filter(|row| row.0 != Hotkey::AltEnter) {
             assert_eq!(find(&hotkeys, keys), Some(hotkey));
             assert_eq!(
                 [find(&hotkeys, &keys.replace("Ctrl+", "")), find(&hotkeys, &keys.replace("Alt+", ""))],

@@ -66,6 +66,14 @@ pub(super) fn named(name: &str) -> Option<Key> {
     listed.or_else(|| function(numbered("f")?)).or_else(|| keypad(numbered("kp")?))
 }
 
+/// A name by which [`named`] finds this key.
+pub(super) fn name_of(key: Key) -> Option<String> {
+    let listed = NAMED.iter().map(|(name, _)| name.to_string());
+    let numbered = (0..=12).flat_map(|number| [format!("f{number}"), format!("kp{number}")]);
+    let typed = ('a'..='z').chain('0'..='9').chain("`-=[]\\;',./".chars()).map(String::from);
+    listed.chain(numbered).chain(typed).find(|name| named(name) == Some(key))
+}
+
 /// F1 to F12.
 pub(super) fn function(number: u8) -> Option<Key> {
     match number {

@@ -13,15 +13,17 @@ use super::assembler::{self, Listing};
 use super::card::{self, Card};
 use super::changes::Keeper;
 use super::derived::{self, Derived};
-use super::disks::{self, Images, Kind};
+use super::disks::{self, Images, Kind, Place};
 use super::drives::Mounts;
 use super::ending::Ending;
+use super::game::{Choice, Game, Setup, Start};
 use super::options::{Cpu, Demo, Fpu, Options, System};
 use super::states::StateFile;
-use super::{host_file, message};
+use super::{host_file, message, staged, zone};
 use crate::devices::disk::DiskId;
 use crate::dos::{self, Entry, Program};
-use crate::host::Console;
+use crate::host::overlay::{Overlay, Tree};
+use crate::host::{Console, Drives, Shared, Subtree};
 use crate::link;
 use crate::machine::{Config, Machine, Rom, RomError, Speed};
 
@@ -37,6 +39,7 @@ enum Source<'a> {
     /// The built-in COMMAND.COM.
     Shell,
     Disk(PathBuf),
+    Game(Box<Game>),
     Rom(PathBuf),
     Bytes(&'static str, &'a [u8]),
 }
@@ -56,7 +59,13 @@ pub(super) struct Launcher<'a> {
     /// The disks and the ROM, as they were last read.
     pub(super) images: Images,
     /// Absent where the originals are wanted as they are, as for a page.
-    pub(super) keeper: Option<Keeper>,
+    pub(super) keeper: Option<Shared<Keeper>>,
+    /// A game's folders and programs, as they were last read.
+    pub(super) setup: Setup,
+    /// What the user has picked from a game's menu.
+    pub(super) choice: Option<Choice>,
+    /// Whether that is needed, and a prompt has been loaded for the meantime.
+    pub(super) is_undecided: bool,
     rom: Option<Rom>,
     /// What takes the place of the program as soon as that is loaded.
     pub(super) state: Option<StateFile>,
@@ -79,6 +88,7 @@ impl<'a> Launcher<'a> {
         mounts.cd_count = program.cdrom.len();
         let source = if let Some(typed) = program.command.first() {
             match mounts.find_program(Path::new(typed), &options.dos).map_err(Ending::failed)? {
+                Some(path) if let Some(game) = Game::open(&path, options)? => Source::Game(Box::new(game)),
                 Some(path) if derived::is_origin(&path) => Source::Derived(path),
                 Some(path) if disks::is_image(&path) => Source::Disk(path),
                 Some(path) => Source::File(path),
@@ -102,14 +112,19 @@ impl<'a> Launcher<'a> {
             Source::Derived(_) if program.save_disk && program.disk.is_empty() => {
                 return Err(Ending::failed("--save-disk needs a disk image: make one with --keep FILE.img"));
             }
-            Source::File(_) | Source::Disk(_) | Source::Rom(_) | Source::Bytes(..) | Source::Shell
+            Source::File(_)
+            | Source::Disk(_)
+            | Source::Game(_)
+            | Source::Rom(_)
+            | Source::Bytes(..)
+            | Source::Shell
                 if options.workbench.keep.is_some() =>
             {
                 return Err(Ending::failed("--keep saves a program that is assembled, or read from a card"));
             }
             _ => {}
         }
-        check_disk_options(options, matches!(source, Source::Disk(_)))?;
+        check_disk_options(options, &source)?;
         if let Some(path) = &options.view.soundfont {
             check_soundfont(path)?;
         }
@@ -119,6 +134,9 @@ impl<'a> Launcher<'a> {
             mounts,
             images: Images::default(),
             keeper: None,
+            setup: Setup::default(),
+            choice: None,
+            is_undecided: false,
             rom: None,
             state: None,
             observer: None,
@@ -134,14 +152,25 @@ impl<'a> Launcher<'a> {
         match &self.source {
             Source::File(path) | Source::Derived(path) => Some(path),
             Source::Disk(path) | Source::Rom(path) => Some(path),
+            Source::Game(game) => Some(&game.path),
             Source::Bytes(..) | Source::Shell => None,
         }
+    }
+
+    pub(super) fn game(&self) -> Option<&Game> {
+        if let Source::Game(game) = &self.source { Some(game) } else { None }
+    }
+
+    /// The options for the PC's hardware, which a game's conf may have added to.
+    fn hardware(&self) -> &Options {
+        self.game().and_then(|game| game.options.as_ref()).unwrap_or(self.options)
     }
 
     /// The images that the user named, and that `--save-disk` would replace.
     pub(super) fn disk_paths(&self) -> impl Iterator<Item = &Path> {
         let booted = self.path().filter(|_| matches!(self.source, Source::Disk(_)));
-        booted.into_iter().chain(self.options.program.disk.iter().map(PathBuf::as_path))
+        let (program, drives) = (&self.options.program, self.options.dos.image_drives().map(|(_, path)| path));
+        booted.into_iter().chain(program.disk.iter().chain(&program.swap).chain(drives).map(PathBuf::as_path))
     }
 
     /// Every file that the program is made from.
@@ -157,6 +186,9 @@ impl<'a> Launcher<'a> {
             (_, Some(label)) if !label.is_empty() => message::printable(label).replace('\n', " "),
             (Source::Bytes(name, _), _) => (*name).into(),
             (Source::Shell, _) => "COMMAND.COM".into(),
+            (Source::Game(game), _) => {
+                staged::resolved(&game.path).file_name().unwrap_or_default().to_string_lossy().into()
+            }
             _ => self.path().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into(),
         }
     }
@@ -185,13 +217,10 @@ impl<'a> Launcher<'a> {
         if let Some(file) = self.plain_file_for_card()? {
             self.card = self.card_of(&file)?;
         }
-        let mut images = Images::default();
+        let mut images = Images::new(self.keeper.clone());
         let guest = self.read_guest(&mut images)?;
         // The disk to boot has gone first, and so into the first drive of its kind.
-        images.attach(&self.options.program)?;
-        if let Some(keeper) = &mut self.keeper {
-            images.resume(keeper)?;
-        }
+        images.attach(self.options)?;
         self.images = images;
         Ok(guest)
     }
@@ -200,7 +229,8 @@ impl<'a> Launcher<'a> {
         let (program, size) = match &self.source {
             Source::File(path) => {
                 let program = self.mounts.program(path).map_err(|error| Ending::Unloadable(error.to_string()))?;
-                (Ok(program), fs::metadata(path).map_or(0, |metadata| metadata.len()))
+                let home = self.mounts.home_for(self.options.program.command.get(1..).unwrap_or_default());
+                (Ok(program.starting_in(home)), fs::metadata(path).map_or(0, |metadata| metadata.len()))
             }
             Source::Derived(path) => {
                 let derived = Derived::new(path, self.options)?;
@@ -211,7 +241,7 @@ impl<'a> Launcher<'a> {
                 self.made = Some(link::File { name: derived.file.name, bytes });
                 if let Some(image) = disk {
                     self.size = Some(size);
-                    return images.insert_made(path, image).map(Guest::Drive);
+                    return images.insert(disks::open_made(path, image)?, false).map(Guest::Drive);
                 }
                 (Program::from_bytes(derived.file.bytes), size)
             }
@@ -221,9 +251,19 @@ impl<'a> Launcher<'a> {
             }
             Source::Shell => (Ok(Program::shell()), 0),
             Source::Disk(path) => {
-                let disk = images.insert(path, Kind::Any)?;
+                let disk = images.insert(Place::Host(path.clone()).open(Kind::Any)?, true)?;
                 self.size = Some(images.disks[disk].changed_size());
                 return Ok(Guest::Drive(disk));
+            }
+            Source::Game(game) => {
+                let start;
+                (self.setup, start) = game.set_up(images, self.keeper.as_ref(), self.choice.as_ref(), self.options)?;
+                self.is_undecided = matches!(start, Start::Undecided);
+                return Ok(match start {
+                    Start::Program(program) => Guest::Program(program),
+                    Start::Boot(disk) => Guest::Drive(disk),
+                    Start::Undecided => Guest::Program(Program::shell()),
+                });
             }
             Source::Rom(path) => {
                 self.rom = Some(self.read_rom(path)?);
@@ -238,8 +278,8 @@ impl<'a> Launcher<'a> {
         };
         let arguments = self.options.program.args.clone().unwrap_or_else(typed);
         let name = self.options.program.command.first().map(|name| name.to_string_lossy());
-        let on_cd = name.filter(|name| matches!(self.source, Source::Shell) && self.mounts.is_on_cd(name));
-        let arguments = on_cd.map_or(arguments.clone(), |name| format!("/C {name} {arguments}").trim_end().into());
+        let on_image = name.filter(|name| matches!(self.source, Source::Shell) && self.mounts.is_on_image(name));
+        let arguments = on_image.map_or(arguments.clone(), |name| format!("/C {name} {arguments}").trim_end().into());
         Ok(Guest::Program(program.with_arguments(&arguments)))
     }
 
@@ -297,7 +337,7 @@ impl<'a> Launcher<'a> {
                 || capture.save_state.is_some()
                 || workbench.check
                 || !(view.headless || view.mute),
-            cards: self.options.cards.chosen(),
+            cards: self.hardware().cards.chosen(),
             disks: self.images.disks.clone(),
             serial: self.options.pc.serial.is_some(),
             rom: self.rom.clone(),
@@ -309,34 +349,42 @@ impl<'a> Launcher<'a> {
         if !self.options.has_fixed_date() {
             config.start = DateTime::from(jiff::Timestamp::now().to_zoned(super::zone::LOCAL.clone()));
         }
-        let drives = if workbench.check { self.mounts.scratch_drives() } else { self.mounts.drives() };
         let dos = dos::Options {
-            drives,
+            drives: self.drives(),
             environment: dos.env.clone(),
             code_page: dos.code_page,
             entry,
-            working_folder: self.mounts.working_folder(),
+            working_folder: if self.setup.folders.contains_key(&'C') {
+                PathBuf::new()
+            } else {
+                self.mounts.working_folder()
+            },
             crlf: dos.crlf,
             no_dpmi: dos.no_dpmi,
-            no_ems: dos.no_ems,
+            no_ems: self.hardware().dos.no_ems,
         };
         Machine::with_host(config, dos, console)
     }
 
-    /// Gives journals to the disks that a state has just brought.
-    pub(super) fn adopt_disks(&mut self, machine: &mut Machine) -> Result<(), Ending> {
-        self.keeper.as_mut().map_or(Ok(()), |keeper| self.images.adopt(machine.disks_mut(), keeper))
+    fn drives(&self) -> Drives {
+        let mut drives = self.mounts.drives();
+        self.setup
+            .folders
+            .clone()
+            .into_iter()
+            .chain(self.images.volumes())
+            .for_each(|(letter, files)| drives.insert(letter, files));
+        if self.options.workbench.check {
+            for (letter, files) in std::mem::take(&mut drives.0) {
+                drives.insert(letter, Overlay::new(Tree::over(Subtree::new(files)), None, zone::file_time_now));
+            }
+        }
+        drives
     }
 
     /// Leaves the kept changes, and with `--save-disk` the images, as a machine that is about to end has them.
     pub(super) fn settle_disks(&self, machine: &Machine) -> Result<(), Ending> {
-        let saves = self.options.program.save_disk;
-        self.keeper.as_ref().map_or(Ok(()), |keeper| self.images.settle(machine.disks(), keeper, saves))
-    }
-
-    /// Says how to get what a scripted run has written.
-    pub(super) fn report_changes(&self) {
-        self.keeper.iter().for_each(|keeper| self.images.report(keeper));
+        self.images.settle(machine.disks(), self.options.program.save_disk)
     }
 
     pub(super) fn load(&self, machine: &mut Machine, guest: &Guest) -> Result<(), Ending> {
@@ -370,7 +418,7 @@ impl<'a> Launcher<'a> {
             Cpu::I686 => Model::I686,
             Cpu::Pentium4 => Model::Pentium4,
         };
-        engine.memory = self.options.pc.memory << 20;
+        engine.memory = self.hardware().pc.memory << 20;
         engine.fpu = match self.options.pc.fpu {
             Fpu::Auto => FpuMode::Auto,
             Fpu::Exact => FpuMode::Exact,
@@ -384,10 +432,14 @@ impl<'a> Launcher<'a> {
     }
 }
 
-fn check_disk_options(options: &Options, boots: bool) -> Result<(), Ending> {
-    let program = &options.program;
+fn check_disk_options(options: &Options, source: &Source) -> Result<(), Ending> {
+    let (program, boots, is_game) =
+        (&options.program, matches!(source, Source::Disk(_)), matches!(source, Source::Game(_)));
+    let has_disk = boots || is_game || !program.disk.is_empty() || options.dos.image_drives().next().is_some();
+    let is_packed = options.page.html.is_some() || options.capture.card.is_some();
     let complaints = [
-        (program.save_disk && !boots && program.disk.is_empty(), "--save-disk needs a disk, to boot or from --disk"),
+        (program.save_disk && !has_disk, "--save-disk needs a disk, to boot or from --disk"),
+        (is_game && is_packed, "--html and --card take a program or a system: unpack the game, and name its program"),
         (boots && program.command.len() > 1, "a disk image takes no arguments: put jitdos's options before it"),
         (boots && options.workbench.check, "--check is for DOS programs, and this is a disk image"),
         (options.has_serial_console() && options.view.terminal, "--serial - and --terminal cannot share the terminal"),

@@ -13,6 +13,7 @@ mod derived;
 mod disks;
 mod drives;
 mod ending;
+mod game;
 mod gamepad;
 mod host_file;
 mod hotkeys;
@@ -25,6 +26,7 @@ mod page;
 #[cfg(not(feature = "web"))]
 #[path = "page/absent.rs"]
 mod page;
+mod preferences;
 mod printer;
 mod serial;
 mod session;

@@ -9,8 +9,11 @@ use super::disks::Images;
 use super::ending::Ending;
 use super::host_file::{self, HostFile};
 use super::staged::Staged;
-use crate::clock::Time;
-use crate::machine::{Machine, STATE_HEADER_SIZE, SavedState, StateError, check_state_size};
+use crate::machine::{Machine, Notes, STATE_HEADER_SIZE, SavedState, StateError, check_state_size};
+use crate::screen::Frame;
+
+/// The width and the height of the picture in a slot's state.
+const MINIATURE: (usize, usize) = (240, 180);
 
 pub(super) struct StateFile {
     path: PathBuf,
@@ -56,12 +59,12 @@ impl StateFile {
 pub(super) fn save(
     path: &Path,
     machine: &Machine,
-    (label, overrun): (&str, Time),
+    notes: &Notes,
     before_replacing: impl FnOnce() -> io::Result<()>,
 ) -> Result<(), Ending> {
     let unwritable = |error: io::Error| Ending::cannot_write(path.display(), &error);
     let write = |mut file: &File| {
-        machine.write_state(&mut file, label.into(), overrun).map_err(|error| match error {
+        machine.write_state(&mut file, notes.clone()).map_err(|error| match error {
             StateError::Unwritable(cause) => unwritable(io::Error::other(cause)),
             error => Ending::Failed(format!("cannot save {}: {error}", path.display())),
         })
@@ -82,9 +85,33 @@ pub(super) fn save(
     output.flush()
 }
 
+fn peek(path: &Path) -> Option<(Notes, bool)> {
+    (!capture::is_stream(path)).then(|| SavedState::peek(|limit| host_file::read(path, limit).unwrap_or_default()))?
+}
+
 /// Whether the file is the state of a PC that can go on.
 pub(super) fn is_of_running_pc(path: &Path) -> bool {
-    !capture::is_stream(path) && SavedState::is_of_running_pc(|limit| host_file::read(path, limit).unwrap_or_default())
+    peek(path).is_some_and(|(_, is_running)| is_running)
+}
+
+/// The screen in miniature, for [`Notes::picture`].
+pub(super) fn miniature(machine: &Machine) -> Vec<Vec<u8>> {
+    let mut frame = Frame::default();
+    machine.frame(&mut frame);
+    let pixel = |x: usize, y: usize| {
+        let index = y * frame.height / MINIATURE.1 * frame.width + x * frame.width / MINIATURE.0;
+        let [_, colour @ ..] = frame.pixels.get(index).copied().unwrap_or(0).to_be_bytes();
+        colour
+    };
+    (0..MINIATURE.1).map(|y| (0..MINIATURE.0).flat_map(|x| pixel(x, y)).collect()).collect()
+}
+
+/// The miniature in a state's file, if it has one.
+pub(super) fn picture_of(path: &Path) -> Option<Frame> {
+    let (bytes, (width, height)) = (peek(path)?.0.picture.concat(), MINIATURE);
+    let pixels: Vec<u32> =
+        bytes.as_chunks().0.iter().map(|&[red, green, blue]| u32::from_be_bytes([0, red, green, blue])).collect();
+    (pixels.len() == width * height).then_some(Frame { width, height, pixels })
 }
 
 /// Whether something that is not a state has this name.

@@ -1,10 +1,12 @@
 //! What the window and the terminal have in common: they show the screen, and report what the user does.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::ending::Ending;
 use crate::bios::mouse::MouseButton;
 use crate::machine::{Key, Machine};
+use crate::screen::Frame;
 
 /// Something that the user, or a key script, did.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,17 +41,48 @@ pub(super) enum Request {
     Clipboard,
 }
 
-/// The words that go with the picture.
+/// How the picture is fitted to a window.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Scaling {
+    /// As large as fits, with hard-edged pixels that all look the same size.
+    #[default]
+    Sharp,
+    /// Each pixel is a whole number of the window's, across and down.
+    Whole,
+    /// As `Sharp`, with a monitor's scan lines and mask.
+    Crt,
+}
+
+/// The menu, as it is to be drawn.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct MenuView {
+    pub(super) title: String,
+    pub(super) rows: Vec<String>,
+    pub(super) selected: usize,
+    pub(super) picture: Option<Arc<Frame>>,
+}
+
+impl MenuView {
+    /// As many rows as there is room for, with the selected one among them, each with whether it is that one.
+    pub(super) fn visible(&self, room: usize) -> impl Iterator<Item = (&str, bool)> {
+        let rows = self.rows.iter().enumerate().skip((self.selected + 1).saturating_sub(room)).take(room);
+        rows.map(|(index, row)| (&**row, index == self.selected))
+    }
+}
+
+/// What goes with the picture.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Caption {
     /// The program's name, speed and state.
     pub(super) title: String,
     /// A message to show over the picture, or nothing.
     pub(super) banner: String,
-    /// The part of the title that is new, to show where the title cannot be seen, or nothing.
+    /// The part of the title that is new, to show over the picture too, or nothing.
     pub(super) news: String,
     /// The keys that quit, for a view with no button for that.
     pub(super) quit_keys: String,
+    pub(super) menu: Option<MenuView>,
+    pub(super) scaling: Scaling,
 }
 
 /// A place where the user sees the PC's screen.

@@ -1,4 +1,4 @@
-//! Locks for a file that lives in memory.
+//! Locks for a file that is not one of the host's.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use super::Shared;
 
 /// The locks on one file. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Locks(Shared<Table>);
+pub(crate) struct Locks(Shared<Table>);
 
 #[derive(Debug, Default)]
 struct Table {
@@ -16,13 +16,13 @@ struct Table {
 }
 
 /// One opening's hold on a file's [`Locks`].
-pub(super) struct Holder {
+pub(crate) struct Holder {
     locks: Locks,
     number: u64,
 }
 
 impl Locks {
-    pub(super) fn holder(&self) -> Holder {
+    pub(crate) fn holder(&self) -> Holder {
         let mut table = self.0.lock();
         table.openings += 1;
         Holder { locks: self.clone(), number: table.openings }
@@ -30,7 +30,7 @@ impl Locks {
 }
 
 impl Holder {
-    pub(super) fn lock(&self, range: Range<u64>) -> bool {
+    pub(crate) fn lock(&self, range: Range<u64>) -> bool {
         let is_free = !self.is_locked(range.clone());
         if is_free {
             self.lock_shared(range);
@@ -38,15 +38,15 @@ impl Holder {
         is_free
     }
 
-    pub(super) fn lock_shared(&self, range: Range<u64>) {
+    pub(crate) fn lock_shared(&self, range: Range<u64>) {
         self.locks.0.lock().held.push((self.number, range));
     }
 
-    pub(super) fn unlock(&self, range: Range<u64>) {
+    pub(crate) fn unlock(&self, range: Range<u64>) {
         self.locks.0.lock().held.retain(|(number, held)| (*number, held) != (self.number, &range));
     }
 
-    pub(super) fn is_locked(&self, range: Range<u64>) -> bool {
+    pub(crate) fn is_locked(&self, range: Range<u64>) -> bool {
         let table = self.locks.0.lock();
         table
             .held

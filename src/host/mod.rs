@@ -10,9 +10,13 @@ mod files;
 mod fingerprint;
 mod image;
 mod line_ends;
-mod locks;
+pub(crate) mod locks;
 mod memory_files;
+#[cfg(feature = "frontend")]
+pub(crate) mod overlay;
+mod read_only;
 mod stdio;
+mod subtree;
 mod watched;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,21 +26,24 @@ pub use console::{Console, Input, MemoryConsole, Stream};
 pub use files::{Access, Drives, File, FileTime, Files, Metadata};
 pub(crate) use fingerprint::Fingerprint;
 pub use image::Image;
+pub(crate) use image::{Extent, read_some};
 pub(crate) use line_ends::CrLf;
 pub use memory_files::MemoryFiles;
+pub(crate) use read_only::{Archive, ReadOnly};
 pub(crate) use stdio::Stdio;
+pub(crate) use subtree::Subtree;
 pub(crate) use watched::Traffic;
 
-/// A value that the in-memory console and drive share between their clones.
+/// A value that clones share.
 #[derive(Debug, Default)]
-struct Shared<T>(Arc<Mutex<T>>);
+pub(crate) struct Shared<T>(Arc<Mutex<T>>);
 
 impl<T> Shared<T> {
-    fn new(value: T) -> Self {
+    pub(crate) fn new(value: T) -> Self {
         Self(Arc::new(Mutex::new(value)))
     }
 
-    fn lock(&self) -> MutexGuard<'_, T> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

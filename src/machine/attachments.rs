@@ -40,6 +40,16 @@ impl Machine {
         &mut self.board.devices.disks
     }
 
+    /// Puts one of a drive's disks in it, and raises its change line. The first is number 0, and each
+    /// [spare](Disks::add_spare) has the next. It says whether that disk was waiting.
+    pub fn swap_disk(&mut self, drive: DiskId, number: usize) -> bool {
+        self.note_input();
+        let now = self.now();
+        let has_swapped = self.board.devices.disks.swap(drive, number, now);
+        self.board.dos.follow_discs(&self.board.devices.disks);
+        has_swapped
+    }
+
     /// Whether the guest has switched the PC off, which ends it with status 0.
     pub fn is_switched_off(&self) -> bool {
         self.board.devices.request == Some(Request::PowerOff)

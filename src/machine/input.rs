@@ -69,6 +69,19 @@ impl Machine {
         self.board.strike(stroke, now, self.engine.memory_mut());
     }
 
+    /// Whether the program has measured the joystick within the last second.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn reads_joystick(&self) -> bool {
+        self.board.devices.game_port.is_in_use(self.now())
+    }
+
+    /// Whether this is a booted system, or a text program with its own handler for the keyboard, as editors have.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn may_want_alt_enter(&self) -> bool {
+        self.board.bios.boot_disk().is_some()
+            || self.text_screen().is_some() && crate::bios::keyboard::is_hooked(self.engine.memory())
+    }
+
     /// Plugs a joystick in or moves it, or with `None` unplugs it, as it is at first.
     pub fn set_joystick(&mut self, joystick: Option<Joystick>) {
         if joystick != self.board.devices.game_port.joystick {

@@ -43,7 +43,7 @@ pub use self::rom::{Rom, RomError};
 #[cfg(any(feature = "frontend", feature = "browser"))]
 pub(crate) use self::state::SavedState;
 #[cfg(feature = "frontend")]
-pub(crate) use self::state::{HEADER_SIZE as STATE_HEADER_SIZE, check_size as check_state_size};
+pub(crate) use self::state::{HEADER_SIZE as STATE_HEADER_SIZE, Notes, check_size as check_state_size};
 pub use self::state::{Snapshot, StateError};
 #[cfg(feature = "frontend")]
 pub(crate) use self::timeline::Moment;

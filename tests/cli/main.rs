@@ -1,6 +1,7 @@
 //! Tests of the command, from outside. Those that need another program, such as GDB, are ignored unless asked for.
 
 mod bad_input;
+mod bundles;
 mod capture;
 mod card;
 mod changes;
@@ -14,6 +15,7 @@ mod games;
 mod gdb;
 #[path = "../support/iso.rs"]
 mod iso;
+mod media;
 #[cfg(unix)]
 mod pipes;
 mod printing;

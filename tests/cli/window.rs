@@ -254,3 +254,39 @@ fn a_disks_changes_are_kept_with_no_options() {
     desktop.folder.run("--export-changes old.img --generation 1 a.img").gives(0, "");
     assert_eq!(["a.img", "old.img"].map(|name| desktop.folder.read(name)[512]), [1, 2]);
 }
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_games_menu_remembers_the_program_and_the_settings() {
+    let files: [(&str, &[u8]); 2] = [("one.com", b"\xC3"), ("two.com", COUNTER)];
+    let desktop = Desktop::new(&[("a.zip", &crate::bundles::zipped(&files))]);
+    let jitdos = desktop.folder.start(desktop.folder.command("a.zip").env("DISPLAY", &desktop.display));
+    desktop.await_title("menu");
+    desktop.tool("xdotool search --name jitdos windowfocus --sync key Down Return");
+    desktop.await_title("MIPS");
+    desktop.tool("xdotool key ctrl+alt+e Down Down Return");
+    desktop.folder.await_text("stderr", "saved a.state");
+    desktop.tool("xdotool key Down Down Down Down Down Left Escape a");
+    desktop.folder.await_text("stdout", "1");
+    drop(jitdos);
+
+    let _jitdos = desktop.open("a.zip");
+    desktop.tool("xdotool key a");
+    desktop.folder.await_text("stdout", "1");
+    let remembered = std::fs::read_dir(desktop.folder.path("state/jitdos/games")).unwrap().next().unwrap().unwrap();
+    assert_eq!(std::fs::read(remembered.path()).unwrap(), b"jitdos game 1\nprogram=C:\\two.com\nvolume=90\n");
+}
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_hotkeys_ctrl_does_not_reach_the_game_but_a_tap_of_ctrl_does() {
+    let desktop = Desktop::new(&[("a.com", SCAN_CODES)]);
+    let _jitdos = desktop.open("a");
+    desktop.tool("xdotool key --delay 0 ctrl+alt+k");
+    desktop.folder.await_text("stderr", "saved");
+    desktop.tool("xdotool keydown a");
+    await_part("1E", || format!("{:02X?}", desktop.folder.read("stdout")));
+    assert_eq!(desktop.folder.read("stdout"), [0x1E]);
+    desktop.tool("xdotool keydown ctrl");
+    desktop.await_output(&[0x1E, 0x1D]);
+}

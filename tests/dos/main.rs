@@ -16,3 +16,4 @@ mod sharing;
 mod shell;
 #[path = "../support/mod.rs"]
 mod support;
+mod utilities;

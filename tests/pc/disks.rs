@@ -141,7 +141,7 @@ fn an_image_that_disagrees_with_its_own_tables_is_refused_with_both_sizes() {
     };
     assert_eq!(sizes(fat(2000)), (1_024_000, 1_474_560));
     assert_eq!([1440, 5760].map(fat).map(sizes), [(737_280, 1_474_560), (2_949_120, 1_474_560)]);
-    assert_eq!(sizes(fat(2881)), (1_475_072, 1_474_560));
+    assert_eq!(sizes(fat(3200)), (1_638_400, 1_474_560));
     assert_eq!(sizes(partitioned(600, [3, 17, 9], 679)), (600 * 512, 680 * 512));
     assert_eq!(sizes(iso::cd(0, &numbered(4))[..40_000].to_vec()), (40_000, 25 * 2048));
 }

@@ -120,3 +120,32 @@ fn a_packet_that_fails_leaves_its_reason() {
     let sense = packet(&mut pc, &[0x03, 0, 0, 0, 18]).concat();
     assert_eq!((sense[2], sense[12]), (5, 0x21));
 }
+
+#[test]
+fn a_swapped_cd_fails_one_command_to_say_so() {
+    let mut config = jitdos::Config::default();
+    let cd = || jitdos::Disk::cdrom(iso::cd(0, &numbered(4))).unwrap();
+    let drive = config.disks.insert(cd()).unwrap();
+    config.disks.add_spare(drive, cd()).unwrap();
+    let mut machine = jitdos::Machine::new(config);
+    machine.boot_from(drive).unwrap();
+    let mut pc = masked(Pc { machine });
+    assert!(pc.machine.swap_disk(drive, 1));
+    for (key, code) in [(6, 0x28), (0, 0)] {
+        packet(&mut pc, &[0x00]);
+        let sense = packet(&mut pc, &[0x03, 0, 0, 0, 18]).concat();
+        assert_eq!((sense[2], sense[12]), (key, code));
+    }
+}
+
+#[test]
+fn the_volume_that_is_selected_is_sensed() {
+    let (mut pc, _) = pc();
+    assert_eq!(command(&mut pc, CD, [0, 0, 0, 0, 8, 0xA0, 0xA0]), DATA);
+    pc.output_words(CD, &[0x55, 0x10, 0, 0, 0, 0, 0, 0, 24, 0, 0, 0]);
+    pc.wait_ms(1);
+    let page = [0x0E, 14, 4, 0, 0, 0, 0, 75, 1, 0x40, 2, 0x80, 0, 0, 0, 0];
+    pc.output_words(CD, &[&[0; 8][..], &page].concat());
+    pc.wait_ms(1);
+    assert_eq!(packet(&mut pc, &[0x5A, 0, 0x0E, 0, 0, 0, 0, 0, 24]).concat()[8..], page);
+}

@@ -28,8 +28,10 @@ const MEDIA_ESTABLISHED: u8 = 0x17;
 
 const BOOT_SECTOR: std::ops::Range<u32> = 0x7C00..0x7E00;
 const NOT_READY: u8 = 0x80;
-/// The answers of function 15h: a floppy drive that cannot sense a change of disk, and a hard disk.
+const DISK_CHANGED: u8 = 0x06;
+/// The answers of function 15h: a floppy drive without a change line and with one, and a hard disk.
 const TYPE_FLOPPY: u8 = 0x01;
+const TYPE_CHANGING_FLOPPY: u8 = 0x02;
 const TYPE_HARD_DISK: u8 = 0x03;
 
 /// Describes the drives, in the data area and in the tables that vectors point at.
@@ -69,6 +71,7 @@ pub(super) fn service(mut boot: Option<&mut Boot>, call: &mut Call) -> Outcome {
         // Set the parameters, seek, reset, test, recalibrate, diagnose, and park the heads.
         (0x09 | 0x0C | 0x0D | 0x10 | 0x11 | 0x14 | 0x19, Some(drive)) if drive.medium != Medium::Floppy => Ok(0),
         (0x15, drive) => Ok(drive.map_or(0, |drive| drive_type(&drive, call))),
+        (0x16, Some(drive)) if std::mem::take(&mut call.devices.disks[drive.disk].is_new) => Err(DISK_CHANGED),
         (0x16 | 0x17, Some(_)) => Ok(0),
         (0x18, Some(_)) => point_at_parameters(call),
         (0x41..=0x49 | 0x4E, Some(drive)) => extensions::service(&drive, call),
@@ -125,7 +128,7 @@ fn describe(drive: &Drive, emulated: Option<Drive>, call: &mut Call) -> Reply {
 
 fn drive_type(drive: &Drive, call: &mut Call) -> u8 {
     if drive.medium == Medium::Floppy {
-        return TYPE_FLOPPY;
+        return if call.devices.disks.count(drive.disk) > 1 { TYPE_CHANGING_FLOPPY } else { TYPE_FLOPPY };
     }
     let sectors = drive.sectors.min(u32::MAX.into());
     call.cpu.set_cx((sectors >> 16) as u16);

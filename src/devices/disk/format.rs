@@ -8,7 +8,7 @@ use crate::host::Image;
 const MAX_SIZE: u64 = 2 << 40;
 const LARGEST_FLOPPY: u64 = 2880 << 10;
 /// How files begin that hold a disk, but not as its plain sectors.
-const CONTAINERS: [(&[u8], &str); 9] = [
+const CONTAINERS: [(&[u8], &str); 8] = [
     (b"QFI\xFB", "a QCOW image"),
     (b"KDMV", "a VMDK image"),
     (b"<<< Oracle VM", "a VDI image"),
@@ -17,7 +17,6 @@ const CONTAINERS: [(&[u8], &str); 9] = [
     (b"\x1F\x8B\x08", "compressed with gzip"),
     (b"\xFD7zXZ\0", "compressed with xz"),
     (b"PK\x03\x04", "a ZIP archive"),
-    (b"\0\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\0", "a CD image with sectors of 2,352 bytes"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,6 +144,7 @@ pub(crate) fn is_plainly_disk(image: &dyn Image) -> bool {
     let is_exe = first.starts_with(b"MZ") || first.starts_with(b"ZM");
     let has_shape = Geometry::of_floppy(size).is_some();
     volume_size(image).is_ok_and(|size| size.is_some())
+        || super::Format::of_raw(image).is_some()
         || !is_exe && if size > LARGEST_COM { is_signed || has_shape } else { is_signed && has_shape }
 }
 
@@ -156,6 +156,34 @@ pub(super) fn doubt(image: &dyn Image) -> Option<String> {
     (size < LARGEST_FLOPPY && !is_round && is_bare).then(|| {
         format!("an image of {size} bytes is taken for a hard disk; if it is a floppy, it is truncated or too large")
     })
+}
+
+/// The shape of a floppy whose image is not quite the usual size: it has more tracks or trailing bytes, or its unused
+/// sectors have been cut off.
+fn floppy_as_found(image: &dyn Image, first: &[u8; SECTOR], has_fat: bool) -> Option<Geometry> {
+    /// More than this after a volume's end is no slip of an imaging tool's.
+    const MAX_EXCESS: u64 = 128 << 10;
+    let size = image.size();
+    let Some(volume) = layout::volume(first).filter(|_| has_fat) else {
+        return Geometry::of_long_floppy(size).filter(|_| layout::partitions(first).is_empty());
+    };
+    let sectors = volume.size.max(size) / SECTOR as u64;
+    let geometry = Geometry::fitting(sectors, volume.heads, volume.sectors, u32::MAX.into());
+    let is_whole = size >= volume.size || size >= end_of_files(image, first)?;
+    let is_floppy = geometry.is_floppy() && geometry.cylinders >= 40 && geometry.size() >= volume.size;
+    (is_floppy && is_whole && size <= volume.size + MAX_EXCESS).then_some(geometry)
+}
+
+/// Where the last cluster that is in use ends, on a FAT12 volume.
+fn end_of_files(image: &dyn Image, first: &[u8; SECTOR]) -> Option<u64> {
+    let [reserved, root_entries, table_sectors] = [0x0E, 0x11, 0x16].map(|offset| u64::from(word_at(first, offset)));
+    let mut table = vec![0; table_sectors.min(12) as usize * SECTOR];
+    image.read_at(reserved * SECTOR as u64, &mut table).ok()?;
+    let is_used =
+        |&cluster: &usize| !matches!(word_at(&table, cluster * 3 / 2) >> (cluster % 2 * 4) & 0xFFF, 0 | 0xFF7);
+    let clusters = (2..table.len() * 2 / 3).rfind(is_used).map_or(0, |last| last as u64 - 1);
+    let sectors = reserved + u64::from(first[0x10]) * table_sectors + clusters * u64::from(first[0x0D]);
+    Some(sectors * SECTOR as u64 + root_entries * 32)
 }
 
 pub(super) fn identify(image: &dyn Image) -> Result<(Medium, Geometry), BootError> {
@@ -181,6 +209,9 @@ pub(super) fn identify(image: &dyn Image) -> Result<(Medium, Geometry), BootErro
         return Ok((Medium::Floppy, geometry));
     }
     refuse_container(&first)?;
+    if let Some(geometry) = floppy_as_found(image, &first, has_fat) {
+        return Ok((Medium::Floppy, geometry));
+    }
     match (layout::volume(&first).map(|volume| volume.size), end_of_partitions) {
         (Some(most), end) if most <= LARGEST_FLOPPY && size > most && end.is_none_or(|end| end <= most) => {
             return Err(BootError::Oversize { size, most, what: "the floppy that its boot sector describes" });

@@ -31,6 +31,9 @@ const FLOPPIES: [Geometry; 11] = [
     Geometry::new(82, 2, 21),
     Geometry::new(80, 2, 36),
 ];
+const MAX_FLOPPY_CYLINDERS: u32 = 86;
+/// Some imaging tools put a note after the last sector.
+const MAX_TRAILER: u64 = 4 << 10;
 /// The most that INT 13h can address.
 const MAX_CYLINDERS: u64 = 1024;
 const MAX_SECTORS: u32 = 63;
@@ -59,6 +62,21 @@ impl Geometry {
         } else {
             FLOPPIES.into_iter().find(|floppy| floppy.size() == size)
         }
+    }
+
+    /// Whether a drive could read a floppy of this shape.
+    pub(crate) fn is_floppy(self) -> bool {
+        self.cylinders <= MAX_FLOPPY_CYLINDERS && self.heads <= 2 && self.sectors <= 42
+    }
+
+    /// The format of a floppy whose image has `size` bytes, because it has a few more tracks or bytes than is usual.
+    pub(super) fn of_long_floppy(size: u64) -> Option<Self> {
+        let longer = |floppy: Self| (1..=4).map(move |more| Self { cylinders: floppy.cylinders + more, ..floppy });
+        let has_trailer = |floppy: &Self| (floppy.size()..floppy.size() + MAX_TRAILER).contains(&size);
+        let with_trailer = FLOPPIES.into_iter().filter(|_| !size.is_multiple_of(SECTOR as u64)).find(has_trailer);
+        let could_be_hard_disk = size.is_multiple_of(Self::native(0).size());
+        let with_tracks = FLOPPIES.into_iter().flat_map(longer).find(|floppy| floppy.size() == size);
+        with_trailer.or(with_tracks.filter(|_| !could_be_hard_disk))
     }
 
     /// The shape with which a hard disk of `count` sectors was formatted, if its first sector tells, or the usual one.
@@ -99,7 +117,7 @@ impl Geometry {
     /// The drive that takes a floppy of this format, as the CMOS numbers them.
     pub(crate) fn drive_type(self) -> u8 {
         match (self.cylinders, self.sectors) {
-            (..=40, _) => 1,
+            (..=44, _) => 1,
             (_, 15) => 2,
             (_, ..=9) => 3,
             (_, 36) => 6,

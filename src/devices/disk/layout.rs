@@ -21,6 +21,8 @@ pub(crate) fn dword_at(bytes: &[u8], offset: usize) -> u32 {
 }
 
 pub(crate) struct Partition {
+    #[cfg(feature = "frontend")]
+    pub(crate) start: u64,
     /// The number of the sector after its last.
     pub(crate) end: u64,
     /// The cylinder, head and sector of its last.
@@ -35,6 +37,8 @@ pub(crate) fn partitions(sector: &[u8; SECTOR]) -> Vec<Partition> {
         return Vec::new();
     }
     let partition = |entry: &[u8; 16]| Partition {
+        #[cfg(feature = "frontend")]
+        start: dword_at(entry, 8).into(),
         end: u64::from(dword_at(entry, 8)) + u64::from(dword_at(entry, 12)),
         last: (u32::from(entry[6] >> 6) << 8 | u32::from(entry[7]), entry[5].into(), (entry[6] & 0x3F).into()),
     };
@@ -63,6 +67,16 @@ pub(super) fn volume(sector: &[u8; SECTOR]) -> Option<Volume> {
 
 /// The Red Book address of a CD's sector: its minute, second and frame, a byte each, with the frame lowest.
 pub(crate) fn minute_second_frame(sector: u64) -> u32 {
-    let frames = sector + 150;
+    duration(sector + 150)
+}
+
+/// The time that so many sectors take to play, in the same form.
+pub(crate) fn duration(frames: u64) -> u32 {
     u32::from_be_bytes([0, (frames / 75 / 60) as u8, (frames / 75 % 60) as u8, (frames % 75) as u8])
+}
+
+/// The sector at a Red Book address. Those in the first track's gap count as its start.
+pub(crate) fn sector_at(address: u32) -> u64 {
+    let [_, minute, second, frame] = address.to_be_bytes().map(u64::from);
+    ((minute * 60 + second) * 75 + frame).saturating_sub(150)
 }

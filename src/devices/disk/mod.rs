@@ -2,24 +2,30 @@
 //!
 //! A disk is an image that is never written, and over it the sectors that the guest has changed.
 
+mod disc;
 mod format;
 mod geometry;
 mod layout;
+mod player;
 mod saved;
+mod swap;
 mod written;
 
 use std::fmt;
 use std::ops::{Index, IndexMut};
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use self::disc::{Disc, Format, RAW_SECTOR, Track};
 pub use self::format::BootError;
 pub(crate) use self::format::Medium;
 #[cfg(any(feature = "frontend", feature = "browser"))]
 pub(crate) use self::format::{is_named_like_disk, is_plainly_disk};
 pub(crate) use self::geometry::Geometry;
 pub(crate) use self::layout::{
-    CD_SECTOR, FIRST_DESCRIPTOR, SECTOR, SIGNATURE, dword_at, minute_second_frame, partitions, word_at,
+    CD_SECTOR, FIRST_DESCRIPTOR, SECTOR, SIGNATURE, duration, dword_at, minute_second_frame, partitions, sector_at,
+    word_at,
 };
+pub(crate) use self::player::Player;
 pub(crate) use self::saved::Mismatch;
 use self::written::Written;
 use crate::host::Image;
@@ -54,6 +60,15 @@ pub struct Disk {
     pub(crate) journal: Option<Journal>,
     /// Whether a state that was too old to tell has laid its writes over an image that may be newer.
     pub(crate) may_hide_newer: bool,
+    /// A CD's tracks.
+    pub(crate) disc: Option<Arc<Disc>>,
+    pub(crate) player: Player,
+    /// The letter that DOS is to give a CD, if it matters.
+    pub(crate) letter: Option<char>,
+    /// Its place among the disks for its drive.
+    pub(crate) number: usize,
+    /// Whether it has been swapped in, and the guest has yet to be told: the drive's change line.
+    pub(crate) is_new: bool,
     /// A floppy as one run of bytes, from when that is asked for until the next write.
     whole: OnceLock<Vec<u8>>,
     warning: Option<String>,
@@ -65,15 +80,44 @@ impl Disk {
     /// # Errors
     /// If it is cut short, too large, or no raw image of a disk.
     pub fn new(image: impl Image + 'static) -> Result<Self, BootError> {
+        if let Some(format) = Format::of_raw(&image) {
+            let disc = Disc::of_data(Arc::new(image), format);
+            return format::check_cd(&disc).map(|()| Self::of_disc(disc));
+        }
         let (medium, geometry) = format::identify(&image)?;
         let size = if medium == Medium::Floppy { geometry.size() } else { image.size() };
         let warning = format::doubt(&image).filter(|_| medium == Medium::HardDisk);
-        Ok(Self { warning, ..Self::unchanged(medium, geometry, size, Arc::new(image)) })
+        let image: Arc<dyn Image> = Arc::new(image);
+        let disc = (medium == Medium::Cd).then(|| Arc::new(Disc::of_data(image.clone(), Format::COOKED)));
+        Ok(Self { warning, disc, ..Self::unchanged(medium, geometry, size, image) })
+    }
+
+    pub(crate) fn of_disc(disc: Disc) -> Self {
+        let disc = Arc::new(disc);
+        Self {
+            disc: Some(disc.clone()),
+            ..Self::unchanged(Medium::Cd, Geometry::fitting(0, 1, 1, 1), disc.size(), disc)
+        }
     }
 
     fn unchanged(medium: Medium, geometry: Geometry, size: u64, image: Arc<dyn Image>) -> Self {
         let (written, whole) = (Written::new(size), OnceLock::new());
-        Self { medium, geometry, size, image, written, journal: None, may_hide_newer: false, whole, warning: None }
+        Self {
+            medium,
+            geometry,
+            size,
+            image,
+            written,
+            journal: None,
+            may_hide_newer: false,
+            disc: None,
+            player: Player::default(),
+            letter: None,
+            number: 0,
+            is_new: false,
+            whole,
+            warning: None,
+        }
     }
 
     /// The disk as its image has it.
@@ -84,9 +128,11 @@ impl Disk {
     /// As [`Self::new`], for an image that must be a CD-ROM.
     ///
     /// # Errors
-    /// If it is not a whole ISO 9660 image.
+    /// If it is not a whole ISO 9660 image, with sectors of 2,048 or 2,352 bytes.
     pub fn cdrom(image: impl Image + 'static) -> Result<Self, BootError> {
-        format::check_cd(&image)?;
+        if Format::of_raw(&image).is_none() {
+            format::check_cd(&image)?;
+        }
         Self::new(image)
     }
 
@@ -150,6 +196,14 @@ impl Disk {
         written.map_err(|error| self.fail(format!("a write to a disk has been refused: {error}")))
     }
 
+    /// Gives `add` what its drive has played in the mixer's `frames`.
+    pub(super) fn sound(&mut self, frames: std::ops::Range<u64>, add: &mut dyn FnMut(u64, [i32; 2])) {
+        if let Some(Err(error)) = self.disc.as_ref().map(|disc| self.player.sound(disc, frames, add)) {
+            self.player = Player::default();
+            self.fail(format!("cannot play a CD's track: {error}"));
+        }
+    }
+
     fn check_range(&self, offset: u64, length: usize) -> Result<(), Failure> {
         if offset.saturating_add(length as u64) <= self.size { Ok(()) } else { Err(Failure::OutOfRange) }
     }
@@ -194,7 +248,11 @@ impl DiskId {
 
 /// The drives of a machine: two for floppies, and four on the IDE channels. A drive is there if it has a disk.
 #[derive(Clone, Debug, Default)]
-pub struct Disks([Option<Disk>; BAYS]);
+pub struct Disks {
+    bays: [Option<Disk>; BAYS],
+    /// The disks that can be swapped in, each with its drive.
+    spares: Vec<(DiskId, Disk)>,
+}
 
 impl Disks {
     /// Puts a disk in the first free drive of its kind.
@@ -202,53 +260,57 @@ impl Disks {
     /// # Errors
     /// If there is none.
     pub fn insert(&mut self, disk: Disk) -> Result<DiskId, BootError> {
-        let bay = *bays(disk.medium).iter().find(|&&bay| self.0[bay].is_none()).ok_or(BootError::NoDrive)?;
-        self.0[bay] = Some(disk);
+        let bay = *bays(disk.medium).iter().find(|&&bay| self.bays[bay].is_none()).ok_or(BootError::NoDrive)?;
+        self.bays[bay] = Some(disk);
         Ok(DiskId(bay))
     }
 
     /// The disk in a drive.
     pub fn get(&self, id: DiskId) -> Option<&Disk> {
-        self.0[id.0].as_ref()
+        self.bays[id.0].as_ref()
     }
 
     /// Puts a floppy in drive A:, in place of any that is there.
     pub(crate) fn replace_floppy(&mut self, disk: Disk) -> DiskId {
-        self.0[FLOPPY_BAYS[0]] = Some(disk);
+        self.bays[FLOPPY_BAYS[0]] = Some(disk);
         DiskId(FLOPPY_BAYS[0])
     }
 
     /// The drives of one kind, in the order in which they were filled.
     pub(crate) fn of(&self, medium: Medium) -> impl Iterator<Item = DiskId> {
-        let holds = move |&&bay: &&usize| self.0[bay].as_ref().is_some_and(|disk| disk.medium == medium);
+        let holds = move |&&bay: &&usize| self.bays[bay].as_ref().is_some_and(|disk| disk.medium == medium);
         bays(medium).iter().filter(holds).map(|&bay| DiskId(bay))
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.iter().all(Option::is_none)
+        self.bays.iter().all(Option::is_none)
     }
 
     pub(crate) fn has_floppy(&self) -> bool {
-        self.0[FLOPPY_BAYS[0]].is_some()
+        self.bays[FLOPPY_BAYS[0]].is_some()
     }
 
     pub(super) fn floppy(&mut self, unit: u8) -> Option<&mut Disk> {
-        self.0[*FLOPPY_BAYS.get(usize::from(unit))?].as_mut()
+        self.bays[*FLOPPY_BAYS.get(usize::from(unit))?].as_mut()
+    }
+
+    pub(super) fn cds(&mut self) -> impl Iterator<Item = &mut Disk> {
+        self.bays.iter_mut().flatten().filter(|disk| disk.medium == Medium::Cd)
     }
 
     /// The master and the slave of an IDE channel.
     pub(super) fn on_channel(&mut self, channel: usize) -> &mut [Option<Disk>] {
-        &mut self.0[2 * channel..][..2]
+        &mut self.bays[2 * channel..][..2]
     }
 
     /// While a debugger runs the past again, no write is stored.
     pub(crate) fn set_frozen(&self, is_frozen: bool) {
-        self.0.iter().flatten().flat_map(|disk| &disk.journal).for_each(|journal| journal.set_frozen(is_frozen));
+        self.bays.iter().flatten().flat_map(|disk| &disk.journal).for_each(|journal| journal.set_frozen(is_frozen));
     }
 
     /// What has gone wrong on the host's side since the last call.
     pub(crate) fn take_warnings(&mut self) -> impl Iterator<Item = String> {
-        self.0.iter_mut().flatten().filter_map(|disk| disk.warning.take())
+        self.bays.iter_mut().flatten().filter_map(|disk| disk.warning.take())
     }
 }
 
@@ -271,6 +333,6 @@ impl Index<DiskId> for Disks {
 
 impl IndexMut<DiskId> for Disks {
     fn index_mut(&mut self, id: DiskId) -> &mut Disk {
-        self.0[id.0].as_mut().expect("a disk is never taken out")
+        self.bays[id.0].as_mut().expect("a disk is never taken out")
     }
 }

@@ -81,8 +81,7 @@ impl Disk {
 /// A disk that is loaded has a blank image, until [`Disks::find`] gives it one.
 impl State for Disk {
     fn save(&self, out: &mut Writer) {
-        let Self { medium, geometry, size, written, image: _, journal: _, may_hide_newer: _, whole: _, warning: _ } =
-            self;
+        let Self { medium, geometry, size, written, player, number, is_new, .. } = self;
         let pages = || {
             let mut sectors = written.all().peekable();
             std::iter::from_fn(move || {
@@ -93,7 +92,10 @@ impl State for Disk {
                 Some((number, page))
             })
         };
-        out.record(5);
+        out.record(8);
+        out.field("player", &|out| player.save(out));
+        out.field("number", &|out| number.save(out));
+        out.field("is_new", &|out| is_new.save(out));
         out.field("medium", &|out| medium.save(out));
         out.field("geometry", &|out| geometry.save(out));
         out.field("size", &|out| size.save(out));
@@ -109,10 +111,15 @@ impl State for Disk {
         Damage::unless(
             numbers.len() <= if medium == Medium::Cd { 0 } else { MAX_WRITTEN }
                 && numbers.iter().all(|&number| number < size / SECTOR as u64)
-                && (medium != Medium::Floppy || Geometry::of_floppy(size) == Some(geometry) && size == geometry.size()),
+                && (medium != Medium::Floppy || geometry.is_floppy() && size == geometry.size()),
         )?;
         let pages = BTreeMap::from_iter(fields.get_with("bytes", Item::pages)?.1);
         let mut disk = Self::unchanged(medium, geometry, size, Arc::new(Vec::new()));
+        if fields.has("player") {
+            disk.player = fields.get("player")?;
+            disk.number = fields.get("number")?;
+            disk.is_new = fields.get("is_new")?;
+        }
         for number in numbers {
             let page = pages.get(&(number / SECTORS_A_PAGE));
             let index = (number % SECTORS_A_PAGE) as usize;
@@ -122,34 +129,48 @@ impl State for Disk {
     }
 }
 
-jitdos_jit::wrapper! {
-    Disks
-    check |it, _| (0..BAYS).all(|bay| it[bay].as_ref().is_none_or(|disk| bays(disk.medium).contains(&bay)))
+impl State for Disks {
+    fn save(&self, out: &mut Writer) {
+        self.bays.save(out);
+    }
+
+    fn load(item: Item) -> Result<Self, Damage> {
+        let loaded = Self { bays: State::load(item)?, spares: Vec::new() };
+        let fits = |bay: usize| loaded.bays[bay].as_ref().is_none_or(|disk| bays(disk.medium).contains(&bay));
+        Damage::unless((0..BAYS).all(fits)).map(|()| loaded)
+    }
 }
 
 impl Disks {
     /// For each drive.
     pub(crate) fn identities(&self) -> io::Result<Vec<Option<Identity>>> {
-        self.0.iter().map(|disk| disk.as_ref().map(Disk::identity).transpose()).collect()
+        self.bays.iter().map(|disk| disk.as_ref().map(Disk::identity).transpose()).collect()
     }
 
     /// Gives disks that have been loaded their images and journals from those that are `present`.
     pub(crate) fn find(&mut self, present: &Self, identities: Vec<Option<Identity>>) -> Result<(), Mismatch> {
         let mut identities = identities.into_iter();
-        for (bay, (disk, present)) in self.0.iter_mut().zip(&present.0).enumerate() {
+        self.take_spares(present);
+        let drives = present;
+        for (bay, (disk, present)) in self.bays.iter_mut().zip(&drives.bays).enumerate() {
             let (id, identity) = (DiskId(bay), identities.next().flatten());
             let Some(disk) = disk else {
                 present.as_ref().map_or(Ok(()), |_| Err(Mismatch::Extra(id)))?;
                 continue;
             };
+            let present = match present {
+                Some(_) => Some(drives.numbered(id, disk.number).ok_or(Mismatch::Changed(id))?),
+                None => None,
+            };
             disk.image = match (present, identity.as_ref().and_then(|known| known.image.as_ref())) {
                 (Some(present), _) if (present.medium, present.size) == (disk.medium, disk.size) => {
+                    disk.disc = present.disc.clone();
                     disk.journal = present.journal.clone();
                     disk.may_hide_newer = present.may_hide_newer;
                     present.image.clone()
                 }
                 (Some(_), _) => return Err(Mismatch::Changed(id)),
-                (None, Some(image)) if disk.medium == Medium::Floppy && image.len() as u64 <= disk.size => {
+                (None, Some(image)) if disk.medium == Medium::Floppy && image.len() as u64 <= 2 * disk.size => {
                     Arc::new(image.clone())
                 }
                 (None, _) => {

@@ -24,6 +24,7 @@ const FIFO: u16 = 5;
 const INPUT: u16 = 7;
 
 const OUTPUT_RUNNING: u8 = 0x04;
+const INPUT_DISK_CHANGED: u8 = 0x80;
 const OUTPUT_GATE: u8 = 0x08;
 const RATE_RESET: u8 = 0x80;
 const MAIN_READY: u8 = 0x80;
@@ -125,7 +126,7 @@ impl Fdc {
             MAIN_STATUS => self.main_status(),
             FIFO if self.is_polled_transfer(true) => self.exchange_by_port(0, now, disks),
             FIFO if self.transfer.is_none() => self.result.pop_front().unwrap_or(0),
-            // The disk has never been changed.
+            INPUT if disks.floppy(self.output & 3).is_some_and(|disk| disk.is_new) => INPUT_DISK_CHANGED,
             FIFO | INPUT => 0,
             _ => 0xFF,
         }
@@ -198,6 +199,10 @@ impl Fdc {
     fn execute(&mut self, command: &[u8], now: Time, disks: &mut Disks) {
         let select = command.get(1).map_or(0, |select| select & 7);
         let (unit, cylinder) = (select & 3, self.cylinders[usize::from(select & 3)]);
+        // Stepping the head clears the change line.
+        if let (0x07 | 0x0F, Some(disk)) = (command[0] & 0x1F, disks.floppy(unit)) {
+            disk.is_new = false;
+        }
         match command[0] & 0x1F {
             0x02 => self.start(Operation::ReadTrack, command, now, disks),
             0x03 => self.specified = [command[1], command[2]],

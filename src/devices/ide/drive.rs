@@ -45,7 +45,7 @@ impl State for Sense {
     }
 }
 
-const UNRECOVERED_READ_ERROR: Sense = Sense(0x03, 0x11);
+pub(super) const UNRECOVERED_READ_ERROR: Sense = Sense(0x03, 0x11);
 
 /// How the data of the command in hand moves.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -58,10 +58,12 @@ pub(super) enum Phase {
     /// As `In`, with each block's length in the task file and an interrupt after the last.
     PacketIn(usize),
     Packet,
+    /// What a MODE SELECT sends after its packet.
+    Parameters,
     Dma(Direction),
 }
 
-jitdos_jit::choice! { Phase { Idle, In(it), Out(it), PacketIn(it), Packet, Dma(it) } }
+jitdos_jit::choice! { Phase { Idle, In(it), Out(it), PacketIn(it), Packet, Parameters, Dma(it) } }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
@@ -70,6 +72,11 @@ pub(super) enum Direction {
 }
 
 jitdos_jit::choice! { Direction { ToMemory, ToDisk } }
+
+pub(super) enum Received {
+    Packet([u8; PACKET_LENGTH]),
+    Parameters(Vec<u8>),
+}
 
 #[derive(Default)]
 pub(super) struct Drive {
@@ -126,6 +133,7 @@ impl Drive {
                 can_write && self.position.is_multiple_of(2) && most <= LARGEST_BLOCK && in_sectors(most as u64)
             }
             Phase::Packet => is_open && length == PACKET_LENGTH && self.position.is_multiple_of(2),
+            Phase::Parameters => is_open && length.is_multiple_of(2) && self.position.is_multiple_of(2),
             Phase::Dma(Direction::ToDisk) => can_write,
             Phase::Dma(Direction::ToMemory) => is_open,
         };
@@ -184,6 +192,14 @@ impl Drive {
         self.open_block(PACKET_LENGTH);
     }
 
+    pub(super) fn ask_for_parameters(&mut self, length: usize) {
+        self.registers[0][COUNT] = 0;
+        self.registers[0][LBA_MIDDLE..].copy_from_slice(&(length as u16).to_le_bytes());
+        self.phase = Phase::Parameters;
+        self.open_block(length.next_multiple_of(2));
+        self.interrupts = true;
+    }
+
     /// Gives the words of an IDENTIFY command.
     pub(super) fn identify(&mut self, words: &[u16; 256]) {
         self.phase = Phase::In(SECTOR);
@@ -218,14 +234,17 @@ impl Drive {
         word
     }
 
-    /// Gives a packet, if this is its last word.
-    pub(super) fn write_word(&mut self, word: u16, disk: &mut Disk) -> Option<[u8; PACKET_LENGTH]> {
-        if !matches!(self.phase, Phase::Out(_) | Phase::Packet) {
+    /// Gives a packet or its parameters, if this is their last word.
+    pub(super) fn write_word(&mut self, word: u16, disk: &mut Disk) -> Option<Received> {
+        if !matches!(self.phase, Phase::Out(_) | Phase::Packet | Phase::Parameters) {
             return None;
         }
         self.rest_of_block()[..2].copy_from_slice(&word.to_le_bytes());
         if self.phase == Phase::Packet && self.position + 2 == PACKET_LENGTH {
-            return self.block.first_chunk().copied();
+            return self.block.first_chunk().copied().map(Received::Packet);
+        }
+        if self.phase == Phase::Parameters && self.position + 2 == self.block.len() {
+            return Some(Received::Parameters(self.block.clone()));
         }
         self.moved(2, disk);
         None

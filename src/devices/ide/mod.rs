@@ -11,7 +11,7 @@ mod drive;
 use jitdos_jit::Memory;
 
 use self::bus_master::BusMaster;
-use self::drive::{BUSY, Drive};
+use self::drive::{BUSY, Drive, Received};
 use super::disk::{Disk, Medium};
 use crate::clock::{MICROSECOND, NEVER, Time};
 
@@ -150,11 +150,13 @@ impl Channel {
 
     pub(super) fn write_data(&mut self, word: u16, now: Time, disks: &mut Pair, memory: &mut Memory) {
         let (Some(disk), drive) = (&mut disks[self.selected], &mut self.drives[self.selected]) else { return };
-        if let Some(packet) = drive.write_word(word, disk) {
-            atapi::packet(drive, packet, disk);
-            self.start_working(now);
-            self.run_dma(disks, memory);
+        match drive.write_word(word, disk) {
+            Some(Received::Packet(packet)) => atapi::packet(drive, packet, disk, now),
+            Some(Received::Parameters(parameters)) => atapi::select_mode(drive, &parameters, disk, now),
+            None => return,
         }
+        self.start_working(now);
+        self.run_dma(disks, memory);
     }
 
     pub(super) fn read_bus_master(&self, register: u16) -> u8 {

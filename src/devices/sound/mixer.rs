@@ -130,6 +130,11 @@ impl Mixer {
         self.is_heard
     }
 
+    /// The first frame that has not been taken.
+    pub(super) fn first_frame(&self) -> u64 {
+        self.first
+    }
+
     /// Moves a device's `level` to `to`, at `time`.
     pub(super) fn step(&mut self, level: &mut [i32; 2], to: [i32; 2], time: Time) {
         let from = std::mem::replace(level, to);

@@ -227,6 +227,17 @@ impl Audio {
         self.midi.report(notices);
     }
 
+    /// Mixes in a source that is no card, as a CD drive is. It is given the frames up to `now` that have not been taken.
+    pub(super) fn add_line_input(
+        &mut self,
+        now: Time,
+        source: impl FnOnce(std::ops::Range<u64>, &mut dyn FnMut(u64, [i32; 2])),
+    ) {
+        if self.mixer.is_heard() {
+            source(self.mixer.first_frame()..mixer::frame_at(now), &mut |frame, sample| self.mixer.add(frame, sample));
+        }
+    }
+
     pub(super) fn take(&mut self, pit: &mut Pit, now: Time) -> Option<Sound> {
         self.speaker.catch_up(pit.speaker_channel(), now, &mut self.mixer);
         self.psg.catch_up(now, &mut self.mixer);

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::civil::DateTime;
 
 use crate::devices::disk::{CD_SECTOR, FIRST_DESCRIPTOR, dword_at};
-use crate::host::{Access, File, FileTime, Files, Image, Metadata};
+use crate::host::{Archive, Extent, FileTime, Image, Metadata};
 
 /// Where the volume descriptor has its name, and the root's record.
 const LABEL: std::ops::Range<usize> = 40..72;
@@ -136,17 +136,9 @@ impl Volume {
     }
 }
 
-fn refused<T>() -> io::Result<T> {
-    Err(ErrorKind::PermissionDenied.into())
-}
-
-impl Files for Volume {
+impl Archive for Volume {
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
         Ok(self.listing(&self.find(folder)?)?.iter().map(|(name, _)| name.into()).collect())
-    }
-
-    fn folder_stamp(&self, _: &Path) -> Option<u64> {
-        Some(0)
     }
 
     fn label(&self) -> Option<String> {
@@ -157,70 +149,8 @@ impl Files for Volume {
         self.find(path).map(|record| record.metadata())
     }
 
-    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>> {
-        if access != Access::Read {
-            return refused();
-        }
+    fn contents(&self, path: &Path) -> io::Result<Arc<dyn Image>> {
         let record = self.find(path)?;
-        if record.metadata().is_folder {
-            return Err(ErrorKind::IsADirectory.into());
-        }
-        Ok(Box::new(Extent { image: self.image.clone(), start: record.start(), metadata: record.metadata() }))
-    }
-
-    fn remove_file(&self, _: &Path) -> io::Result<()> {
-        refused()
-    }
-
-    fn rename(&self, _: &Path, _: &Path) -> io::Result<()> {
-        refused()
-    }
-
-    fn create_folder(&self, _: &Path) -> io::Result<()> {
-        refused()
-    }
-
-    fn remove_folder(&self, _: &Path) -> io::Result<()> {
-        refused()
-    }
-
-    fn set_read_only(&self, _: &Path, _: bool) -> io::Result<()> {
-        refused()
-    }
-}
-
-/// An open file.
-struct Extent {
-    image: Arc<dyn Image>,
-    start: u64,
-    metadata: Metadata,
-}
-
-impl File for Extent {
-    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.metadata.size.saturating_sub(offset).min(buffer.len() as u64) as usize {
-            0 => Ok(0),
-            length => self.image.read_at(self.start + offset, &mut buffer[..length]).map(|()| length),
-        }
-    }
-
-    fn write_at(&mut self, _: u64, _: &[u8]) -> io::Result<usize> {
-        refused()
-    }
-
-    fn set_size(&mut self, _: u64) -> io::Result<()> {
-        refused()
-    }
-
-    fn size(&self) -> io::Result<u64> {
-        Ok(self.metadata.size)
-    }
-
-    fn modified(&self) -> io::Result<FileTime> {
-        Ok(self.metadata.modified)
-    }
-
-    fn set_modified(&mut self, _: FileTime) -> io::Result<()> {
-        refused()
+        Ok(Arc::new(Extent { image: self.image.clone(), start: record.start(), size: record.metadata().size }))
     }
 }

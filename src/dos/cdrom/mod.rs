@@ -8,10 +8,12 @@ use std::path::PathBuf;
 use jitdos_jit::{Memory, SegOff};
 
 use self::iso9660::Volume;
+use super::Dos;
+use super::error::{DosError, Reply};
 use super::guest::{Pointers, Structures, far_bytes};
 use crate::bios::rom::{self, RETF};
-use crate::devices::disk::{CD_SECTOR, DiskId, Disks, Medium};
-use crate::host::Drives;
+use crate::devices::disk::{CD_SECTOR, Disk, DiskId, Disks, Medium};
+use crate::host::{Drives, Files, ReadOnly};
 use crate::service::{Call, Outcome};
 
 /// The services behind the driver's two routines.
@@ -33,9 +35,11 @@ struct Unit {
     drive: u8,
     disk: DiskId,
     is_locked: bool,
+    /// Whether its files are a drive that the embedder gave, and not those on the disc.
+    is_folder: bool,
 }
 
-jitdos_jit::record! { Unit { drive, disk, is_locked } check |it, _| it.drive < 26 }
+jitdos_jit::record! { Unit { drive, disk, is_locked, is_folder = false } check |it, _| it.drive < 26 }
 
 #[derive(Default)]
 pub(crate) struct Mscdex {
@@ -46,14 +50,51 @@ pub(crate) struct Mscdex {
 
 jitdos_jit::record! { Mscdex { units, request } check |it, _| it.units.len() <= 4 }
 
+/// The files on a CD.
+pub(crate) fn files_of(disk: &Disk) -> Box<dyn Files> {
+    Box::new(ReadOnly(Volume::new(disk.image.clone())))
+}
+
+impl Dos {
+    /// Makes each CD's drive show the disc that is in it now.
+    pub(crate) fn follow_discs(&mut self, disks: &Disks) {
+        for unit in self.mscdex.units.iter().filter(|unit| !unit.is_folder) {
+            self.fs.change_medium(unit.drive, files_of(&disks[unit.disk]));
+        }
+    }
+
+    /// Functions 4402h and 4403h on the driver's device, which reach its first unit.
+    pub(super) fn control_cd(&mut self, call: &mut Call) -> Reply {
+        let (unit, buffer) =
+            (self.mscdex.units.first_mut().ok_or(DosError::InvalidFunction)?, call.cpu.ds_dx().linear());
+        let done = match call.cpu.al() {
+            0x02 => driver::ioctl_input(unit, buffer, call),
+            _ => driver::ioctl_output(unit, buffer, call),
+        };
+        done.or(Err(DosError::InvalidFunction))?;
+        call.cpu.set_ax(call.cpu.cx());
+        Ok(())
+    }
+}
+
 impl Mscdex {
-    /// Gives each CD the first free letter from D:.
+    pub(super) fn is_installed(&self) -> bool {
+        !self.units.is_empty()
+    }
+
+    /// The size in sectors of the disc in a drive, if that is a CD-ROM.
+    pub(super) fn sectors(&self, drive: u8, disks: &Disks) -> Option<u64> {
+        self.unit(drive.into()).ok().map(|unit| disks[self.units[unit].disk].sectors())
+    }
+
+    /// Gives each CD the letter that it asks for, or else the first free one from D:.
     pub(crate) fn mount(disks: &Disks, drives: &mut Drives) -> Self {
         let mut units = Vec::new();
         for disk in disks.of(Medium::Cd) {
-            if let Some(letter) = ('D'..='Z').find(|letter| !drives.0.contains_key(letter)) {
-                drives.insert(letter, Volume::new(disks[disk].image.clone()));
-                units.push(Unit { drive: letter as u8 - b'A', disk, is_locked: false });
+            if let Some(letter) = disks[disk].letter.or(('D'..='Z').find(|letter| !drives.0.contains_key(letter))) {
+                let is_folder = drives.0.contains_key(&letter);
+                drives.0.entry(letter).or_insert_with(|| files_of(&disks[disk]));
+                units.push(Unit { drive: letter as u8 - b'A', disk, is_locked: false, is_folder });
             }
         }
         Self { units, request: 0 }
@@ -169,6 +210,6 @@ impl Mscdex {
 
     fn carry_out(&mut self, request: u32, call: &mut Call) {
         let unit = self.units.get_mut(usize::from(call.memory.read_u8(request + 1)));
-        driver::carry_out(unit.map(|unit| (unit.disk, &mut unit.is_locked)), DRIVER, request, call);
+        driver::carry_out(unit, request, call);
     }
 }

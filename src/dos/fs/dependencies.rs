@@ -128,18 +128,20 @@ impl Dos {
 
     /// Sees whether this DOS's drives have what a `loaded` one needs. Nothing is changed yet.
     pub(crate) fn can_host(&self, loaded: &Self, dependencies: Vec<Dependency>) -> Result<FilePlan, Unmet> {
-        let mut needed = dependencies.iter().map(|file| file.drive).chain([loaded.fs.current_drive]);
-        if let Some(drive) = needed.find(|drive| !self.fs.drives.contains_key(drive)) {
+        let mut needed =
+            dependencies.iter().map(|file| file.drive).chain([loaded.fs.real_drive(loaded.fs.current_drive)]);
+        if let Some(drive) = needed.find(|&drive| !self.fs.has_real_drive(drive)) {
             return Err(Unmet::Drive(letter(drive)));
         }
         let mut plan = FilePlan::default();
-        for &drive in loaded.fs.drives.keys().filter(|drive| !self.fs.drives.contains_key(drive)) {
+        for &drive in loaded.fs.drives.keys().filter(|&&drive| !self.fs.has_real_drive(loaded.fs.real_drive(drive))) {
             plan.warnings.push(format!("the state was saved with a drive {}:, which is not there", letter(drive)));
         }
         let mut judged = Vec::new();
         for file in dependencies {
             let key = (file.drive, file.path.clone(), file.deleted);
-            if !judged.contains(&key) {
+            // A CD's files are vouched for by its fingerprint, and it may not be in the drive yet.
+            if !judged.contains(&key) && !loaded.mscdex.has_drive(file.drive) {
                 judged.push(key);
                 let remedy = self.judge(&file, &mut plan.warnings)?;
                 plan.remedies.extend(remedy.map(|remedy| (file, remedy)));

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use super::listing::Listing;
 use super::name::Name;
 use crate::dos::error::{DosError, DosResult};
-use crate::host::{CodePage, Files, MemoryFiles, Metadata};
+use crate::host::{CodePage, Files, MemoryFiles, Metadata, Subtree};
 
 const MAX_DEPARTED: usize = 16;
 /// A listing serves one use for every so many of its names.
@@ -29,7 +29,7 @@ jitdos_jit::record! { Folder { listing } except { stamp: None, uses_left: 0 } }
 pub(super) type Entry<'a> = Option<(&'a Path, Name)>;
 
 pub(super) struct Drive {
-    pub(super) files: Box<dyn Files>,
+    pub(super) files: Subtree,
     /// The current directory.
     pub(super) current: Vec<Name>,
     /// The attribute bits that the host cannot store, for files where they are not the usual ones.
@@ -44,11 +44,11 @@ pub(super) struct Drive {
 
 jitdos_jit::record! {
     Drive { current, attributes, folders via aliased, departed, code_page }
-    except { files: Box::new(MemoryFiles::default()), effort: 0 }
+    except { files: Subtree::new(Box::new(MemoryFiles::default())), effort: 0 }
 }
 
 impl Drive {
-    pub(super) fn new(files: Box<dyn Files>, code_page: CodePage) -> Self {
+    pub(super) fn new(files: Subtree, code_page: CodePage) -> Self {
         Self {
             files,
             current: Vec::new(),
@@ -58,6 +58,11 @@ impl Drive {
             departed: VecDeque::new(),
             code_page,
         }
+    }
+
+    /// Forgets what has been read of a disk that is no longer in it.
+    pub(super) fn forget_listings(&mut self) {
+        self.folders.values_mut().for_each(|folder| folder.stamp = None);
     }
 
     /// What a folder holds, for looking up a name.
@@ -133,7 +138,7 @@ impl Drive {
                 self.folders.get(parent).is_some_and(|it| it.stamp == self.files.folder_stamp(parent))
             })
         });
-        let result = act(&*self.files)?;
+        let result = act(&self.files)?;
         self.effort += 1;
         if let Some((path, name)) = old {
             self.folders.remove(path);

@@ -126,6 +126,12 @@ impl Dos {
         Name::parse(&padded.text(), self.code_page).ok_or(DosError::FileNotFound)
     }
 
+    /// The name in the FCB that has been passed, unless it has a drive.
+    pub(super) fn name_on_current_drive(&self, call: &Call) -> Option<Vec<u8>> {
+        let fcb = Some(Fcb::passed(call)).filter(|fcb| call.memory.read_u8(fcb.at) == 0)?;
+        self.fcb_name(call.memory, fcb, NAME).ok().map(Name::text)
+    }
+
     pub(super) fn fcb_place(&mut self, memory: &Memory, fcb: Fcb) -> DosResult<Place> {
         let folder = self.fs.current_directory(self.fs.numbered_drive(memory.read_u8(fcb.at))?);
         self.fs.resolve(&folder.join(self.fcb_name(memory, fcb, NAME)?).text())

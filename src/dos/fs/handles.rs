@@ -74,6 +74,9 @@ impl Dos {
         how: Opening,
         attributes: u8,
     ) -> DosResult<OpenFile> {
+        if place.device() == Some(Device::Cd) && !self.mscdex.is_installed() {
+            return Err(DosError::FileNotFound);
+        }
         if how == Opening::Existing {
             if place.found.is_none() {
                 self.fs.explain_absence(place);

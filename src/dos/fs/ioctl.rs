@@ -19,6 +19,8 @@ const RAW: u16 = 0x0020;
 const NOT_AT_END: u16 = 0x0040;
 const UNWRITTEN: u16 = 0x0040;
 const DEVICE: u16 = 0x8080;
+const REMOTE: u16 = 0x8000;
+const TAKES_IOCTL: u16 = 0x4000;
 const READY: u8 = 0xFF;
 /// The generic request that ANSI.SYS answers.
 const GET_DISPLAY_INFORMATION: u16 = 0x037F;
@@ -26,8 +28,15 @@ const GET_DISPLAY_INFORMATION: u16 = 0x037F;
 impl Dos {
     pub(in crate::dos) fn ioctl(&mut self, call: &mut Call) -> Reply {
         match call.cpu.al() {
-            0x00 => self.get_device_information(call)?,
+            0x00 => {
+                let word = self.device_information(call)?;
+                call.cpu.set_dx(word);
+                call.cpu.set_ax(word);
+            }
             0x01 => self.set_device_information(call)?,
+            0x02 | 0x03 if matches!(self.file(call.memory, call.cpu.bx())?.target, Target::Device(Device::Cd)) => {
+                self.control_cd(call)?
+            }
             0x06 => {
                 let ready = self.input_is_ready(call, call.cpu.bx())?;
                 call.cpu.set_al(if ready { READY } else { 0 });
@@ -37,10 +46,16 @@ impl Dos {
             0x09 if self.fs.numbered_drive(call.cpu.bl()).is_ok_and(|drive| self.mscdex.has_drive(drive)) => {
                 call.cpu.set_dx(0x1000)
             }
-            // Every other drive is fixed, local, and has one letter.
-            0x08 => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_ax(1))?,
+            0x08 if self.fs.numbered_drive(call.cpu.bl()).is_ok_and(|drive| self.mscdex.has_drive(drive)) => {
+                return Err(DosError::InvalidFunction.into());
+            }
+            // Every other drive is local and has one letter, and all but A: and B: are fixed.
+            0x08 => self.fs.numbered_drive(call.cpu.bl()).map(|drive| call.cpu.set_ax((drive >= BOOT_DRIVE).into()))?,
             0x09 => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_dx(0x0802))?,
-            0x0A => self.check_handle(call).map(|()| call.cpu.set_dx(0))?,
+            0x0A => {
+                let word = self.device_information(call)?;
+                call.cpu.set_dx(if word & DEVICE == REMOTE { word } else { 0 });
+            }
             0x0B => {}
             0x0C if call.cpu.cx() == GET_DISPLAY_INFORMATION => self.get_display_information(call)?,
             0x0E | 0x0F => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_al(0))?,
@@ -50,22 +65,22 @@ impl Dos {
         Ok(())
     }
 
-    fn get_device_information(&mut self, call: &mut Call) -> Reply {
-        let file = self.file(call.memory, call.cpu.bx())?;
+    fn device_information(&mut self, call: &mut Call) -> Reply<u16> {
+        let index = self.file_index(call.memory, call.cpu.bx())?;
+        let file = self.files.get(index)?;
         let device = DEVICE | if file.raw { RAW } else { 0 };
-        let word = match file.target {
+        Ok(match file.target {
+            Target::Disk(ref disk) if self.mscdex.has_drive(disk.drive) => REMOTE | UNWRITTEN | u16::from(disk.drive),
             Target::Disk(ref disk) => u16::from(disk.drive) | if disk.written { 0 } else { UNWRITTEN },
             Target::Device(Device::Standard(stream)) if is_redirected(call, stream) => {
                 u16::from(BOOT_DRIVE) | UNWRITTEN
             }
             Target::Device(Device::Standard(_) | Device::Con) => device | NOT_AT_END | CONSOLE,
+            Target::Device(Device::Cd) => device | TAKES_IOCTL,
             Target::Device(Device::Nul) => device | NUL,
             Target::Device(Device::Clock) => device | NOT_AT_END | CLOCK,
             Target::Device(Device::Serial | Device::Printer | Device::Port | Device::Ems) => device | NOT_AT_END,
-        };
-        call.cpu.set_dx(word);
-        call.cpu.set_ax(word);
-        Ok(())
+        })
     }
 
     /// Programs that have found ANSI.SYS ask it for the size of the screen.

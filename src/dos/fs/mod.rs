@@ -10,6 +10,7 @@ mod drive;
 mod fcb;
 mod fcb_records;
 mod handles;
+mod home;
 mod ioctl;
 mod line_ends;
 mod listing;
@@ -27,6 +28,7 @@ mod saved;
 mod search;
 mod sharing;
 mod stand_ins;
+mod subst;
 mod transfer;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -34,7 +36,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use super::error::{DosError, DosResult};
-use crate::host::{CodePage, Drives, Metadata};
+use crate::host::{CodePage, Drives, Files, Metadata, Subtree};
 use crate::notices::Notices;
 pub(crate) use dependencies::{Dependency, Unmet};
 pub(super) use disk_file::Generation;
@@ -161,7 +163,7 @@ impl Place {
     }
 }
 
-/// The drives, and which one is current. The guest can neither add nor remove one.
+/// The drives, and which one is current. The guest can add one only for a folder of another.
 pub(super) struct FileSystem {
     drives: BTreeMap<u8, Drive>,
     pub(super) current_drive: u8,
@@ -170,6 +172,10 @@ pub(super) struct FileSystem {
     typed: VecDeque<String>,
     /// Every stem in the running program's command tail.
     tail_stems: Vec<String>,
+    /// The drives that SUBST has made, each with the folder that it stands for.
+    substitutes: BTreeMap<u8, Place>,
+    /// The folder that the first program may turn out to mean as its current one, if that is undecided.
+    other_home: Option<home::OtherHome>,
     pipes_made: u32,
     /// The files that the guest has made most recently, each with its drive.
     made: VecDeque<(u8, PathBuf)>,
@@ -184,22 +190,26 @@ pub(super) struct FileSystem {
 }
 
 jitdos_jit::record! {
-    FileSystem { drives, current_drive, code_page, typed, tail_stems, pipes_made, made = VecDeque::new(), serials = 0 }
+    FileSystem { drives, current_drive, code_page, typed, tail_stems, pipes_made, made = VecDeque::new(), serials = 0,
+        substitutes = BTreeMap::new(), other_home = None }
     except { moves: Vec::new(), warnings: Vec::new(), was_used: false }
-    check |it, _| it.drives.keys().chain([&it.current_drive]).all(|&drive| drive < 26)
+    check |it, _| it.drives.keys().chain(it.substitutes.keys()).chain([&it.current_drive]).all(|&drive| drive < 26)
         && it.typed.iter().all(|stem| saved::is_plain_stem(stem))
 }
 
 impl FileSystem {
     pub(super) fn new(drives: Drives, code_page: CodePage, working_folder: &Path) -> Self {
         let lettered = drives.0.into_iter().filter(|(letter, _)| letter.is_ascii_uppercase());
-        let drives = lettered.map(|(letter, files)| (letter as u8 - b'A', Drive::new(files, code_page))).collect();
+        let drives =
+            lettered.map(|(letter, files)| (letter as u8 - b'A', Drive::new(Subtree::new(files), code_page))).collect();
         let mut fs = Self {
             drives,
             current_drive: BOOT_DRIVE,
             code_page,
             typed: VecDeque::new(),
             tail_stems: Vec::new(),
+            substitutes: BTreeMap::new(),
+            other_home: None,
             pipes_made: 0,
             made: VecDeque::new(),
             serials: 0,
@@ -236,6 +246,12 @@ impl FileSystem {
     fn drive(&mut self, drive: u8) -> DosResult<&mut Drive> {
         self.was_used = true;
         self.drives.get_mut(&drive).ok_or(DosError::PathNotFound)
+    }
+
+    /// Puts another disk's files in a drive.
+    pub(super) fn change_medium(&mut self, drive: u8, files: Box<dyn Files>) {
+        self.drives.get(&drive).inspect(|drive| drive.files.replace(files));
+        self.drives.values_mut().for_each(Drive::forget_listings);
     }
 
     pub(super) fn current_directory(&self, drive: u8) -> DosPath {

@@ -18,8 +18,8 @@ pub(super) struct Move {
 
 impl FileSystem {
     pub(super) fn note_move(&mut self, from: &Place, to: Option<&Place>) {
-        let to = to.map(|place| place.host.clone());
-        self.moves.push(Move { drive: from.path.drive, from: from.host.clone(), to });
+        let ((drive, from), to) = (self.real_place(from), to.map(|place| self.real_place(place).1));
+        self.moves.push(Move { drive, from, to });
     }
 
     /// Says whether the guest has lately made the file that it now opens.

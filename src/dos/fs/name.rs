@@ -47,8 +47,8 @@ fn encode(character: char, code_page: CodePage) -> Option<u8> {
 
 impl Name {
     pub(in crate::dos) const ANY: Self = Self(*b"???????????");
-    pub(super) const DOT: Self = Self(*b".          ");
-    pub(super) const DOT_DOT: Self = Self(*b"..         ");
+    pub(in crate::dos) const DOT: Self = Self(*b".          ");
+    pub(in crate::dos) const DOT_DOT: Self = Self(*b"..         ");
 
     fn from_parts(stem: &[u8], extension: &[u8], code_page: CodePage) -> Self {
         let mut name = [0; LENGTH];
@@ -81,7 +81,7 @@ impl Name {
     }
 
     /// The host's name, if it is an 8.3 name in some letter case.
-    pub(super) fn from_host(host: &OsStr, code_page: CodePage) -> Option<Self> {
+    pub(in crate::dos) fn from_host(host: &OsStr, code_page: CodePage) -> Option<Self> {
         let text = host.to_str().filter(|text| text.chars().count() <= LENGTH + 1 && !text.ends_with('.'))?;
         let byte = |character| if character == '.' { Some(b'.') } else { encode(character, code_page) };
         let bytes = text.chars().map(byte).collect::<Option<Vec<_>>>().filter(|bytes| Self::fits(bytes))?;

@@ -28,9 +28,11 @@ pub(in crate::dos) enum Device {
     Clock,
     /// The expanded memory manager, which programs open to see that it is there.
     Ems,
+    /// The CD-ROM's driver.
+    Cd,
 }
 
-jitdos_jit::choice! { Device { Standard(it), Con, Nul, Serial, Printer, Port, Clock, Ems } }
+jitdos_jit::choice! { Device { Standard(it), Con, Nul, Serial, Printer, Port, Clock, Ems, Cd } }
 
 impl Device {
     pub(super) fn named(name: Name) -> Option<Self> {
@@ -40,6 +42,7 @@ impl Device {
             b"AUX" | b"COM1" => Some(Self::Serial),
             b"PRN" | b"LPT1" | b"LPT2" | b"LPT3" => Some(Self::Printer),
             b"COM2" | b"COM3" | b"COM4" => Some(Self::Port),
+            b"MSCD001" => Some(Self::Cd),
             b"CLOCK$" => Some(Self::Clock),
             b"EMMXXXX0" => Some(Self::Ems),
             _ => None,
@@ -145,7 +148,8 @@ impl OpenFile {
         } else {
             sharing::claim(&mut *file, mode, false)?;
         }
-        let mut disk = DiskFile::new(file, Origin::Drive(place.host.clone()), place.path.drive);
+        let (drive, path) = fs.real_place(place);
+        let mut disk = DiskFile::new(file, Origin::Drive(path), drive);
         disk.identity = place.identity();
         disk.attributes |= if place.found.is_some_and(|found| found.read_only) { READ_ONLY } else { 0 };
         disk.is_shared = matches!(mode.denial(), Denial::None | Denial::Read);

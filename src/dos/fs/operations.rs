@@ -2,7 +2,7 @@
 
 use super::{FileSystem, Found, Name, Place, sharing};
 use crate::dos::error::{DosError, DosResult};
-use crate::host::{Access, File, Metadata};
+use crate::host::{Access, File, Files, Metadata};
 
 /// The longest current directory, with its drive and backslash, that function 47h's buffer can hold.
 const MAX_DIRECTORY: usize = 66;
@@ -149,6 +149,9 @@ impl FileSystem {
     pub(in crate::dos) fn change_directory(&mut self, place: &Place) -> DosResult {
         if !place.is_folder() || place.path.text().len() > MAX_DIRECTORY {
             return Err(DosError::PathNotFound);
+        }
+        if self.current_directory(place.path.drive) != place.path {
+            self.settle_home();
         }
         self.drive(place.path.drive)?.current.clone_from(&place.path.names);
         Ok(())

@@ -1,5 +1,6 @@
 //! The calls that take a path or a drive: folders, deleting, renaming, attributes and free space.
 
+use crate::devices::disk::CD_SECTOR;
 use crate::dos::Dos;
 use crate::dos::error::{DosError, Reply};
 use crate::dos::guest::{Pointers, Structures};
@@ -50,8 +51,16 @@ impl Dos {
     }
 
     pub(in crate::dos) fn get_free_space(&self, call: &mut Call) -> Reply {
-        if self.fs.numbered_drive(call.cpu.dl()).is_err() {
+        let Ok(drive) = self.fs.numbered_drive(call.cpu.dl()) else {
             call.cpu.set_ax(u16::MAX);
+            return Ok(());
+        };
+        // Games know their CD as a drive with no room.
+        if let Some(sectors) = self.mscdex.sectors(drive, &call.devices.disks) {
+            call.cpu.set_ax(1);
+            call.cpu.set_bx(0);
+            call.cpu.set_cx(CD_SECTOR as u16);
+            call.cpu.set_dx(sectors.try_into().unwrap_or(u16::MAX));
             return Ok(());
         }
         call.cpu.set_ax(SECTORS_PER_CLUSTER);
@@ -62,12 +71,14 @@ impl Dos {
     }
 
     /// Function 69h: the drive's serial number, label and kind of file system, none of which can be set.
-    pub(in crate::dos) fn get_media_id(&self, call: &mut Call) -> Reply {
+    pub(in crate::dos) fn get_media_id(&mut self, call: &mut Call) -> Reply {
         let drive = self.fs.numbered_drive(call.cpu.bl())?;
         if call.cpu.al() != 0 {
             return Err(DosError::AccessDenied.into());
         }
-        let record = [&[0, 0][..], &serial_number(drive).to_le_bytes(), b"NO NAME    FAT16   "].concat();
+        let label = self.fs.label(drive).map_or(*b"NO NAME    ", |name| name.0);
+        let kind = if self.mscdex.has_drive(drive) { b"CDROM   " } else { b"FAT16   " };
+        let record = [&[0, 0][..], &serial_number(drive).to_le_bytes(), &label, kind].concat();
         call.memory.write(call.cpu.ds_dx().linear(), &record);
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::{Device, DosPath, FileSystem, Name, Place, long_name};
 use crate::dos::error::{DosError, DosResult};
+use crate::host::Files;
 
 impl FileSystem {
     /// The drive and the components of a path, from the root, with `.` and `..` worked out.
@@ -53,7 +54,7 @@ impl FileSystem {
     }
 
     /// The full path with its names as they were given, whether or not anything is there.
-    pub(super) fn full_name(&mut self, text: &[u8]) -> DosResult<Vec<u8>> {
+    pub(in crate::dos) fn full_name(&mut self, text: &[u8]) -> DosResult<Vec<u8>> {
         let (drive, parts) = self.components(text)?;
         Ok([vec![b'A' + drive, b':', b'\\'], parts.join(&b'\\')].concat())
     }

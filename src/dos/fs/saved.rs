@@ -110,9 +110,10 @@ impl Dos {
     }
 
     /// Takes over the drives of the DOS that a loaded state replaces, and opens its own files on them.
-    pub(crate) fn succeed(&mut self, mut old: Self, succession: Succession, notices: &mut Notices) {
+    pub(crate) fn succeed(&mut self, mut old: Self, succession: Succession, present: &Disks, notices: &mut Notices) {
         let mut openings = old.take_openings();
         self.take_drives(old);
+        self.follow_discs(present);
         let is_exact = matches!(succession, Succession::Snapshot { is_exact: true });
         let copies = match succession {
             Succession::File(plan) => {
@@ -169,6 +170,7 @@ impl Dos {
 
     fn take_drives(&mut self, old: Self) {
         let mut saved = std::mem::replace(&mut self.fs.drives, old.fs.drives);
+        self.fs.drives.retain(|number, _| !old.fs.substitutes.contains_key(number));
         for (number, drive) in &mut self.fs.drives {
             if let Some(mut saved) = saved.remove(number) {
                 std::mem::swap(&mut saved.files, &mut drive.files);
@@ -177,8 +179,9 @@ impl Dos {
         }
         self.own_drive = old.own_drive.map(|own| self.own_drive.take().unwrap_or(own));
         if let Some((own, drive)) = self.own_drive.clone().zip(self.fs.drives.get_mut(&BOOT_DRIVE)) {
-            drive.files = Box::new(own);
+            drive.files.replace(Box::new(own));
         }
+        self.fs.restore_substitutes(saved);
         self.fs.serials = self.fs.serials.max(old.fs.serials);
         self.traffic = old.traffic;
         self.variables = old.variables;

@@ -15,6 +15,7 @@ use crate::dos::error::{DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
 use crate::dos::layout::CURRENT_DTA;
 use crate::host::FileTime;
+use crate::host::Files;
 use crate::service::Call;
 
 const MAX_SEARCHES: usize = 1024;

@@ -79,7 +79,7 @@ impl Dos {
             Device::Standard(_) | Device::Con => self.read_console(call, device, raw, buffer),
             Device::Serial | Device::Printer | Device::Port => Err(DosError::NotReady.into()),
             Device::Clock => Ok(std::io::Read::read(&mut &self.clock_record(call)[..], buffer)?),
-            Device::Nul | Device::Ems => Ok(0),
+            Device::Nul | Device::Ems | Device::Cd => Ok(0),
         }
     }
 
@@ -96,7 +96,7 @@ impl Dos {
                 call.notices.warn(uart::ABSENT.into());
                 0
             }
-            Device::Nul | Device::Clock | Device::Ems => bytes.len(),
+            Device::Nul | Device::Clock | Device::Ems | Device::Cd => bytes.len(),
         }
     }
 

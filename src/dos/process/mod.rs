@@ -16,6 +16,6 @@ pub(super) use exec::MAX_TAIL;
 #[cfg(feature = "frontend")]
 pub(crate) use image::MAX_LOADED_SIZE;
 pub(crate) use program::is_text;
-pub use program::{LoadError, Program};
+pub use program::{Home, LoadError, Program};
 pub(super) use psp::Psp;
 pub(super) use terminate::Ending;

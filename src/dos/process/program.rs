@@ -44,6 +44,22 @@ pub struct Program {
     pub(super) image: Option<Image>,
     pub(super) location: Option<(char, PathBuf)>,
     pub(super) arguments: String,
+    pub(super) home: Home,
+    /// Commands for the shell, as if from a batch file.
+    pub(super) script: Option<Vec<u8>>,
+}
+
+/// Which folder is current when a program starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Home {
+    /// The working folder of drive C:.
+    #[default]
+    Working,
+    /// The one that holds the program.
+    Own,
+    /// The working folder, until the program asks for a file that only its own folder has.
+    Either,
 }
 
 impl Program {
@@ -60,7 +76,7 @@ impl Program {
         }
         let image = Image::parse(bytes)?;
         image.check_self_contained()?;
-        Ok(Self { image: Some(image), location: None, arguments: String::new() })
+        Ok(Self { image: Some(image), ..Self::shell() })
     }
 
     /// The batch file at `path` on a drive.
@@ -70,7 +86,18 @@ impl Program {
 
     /// The built-in COMMAND.COM. It gives a prompt, unless its arguments start with `/c` and a command.
     pub fn shell() -> Self {
-        Self { image: None, location: None, arguments: String::new() }
+        Self { image: None, location: None, arguments: String::new(), home: Home::Working, script: None }
+    }
+
+    /// The built-in COMMAND.COM, running these lines as it would a batch file.
+    pub fn script(lines: Vec<u8>) -> Self {
+        Self { script: Some(lines), ..Self::shell() }
+    }
+
+    /// Says where a program that is [on a drive](Self::located_at) starts.
+    #[must_use]
+    pub fn starting_in(self, home: Home) -> Self {
+        Self { home, ..self }
     }
 
     /// Says where the program's file is on a drive, so that the program can find its overlays and data.

@@ -8,7 +8,7 @@ use jitdos_jit::{Cpu, Memory};
 use super::environment::Environment;
 use super::exec::{Launch, MAX_TAIL};
 use super::image::Image;
-use super::program::{LoadError, Program};
+use super::program::{Home, LoadError, Program};
 use super::psp::{self, Psp};
 use crate::bios::rom;
 use crate::dos::error::DosResult;
@@ -49,6 +49,12 @@ impl Dos {
 
     fn first_launch(&mut self, program: &Program) -> Result<Launch, LoadError> {
         let path = program.location.as_ref().and_then(|(letter, host)| self.fs.path_of(*letter, host));
+        match (program.home, &path) {
+            (Home::Own, Some(path)) => _ = self.fs.move_to(&path.parent()),
+            (Home::Either, Some(path)) => self.fs.offer_home(path.parent()),
+            _ => {}
+        }
+        self.shells.first_script = program.script.clone();
         let tail = match program.arguments.as_str() {
             "" => Vec::new(),
             arguments => self.encode(&format!(" {arguments}"))?,

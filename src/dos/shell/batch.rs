@@ -164,6 +164,7 @@ impl Dos {
                 std::str::from_utf8(level).ok().and_then(|digits| digits.parse().ok()).ok_or(SYNTAX_ERROR)?;
             (u32::from(shell.error_level) >= level, command)
         } else if let Some((name, command)) = after_keyword(text, "EXIST").map(|rest| syntax::split_name(rest, b"")) {
+            self.fs.steer_home(name);
             let is_device = self.fs.resolve(name).is_ok_and(|place| place.device().is_some());
             (is_device || self.find_typed(name, 0).is_ok_and(|found| !found.is_empty()), command)
         } else {

@@ -15,6 +15,7 @@ use crate::service::{Call, Outcome};
 pub(super) const END_OF_TEXT: u8 = 0x1A;
 const MAX_COPIED: usize = 64 << 20;
 const TOO_MUCH: Trouble = Trouble::Said("The shell copies at most 64 MiB at once");
+const ONTO_ITSELF: Trouble = Trouble::Said("File cannot be copied onto itself");
 /// So much is taken from redirected input in one step, or counts as one more call when it is copied.
 const CHUNK: usize = 16 << 10;
 
@@ -42,7 +43,7 @@ fn is_console(place: &Place) -> bool {
 
 impl Dos {
     /// Adds a file's contents to `bytes`. A device, such as NUL, is empty.
-    fn gather(&mut self, place: &Place, is_text: bool, bytes: &mut Vec<u8>) -> Done {
+    pub(super) fn gather(&mut self, place: &Place, is_text: bool, bytes: &mut Vec<u8>) -> Done {
         let Target::Disk(mut disk) = self.open_place(place, Mode::READ, Opening::Existing, 0)?.target else {
             return Ok(());
         };
@@ -103,7 +104,7 @@ impl Dos {
             None => copy.target.clone(),
         };
         if !copy.joins && place.is_same(&group[0]) && !is_console(&place) {
-            return Err(Trouble::Said("File cannot be copied onto itself"));
+            return Err(ONTO_ITSELF);
         }
         if !copy.has_typed && group.iter().any(is_console) {
             copy.has_typed = self.gather_typed(&mut copy.typed, call)?;
@@ -152,6 +153,16 @@ impl Dos {
             }
         }
         Ok(false)
+    }
+
+    pub(super) fn copy_file(&mut self, from: &Place, to: &Place, call: &mut Call) -> Done {
+        if self.fs.real_place(from) == self.fs.real_place(to) && to.device().is_none() {
+            return Err(ONTO_ITSELF);
+        }
+        let mut bytes = Vec::new();
+        self.gather(from, false, &mut bytes)?;
+        call.notices.note_work(bytes.len() / CHUNK);
+        self.write_copy(to, &bytes, Some(from), call)
     }
 
     /// A plain copy keeps the time of its `original`.

@@ -27,10 +27,11 @@ impl Dos {
             // In DOS and DOSBox these are programs, so any other of the same name comes first.
             let capitals = name.to_ascii_uppercase();
             let capitals = capitals.strip_prefix(b"Z:\\").unwrap_or(&capitals);
-            match capitals.strip_suffix(b".COM").unwrap_or(capitals) {
+            match capitals.strip_suffix(b".COM").or(capitals.strip_suffix(b".EXE")).unwrap_or(capitals) {
                 b"CHOICE" => return self.choice(shell, tail, call),
                 b"CONFIG" => return self.config(tail, call),
                 b"LOADFIX" => return self.loadfix(shell, tail, call),
+                name if let Some(done) = self.utility(shell, name, tail, call) => return done,
                 _ => {}
             }
             self.print_to(call, STANDARD_ERROR, &[name, b": "].concat());

@@ -40,11 +40,11 @@ impl Dos {
                 self.say(call, &place.path.text());
                 Ok(())
             }
-            name => self
-                .fs
-                .resolve(name)
-                .and_then(|place| self.fs.change_directory(&place))
-                .or(Err(Trouble::Said("Invalid directory"))),
+            name => {
+                self.fs.steer_home(name);
+                let changed = self.fs.resolve(name).and_then(|place| self.fs.change_directory(&place));
+                changed.or(Err(Trouble::Said("Invalid directory")))
+            }
         }
     }
 

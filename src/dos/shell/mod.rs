@@ -15,6 +15,8 @@ mod files;
 mod redirection;
 mod start;
 mod syntax;
+mod trees;
+mod utilities;
 mod variables;
 
 use std::collections::VecDeque;
@@ -49,12 +51,14 @@ pub(super) fn stub() -> Vec<u8> {
 pub(super) struct Shells {
     /// What the first shell is to run, if the run starts with a batch file.
     pub(super) first_command: Option<Vec<u8>>,
+    /// The same, if it starts with lines that are in no file.
+    pub(super) first_script: Option<Vec<u8>>,
     /// The process whose environment the next shell is to use, for INT 2Eh.
     lender: Option<Psp>,
     running: Vec<Shell>,
 }
 
-jitdos_jit::record! { Shells { first_command, lender, running } }
+jitdos_jit::record! { Shells { first_command, first_script = None, lender, running } }
 
 impl Shells {
     /// The pipes that are waiting for their readers.
@@ -72,10 +76,13 @@ impl Shells {
 enum Job {
     Choice(choice::Choice),
     Copy(copy::Copy),
+    Deltree(trees::Deltree),
     Dir(dir::Dir),
+    More(utilities::More),
+    Xcopy(trees::Xcopy),
 }
 
-jitdos_jit::choice! { Job { Choice(it), Copy(it), Dir(it) } }
+jitdos_jit::choice! { Job { Choice(it), Copy(it), Deltree(it), Dir(it), More(it), Xcopy(it) } }
 
 struct Shell {
     psp: Psp,
@@ -201,7 +208,13 @@ impl Dos {
                 Job::Choice(choice) => self.step_choice(choice, shell, call),
                 Job::Copy(copy) => self.step_copy(copy, call),
                 Job::Dir(dir) => self.step_dir(dir, call),
+                Job::Deltree(deltree) => self.step_deltree(deltree, shell, call),
+                Job::More(more) => self.step_more(more, shell, call),
+                Job::Xcopy(xcopy) => self.step_xcopy(xcopy, call),
             };
+            if matches!((&is_over, &job), (Err(Trouble::Said(_)), Job::Deltree(_) | Job::Xcopy(_))) {
+                shell.error_level = FAILED;
+            }
             shell.job = Some(job).filter(|_| !matches!(is_over, Ok(true)));
             return is_over.map(drop);
         }

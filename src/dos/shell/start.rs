@@ -30,12 +30,21 @@ impl Dos {
         let tail = psp.tail(call.memory);
         let switch = tail.windows(2).position(|pair| b"/-".contains(&pair[0]) && b"CcKk".contains(&pair[1]));
         let command = self.shells.first_command.take().or_else(|| Some(tail[switch? + 2..].to_vec()));
+        let script = self
+            .shells
+            .first_script
+            .take()
+            .map(|text| Frame { text: self.in_code_page(text, call), ..Frame::default() });
         let shell = Shell {
             psp,
             parent,
             owner: self.shells.lender.take().unwrap_or(psp),
-            is_interactive: command.is_none() || switch.is_some_and(|at| tail[at + 1].eq_ignore_ascii_case(&b'K')),
-            frames: vec![Frame { lines: command.into_iter().collect(), ..Frame::default() }],
+            is_interactive: command.is_none() && script.is_none()
+                || switch.is_some_and(|at| tail[at + 1].eq_ignore_ascii_case(&b'K')),
+            frames: [Frame { lines: command.into_iter().collect(), ..Frame::default() }]
+                .into_iter()
+                .chain(script)
+                .collect(),
             echoes: true,
             error_level: 0,
             status: 0,

@@ -9,13 +9,57 @@ use jiff::Timestamp;
 
 use super::store::{Entry, Generation, Store};
 use super::{Kept, Original};
+use crate::bundle::{Reader, image_of};
 use crate::devices::disk::Disk;
 use crate::frontend::disks::{self, ImageFile};
 use crate::frontend::ending::Ending;
 use crate::frontend::options::Options;
-use crate::frontend::zone::LOCAL;
-use crate::frontend::{console, message};
+use crate::frontend::zone::{self, LOCAL};
+use crate::frontend::{console, game, message};
 use crate::host::changes::Layer;
+use crate::host::overlay::{Overlay, Tree};
+
+/// An original, and a layer for its changes.
+enum Subject {
+    Disk(ImageFile, Box<Disk>),
+    Zip(Original, Tree),
+}
+
+impl Subject {
+    fn open(path: &Path, options: &Options) -> Result<Self, Ending> {
+        if game::is_zip(path) {
+            game::open_zip(path).map(|(files, original)| Self::Zip(original, Tree::over(files)))
+        } else {
+            disks::open_original(path, options).map(|(file, disk)| Self::Disk(file, Box::new(disk)))
+        }
+    }
+
+    fn original(&self) -> &Original {
+        match self {
+            Self::Disk(file, _) => &file.original,
+            Self::Zip(original, _) => original,
+        }
+    }
+
+    fn layer(&mut self) -> &mut dyn Layer {
+        match self {
+            Self::Disk(_, disk) => &mut disk.written,
+            Self::Zip(_, tree) => tree,
+        }
+    }
+}
+
+/// Writes the files that are new or changed into a new folder.
+fn write_files(tree: Tree, folder: &Path) -> io::Result<()> {
+    let (paths, files) = (tree.changed_files(), Overlay::new(tree, None, zone::file_time_now));
+    fs::create_dir(folder)?;
+    for path in paths {
+        let target = folder.join(&path);
+        fs::create_dir_all(target.parent().unwrap_or(folder))?;
+        io::copy(&mut Reader::new(image_of(&files, &path)?), &mut fs::File::create_new(target)?)?;
+    }
+    Ok(())
+}
 
 pub(in crate::frontend) fn run_command(options: &Options) -> Result<Ending, Ending> {
     let asked = &options.changes;
@@ -24,13 +68,13 @@ pub(in crate::frontend) fn run_command(options: &Options) -> Result<Ending, Endi
     if asked.list_changes {
         return list(&store, path, options);
     }
-    let path = path.ok_or_else(|| Ending::WrongOptions("name the image whose changes are meant".into()))?;
+    let path = path.ok_or_else(|| Ending::WrongOptions("name the image or the ZIP whose changes are meant".into()))?;
     if asked.discard_changes {
         return discard(&store, path, options);
     }
 
-    let (file, mut disk) = disks::open_original(path, options)?;
-    let kept = Kept::new(store, &file.original);
+    let mut subject = Subject::open(path, options)?;
+    let kept = Kept::new(store, subject.original());
     kept.store.follow_move(&kept.entry, &kept.original);
     let generation = choose(&kept.entry, asked.generation, asked.restore_changes)?;
     let fits = kept.entry.survey(generation).and_then(|summary| {
@@ -40,10 +84,10 @@ pub(in crate::frontend) fn run_command(options: &Options) -> Result<Ending, Endi
         Ok(summary.originals.contains(&kept.original.fingerprint()?))
     });
     let fits = fits.map_err(|error| kept.failure(error))?;
-    let mut load = || kept.entry.read(generation, &mut |change| disk.written.apply(change));
+    let mut load = || kept.entry.read(generation, &mut |change| subject.layer().apply(change));
     if let Some(target) = &asked.export_changes {
         load().map_err(|error| kept.failure(error))?;
-        return export(&file, &disk, target, fits);
+        return export(subject, target, fits);
     }
     if !fits {
         let advice = "put the old file back first, or use --export-changes";
@@ -57,6 +101,11 @@ pub(in crate::frontend) fn run_command(options: &Options) -> Result<Ending, Endi
         restore(&kept, generation).map_err(|error| kept.failure(error))?;
     } else {
         load().map_err(|error| kept.failure(error))?;
+        let Subject::Disk(file, disk) = subject else {
+            return Err(Ending::failed(
+                "a ZIP is never altered: --export-changes writes its changed files into a folder",
+            ));
+        };
         file.save(&disk, |new, replace| {
             kept.rebase(&disk, new, Some(generation))?;
             replace()?;
@@ -91,15 +140,19 @@ fn restore(kept: &Kept, generation: Generation) -> io::Result<()> {
     fs::rename(kept.entry.path(generation), kept.entry.path(Generation::Current))
 }
 
-fn export(file: &ImageFile, disk: &Disk, target: &Path, fits: bool) -> Result<Ending, Ending> {
+fn export(subject: Subject, target: &Path, fits: bool) -> Result<Ending, Ending> {
     if target.symlink_metadata().is_ok() {
         let advice = "give a new name, or write the changes into their own image with --commit-changes";
         return Err(Ending::Failed(format!("{} exists already: {advice}", target.display())));
     }
-    let written = file.stage(disk, target).and_then(|staged| staged.commit());
+    let original = subject.original().clone();
+    let written = match subject {
+        Subject::Disk(file, disk) => file.stage(&disk, target).and_then(|staged| staged.commit()).map(drop),
+        Subject::Zip(_, tree) => write_files(tree, target),
+    };
     written.map_err(|error| Ending::cannot_write(target.display(), &error))?;
     if !fits {
-        let (name, target) = (file.original.path().display(), target.display());
+        let (name, target) = (original.path().display(), target.display());
         message::say(format_args!(
             "{name} has changed since then, so {target} is a mixture: copy your files out of it"
         ));
@@ -110,8 +163,9 @@ fn export(file: &ImageFile, disk: &Disk, target: &Path, fits: bool) -> Result<En
 /// The entry of an original that may have gone, or have been moved here.
 fn find(store: &Store, path: &Path, options: &Options) -> Entry {
     let entry = store.entry(path);
-    let original: Option<Original> = disks::open_original(path, options).ok().map(|(file, _)| file.original);
-    original.inspect(|original| store.follow_move(&entry, original));
+    if let Ok(subject) = Subject::open(path, options) {
+        store.follow_move(&entry, subject.original());
+    }
     entry
 }
 
@@ -133,9 +187,10 @@ fn discard(store: &Store, path: &Path, options: &Options) -> Result<Ending, Endi
 }
 
 fn list(store: &Store, path: Option<&Path>, options: &Options) -> Result<Ending, Ending> {
-    let all = || store.entries().into_iter().map(|(entry, _)| entry).collect();
+    let named = path.map(|path| find(store, path, options).original);
+    let is_meant = |entry: &Entry| named.as_ref().is_none_or(|named| entry.original.starts_with(named));
     let mut text = String::new();
-    for entry in path.map_or_else(all, |path| vec![find(store, path, options)]) {
+    for entry in store.entries().into_iter().map(|(entry, _)| entry).filter(is_meant) {
         for (index, generation) in entry.generations().into_iter().enumerate() {
             if index == 0 {
                 let gone = if entry.is_orphan() { " (missing)" } else { "" };

@@ -1,4 +1,4 @@
-//! Keeping what guests write to images, from one run to the next. See docs/changes.md.
+//! Keeping what guests write to images and ZIPs, from one run to the next. See docs/changes.md.
 //!
 //! Nothing here erases work, unless the user asks for that or it is a scripted run's. Whatever would be replaced is set
 //! aside under a number, and the user is told how to get it back.
@@ -133,6 +133,8 @@ pub(super) struct Keeper {
     will_commit: bool,
     /// By the entry's folder. They last through restarts.
     locks: BTreeMap<PathBuf, File>,
+    /// What a scripted run may have written to, by its path.
+    scripted: BTreeMap<PathBuf, Original>,
 }
 
 impl Keeper {
@@ -144,6 +146,7 @@ impl Keeper {
             is_fresh: options.changes.fresh,
             will_commit: options.program.save_disk,
             locks: BTreeMap::new(),
+            scripted: BTreeMap::new(),
         }
     }
 
@@ -181,6 +184,7 @@ impl Keeper {
             Err(error) => return Err(Ending::Failed(format!("cannot keep changes: {error}; give --changes DIR"))),
         };
         if self.is_scripted {
+            self.scripted.insert(original.path().into(), original.clone());
             let storage = ScriptedJournal(Some(JournalFile::new(kept, Generation::Scripted)));
             return Ok(Some(Journal::new(Box::new(storage), 0, layer)));
         }
@@ -203,8 +207,8 @@ impl Keeper {
     }
 
     /// Tells the user where a scripted run's writes have gone, if there were any.
-    pub(super) fn report(&self, original: &Original) {
-        if let (true, Ok(kept)) = (original.is_stored(), self.kept(original)) {
+    pub(super) fn report(&self) {
+        for kept in self.scripted.values().filter(|original| original.is_stored()).flat_map(|it| self.kept(it)) {
             let command = kept.command("--export-changes NEW --generation scripted");
             message::say(format_args!(
                 "what was written to {} is kept until the next scripted run: {command}",

@@ -8,7 +8,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
+use super::Place;
 use super::host_image::HostImage;
+use crate::bundle;
 use crate::devices::disk::Disk;
 use crate::frontend::changes::{Original, fingerprint_of};
 use crate::frontend::ending::Ending;
@@ -31,23 +33,25 @@ fn stamp_of(path: &Path) -> Option<(u64, SystemTime)> {
 }
 
 impl ImageFile {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
-        let stamp = stamp_of(path);
-        let image = HostImage::open(path)?;
-        let original = match image {
-            HostImage::Bytes(_) if stamp.is_none() => Original::without_file(Arc::new(image.clone()))?,
-            _ => Original::new(path, Arc::new(image.clone())),
+    pub(super) fn open(place: &Place) -> io::Result<Self> {
+        let (stamp, image) = match place {
+            Place::Host(path) => (stamp_of(path), HostImage::open(path)?),
+            Place::Packed { files, path, .. } => (None, HostImage::Other(bundle::image_of(files, path)?)),
         };
+        let is_piped = matches!((place, &image, stamp), (Place::Host(_), HostImage::Other(_), None));
+        let (stamp, image) = image.unpacked()?.map_or((stamp, image), |unpacked| (None, unpacked));
+        let shared = Arc::new(image.clone());
+        let original = if is_piped { Original::without_file(shared)? } else { Original::new(place.name(), shared) };
         Ok(Self { original, image, stamp })
     }
 
     /// For a disk that is made from the file at `path`, or from none.
-    pub(super) fn made(path: Option<&Path>, bytes: Vec<u8>) -> io::Result<Self> {
-        let image = HostImage::Bytes(Arc::new(bytes));
-        let shared = Arc::new(image.clone());
-        let original = path
-            .map_or_else(|| Original::without_file(shared.clone()), |path| Ok(Original::new(path, shared.clone())))?;
-        Ok(Self { original, image, stamp: None })
+    pub(in crate::frontend) fn made(path: Option<&Path>, image: Arc<dyn Image>) -> io::Result<Self> {
+        let original = match path {
+            Some(path) => Original::new(path, image.clone()),
+            None => Original::without_file(image.clone())?,
+        };
+        Ok(Self { original, image: HostImage::Other(image), stamp: None })
     }
 
     pub(super) fn image(&self) -> impl Image + use<> {
@@ -56,7 +60,8 @@ impl ImageFile {
 
     /// Finds out whether saving will be allowed.
     pub(super) fn check_replaceable(&self) -> io::Result<()> {
-        self.stamp.ok_or_else(|| io::Error::other("only a plain file can be replaced safely"))?;
+        self.stamp
+            .ok_or_else(|| io::Error::other("only a plain file can be replaced safely: --export-changes makes one"))?;
         Staged::new(self.original.path()).map(drop)
     }
 

@@ -16,6 +16,7 @@ impl Mounts {
         options: &DosOptions,
     ) -> Result<Option<PathBuf>, DriveError> {
         let missing = match find_on_host(typed) {
+            Ok(path) if path.is_dir() && typed.to_str().is_some_and(Names::is_shell) => return Ok(None),
             Ok(path) => return Ok(Some(path)),
             Err(missing) => missing,
         };
@@ -25,20 +26,20 @@ impl Mounts {
         let path = options.env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
         match self.names(options.code_page).find_program(name, path.map_or("C:\\", |(_, path)| path)) {
             Some((letter, inside)) => Ok(Some(self.folders[&letter].0.join(inside))),
-            None if Names::is_shell(name) || self.is_on_cd(name) => Ok(None),
+            None if Names::is_shell(name) || self.is_on_image(name) => Ok(None),
             None => Err(missing),
         }
     }
 
-    /// Whether a DOS path is on a CD-ROM, where only the shell can find a program.
-    pub(in crate::frontend) fn is_on_cd(&self, name: &str) -> bool {
-        self.free_letters()
-            .take(self.cd_count)
-            .any(|letter| name.to_ascii_uppercase().starts_with(&format!("{letter}:")))
+    /// Whether a DOS path is on a CD or another image, where only the shell can find a program.
+    pub(in crate::frontend) fn is_on_image(&self, name: &str) -> bool {
+        let mut letters = self.free_letters().take(self.cd_count).chain(self.image_letters.iter().copied());
+        let drive = if name.get(1..2) == Some(":") { name.to_ascii_uppercase() } else { "C".into() };
+        !Names::is_shell(name) && letters.any(|letter| drive.starts_with(letter))
     }
 }
 
-/// Finds the file that the user means: in any letter case, with or without its extension.
+/// Finds the file or the folder that the user means: in any letter case, with or without its extension.
 fn find_on_host(typed: &Path) -> Result<PathBuf, DriveError> {
     let with = |extension| {
         let mut name = OsString::from(typed);
@@ -49,8 +50,7 @@ fn find_on_host(typed: &Path) -> Result<PathBuf, DriveError> {
     let order = if typed.extension().is_some() { ["", ".com", ".exe", ".bat"] } else { [".com", ".exe", ".bat", ""] };
     match order.into_iter().filter_map(with).find(|found| !found.is_dir()) {
         Some(found) => Ok(found),
-        None if with("").is_some() => Err(DriveError::IsFolder(typed.to_owned())),
-        None => Err(DriveError::Missing(typed.to_owned())),
+        None => with("").ok_or_else(|| DriveError::Missing(typed.to_owned())),
     }
 }
 

@@ -2,12 +2,10 @@
 
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::time::{Duration, Instant, SystemTime};
-
-use jiff::Timestamp;
+use std::time::{Duration, Instant};
 
 use super::locks;
-use crate::frontend::zone::LOCAL;
+use crate::frontend::zone::{LOCAL, to_file_time};
 use crate::host::{File, FileTime};
 
 /// How long a lock is tried for. DOS tries several times too, and programs count on that to get past a brief one.
@@ -104,8 +102,4 @@ impl File for FolderFile {
     fn is_locked(&self, range: Range<u64>) -> bool {
         locks::is_locked(&self.file, &range)
     }
-}
-
-pub(super) fn to_file_time(time: SystemTime) -> FileTime {
-    Timestamp::try_from(time).map_or(FileTime::EPOCH, |time| FileTime::from_civil(LOCAL.to_datetime(time)))
 }

@@ -13,7 +13,8 @@ use cap_fs_ext::OpenOptionsSyncExt;
 use cap_std::fs::{Dir, OpenOptions, Permissions};
 
 use super::dot_names;
-use super::file::{FolderFile, to_file_time};
+use super::file::FolderFile;
+use crate::frontend::zone::to_file_time;
 use crate::host::{Access, File, Files, Metadata};
 
 #[derive(Clone)]
@@ -27,10 +28,6 @@ impl Folder {
     pub(super) fn open(path: &Path, read_only: bool, has_dot_names: bool) -> io::Result<Self> {
         let root = Arc::new(Dir::open_ambient_dir(path, cap_std::ambient_authority())?);
         Ok(Self { root, read_only, has_dot_names })
-    }
-
-    pub(super) fn into_read_only(self) -> Self {
-        Self { read_only: true, ..self }
     }
 
     /// The root, for an operation that changes something.

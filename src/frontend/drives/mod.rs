@@ -6,20 +6,19 @@ mod dot_names;
 mod file;
 mod folder;
 mod locks;
-mod scratch;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::host_file::HostFile;
 use super::options::DosOptions;
-use crate::dos::{self, LoadError, Names, Program};
-use crate::host::{CodePage, Drives};
+use crate::dos::{self, Home, LoadError, Names, Program};
+use crate::host::{CodePage, Drives, Subtree};
 pub(super) use arguments::print_dos_name;
 use folder::Folder;
-use scratch::Scratch;
 
 /// A program in more folders than this could have a path longer than DOS's 64 characters.
 const MAX_DEPTH: usize = 5;
@@ -31,8 +30,6 @@ pub(crate) enum DriveError {
     Mount { letter: char, path: PathBuf, source: io::Error },
     #[error("{0:?}: no such file, with or without .com, .exe or .bat")]
     Missing(PathBuf),
-    #[error("{0:?} is a folder, not a program")]
-    IsFolder(PathBuf),
     #[error("{0:?}: no drive letter is left for its folder")]
     NoLetter(PathBuf),
     #[error("{0:?} is on no drive, so DOS cannot reach it: give its folder with --drive D=DIR")]
@@ -55,17 +52,21 @@ pub(crate) struct Mounts {
     is_confined: bool,
     /// How many of the free letters DOS will give to CD-ROMs.
     pub(crate) cd_count: usize,
+    /// The letters of the drives that are images.
+    image_letters: Vec<char>,
 }
 
 impl Mounts {
     /// Opens the given folders, and the current directory as C: unless that letter is among them.
     pub(super) fn new(options: &DosOptions) -> Result<Self, DriveError> {
         let DosOptions { read_only, dotfiles: has_dot_names, .. } = *options;
-        let mut mounts = Self { folders: BTreeMap::new(), read_only, has_dot_names, is_confined: false, cd_count: 0 };
-        for (letter, path) in &options.drive {
+        let image_letters = options.image_drives().map(|(letter, _)| *letter).collect();
+        let mut mounts =
+            Self { folders: BTreeMap::new(), read_only, has_dot_names, is_confined: false, cd_count: 0, image_letters };
+        for (letter, path) in options.drive.iter().filter(|(_, path)| !path.is_file()) {
             mounts.mount(letter.to_ascii_uppercase(), path, read_only)?;
         }
-        mounts.is_confined = mounts.folders.contains_key(&'C');
+        mounts.is_confined = options.drive.iter().any(|(letter, _)| *letter == 'C');
         if !mounts.is_confined {
             mounts.mount('C', Path::new("."), read_only)?;
         }
@@ -101,6 +102,15 @@ impl Mounts {
         Ok(program.located_at(letter, inside))
     }
 
+    /// Where a program is to start that has these arguments. A tool that is given a file means the user's folder.
+    pub(super) fn home_for(&self, arguments: &[OsString]) -> Home {
+        let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy()).collect();
+        let is_switch = |word: &str| word.starts_with(['-', '/', '+']);
+        let has_operand = words.first().is_some_and(|first| !is_switch(first) && first.parse::<u32>().is_err())
+            || words.iter().any(|word| word.contains('.'));
+        if self.is_confined || has_operand { Home::Working } else { Home::Either }
+    }
+
     /// The drives for one run.
     pub(crate) fn drives(&self) -> Drives {
         let mut drives = Drives::default();
@@ -108,17 +118,14 @@ impl Mounts {
         drives
     }
 
-    /// The same drives, but whatever the guest changes is kept in memory and then forgotten.
-    pub(crate) fn scratch_drives(&self) -> Drives {
-        let mut drives = Drives::default();
-        self.folders.iter().for_each(|(letter, (_, folder))| drives.insert(*letter, Scratch::over(folder.clone())));
-        drives
-    }
-
     /// Where the current directory is on drive C:, or else that drive's root.
     pub(crate) fn working_folder(&self) -> PathBuf {
         let here = Path::new(".").canonicalize().unwrap_or_default();
-        here.strip_prefix(&self.folders[&'C'].0).map(Path::to_owned).unwrap_or_default()
+        self.folders
+            .get(&'C')
+            .and_then(|(root, _)| here.strip_prefix(root).ok())
+            .map(Path::to_owned)
+            .unwrap_or_default()
     }
 
     fn names(&self, code_page: CodePage) -> Names {
@@ -145,7 +152,7 @@ impl Mounts {
     }
 
     fn free_letters(&self) -> impl Iterator<Item = char> {
-        ('D'..='Y').filter(|letter| !self.folders.contains_key(letter))
+        ('D'..='Y').filter(|letter| !self.folders.contains_key(letter) && !self.image_letters.contains(letter))
     }
 
     fn mount(&mut self, letter: char, path: &Path, read_only: bool) -> Result<(), DriveError> {
@@ -168,6 +175,18 @@ impl Mounts {
         self.mount(letter, folder, self.read_only || is_extra)?;
         Ok((letter, name.into()))
     }
+}
+
+/// A folder of the host's as a drive.
+pub(super) fn open_folder(path: &Path, options: &DosOptions) -> io::Result<Subtree> {
+    Ok(Subtree::new(Box::new(Folder::open(path, options.read_only, options.dotfiles)?)))
+}
+
+/// The folder that a file is really in, for reading, and its name there.
+pub(super) fn folder_and_name(file: &Path) -> io::Result<(Subtree, PathBuf)> {
+    let real = file.canonicalize()?;
+    let (folder, name) = real.parent().zip(real.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
+    Ok((Subtree::new(Box::new(Folder::open(folder, true, dot_names::is_dot_name(name))?)), name.into()))
 }
 
 fn is_too_deep(inside: &Path) -> bool {

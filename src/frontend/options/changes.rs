@@ -11,7 +11,7 @@ use crate::frontend::changes::Generation;
     .args(["list_changes", "restore_changes", "export_changes", "commit_changes", "discard_changes"])
     .conflicts_with_all(["fresh", "save_disk", "load_state", "hex", "demo", "rom", "check"]))]
 pub(in crate::frontend) struct ChangesOptions {
-    /// Start from the original image; its kept changes are set aside, not deleted
+    /// Start from the original image or ZIP; its kept changes are set aside, not deleted
     #[arg(long)]
     pub(in crate::frontend) fresh: bool,
     /// Keep changes in this folder, and use them even in a scripted run
@@ -23,7 +23,7 @@ pub(in crate::frontend) struct ChangesOptions {
     /// Run nothing: go back to the changes to PROGRAM that were last set aside
     #[arg(long)]
     pub(in crate::frontend) restore_changes: bool,
-    /// Run nothing: write a copy of PROGRAM with its changes in it
+    /// Run nothing: write a copy of an image with its changes in it, or a folder of a ZIP's changed files
     #[arg(long, value_name = "NEW", value_hint = ValueHint::AnyPath)]
     pub(in crate::frontend) export_changes: Option<PathBuf>,
     /// Run nothing: write the changes to an image into that image

@@ -24,6 +24,8 @@ pub(in crate::frontend) enum Step {
     Point(u16, u16),
     /// Holds the rest of the script back until this text is on the screen or has come on COM1. Never empty.
     Until(String),
+    /// Goes to the next floppy or CD.
+    Swap,
 }
 
 /// Steps in order, each with its time from the program's start.
@@ -65,6 +67,8 @@ impl KeyScript {
             let is_sign = word.len() == 1 && word.starts_with(|c: char| c.is_ascii_punctuation());
             let shifted = is_sign && word.chars().filter_map(keyboard::typing).any(|(_, shift)| shift);
             self.tap(&[SHIFT, key][usize::from(!shifted)..], None, TAP);
+        } else if word.eq_ignore_ascii_case("swap") {
+            self.push(Step::Swap);
         } else if let Some(name) = word.strip_prefix('+') {
             self.push(Step::Event(Event::Press(key(name)?, None)));
         } else if let Some(name) = word.strip_prefix('-') {

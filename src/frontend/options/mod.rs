@@ -14,7 +14,7 @@ use clap::{ArgGroup, Args, CommandFactory, Parser, ValueEnum, ValueHint, value_p
 use clap_complete::Shell;
 
 pub(super) use keys::{KeyScript, Step};
-pub(super) use values::{AddressRange, CYCLES_486, JoystickSource, MAX_FPS, Speed};
+pub(super) use values::{AddressRange, CYCLES_486, JoystickSource, MAX_CYCLES, MAX_FPS, Speed};
 
 use super::hotkeys::{self, Binding};
 use crate::hex;
@@ -24,6 +24,7 @@ const EXAMPLES: &str = "\
 Examples:
   jitdos                              play the built-in snake
   jitdos game.com                     run a program; a window opens if it needs one
+  jitdos game.zip                     play a game as it was downloaded
   jitdos masm.exe 'hello;'            run a DOS tool like any other command
   jitdos command                      a DOS prompt
   jitdos system.iso                   boot a floppy, a hard disk or a CD
@@ -74,8 +75,8 @@ pub(super) struct Options {
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("source").args(["command", "hex", "demo", "boot", "rom"]))]
 pub(super) struct ProgramOptions {
-    /// A .COM, .EXE, .BAT or .asm file, a disk image or a picture of a card, by its host or DOS path, or
-    /// `command` for a prompt; and then its own arguments
+    /// A .COM, .EXE, .BAT or .asm file, a disk image or a picture of a card, by its host or DOS path, or `command`
+    /// for a prompt; or a game's ZIP, folder or dosbox.conf, and perhaps a program in it; and then its own arguments
     #[arg(value_name = "PROGRAM", trailing_var_arg = true, value_hint = ValueHint::FilePath)]
     pub(super) command: Vec<OsString>,
     /// Run these bytes as a .COM file; spaces, commas, 0x, h and the output of xxd, hexdump and od are all fine
@@ -97,9 +98,12 @@ pub(super) struct ProgramOptions {
     /// Attach the image of a hard disk or a floppy
     #[arg(long, value_name = "FILE")]
     pub(super) disk: Vec<PathBuf>,
-    /// Attach an ISO image; DOS programs find it at D:
+    /// Attach a CD, as an ISO image, a CUE sheet or a BIN; DOS programs find it at D:
     #[arg(long, value_name = "FILE")]
     pub(super) cdrom: Vec<PathBuf>,
+    /// A further floppy or CD for the same drive; a hotkey, or swap in --keys, goes to the next
+    #[arg(long, value_name = "FILE", conflicts_with = "page")]
+    pub(super) swap: Vec<PathBuf>,
     /// At the end, write the disks' changes into their images, which otherwise stay untouched
     #[arg(long, conflicts_with_all = ["read_only", "watch", "check"])]
     pub(super) save_disk: bool,
@@ -152,7 +156,7 @@ pub(super) struct ViewOptions {
     #[arg(long)]
     pub(super) terminal: bool,
     /// Press keys: a wait (200ms, 2s), a tap (up, kp2, esc, a, ctrl+c, ctrl+break), hold and release (+up, -up), 'text',
-    /// the mouse (move:X,Y, click:X,Y, rightclick:X,Y), or a wait for text on the screen or COM1 (until:'Ready')
+    /// the mouse (move:X,Y, click:X,Y, rightclick:X,Y), or a wait for text on the screen or COM1 (until:'Ready'), or swap
     #[arg(long, value_name = "SCRIPT", allow_hyphen_values = true, value_parser = KeyScript::parse)]
     pub(super) keys: Option<KeyScript>,
     /// Arrow keys send an AT keyboard's E0 codes even to a program that polls port 60h
@@ -174,7 +178,7 @@ pub(super) struct ViewOptions {
 
 #[derive(Debug, Args)]
 pub(super) struct DosOptions {
-    /// Make a folder a drive; C: is the current directory unless given
+    /// Make a folder, or the image of a floppy or a hard disk, a drive; C: is the current directory unless given
     #[arg(long, value_name = "D=DIR", value_parser = values::drive)]
     pub(super) drive: Vec<(char, PathBuf)>,
     /// Refuse every change to the drives
@@ -350,6 +354,13 @@ pub(super) enum System {
     Dosbox,
     Msdos,
     Freedos,
+}
+
+impl DosOptions {
+    /// The drives that are images, and not folders.
+    pub(super) fn image_drives(&self) -> impl Iterator<Item = &(char, PathBuf)> {
+        self.drive.iter().filter(|(_, path)| path.is_file())
+    }
 }
 
 impl Options {

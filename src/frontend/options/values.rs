@@ -14,7 +14,7 @@ use crate::host::CodePage;
 /// Instructions a millisecond of a 66 MHz 486.
 pub(in crate::frontend) const CYCLES_486: u32 = 24_000;
 /// A hundred instructions a nanosecond is far beyond any host.
-pub(super) const MAX_CYCLES: u32 = 100_000_000;
+pub(in crate::frontend) const MAX_CYCLES: u32 = 100_000_000;
 pub(in crate::frontend) const MAX_FPS: u32 = 1000;
 const NAMED_SPEEDS: [(&str, Speed); 6] = [
     ("auto", Speed::Auto),

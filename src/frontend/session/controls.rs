@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Session, script};
+use super::modifiers::Modifiers;
+use super::pad::Pad;
+use super::{Session, menu, script};
 use crate::frontend::capture;
 use crate::frontend::ending::Ending;
-use crate::frontend::gamepad::Gamepad;
 use crate::frontend::hotkeys::{Hotkey, Hotkeys};
 use crate::frontend::keyboard::{self, ALT, CTRL, RIGHT_CTRL};
 use crate::frontend::options::{JoystickSource, Options};
@@ -16,23 +17,19 @@ use crate::machine::Key;
 /// How soon a hotkey that loses work must be pressed again.
 const SECOND_PRESS: Duration = Duration::from_secs(3);
 const C: Key = Key::new(0x2E);
-/// How long Alt is withheld if Ctrl does not join it.
-const ALT_DELAY: Duration = Duration::from_millis(200);
 
 /// The state of the user's hands.
 pub(super) struct Controls {
     pub(super) hotkeys: Hotkeys,
     held: Vec<Key>,
-    /// Since when Alt has been kept from a text program, in case it starts a hotkey. Microsoft's editors would take it
-    /// for Alt alone, and open their menus.
-    withheld_alt: Option<Instant>,
+    modifiers: Modifiers,
     /// A hotkey that has been pressed once and waits for its second press.
     armed: Option<(Hotkey, Instant)>,
     pub(super) is_mouse_captured: bool,
     /// The host's Num Lock and Caps Lock, once they are known.
     locks: Option<(bool, bool)>,
-    keys_are_joystick: bool,
-    gamepad: Option<Gamepad>,
+    pub(super) keys_are_joystick: bool,
+    pub(super) pad: Pad,
 }
 
 impl Controls {
@@ -40,16 +37,12 @@ impl Controls {
         Ok(Self {
             hotkeys: Hotkeys::new(&options.view.hotkey),
             held: Vec::new(),
-            withheld_alt: None,
+            modifiers: Modifiers::default(),
             armed: None,
             is_mouse_captured: false,
             locks: None,
             keys_are_joystick: options.view.joystick == JoystickSource::Keys,
-            gamepad: match &options.view.joystick {
-                JoystickSource::Auto if !options.is_scripted() => Some(Gamepad::usual()),
-                JoystickSource::Device(path) => Some(Gamepad::named(path)?),
-                _ => None,
-            },
+            pad: Pad::new(options)?,
         })
     }
 
@@ -67,14 +60,9 @@ impl Session<'_> {
         }
     }
 
-    /// Passes on what comes with no event: the gamepad's state, pasted text, and an Alt that is held alone.
+    /// Passes on what comes with no event: pasted text, and a Ctrl or an Alt that has started no hotkey.
     pub(super) fn poll_controls(&mut self) {
-        if self.controls.withheld_alt.is_some_and(|since| since.elapsed() >= ALT_DELAY) && !self.controls.has_ctrl() {
-            self.pass_alt();
-        }
-        if let Some(gamepad) = self.controls.gamepad.as_mut().filter(|_| !self.controls.keys_are_joystick) {
-            self.probe.machine.set_joystick(gamepad.state());
-        }
+        self.controls.modifiers.poll(&mut self.probe.machine);
         match self.display.view.as_mut().and_then(|view| view.take_clipboard()) {
             Some(Ok(text)) => self.probe.machine.paste(&typed(&text, self.options.dos.code_page)),
             Some(Err(cause)) => self.display.tell(Ok(format!("cannot paste: {cause}"))),
@@ -90,16 +78,15 @@ impl Session<'_> {
             Event::Release(key) if !self.controls.held.contains(&key) => return Ok(()),
             Event::Release(key) => {
                 self.travel.release(Some(key));
-                if key == ALT && !self.controls.has_ctrl() {
-                    self.pass_alt();
-                }
                 self.controls.held.retain(|&held| held != key);
-                self.controls.withheld_alt.take_if(|_| key == ALT);
+                if self.controls.modifiers.release(key, &mut self.probe.machine) {
+                    return Ok(());
+                }
             }
             Event::FocusLost => {
                 self.controls.held.clear();
                 self.travel.release(None);
-                self.controls.withheld_alt = None;
+                self.controls.modifiers = Modifiers::default();
                 self.capture_mouse(false);
             }
             Event::Close => return Err(Ending::Stopped),
@@ -107,8 +94,16 @@ impl Session<'_> {
             // A script's keys must mean the same on every host.
             Event::Locks(..) if self.options.view.keys.is_some() => return Ok(()),
             Event::Locks(num_lock, caps_lock) => self.controls.locks = Some((num_lock, caps_lock)),
+            Event::MouseMove(..) | Event::MouseMoveBy(..) | Event::MouseButton(_, true) if self.menu.is_some() => {
+                return Ok(());
+            }
+            Event::MouseMoveBy(x, y) => {
+                let sensitivity = self.setting(menu::SENSITIVITY) as f32 / 100.0;
+                self.probe.machine.move_mouse_by(x * sensitivity, y * sensitivity);
+                return Ok(());
+            }
             Event::MouseButton(_, true) if self.probe.machine.wants_mouse_captured() => self.capture_mouse(true),
-            Event::MouseMove(..) | Event::MouseMoveBy(..) | Event::MouseButton(..) | Event::MouseWheel(_) => {}
+            Event::MouseMove(..) | Event::MouseButton(..) | Event::MouseWheel(_) => {}
         }
         script::deliver(&mut self.probe.machine, event, self.options.dos.code_page);
         Ok(())
@@ -118,12 +113,14 @@ impl Session<'_> {
         // The PC's keyboard repeats by itself, so the host's repeats only count for some hotkeys.
         let is_repeat = self.controls.held.contains(&key);
         self.controls.held.extend((!is_repeat).then_some(key));
-        match self.controls.hotkeys.find(key, &self.controls.held) {
+        let hotkey = self.controls.hotkeys.find(key, &self.controls.held);
+        match hotkey.filter(|&hotkey| hotkey != Hotkey::AltEnter || !self.probe.machine.may_want_alt_enter()) {
             Some(hotkey) if hotkey.repeats() || !is_repeat => {
-                self.controls.withheld_alt = None;
+                self.controls.modifiers = Modifiers::default();
                 self.probe.machine.release_all();
                 return self.obey(hotkey);
             }
+            _ if self.menu.is_some() && (!is_repeat || key.is_extended) => return self.press_in_menu(key),
             _ if is_repeat => return Ok(()),
             _ if keyboard::is_modifier(key) => {}
             _ if self.closes_at_a_key() => return Err(Ending::Stopped),
@@ -140,11 +137,9 @@ impl Session<'_> {
         if self.is_paused || self.travel.is_rewinding() {
             return Ok(());
         }
-        if key == ALT && self.probe.machine.text_screen().is_some() {
-            self.controls.withheld_alt = Some(Instant::now());
-        } else {
+        if !self.controls.modifiers.withhold(key) {
             if !keyboard::is_modifier(key) {
-                self.pass_alt();
+                self.controls.modifiers.pass_on(&mut self.probe.machine);
             }
             let event = if is_command { Event::Press(key, None) } else { event };
             script::deliver(&mut self.probe.machine, event, self.options.dos.code_page);
@@ -152,19 +147,12 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Gives the program an Alt that was withheld.
-    fn pass_alt(&mut self) {
-        if self.controls.withheld_alt.take().is_some() {
-            self.probe.machine.press(ALT);
-        }
-    }
-
     /// Whether the program has ended well and left its picture to be looked at.
     pub(super) fn closes_at_a_key(&self) -> bool {
         matches!(self.ended, Some((Ending::Exited(_), _))) && self.watcher.is_none()
     }
 
-    fn obey(&mut self, hotkey: Hotkey) -> Result<(), Ending> {
+    pub(super) fn obey(&mut self, hotkey: Hotkey) -> Result<(), Ending> {
         let is_second =
             self.controls.armed.take().is_some_and(|(first, at)| first == hotkey && at.elapsed() < SECOND_PRESS);
         if hotkey.loses_work() && self.ended.is_none() && !is_second {
@@ -178,6 +166,12 @@ impl Session<'_> {
             | Hotkey::BitFaster
             | Hotkey::AutoSpeed
             | Hotkey::MaxSpeed => self.change_speed(hotkey),
+            Hotkey::Menu => self.toggle_menu(),
+            Hotkey::FastForward => {
+                self.pacer.toggle_fast_forward(self.probe.machine.now());
+                self.display.mention(format!("fast-forward is {}", if self.pacer.rate() > 1 { "on" } else { "off" }));
+            }
+            Hotkey::Swap => self.swap_disks(1),
             Hotkey::Pause => self.is_paused = !self.is_paused,
             Hotkey::Break => {
                 self.probe.machine.press(CTRL);
@@ -187,7 +181,7 @@ impl Session<'_> {
             Hotkey::Paste => _ = self.request(Request::Clipboard),
             Hotkey::Mouse => self.capture_mouse(!self.controls.is_mouse_captured),
             Hotkey::Joystick => self.toggle_joystick_keys(),
-            Hotkey::FullScreen => _ = self.request(Request::ToggleFullScreen),
+            Hotkey::FullScreen | Hotkey::AltEnter => _ = self.request(Request::ToggleFullScreen),
             Hotkey::Screenshot => {
                 let path = capture::unused_name("png");
                 let saved = self.captures.save_screenshot(&path, &self.probe.machine);
@@ -217,13 +211,20 @@ impl Session<'_> {
         refusal.map(|cause| self.display.mention(cause.into())).is_none()
     }
 
-    fn capture_mouse(&mut self, on: bool) {
+    pub(super) fn swap_disks(&mut self, step: isize) {
+        self.launcher.images.swap(&mut self.probe.machine, step);
+        let now = self.launcher.images.describe_swaps(&self.probe.machine);
+        self.display.tell(Ok(now
+            .map_or("there is no other disk: give each with --swap".into(), |now| format!("now in the drive: {now}"))));
+    }
+
+    pub(super) fn capture_mouse(&mut self, on: bool) {
         if on != self.controls.is_mouse_captured && self.request(Request::CaptureMouse(on)) {
             self.controls.is_mouse_captured = on;
         }
     }
 
-    fn toggle_joystick_keys(&mut self) {
+    pub(super) fn toggle_joystick_keys(&mut self) {
         self.controls.keys_are_joystick ^= true;
         self.probe.machine.set_joystick_keys(self.controls.keys_are_joystick);
         let role = if self.controls.keys_are_joystick { "a joystick" } else { "keys again" };

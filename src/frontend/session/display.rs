@@ -92,7 +92,9 @@ impl Session<'_> {
         self.display.next_frame = Some(if now < due + period { due + period } else { now + period });
         let instructions = self.probe.machine.engine().stats().instructions;
         self.display.measure(now, instructions);
-        if self.display.drawn.is_some_and(|(then, before)| before == instructions && now - then < STILL_PERIOD) {
+        if self.menu.is_none()
+            && self.display.drawn.is_some_and(|(then, before)| before == instructions && now - then < STILL_PERIOD)
+        {
             return Ok(());
         }
         self.display.drawn = Some((now, instructions));
@@ -103,6 +105,8 @@ impl Session<'_> {
             banner: self.question().or(trouble).unwrap_or_default(),
             news: self.display.news().unwrap_or_default(),
             quit_keys: self.controls.hotkeys.spelling(Hotkey::Quit),
+            menu: self.menu_view(),
+            scaling: self.scaling(),
         };
         self.display.view.as_mut().map_or(Ok(()), |view| view.show(&self.probe.machine, &caption))
     }
@@ -115,6 +119,7 @@ impl Session<'_> {
                 message.lines().next().map(|line| line.trim_end_matches(':').into())
             }
             None if self.travel.is_rewinding() => Some("rewinding".into()),
+            None if self.menu.is_some() => Some("menu".into()),
             None if self.is_paused => Some("paused".into()),
             None if self.debugger.as_ref().is_some_and(|debugger| debugger.is_holding()) => Some("held by GDB".into()),
             None => self.display.mips.map(|mips| format!("{mips:.*} MIPS", if mips < 10.0 { 2 } else { 0 })),

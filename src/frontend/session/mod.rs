@@ -5,7 +5,10 @@
 
 mod controls;
 mod display;
+mod menu;
+mod modifiers;
 mod pace;
+mod pad;
 mod remembered;
 mod rewind;
 mod script;
@@ -19,6 +22,7 @@ use std::time::{Duration, Instant};
 
 use self::controls::Controls;
 use self::display::Display;
+use self::menu::Menu;
 use self::pace::Pacer;
 pub(super) use self::script::Script;
 use self::slots::Slots;
@@ -28,8 +32,10 @@ use super::changes::Keeper;
 use super::console::{HostConsole, tty};
 use super::debug::{self, Debugger, Probe};
 use super::ending::Ending;
+use super::game::Choice;
 use super::launch::Launcher;
-use super::options::{Options, Speed};
+use super::options::{MAX_CYCLES, Options, Speed};
+use super::preferences::Preferences;
 use super::printer::PrinterFile;
 use super::serial::SerialLine;
 use super::speakers::Speakers;
@@ -39,6 +45,7 @@ use super::watch::{self, Watcher};
 use super::window::Window;
 use super::{message, signals};
 use crate::clock::{NEVER, Time};
+use crate::host::Shared;
 use crate::machine::Status;
 
 /// The longest sleep, which bounds how late a timeout or a signal on another thread is noticed.
@@ -74,6 +81,9 @@ pub(super) struct Session<'a> {
     origin: i64,
     travel: Travel,
     slots: Slots,
+    /// Present while it is open.
+    menu: Option<Menu>,
+    preferences: Preferences,
     script: Script<'a>,
     controls: Controls,
     /// Whether the user has been told how to change the speed, or knows.
@@ -134,12 +144,22 @@ impl<'a> Session<'a> {
         }
         let debugger = options.workbench.gdb.map(Debugger::listen).transpose()?;
         let watcher = options.workbench.watch.then(|| Watcher::new(launcher.files()));
-        launcher.keeper = Some(Keeper::new(options));
+        launcher.keeper = Some(Shared::new(Keeper::new(options)));
+        let is_played = Self::can_show(options) && !options.is_scripted();
+        let preferences = is_played
+            .then(|| speed::fingerprint(options, &launcher))
+            .flatten()
+            .map(Preferences::of)
+            .unwrap_or_default();
+        launcher.choice = preferences.get(menu::PROGRAM).map(Choice::Program);
         let guest = match launcher.read() {
             Err(Ending::Unloadable(cause)) if watcher.is_some() => Err(Ending::Unloadable(cause)),
             read => Ok(read?),
         };
 
+        if let Some(game) = launcher.game().filter(|_| launcher.is_undecided && !Self::can_show(options)) {
+            return Err(game.refuse_with_list(&launcher.setup.candidates, "it has several programs"));
+        }
         launcher.observer = debug::region_observer(&options.performance)?;
         let is_stdout = |path: &Path| path == Path::new(capture::STDOUT);
         let console =
@@ -149,14 +169,16 @@ impl<'a> Session<'a> {
         }
         let remembered = Self::can_show(options).then(|| speed::recall(options, &launcher)).flatten();
         let saved_speed = launcher.state.as_ref().and_then(|file| file.state.notes.fixed_speed).map(Speed::Cycles);
-        let speed = options.given_speed().or(saved_speed).or(remembered).unwrap_or(options.speed());
+        let confs_speed =
+            launcher.game().and_then(|game| game.cycles()).map(|cycles| Speed::Cycles(cycles.min(MAX_CYCLES)));
+        let speed = options.given_speed().or(saved_speed).or(remembered).or(confs_speed).unwrap_or(options.speed());
         let pacer = Pacer::new(speed, options.view.headless);
         let mut machine = launcher.machine(pacer.for_machine(), launcher.entry(), Box::new(console.clone()));
         let failure = guest.and_then(|guest| launcher.load(&mut machine, &guest)).err();
         if let (Some(failure), None) = (&failure, &watcher) {
             return Err(failure.clone());
         }
-        launcher.adopt_disks(&mut machine)?;
+        launcher.images.adopt(machine.disks_mut())?;
 
         let mut session = Self {
             options,
@@ -170,6 +192,8 @@ impl<'a> Session<'a> {
             origin: 0,
             travel: Travel::default(),
             slots: Slots::default(),
+            menu: None,
+            preferences,
             script: Script::new(options),
             controls: Controls::new(options)?,
             has_hinted: false,
@@ -184,7 +208,7 @@ impl<'a> Session<'a> {
             started: Instant::now(),
         };
         session.count_from(0);
-        session.has_hinted = saved_speed.is_some();
+        session.has_hinted = saved_speed.is_some() || remembered.is_none() && confs_speed.is_some();
         session.begin(failure);
         Ok(session)
     }
@@ -199,7 +223,7 @@ impl<'a> Session<'a> {
                 let console = Box::new(self.console.clone());
                 let mut machine = self.launcher.machine(self.pacer.for_machine(), self.launcher.entry(), console);
                 self.launcher.load(&mut machine, &guest)?;
-                self.launcher.adopt_disks(&mut machine).map(|()| machine)
+                self.launcher.images.adopt(machine.disks_mut()).map(|()| machine)
             });
         let failure = loaded.map(|machine| {
             let now = self.now();
@@ -229,6 +253,7 @@ impl<'a> Session<'a> {
         if self.launcher.state.is_some() && !self.options.is_scripted() {
             self.let_go();
         }
+        self.menu = self.launcher.is_undecided.then(Menu::of_programs);
         self.display.forget_speed();
         if let Some((listing, is_booted)) = self.launcher.listing.take().filter(|_| failure.is_none()) {
             self.probe.set_source(listing, is_booted);
@@ -254,6 +279,9 @@ impl<'a> Session<'a> {
     }
 
     fn run_without_window(&mut self, cause: impl std::fmt::Display) -> Ending {
+        if let Some(game) = self.launcher.game().filter(|_| self.launcher.is_undecided && !io::stdout().is_terminal()) {
+            return game.refuse_with_list(&self.launcher.setup.candidates, "it has several programs");
+        }
         let insists = self.options.view.window;
         if !insists && self.options.has_serial_console() {
             return self.run_unseen();
@@ -303,6 +331,7 @@ impl<'a> Session<'a> {
         if showing.0.options.view.fullscreen {
             showing.0.request(Request::ToggleFullScreen);
         }
+        showing.0.point_out_menu();
         showing.0.pacer.resume(showing.0.probe.machine.now());
         loop {
             if let Break::End(ending) = showing.0.turn_until_break() {
@@ -322,7 +351,7 @@ impl<'a> Session<'a> {
     fn turn(&mut self) -> Result<(), Break> {
         let has_console = self.display.view.is_none() || self.options.has_serial_console();
         self.breaks.check(has_console && self.ended.is_none() && self.debugger.is_none())?;
-        let asked = self.options.view.window || self.options.view.terminal;
+        let asked = self.options.view.window || self.options.view.terminal || self.menu.is_some();
         if self.display.view.is_none() && !self.is_unseen && (asked || self.has_use_for_screen()) {
             return Err(Break::NeedsScreen);
         }
@@ -339,7 +368,8 @@ impl<'a> Session<'a> {
             self.rewind();
             self.pacer.resume(self.probe.machine.now());
             (REWIND_STEP, false)
-        } else if is_held || self.is_paused || self.ended.is_some() {
+        } else if is_held || self.is_paused || self.menu.is_some() || self.ended.is_some() {
+            self.poll_pad()?;
             self.pacer.resume(self.probe.machine.now());
             self.linger(is_held)?;
             (if is_held { Duration::ZERO } else { LONGEST_NAP }, false)
@@ -365,7 +395,9 @@ impl<'a> Session<'a> {
     fn slice(&mut self) -> Result<(Duration, bool), Ending> {
         self.keep_past();
         self.poll_controls();
+        self.poll_pad()?;
         let next_key = self.script.play(&mut self.probe.machine);
+        self.launcher.images.swap(&mut self.probe.machine, std::mem::take(&mut self.script.swaps));
         let stop = self.stop_time();
         if self.now() >= stop {
             return Err(Ending::Stopped);
@@ -393,7 +425,7 @@ impl<'a> Session<'a> {
             }
             _ => {}
         }
-        Ok((nap, wants_input))
+        Ok((nap / self.pacer.rate(), wants_input))
     }
 
     /// Passes on all that the slice produced, and says whether the program wants console input.
@@ -408,8 +440,8 @@ impl<'a> Session<'a> {
         self.probe.machine.take_warnings().into_iter().for_each(message::say);
         while let Some(sound) = self.probe.machine.take_sound() {
             self.captures.add_sound(&sound, self.origin)?;
-            if !self.options.view.headless && !self.options.view.mute {
-                self.speakers.play(&sound);
+            if !self.options.view.headless && !self.options.view.mute && self.pacer.rate() == 1 {
+                self.speakers.play(sound, self.setting(menu::VOLUME));
             }
         }
         let now = self.now();
@@ -490,7 +522,7 @@ impl<'a> Session<'a> {
             [self.probe.finish(), serial, self.save_last_state(), self.launcher.settle_disks(&self.probe.machine)];
         failures.extend(results.into_iter().filter_map(Result::err));
         self.printer.finish();
-        self.launcher.report_changes();
+        self.launcher.keeper.iter().for_each(|keeper| keeper.lock().report());
         failures.retain(|failure| *failure != ending);
         let failures: Vec<Ending> = failures.into_iter().map(Ending::announced).collect();
         debug::report_performance(&self.options.performance, &self.probe, elapsed);

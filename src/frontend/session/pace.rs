@@ -4,8 +4,8 @@
 //! instructions alone, and all that the wall clock decides is when to sleep.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use crate::clock::{MILLISECOND, Time};
@@ -21,21 +21,33 @@ const SLICE_CYCLES: u64 = 2_000_000;
 /// A PC that is further behind than this gives the time up, and does not rush to make it good.
 const MAX_LAG: Time = 100 * MILLISECOND;
 
+/// How many times faster than real time the PC's goes in fast-forward.
+const FAST_FORWARD: u32 = 4;
+
 /// Real time since the PC was switched on, less the pauses.
 #[derive(Clone)]
 struct RealClock {
     epoch: Instant,
     /// Wraps, since the PC may also be ahead.
     lost: Arc<AtomicU64>,
+    is_fast: Arc<AtomicBool>,
 }
 
 impl RealClock {
+    fn rate(&self) -> u32 {
+        if self.is_fast.load(Relaxed) { FAST_FORWARD } else { 1 }
+    }
+
+    fn elapsed(&self) -> Time {
+        self.epoch.elapsed().as_nanos() as Time * Time::from(self.rate())
+    }
+
     fn now(&self) -> Time {
-        (self.epoch.elapsed().as_nanos() as Time).wrapping_sub(self.lost.load(Relaxed))
+        self.elapsed().wrapping_sub(self.lost.load(Relaxed))
     }
 
     fn set(&self, now: Time) {
-        self.lost.store((self.epoch.elapsed().as_nanos() as Time).wrapping_sub(now), Relaxed);
+        self.lost.store(self.elapsed().wrapping_sub(now), Relaxed);
     }
 }
 
@@ -47,7 +59,11 @@ pub(super) struct Pacer {
 
 impl Pacer {
     pub(super) fn new(speed: Speed, is_headless: bool) -> Self {
-        Self { speed, is_headless, clock: RealClock { epoch: Instant::now(), lost: Arc::default() } }
+        Self {
+            speed,
+            is_headless,
+            clock: RealClock { epoch: Instant::now(), lost: Arc::default(), is_fast: Arc::default() },
+        }
     }
 
     pub(super) fn speed(&self) -> Speed {
@@ -56,6 +72,16 @@ impl Pacer {
 
     pub(super) fn set_speed(&mut self, speed: Speed) {
         self.speed = speed;
+    }
+
+    /// How many times faster than real time the PC's time is to go.
+    pub(super) fn rate(&self) -> u32 {
+        self.clock.rate()
+    }
+
+    pub(super) fn toggle_fast_forward(&self, now: Time) {
+        self.clock.is_fast.fetch_xor(true, Relaxed);
+        self.clock.set(now);
     }
 
     /// The speed as the machine takes it.

@@ -72,11 +72,10 @@ fn start_of(path: &Path) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// A program is known by its bytes, wherever it is. Batch files are much alike and sources change, so those are known
-/// by their place.
+/// A program is known by its bytes, wherever it is. Batch files and confs are much alike, and sources and folders change,
+/// so those are known by their place.
 pub(super) fn file_fingerprint(path: &Path) -> Option<u64> {
-    if path.extension().is_some_and(|extension| ["bat", "asm"].iter().any(|text| extension.eq_ignore_ascii_case(text)))
-    {
+    if path.is_dir() || matches!(&*crate::bundle::extension(path), "bat" | "asm" | "conf" | "cue") {
         Some(stable_hash(path.canonicalize().ok()?.as_os_str().as_encoded_bytes()))
     } else {
         Some(stable_hash(&start_of(path)?))

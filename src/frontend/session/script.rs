@@ -20,12 +20,14 @@ pub(in crate::frontend) struct Script<'a> {
     start: i64,
     /// What has come on COM1 since the last text that was found there.
     serial: Vec<u8>,
+    /// How many swaps of disks have fallen due, which are the session's to make.
+    pub(super) swaps: isize,
 }
 
 impl<'a> Script<'a> {
     pub(in crate::frontend) fn new(options: &'a Options) -> Self {
         let steps = options.view.keys.as_ref().map_or(&[][..], |script| &script.steps);
-        Self { steps, code_page: options.dos.code_page, start: 0, serial: Vec::new() }
+        Self { steps, code_page: options.dos.code_page, start: 0, serial: Vec::new(), swaps: 0 }
     }
 
     /// Follows a jump in the machine's time.
@@ -51,6 +53,7 @@ impl<'a> Script<'a> {
             match step {
                 Step::Event(event) => deliver(machine, *event, self.code_page),
                 Step::Point(x, y) => point_at(machine, *x, *y),
+                Step::Swap => self.swaps += 1,
                 Step::Until(text) if self.finds(text, machine) => {}
                 Step::Until(_) => {
                     self.shift((machine.now() - time + LOOK_PERIOD) as i64);

@@ -11,8 +11,8 @@ use super::Session;
 use crate::frontend::ending::Ending;
 use crate::frontend::hotkeys::Hotkey;
 use crate::frontend::states::{self, StateFile};
-use crate::frontend::{capture, message, staged};
-use crate::machine::Snapshot;
+use crate::frontend::{capture, message, staged, zone};
+use crate::machine::{Notes, Snapshot};
 
 const SLOTS: u8 = 9;
 /// How many saves and loads can be undone.
@@ -90,11 +90,16 @@ impl Session<'_> {
             return Ok(());
         }
         let overrun = self.now().saturating_sub(self.stop_time());
-        states::save(path, &self.probe.machine, (&self.launcher.name(), overrun), || Ok(()))
+        states::save(
+            path,
+            &self.probe.machine,
+            &Notes { label: self.launcher.name(), overrun, ..Notes::default() },
+            || Ok(()),
+        )
     }
 
     /// The first slot is the file of `--save-state`, or else one in the current directory that is named after the program.
-    fn slot_file(&self) -> PathBuf {
+    pub(super) fn slot_file(&self) -> PathBuf {
         let name = self.launcher.name();
         let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
         let stem: String = stem.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(64).collect();
@@ -103,11 +108,20 @@ impl Session<'_> {
         if self.slots.current == 0 { first } else { marked(&first, self.slots.current + 1) }
     }
 
+    pub(super) fn step_slot(&mut self, step: i32) {
+        self.slots.current = (i32::from(self.slots.current) + step).rem_euclid(SLOTS.into()) as u8;
+    }
+
+    /// The slot's number, and when it was saved to.
+    pub(super) fn slot_name(&self) -> String {
+        let time = fs::metadata(self.slot_file()).and_then(|found| found.modified()).ok();
+        let time = time.map(|time| zone::to_file_time(time).to_civil().strftime("%Y-%m-%d %H:%M").to_string());
+        format!("{}: {}", self.slots.current + 1, time.unwrap_or("empty".into()))
+    }
+
     pub(super) fn next_slot(&mut self) {
-        self.slots.current = (self.slots.current + 1) % SLOTS;
-        let path = self.slot_file();
-        let contents = if path.exists() { path.display().to_string() } else { "empty".into() };
-        self.display.tell(Ok(format!("slot {}: {contents}", self.slots.current + 1)));
+        self.step_slot(1);
+        self.display.tell(Ok(format!("slot {}", self.slot_name())));
     }
 
     pub(super) fn save_at_hotkey(&mut self) {
@@ -124,7 +138,9 @@ impl Session<'_> {
             )));
         }
         let (place, mut backup) = (staged::resolved(&path), None);
-        states::save(&path, &self.probe.machine, (&self.launcher.name(), 0), || {
+        let notes =
+            Notes { label: self.launcher.name(), picture: states::miniature(&self.probe.machine), ..Notes::default() };
+        states::save(&path, &self.probe.machine, &notes, || {
             backup = place.exists().then(|| back_up(&place)).transpose()?;
             Ok(())
         })?;
@@ -150,7 +166,7 @@ impl Session<'_> {
             let before = self.probe.machine.snapshot(self.slots.last_snapshot());
             self.jump(|session| file.load(&mut session.probe.machine, &session.launcher.images))?;
             self.slots.push(Step::Load(before));
-            self.launcher.adopt_disks(&mut self.probe.machine)
+            self.launcher.images.adopt(self.probe.machine.disks_mut())
         });
         let undo = self.controls.hotkeys.spelling(Hotkey::Undo);
         self.display.tell(loaded.map(|()| format!("loaded {}; {undo} undoes", path.display())));

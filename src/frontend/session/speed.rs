@@ -21,7 +21,7 @@ pub(super) fn recall(options: &Options, launcher: &Launcher) -> Option<Speed> {
     store.recall(|| fingerprint(options, launcher))
 }
 
-fn fingerprint(options: &Options, launcher: &Launcher) -> Option<u64> {
+pub(super) fn fingerprint(options: &Options, launcher: &Launcher) -> Option<u64> {
     match (launcher.path(), &options.program.hex) {
         (Some(path), _) => remembered::file_fingerprint(path),
         (None, Some(bytes)) => Some(stable_hash(bytes)),

@@ -29,7 +29,11 @@ pub(super) struct Speakers {
 }
 
 impl Speakers {
-    pub(super) fn play(&mut self, sound: &Sound) {
+    /// `volume` is in hundredths.
+    pub(super) fn play(&mut self, mut sound: Sound, volume: i32) {
+        for sample in sound.frames.as_flattened_mut() {
+            *sample = (i32::from(*sample) * volume / 100).clamp(i16::MIN.into(), i16::MAX.into()) as i16;
+        }
         self.queue.lock().push(sound.start, &sound.frames);
         let queue = self.queue.clone();
         self.player.get_or_insert_with(|| thread::spawn(move || drive(queue))).thread().unpark();

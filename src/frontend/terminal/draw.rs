@@ -95,6 +95,13 @@ impl Grid {
         } else if !caption.news.is_empty() {
             self.draw_line(self.rows - 1, &caption.news, TITLE_COLOURS);
         }
+        if let Some(menu) = &caption.menu {
+            self.draw_line(0, &menu.title, TITLE_COLOURS);
+            for (row, (text, is_selected)) in (1..).zip(menu.visible(self.rows.saturating_sub(2))) {
+                let (mark, colours) = if is_selected { ('>', BANNER_COLOURS) } else { (' ', TITLE_COLOURS) };
+                self.draw_line(row, &format!(" {mark} {text}"), colours);
+            }
+        }
         for (row, line) in caption.banner.lines().take(self.rows).enumerate() {
             self.draw_line(row, line, BANNER_COLOURS);
         }

@@ -4,6 +4,7 @@
 //! each frame at its own size and leaves it in a slot; scaling and talking to the display never hold it up.
 
 mod input;
+mod overlays;
 mod paint;
 #[cfg(not(windows))]
 mod portable;
@@ -44,7 +45,7 @@ struct Slot {
     requests: Vec<Request>,
     /// What the window's thread leaves in return.
     clipboard: Option<Result<String, String>>,
-    /// The frame or the banner has changed since the window last looked.
+    /// The frame or what lies over it has changed since the window last looked.
     is_fresh: bool,
     /// The machine's thread has finished with the window.
     is_done: bool,
@@ -70,7 +71,6 @@ struct Link {
     sent: Frame,
     /// Whether the window can be made full screen, and capture the mouse.
     commands_desktop: bool,
-    is_full_screen: bool,
     has_mouse: bool,
 }
 
@@ -83,10 +83,10 @@ impl View for Link {
         machine.frame(&mut self.drawn);
         let is_new = self.drawn != self.sent;
         let mut slot = self.shared.slot();
-        // A full screen has no title.
-        let banner = if self.is_full_screen && caption.banner.is_empty() { &caption.news } else { &caption.banner };
-        slot.is_fresh |= is_new || slot.caption.banner != *banner;
-        slot.caption = Caption { banner: banner.clone(), ..caption.clone() };
+        // The title alone is not drawn.
+        slot.caption.title.clone_from(&caption.title);
+        slot.is_fresh |= is_new || slot.caption != *caption;
+        slot.caption.clone_from(caption);
         slot.hides_pointer = self.has_mouse || machine.mouse().shows_cursor();
         if is_new {
             copy(&self.drawn, &mut slot.frame);
@@ -105,7 +105,7 @@ impl View for Link {
             Request::Clipboard => {}
             _ if !self.commands_desktop => return Err("full screen and capturing the mouse need X11 or Windows"),
             Request::CaptureMouse(on) => self.has_mouse = on,
-            Request::ToggleFullScreen => self.is_full_screen ^= true,
+            Request::ToggleFullScreen => {}
         }
         self.shared.slot().requests.push(request);
         Ok(())
@@ -202,7 +202,6 @@ impl Window {
             drawn: Frame::default(),
             sent: Frame::default(),
             commands_desktop: self.input.commands_desktop(),
-            is_full_screen: false,
             has_mouse: false,
         };
         thread::scope(|scope| {
@@ -238,7 +237,7 @@ impl Window {
         }
         let size = self.window.get_size();
         if is_fresh || self.input.take_damage() || size != self.canvas.size() {
-            self.canvas.paint(size, &self.frame, &self.caption.banner);
+            self.canvas.paint(size, &self.frame, &self.caption);
             // This fails only for a window with no area, where there is nothing to see.
             let _ = self.window.update_with_buffer(self.canvas.pixels(), size.0, size.1);
         } else if self.input.needs_updates() || self.tended.elapsed() >= HOUSEKEEPING_PERIOD {

@@ -1,17 +1,16 @@
-//! Scales a frame to the largest 4:3 picture that fits in the window, and writes a message over it.
+//! Scales a frame to the window.
 //!
-//! Pixels stay square-edged. Only where each gets under two of the window's, so that repeating some and not others
-//! would deform letters, is a window pixel on an edge shared between its two sides.
+//! Pixels stay square-edged. A window pixel on an edge is shared between its two sides, so that no row or column looks
+//! wider than its neighbours.
 
-use ibm437::framebuffer::FbFont;
-
-use crate::frontend::message::printable;
-use crate::frontend::view::Event;
+use super::overlays::Surface;
+use crate::frontend::view::{Caption, Event, Scaling};
 use crate::screen::Frame;
 
-const BANNER_INK: u32 = 0xFFFFFF;
-const BANNER_PAPER: u32 = 0x800000;
-const MARGIN: usize = 8;
+/// How much light the middle of a scan line and its edge keep, in 256ths.
+const LINE_BRIGHTNESS: (u32, u32) = (256, 120);
+/// For each column of the mask, the two colours that it dims by an eighth.
+const MASK: [u32; 3] = [0x001F1F, 0x1F001F, 0x1F1F00];
 
 /// Where a window pixel takes its colour: a pixel of the frame, and the share of the next one, in 256ths.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +21,9 @@ struct Sample(usize, u32);
 pub(super) struct Canvas {
     size: (usize, usize),
     pixels: Vec<u32>,
-    has_banner: bool,
+    /// The picture's left, top, width and height.
+    picture: [usize; 4],
+    has_overlay: bool,
 }
 
 impl Canvas {
@@ -34,40 +35,38 @@ impl Canvas {
         &self.pixels
     }
 
-    /// The picture's left, top, width and height.
-    fn picture(&self) -> [usize; 4] {
-        let (width, height) = (self.size.0.min(self.size.1 * 4 / 3), self.size.1.min(self.size.0 * 3 / 4));
-        [(self.size.0 - width) / 2, (self.size.1 - height) / 2, width, height]
-    }
-
     /// The move to a pixel of the window, as the machine wants it.
     pub(super) fn mouse_event(&self, x: f32, y: f32) -> Event {
-        let [left, top, width, height] = self.picture().map(|length| length as f32);
+        let [left, top, width, height] = self.picture.map(|length| length as f32);
         let fraction = |at: f32, length: f32| ((at + 0.5) / length.max(1.0)).clamp(0.0, 1.0);
         Event::MouseMove(fraction(x - left, width), fraction(y - top, height))
     }
 
     /// The same for a movement by so many pixels.
     pub(super) fn movement_event(&self, x: f32, y: f32) -> Event {
-        let [_, _, width, height] = self.picture().map(|length| length.max(1) as f32);
+        let [_, _, width, height] = self.picture.map(|length| length.max(1) as f32);
         Event::MouseMoveBy(x / width, y / height)
     }
 
-    pub(super) fn paint(&mut self, size: (usize, usize), frame: &Frame, banner: &str) {
-        if std::mem::replace(&mut self.has_banner, !banner.is_empty()) || size != self.size {
+    pub(super) fn paint(&mut self, size: (usize, usize), frame: &Frame, caption: &Caption) {
+        let picture = fit(size, frame, caption.scaling);
+        if self.has_overlay || (size, picture) != (self.size, self.picture) {
             self.size = size;
-            self.pixels = vec![0; size.0 * size.1];
+            self.picture = picture;
+            self.pixels.clear();
+            self.pixels.resize(size.0 * size.1, 0);
         }
         if !frame.pixels.is_empty() {
             self.paint_frame(frame);
+            if caption.scaling == Scaling::Crt {
+                self.imitate_monitor(frame.height);
+            }
         }
-        if self.has_banner {
-            self.paint_banner(banner);
-        }
+        self.has_overlay = Surface { pixels: &mut self.pixels, size }.draw_caption(caption);
     }
 
     fn paint_frame(&mut self, frame: &Frame) {
-        let [left, top, width, height] = self.picture();
+        let [left, top, width, height] = self.picture;
         let columns = samples(frame.width, width);
         let stretch = |y: usize, line: &mut [u32]| {
             let row = &frame.pixels[y * frame.width..][..frame.width];
@@ -92,24 +91,37 @@ impl Canvas {
         }
     }
 
-    fn paint_banner(&mut self, banner: &str) {
-        let (font, width) = (FbFont::regular_9x14(), self.size.0);
-        let columns = (width.saturating_sub(2 * MARGIN) / font.char_width()).max(1);
-        let text: Vec<char> = printable(banner).chars().collect();
-        let lines: Vec<String> =
-            text.split(|&c| c == '\n').flat_map(|line| line.chunks(columns)).map(String::from_iter).collect();
-        let height = (lines.len() * font.char_height() + 2 * MARGIN).min(self.size.1);
-        self.pixels[..height * width].fill(BANNER_PAPER);
-        font.draw_str(&mut self.pixels, width, MARGIN, MARGIN, &lines.join("\n"), BANNER_INK, None);
+    /// Darkens the edges of the frame's `lines`, if each has room for that, and lays an aperture grille over them.
+    fn imitate_monitor(&mut self, lines: usize) {
+        let [left, top, width, height] = self.picture;
+        let mask: Vec<u32> = MASK.into_iter().cycle().take(width).collect();
+        for y in 0..height {
+            // From 0 in a line's middle to 256 at its edge.
+            let distance = (((2 * y + 1) * lines * 256 / height) % 512).abs_diff(256) as u32;
+            let loss = (LINE_BRIGHTNESS.0 - LINE_BRIGHTNESS.1) * distance * distance / 65536;
+            let loss = if height >= 2 * lines { loss } else { 0 };
+            for (pixel, mask) in self.pixels[(top + y) * self.size.0 + left..][..width].iter_mut().zip(&mask) {
+                *pixel = mix(*pixel - (*pixel >> 3 & mask), 0, loss);
+            }
+        }
     }
+}
+
+/// The left, top, width and height of a frame's picture in a window.
+fn fit(window: (usize, usize), frame: &Frame, scaling: Scaling) -> [usize; 4] {
+    let (mut width, mut height) = (window.0.min(window.1 * 4 / 3), window.1.min(window.0 * 3 / 4));
+    if scaling == Scaling::Whole && (1..=window.0).contains(&frame.width) && (1..=window.1).contains(&frame.height) {
+        let down = (height / frame.height).max(1);
+        let across = ((down * frame.height * 4 / 3 + frame.width / 2) / frame.width).clamp(1, window.0 / frame.width);
+        width = across * frame.width;
+        height = down * frame.height;
+    }
+    [(window.0 - width) / 2, (window.1 - height) / 2, width, height]
 }
 
 /// The samples that make `to` pixels out of `from`.
 fn samples(from: usize, to: usize) -> Vec<Sample> {
     let sample = |index: usize| {
-        if to >= 2 * from {
-            return Sample((2 * index + 1) * from / (2 * to), 0);
-        }
         // In units of 1/to of a frame's pixel, this pixel covers index * from and the `from` after it.
         let first = index * from / to;
         let beyond = ((index + 1) * from).saturating_sub((first + 1) * to);
@@ -126,15 +138,43 @@ fn mix(a: u32, b: u32, share_of_b: u32) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::frontend::view::MenuView;
 
     fn stripes(width: usize, height: usize) -> Frame {
         Frame { width, height, pixels: (0..width * height).map(|i| [0xFF0000, 0x0000FF][i % 2]).collect() }
     }
 
+    fn busy() -> Caption {
+        let menu = MenuView {
+            title: "a".into(),
+            rows: vec!["é\n".repeat(99); 99],
+            selected: 98,
+            picture: Some(stripes(240, 180).into()),
+        };
+        let (banner, news) = ("a message\nof two lines".into(), "news".into());
+        Caption { banner, news, menu: Some(menu), scaling: Scaling::Crt, ..Caption::default() }
+    }
+
+    #[test]
+    fn every_column_of_the_frame_gives_the_same_light_at_any_size() {
+        let mut canvas = Canvas::default();
+        canvas.paint((1440, 1080), &stripes(320, 200), &Caption::default());
+        for pair in canvas.pixels()[..1440].chunks(9) {
+            let [red, blue] = [16, 0].map(|shift| pair.iter().map(|pixel| pixel >> shift & 0xFF).sum::<u32>());
+            assert_eq!(red, blue);
+        }
+    }
+
+    #[test]
+    fn whole_pixels_come_as_near_to_4_3_as_they_can() {
+        assert_eq!(fit((1920, 1080), &stripes(320, 200), Scaling::Whole), [320, 40, 1280, 1000]);
+        assert_eq!(fit((1920, 1200), &stripes(320, 200), Scaling::Whole), [160, 0, 1600, 1200]);
+    }
+
     #[test]
     fn a_wide_window_gets_a_crisp_4_3_picture_between_black_bars() {
         let mut canvas = Canvas::default();
-        canvas.paint((1200, 720), &stripes(320, 200), "");
+        canvas.paint((1200, 720), &stripes(320, 200), &Caption::default());
         let row = &canvas.pixels()[1200 * 719..];
         assert_eq!(row[119..127], [0, 0xFF0000, 0xFF0000, 0xFF0000, 0xFF, 0xFF, 0xFF, 0xFF0000]);
         assert_eq!(row[1079..1081], [0xFF, 0]);
@@ -146,9 +186,9 @@ mod tests {
         for size in [(0, 0), (1, 1), (3, 900), (30, 40), (640, 480), (1001, 333)] {
             for frame in [stripes(1, 1), stripes(720, 400), stripes(1280, 1024)] {
                 let mut canvas = Canvas::default();
-                canvas.paint(size, &frame, "a message\nof two lines");
-                canvas.paint(size, &frame, "");
-                let [_, _, width, height] = canvas.picture();
+                canvas.paint(size, &frame, &busy());
+                canvas.paint(size, &frame, &Caption::default());
+                let [_, _, width, height] = canvas.picture;
                 assert_eq!(canvas.pixels().iter().filter(|&&pixel| pixel != 0).count(), width * height);
             }
         }

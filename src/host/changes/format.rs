@@ -4,8 +4,10 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 
+use jitdos_jit::state::is_plain_name;
+
 use super::Visit;
-use crate::host::Fingerprint;
+use crate::host::{FileTime, Fingerprint};
 
 /// Like a PNG's, it shows when a file has been through a conversion of text.
 const MAGIC: &[u8; 16] = b"\x89jitdos edits\r\n\x1A";
@@ -18,6 +20,13 @@ const MAX_BODY: u32 = 64 << 20;
 
 const ORIGINAL: u8 = 0;
 const SECTORS: u8 = 1;
+const REMOVE: u8 = 2;
+const FOLDER: u8 = 3;
+const COPY: u8 = 4;
+const RENAME: u8 = 5;
+const RESIZE: u8 = 6;
+const WRITE: u8 = 7;
+const ATTRIBUTES: u8 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change<'a> {
@@ -25,6 +34,65 @@ pub(crate) enum Change<'a> {
     Original(Fingerprint),
     /// Whole sectors of a disk, at an offset in bytes.
     Sectors { offset: u64, bytes: &'a [u8] },
+    /// An edit of what is at a path on a drive. A path is its names in UTF-8, with `/` between them.
+    File { path: &'a str, edit: Edit<'a> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Edit<'a> {
+    Remove,
+    MakeFolder,
+    /// It becomes what the original has at this path.
+    CopyOriginal(&'a str),
+    /// It moves to this path, with all that is in it.
+    Rename(&'a str),
+    /// A file that is not there is made.
+    Resize(u64),
+    Write {
+        offset: u64,
+        bytes: &'a [u8],
+    },
+    Attributes {
+        modified: FileTime,
+        read_only: bool,
+    },
+}
+
+impl<'a> Edit<'a> {
+    /// Its kind, its number and its data.
+    fn parts(self) -> (u8, u64, &'a [u8]) {
+        match self {
+            Self::Remove => (REMOVE, 0, &[]),
+            Self::MakeFolder => (FOLDER, 0, &[]),
+            Self::CopyOriginal(source) => (COPY, 0, source.as_bytes()),
+            Self::Rename(target) => (RENAME, 0, target.as_bytes()),
+            Self::Resize(size) => (RESIZE, size, &[]),
+            Self::Write { offset, bytes } => (WRITE, offset, bytes),
+            Self::Attributes { modified: FileTime { date, time }, read_only } => {
+                (ATTRIBUTES, u64::from(read_only) << 32 | u64::from(date) << 16 | u64::from(time), &[])
+            }
+        }
+    }
+
+    fn from_parts(kind: u8, number: u64, data: &'a [u8]) -> Option<Self> {
+        Some(match kind {
+            REMOVE => Self::Remove,
+            FOLDER => Self::MakeFolder,
+            COPY => Self::CopyOriginal(plain_path(data)?),
+            RENAME => Self::Rename(plain_path(data)?),
+            RESIZE => Self::Resize(number),
+            WRITE => Self::Write { offset: number, bytes: data },
+            ATTRIBUTES => {
+                let modified = FileTime { date: (number >> 16) as u16, time: number as u16 };
+                Self::Attributes { modified, read_only: number >> 32 != 0 }
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn plain_path(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|path| path.split('/').all(|name| is_plain_name(name.as_ref())))
 }
 
 impl<'a> Change<'a> {
@@ -39,6 +107,10 @@ impl<'a> Change<'a> {
         match *self {
             Self::Original(Fingerprint { size, crc }) => body(ORIGINAL, size, &crc.to_le_bytes()),
             Self::Sectors { offset, bytes } => body(SECTORS, offset, bytes),
+            Self::File { path, edit } => {
+                let (kind, number, data) = edit.parts();
+                body(kind, number, &[path.as_bytes(), &[0], data].concat());
+            }
         }
         let (prefix, body) = record.split_at_mut(PREFIX_SIZE);
         let length = body.len() as u32;
@@ -53,7 +125,10 @@ impl<'a> Change<'a> {
         Some(match *kind {
             ORIGINAL => Self::Original(Fingerprint { size: number, crc: u32::from_le_bytes(rest.try_into().ok()?) }),
             SECTORS => Self::Sectors { offset: number, bytes: rest },
-            _ => return None,
+            kind => {
+                let (path, data) = rest.split_at(rest.iter().position(|&byte| byte == 0)?);
+                Self::File { path: plain_path(path)?, edit: Edit::from_parts(kind, number, &data[1..])? }
+            }
         })
     }
 }

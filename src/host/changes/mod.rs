@@ -1,4 +1,4 @@
-//! What a guest has changed in an original that is never written, such as a disk image.
+//! What a guest has changed in an original that is never written, such as a disk image or a ZIP.
 //!
 //! A [`Layer`] holds the changes in memory. Its [`Journal`] stores each one before the guest hears that it is done, so
 //! a kill loses nothing. The host supplies only the [`Storage`]. docs/changes.md has the format.
@@ -11,7 +11,7 @@ use std::io::{self, Write};
 
 pub(crate) use self::format::Change;
 #[cfg(feature = "frontend")]
-pub(crate) use self::format::{Summary, read, write_header};
+pub(crate) use self::format::{Edit, Summary, read, write_header};
 use super::Shared;
 
 /// A journal is rewritten once it is this much more than twice what it stands for.

@@ -73,10 +73,12 @@ pub(crate) struct Notes {
     pub(crate) fixed_speed: Option<u32>,
     /// How far the last instruction took the PC's time past the end that was asked for.
     pub(crate) overrun: Time,
+    /// The screen in miniature, as rows of red, green and blue bytes, or nothing.
+    pub(crate) picture: Vec<Vec<u8>>,
 }
 
 jitdos_jit::record! {
-    Notes { label, fixed_speed, overrun }
+    Notes { label, fixed_speed, overrun, picture = Vec::new() }
     check |it, _| it.label.len() <= 1024 && it.fixed_speed != Some(0) && it.overrun <= MAX_BACKLOG
 }
 
@@ -94,13 +96,13 @@ impl SavedState {
         Ok(Self { notes: notes.map_err(StateError::damaged)?, saved })
     }
 
-    /// Whether a file is the state of a PC that can go on. `read` gives up to so many bytes of its start.
+    /// A file's notes, and whether its PC can go on. `read` gives up to so many bytes of the file's start.
     #[cfg(feature = "frontend")]
-    pub(crate) fn is_of_running_pc(read: impl Fn(usize) -> Vec<u8>) -> bool {
-        file::unpack_tree(read).is_ok_and(|saved| {
-            let ending = Source::new(&saved).root().and_then(|root| root.fields()?.get::<Option<End>>("ending"));
-            matches!(ending, Ok(None))
-        })
+    pub(crate) fn peek(read: impl Fn(usize) -> Vec<u8>) -> Option<(Notes, bool)> {
+        let saved = file::unpack_tree(read).ok()?;
+        let source = Source::new(&saved);
+        let fields = source.root().and_then(|root| root.fields()).ok()?;
+        Some((fields.get("notes").ok()?, matches!(fields.get::<Option<End>>("ending"), Ok(None))))
     }
 }
 
@@ -173,20 +175,15 @@ impl Machine {
     /// As [`Self::save_state`], with [`Notes`].
     pub(crate) fn save_state_as(&self, label: String, overrun: Time) -> Result<Vec<u8>, StateError> {
         let mut bytes = Cursor::new(Vec::new());
-        self.write_state(&mut bytes, label, overrun)?;
+        self.write_state(&mut bytes, Notes { label, overrun, ..Notes::default() })?;
         Ok(bytes.into_inner())
     }
 
     /// The same into an empty file, with no copy of the PC in between.
-    pub(crate) fn write_state(
-        &self,
-        file: &mut (impl Write + Seek),
-        label: String,
-        overrun: Time,
-    ) -> Result<(), StateError> {
+    pub(crate) fn write_state(&self, file: &mut (impl Write + Seek), notes: Notes) -> Result<(), StateError> {
         let images = self.disks().identities().map_err(|error| StateError::Unreadable(error.to_string()))?;
         let fixed_speed = if let Speed::Fixed(cycles) = self.speed { Some(cycles.max(1)) } else { None };
-        let notes = Notes { label, fixed_speed, overrun: overrun.min(MAX_BACKLOG) };
+        let notes = Notes { fixed_speed, overrun: notes.overrun.min(MAX_BACKLOG), ..notes };
         let files = self.board.dos.dependencies();
         let save = |out: &mut Writer| {
             self.write(out, 3);
@@ -295,7 +292,7 @@ impl Machine {
         board.devices.succeed(old.devices);
         board.notices.succeed(old.notices);
         board.stdio.succeed(old.stdio, origin == Origin::Snapshot);
-        board.dos.succeed(old.dos, succession, &mut board.notices);
+        board.dos.succeed(old.dos, succession, &board.devices.disks, &mut board.notices);
         board.dos.settle_ems(self.engine.memory_mut());
         (board.screen_brings_keys, board.keys_are_joystick) = (old.screen_brings_keys, old.keys_are_joystick);
         board.keys_may_come = old.keys_may_come;

@@ -75,6 +75,10 @@ impl Dos {
 }
 
 impl Ems {
+    pub(in crate::dos) fn free_kib(&self) -> u32 {
+        if self.is_off { 0 } else { u32::from(self.pages.free()) * 16 }
+    }
+
     pub(in crate::dos) fn new(is_off: bool) -> Self {
         Self { is_off, ..Self::default() }
     }
