@@ -9,6 +9,8 @@ use crate::devices::disk::{Disk, SECTOR, dword_at, partitions, word_at};
 pub(super) const ENTRY: usize = 32;
 const FIRST_CLUSTER: u32 = 2;
 const END_OF_CHAIN: u32 = 0x0FFF_FFFF;
+/// In FAT32's information sector.
+const FREE_COUNT: u64 = 0x1E8;
 /// The table is held in memory. This much serves a volume of 64 GiB or more.
 const MAX_TABLE: u64 = 64 << 20;
 
@@ -60,6 +62,8 @@ pub(super) struct Volume {
     /// The number after the last cluster's.
     end: u32,
     next_free: u32,
+    /// Where FAT32 notes how many clusters are free, until the first change makes that unknown.
+    free_count: Option<u64>,
 }
 
 fn sector(disk: &Disk, number: u64) -> Option<[u8; SECTOR]> {
@@ -92,7 +96,10 @@ impl Volume {
         let mut table = vec![0; table_size as usize];
         disk.fetch(offset(found.reserved), &mut table).ok().filter(|()| offset(found.total) <= disk.size)?;
         let most = (table_size * 8 / u64::from(bits)).min((1 << bits.min(28)) - 9);
+        let summary = u64::from(word_at(&boot, 0x30));
+        let has_summary = bits == 32 && sector(&disk, start + summary).is_some_and(|it| it.starts_with(b"RRaA"));
         Some(Self {
+            free_count: has_summary.then(|| offset(summary) + FREE_COUNT),
             cluster_size: found.cluster * SECTOR as u64,
             root: offset(root_sector)..offset(data_sector),
             root_cluster: if bits == 32 { dword_at(&boot, 0x2C) } else { 0 },
@@ -144,6 +151,7 @@ impl Volume {
     }
 
     fn set_link(&mut self, cluster: u32, next: u32) -> io::Result<()> {
+        self.free_count.take().map_or(Ok(()), |offset| self.write(offset, &[0xFF; 4]))?;
         let (at, mask, shift) = self.slot(cluster);
         let bytes = (dword_at(&self.table, at) & !(mask << shift) | (next & mask) << shift).to_le_bytes();
         let bytes = &bytes[..self.bits.div_ceil(8) as usize];
