@@ -25,6 +25,7 @@ pub(crate) struct Format {
 }
 
 impl Format {
+    #[cfg(feature = "frontend")]
     pub(crate) const AUDIO: Self = Self { sector_size: RAW_SECTOR, data: None };
     pub(crate) const COOKED: Self = Self { sector_size: CD_SECTOR, data: Some(0) };
     pub(crate) const MODE_1: Self = Self { sector_size: RAW_SECTOR, data: Some(HEADER) };
