@@ -95,7 +95,7 @@ impl Entry {
     }
 
     pub(super) fn set_read_only(&mut self, read_only: bool) {
-        self.bytes[ATTRIBUTES] = self.bytes[ATTRIBUTES] & !READ_ONLY | u8::from(read_only) * READ_ONLY;
+        self.bytes[ATTRIBUTES] = self.bytes[ATTRIBUTES] & !READ_ONLY | if read_only { READ_ONLY } else { 0 };
     }
 }
 
