@@ -292,7 +292,7 @@ impl Memory {
     fn flat(&self, linear: u32, length: usize) -> Option<Range<usize>> {
         let end = u64::from(linear) + length as u64;
         let is_above = || self.paging.is_none() && linear >= slots::FRAME.end && end <= self.unwrapped_end().into();
-        (end <= self.flat_limit.into() || is_above()).then(|| linear as usize..end as usize)
+        (end <= self.flat_limit.into() || is_above()).then_some(linear as usize..end as usize)
     }
 
     /// Cuts a run of addresses into pieces that are runs of the storage: each one's distance from the start, and size.

@@ -101,7 +101,7 @@ fn whole_answers_and_the_signs_of_zeros_are_kept() {
 fn series(x: Pair, first: u32, stride: u32, sign: f64) -> Pair {
     let (mut sum, mut term) = (Pair::of(0.0), Pair::of(1.0));
     for power in 0..40 {
-        if power >= first && (power - first) % stride == 0 {
+        if power >= first && (power - first).is_multiple_of(stride) {
             sum = sum.plus(term);
             term = term.times(Pair::of(sign));
         }
