@@ -310,7 +310,8 @@ impl Session {
         json!({
             "seconds": self.machine.elapsed().as_secs_f64(),
             "instructions": stats.instructions,
-            "compiledInstructions": stats.compiled_instructions,
+            // Loading a state may have set the first count back.
+            "compiledInstructions": stats.compiled_instructions.min(stats.instructions),
             "regions": stats.regions,
         })
     }

@@ -77,6 +77,45 @@ fn the_reports_on_performance_describe_the_run() {
     assert_has(&folder.text("regions"), &["; region 0192:01", "iadd"]);
 }
 
+/// The instructions that `--stats` reports, and the percentage of them that ran compiled.
+fn counted(folder: &Folder, line: &str) -> (u64, f64) {
+    let report = folder.run(&format!("--headless --stats {line}")).stderr;
+    let number_before = |unit| report.split_once(unit).unwrap().0.rsplit(' ').next().unwrap();
+    (number_before(" instructions").parse().unwrap(), number_before("% compiled").parse().unwrap())
+}
+
+#[test]
+fn stats_leave_out_what_ran_before_a_state_was_loaded() {
+    // again: inc ax; add bx, ax; jmp again
+    let folder = Folder::with(&[("loop.com", b"\x40\x01\xC3\xEB\xFB")]);
+    assert_eq!(counted(&folder, "--cycles 10000 --seconds 1 --save-state s loop").0, 10_000_000);
+    let (instructions, compiled) = counted(&folder, "--load-state s --seconds 0.1");
+    assert_eq!(instructions, 1_000_000);
+    assert!((50.0..=100.0).contains(&compiled), "{compiled}");
+}
+
+#[test]
+fn stats_leave_out_the_time_in_which_a_program_only_waits() {
+    let programs: [(&str, &[u8]); 5] = [
+        // again: sti; hlt; jmp again
+        ("halt.com", b"\xFB\xF4\xEB\xFC"),
+        // again: jmp again
+        ("spin.com", b"\xEB\xFE"),
+        // mov ah, 0; int 16h
+        ("key.com", b"\xB4\x00\xCD\x16"),
+        // again: mov ah, 1; int 16h; jmp again
+        ("poll.com", b"\xB4\x01\xCD\x16\xEB\xFA"),
+        // mov dx, 3DAh; wait for the retrace to begin, and then to end, for ever
+        ("retrace.com", b"\xBA\xDA\x03\xEC\xA8\x08\x74\xFB\xEC\xA8\x08\x75\xFB\xEB\xF4"),
+    ];
+    let folder = Folder::with(&programs);
+    for (name, _) in programs {
+        // A thousandth of the 100,000,000 cycles that pass.
+        let (instructions, _) = counted(&folder, &format!("--speed 100mips --seconds 1 --keys 5s {name}"));
+        assert!((1..100_000).contains(&instructions), "{name}: {instructions}");
+    }
+}
+
 #[test]
 fn help_opens_with_examples_and_the_other_references_follow_the_options() {
     let print = |arguments: &[&str]| finish(Folder::with(&[]).tool(*JITDOS).args(arguments), b"").stdout;

@@ -10,9 +10,12 @@ use crate::{Options, blocks::Cache, context::Context, decode::Decoder, interp};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// Instructions carried out. One with a REP prefix counts once.
+    /// The guest's instructions since it started, which a state carries with it. One with a REP prefix counts once, and
+    /// cycles that are [skipped](crate::Engine::skip) do not count.
     pub instructions: u64,
-    /// How many of them ran as compiled code.
+    /// The instructions that this engine has carried out itself. Loading a state does not change it.
+    pub executed_instructions: u64,
+    /// How many of those ran as compiled code.
     pub compiled_instructions: u64,
     /// Regions compiled.
     pub regions: u64,

@@ -71,11 +71,11 @@ impl Engine {
     /// Takes on a state that it [fits](Self::fits).
     pub fn restore(&mut self, saved: &SavedEngine<'_>) {
         assert!(self.fits(saved), "a state is restored only to its own hardware");
+        self.inherited_instructions = saved.instructions.wrapping_sub(self.stats().executed_instructions);
         let context = &mut self.core.runtime.context;
         context.cpu = saved.cpu.clone();
         context.memory.restore(&saved.memory);
         (context.end, context.budget, context.uncounted) = (saved.cycles, 0, saved.cycles - saved.instructions);
         context.shadow = if saved.is_shadowed { saved.cycles } else { u64::MAX };
-        self.core.stats.compiled_instructions = self.core.stats.compiled_instructions.min(saved.instructions);
     }
 }

@@ -19,6 +19,8 @@ pub struct Engine {
     #[cfg(feature = "native")]
     pub(super) jit: Option<super::jit::Jit>,
     pub(super) warning: Option<String>,
+    /// What loading states has added to the guest's count of instructions. It wraps if they have taken some away.
+    pub(super) inherited_instructions: u64,
     /// The profile, if one is being gathered.
     pub(super) samples: Option<FxHashMap<CodeAddress, HotSpot>>,
 }
@@ -35,6 +37,7 @@ impl Engine {
         Self {
             core: Core::new(&options),
             warning: None,
+            inherited_instructions: 0,
             samples: options.profile.then(FxHashMap::default),
             #[cfg(feature = "native")]
             jit: super::jit::Jit::new(options),
@@ -84,7 +87,9 @@ impl Engine {
 
     /// The counts so far.
     pub fn stats(&self) -> Stats {
-        Stats { instructions: self.core.instructions(), ..self.core.stats }
+        let instructions = self.core.instructions();
+        let executed_instructions = instructions.wrapping_sub(self.inherited_instructions);
+        Stats { instructions, executed_instructions, ..self.core.stats }
     }
 
     /// Says once why compilation has stopped, if it has. The run goes on in the interpreter.

@@ -76,7 +76,7 @@ pub(in crate::frontend) fn report_performance(options: &PerformanceOptions, prob
 }
 
 fn statistics(stats: &Stats, elapsed: Duration) -> String {
-    let Stats { instructions, regions, invalidations, .. } = *stats;
+    let Stats { executed_instructions: instructions, regions, invalidations, .. } = *stats;
     let seconds = elapsed.as_secs_f64();
     let mips = instructions as f64 / seconds / 1e6;
     let compiled = percent(stats.compiled_instructions, instructions);
