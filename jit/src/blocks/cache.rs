@@ -153,7 +153,8 @@ impl Cache {
     pub fn is_full(&self) -> bool {
         let blocks = self.blocks.len() - self.unused.len();
         let bytes = blocks * (size_of::<Block>() + BLOCK_OVERHEAD) + self.steps * size_of::<Step>();
-        blocks >= MAX_BLOCKS || bytes > self.capacity
+        // An empty cache has room for one block, however small it is.
+        blocks >= MAX_BLOCKS || bytes > self.capacity && self.steps > 0
     }
 
     /// The blocks to evict from a full cache. The places are taken in turn, so these have been there longest.
