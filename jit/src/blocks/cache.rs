@@ -90,6 +90,7 @@ impl Cache {
     }
 
     /// The block that describes what is at CS:EIP now.
+    #[cfg(feature = "native")]
     pub fn find(&self, context: &mut Context) -> Option<BlockId> {
         let site = Site::here(context)?;
         self.find_at(site, context)
