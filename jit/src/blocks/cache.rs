@@ -22,7 +22,7 @@ const EVICTED_SHARE: usize = 8;
 /// What the allocator and the compiled code's records take for a block, beside its own size.
 const BLOCK_OVERHEAD: usize = 96;
 /// The most blocks at one physical address. They differ in their site, or in the bytes that they are guarded by.
-const MAX_VARIANTS: usize = 24;
+const MAX_VARIANTS: usize = 256;
 const MAX_GUARDED: usize = 8;
 /// Where the guarded forms of one instruction are too many, a program is generating code in an area of this size.
 const AREA: u32 = 256;

@@ -64,6 +64,10 @@ pub(crate) fn find_link<'a, G: Generator<'a>>(g: &mut G, eip: G::V, unlinked: im
         0 => eip,
         base => g.add(eip, i64::from(base)),
     };
+    let selector = mode.jumps_by_paragraph().then(|| {
+        let selector = g.load_field(segment_at!(Seg::Cs, segment.selector), Word);
+        g.unsigned(selector, Dword)
+    });
     let (address, low_key) = if mode.has(Mode::PAGED) {
         let page = g.and(linear, i64::from(!IN_PAGE));
         g.store_field(at!(shortcuts.page), page);
@@ -71,7 +75,7 @@ pub(crate) fn find_link<'a, G: Generator<'a>>(g: &mut G, eip: G::V, unlinked: im
         unlinked(g, is_missing);
         (physical, physical)
     } else {
-        (linear, eip)
+        (selector.map_or(linear, |selector| g.add(linear, selector)), eip)
     };
     // A link is two quadwords, and an index can be scaled by only one.
     let number = g.and(address, i64::from(LINKS - 1));
@@ -81,12 +85,9 @@ pub(crate) fn find_link<'a, G: Generator<'a>>(g: &mut G, eip: G::V, unlinked: im
     let differs = g.different(found, low_key);
     unlinked(g, differs);
     let high_key = |selector| (Pc::new(0, selector, mode).0 >> Pc::SELECTOR_SHIFT) as i64;
-    let wanted = if mode.jumps_by_paragraph() {
-        let selector = g.load_field(segment_at!(Seg::Cs, segment.selector), Word);
-        let selector = g.unsigned(selector, Dword);
-        g.or(selector, high_key(0))
-    } else {
-        G::V::constant(Dword, high_key(root.pc.selector()) as u64)
+    let wanted = match selector {
+        Some(selector) => g.or(selector, high_key(0)),
+        None => G::V::constant(Dword, high_key(root.pc.selector()) as u64),
     };
     let found = element(g, offset_of!(Link, key) + size_of::<u32>(), Dword);
     let differs = g.different(found, wanted);

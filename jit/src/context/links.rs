@@ -23,8 +23,13 @@ impl Links {
     /// The key for the code at `pc`, and the one link that can have it.
     #[inline(always)]
     fn slot(&mut self, pc: Pc, base: u32, physical: u32) -> (Pc, &mut Link) {
-        let (key, address) =
-            if pc.mode().has(Mode::PAGED) { (pc.near(physical), physical) } else { (pc, base.wrapping_add(pc.eip())) };
+        // Many real-mode addresses name one byte, and they must not all want one link.
+        let spread = if pc.mode().jumps_by_paragraph() { pc.selector().into() } else { 0 };
+        let (key, address) = if pc.mode().has(Mode::PAGED) {
+            (pc.near(physical), physical)
+        } else {
+            (pc, base.wrapping_add(pc.eip()).wrapping_add(spread))
+        };
         (key, &mut self.0[(address % LINKS) as usize])
     }
 
