@@ -101,14 +101,16 @@ impl Assembler {
         self.constant(FLAGS, DEFERRED.into());
     }
 
-    /// Calls a helper, and takes up the state that it leaves. The return address is kept.
+    /// Calls a helper, and takes up the state that it leaves. The return address and the anchor are kept.
     fn call_helper(&mut self, helper: u64) {
         self.prepare_call();
         self.operate(Qword, op::SUB, SP, SP, Immediate(FRAME_SIZE));
         self.transfer(Store, Qword, RETURN_ADDRESS, (SP, None, 0));
+        self.transfer(Store, Qword, ANCHOR, (SP, None, 8));
         self.constant(TEMPORARY, helper);
         self.word(BLR | u32::from(TEMPORARY.0) << 5);
         self.transfer(Load, Qword, RETURN_ADDRESS, (SP, None, 0));
+        self.transfer(Load, Qword, ANCHOR, (SP, None, 8));
         self.operate(Qword, op::ADD, SP, SP, Immediate(FRAME_SIZE));
         self.load_state();
     }
