@@ -1,4 +1,4 @@
-//! All of the PC but its CPU and memory, as the engine's bus: which device a port reaches, and which service a trap.
+//! All of the PC but its CPU and memory, as the engine's bus.
 //!
 //! Compiled code calls in here hundreds of millions of times a second. The VGA's ports, port 60h and the pixel call
 //! take the shortest way. Whatever else happens stops the engine's run only if it has moved a deadline or the
@@ -6,29 +6,25 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use jitdos_jit::{Bus, CodeAddress, Cpu, DeviceWrite, Flag, Io, Memory, Width};
+use jitdos_jit::{Bus, CodeAddress, Cpu, DeviceWrite, Io, Memory, Width};
 
 use super::Config;
 use super::auto::Habits;
-use super::fault::{self, Cause};
+use super::fault::Cause;
 use super::idle::Polls;
 use super::timeline::Timeline;
 use super::typing::Typist;
 use crate::bios::mouse::Mouse;
-use crate::bios::{self, Bios, keyboard, rom, video};
+use crate::bios::{self, Bios, video};
 use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
 use crate::devices::disk::{BootError, DiskId};
 use crate::devices::uart::Uart;
-use crate::devices::vga::Vga;
-use crate::devices::{BLASTER_COMMAND, Devices, FPU_IRQ, KEYBOARD_DATA, PORT_TIME};
+use crate::devices::{Devices, FPU_IRQ};
 use crate::dos::{self, Dos, LoadError, Program};
 use crate::host::{Console, Stdio};
 use crate::notices::Notices;
-use crate::service::{Call, Outcome, enables_interrupts};
+use crate::service::{Call, Outcome};
 
-const VGA_DAC_DATA: u16 = 0x3C9;
-const MONOCHROME_STATUS: u16 = 0x3BA;
-const VGA_STATUS: [u16; 2] = [0x3DA, MONOCHROME_STATUS];
 const VIDEO: u8 = 0x10;
 const WRITE_PIXEL: u8 = 0x0C;
 /// A service is one cycle to the guest, but may take the host a millisecond. A slice ends after this many.
@@ -112,6 +108,10 @@ macro_rules! call {
         }
     }};
 }
+
+// These come after the macro, which they use.
+mod ports;
+mod services;
 
 impl Board {
     /// Switches the PC on, and leaves the CPU at the reset vector.
@@ -246,209 +246,12 @@ impl Board {
         self.habits.game.has_drawn = true;
     }
 
-    /// Programs find the card by reading its status some 32,000 times, which must outlast a frame.
-    #[inline(never)]
-    fn wait_for_hercules(&mut self, io: &mut Io) {
-        self.polls.has_effect = true;
-        self.devices.stall += PORT_TIME;
-        io.stop();
-    }
-
     fn stop_if_plans_changed(&mut self, io: &mut Io) {
         let devices = &self.devices;
         let must_wait = devices.stall > 0 || devices.request.is_some();
         if devices.deadline() < self.deadline || devices.pic.is_pending() != self.is_interrupting || must_wait {
             io.stop();
         }
-    }
-
-    #[inline(always)]
-    fn input_byte(&mut self, port: u16, io: &mut Io) -> u8 {
-        if port == KEYBOARD_DATA && self.devices.is_steady(KEYBOARD_DATA) {
-            self.notices.need_screen();
-            self.polls.note(io);
-            self.habits.game.note_port_poll(io);
-            self.devices.keyboard.read_again()
-        } else if VGA_STATUS.contains(&port) {
-            self.polls.note_beam(io);
-            self.habits.game.note_wait();
-            if port == MONOCHROME_STATUS && self.devices.vga.is_hercules() {
-                self.wait_for_hercules(io);
-            }
-            self.devices.vga.input(port, self.clock.time(io.cycles), io.memory)
-        } else {
-            self.input_other(port, io)
-        }
-    }
-
-    #[inline(never)]
-    fn input_other(&mut self, port: u16, io: &mut Io) -> u8 {
-        if Vga::PORTS.contains(&port) {
-            self.polls.has_effect |= port == VGA_DAC_DATA;
-            return self.devices.vga.input(port, self.clock.time(io.cycles), io.memory);
-        }
-        let now = self.catch_up(io);
-        if port == KEYBOARD_DATA {
-            self.notices.need_screen();
-        }
-        self.habits.note_port(port);
-        if self.devices.is_steady(port) {
-            self.polls.note(io);
-        } else {
-            self.polls.has_effect = true;
-        }
-        let value = self.devices.input(port, now, io.memory);
-        self.stop_if_plans_changed(io);
-        value
-    }
-
-    #[inline(always)]
-    fn output_byte(&mut self, port: u16, value: u8, io: &mut Io) {
-        if Vga::PORTS.contains(&port) {
-            self.notices.need_screen();
-            let now = self.clock.time(io.cycles);
-            io.memory.unpaged(|memory| self.devices.vga.output(port, value, now, memory));
-            self.wait_for_vga(io);
-        } else {
-            self.output_other(port, value, io);
-        }
-    }
-
-    #[inline(never)]
-    fn output_other(&mut self, port: u16, value: u8, io: &mut Io) {
-        let now = self.catch_up(io);
-        io.memory.unpaged(|memory| self.devices.output(port, value, now, memory));
-        if port == BLASTER_COMMAND {
-            self.devices.wait_for_blaster_test(now, self.clock.pace());
-        }
-        self.stop_if_plans_changed(io);
-    }
-
-    /// Most devices are a byte wide, so a wider access reaches consecutive ports.
-    #[inline(never)]
-    fn input_wide(&mut self, port: u16, width: Width, io: &mut Io) -> u32 {
-        if Devices::is_wide(port, width) {
-            let now = self.catch_up(io);
-            let value = self.devices.input_wide(port, width, now);
-            self.polls.has_effect = true;
-            self.stop_if_plans_changed(io);
-            return value;
-        }
-        (0..width as u16).map(|byte| u32::from(self.input_byte(port.wrapping_add(byte), io)) << (8 * byte)).sum()
-    }
-
-    #[inline(never)]
-    fn output_wide(&mut self, port: u16, width: Width, value: u32, io: &mut Io) {
-        if Devices::is_wide(port, width) {
-            let now = self.catch_up(io);
-            io.memory.unpaged(|memory| self.devices.output_wide(port, width, value, now, memory));
-            if self.devices.vga.extended.is_some() {
-                self.notices.need_screen();
-            }
-            self.wait_for_vga(io);
-            return self.stop_if_plans_changed(io);
-        }
-        for (byte, value) in (0..width as u16).zip(value.to_le_bytes()) {
-            self.output_byte(port.wrapping_add(byte), value, io);
-        }
-    }
-
-    /// Calls a service, and gives its answer, which [`Self::conclude`] must then act on.
-    #[inline(never)]
-    pub(super) fn dispatch(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io) -> Outcome {
-        let now = self.catch_up(io);
-        if let Some(time) = self.habits.before_service(number, cpu, io, now) {
-            return Outcome::WaitUntil(time);
-        }
-        let call = &mut call!(self, cpu, io.memory, io.cycles);
-        if !Dos::serves(number) {
-            self.dos.paint(call);
-        }
-        if enables_interrupts(number, call.cpu.ah()) {
-            call.cpu.set_flag(Flag::Interrupt, true);
-        }
-        if fault::turns_on_sse(number, call) {
-            return Outcome::Done;
-        } else if let Some(cause) = fault::unhandled(number, call) {
-            self.end = Some(End::Fault(cause));
-            return Outcome::Done;
-        }
-        match number {
-            VIDEO | 0x80..=0x8F => video::service(number, call),
-            0x33 | 0x74 | 0x90..=0x9F => self.mouse.service(number, call),
-            _ if self.has_dos && Dos::serves(number) => self.dos.service(number, call),
-            0x15 => self.bios.system_service(!self.has_dos || self.dos.leaves_extended_memory(), call),
-            _ => self.bios.service(number, call),
-        }
-    }
-
-    #[inline(never)]
-    pub(super) fn conclude(&mut self, outcome: Outcome, cpu: &mut Cpu, io: &mut Io) {
-        if outcome == Outcome::Polled {
-            self.polls.note(io);
-        } else {
-            self.polls.has_effect = true;
-            let work = self.notices.take_work();
-            self.services_left = self.services_left.saturating_sub(1).saturating_sub(work);
-            // This ends a probe for a spin, which would keep track of every byte of every read in a filter's loop.
-            if work > 0 {
-                io.stop();
-            }
-        }
-        match outcome {
-            Outcome::Done | Outcome::Polled => {}
-            Outcome::Wait => self.start_waiting(NEVER, cpu, io),
-            Outcome::WaitUntil(time) => self.start_waiting(time, cpu, io),
-            Outcome::InputEnded if self.expects_keys(io.memory) || self.may_count_down(io) => {
-                self.start_waiting(NEVER, cpu, io)
-            }
-            Outcome::InputEnded => self.blame_caller(fault::INPUT_ENDED, cpu, io.memory),
-            Outcome::Exit(status) => self.end = Some(End::Exit(status)),
-            Outcome::Fault(reason) => self.blame_caller(&reason, cpu, io.memory),
-            Outcome::FaultAt(reason, place) => self.end = Some(End::Fault(Cause::at(reason, place))),
-        }
-        if self.timeline.as_mut().is_some_and(|timeline| timeline.after_service(self.dos.traffic.uses(), io.cycles)) {
-            io.stop();
-        }
-        if self.end.is_some() || self.services_left == 0 || self.is_interrupting && cpu.flag(Flag::Interrupt) {
-            io.stop();
-        }
-        self.wait_for_vga(io);
-        self.stop_if_plans_changed(io);
-    }
-
-    fn blame_caller(&mut self, reason: &str, cpu: &Cpu, memory: &Memory) {
-        self.end = Some(End::Fault(Cause::before(reason, self.dos.caller(cpu, memory), memory)));
-    }
-
-    pub(super) fn needs_screen(&self, memory: &Memory) -> bool {
-        self.notices.screen_needed()
-            || keyboard::is_hooked(memory) && !self.has_rom
-            || self.devices.vga.text_was_written(memory)
-    }
-
-    fn expects_keys(&self, memory: &Memory) -> bool {
-        self.keys_may_come
-            || self.screen_brings_keys && self.needs_screen(memory)
-            || self.typist.is_busy()
-            || self.devices.keyboard.is_busy()
-            || self.devices.pic.is_pending()
-    }
-
-    /// A boot menu may wait for a key until its own handler of the timer has counted down, as KolibriOS's does.
-    fn may_count_down(&self, io: &Io) -> bool {
-        const LONGEST_COUNTDOWN: Time = 30_000 * MILLISECOND;
-        let is_hooked = |number| rom::vector(io.memory, number).segment != rom::SEGMENT;
-        !self.has_dos && [0x08, 0x1C].into_iter().any(is_hooked) && self.clock.time(io.cycles) < LONGEST_COUNTDOWN
-    }
-
-    /// Halts at the trap with interrupts on, so that each one returns to the service. Its IRET restores the flag.
-    fn start_waiting(&mut self, until: Time, cpu: &mut Cpu, io: &mut Io) {
-        cpu.set_eip(cpu.code_address().plus(u32::from(rom::TRAP_LENGTH).wrapping_neg()).offset);
-        cpu.set_flag(Flag::Interrupt, true);
-        cpu.set_halted(true);
-        self.wait = Some(Wait { trap: cpu.code_address(), until });
-        io.stop();
     }
 }
 
