@@ -1,6 +1,7 @@
 //! Physical memory, the map of its bytes that cannot simply be overwritten, and the format of page tables.
 
 mod banks;
+mod linear;
 mod marks;
 mod paging;
 mod ram;

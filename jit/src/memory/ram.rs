@@ -65,11 +65,11 @@ pub struct Memory {
     pub(crate) identity: u64,
     size: u32,
     /// As `direct_limit`, for the methods here.
-    flat_limit: u32,
+    pub(super) flat_limit: u32,
     /// The A20 gate.
     pub(crate) address_mask: u32,
     pub(super) window: Range<u32>,
-    paging: Option<Paging>,
+    pub(super) paging: Option<Paging>,
     /// The bytes of decoded blocks that have changed.
     pub(crate) changed: Vec<u32>,
     /// The watched doublewords of page tables that have changed.
@@ -224,7 +224,7 @@ impl Memory {
         self.paging.is_some()
     }
 
-    fn unwrapped_end(&self) -> u32 {
+    pub(super) fn unwrapped_end(&self) -> u32 {
         if self.a20() { self.size } else { MEGABYTE }
     }
 
@@ -278,167 +278,6 @@ impl Memory {
     /// Reads an aligned doubleword, such as an entry of a page table.
     pub(crate) fn read_physical(&self, address: u32) -> u32 {
         self.index(self.gated(address)).map_or(u32::MAX, |index| self.load(index as u32, Width::Dword) as u32)
-    }
-
-    /// Where an address that was given to a public method is in the storage.
-    fn locate(&self, linear: u32) -> Option<usize> {
-        let walk =
-            |paging: Paging| paging.walk(linear, |entry| self.read_physical(entry)).ok().map(|walk| walk.physical);
-        self.index(self.gated(self.paging.map_or(Some(linear), walk)?))
-    }
-
-    /// A run of addresses as a run of the storage, if each address is its own index.
-    #[inline(always)]
-    fn flat(&self, linear: u32, length: usize) -> Option<Range<usize>> {
-        let end = u64::from(linear) + length as u64;
-        let is_above = || self.paging.is_none() && linear >= slots::FRAME.end && end <= self.unwrapped_end().into();
-        (end <= self.flat_limit.into() || is_above()).then_some(linear as usize..end as usize)
-    }
-
-    /// Cuts a run of addresses into pieces that are runs of the storage: each one's distance from the start, and size.
-    fn pieces(&self, linear: u32, length: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let is_whole = self.flat(linear, length).is_some();
-        let piece = move |at: usize| {
-            let room =
-                if is_whole { length } else { (PAGE_SIZE - linear.wrapping_add(at as u32) % PAGE_SIZE) as usize };
-            (at < length).then(|| (at, room.min(length - at)))
-        };
-        std::iter::successors(piece(0), move |&(at, size)| piece(at + size))
-    }
-
-    /// Puts bytes at a physical address and makes them read-only. It may overwrite earlier ROM.
-    pub fn load_rom(&mut self, address: u32, bytes: &[u8]) {
-        let span = address..(u64::from(address) + bytes.len() as u64).min(self.size.into()) as u32;
-        if !span.is_empty() && !self.roms.iter().any(|rom| rom.start <= span.start && span.end <= rom.end) {
-            self.roms.push(span);
-        }
-        for (index, &byte) in (address as usize..self.size as usize).zip(bytes) {
-            self.replace(index, byte);
-            self.add_marks(index, mark::ROM);
-        }
-    }
-
-    /// Reads a byte.
-    #[inline]
-    pub fn read_u8(&self, linear: u32) -> u8 {
-        self.read_value(linear, Width::Byte) as u8
-    }
-
-    /// Reads a word.
-    #[inline]
-    pub fn read_u16(&self, linear: u32) -> u16 {
-        self.read_value(linear, Width::Word) as u16
-    }
-
-    /// Reads a doubleword.
-    #[inline]
-    pub fn read_u32(&self, linear: u32) -> u32 {
-        self.read_value(linear, Width::Dword) as u32
-    }
-
-    #[inline(always)]
-    fn read_value(&self, linear: u32, width: Width) -> u64 {
-        if linear < self.flat_limit {
-            return self.load(linear, width);
-        }
-        let mut bytes = [0; 8];
-        self.read(linear, &mut bytes[..width as usize]);
-        u64::from_le_bytes(bytes)
-    }
-
-    /// Fills a buffer from consecutive linear addresses.
-    #[inline]
-    pub fn read(&self, linear: u32, buffer: &mut [u8]) {
-        match self.flat(linear, buffer.len()) {
-            Some(span) => buffer.copy_from_slice(&self.storage[span]),
-            None => self.read_pieces(linear, buffer),
-        }
-    }
-
-    fn read_pieces(&self, linear: u32, buffer: &mut [u8]) {
-        for (at, size) in self.pieces(linear, buffer.len()) {
-            match self.locate(linear.wrapping_add(at as u32)) {
-                Some(index) => buffer[at..][..size].copy_from_slice(&self.storage[index..][..size]),
-                None => buffer[at..][..size].fill(0xFF),
-            }
-        }
-    }
-
-    /// Writes a byte.
-    #[inline]
-    pub fn write_u8(&mut self, linear: u32, value: u8) {
-        self.write_value(linear, Width::Byte, value.into());
-    }
-
-    /// Writes a word.
-    #[inline]
-    pub fn write_u16(&mut self, linear: u32, value: u16) {
-        self.write_value(linear, Width::Word, value.into());
-    }
-
-    /// Writes a doubleword.
-    #[inline]
-    pub fn write_u32(&mut self, linear: u32, value: u32) {
-        self.write_value(linear, Width::Dword, value.into());
-    }
-
-    #[inline(always)]
-    fn write_value(&mut self, linear: u32, width: Width, value: u64) {
-        if linear < self.flat_limit && !self.is_marked(linear, width.bytes()) && self.journal.is_none() {
-            self.store(linear, width, value);
-        } else {
-            self.write(linear, &value.to_le_bytes()[..width as usize]);
-        }
-    }
-
-    /// Writes bytes to consecutive linear addresses.
-    pub fn write(&mut self, linear: u32, bytes: &[u8]) {
-        self.write_with(linear, bytes.len(), |at, piece| piece.copy_from_slice(&bytes[at..][..piece.len()]));
-    }
-
-    /// Writes one byte to `length` consecutive linear addresses.
-    pub fn fill(&mut self, linear: u32, length: usize, byte: u8) {
-        self.write_with(linear, length, |_, piece| piece.fill(byte));
-    }
-
-    /// Copies bytes from one linear address to another. The two runs may overlap.
-    pub fn copy(&mut self, from: u32, to: u32, length: usize) {
-        match (self.flat(from, length), self.flat(to, length)) {
-            (Some(source), Some(target)) if self.is_unmarked(target.clone()) => {
-                self.storage.copy_within(source, target.start);
-                self.forget_churn(target);
-            }
-            _ => {
-                let mut bytes = vec![0; length];
-                self.read(from, &mut bytes);
-                self.write(to, &bytes);
-            }
-        }
-    }
-
-    /// `source` fills a piece, given its distance from the start.
-    fn write_with(&mut self, linear: u32, length: usize, source: impl Fn(usize, &mut [u8])) {
-        for (at, size) in self.pieces(linear, length) {
-            let Some(index) = self.locate(linear.wrapping_add(at as u32)) else { continue };
-            self.write_span(index..index + size, |step, piece| source(at + step, piece));
-            // What is loaded in bulk is another program, to which the old one's habits do not apply.
-            if length > Width::Dword as usize {
-                self.forget_churn(index..index + size);
-            }
-        }
-    }
-
-    /// Likewise, for a run of the storage.
-    #[inline]
-    pub(super) fn write_span(&mut self, span: Range<usize>, source: impl Fn(usize, &mut [u8])) {
-        if self.is_unmarked(span.clone()) {
-            return source(0, &mut self.storage[span]);
-        }
-        for (step, index) in span.enumerate() {
-            let mut byte = [0];
-            source(step, &mut byte);
-            self.overwrite(index, byte[0]);
-        }
     }
 
     /// Writes a byte, and does what its marks call for.
@@ -528,7 +367,7 @@ impl Memory {
     }
 
     #[inline(always)]
-    fn value_at(&self, index: usize, width: Width) -> u64 {
+    pub(super) fn value_at(&self, index: usize, width: Width) -> u64 {
         fn bytes<const N: usize>(storage: &[u8], index: usize) -> [u8; N] {
             storage.get(index..index + N).and_then(|bytes| bytes.try_into().ok()).unwrap_or([0; N])
         }
