@@ -139,6 +139,8 @@ struct Tally {
     compiled: usize,
     /// Vectors that raise an exception, which only the interpreter does.
     faults: usize,
+    /// Why compiling stopped, for each file in which it did.
+    warnings: Vec<String>,
 }
 
 fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally) {
@@ -165,7 +167,7 @@ fn run_file(path: &Path, options: &Options, metadata: &Value, tally: &mut Tally)
         println!("{file}: a vector wrote to {address:X}, which the chip left alone");
         tally.failed += 1;
     }
-    assert_eq!(engine.take_warning(), None);
+    tally.warnings.extend(engine.take_warning());
 }
 
 fn run_suite(suite: &str, model: Model, compilation: Compilation, backend: BackendChoice) -> Tally {
@@ -207,7 +209,14 @@ fn the_interpreter_matches_a_real_286() {
 fn run_suites_through(backend: BackendChoice, percent_compiled: usize) {
     for (suite, model) in [("8086", Model::I8086), ("80286", Model::I286)] {
         let tally = run_suite(suite, model, Compilation::Blocking { heat: 0 }, backend);
-        assert!(tally.compiled > (tally.passed - tally.faults) * percent_compiled / 100);
+        if backend.is_available() {
+            assert!(tally.warnings.is_empty(), "{:?}", tally.warnings);
+            assert!(tally.compiled > (tally.passed - tally.faults) * percent_compiled / 100);
+        } else {
+            // An x86-64 without BMI2 refuses the optimiser, and no other back end takes its place.
+            assert!(!tally.warnings.is_empty() && tally.warnings.iter().all(|warning| warning.contains("BMI2")));
+            assert_eq!(tally.compiled, 0);
+        }
     }
 }
 

@@ -57,6 +57,8 @@ mod x87;
 
 #[doc(hidden)]
 pub use self::engine::SavedEngine;
+#[cfg(feature = "testing")]
+pub use self::options::BackendChoice;
 pub use self::{
     address::{CodeAddress, SegOff},
     bus::{Bus, DeviceWrite, Io, SERVICE_OPCODE},
@@ -65,7 +67,7 @@ pub use self::{
     engine::{Description, Engine, Exit, HotSpot, Stats, Tier},
     memory::Memory,
     model::Model,
-    options::{BackendChoice, Compilation, CompiledRegion, FpuMode, Observer, Options},
+    options::{Compilation, CompiledRegion, FpuMode, Observer, Options},
     platform::Platform,
     vector::VectorState,
     width::Width,

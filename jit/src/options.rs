@@ -33,14 +33,16 @@ pub enum Compilation {
     #[default]
     Background,
     /// A block is compiled, while the guest waits, once it has run `heat` times. For tests and measurements.
+    #[cfg(feature = "testing")]
     Blocking {
         /// With 0, every block is compiled before it first runs.
         heat: u32,
     },
 }
 
-/// Which back end turns IR into code.
+/// Which back end turns IR into code. Only the feature `testing` exports it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(not(feature = "testing"), allow(dead_code, reason = "only tests choose"))]
 #[non_exhaustive]
 pub enum BackendChoice {
     /// The quickest to compile at first, and the best for what stays hot.
@@ -54,6 +56,7 @@ pub enum BackendChoice {
     Optimiser,
 }
 
+#[cfg_attr(not(any(feature = "native", feature = "testing")), allow(dead_code, reason = "nothing compiles"))]
 impl BackendChoice {
     /// Whether this host has it. In WebAssembly, `Cranelift` stands for the back end that turns its IR into modules.
     pub fn is_available(self) -> bool {
@@ -122,7 +125,11 @@ pub struct Options {
     /// default is 288 MiB, or 96 MiB on a 32-bit host.
     pub cache_size: usize,
     /// Which back end compiles.
+    #[cfg(feature = "testing")]
     pub backend: BackendChoice,
+    #[cfg(not(feature = "testing"))]
+    #[cfg_attr(not(feature = "native"), allow(dead_code, reason = "nothing compiles"))]
+    pub(crate) backend: BackendChoice,
     /// The clock and the thread for compiling. The default is the standard library's.
     pub platform: Arc<dyn Platform>,
 }

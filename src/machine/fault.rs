@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use jitdos_jit::{CodeAddress, Cpu, Engine, Memory, Model, SegOff};
+use jitdos_jit::{CodeAddress, Cpu, Engine, Memory, Model};
 
 use super::disassembly::{self, Disassembler, Disassembly, Extension};
 use crate::service::{self, Call};
@@ -23,16 +23,11 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// CS:IP of the instruction at fault. For a BIOS or DOS call that is the caller's INT.
-    pub fn place(&self) -> SegOff {
-        self.place.narrow()
-    }
-
     pub(super) fn cause(&self) -> Cause {
         Cause { reason: self.reason.clone(), place: self.place }
     }
 
-    /// As [`place`](Self::place), in any mode.
+    /// The instruction at fault. For a BIOS or DOS call that is the caller's INT.
     pub fn address(&self) -> CodeAddress {
         self.place
     }

@@ -25,7 +25,6 @@ pub(crate) fn general_backend(choice: BackendChoice) -> Result<Box<dyn Backend>,
         BackendChoice::Tiered | BackendChoice::Optimiser if BackendChoice::Optimiser.is_available() => {
             Ok(Box::new(Lowering::new(Optimiser::new(cranelift, choice == BackendChoice::Tiered))))
         }
-        BackendChoice::Optimiser => Err("the optimiser needs x86-64 with AVX and BMI2".into()),
         _ => Ok(Box::new(Lowering::new(cranelift))),
     }
 }

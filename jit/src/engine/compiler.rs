@@ -6,6 +6,7 @@ use crate::{
     Options,
     backend::{self, Backend, Failure, Output},
     codegen::Plan,
+    options::BackendChoice,
 };
 
 pub(super) struct Compiled {
@@ -33,7 +34,7 @@ impl Compiler {
     fn compile(&mut self, plan: Plan) -> Result<Compiled, Failure> {
         let began = self.options.platform.now();
         let lists = self.options.observer.as_ref().is_some_and(|observer| observer.listings);
-        let backend = self.backend.take().map_or_else(|| backend::general_backend(self.options.backend), Ok)?;
+        let backend = self.backend.take().map_or_else(|| general_backend(self.options.backend), Ok)?;
         let output = self.backend.insert(backend).compile(&plan, lists)?;
         Ok(Compiled { plan, output, time: self.options.platform.now().saturating_sub(began) })
     }
@@ -43,4 +44,12 @@ impl Compiler {
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.compile(plan)));
         outcome.map_err(|_| "the compiler has failed")?.map_err(|error| error.to_string())
     }
+}
+
+/// No other back end stands in for the optimiser when it is asked for by name.
+fn general_backend(choice: BackendChoice) -> Result<Box<dyn Backend>, Failure> {
+    if choice == BackendChoice::Optimiser && !choice.is_available() {
+        return Err("the optimiser needs x86-64 with AVX and BMI2".into());
+    }
+    backend::general_backend(choice)
 }

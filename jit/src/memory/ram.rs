@@ -102,8 +102,6 @@ pub(super) fn new_identity() -> u64 {
 }
 
 impl Memory {
-    /// The size of RAM in bytes, unless [`Options::memory`](crate::Options) says otherwise.
-    pub const SIZE: u32 = 16 << 20;
     /// The physical address of more RAM, for a video card's linear frame buffer.
     pub const FRAME_BUFFER: u32 = 0x4000_0000;
     /// Its size in bytes.

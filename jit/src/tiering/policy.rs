@@ -54,6 +54,7 @@ impl Policy {
         match compilation {
             Compilation::Never => None,
             Compilation::Background => Some(Self { heat: HEAT, baseline_heat: BASELINE_HEAT, is_thrifty: true }),
+            #[cfg(feature = "testing")]
             Compilation::Blocking { heat } => Some(Self { heat, baseline_heat: heat, is_thrifty: false }),
         }
     }

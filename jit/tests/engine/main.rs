@@ -4,6 +4,10 @@
 #[macro_use]
 #[path = "../browser/mod.rs"]
 mod browser;
+#[cfg(feature = "native")]
+mod back_ends;
+#[cfg(feature = "native")]
+mod eviction;
 mod faults;
 #[cfg(target_arch = "x86_64")]
 mod host;
@@ -19,4 +23,5 @@ mod shortcuts;
 mod system;
 mod vector;
 mod x87;
+#[cfg(feature = "native")]
 mod x87_forms;

@@ -1,9 +1,11 @@
 //! The edges of segments and of memory, where compiled code must not reach outside the guest's RAM.
 
-use jitdos_jit::{BackendChoice, Compilation, FpuMode, Memory, Model};
+use jitdos_jit::{BackendChoice, Compilation, FpuMode, Model};
 
 use crate::rig::{HLT, Rig, code};
 
+/// The default size.
+const RAM_SIZE: u32 = 16 << 20;
 const WORD_AT_END: &str = "B8 34 12 A3 FF FF ; mov ax, 1234h; mov [0FFFFh], ax";
 
 #[test]
@@ -34,19 +36,19 @@ fn addresses_wrap_at_one_megabyte_unless_the_gate_is_open() {
 
 #[test]
 fn past_the_end_of_memory_reads_give_ones_and_writes_vanish() {
-    for offset in [Memory::SIZE - 2, Memory::SIZE, Memory::SIZE + 0x840, 0x7FFF_FFFF, 0xFFFF_0000] {
+    for offset in [RAM_SIZE - 2, RAM_SIZE, RAM_SIZE + 0x840, 0x7FFF_FFFF, 0xFFFF_0000] {
         for mut rig in Rig::each(Model::I686, "66 67 89 03 66 67 8B 0B ; mov [ebx], eax; mov ecx, [ebx]") {
             rig.engine.memory_mut().set_a20(true);
             rig.cpu().set_ds(0);
             rig.cpu().set_ebx(offset);
-            assert_eq!(rig.run().ecx(), if offset < Memory::SIZE { 0xFFFF_0000 } else { u32::MAX });
+            assert_eq!(rig.run().ecx(), if offset < RAM_SIZE { 0xFFFF_0000 } else { u32::MAX });
         }
     }
 }
 
 #[test]
 fn a_rep_with_32_bit_offsets_runs_off_either_end_of_memory_harmlessly() {
-    for (direction, start, end) in [("FC", Memory::SIZE - 6, Memory::SIZE + 3994), ("FD", 2, 2u32.wrapping_sub(4000))] {
+    for (direction, start, end) in [("FC", RAM_SIZE - 6, RAM_SIZE + 3994), ("FD", 2, 2u32.wrapping_sub(4000))] {
         for mut rig in
             Rig::each(Model::I686, &format!("{direction} B9 E8 03 F3 66 67 AB ; mov cx, 1000; a32 rep stosd"))
         {

@@ -12,7 +12,8 @@ pub const MODELS: [Model; 8] =
 pub type Setup = (Compilation, BackendChoice);
 pub const INTERPRETER: Setup = (Compilation::Never, BackendChoice::Tiered);
 
-/// The interpreter, and each back end that the host has, compiling every block before it first runs.
+/// The interpreter, and each back end that the host has, compiling every block before it first runs. `back_ends` tests
+/// what becomes of those that it lacks.
 pub fn engines() -> &'static [Setup] {
     static ENGINES: LazyLock<Vec<Setup>> = LazyLock::new(|| {
         let backends = [BackendChoice::Baseline, BackendChoice::Optimiser, BackendChoice::Cranelift];
@@ -89,13 +90,18 @@ pub struct Rig {
     pub board: Board,
 }
 
+pub fn options((compilation, backend): Setup) -> Options {
+    let mut options = Options::default();
+    options.compilation = compilation;
+    options.backend = backend;
+    options
+}
+
 impl Rig {
-    pub fn new(model: Model, fpu: FpuMode, (compilation, backend): Setup) -> Self {
-        let mut options = Options::default();
+    pub fn new(model: Model, fpu: FpuMode, setup: Setup) -> Self {
+        let mut options = options(setup);
         options.model = model;
         options.fpu = fpu;
-        options.compilation = compilation;
-        options.backend = backend;
         Self::with_options(options)
     }
 

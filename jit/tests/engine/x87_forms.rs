@@ -1,11 +1,11 @@
 //! Random x87 programs give the same bits and flags under `Auto`, in every engine, as under `Exact`.
 
 use fastrand::Rng;
-use jitdos_jit::{BackendChoice, Compilation, Exit, FpuMode, Model, Options, SegOff};
+use jitdos_jit::{BackendChoice, Compilation, Exit, FpuMode, Model, SegOff};
 
 use crate::{
     random::seeds,
-    rig::{ORIGIN, Rig, code},
+    rig::{INTERPRETER, ORIGIN, Rig, Setup, code, engines},
 };
 
 const TURNS: u8 = 40;
@@ -16,16 +16,6 @@ const SLOTS: usize = 32;
 const DATA_SIZE: usize = TURNS as usize * SLOTS * SLOT;
 const PROBE: u16 = 0x1000;
 const IMAGE: u16 = 0x1100;
-
-const ENGINES: &[(Compilation, BackendChoice)] = &[
-    (Compilation::Never, BackendChoice::Tiered),
-    #[cfg(feature = "native")]
-    (Compilation::Blocking { heat: 0 }, BackendChoice::Tiered),
-    #[cfg(feature = "native")]
-    (Compilation::Blocking { heat: 3 }, BackendChoice::Tiered),
-    #[cfg(feature = "native")]
-    (Compilation::Blocking { heat: 0 }, BackendChoice::Cranelift),
-];
 
 /// The sign, exponent and fraction of a float. Most are moderate, and some are short or at the format's limits.
 fn float(rng: &mut Rng, exponent_bits: u32, fraction_bits: u32) -> u128 {
@@ -109,13 +99,8 @@ fn program(rng: &mut Rng, judge: &mut Rig) -> (Vec<u8>, Vec<u8>) {
     (bytes, data)
 }
 
-fn rig(fpu: FpuMode, (compilation, backend): (Compilation, BackendChoice), program: &[u8], data: &[u8]) -> Rig {
-    let mut options = Options::default();
-    options.model = Model::Pentium4;
-    options.fpu = fpu;
-    options.compilation = compilation;
-    options.backend = backend;
-    let mut rig = Rig::with_options(options);
+fn rig(fpu: FpuMode, setup: Setup, program: &[u8], data: &[u8]) -> Rig {
+    let mut rig = Rig::new(Model::Pentium4, fpu, setup);
     rig.load(program);
     rig.poke(DATA, data);
     rig.poke(PROBE, &code("66 DD 36 00 11  66 DD 26 00 11  F4 ; fnsave [IMAGE]; frstor [IMAGE]; hlt"));
@@ -135,12 +120,13 @@ fn image(rig: &mut Rig) -> [u8; 108] {
 
 #[test]
 fn auto_gives_the_bits_and_flags_of_exact_wherever_a_program_is_stopped() {
-    let mut judge = Rig::new(Model::Pentium4, FpuMode::Exact, ENGINES[0]);
+    let mut judge = Rig::new(Model::Pentium4, FpuMode::Exact, INTERPRETER);
+    let setups = [engines(), &[(Compilation::Blocking { heat: 3 }, BackendChoice::Tiered)]].concat();
     for seed in seeds() {
         let mut rng = Rng::with_seed(seed);
         let (program, data) = program(&mut rng, &mut judge);
-        let engine = ENGINES[seed as usize % ENGINES.len()];
-        let mut rigs = [rig(FpuMode::Exact, ENGINES[0], &program, &data), rig(FpuMode::Auto, engine, &program, &data)];
+        let engine = setups[seed as usize % setups.len()];
+        let mut rigs = [rig(FpuMode::Exact, INTERPRETER, &program, &data), rig(FpuMode::Auto, engine, &program, &data)];
         loop {
             let cycles = rng.u64(1..300);
             let [exit, _] = rigs.each_mut().map(|rig| rig.run_for(cycles));

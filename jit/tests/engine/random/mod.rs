@@ -7,6 +7,7 @@ mod generate;
 mod instruction;
 mod program;
 mod protected;
+mod spaces;
 mod vector;
 
 #[cfg(not(target_arch = "wasm32"))]
@@ -14,7 +15,7 @@ use std::env;
 use std::ops::Range;
 
 use fastrand::Rng;
-use jitdos_jit::{BackendChoice, Compilation, Engine, Flag, FpuMode, Memory, Model, Options, Reg, Seg, SegOff, Stats};
+use jitdos_jit::{BackendChoice, Compilation, Engine, Flag, FpuMode, Model, Options, Reg, Seg, SegOff, Stats};
 
 use self::{
     board::{Board, ROM},
@@ -41,6 +42,7 @@ struct Settings {
     fpu: FpuMode,
     compilation: Compilation,
     backend: BackendChoice,
+    cache_size: usize,
 }
 
 impl Settings {
@@ -51,7 +53,14 @@ impl Settings {
         let fpu = pick(&mut rng, &[FpuMode::Auto, FpuMode::Auto, FpuMode::Fast, FpuMode::Exact, FpuMode::None]);
         let heat = pick(&mut rng, &[0, 1, 3, 10, 50]);
         let compilation = if rng.u8(..16) == 0 { Compilation::Background } else { Compilation::Blocking { heat } };
-        Self { seed, model, fpu, compilation, backend: BackendChoice::Tiered }
+        Self {
+            seed,
+            model,
+            fpu,
+            compilation,
+            backend: BackendChoice::Tiered,
+            cache_size: Options::default().cache_size,
+        }
     }
 
     /// Every block is compiled before it runs, by one back end.
@@ -61,8 +70,11 @@ impl Settings {
 
     fn options(self, compilation: Compilation) -> Options {
         let mut options = Options::default();
-        (options.model, options.fpu, options.compilation, options.backend) =
-            (self.model, self.fpu, compilation, self.backend);
+        options.model = self.model;
+        options.fpu = self.fpu;
+        options.compilation = compilation;
+        options.backend = self.backend;
+        options.cache_size = self.cache_size;
         options
     }
 }
@@ -168,7 +180,7 @@ fn compare(settings: Settings, program: &Program) -> Result<Stats, String> {
         let [ending_a, ending_b] = sides.each_mut().map(Side::slice);
         let whole = slice == SLICES && settings.model >= Model::I686;
         let [a, b] = &sides;
-        let found = difference(a, b, if whole { Memory::SIZE as usize } else { LOW_MEMORY });
+        let found = difference(a, b, if whole { a.engine.memory().size() as usize } else { LOW_MEMORY });
         if let Some(what) = found.or_else(|| (ending_a != ending_b).then(|| "the ending".into())) {
             let (registers_a, registers_b) = (a.registers(), b.registers());
             return Err(format!(
@@ -209,9 +221,9 @@ fn protected_mode(settings: Settings) -> Stats {
     protected::compare(settings).stats()
 }
 
-/// Runs programs of both kinds, and checks the percentage of each kind's instructions that ran compiled.
-fn agree(adjust: impl Fn(Settings) -> Settings, least_shares: [u64; 2]) {
-    for (run, least) in [real_mode, protected_mode].into_iter().zip(least_shares) {
+/// Runs programs of each kind, and checks the percentage of each kind's instructions that ran compiled.
+fn agree(adjust: impl Fn(Settings) -> Settings, least_shares: [u64; 3]) {
+    for (run, least) in [real_mode, protected_mode, spaces::compare].into_iter().zip(least_shares) {
         let runs = seeds().map(Settings::new).map(&adjust).inspect(|settings| println!("{settings:?}")).map(run);
         let (compiled, all) =
             runs.fold((0, 0), |sums, stats| (sums.0 + stats.compiled_instructions, sums.1 + stats.instructions));
@@ -222,23 +234,32 @@ fn agree(adjust: impl Fn(Settings) -> Settings, least_shares: [u64; 2]) {
 
 #[test]
 fn the_engines_agree_while_code_moves_between_tiers() {
-    agree(|settings| settings, [50, 50]);
+    agree(|settings| settings, [50, 50, 50]);
+}
+
+#[test]
+fn the_engines_agree_while_code_is_evicted() {
+    agree(|settings| Settings { cache_size: 48 << 10, ..Settings::new(settings.seed + (3 << 32)) }, [30, 30, 10]);
 }
 
 // What is left to the interpreter is each slice's last few instructions, faults, single steps and stores into code.
 #[test]
 fn cranelifts_code_agrees_with_the_interpreter() {
-    agree(|settings| Settings::new(!settings.seed).through(BackendChoice::Cranelift), [85, 70]);
+    agree(|settings| Settings::new(!settings.seed).through(BackendChoice::Cranelift), [85, 70, 70]);
 }
 
 #[test]
 #[cfg(all(baseline, target_arch = "x86_64"))]
-fn the_optimisers_code_agrees_with_the_interpreter() {
-    agree(|settings| Settings::new(settings.seed + (2 << 32)).through(BackendChoice::Optimiser), [85, 70]);
+fn the_optimisers_code_agrees_with_the_interpreter_unless_the_host_refuses_it() {
+    if BackendChoice::Optimiser.is_available() {
+        agree(|settings| Settings::new(settings.seed + (2 << 32)).through(BackendChoice::Optimiser), [85, 70, 70]);
+    } else {
+        crate::back_ends::assert_optimiser_is_refused();
+    }
 }
 
 #[test]
 #[cfg(baseline)]
 fn the_baseline_back_ends_code_agrees_with_the_interpreter() {
-    agree(|settings| Settings::new(settings.seed + (1 << 32)).through(BackendChoice::Baseline), [95, 80]);
+    agree(|settings| Settings::new(settings.seed + (1 << 32)).through(BackendChoice::Baseline), [95, 80, 80]);
 }

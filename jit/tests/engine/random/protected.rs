@@ -16,7 +16,7 @@ const MEMORY: u32 = 4 << 20;
 const START: u32 = 0x20_0F00;
 const DATA_AREA: u32 = 0x30_0000;
 const WINDOW: std::ops::Range<u32> = 0xA_0000..0xB_0000;
-const TIMER: u8 = 0x20;
+pub(super) const TIMER: u8 = 0x20;
 const NOT_SP: [u8; 7] = [0, 1, 2, 3, 5, 6, 7];
 /// The base of the segments that are not flat.
 const BASE: u32 = 0x10_0000;
@@ -209,7 +209,7 @@ impl Bus for Board<'_> {
 }
 
 /// Pushes an error code if the processor has not; calls the board; and returns.
-fn handler(vector: u8) -> Vec<u8> {
+pub(super) fn handler(vector: u8) -> Vec<u8> {
     let push = if matches!(vector, 8 | 10..=14 | 17) { &[][..] } else { &[0x6A, 0] };
     [push, &SERVICE_OPCODE, &[vector, 0x8D, 0x64, 0x24, 0x04, 0xCF]].concat()
 }
