@@ -13,8 +13,10 @@ mod stack;
 mod task;
 mod transfer;
 
+#[cfg(feature = "native")]
+pub(crate) use self::execute::load_selector;
 pub(crate) use self::{
     direct::Direct,
-    execute::{execute, load_selector, permit_ports},
+    execute::{execute, permit_ports},
     interrupt::{Event, deliver},
 };
