@@ -93,7 +93,7 @@ fn execute(packet: &Packet, sense: Sense, disk: &mut Disk, now: Time) -> Result<
     };
     // An address of all ones means wherever the head is.
     let here = player.position(now);
-    let from = |address: u64| if address == u32::MAX.into() { here } else { address };
+    let from = |address: u64| if address == u64::from(u32::MAX) { here } else { address };
     let field = |range: Range<usize>| packet[range].iter().fold(0, |all, &byte| all << 8 | u64::from(byte));
     let (short, long) = (|bytes| Ok(Reply::Bytes(bytes, field(4..5))), |bytes| Ok(Reply::Bytes(bytes, field(7..9))));
     match packet[0] {
