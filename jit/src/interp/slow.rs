@@ -66,10 +66,8 @@ fn raise(context: &mut Context, bus: &mut dyn Bus, exception: Exception, start: 
 
 /// Enters an interrupt's handler. It costs no cycle.
 pub(crate) fn interrupt(context: &mut Context, bus: &mut dyn Bus, vector: u8) {
-    if !context.cpu.mode.has(Mode::PROTECTED | Mode::UNUSUAL_REAL)
-        && !context.is_observed()
-        && !context.memory.disturbed
-    {
+    let is_watched = context.is_observed() || context.memory.journal.is_some() || context.memory.disturbed;
+    if !context.cpu.mode.has(Mode::PROTECTED | Mode::UNUSUAL_REAL) && !is_watched {
         let here = Insn::ending_at(context.cpu.location());
         let mut fast = Interpreter { context, bus: None };
         let handler = fast.vector(Int::constant(Width::Byte, vector.into()));

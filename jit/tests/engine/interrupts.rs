@@ -96,3 +96,17 @@ fn a_probe_tells_a_wait_from_work() {
         }
     }
 }
+
+#[test]
+fn a_probe_sees_what_a_trap_pushes() {
+    const HANDLER: u32 = 0x700;
+    const IRET: u8 = 0xCF;
+    for mut rig in Rig::each(Model::I686, &"90 ".repeat(100)) {
+        rig.engine.memory_mut().write_u32(4, HANDLER);
+        rig.engine.memory_mut().write_u8(HANDLER, IRET);
+        rig.cpu().set_flag(Flag::Trap, true);
+        rig.run_for(11);
+        assert_eq!(rig.cpu().eip(), HANDLER);
+        assert_eq!(rig.engine.probe_spin(&mut rig.board, 50).1, None);
+    }
+}
