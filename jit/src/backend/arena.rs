@@ -9,19 +9,13 @@ use cranelift_codegen::{ir::Signature, isa::OwnedTargetIsa};
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
 use cranelift_module::{Module, ModuleError, ModuleResult};
 
-use super::{
-    cranelift::configure,
-    interface::Failure,
-    pages::{LARGE_PAGE, Pages},
-};
+use super::{cranelift::configure, interface::Failure, pages::Pages};
 
 /// A jump on AArch64 reaches 128 MiB.
 const LARGEST: usize = 120 << 20;
 const GENERATIONS: usize = 32;
 /// The optimiser aligns loops to this.
 const ALIGNMENT: usize = 32;
-/// Less code than this runs as well in small pages, and starts sooner.
-const LEAST_JOINED: usize = 256 << 10;
 
 /// Gives a module the pages of one generation, from first to last.
 struct Provider {
@@ -78,8 +72,6 @@ pub(crate) struct Arena {
     /// By generation, how much code has not been freed.
     live: [u32; GENERATIONS],
     youngest: Option<Youngest>,
-    /// The bytes before this are in large pages, where the host has those.
-    joined: usize,
     /// Why a patch has failed. No code may run afterwards.
     #[cfg(baseline)]
     failure: Option<io::Error>,
@@ -95,7 +87,6 @@ impl Arena {
             generation_size,
             live: [0; GENERATIONS],
             youngest: None,
-            joined: 0,
             #[cfg(baseline)]
             failure: None,
         })
@@ -140,11 +131,6 @@ impl Arena {
         module.define_function_bytes(function, ALIGNMENT as u64, bytes, &[])?;
         module.finalize_definitions()?;
         let place = module.get_finalized_function(function).addr() - self.pages.writable_start();
-        let end = place + bytes.len();
-        while end > self.joined.max(LEAST_JOINED) {
-            self.pages.join(self.joined);
-            self.joined += LARGE_PAGE;
-        }
         *room -= bytes.len().next_multiple_of(ALIGNMENT);
         self.live[*number] += 1;
         Ok(Some(Code {

@@ -7,13 +7,8 @@ use std::{io, ops::Range};
 
 use region::{Allocation, Protection};
 
-pub(super) const LARGE_PAGE: usize = 2 << 20;
-
 pub(super) struct Pages {
     memory: Allocation,
-    /// How far into it they start.
-    skipped: usize,
-    size: usize,
     /// The address of the writable mapping, if there is a second.
     alias: Option<usize>,
 }
@@ -29,15 +24,14 @@ fn pointer(address: usize) -> *mut u8 {
 
 impl Pages {
     pub fn new(size: usize) -> io::Result<Self> {
-        let mut memory = region::alloc(size + LARGE_PAGE, Protection::NONE).map_err(io::Error::other)?;
-        let address = memory.as_mut_ptr::<u8>().expose_provenance();
-        let skipped = address.next_multiple_of(LARGE_PAGE) - address;
-        Ok(Self { memory, skipped, size, alias: twice::map(address + skipped, size)? })
+        let mut memory = region::alloc(size, Protection::NONE).map_err(io::Error::other)?;
+        let alias = twice::map(memory.as_mut_ptr::<u8>().expose_provenance(), size)?;
+        Ok(Self { memory, alias })
     }
 
     /// The address at which the first byte runs.
     pub fn start(&self) -> usize {
-        self.memory.as_ptr::<u8>().addr() + self.skipped
+        self.memory.as_ptr::<u8>().addr()
     }
 
     /// The address at which the first byte is written.
@@ -47,7 +41,7 @@ impl Pages {
 
     /// Lets these bytes be written until [`close`](Self::close), and gives their place. No code may run meanwhile.
     pub fn open(&self, span: Range<usize>) -> io::Result<*mut u8> {
-        assert!(span.end <= self.size);
+        assert!(span.end <= self.memory.len());
         if self.alias.is_none() {
             // SAFETY: the bytes are in the allocation, which holds only code.
             unsafe { region::protect(pointer(self.start() + span.start), span.len(), Protection::READ_WRITE) }
@@ -73,13 +67,6 @@ impl Pages {
         icache_coherence::pipeline_flush_mt().map_err(|error| io::Error::other(error.to_string()))
     }
 
-    /// Asks for the [`LARGE_PAGE`] that starts here to be one of the host's, which spares it misses of its own TLB.
-    pub fn join(&self, start: usize) {
-        if self.alias.is_some() && start + LARGE_PAGE <= self.size {
-            twice::join(self.start() + start, LARGE_PAGE);
-        }
-    }
-
     /// Hears that these pages will seldom be written from now on.
     pub fn settle(&self, span: Range<usize>) {
         if let Some(alias) = self.alias {
@@ -91,7 +78,7 @@ impl Pages {
 impl Drop for Pages {
     fn drop(&mut self) {
         if let Some(alias) = self.alias {
-            twice::unmap(alias, self.size);
+            twice::unmap(alias, self.memory.len());
         }
     }
 }
@@ -124,13 +111,6 @@ mod twice {
         }
     }
 
-    pub fn join(start: usize, size: usize) {
-        /// Since Linux 6.1. Unlike other advice, it works on shared memory whatever the system's settings.
-        const MADV_COLLAPSE: i32 = 25;
-        // SAFETY: the pages keep their contents.
-        unsafe { libc::madvise(pointer(start).cast(), size, MADV_COLLAPSE) };
-    }
-
     /// The kernel would otherwise count the pages twice.
     pub fn drop_mappings(start: usize, size: usize) {
         // SAFETY: the pages of a shared mapping keep their contents.
@@ -148,8 +128,6 @@ mod twice {
     pub fn map(_: usize, _: usize) -> std::io::Result<Option<usize>> {
         Ok(None)
     }
-
-    pub fn join(_: usize, _: usize) {}
 
     pub fn drop_mappings(_: usize, _: usize) {}
 

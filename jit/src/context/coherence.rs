@@ -104,7 +104,6 @@ impl Sources {
             return false;
         }
         if self.clean.is_empty() {
-            tlb.prefer_large_pages();
             self.clean = vec![[0; CLEAN_ALIASES]; memory.map_offset / PAGE_SIZE as usize];
         }
         let position = TlbTable::clean(mode).position(entry.page);

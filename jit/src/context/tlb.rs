@@ -5,7 +5,7 @@
 
 use crate::{
     cpu::{Intent, Mode},
-    memory::{PAGE_SIZE, prefer_large_pages},
+    memory::PAGE_SIZE,
     value::{Alu, Int, Numbers},
 };
 
@@ -110,11 +110,6 @@ impl Tlb {
         for table in tables {
             self.clear(table.first);
         }
-    }
-
-    /// For a guest that pages, whose lookups are spread over the tables.
-    pub(super) fn prefer_large_pages(&mut self) {
-        prefer_large_pages(&mut self.0[TlbTable::nth_of_ram(2).first as usize..]);
     }
 
     #[inline(always)]

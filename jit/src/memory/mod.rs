@@ -7,7 +7,6 @@ mod paging;
 mod ram;
 mod saved;
 mod slots;
-mod storage;
 mod touched;
 mod watch;
 
@@ -17,6 +16,5 @@ pub(crate) use self::{
     ram::{LARGEST_ACCESS, MEGABYTE, Page},
     saved::SavedMemory,
     slots::Banks,
-    storage::prefer_large_pages,
     watch::{VOLATILE_OPCODE, VOLATILE_OPERAND},
 };

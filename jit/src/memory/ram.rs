@@ -9,7 +9,6 @@ use std::{
 use super::{
     paging::{PAGE_SIZE, Paging},
     slots::{self, Banks},
-    storage::{Storage, prefer_large_pages},
 };
 use crate::Width;
 
@@ -59,7 +58,7 @@ pub struct Memory {
     /// Whether what answers to a physical address has changed, so that the whole TLB is stale.
     pub(crate) is_remapped: bool,
     /// RAM, the frame buffer, the banks, a gap, and the map.
-    pub(crate) storage: Storage,
+    pub(crate) storage: Box<[u8]>,
     pub(crate) map_offset: usize,
     /// Tells this memory from any other that may take its place in an engine.
     pub(crate) identity: u64,
@@ -114,7 +113,7 @@ impl Memory {
             direct_limit: 0,
             disturbed: false,
             is_remapped: false,
-            storage: Storage::new(2 * map_offset),
+            storage: vec![0; 2 * map_offset].into(),
             map_offset,
             identity: new_identity(),
             size,
@@ -134,8 +133,6 @@ impl Memory {
             counted_indices: Vec::new(),
             counted_writes: 0,
         };
-        // A program that keeps to the first megabytes would only be slower to start.
-        prefer_large_pages(&mut memory.storage[2 * MEGABYTE as usize..size as usize]);
         memory.remap();
         memory
     }
