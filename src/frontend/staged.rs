@@ -26,8 +26,11 @@ pub(super) fn resolved(path: &Path) -> PathBuf {
         let Ok(target) = fs::read_link(&place) else { break };
         place = folder_of(&place).join(target);
     }
-    let by_folder = || Some(place.parent()?.canonicalize().ok()?.join(place.file_name()?));
-    place.canonicalize().ok().or_else(by_folder).unwrap_or(place)
+    let by_ancestor = |ancestor: &Path| {
+        let missing = place.strip_prefix(ancestor).ok()?.components();
+        Some(ancestor.canonicalize().ok()?.components().chain(missing).collect())
+    };
+    place.ancestors().find_map(by_ancestor).unwrap_or(place)
 }
 
 fn folder_of(place: &Path) -> &Path {

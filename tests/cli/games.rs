@@ -72,7 +72,7 @@ fn a_script_waits_for_text_on_the_screen_or_on_com1() {
     let on_com1 = [&start[..], b"\xBA\xF8\x03\xB0\x3F\xEE", end].concat();
     for program in [on_screen, on_com1] {
         let folder = Folder::with(&[("ask.com", &program)]);
-        let options = "--seconds 2 --serial com1.txt";
+        let options = "--seconds 2 --serial serial.txt";
         play(&folder, options, "a until:'?' b", "ask.com").gives(b'b'.into(), "");
         play(&folder, options, "until:'never' b", "ask.com").gives(0, "");
     }

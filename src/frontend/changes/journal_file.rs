@@ -4,6 +4,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::path::Path;
 
 use super::Kept;
 use super::store::Generation;
@@ -14,27 +15,28 @@ use crate::host::changes::{self, Fill, Storage};
 pub(super) struct JournalFile {
     kept: Kept,
     generation: Generation,
-    /// With the length of its good records.
-    file: Option<(File, u64)>,
+    /// The length of its good records, once it has been made.
+    length: Option<u64>,
+    /// It is closed while another takes its place, which Windows may otherwise refuse.
+    file: Option<File>,
 }
 
 impl JournalFile {
     /// One that replaces any file that there is.
     pub(super) fn new(kept: Kept, generation: Generation) -> Self {
-        Self { kept, generation, file: None }
+        Self { kept, generation, length: None, file: None }
     }
 
     /// One that goes on after the first `length` bytes of its file.
     pub(super) fn resume(kept: Kept, generation: Generation, length: u64) -> io::Result<Self> {
-        let mut file = File::options().write(true).open(kept.entry.path(generation))?;
-        cut(&mut file, length)?;
-        Ok(Self { kept, generation, file: Some((file, length)) })
+        let file = open_at(&kept.entry.path(generation), length)?;
+        Ok(Self { kept, generation, length: Some(length), file: Some(file) })
     }
 
     fn replace(&mut self, has_other_work: bool, fill: Fill) -> io::Result<()> {
         let Kept { store, entry, original } = &self.kept;
         original.make_file()?;
-        if self.generation == Generation::Scripted && self.file.is_none() {
+        if self.generation == Generation::Scripted && self.length.is_none() {
             store.remove_orphaned_scripts();
         }
         entry.create()?;
@@ -43,15 +45,21 @@ impl JournalFile {
         changes::write_header(&mut out, original.fingerprint()?)?;
         fill(&mut out)?;
         let length = out.into_inner()?.stream_position()?;
+        self.file = None;
         if has_other_work && self.generation == Generation::Current {
             self.kept.set_aside("the PC has gone back to an earlier moment")?;
         }
-        self.file = Some((staged.commit()?, length));
+        self.file = Some(staged.commit()?);
+        self.length = Some(length);
         Ok(())
     }
 
     fn add(&mut self, record: &[u8]) -> io::Result<()> {
-        let Some((file, length)) = &mut self.file else { return self.replace(false, &|out| out.write_all(record)) };
+        let Some(length) = &mut self.length else { return self.replace(false, &|out| out.write_all(record)) };
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => self.file.insert(open_at(&self.kept.entry.path(self.generation), *length)?),
+        };
         if let Err(error) = file.write_all(record) {
             return cut(file, *length).and(Err(error));
         }
@@ -63,6 +71,12 @@ impl JournalFile {
         let folder = self.kept.entry.folder.display();
         io::Error::new(error.kind(), format!("cannot keep changes in {folder}: {error}"))
     }
+}
+
+fn open_at(path: &Path, length: u64) -> io::Result<File> {
+    let mut file = File::options().write(true).open(path)?;
+    cut(&mut file, length)?;
+    Ok(file)
 }
 
 fn cut(file: &mut File, length: u64) -> io::Result<()> {
@@ -84,7 +98,7 @@ impl Storage for JournalFile {
 
 impl Drop for JournalFile {
     fn drop(&mut self) {
-        if let (Some((file, _)), Generation::Current) = (&self.file, self.generation) {
+        if let (Some(file), Generation::Current) = (&self.file, self.generation) {
             let _ = file.sync_data();
         }
     }
@@ -100,7 +114,7 @@ impl ScriptedJournal {
         journal.kept.original.note_stored(result.is_ok());
         if let Err(error) = result {
             message::say(error);
-            if journal.file.is_some() {
+            if journal.length.is_some() {
                 let _ = fs::remove_file(journal.kept.entry.path(journal.generation));
             }
             self.0 = None;

@@ -18,7 +18,8 @@ static OWN_CONTROL: u16 = if cfg!(windows) { 0x027F } else { INITIAL_CONTROL };
 pub(crate) fn is_available() -> bool {
     // Every processor with SSE4.1 has LAHF in 64-bit mode.
     static IS_AVAILABLE: LazyLock<bool> = LazyLock::new(|| is_x86_feature_detected!("sse4.1") && is_genuine());
-    *IS_AVAILABLE
+    // MinGW's library rounds on the x87, where it would overwrite the guest's registers.
+    !cfg!(all(windows, target_env = "gnu")) && *IS_AVAILABLE
 }
 
 /// Whether a third comes out with all of its bits and flags. Under an emulator such as Valgrind or QEMU it does not.
