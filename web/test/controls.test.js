@@ -153,7 +153,7 @@ scenario("a phone has the arrows and the game's own keys, and can add more", asy
     await page.getByRole("button", { name, exact: true }).tap();
     await onScreen(page, codes);
   };
-  await tap("Left", "ready 4B CB");
+  await tap("Left", "ready E0 4B E0 CB");
   await tap("Y", "CB 15 95");
   await page.getByLabel("Add or remove a button").selectOption("F1");
   await tap("F1", "95 3B BB");
