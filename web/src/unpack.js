@@ -15,12 +15,13 @@ export async function unpacked(text) {
  */
 export function unsorted(streams) {
   const lengths = new DataView(streams.buffer);
-  const cursors = new Int32Array(5).fill(20);
-  for (let stream = 1; stream < 5; stream++)
+  const cursors = new Int32Array(6).fill(24);
+  for (let stream = 1; stream < 6; stream++)
     cursors[stream] = cursors[stream - 1] + lengths.getUint32(4 * stream - 4, true);
   const streamOf = new Uint8Array(256).fill(1, 0x10, 0x11).fill(2, 0x20, 0x23).fill(3, 0x41, 0x43).fill(4, 0x28, 0x3f);
-  const wasm = new Uint8Array(streams.length - 20);
-  for (let at = 0, next = 20; at < wasm.length;) {
+  streamOf.fill(5, 0x0c, 0x0e);
+  const wasm = new Uint8Array(streams.length - 24);
+  for (let at = 0, next = 24; at < wasm.length;) {
     const stream = streamOf[(wasm[at++] = streams[next++])];
     if (stream === 0) continue;
     if (stream === 4) wasm[at++] = streams[next++];

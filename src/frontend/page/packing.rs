@@ -2,7 +2,7 @@
 
 /// What HTML, editors or terminals would act on. The rest of ASCII are the digits.
 const UNSAFE: &[u8] = b"\0\x07\x08\t\n\x0C\r\x0E\x1A\x1B<";
-const STREAMS: usize = 5;
+const STREAMS: usize = 6;
 
 /// Deflates bytes, and writes each six as seven digits, after one that counts the padding. Base64 would be a seventh
 /// longer.
@@ -25,6 +25,7 @@ pub(super) fn sorted(wasm: &[u8]) -> Vec<u8> {
     while let Some(opcode) = bytes.next() {
         streams[0].push(opcode);
         let stream = match opcode {
+            0x0C | 0x0D => 5,
             0x10 => 1,
             0x20..=0x22 => 2,
             0x41 | 0x42 => 3,
