@@ -2,10 +2,7 @@
 
 use std::ops::Range;
 
-use super::{
-    state::{Access, Context, hint},
-    tlb::TlbTable,
-};
+use super::state::{Access, Context, hint};
 use crate::{
     Bus, Model, Seg, Width,
     cpu::{ALIGNMENT_CHECK, Exception, Intent, Mode},
@@ -95,10 +92,7 @@ impl Context {
         if self.memory.disturbed | self.is_observed() {
             return None;
         }
-        if linear < self.direct_limit {
-            return Some(linear);
-        }
-        self.tables.tlb.look_up(TlbTable::ram(self.supervisor(), Intent::Read), linear, width.bytes())
+        self.find_ram_in(self.supervisor(), linear, width.bytes(), Intent::Read)
     }
 
     fn note(&mut self, span: Span, intent: Intent) {

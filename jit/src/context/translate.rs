@@ -13,10 +13,16 @@ impl Context {
     /// The index in the storage of an access that lies in plain RAM, if that is known without a walk.
     #[inline(always)]
     pub fn find_ram(&self, linear: u32, size: u32, intent: Intent) -> Option<u32> {
+        self.find_ram_in(self.cpu.mode, linear, size, intent)
+    }
+
+    /// Likewise, as if the access were made in `mode`.
+    #[inline(always)]
+    pub(super) fn find_ram_in(&self, mode: Mode, linear: u32, size: u32, intent: Intent) -> Option<u32> {
         if linear < self.direct_limit {
             return Some(linear);
         }
-        self.tables.tlb.look_up(TlbTable::ram(self.cpu.mode, intent), linear, size)
+        self.tables.tlb.look_up(TlbTable::ram(mode, intent), linear, size)
     }
 
     /// The physical address of an access that lies in a device's page, likewise.
