@@ -2,18 +2,17 @@
 
 use super::interpreter::Interpreter;
 use crate::{
-    Bus, Fault, Flag, Seg, Width,
+    Bus, Fault, Flag, Seg,
     context::Context,
-    cpu::{Exception, Mode, dr6},
+    cpu::{Exception, dr6},
     decode::{Decoder, Insn, Op},
     semantics::{
         self,
-        emit::{Abort, Emit, Flow},
-        enter_handler, faults,
+        emit::{Abort, Flow},
+        faults,
         system::{self, Event},
         vector, x87,
     },
-    value::{Int, Value},
 };
 
 /// Carries out any instruction, whose offsets count from `origin`, and charges for it. Says whether it ended without
@@ -66,16 +65,6 @@ fn raise(context: &mut Context, bus: &mut dyn Bus, exception: Exception, start: 
 
 /// Enters an interrupt's handler. It costs no cycle.
 pub(crate) fn interrupt(context: &mut Context, bus: &mut dyn Bus, vector: u8) {
-    let is_watched = context.is_observed() || context.memory.journal.is_some() || context.memory.disturbed;
-    if !context.cpu.mode.has(Mode::PROTECTED | Mode::UNUSUAL_REAL) && !is_watched {
-        let here = Insn::ending_at(context.cpu.location());
-        let mut fast = Interpreter { context, bus: None };
-        let handler = fast.vector(Int::constant(Width::Byte, vector.into()));
-        if enter_handler(&mut fast, &here, handler).is_ok() {
-            context.cpu.halted = false;
-            return;
-        }
-    }
     system::deliver(&mut Interpreter { context, bus: Some(bus) }, Event::External(vector));
 }
 

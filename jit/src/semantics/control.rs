@@ -165,7 +165,7 @@ pub(super) fn load_cs<E: Emit>(e: &mut E, insn: &Insn) -> Flow {
 
 /// Enters a real-mode handler, from which IRET will come back to the end of `insn`.
 #[inline(always)]
-pub(crate) fn enter_handler<E: Emit>(e: &mut E, insn: &Insn, handler: E::V) -> Flow {
+pub(super) fn enter_handler<E: Emit>(e: &mut E, insn: &Insn, handler: E::V) -> Flow {
     let frame = [flags::read(e, Word), e.selector(Seg::Cs), next(e, insn, Word)];
     push_all(e, insn, frame)?;
     flags::clear_system(e, Flag::Interrupt.bit() | Flag::Trap.bit() | ALIGNMENT_CHECK);

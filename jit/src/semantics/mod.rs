@@ -24,7 +24,4 @@ pub(crate) mod x87;
 
 #[cfg(baseline)]
 pub(crate) use self::operations::execute_integer;
-pub(crate) use self::{
-    control::enter_handler,
-    operations::{Semantics, Specialise, execute, specialise},
-};
+pub(crate) use self::operations::{Semantics, Specialise, execute, specialise};
