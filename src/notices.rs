@@ -42,7 +42,8 @@ impl Notices {
 
     /// Takes the place of those from before a state was loaded, so that nothing is said twice.
     pub(crate) fn succeed(&mut self, old: Self) {
-        (self.said, self.unread) = (old.said, old.unread);
+        self.said = old.said;
+        self.unread = old.unread;
     }
 
     pub(crate) fn take_warnings(&mut self) -> Vec<String> {

@@ -57,7 +57,9 @@ fn fixed_description() -> Vec<u8> {
         (128, &[RESET_NOW]),
     ];
     let mut bytes = [0; 132];
-    fields.into_iter().for_each(|(offset, field)| bytes[offset..][..field.len()].copy_from_slice(field));
+    for (offset, field) in fields {
+        bytes[offset..][..field.len()].copy_from_slice(field);
+    }
     bytes[36..].to_vec()
 }
 

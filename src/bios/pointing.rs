@@ -73,7 +73,9 @@ impl Pointing {
         packet.resize(4, 0);
         let words =
             [packet[0].into(), packet[1].into(), packet[2].into(), packet[3].into(), call.cpu.cs(), call.cpu.ip()];
-        words.into_iter().for_each(|word| call.cpu.push(call.memory, word));
+        for word in words {
+            call.cpu.push(call.memory, word);
+        }
         call.cpu.jump(self.driver.unwrap_or(rom::FAR_RETURN));
         Outcome::Done
     }

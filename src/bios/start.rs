@@ -22,7 +22,8 @@ const ADAPTER_AREA: std::ops::Range<u32> = 0xC_8000..0xF_0000;
 impl Bios {
     /// Fills the ROM, the vectors and the data area, and leaves the CPU where it starts after a reset.
     pub(crate) fn install(&mut self, has_fpu: bool, call: &mut Call) -> Mouse {
-        (self.has_fpu, self.system) = (has_fpu, System::default());
+        self.has_fpu = has_fpu;
+        self.system = System::default();
         rom::install(call.memory);
         self.describe_hardware(call);
         time::install(call);
@@ -84,7 +85,9 @@ impl Bios {
             call.devices.reset(call.now, call.memory);
             call.memory.set_a20(false);
             call.memory.fill(data::SEGMENT, DATA_AREA_LENGTH, 0);
-            self.boot.iter_mut().for_each(Boot::rewind);
+            if let Some(boot) = &mut self.boot {
+                boot.rewind();
+            }
             *mouse = self.install(self.has_fpu, call);
         }
         self.load_system(call)

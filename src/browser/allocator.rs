@@ -70,7 +70,11 @@ unsafe impl GlobalAlloc for Allocator {
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         match self.find(pointer, layout) {
-            Some(place) => self.blocks()[place].iter_mut().for_each(|block| block.is_free = true),
+            Some(place) => {
+                for block in &mut self.blocks()[place] {
+                    block.is_free = true;
+                }
+            }
             // SAFETY: the block is not ours, so it came from there.
             None => unsafe { System.dealloc(pointer, layout) },
         }

@@ -48,7 +48,9 @@ impl PageConsole {
                 (Escape::Started, b'[') | (Escape::Parameters, b' '..=b'?') => Escape::Parameters,
                 (Escape::Parameters, _) => Escape::Outside,
                 _ => {
-                    kept.extend((!byte.is_ascii_control() || b"\n\t".contains(&byte)).then_some(byte));
+                    if !byte.is_ascii_control() || b"\n\t".contains(&byte) {
+                        kept.push(byte);
+                    }
                     Escape::Outside
                 }
             };

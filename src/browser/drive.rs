@@ -23,7 +23,9 @@ pub(super) struct Drive {
 impl Drive {
     pub(super) fn new(given: BTreeMap<PathBuf, Blob>, is_read_only: bool) -> Self {
         let files = MemoryFiles::with_more_room(given.values().map(|Blob(bytes)| bytes.len()).sum());
-        given.iter().for_each(|(path, Blob(bytes))| files.insert(path, bytes));
+        for (path, Blob(bytes)) in given.iter() {
+            files.insert(path, bytes);
+        }
         Self { files, is_read_only, given: Arc::new(given), touched: Arc::default() }
     }
 
@@ -54,7 +56,9 @@ impl Drive {
 
     /// Stores a file that the program wrote in an earlier run.
     pub(super) fn put_back(&self, path: &Path, bytes: &[u8]) {
-        self.to_change(path).iter().for_each(|files| files.insert(path, bytes));
+        if let Some(files) = self.to_change(path) {
+            files.insert(path, bytes);
+        }
     }
 
     fn touched(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {

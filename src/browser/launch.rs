@@ -108,7 +108,8 @@ impl Launcher {
             ..Config::default()
         };
         config.engine.memory = setup.memory.unwrap_or(64).clamp(2, 1024) << 20;
-        (config.engine.model, config.engine.fpu) = (setup.cpu.model(), setup.fpu);
+        config.engine.model = setup.cpu.model();
+        config.engine.fpu = setup.fpu;
         config.engine.platform = Arc::new(page::Worker);
         config.engine.compilation = if setup.interp { Compilation::Never } else { Compilation::Background };
         let mut dos = dos::Options {
@@ -120,7 +121,9 @@ impl Launcher {
             no_ems: setup.no_ems,
             ..dos::Options::default()
         };
-        self.drives.iter().for_each(|(&letter, drive)| dos.drives.insert(letter, drive.clone()));
+        for (&letter, drive) in &self.drives {
+            dos.drives.insert(letter, drive.clone());
+        }
         let mut machine = Machine::with_host(config, dos, Box::new(console));
         match &self.guest {
             Guest::Program(program) => machine.load(program).map_err(|error| refusal(&self.main, error))?,
@@ -141,7 +144,9 @@ impl Launcher {
     /// Stores a file that the program wrote in an earlier run.
     pub(super) fn put_back(&self, file: &NamedFile) -> Result<(), String> {
         let (letter, path) = place(&file.name)?;
-        self.drives.get(&letter).iter().for_each(|drive| drive.put_back(&path, &file.bytes.0));
+        if let Some(drive) = self.drives.get(&letter) {
+            drive.put_back(&path, &file.bytes.0);
+        }
         Ok(())
     }
 

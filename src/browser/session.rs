@@ -121,7 +121,7 @@ impl Session {
         let origin = machine.now().saturating_sub(launcher.state.as_ref().map_or(0, |state| state.notes.overrun));
         let (serial, viewer) = Default::default();
         let mut session = Self { launcher, machine, console, clock, speed, origin, played: 0, serial, viewer };
-        session.let_go();
+        session.release_held_input();
         Ok(session)
     }
 
@@ -131,7 +131,7 @@ impl Session {
     }
 
     /// Nobody is holding the keys that were down in a state, unless a script goes on from there.
-    fn let_go(&mut self) {
+    fn release_held_input(&mut self) {
         if self.launcher.state.is_some() && self.launcher.setup.keys.is_empty() && self.launcher.setup.seconds.is_none()
         {
             self.machine.release_all();
@@ -153,7 +153,8 @@ impl Session {
                 files.iter().try_for_each(|file| self.launcher.put_back(file))?;
                 machine.load_state(&bytes.0).map_err(state_refusal)?;
                 machine.release_all();
-                (self.played, _) = (usize::MAX, self.console.take_text());
+                self.played = usize::MAX;
+                _ = self.console.take_text();
             }
             Request::Resume => self.clock.set(machine.now()),
             Request::Restart => self.restart()?,
@@ -162,7 +163,7 @@ impl Session {
                 self.clock.set(machine.now());
                 machine.set_speed(self.clock.speed(speed));
             }
-            Request::Key(stroke) => self.strike(stroke),
+            Request::Key(stroke) => self.send_keystroke(stroke),
             Request::ReleaseAll => machine.release_all(),
             Request::SetLocks(num_lock, caps_lock) => machine.set_locks(num_lock, caps_lock),
             Request::Type(text) => {
@@ -186,8 +187,9 @@ impl Session {
         self.launcher.disks = self.machine.disks().clone();
         let console = PageConsole::new(self.launcher.code_page);
         self.machine = self.launcher.start(self.clock.speed(self.speed), console.clone())?;
-        (self.console, self.played) = (console, 0);
-        self.let_go();
+        self.console = console;
+        self.played = 0;
+        self.release_held_input();
         Ok(())
     }
 
@@ -202,7 +204,7 @@ impl Session {
         Ok(json!({ "bytes": bytes, "files": files.collect::<Result<Vec<_>, _>>()? }))
     }
 
-    fn strike(&mut self, Keystroke { scan_code, down, character, .. }: Keystroke) {
+    fn send_keystroke(&mut self, Keystroke { scan_code, down, character, .. }: Keystroke) {
         let [code, prefix] = scan_code.to_le_bytes();
         let key = if prefix == 0 { Key::new(code) } else { Key::extended(code) };
         match character.and_then(|character| self.launcher.code_page.encode(character)) {
@@ -275,7 +277,7 @@ impl Session {
             if time > self.machine.now() {
                 return time;
             }
-            self.strike(stroke);
+            self.send_keystroke(stroke);
             self.played += 1;
         }
         NEVER

@@ -36,7 +36,8 @@ impl Viewer {
             return Value::Null;
         }
         std::mem::swap(&mut self.shown, &mut self.spare);
-        (self.text, self.mouse) = (text, mouse);
+        self.text = text;
+        self.mouse = mouse;
         let width = self.shown.width();
         let rgba: Vec<[u8; 4]> = self.shown.pixels()[band.start * width..band.end * width]
             .iter()

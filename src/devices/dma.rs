@@ -70,7 +70,11 @@ impl Controller {
             SINGLE_MASK => self.masks &= !(1 << (value % 4)),
             MODE => self.channels[usize::from(value % 4)].mode = value,
             CLEAR_FLIP_FLOP => self.is_high_byte = false,
-            MASTER_CLEAR => (self.masks, self.finished, self.is_high_byte) = (0xF, 0, false),
+            MASTER_CLEAR => {
+                self.masks = 0xF;
+                self.finished = 0;
+                self.is_high_byte = false;
+            }
             CLEAR_MASKS => self.masks = 0,
             ALL_MASKS => self.masks = value & 0xF,
             _ => {}

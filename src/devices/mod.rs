@@ -169,11 +169,16 @@ impl Devices {
         for (port, value) in [(SPEAKER, 0), (0x43, 0x36), (0x40, 0), (0x40, 0)] {
             self.output(port, value, now, memory);
         }
-        (self.pic, self.dma, self.fdc, self.pci) = (Pic::new(), Dma::new(), Fdc::new(), Pci::new());
+        self.pic = Pic::new();
+        self.dma = Dma::new();
+        self.fdc = Fdc::new();
+        self.pci = Pci::new();
         self.power = Power::default();
         self.keyboard.reset();
         self.rtc.reset(now);
-        self.uart.iter_mut().for_each(Uart::reset);
+        if let Some(uart) = &mut self.uart {
+            uart.reset();
+        }
     }
 
     /// When a device next does something unasked.
@@ -237,7 +242,9 @@ impl Devices {
 
     /// Writes a port that is not the VGA's.
     pub(crate) fn output(&mut self, port: u16, value: u8, now: Time, memory: &mut Memory) {
-        self.post_codes.iter_mut().for_each(|codes| codes.note(port, value));
+        if let Some(codes) = &mut self.post_codes {
+            codes.note(port, value);
+        }
         match port {
             0x00..=0x0F | 0x80..=0x8F | 0xC0..=0xDF => {
                 self.dma.output(port, value);

@@ -246,7 +246,9 @@ mod tests {
 
     fn raised(irqs: &[u8]) -> Pic {
         let mut pic = Pic::new();
-        irqs.iter().for_each(|&irq| pic.raise(irq));
+        for &irq in irqs {
+            pic.raise(irq);
+        }
         pic
     }
 
@@ -283,7 +285,9 @@ mod tests {
     fn initialising_moves_the_vectors_and_can_end_interrupts_automatically() {
         let mut pic = Pic::new();
         pic.output(0x20, 0x11);
-        [0x50, 0x04, 0x03].into_iter().for_each(|word| pic.output(0x21, word));
+        for word in [0x50, 0x04, 0x03] {
+            pic.output(0x21, word);
+        }
         pic.raise(3);
         pic.raise(4);
         assert_eq!((pic.acknowledge(), pic.acknowledge()), (0x53, 0x54));

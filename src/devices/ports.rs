@@ -96,8 +96,16 @@ impl Devices {
                 self.ide[channel].write_bus_master(port % 8, value, disks.on_channel(channel), memory)
             }
             Chip::Floppy => self.fdc.output(port % 8, value, now, disks),
-            Chip::Serial => self.uart.iter_mut().for_each(|uart| uart.output(port % 8, value, now)),
-            Chip::DebugConsole => self.uart.iter_mut().for_each(|uart| uart.send(value)),
+            Chip::Serial => {
+                if let Some(uart) = &mut self.uart {
+                    uart.output(port % 8, value, now);
+                }
+            }
+            Chip::DebugConsole => {
+                if let Some(uart) = &mut self.uart {
+                    uart.send(value);
+                }
+            }
             Chip::PciData => self.pci.output(port, value),
             // The timer, the keyboard, the cascade, the clock and the x87 are always edges.
             Chip::TriggerModes => {

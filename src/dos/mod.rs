@@ -131,7 +131,9 @@ impl Dos {
         let traffic = Traffic::default();
         drives.0 = drives.0.into_iter().map(|(letter, files)| (letter, traffic.watch(files))).collect();
         let own_drive = (!drives.0.contains_key(&'C')).then(MemoryFiles::default);
-        own_drive.iter().for_each(|own| drives.insert('C', own.clone()));
+        if let Some(own) = &own_drive {
+            drives.insert('C', own.clone());
+        }
         let mscdex = Mscdex::mount(disks, &mut drives);
         let (letter, own) =
             (('A'..='Z').rfind(|letter| !drives.0.contains_key(letter)).unwrap_or('Z'), MemoryFiles::default());

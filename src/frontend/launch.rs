@@ -11,7 +11,7 @@ use jitdos_jit::{Compilation, FpuMode, Model, Observer};
 
 use super::assembler::{self, Listing};
 use super::card::{self, Card};
-use super::changes::Keeper;
+use super::changes::ChangeTracker;
 use super::derived::{self, Derived};
 use super::disks::{self, Images, Kind, Place};
 use super::drives::Mounts;
@@ -59,7 +59,7 @@ pub(super) struct Launcher<'a> {
     /// The disks and the ROM, as they were last read.
     pub(super) images: Images,
     /// Absent where the originals are wanted as they are, as for a page.
-    pub(super) keeper: Option<Shared<Keeper>>,
+    pub(super) tracker: Option<Shared<ChangeTracker>>,
     /// A game's folders and programs, as they were last read.
     pub(super) setup: Setup,
     /// What the user has picked from a game's menu.
@@ -133,7 +133,7 @@ impl<'a> Launcher<'a> {
             source,
             mounts,
             images: Images::default(),
-            keeper: None,
+            tracker: None,
             setup: Setup::default(),
             choice: None,
             is_undecided: false,
@@ -217,7 +217,7 @@ impl<'a> Launcher<'a> {
         if let Some(file) = self.plain_file_for_card()? {
             self.card = self.card_of(&file)?;
         }
-        let mut images = Images::new(self.keeper.clone());
+        let mut images = Images::new(self.tracker.clone());
         let guest = self.read_guest(&mut images)?;
         // The disk to boot has gone first, and so into the first drive of its kind.
         images.attach(self.options)?;
@@ -257,7 +257,7 @@ impl<'a> Launcher<'a> {
             }
             Source::Game(game) => {
                 let start;
-                (self.setup, start) = game.set_up(images, self.keeper.as_ref(), self.choice.as_ref(), self.options)?;
+                (self.setup, start) = game.set_up(images, self.tracker.as_ref(), self.choice.as_ref(), self.options)?;
                 self.is_undecided = matches!(start, Start::Undecided);
                 return Ok(match start {
                     Start::Program(program) => Guest::Program(program),

@@ -95,7 +95,7 @@ pub(super) fn is_of_running_pc(path: &Path) -> bool {
 }
 
 /// The screen in miniature, for [`Notes::picture`].
-pub(super) fn miniature(machine: &Machine) -> Vec<Vec<u8>> {
+pub(super) fn thumbnail(machine: &Machine) -> Vec<Vec<u8>> {
     let mut frame = Frame::default();
     machine.frame(&mut frame);
     let pixel = |x: usize, y: usize| {

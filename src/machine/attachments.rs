@@ -69,7 +69,9 @@ impl Machine {
     pub fn send_serial_input(&mut self, bytes: &[u8]) {
         self.note_input();
         let now = self.now();
-        self.board.devices.uart.iter_mut().for_each(|uart| uart.feed(bytes, now));
+        if let Some(uart) = &mut self.board.devices.uart {
+            uart.feed(bytes, now);
+        }
         self.board.devices.follow_lines(now);
     }
 

@@ -56,7 +56,8 @@ impl Governor {
             let (cycles, spent) = std::mem::take(&mut self.ran);
             self.cycles_left = (cycles * QUANTUM / spent.max(1)).clamp(*QUANTUM_CYCLES.start(), *QUANTUM_CYCLES.end());
             let span = real.saturating_add(QUANTUM).saturating_sub(clock.time(total)).clamp(QUANTUM / 2, 4 * QUANTUM);
-            (self.pace, self.is_lagging) = (Pace::new(self.cycles_left, span), real > clock.time(total) + MAX_LAG);
+            self.pace = Pace::new(self.cycles_left, span);
+            self.is_lagging = real > clock.time(total) + MAX_LAG;
             self.set_pace(total, clock);
         }
     }
@@ -75,7 +76,7 @@ impl Governor {
     }
 
     /// The latest that the PC's time may be now.
-    pub(super) fn horizon(&self) -> Time {
+    pub(super) fn time_limit(&self) -> Time {
         self.real_time().saturating_add(LEAD)
     }
 

@@ -85,7 +85,7 @@ impl Default for Prober {
 impl Prober {
     /// Makes a probe come soon after the cycle count `now`, once a short interrupt handler has had time to return.
     /// If it `is_urgent`, others follow closely, in case the handler is a long one.
-    pub(super) fn bring_on(&mut self, now: u64, is_urgent: bool) {
+    pub(super) fn probe_soon(&mut self, now: u64, is_urgent: bool) {
         if is_urgent {
             self.doublings = 0;
         }

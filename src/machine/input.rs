@@ -36,20 +36,22 @@ impl Machine {
             self.board.habits.game.note_direction_key();
         }
         if !self.work_joystick(key, true) {
-            self.strike(Stroke::Press(key, meaning));
+            self.send_stroke(Stroke::Press(key, meaning));
         }
     }
 
     /// Releases a key, if it is down.
     pub fn release(&mut self, key: Key) {
         self.work_joystick(key, false);
-        self.strike(Stroke::Release(key));
+        self.send_stroke(Stroke::Release(key));
     }
 
     /// Releases every key that is down.
     pub fn release_all(&mut self) {
-        JOYSTICK_KEYS.into_iter().for_each(|key| _ = self.work_joystick(key, false));
-        self.strike(Stroke::ReleaseAll);
+        for key in JOYSTICK_KEYS {
+            _ = self.work_joystick(key, false);
+        }
+        self.send_stroke(Stroke::ReleaseAll);
     }
 
     /// Types text in the guest's code page, as fast as the program reads it. Pressing a key drops what is left.
@@ -60,13 +62,13 @@ impl Machine {
 
     /// Makes the PC's Num Lock and Caps Lock agree with the host's.
     pub fn set_locks(&mut self, num_lock: bool, caps_lock: bool) {
-        self.strike(Stroke::Locks(Locks { num_lock, caps_lock }));
+        self.send_stroke(Stroke::Locks(Locks { num_lock, caps_lock }));
     }
 
-    fn strike(&mut self, stroke: Stroke) {
+    fn send_stroke(&mut self, stroke: Stroke) {
         self.note_input();
         let now = self.now();
-        self.board.strike(stroke, now, self.engine.memory_mut());
+        self.board.send_stroke(stroke, now, self.engine.memory_mut());
     }
 
     /// Whether the program has measured the joystick within the last second.
@@ -132,7 +134,7 @@ impl Machine {
     pub fn move_mouse(&mut self, x: f32, y: f32) {
         self.note_input();
         self.board.habits.game.note_input();
-        self.roll_mouse_to([x, y]);
+        self.move_ps2_mouse_to([x, y]);
         if self.board.mouse.move_to(x, y, &mut self.board.devices.vga) {
             self.board.devices.pic.raise(MOUSE_IRQ);
         }
@@ -142,7 +144,7 @@ impl Machine {
     pub fn move_mouse_by(&mut self, x: f32, y: f32) {
         self.note_input();
         self.board.habits.game.note_input();
-        self.roll_mouse_by([x, y]);
+        self.move_ps2_mouse_by([x, y]);
         if self.board.mouse.move_by(x, y, &mut self.board.devices.vga) {
             self.board.devices.pic.raise(MOUSE_IRQ);
         }

@@ -6,7 +6,6 @@
 mod advice;
 mod attachments;
 mod auto;
-mod ball;
 mod board;
 mod config;
 mod disassembly;
@@ -15,6 +14,7 @@ mod governor;
 mod idle;
 mod input;
 mod monitor;
+mod mouse_motion;
 mod rom;
 mod run;
 mod state;
@@ -29,7 +29,6 @@ use jitdos_jit::{Engine, FpuMode};
 
 pub use self::auto::Restraint;
 use self::auto::StepLimit;
-use self::ball::Ball;
 use self::board::Board;
 pub use self::config::{Config, Speed};
 #[cfg(feature = "frontend")]
@@ -39,6 +38,7 @@ use self::governor::Governor;
 use self::idle::Prober;
 #[cfg(feature = "frontend")]
 pub(crate) use self::monitor::Monitor;
+use self::mouse_motion::MouseMotion;
 pub use self::rom::{Rom, RomError};
 #[cfg(any(feature = "frontend", feature = "browser"))]
 pub(crate) use self::state::SavedState;
@@ -82,7 +82,7 @@ pub struct Machine {
     /// Absent at [`Speed::Fixed`].
     governor: Option<Governor>,
     prober: Prober,
-    ball: Ball,
+    mouse_motion: MouseMotion,
     /// How the program ended. From then on the PC's time stands still.
     ending: Option<Status>,
 }
@@ -110,7 +110,7 @@ impl Machine {
             board,
             governor: None,
             prober: Prober::default(),
-            ball: Ball::default(),
+            mouse_motion: MouseMotion::default(),
             ending: None,
         };
         machine.set_speed(speed);
@@ -174,7 +174,9 @@ impl Machine {
     /// Something is about to be done to the machine from outside, which a replay could not repeat.
     fn note_input(&mut self) {
         let cycles = self.engine.cycles();
-        self.board.timeline.iter_mut().for_each(|timeline| timeline.interrupt(cycles));
+        if let Some(timeline) = &mut self.board.timeline {
+            timeline.interrupt(cycles);
+        }
     }
 
     pub(crate) fn now(&self) -> Time {

@@ -91,7 +91,9 @@ impl Machine {
     fn ask_for_input_again(&mut self) {
         if self.board.wait.is_some_and(|wait| wait.until == NEVER) && !self.is_in_past() {
             let cycles = self.engine.cycles();
-            self.board.timeline.iter_mut().for_each(|timeline| timeline.mark(cycles, Mark::Retry));
+            if let Some(timeline) = &mut self.board.timeline {
+                timeline.mark(cycles, Mark::Retry);
+            }
             self.end_wait();
         }
     }
@@ -130,13 +132,13 @@ impl Machine {
         if let (Some(Hold::Until(due)), false) = (&hold, takes_interrupt) {
             return self.pass_time(event.min(*due), slice, None);
         }
-        if let Some(governor) = self.governor.as_ref().filter(|governor| now > governor.horizon()) {
+        if let Some(governor) = self.governor.as_ref().filter(|governor| now > governor.time_limit()) {
             return Some(Status::Idle(governor.time_to(now)));
         }
 
         let start = self.engine.cycles();
         if takes_interrupt && self.board.habits.delays.wants_probe(now, self.engine.memory()) {
-            self.prober.bring_on(start, self.board.habits.delays.has_new_handler());
+            self.prober.probe_soon(start, self.board.habits.delays.has_new_handler());
         }
         let (exit, spin) = if is_step || hold.is_some() {
             (self.execute(start + 1, slice), None)
@@ -155,7 +157,7 @@ impl Machine {
         if is_meant {
             self.board.devices.request = Some(Request::Reset);
         }
-        self.obey_request();
+        self.handle_request();
         if let Some(end) = self.board.end.take() {
             return Some(self.finish(end));
         }
@@ -166,7 +168,7 @@ impl Machine {
         }
     }
 
-    fn obey_request(&mut self) {
+    fn handle_request(&mut self) {
         match self.board.devices.request {
             Some(Request::PowerOff) => self.board.end = Some(End::Exit(0)),
             Some(Request::Reset) => {
@@ -212,7 +214,7 @@ impl Machine {
     fn pass_time(&mut self, event: Time, slice: &Slice, spin: Option<Spin>) -> Option<Status> {
         let end = event.min(slice.until);
         // The PC is not taken beyond the present for an event that is further off, since input may come before it.
-        let governor = self.governor.as_ref().filter(|governor| end > governor.horizon());
+        let governor = self.governor.as_ref().filter(|governor| end > governor.time_limit());
         let idle = governor.map(|governor| Status::Idle(governor.time_to(event)));
         let end = governor.map_or(end, |governor| end.min(governor.real_time()));
         let cycles = self.board.clock.cycles(end).min(slice.last_cycle).saturating_sub(self.engine.cycles());
@@ -224,7 +226,9 @@ impl Machine {
     fn finish(&mut self, end: End) -> Status {
         // A replay comes to the end by way of the present's snapshot.
         let last = self.engine.cycles().saturating_sub(1);
-        self.board.timeline.iter_mut().for_each(|timeline| timeline.interrupt(last));
+        if let Some(timeline) = &mut self.board.timeline {
+            timeline.interrupt(last);
+        }
         self.board.devices.vga.settle();
         if let (End::Exit(1..), Some(screen)) = (&end, self.text_screen())
             && let Some(advice) = super::advice::for_failure(&screen)

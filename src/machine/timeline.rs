@@ -141,7 +141,8 @@ impl Console for TapedConsole {
         let mut tape = self.1.lock();
         let usual = if tape.has_ended { Input::Ended } else { Input::Pending };
         let answer = if tape.is_playing { usual } else { self.0.read(buffer) };
-        (tape.events, tape.has_ended) = (tape.events + u64::from(answer != usual), answer == Input::Ended);
+        tape.events = tape.events + u64::from(answer != usual);
+        tape.has_ended = answer == Input::Ended;
         answer
     }
 
@@ -251,14 +252,14 @@ impl Machine {
     }
 
     /// Undoes what the user's keys or mouse have done to the past.
-    pub(crate) fn mend_past(&mut self, breakpoints: &[u32]) {
+    pub(crate) fn repair_history(&mut self, breakpoints: &[u32]) {
         if self.is_in_past() && self.board.timeline.as_ref().is_some_and(|timeline| timeline.is_spoilt) {
             self.go_to(self.moment(), breakpoints);
         }
     }
 
     /// A debugger is about to change the machine. If that is in the past, what came after is forgotten.
-    pub(crate) fn change_course(&mut self) {
+    pub(crate) fn branch_timeline(&mut self) {
         let (stretch, was_in_past) = (self.moment().stretch, self.is_in_past());
         let Some(timeline) = &mut self.board.timeline else { return };
         if was_in_past {
@@ -282,7 +283,8 @@ impl Machine {
         }
         let mut tape = timeline.tape.lock();
         tape.is_playing = replay.is_some();
-        (timeline.replay, timeline.clock) = (replay, Some(self.board.clock));
+        timeline.replay = replay;
+        timeline.clock = Some(self.board.clock);
         timeline.contacts = self.board.dos.traffic.uses() + tape.events;
     }
 
@@ -342,7 +344,8 @@ impl Machine {
         let (governor, last_cycle) = (self.governor.take(), slice.last_cycle);
         slice.last_cycle = last_cycle.min(end).min(mark.map_or(u64::MAX, |(at, _)| at));
         let status = self.stride(is_step, slice);
-        (self.governor, slice.last_cycle) = (governor, last_cycle);
+        self.governor = governor;
+        slice.last_cycle = last_cycle;
         self.board.take_slice_end();
         self.take_sound();
         self.take_serial_output();
@@ -360,7 +363,8 @@ impl Machine {
                 if let Some(&(_, Mark::Pace(marked))) =
                     timeline.stretches[index].marks.get(next).filter(|it| it.0 <= cycles)
                 {
-                    (*clock, timeline.replay) = (marked, Some((index, next + 1)));
+                    *clock = marked;
+                    timeline.replay = Some((index, next + 1));
                 }
             }
         }

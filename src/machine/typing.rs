@@ -31,15 +31,15 @@ pub(super) enum Stroke {
 jitdos_jit::choice! { Stroke { Press(a, b), Release(it), ReleaseAll, Locks(it) } }
 
 #[derive(Default)]
-pub(super) struct Typist {
+pub(super) struct KeyQueue {
     strokes: VecDeque<Stroke>,
     pub(super) pasted: VecDeque<u8>,
     retry_at: Time,
 }
 
-jitdos_jit::record! { Typist { strokes, pasted, retry_at } check |it, now| it.retry_at <= now.time + RETRY }
+jitdos_jit::record! { KeyQueue { strokes, pasted, retry_at } check |it, now| it.retry_at <= now.time + RETRY }
 
-impl Typist {
+impl KeyQueue {
     pub(super) fn is_busy(&self) -> bool {
         !self.strokes.is_empty() || !self.pasted.is_empty()
     }
@@ -60,7 +60,7 @@ impl Typist {
 }
 
 impl Board {
-    pub(super) fn strike(&mut self, stroke: Stroke, now: Time, memory: &mut Memory) {
+    pub(super) fn send_stroke(&mut self, stroke: Stroke, now: Time, memory: &mut Memory) {
         if self.typist.strokes.len() < MAX_WAITING {
             self.typist.strokes.push_back(stroke);
         }

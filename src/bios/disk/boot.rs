@@ -72,8 +72,12 @@ impl Boot {
         let mut code = vec![0; length.min(room as usize)];
         let is_read = disk.read(offset, &mut code).is_ok();
         call.memory.write(entry.linear(), &code);
-        Reg::ALL.into_iter().for_each(|register| call.cpu.set_reg(register, 0));
-        Seg::ALL.into_iter().for_each(|segment| call.cpu.set_seg(segment, 0));
+        for register in Reg::ALL {
+            call.cpu.set_reg(register, 0);
+        }
+        for segment in Seg::ALL {
+            call.cpu.set_seg(segment, 0);
+        }
         call.cpu.set_dl(self.drive(&call.devices.disks).number(&call.devices.disks));
         call.cpu.set_sp(BOOT_STACK);
         call.cpu.set_flags(Flag::Interrupt.bit());

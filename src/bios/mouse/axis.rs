@@ -26,12 +26,14 @@ jitdos_jit::record! {
 
 impl Axis {
     pub(super) fn fit(&mut self, extent: usize, step: i16) {
-        (self.extent, self.step) = (extent as i32, step);
+        self.extent = extent as i32;
+        self.step = step;
         self.set_range(0, extent as i16 - 1);
     }
 
     pub(super) fn set_range(&mut self, one: i16, other: i16) {
-        (self.low, self.high) = (one.min(other), one.max(other));
+        self.low = one.min(other);
+        self.high = one.max(other);
         self.place(self.position);
     }
 

@@ -165,7 +165,8 @@ impl Mouse {
     fn restore_state(&mut self, call: &mut Call) {
         let mut buffer = Buffer::new(call.cpu.es(), call.cpu.dx());
         let mut word = || u16::from_le_bytes(buffer.take(call.memory));
-        (self.settings.hidden, self.settings.text_masks) = (word(), [word(), word()]);
+        self.settings.hidden = word();
+        self.settings.text_masks = [word(), word()];
         self.set_handler(word(), SegOff { segment: word(), offset: word() });
         for (axis, hot_spot) in self.axes.iter_mut().zip(&mut self.settings.hot_spot) {
             axis.set_range(word() as i16, word() as i16);

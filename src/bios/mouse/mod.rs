@@ -236,7 +236,9 @@ impl Mouse {
         (self.settings, self.clicks, self.events) = Default::default();
         self.fit_screen(vga);
         for (axis, mickeys_a_cell) in self.axes.iter_mut().zip([8, 16]) {
-            (axis.mickeys, axis.mickeys_reported, axis.mickeys_a_cell) = (0.0, 0, mickeys_a_cell);
+            axis.mickeys = 0.0;
+            axis.mickeys_reported = 0;
+            axis.mickeys_a_cell = mickeys_a_cell;
             axis.place(axis.extent as f32 / 2.0);
         }
     }
@@ -244,7 +246,8 @@ impl Mouse {
     /// A mode set hides the pointer and gives it the whole of the new screen.
     fn notice_mode(&mut self, vga: &Vga) {
         if self.mode_sets != vga.mode_sets {
-            (self.settings.hidden, self.steerings) = (1, 0);
+            self.settings.hidden = 1;
+            self.steerings = 0;
             self.fit_screen(vga);
         } else if self.text_size.is_some() && vga.text_size().is_some_and(|size| Some(size) != self.text_size) {
             // A smaller font makes 43 or 50 rows with no mode set.
@@ -253,7 +256,8 @@ impl Mouse {
     }
 
     fn fit_screen(&mut self, vga: &Vga) {
-        (self.mode_sets, self.text_size) = (vga.mode_sets, vga.text_size());
+        self.mode_sets = vga.mode_sets;
+        self.text_size = vga.text_size();
         let ((width, height), cell) = match vga.text_size() {
             Some(size) => (size, CELL as usize),
             None => (vga.size(), 1),

@@ -116,7 +116,9 @@ impl Player {
     /// Ends the present stretch, and starts another.
     fn turn_to(&mut self, samples: Range<u64>, now: Time) {
         let end = self.sample_at(now);
-        self.stretches.last_mut().into_iter().for_each(|last| last.samples.end = end);
+        if let Some(last) = self.stretches.last_mut() {
+            last.samples.end = end;
+        }
         if self.stretches.len() == MAX_STRETCHES {
             self.stretches.remove(0);
         }

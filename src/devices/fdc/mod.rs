@@ -181,7 +181,8 @@ impl Fdc {
         let Some(transfer) = &mut self.transfer else { return 0 };
         let (taken, result) = transfer.exchange(given, is_last, disks);
         if let Some(result) = result {
-            (self.transfer, self.result) = (None, result.into());
+            self.transfer = None;
+            self.result = result.into();
         }
         taken
     }
@@ -249,7 +250,9 @@ impl Fdc {
     fn seek(&mut self, select: u8, cylinder: u8, error: u8, now: Time) {
         self.cylinders[usize::from(select & 3)] = cylinder;
         // What a reset had to tell is forgotten, since many drivers ask about only one of the four drives.
-        self.seek_ends.iter_mut().for_each(|end| _ = end.take_if(|end| *end & ST0_POLLED == ST0_POLLED));
+        for end in &mut self.seek_ends {
+            end.take_if(|end| *end & ST0_POLLED == ST0_POLLED);
+        }
         self.seek_ends[usize::from(select & 3)] = Some(ST0_SEEK_END | error | select);
         self.deadline = now + COMMAND_TIME;
     }

@@ -76,7 +76,8 @@ fn show_sector(drive: &mut Drive, address: Address, number: u64) {
     };
     let bytes = packed.to_le_bytes();
     for (index, register) in [LBA_LOW, LBA_MIDDLE, LBA_HIGH].into_iter().enumerate() {
-        (drive.registers[0][register], drive.registers[1][register]) = (bytes[index], bytes[index + 3]);
+        drive.registers[0][register] = bytes[index];
+        drive.registers[1][register] = bytes[index + 3];
     }
     if address == Address::Short {
         drive.device = drive.device & !DEVICE_HEAD | bytes[3] & DEVICE_HEAD;

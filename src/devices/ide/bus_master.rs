@@ -80,7 +80,8 @@ impl BusMaster {
                     Direction::ToDisk => memory.read(address, &mut block[..length]),
                 }
                 drive.moved(length, disk);
-                (address, room) = (address.wrapping_add(length as u32), room - length);
+                address = address.wrapping_add(length as u32);
+                room = room - length;
             }
             if flags & LAST_REGION != 0 {
                 break;

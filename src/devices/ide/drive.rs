@@ -149,7 +149,9 @@ impl Drive {
     pub(super) fn reset(&mut self) {
         self.begin_command();
         self.show_signature();
-        (self.error, self.status, self.device) = (PASSED, if self.is_atapi { 0 } else { READY }, 0);
+        self.error = PASSED;
+        self.status = if self.is_atapi { 0 } else { READY };
+        self.device = 0;
     }
 
     pub(super) fn show_signature(&mut self) {
@@ -162,18 +164,24 @@ impl Drive {
     }
 
     pub(super) fn begin_command(&mut self) {
-        (self.phase, self.extent, self.error, self.interrupts) = (Phase::Idle, 0..0, 0, false);
+        self.phase = Phase::Idle;
+        self.extent = 0..0;
+        self.error = 0;
+        self.interrupts = false;
         self.answer.clear();
     }
 
     /// Ends the command well.
     pub(super) fn complete(&mut self) {
-        (self.phase, self.status, self.interrupts) = (Phase::Idle, READY, true);
+        self.phase = Phase::Idle;
+        self.status = READY;
+        self.interrupts = true;
     }
 
     pub(super) fn fail(&mut self, error: u8) {
         self.complete();
-        (self.status, self.error) = (READY | FAILED, error);
+        self.status = READY | FAILED;
+        self.error = error;
     }
 
     pub(super) fn complete_packet(&mut self) {
@@ -183,7 +191,8 @@ impl Drive {
 
     pub(super) fn fail_packet(&mut self, sense: Sense) {
         self.fail(sense.0 << 4);
-        (self.registers[0][COUNT], self.sense) = (HAS_STATUS, sense);
+        self.registers[0][COUNT] = HAS_STATUS;
+        self.sense = sense;
     }
 
     pub(super) fn ask_for_packet(&mut self) {
@@ -216,7 +225,8 @@ impl Drive {
 
     /// Starts to move these bytes of the disk.
     pub(super) fn transfer(&mut self, extent: std::ops::Range<u64>, phase: Phase, disk: &mut Disk) {
-        (self.extent, self.phase) = (extent, phase);
+        self.extent = extent;
+        self.phase = phase;
         self.next_block(disk);
     }
 
@@ -284,7 +294,10 @@ impl Drive {
         let length = (self.extent.end - self.extent.start + self.answer.len() as u64).min(most as u64) as usize;
         if length == 0 {
             return match self.phase {
-                Phase::In(_) => (self.phase, self.status) = (Phase::Idle, READY),
+                Phase::In(_) => {
+                    self.phase = Phase::Idle;
+                    self.status = READY;
+                }
                 _ if self.is_atapi => self.complete_packet(),
                 _ => self.complete(),
             };
@@ -307,7 +320,8 @@ impl Drive {
 
     fn open_block(&mut self, length: usize) {
         self.block.resize(length, 0);
-        (self.position, self.status) = (0, READY | DATA_REQUEST);
+        self.position = 0;
+        self.status = READY | DATA_REQUEST;
     }
 
     fn fail_transfer(&mut self, failure: Failure) {

@@ -115,7 +115,9 @@ impl Channel {
             }
             DEVICE => {
                 self.selected = usize::from(value & DEVICE_SLAVE != 0);
-                self.drives.iter_mut().for_each(|drive| drive.device = value);
+                for drive in &mut self.drives {
+                    drive.device = value;
+                }
             }
             STATUS if value == EXECUTE_DIAGNOSTIC => {
                 self.reset();
@@ -139,7 +141,11 @@ impl Channel {
                     self.run_dma(disks, memory);
                 }
             }
-            _ => self.drives.iter_mut().for_each(|drive| drive.set_register(usize::from(register - 1), value)),
+            _ => {
+                for drive in &mut self.drives {
+                    drive.set_register(usize::from(register - 1), value);
+                }
+            }
         }
         self.control &= !CONTROL_HIGH_BYTES;
     }
@@ -179,7 +185,10 @@ impl Channel {
     }
 
     fn reset(&mut self) {
-        self.drives.iter_mut().for_each(Drive::reset);
-        (self.selected, self.busy_until) = (0, NEVER);
+        for drive in &mut self.drives {
+            drive.reset();
+        }
+        self.selected = 0;
+        self.busy_until = NEVER;
     }
 }

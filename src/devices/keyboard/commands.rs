@@ -27,24 +27,25 @@ impl Keyboard {
                 return (value & OUTPUT_PORT_RUNNING == 0).then_some(Request::Reset);
             }
             Expected::Echo(Source::Key) => self.send(&[value], now),
-            Expected::Echo(source) => self.hurry(&[value], source, now),
+            Expected::Echo(source) => self.send_at_once(&[value], source, now),
             Expected::Typematic => {
                 self.typematic = value;
-                self.hurry(&[ACKNOWLEDGE], Source::Answer, now);
+                self.send_at_once(&[ACKNOWLEDGE], Source::Answer, now);
             }
-            Expected::Lights => self.hurry(&[ACKNOWLEDGE], Source::Answer, now),
+            Expected::Lights => self.send_at_once(&[ACKNOWLEDGE], Source::Answer, now),
             Expected::ScanCodeSet => self.select_scan_code_set(value, now),
             Expected::ForMouse => {
                 let answer = self.command_mouse(&[value], now);
                 self.mode &= !MODE_MOUSE_DISABLED;
-                self.hurry(&answer, Source::Mouse, now);
+                self.send_at_once(&answer, Source::Mouse, now);
             }
         }
         None
     }
 
     pub(in crate::devices) fn write_command(&mut self, command: u8, now: Time, memory: &mut Memory) -> Option<Request> {
-        (self.is_after_command, self.expected) = (true, Expected::Command);
+        self.is_after_command = true;
+        self.expected = Expected::Command;
         let a20 = if memory.a20() { OUTPUT_PORT_A20 } else { 0 };
         match command {
             0x20 => self.answer(self.mode, now),
@@ -88,13 +89,14 @@ impl Keyboard {
             0xF3 => self.expected = Expected::Typematic,
             0xF4 => self.is_scanning = true,
             0xF5 | 0xF6 | 0xFF => {
-                (self.typematic, self.is_scanning) = (TYPEMATIC_AT_START, command != 0xF5);
+                self.typematic = TYPEMATIC_AT_START;
+                self.is_scanning = command != 0xF5;
                 self.scan_code_set = if command == 0xFF { 2 } else { self.scan_code_set };
             }
             _ => {}
         }
         self.set_mode(self.mode & !MODE_DISABLED, now);
-        self.hurry(reply, Source::Answer, now);
+        self.send_at_once(reply, Source::Answer, now);
     }
 
     /// Like many keyboards, it lacks set 3.
@@ -109,6 +111,6 @@ impl Keyboard {
             }
             _ => &[RESEND],
         };
-        self.hurry(reply, Source::Answer, now);
+        self.send_at_once(reply, Source::Answer, now);
     }
 }

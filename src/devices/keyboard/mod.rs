@@ -254,7 +254,7 @@ impl Keyboard {
             self.fill(byte, Source::Key, now);
         } else if self.next_packet() <= now {
             let packet = self.mouse.take_packet(now).to_vec();
-            self.hurry(&packet, Source::Mouse, now);
+            self.send_at_once(&packet, Source::Mouse, now);
         }
         [&mut self.irq_at, &mut self.mouse_irq_at].map(|at| *at <= now && std::mem::replace(at, NEVER) != NEVER)
     }
@@ -298,12 +298,13 @@ impl Keyboard {
     fn answer(&mut self, byte: u8, now: Time) {
         if self.is_full && self.source != Source::Controller {
             self.urgent.push_front((self.data, self.source));
-            (self.irq_at, self.mouse_irq_at) = (NEVER, NEVER);
+            self.irq_at = NEVER;
+            self.mouse_irq_at = NEVER;
         }
         self.fill(byte, Source::Controller, now);
     }
 
-    fn hurry(&mut self, bytes: &[u8], source: Source, now: Time) {
+    fn send_at_once(&mut self, bytes: &[u8], source: Source, now: Time) {
         if self.urgent.len() < MAX_ANSWERS {
             self.urgent.extend(bytes.iter().map(|&byte| (byte, source)));
         }
@@ -319,7 +320,10 @@ impl Keyboard {
     }
 
     fn fill(&mut self, byte: u8, source: Source, now: Time) {
-        (self.data, self.source, self.is_full, self.arrived_at) = (byte, source, true, now);
+        self.data = byte;
+        self.source = source;
+        self.is_full = true;
+        self.arrived_at = now;
         if source != Source::Mouse {
             self.key_data = byte;
         }

@@ -68,7 +68,8 @@ impl Vga {
             self.next_frame(now);
         }
         if !self.capture.watched {
-            (self.capture.watched, self.capture.next_line) = (true, now);
+            self.capture.watched = true;
+            self.capture.next_line = now;
         }
         // With no step between rows, a program draws each scan line into the same bytes (Kefrens bars).
         if self.registers.row_step() == 0 {
@@ -141,7 +142,9 @@ impl Vga {
         // Shorter frames may have been programmed, and the beam must be in the current one.
         self.beam.start = now - self.beam.phase(now);
         self.capture.start_address = self.programmed_start();
-        (self.capture.watched, self.capture.status_until, self.capture.scan) = (false, 0, None);
+        self.capture.watched = false;
+        self.capture.status_until = 0;
+        self.capture.scan = None;
     }
 
     fn programmed_start(&self) -> u16 {
@@ -164,7 +167,8 @@ impl Vga {
     pub(crate) fn frame(&self, now: Time, memory: &Memory, frame: &mut Frame) {
         let Capture { held, held_until, start_address, .. } = &self.capture;
         if now < *held_until {
-            (frame.width, frame.height) = (held.width, held.height);
+            frame.width = held.width;
+            frame.height = held.height;
             frame.pixels.clone_from(&held.pixels);
         } else {
             let start =

@@ -57,16 +57,23 @@ impl Dac {
     /// Sets a colour as a program would through the ports, so that the next write goes to the next colour.
     pub(crate) fn set_colour(&mut self, index: u8, colour: Colour) {
         self.start_writing(index);
-        colour.into_iter().for_each(|component| self.write(component));
+        for component in colour {
+            self.write(component);
+        }
     }
 
     pub(crate) fn start_writing(&mut self, index: u8) {
-        (self.write_index, self.reading, self.component) = (index, false, 0);
+        self.write_index = index;
+        self.reading = false;
+        self.component = 0;
     }
 
     pub(super) fn start_reading(&mut self, index: u8) {
         // The chip has one address register, which has moved on once the first colour is fetched.
-        (self.read_index, self.write_index, self.reading, self.component) = (index, index.wrapping_add(1), true, 0);
+        self.read_index = index;
+        self.write_index = index.wrapping_add(1);
+        self.reading = true;
+        self.component = 0;
     }
 
     pub(super) fn state(&self) -> u8 {
@@ -84,7 +91,8 @@ impl Dac {
         self.pending = self.pending << 8 | if self.is_wide { component.into() } else { widen(component) };
         if self.awaits_blue() {
             self.rgb[usize::from(self.write_index)] = self.pending & 0x00FF_FFFF;
-            (self.write_index, self.component) = (self.write_index.wrapping_add(1), 0);
+            self.write_index = self.write_index.wrapping_add(1);
+            self.component = 0;
         } else {
             self.component += 1;
         }

@@ -165,7 +165,9 @@ impl Vga {
         now: Time,
         memory: &mut Memory,
     ) {
-        (self.registers, self.extended, self.pointer) = (registers, extended, None);
+        self.registers = registers;
+        self.extended = extended;
+        self.pointer = None;
         self.legacy.reset();
         self.mode_sets = self.mode_sets.wrapping_add(1);
         self.indexes.attribute_data_next = false;
@@ -254,7 +256,8 @@ impl Vga {
     fn write_map_mask(&mut self, index: u8, value: u8) -> bool {
         let is_map_mask = usize::from(index) == seq::MAP_MASK;
         if is_map_mask {
-            (self.indexes.sequencer, self.registers.sequencer[seq::MAP_MASK]) = (index, value);
+            self.indexes.sequencer = index;
+            self.registers.sequencer[seq::MAP_MASK] = value;
             self.planes.set_map_mask(value);
         }
         is_map_mask

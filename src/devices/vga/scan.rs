@@ -78,7 +78,8 @@ impl Position {
         } else if self.repeats >= registers.line_repeat() {
             self.repeats = 0;
             if self.row_scan + 1 == registers.row_height() {
-                (self.row, self.row_scan) = (self.row + 1, 0);
+                self.row = self.row + 1;
+                self.row_scan = 0;
                 self.address = self.address.wrapping_add(registers.row_step());
             } else {
                 self.row_scan = (self.row_scan + 1) & usize::from(crtc::ROW_SCAN);

@@ -102,7 +102,8 @@ impl Vga {
             let eight = self.glyph_row(maps[usize::from(attribute & SECOND_FONT != 0)], code, position.row_scan);
             let mut nine = eight << 1 | eight & u32::from(joins && LINE_GRAPHICS.contains(&code));
             if cursor == Some(column) {
-                (foreground, nine) = (colours[usize::from(attribute & 0x0F)], u32::MAX);
+                foreground = colours[usize::from(attribute & 0x0F)];
+                nine = u32::MAX;
             } else if underline && attribute & !(BLINKING | SECOND_FONT) == UNDERLINED {
                 nine = u32::MAX;
             }

@@ -125,7 +125,9 @@ impl Volume {
         for mut rest in bytes.chunks(CD_SECTOR) {
             while let Some(record) = Record::new(rest) {
                 rest = &rest[record.0.len()..];
-                records.extend(record.is_listed().then(|| (record.name().to_ascii_uppercase(), record)));
+                if record.is_listed() {
+                    records.push((record.name().to_ascii_uppercase(), record));
+                }
             }
         }
         records.sort_by(|one, other| one.0.cmp(&other.0));

@@ -43,7 +43,8 @@ fn unseen_length(bytes: &[u8], last: Place) -> usize {
     for (index, &byte) in bytes.iter().enumerate().rev() {
         run = if byte >= b' ' { run + 1 } else { 0 };
         if byte == b'\n' || run > usize::from(last.column) {
-            (feeds, run) = (feeds + 1, 0);
+            feeds = feeds + 1;
+            run = 0;
         } else if byte == ESCAPE && bytes.get(index + 1) == Some(&b'[') {
             // Only lines that follow one another with no jump between them are sure to push the rest away.
             let command = bytes[index + 2..].iter().take(MAX_SEQUENCE).find(|byte| byte.is_ascii_alphabetic());
@@ -127,7 +128,7 @@ impl Ansi {
                     let numbers: Vec<_> = parameters.split(|&byte| byte == b';').map(number).collect();
                     match (*command, parameters.first(), &numbers[..]) {
                         (b'h' | b'l', Some(b'='), &[mode @ (0..=6 | 13..=19)]) => self.mode = Some(mode),
-                        (command, ..) => self.obey(command, &numbers, page),
+                        (command, ..) => self.execute_sequence(command, &numbers, page),
                     }
                 }
                 [_, b'[', ..] if self.sequence.len() < MAX_SEQUENCE => continue,
@@ -154,7 +155,7 @@ impl Ansi {
         }
     }
 
-    fn obey(&mut self, command: u8, numbers: &[u8], page: &mut Page) {
+    fn execute_sequence(&mut self, command: u8, numbers: &[u8], page: &mut Page) {
         let (Place { column, row }, last) = (page.cursor(), page.last_place());
         let [first, second] = [0, 1].map(|index| numbers.get(index).map_or(1, |&number| number.max(1)));
         let (column, row) = match command {
@@ -164,12 +165,24 @@ impl Ansi {
             b'D' => (column.saturating_sub(first), row),
             b'H' | b'f' => (second - 1, first - 1),
             b'u' => (self.saved.column, self.saved.row),
-            b's' => return self.saved = page.cursor(),
-            b'n' if first == 6 => {
-                return self.report = format!("\x1B[{};{}R\r", u16::from(row) + 1, u16::from(column) + 1).into();
+            b's' => {
+                self.saved = page.cursor();
+                return;
             }
-            b'h' | b'l' if numbers == [LINE_WRAP] => return self.clips = command == b'l',
-            b'm' => return numbers.iter().for_each(|&number| self.choose(number)),
+            b'n' if first == 6 => {
+                self.report = format!("\x1B[{};{}R\r", u16::from(row) + 1, u16::from(column) + 1).into();
+                return;
+            }
+            b'h' | b'l' if numbers == [LINE_WRAP] => {
+                self.clips = command == b'l';
+                return;
+            }
+            b'm' => {
+                for &number in numbers {
+                    self.choose(number);
+                }
+                return;
+            }
             b'K' => return self.erase(page.cursor(), Place { row, ..last }, page),
             b'J' => {
                 self.erase(Place::default(), last, page);

@@ -97,7 +97,10 @@ impl Hooks {
 
     /// A process has ended, perhaps inside a hook.
     pub(super) fn reset(&mut self) {
-        (self.fast.is_busy, self.video.is_busy, self.is_asking, self.stream) = (false, false, false, None);
+        self.fast.is_busy = false;
+        self.video.is_busy = false;
+        self.is_asking = false;
+        self.stream = None;
     }
 
     #[inline]
@@ -156,7 +159,8 @@ impl Dos {
     pub(in crate::dos) fn relay_fast_output(&mut self, call: &mut Call) -> Reply {
         let hooks = &mut self.console.hooks;
         let next = hooks.fast.waiting.pop_front();
-        (hooks.stream, hooks.fast.is_busy) = (next.map(|(stream, _)| stream), next.is_some());
+        hooks.stream = next.map(|(stream, _)| stream);
+        hooks.fast.is_busy = next.is_some();
         match next {
             Some((_, byte)) => call.cpu.set_al(byte),
             None => go_back(call),
@@ -191,7 +195,8 @@ impl Dos {
     /// INT 16h has answered: with a key in AX, unless the zero flag is set.
     pub(in crate::dos) fn after_keyboard(&mut self, call: &mut Call) -> Reply {
         let hooks = &mut self.console.hooks;
-        (hooks.answer, hooks.is_asking) = (Some((!call.cpu.flag(Flag::Zero)).then_some(call.cpu.ax())), false);
+        hooks.answer = Some((!call.cpu.flag(Flag::Zero)).then_some(call.cpu.ax()));
+        hooks.is_asking = false;
         go_back(call);
         Err(Detour::With(Outcome::Polled))
     }

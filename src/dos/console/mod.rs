@@ -63,7 +63,8 @@ jitdos_jit::record! {
 
 impl Console {
     pub(super) fn abandon_line(&mut self) {
-        (self.editor, self.has_flushed) = (Editor::default(), false);
+        self.editor = Editor::default();
+        self.has_flushed = false;
     }
 
     pub(super) fn end_process(&mut self) {

@@ -110,7 +110,9 @@ impl Volume {
     pub(super) fn entries(&self, folder: u32) -> io::Result<Vec<Entry>> {
         let clusters = self.clusters_of(folder).into_iter().map(|cluster| self.offset_of(cluster));
         let mut extents: Vec<_> = clusters.map(|start| start..start + self.cluster_size).collect();
-        extents.extend((folder == 0 && !self.is_fat32()).then(|| self.root.clone()));
+        if folder == 0 && !self.is_fat32() {
+            extents.push(self.root.clone());
+        }
         let mut entries = Vec::new();
         for extent in extents {
             let mut bytes = vec![0; (extent.end - extent.start) as usize];

@@ -75,7 +75,8 @@ impl Drive {
         } else {
             let hosts = self.files.list(path)?;
             self.effort += hosts.len();
-            (folder.stamp, folder.uses_left) = (stamp, hosts.len() / NAMES_PER_USE);
+            folder.stamp = stamp;
+            folder.uses_left = hosts.len() / NAMES_PER_USE;
             folder.listing.update(hosts);
         }
         Ok(&mut folder.listing)

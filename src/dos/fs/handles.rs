@@ -79,7 +79,7 @@ impl Dos {
         }
         if how == Opening::Existing {
             if place.found.is_none() {
-                self.fs.explain_absence(place);
+                self.fs.warn_if_truncated(place);
             } else {
                 self.fs.warn_if_cut(place);
             }

@@ -70,7 +70,9 @@ impl LineEnds {
 
     fn suspect(&mut self, name: String, reads_bytes: bool, generation: Generation) {
         if self.suspect.is_none() {
-            (self.suspect, self.reads_bytes, self.generation) = (Some(name), reads_bytes, generation);
+            self.suspect = Some(name);
+            self.reads_bytes = reads_bytes;
+            self.generation = generation;
         }
     }
 

@@ -43,7 +43,9 @@ impl Listing {
             let kept: HashSet<_> = kept.into_iter().collect();
             let gone: Vec<_> =
                 self.names.iter().filter(|(host, _)| !kept.contains(*host)).map(|(_, &name)| name).collect();
-            gone.into_iter().for_each(|name| drop(self.remove(name)));
+            for name in gone {
+                drop(self.remove(name));
+            }
         }
         self.counters.clear();
         new.sort_unstable();
@@ -55,7 +57,9 @@ impl Listing {
             }
         }
         nameless.sort_unstable();
-        nameless.into_iter().for_each(|host| self.insert_aliased(host));
+        for host in nameless {
+            self.insert_aliased(host);
+        }
     }
 
     /// Adds an entry, and gives the one that had its name.

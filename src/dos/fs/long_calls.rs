@@ -135,7 +135,7 @@ impl Dos {
         let to = self.fs.resolve_long(&text)?;
         let given = long_name::trimmed(text.rsplit(|byte| b"\\/:".contains(byte)).next().unwrap_or_default());
         if from.is_same(&to) && from.found.is_some() && long_name::is_valid(given, self.code_page) {
-            return Ok(self.fs.respell(&from, given)?);
+            return Ok(self.fs.change_case(&from, given)?);
         }
         Ok(self.fs.rename(&from, &to)?)
     }

@@ -55,13 +55,21 @@ fn glob(mut name: &[u8], mut pattern: &[u8], code_page: CodePage) -> bool {
     let mut retry = None;
     while let [byte, rest @ ..] = name {
         match (pattern, retry) {
-            ([b'*', after @ ..], _) => (pattern, retry) = (after, Some((after, rest))),
+            ([b'*', after @ ..], _) => {
+                pattern = after;
+                retry = Some((after, rest));
+            }
             ([wanted, after @ ..], _)
                 if *wanted == b'?' || code_page.to_upper(*wanted) == code_page.to_upper(*byte) =>
             {
-                (pattern, name) = (after, rest);
+                pattern = after;
+                name = rest;
             }
-            (_, Some((after, text))) => (pattern, name, retry) = (after, text, text.get(1..).map(|rest| (after, rest))),
+            (_, Some((after, text))) => {
+                pattern = after;
+                name = text;
+                retry = text.get(1..).map(|rest| (after, rest));
+            }
             (_, None) => return false,
         }
     }

@@ -42,7 +42,9 @@ impl Dos {
     #[inline]
     pub(in crate::dos) fn follow_moves(&mut self) {
         if !self.fs.moves.is_empty() {
-            std::mem::take(&mut self.fs.moves).into_iter().for_each(|moved| self.follow(&moved));
+            for moved in std::mem::take(&mut self.fs.moves) {
+                self.follow(&moved);
+            }
         }
     }
 

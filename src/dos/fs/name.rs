@@ -160,7 +160,8 @@ pub(in crate::dos) fn parse_fcb_name(text: &[u8], control: u8, fcb: &mut [u8; 16
     if let [letter, b':', after @ ..] = rest
         && is_name_byte(*letter)
     {
-        (fcb[0], rest) = (letter.to_ascii_uppercase().wrapping_sub(b'@'), after);
+        fcb[0] = letter.to_ascii_uppercase().wrapping_sub(b'@');
+        rest = after;
     } else if control & KEEP_DRIVE == 0 {
         fcb[0] = 0;
     }

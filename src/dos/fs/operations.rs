@@ -108,7 +108,7 @@ impl FileSystem {
     }
 
     /// Gives an entry its own long name in another letter case.
-    pub(super) fn respell(&mut self, place: &Place, name: &[u8]) -> DosResult {
+    pub(super) fn change_case(&mut self, place: &Place, name: &[u8]) -> DosResult {
         let to =
             Place { host: place.host.with_file_name(self.code_page.decode_all(name)), found: None, ..place.clone() };
         if to.host == place.host {

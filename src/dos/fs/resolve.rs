@@ -141,7 +141,8 @@ impl FileSystem {
             }
             let alias = self.drive(place.path.drive)?.listing(&place.host)?.vacant_alias(&long);
             place.path.names.push(alias);
-            (place.host, place.found) = (exact, None);
+            place.host = exact;
+            place.found = None;
         }
         Ok(())
     }

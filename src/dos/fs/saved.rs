@@ -59,7 +59,9 @@ impl FileSystem {
 
     /// Makes the missing files again, and gives the copies that must stand in for the rest.
     fn apply(&self, plan: FilePlan, notices: &mut Notices) -> Vec<Copy> {
-        plan.warnings.into_iter().for_each(|warning| notices.warn(warning));
+        for warning in plan.warnings {
+            notices.warn(warning);
+        }
         let mut copies = Vec::new();
         for (mut file, remedy) in plan.remedies {
             let contents = file.contents.take().unwrap_or_default();
@@ -94,7 +96,7 @@ impl FileSystem {
                 return;
             }
         };
-        if sharing::claim(&mut *file, mode, false).is_err() || !disk.locks.retake(&mut *file) {
+        if sharing::claim(&mut *file, mode, false).is_err() || !disk.locks.reacquire(&mut *file) {
             notices.warn(format!("{name} is locked by another program, though this one had it first"));
         }
         *disk.file.get_mut() = file;
@@ -144,7 +146,7 @@ impl Dos {
                 (_, Some(OldFile(old, _))) => {
                     disk.file = old.file;
                     disk.is_copy = old.is_copy;
-                    disk.locks.retake(&mut **disk.file.get_mut());
+                    disk.locks.reacquire(&mut **disk.file.get_mut());
                 }
                 (_, None) => self.fs.rebind(disk, *mode, &copies, notices),
             }

@@ -137,7 +137,9 @@ impl FileSystem {
         let given = text.rsplit(|byte| b"\\/:".contains(byte)).next().unwrap_or_default();
         if place.is_file() && place.given.is_none() && Name::is_too_long(given) && self.was_typed(given) {
             let listing = self.drive(place.path.drive)?.listing(place.host.parent().unwrap_or(&place.host))?;
-            place.path.names.last_mut().into_iter().for_each(|name| *name = listing.reserve_stem(*name));
+            if let Some(name) = place.path.names.last_mut() {
+                *name = listing.reserve_stem(*name);
+            }
         }
         Ok(())
     }

@@ -161,7 +161,7 @@ impl RecordLocks {
     }
 
     /// Takes the locks that a state had, and says whether all were still free.
-    pub(super) fn retake(&self, file: &mut dyn File) -> bool {
+    pub(super) fn reacquire(&self, file: &mut dyn File) -> bool {
         self.0.iter().all(|range| file.lock(range.clone()))
     }
 }

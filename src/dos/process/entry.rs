@@ -91,7 +91,7 @@ impl Entry {
     }
 
     /// Fills free memory with the same noise on every run, if this state calls for it.
-    pub(super) fn soil(&self, memory: &mut Memory, free: std::ops::Range<u32>) {
+    pub(super) fn fill_with_noise(&self, memory: &mut Memory, free: std::ops::Range<u32>) {
         if self.dirty {
             let noise = |address: u32| (address.wrapping_mul(address ^ 0x5BD1).wrapping_mul(0x9E37_79B1) >> 24) as u8;
             memory.write(free.start, &free.map(noise).collect::<Vec<_>>());

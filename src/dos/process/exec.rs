@@ -52,7 +52,7 @@ pub(super) struct Loaded {
 
 impl Launch {
     /// The fewest and the most paragraphs that the program can use, its PSP included.
-    pub(super) fn appetite(&self) -> (u32, u32) {
+    pub(super) fn memory_needs(&self) -> (u32, u32) {
         let base = u32::from(psp::PARAGRAPHS);
         let Some(header) = self.image.header else {
             return (base + self.image.body_size().div_ceil(16) as u32 + COM_STACK_PARAGRAPHS, u32::MAX);
@@ -184,7 +184,7 @@ impl Dos {
     pub(super) fn load_process(&mut self, memory: &mut Memory, launch: &Launch, resume: SegOff) -> DosResult<Loaded> {
         let strings = launch.environment.block(&launch.path);
         let environment = arena::allocate(memory, strings.len().div_ceil(16) as u16, SYSTEM, FIRST_FIT)?;
-        let ((least, most), free) = (launch.appetite(), arena::largest(memory)?);
+        let ((least, most), free) = (launch.memory_needs(), arena::largest(memory)?);
         if least > free.into() {
             arena::free(memory, environment);
             return Err(DosError::NotEnoughMemory);

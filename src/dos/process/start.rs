@@ -37,7 +37,7 @@ impl Dos {
         let loaded =
             self.prepare_memory(memory, &launch).and_then(|()| self.load_process(memory, &launch, rom::stub(0x22)));
         let loaded = loaded.map_err(|_| LoadError::OutOfMemory {
-            needed: launch.appetite().0.div_ceil(64),
+            needed: launch.memory_needs().0.div_ceil(64),
             free: u32::from(arena::largest(memory).unwrap_or(0)) / 64,
         })?;
         if self.entry.is_dosbox() && !launch.image.calls_cpm() {
@@ -114,7 +114,7 @@ impl Dos {
         if let Some(padding) = self.entry.segment.checked_sub(taken) {
             arena::allocate(memory, padding, SYSTEM, FIRST_FIT)?;
         }
-        self.entry.soil(memory, paragraph(self.entry.segment.max(taken))..paragraph(MEMORY_END));
+        self.entry.fill_with_noise(memory, paragraph(self.entry.segment.max(taken))..paragraph(MEMORY_END));
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::copy::END_OF_TEXT;
 use super::redirection::Redirection;
 use super::syntax::{self, Stage, after_keyword, skip_delimiters, split_word};
-use super::{Done, SYNTAX_ERROR, Shell, Trouble};
+use super::{CommandError, Done, SYNTAX_ERROR, Shell};
 use crate::dos::Dos;
 use crate::dos::fs::{Pipe, Place, is_wild};
 use crate::host::Access;
@@ -55,7 +55,7 @@ impl Frame {
                 return Ok(());
             }
         }
-        if text.eq_ignore_ascii_case(b":EOF") { Ok(()) } else { Err(Trouble::Said("Label not found")) }
+        if text.eq_ignore_ascii_case(b":EOF") { Ok(()) } else { Err(CommandError::Message("Label not found")) }
     }
 }
 
@@ -75,12 +75,12 @@ impl Dos {
     ) -> Done {
         let size = place.found.map_or(0, |found| found.size);
         if size > MAX_SIZE {
-            return Err(Trouble::Said("The batch file is larger than 1 MiB"));
+            return Err(CommandError::Message("The batch file is larger than 1 MiB"));
         }
         let mut contents = vec![0; size as usize];
         self.fs.open(place, Access::Read)?.read_at(0, &mut contents)?;
         if contents.starts_with(b"\xFF\xFE") || contents.starts_with(b"\xFE\xFF") {
-            return Err(Trouble::Said("The batch file is saved as UTF-16, which DOS cannot read"));
+            return Err(CommandError::Message("The batch file is saved as UTF-16, which DOS cannot read"));
         }
         contents.truncate(contents.iter().position(|&byte| byte == END_OF_TEXT).unwrap_or(contents.len()));
         let text_start = if contents.starts_with("\u{FEFF}".as_bytes()) { 3 } else { 0 };
@@ -91,7 +91,7 @@ impl Dos {
             while shell.frames.len() > 1 {
                 self.leave_frame(shell, call);
             }
-            return Err(Trouble::Said("Batch files can be nested only 32 deep"));
+            return Err(CommandError::Message("Batch files can be nested only 32 deep"));
         }
         redirection.absorb(std::mem::take(&mut shell.redirection));
         let arguments = syntax::words(text).map(<[u8]>::to_vec).collect();
@@ -143,7 +143,7 @@ impl Dos {
             }
         };
         let line = syntax::expand(&line, &frame.arguments, &environment, MAX_LINE);
-        let line = line.ok_or(Trouble::Said("The line is longer than 4096 characters"))?;
+        let line = line.ok_or(CommandError::Message("The line is longer than 4096 characters"))?;
         if let Some(quiet) = line.strip_prefix(b"@") {
             return Ok(Some(quiet.to_vec()));
         }
@@ -188,7 +188,7 @@ impl Dos {
         let (set, rest) = rest.split_at(rest.iter().position(|&byte| byte == b')').ok_or(SYNTAX_ERROR)?);
         let command = skip_delimiters(after_keyword(&rest[1..], "DO").ok_or(SYNTAX_ERROR)?);
         if after_keyword(command, "FOR").is_some() {
-            return Err(Trouble::Said("FOR cannot be nested"));
+            return Err(CommandError::Message("FOR cannot be nested"));
         }
         let mut values = Vec::new();
         for word in syntax::words(set) {
@@ -200,12 +200,15 @@ impl Dos {
                 values.push(word.to_vec());
             }
             if values.len() + shell.frame().lines.len() > MAX_WAITING {
-                return Err(Trouble::Said("FOR can run at most 8192 commands"));
+                return Err(CommandError::Message("FOR can run at most 8192 commands"));
             }
         }
         for value in values.iter().rev() {
             let line = Some(syntax::replace(command, variable, value)).filter(|line| line.len() <= MAX_LINE);
-            shell.frame().lines.push_front(line.ok_or(Trouble::Said("The line is longer than 4096 characters"))?);
+            shell
+                .frame()
+                .lines
+                .push_front(line.ok_or(CommandError::Message("The line is longer than 4096 characters"))?);
         }
         Ok(())
     }

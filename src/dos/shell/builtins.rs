@@ -1,7 +1,7 @@
 //! Which code runs each command, and the commands that concern the shell itself.
 
 use super::syntax::{self, after_keyword, skip_delimiters, split_word};
-use super::{Done, Shell, Trouble};
+use super::{CommandError, Done, Shell};
 use crate::dos::Dos;
 use crate::dos::console::{Reading, STANDARD_INPUT};
 use crate::service::Call;
@@ -95,7 +95,8 @@ impl Dos {
     fn run_exit(&mut self, shell: &mut Shell, text: &[u8], call: &mut Call) {
         let (words, switches) = syntax::operands(text);
         if let Some(status) = words.first().and_then(|word| std::str::from_utf8(word).ok()?.parse().ok()) {
-            (shell.error_level, shell.status) = (status, status);
+            shell.error_level = status;
+            shell.status = status;
         }
         let kept = if switches.iter().any(|switch| switch == b"B") { shell.frames.len().saturating_sub(1) } else { 0 };
         while shell.frames.len() > kept {
@@ -120,7 +121,9 @@ impl Dos {
         match syntax::operands(text).0.first().map(|digits| syntax::number(digits)) {
             None => self.say(call, format!("Active code page: {active}").as_bytes()),
             Some(Some(number)) if number == usize::from(active) || number == UTF_8 => {}
-            Some(_) => return Err(Trouble::Said("Invalid code page: to use another, start jitdos with --code-page")),
+            Some(_) => {
+                return Err(CommandError::Message("Invalid code page: to use another, start jitdos with --code-page"));
+            }
         }
         Ok(())
     }
@@ -131,7 +134,7 @@ impl Dos {
             b"ON" => return Ok(1),
             b"OFF" => return Ok(0),
             b"" => self.say(call, format!("{name} is {}", if setting == 0 { "off" } else { "on" }).as_bytes()),
-            _ => return Err(Trouble::Said("Must specify ON or OFF")),
+            _ => return Err(CommandError::Message("Must specify ON or OFF")),
         }
         Ok(setting)
     }

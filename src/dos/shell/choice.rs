@@ -1,6 +1,6 @@
 //! CHOICE: `choice [/C[:]keys] [/N] [/S] [/T[:]key,seconds] [text]`. The error level is the place of the key, from 1.
 
-use super::{Done, Job, Shell, Trouble, syntax};
+use super::{CommandError, Done, Job, Shell, syntax};
 use crate::clock::{SECOND, Time};
 use crate::dos::Dos;
 use crate::dos::console::{Reading, STANDARD_INPUT};
@@ -8,7 +8,8 @@ use crate::dos::error::Detour;
 use crate::host::{Input, Stream};
 use crate::service::{Call, Outcome};
 
-const USAGE: Trouble = Trouble::Said("Invalid switch: CHOICE [/C[:]keys] [/N] [/S] [/T[:]key,seconds] [text]");
+const USAGE: CommandError =
+    CommandError::Message("Invalid switch: CHOICE [/C[:]keys] [/N] [/S] [/T[:]key,seconds] [text]");
 const FAILED: u8 = 255;
 const MAX_SECONDS: usize = 99;
 
@@ -58,7 +59,7 @@ impl Dos {
         }
         choice.keys = choice.keys.iter().map(|&key| self.as_choice(&choice, key)).collect();
         if choice.default.is_some_and(|(key, _)| !choice.keys.contains(&self.as_choice(&choice, key))) {
-            return Err(Trouble::Said("Timeout default not in specified (or default) choices"));
+            return Err(CommandError::Message("Timeout default not in specified (or default) choices"));
         }
         if shows_keys {
             prompt.extend([b"[", &choice.keys.chunks(1).collect::<Vec<_>>().join(&b',')[..], b"]?"].concat());
@@ -92,7 +93,8 @@ impl Dos {
         };
         self.say(call, &[key]);
         let level = u8::try_from(index + 1).unwrap_or(FAILED);
-        (shell.error_level, shell.status) = (level, level);
+        shell.error_level = level;
+        shell.status = level;
         Ok(true)
     }
 }

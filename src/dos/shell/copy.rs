@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::files::MISSING;
-use super::{Done, Job, Shell, Trouble, syntax};
+use super::{CommandError, Done, Job, Shell, syntax};
 use crate::dos::Dos;
 use crate::dos::console::{CONSOLE, input_is_typed};
 use crate::dos::error::{Detour, DosError};
@@ -14,8 +14,8 @@ use crate::service::{Call, Outcome};
 
 pub(super) const END_OF_TEXT: u8 = 0x1A;
 const MAX_COPIED: usize = 64 << 20;
-const TOO_MUCH: Trouble = Trouble::Said("The shell copies at most 64 MiB at once");
-const ONTO_ITSELF: Trouble = Trouble::Said("File cannot be copied onto itself");
+const TOO_MUCH: CommandError = CommandError::Message("The shell copies at most 64 MiB at once");
+const ONTO_ITSELF: CommandError = CommandError::Message("File cannot be copied onto itself");
 /// So much is taken from redirected input in one step, or counts as one more call when it is copied.
 const CHUNK: usize = 16 << 10;
 
@@ -171,7 +171,7 @@ impl Dos {
         let mut disk = match self.open_place(place, Mode::UPDATE, how, 0)?.target {
             Target::Disk(disk) => disk,
             Target::Device(device) if self.write_device(call, device, bytes) == bytes.len() => return Ok(()),
-            Target::Device(_) => return Err(Trouble::Said("Write fault error writing device")),
+            Target::Device(_) => return Err(CommandError::Message("Write fault error writing device")),
         };
         // The part that needs more room goes first, so that a full disk leaves the old file whole.
         let old_size = disk.size()?;

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::VecDeque;
 
 use super::syntax::operands;
-use super::{Done, Job, Shell, Trouble};
+use super::{CommandError, Done, Job, Shell};
 use crate::bios::video::Page;
 use crate::dos::Dos;
 use crate::dos::console::{CONSOLE, Reading, input_is_typed};
@@ -13,7 +13,8 @@ use crate::dos::fs::attribute::{ARCHIVE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM};
 use crate::dos::fs::{DosPath, FREE_BYTES, Found, Name};
 use crate::service::Call;
 
-const INVALID_SWITCH: Trouble = Trouble::Said("Invalid switch: DIR has /A[:DHSRA] /B /L /O[:NESDG] /P /S /W");
+const INVALID_SWITCH: CommandError =
+    CommandError::Message("Invalid switch: DIR has /A[:DHSRA] /B /L /O[:NESDG] /P /S /W");
 const ANY_KIND: u8 = DIRECTORY | HIDDEN | SYSTEM;
 const WIDE_COLUMNS: usize = 5;
 const WIDE_WIDTH: usize = 16;
@@ -161,7 +162,8 @@ impl Dos {
             if self.wait_for_key(call, CONSOLE, Reading::Silent)? == 0 {
                 self.drop_scan_code(call);
             }
-            (dir.is_paused, dir.shown) = (false, 0);
+            dir.is_paused = false;
+            dir.shown = 0;
         }
         if dir.lines.is_empty()
             && let Some(folder) = dir.folders.pop()
@@ -198,7 +200,8 @@ impl Dos {
                 .extend(all.filter(|found| found.place.is_folder() && !is_dots(found)).map(|found| found.place.path));
         }
         let bytes: u64 = found.iter().map(|found| u64::from(found.size)).sum();
-        (dir.files, dir.bytes) = (dir.files + found.len(), dir.bytes + bytes);
+        dir.files = dir.files + found.len();
+        dir.bytes = dir.bytes + bytes;
         if switches.bare || found.is_empty() {
             let name = |found: &Found| if switches.recurses { found.place.path.text() } else { found.name.text() };
             return dir.lines.extend(found.iter().map(|found| switches.spell(&name(found))));

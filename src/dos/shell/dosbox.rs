@@ -1,6 +1,6 @@
 //! CONFIG and LOADFIX, the commands of DOSBox's that the batch files of games are apt to use.
 
-use super::{Done, Shell, Trouble, syntax};
+use super::{CommandError, Done, Shell, syntax};
 use crate::dos::Dos;
 use crate::dos::memory::arena::{self, FIRST_FIT};
 use crate::dos::process::MAX_TAIL;
@@ -24,12 +24,14 @@ impl Dos {
     /// `LOADFIX [-KIB]` takes up low memory, and `LOADFIX -f` frees it. With a program, it does both around that.
     pub(super) fn loadfix(&mut self, shell: &mut Shell, tail: &[u8], call: &mut Call) -> Done {
         if tail.len() > MAX_TAIL {
-            return Err(Trouble::Said("Too many parameters"));
+            return Err(CommandError::Message("Too many parameters"));
         }
         let (word, rest) = syntax::split_word(syntax::skip_delimiters(tail), b"");
         let (kib, program) = match word {
             [b'-' | b'/', b'f' | b'F' | b'd' | b'D'] => return Ok(arena::free_all(call.memory, LOADFIX)?),
-            [b'-' | b'/', digits @ ..] => (syntax::number(digits).ok_or(Trouble::Said("Invalid switch"))?, rest),
+            [b'-' | b'/', digits @ ..] => {
+                (syntax::number(digits).ok_or(CommandError::Message("Invalid switch"))?, rest)
+            }
             _ => (USUAL_KIB, tail),
         };
         let paragraphs = kib.saturating_mul(64).try_into().unwrap_or(u16::MAX);

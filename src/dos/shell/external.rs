@@ -1,6 +1,6 @@
 //! Finding and running a program or a batch file.
 
-use super::{Done, FAILED, Shell, Trouble, syntax};
+use super::{CommandError, Done, FAILED, Shell, syntax};
 use crate::dos::console::STANDARD_ERROR;
 use crate::dos::fs::{FileSystem, Place};
 use crate::dos::process::MAX_TAIL;
@@ -36,14 +36,14 @@ impl Dos {
             }
             self.print_to(call, STANDARD_ERROR, &[name, b": "].concat());
             shell.error_level = FAILED;
-            return Err(Trouble::Said("Bad command or file name"));
+            return Err(CommandError::Message("Bad command or file name"));
         };
         if place.name().is_some_and(|name| name.extension() == b"BAT") {
             return self.start_batch(shell, &place, text, is_call, call);
         }
         if tail.len() > MAX_TAIL {
             shell.error_level = FAILED;
-            return Err(Trouble::Said("The command tail is longer than 126 characters"));
+            return Err(CommandError::Message("The command tail is longer than 126 characters"));
         }
         self.spawn(call, &place.path.text(), environment, tail, layout::SHELL_STEP)
             .inspect_err(|_| shell.error_level = FAILED)?;

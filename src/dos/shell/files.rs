@@ -1,14 +1,14 @@
 //! The shell's commands on files and folders.
 
 use super::syntax::operands;
-use super::{Done, Trouble};
+use super::{CommandError, Done};
 use crate::dos::Dos;
 use crate::dos::console::STANDARD_ERROR;
 use crate::dos::error::{DosError, DosResult};
 use crate::dos::fs::{Found, Name, Place, is_wild, serial_number};
 use crate::service::Call;
 
-pub(super) const MISSING: Trouble = Trouble::Said("Required parameter missing");
+pub(super) const MISSING: CommandError = CommandError::Message("Required parameter missing");
 
 impl Dos {
     pub(super) fn only_operand(&mut self, text: &[u8]) -> Done<Place> {
@@ -43,19 +43,21 @@ impl Dos {
             name => {
                 self.fs.steer_home(name);
                 let changed = self.fs.resolve(name).and_then(|place| self.fs.change_directory(&place));
-                changed.or(Err(Trouble::Said("Invalid directory")))
+                changed.or(Err(CommandError::Message("Invalid directory")))
             }
         }
     }
 
     pub(super) fn md(&mut self, text: &[u8]) -> Done {
         let place = self.fs.resolve_typed(operands(text).0.first().ok_or(MISSING)?)?;
-        self.fs.make_directory(&place).or(Err(Trouble::Said("Unable to create directory")))
+        self.fs.make_directory(&place).or(Err(CommandError::Message("Unable to create directory")))
     }
 
     pub(super) fn rd(&mut self, text: &[u8]) -> Done {
         let place = self.only_operand(text)?;
-        self.fs.remove_directory(&place).or(Err(Trouble::Said("Invalid path, not directory, or directory not empty")))
+        self.fs
+            .remove_directory(&place)
+            .or(Err(CommandError::Message("Invalid path, not directory, or directory not empty")))
     }
 
     /// Make files delete what may not be there, so that is said but is no failure.
@@ -74,7 +76,7 @@ impl Dos {
         let [from, to] = operands(text).0[..] else { return Err(MISSING) };
         let pattern = Name::parse(to, self.code_page).filter(|_| is_wild(to));
         if to.iter().any(|byte| b"\\/:".contains(byte)) || is_wild(to) && pattern.is_none() {
-            return Err(Trouble::Said("Invalid parameter"));
+            return Err(CommandError::Message("Invalid parameter"));
         }
         let found = Some(self.find_typed(from, 0)?).filter(|found| !found.is_empty()).ok_or(DosError::FileNotFound)?;
         for Found { place, .. } in &found {
@@ -83,8 +85,8 @@ impl Dos {
                 Some(pattern) => self.fs.resolve_renamed(place, &folder, pattern),
                 None => self.fs.resolve_typed(&[&folder.text(), &b"\\"[..], to].concat()),
             };
-            let to = to.or(Err(Trouble::Said("Invalid parameter")))?;
-            self.fs.rename(place, &to).or(Err(Trouble::Said("Duplicate file name")))?;
+            let to = to.or(Err(CommandError::Message("Invalid parameter")))?;
+            self.fs.rename(place, &to).or(Err(CommandError::Message("Duplicate file name")))?;
         }
         Ok(())
     }

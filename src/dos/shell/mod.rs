@@ -115,19 +115,19 @@ jitdos_jit::record! {
 }
 
 /// Why a command has not simply finished.
-enum Trouble {
-    Said(&'static str),
+enum CommandError {
+    Message(&'static str),
     Detour(Detour),
 }
 
-type Done<T = ()> = Result<T, Trouble>;
+type Done<T = ()> = Result<T, CommandError>;
 
-const SYNTAX_ERROR: Trouble = Trouble::Said("Syntax error");
+const SYNTAX_ERROR: CommandError = CommandError::Message("Syntax error");
 
-impl<T: Into<Detour>> From<T> for Trouble {
+impl<T: Into<Detour>> From<T> for CommandError {
     fn from(cause: T) -> Self {
         match cause.into() {
-            Detour::Error(error) => Self::Said(match error {
+            Detour::Error(error) => Self::Message(match error {
                 DosError::FileNotFound | DosError::NoMoreFiles => "File not found",
                 DosError::PathNotFound => "Path not found",
                 DosError::InvalidDrive => "Invalid drive specification",
@@ -165,7 +165,9 @@ impl Dos {
             .remove(index.ok_or(Detour::With(Outcome::Fault("the shell has lost its process".into())))?);
         call.cpu.set_stack(SegOff::new(psp.0, STACK_TOP));
         let mut done = self.advance(&mut shell, call);
-        if matches!(done, Err(Trouble::Said(_) | Trouble::Detour(Detour::Break))) && shell.job.take().is_some() {
+        if matches!(done, Err(CommandError::Message(_) | CommandError::Detour(Detour::Break)))
+            && shell.job.take().is_some()
+        {
             (shell.frame().stages, shell.frame().pipe) = Default::default();
         }
         if !shell.awaits_child && shell.job.is_none() {
@@ -174,21 +176,24 @@ impl Dos {
             }
             self.restore(std::mem::take(&mut shell.redirection), call.memory);
         }
-        if let Err(Trouble::Said(message)) = done {
+        if let Err(CommandError::Message(message)) = done {
             self.print_to(call, STANDARD_ERROR, format!("{message}\r\n").as_bytes());
-            (shell.status, done) = (FAILED, Ok(()));
+            shell.status = FAILED;
+            done = Ok(());
         }
-        if shell.is_interactive && matches!(done, Err(Trouble::Detour(Detour::Break))) {
+        if shell.is_interactive && matches!(done, Err(CommandError::Detour(Detour::Break))) {
             while !shell.frames.is_empty() {
                 self.leave_frame(&mut shell, call);
             }
             self.console.abandon_line();
-            (shell.frames, shell.has_prompted, done) = (vec![Frame::default()], false, Ok(()));
+            shell.frames = vec![Frame::default()];
+            shell.has_prompted = false;
+            done = Ok(());
         }
         let (has_ended, status) = (shell.frames.is_empty(), shell.status);
         self.shells.running.push(shell);
         match done {
-            Err(Trouble::Detour(detour)) => Err(detour),
+            Err(CommandError::Detour(detour)) => Err(detour),
             _ if has_ended => self.exit(call, status),
             _ => Ok(()),
         }
@@ -197,7 +202,8 @@ impl Dos {
     fn advance(&mut self, shell: &mut Shell, call: &mut Call) -> Done {
         if std::mem::take(&mut shell.awaits_child) {
             let (ending, code) = std::mem::take(&mut self.last_ending);
-            (shell.error_level, shell.status) = (code, ending.status(code));
+            shell.error_level = code;
+            shell.status = ending.status(code);
             return if ending == Ending::Break { Err(Detour::Break.into()) } else { Ok(()) };
         }
         if call.stdio.console.take_break() || self.take_break_key(call.memory) {
@@ -212,7 +218,7 @@ impl Dos {
                 Job::More(more) => self.step_more(more, shell, call),
                 Job::Xcopy(xcopy) => self.step_xcopy(xcopy, call),
             };
-            if matches!((&is_over, &job), (Err(Trouble::Said(_)), Job::Deltree(_) | Job::Xcopy(_))) {
+            if matches!((&is_over, &job), (Err(CommandError::Message(_)), Job::Deltree(_) | Job::Xcopy(_))) {
                 shell.error_level = FAILED;
             }
             shell.job = Some(job).filter(|_| !matches!(is_over, Ok(true)));
@@ -264,7 +270,7 @@ impl Dos {
             .redirect_stage(shell, &stage, piped, call.memory)
             .and_then(|()| self.command_line(shell, &stage.text, call));
         match &done {
-            Err(Trouble::Detour(Detour::With(Outcome::Wait | Outcome::InputEnded))) => {
+            Err(CommandError::Detour(Detour::With(Outcome::Wait | Outcome::InputEnded))) => {
                 shell.frame().stages.push_front(stage)
             }
             Err(_) => (shell.frame().stages, shell.frame().pipe) = Default::default(),

@@ -18,7 +18,9 @@ jitdos_jit::wrapper! { Redirection }
 
 impl Redirection {
     pub(super) fn discard(self, files: &mut FileTable) {
-        self.0.into_iter().for_each(|(_, index)| files.release(index));
+        for (_, index) in self.0 {
+            files.release(index);
+        }
     }
 
     /// Takes on a redirection that was made later, and is to be undone sooner.

@@ -82,7 +82,10 @@ impl Dos {
         let master = if self.shells.parent_of(first).is_some() { first } else { first.parent(call.memory) };
         call.cpu.set_ax(0);
         match self.spawn(call, &self.comspec.clone(), Environment::default(), b"", call.caller()) {
-            Ok(()) => (self.shells.first_command, self.shells.lender) = (Some(command), Some(master)),
+            Ok(()) => {
+                self.shells.first_command = Some(command);
+                self.shells.lender = Some(master);
+            }
             Err(_) => call.cpu.set_ax(u16::MAX),
         }
         Ok(())

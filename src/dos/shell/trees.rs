@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::files::MISSING;
 use super::syntax::{self, operands};
-use super::{Done, Job, Shell, Trouble};
+use super::{CommandError, Done, Job, Shell};
 use crate::dos::Dos;
 use crate::dos::console::{Reading, STANDARD_INPUT};
 use crate::dos::error::DosError;
@@ -16,8 +16,8 @@ const EVERYTHING: u8 = DIRECTORY | HIDDEN | SYSTEM;
 /// Links on the host can make a tree endless.
 const MAX_DEPTH: usize = 32;
 const MAX_FOLDERS: usize = 1 << 14;
-const TOO_DEEP: Trouble = Trouble::Said("Too many folders");
-const INVALID_SWITCH: Trouble = Trouble::Said("Invalid switch");
+const TOO_DEEP: CommandError = CommandError::Message("Too many folders");
+const INVALID_SWITCH: CommandError = CommandError::Message("Invalid switch");
 
 /// An XCOPY that is under way. Each step copies one file, or reads one folder.
 pub(super) struct Xcopy {
@@ -83,7 +83,7 @@ impl Dos {
         for end in ends {
             let place = self.fs.resolve_typed(&path[..end])?;
             if !place.is_folder() {
-                self.fs.make_directory(&place).or(Err(Trouble::Said("Unable to create directory")))?;
+                self.fs.make_directory(&place).or(Err(CommandError::Message("Unable to create directory")))?;
             }
         }
         Ok(())
@@ -111,7 +111,7 @@ impl Dos {
         let is_recursive = switches.contains(&b'S') || switches.contains(&b'E');
         let source_path = inside(&folder.path.text(), b"");
         if is_recursive && self.fs.true_name(&target).is_ok_and(|name| inside(&name, b"").starts_with(&source_path)) {
-            return Err(Trouble::Said("Cannot perform a cyclic copy"));
+            return Err(CommandError::Message("Cannot perform a cyclic copy"));
         }
         let (folders, files) = (VecDeque::from([(folder, target)]), VecDeque::new());
         shell.job = Some(Job::Xcopy(Xcopy { folders, files, pattern: pattern.into(), new_name, switches, copied: 0 }));
@@ -171,7 +171,7 @@ impl Dos {
         match found.len() {
             0 if sources.is_empty() => return Err(MISSING),
             0 => return Err(DosError::FileNotFound.into()),
-            2.. if into.is_none() => return Err(Trouble::Said("Cannot move multiple files to a single file")),
+            2.. if into.is_none() => return Err(CommandError::Message("Cannot move multiple files to a single file")),
             _ => {}
         }
         for Found { place, .. } in found {

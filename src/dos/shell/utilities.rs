@@ -3,7 +3,7 @@
 use super::copy::END_OF_TEXT;
 use super::files::MISSING;
 use super::syntax::{self, operands};
-use super::{Done, FAILED, Job, Shell, Trouble};
+use super::{CommandError, Done, FAILED, Job, Shell};
 use crate::bios::video::{self, Page};
 use crate::dos::Dos;
 use crate::dos::console::{CONSOLE, Reading, STANDARD_INPUT, STANDARD_OUTPUT, input_is_typed};
@@ -12,7 +12,7 @@ use crate::dos::memory::{Placement, arena};
 use crate::host::Stream;
 use crate::service::Call;
 
-const INVALID_PARAMETER: Trouble = Trouble::Said("Invalid parameter");
+const INVALID_PARAMETER: CommandError = CommandError::Message("Invalid parameter");
 /// Each command, with what follows its name and what it does.
 const HELP: [(&str, &str, &str); 42] = [
     ("ATTRIB", "[+R|-R] [+A|-A] [+S|-S] [+H|-H] [files] [/S]", "Shows or sets attributes"),
@@ -99,7 +99,7 @@ impl Dos {
             return Ok(());
         };
         let (name, usage, purpose) =
-            HELP.iter().find(|row| row.0.as_bytes() == wanted).ok_or(Trouble::Said("No such command"))?;
+            HELP.iter().find(|row| row.0.as_bytes() == wanted).ok_or(CommandError::Message("No such command"))?;
         self.say(call, format!("{purpose}.\r\n\r\n{name} {usage}").as_bytes());
         Ok(())
     }

@@ -2,13 +2,13 @@
 
 use jitdos_jit::Memory;
 
-use super::{Done, SYNTAX_ERROR, Shell, Trouble};
+use super::{CommandError, Done, SYNTAX_ERROR, Shell};
 use crate::dos::Dos;
 use crate::dos::error::DosResult;
 use crate::dos::process::Environment;
 use crate::service::Call;
 
-const FULL: Trouble = Trouble::Said("Out of environment space");
+const FULL: CommandError = CommandError::Message("Out of environment space");
 
 impl Shell {
     pub(super) fn environment(&self, memory: &Memory) -> Environment {
@@ -44,7 +44,9 @@ impl Dos {
 
     pub(super) fn run_set(&mut self, shell: &Shell, text: &[u8], call: &mut Call) -> Done {
         if text.is_empty() {
-            shell.environment(call.memory).strings().iter().for_each(|string| self.say(call, string));
+            for string in shell.environment(call.memory).strings().iter() {
+                self.say(call, string);
+            }
             return Ok(());
         }
         let at = text.iter().position(|&byte| byte == b'=').filter(|&at| at > 0).ok_or(SYNTAX_ERROR)?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::listing::{Label, Line, Listing, Spot};
+use super::listing::{Label, Line, Listing, Location};
 
 const SIGNATURE: &[u8] = b"fas\x1A";
 /// Where the header has each table's offset and length.
@@ -28,7 +28,7 @@ pub(super) fn read(listing: &mut Listing, fas: &[u8]) -> Option<()> {
     let rows: Vec<&[u8]> = table(ROWS)?.chunks_exact(ROW_SIZE).filter(|row| row[26] & IN_VIRTUAL == 0).collect();
     let mut spots = HashMap::new();
     for (index, row) in rows.iter().enumerate() {
-        let (spot, line) = (Spot { offset: word(row, 0)?, address: word(row, 8)? }, word(row, 4)?);
+        let (spot, line) = (Location { offset: word(row, 0)?, address: word(row, 8)? }, word(row, 4)?);
         spots.insert(line, spot);
         let next = rows.get(index + 1).map_or(Some(listing.image.len() as u32), |next| word(next, 0))?;
         if spot.offset < next.min(listing.image.len() as u32) {

@@ -6,7 +6,7 @@ use super::text_of;
 
 /// A place in the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::frontend) struct Spot {
+pub(in crate::frontend) struct Location {
     /// From the start of the output file. Reserved data may lie beyond its end.
     pub(in crate::frontend) offset: u32,
     /// The value that a label there has.
@@ -16,13 +16,13 @@ pub(in crate::frontend) struct Spot {
 #[derive(Debug)]
 pub(in crate::frontend) struct Label {
     pub(in crate::frontend) name: String,
-    pub(in crate::frontend) spot: Spot,
+    pub(in crate::frontend) spot: Location,
 }
 
 /// A line that made bytes. What a macro makes belongs to the line that uses it.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::frontend) struct Line {
-    pub(in crate::frontend) spot: Spot,
+    pub(in crate::frontend) spot: Location,
     /// An index into [`Listing::files`].
     pub(in crate::frontend) file: usize,
     pub(in crate::frontend) number: u32,

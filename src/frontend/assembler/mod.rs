@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-pub(super) use self::listing::{Line, Listing, Spot};
+pub(super) use self::listing::{Line, Listing, Location};
 use super::ending::Ending;
 use super::{host_file, message, signals};
 

@@ -1,6 +1,6 @@
 //! Reads NASM's map, which has the sections and labels, and its listing, which has the lines.
 
-use super::listing::{Label, Line, Listing, Spot};
+use super::listing::{Label, Line, Listing, Location};
 
 /// The columns of a listing's line after its number: a blank and eight digits of offset, bytes, `<DEPTH>`, and source.
 const OFFSET: std::ops::Range<usize> = 1..9;
@@ -9,7 +9,7 @@ const DEPTH: std::ops::Range<usize> = 29..33;
 
 struct Section<'a> {
     name: &'a str,
-    start: Spot,
+    start: Location,
     length: u32,
 }
 
@@ -40,7 +40,8 @@ pub(super) fn read(listing: &mut Listing, map: &str, list: &str) {
             levels.push(Level { file: levels[levels.len() - 1].inner_file, number, inner_file: None });
         }
         levels.truncate(depth + 1);
-        (levels[depth].number, levels[depth].inner_file) = (number, None);
+        levels[depth].number = number;
+        levels[depth].inner_file = None;
         let Some((file, number)) = levels.iter().rev().find_map(|level| Some((level.file?, level.number))) else {
             continue;
         };
@@ -60,7 +61,7 @@ pub(super) fn read(listing: &mut Listing, map: &str, list: &str) {
         let bytes = rest.get(BYTES.start..).unwrap_or("");
         // The listing also shows a SECTION that %if skipped, so the bytes have the last word.
         let named = sections.iter().filter(|section| section.name == current);
-        let mut spots = named.chain(&sections).filter(|section| offset < section.length).map(|section| Spot {
+        let mut spots = named.chain(&sections).filter(|section| offset < section.length).map(|section| Location {
             offset: section.start.offset.wrapping_add(offset),
             address: section.start.address.wrapping_add(offset),
         });
@@ -86,7 +87,7 @@ fn read_map<'a>(listing: &mut Listing, map: &'a str) -> Vec<Section<'a>> {
     for line in map.lines() {
         let words: Vec<&str> = line.split_whitespace().collect();
         let numbers: Vec<u32> = words.iter().map_while(|word| u32::from_str_radix(word, 16).ok()).collect();
-        let spot = |real: u32, address| Spot { offset: real.wrapping_sub(origin.unwrap_or(0)), address };
+        let spot = |real: u32, address| Location { offset: real.wrapping_sub(origin.unwrap_or(0)), address };
         match (&words[..], &numbers[..]) {
             ([_], &[value]) => _ = origin.get_or_insert(value),
             ([_, _, _, _, _, name], &[address, real, _, length]) => {

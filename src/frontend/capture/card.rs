@@ -24,7 +24,8 @@ impl CardRecorder {
     }
 
     pub(super) fn start(&mut self, card: Card) {
-        (self.card, self.picture) = (Some(card), None);
+        self.card = Some(card);
+        self.picture = None;
     }
 
     pub(super) fn add(&mut self, frame: &Frame, is_blank: bool, now: Time) {

@@ -8,7 +8,7 @@ use std::io;
 
 use super::journal_file::JournalFile;
 use super::store::{Generation, Store};
-use super::{Keeper, Kept, Original};
+use super::{ChangeTracker, Kept, Original};
 use crate::devices::disk::{Disk, SECTOR};
 use crate::frontend::message;
 use crate::host::Fingerprint;
@@ -59,7 +59,7 @@ fn add_old_sectors(journal: &mut JournalFile, disk: &Disk, other: &Disk, new: Fi
     journal.append(&Change::Original(new).encode())
 }
 
-impl Keeper {
+impl ChangeTracker {
     /// Runs `replace`, which makes the image what `disk` is. Its fingerprint is then `new`.
     pub(in crate::frontend) fn commit(
         &self,

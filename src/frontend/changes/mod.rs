@@ -125,7 +125,7 @@ fn quoted(path: &Path) -> String {
 }
 
 /// Keeps the changes of one command's runs.
-pub(super) struct Keeper {
+pub(super) struct ChangeTracker {
     chosen: Option<PathBuf>,
     /// Whether runs start from the originals, as a script's must.
     is_scripted: bool,
@@ -137,7 +137,7 @@ pub(super) struct Keeper {
     scripted: BTreeMap<PathBuf, Original>,
 }
 
-impl Keeper {
+impl ChangeTracker {
     pub(super) fn new(options: &Options) -> Self {
         let chosen = options.changes.changes.clone();
         Self {

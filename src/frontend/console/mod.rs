@@ -162,7 +162,9 @@ impl Console for HostConsole {
         } else if !self.is_terminal(stream) {
             state.output.extend_from_slice(bytes);
         } else if !state.terminal_is_taken {
-            bytes.iter().for_each(|&byte| state.push_for_terminal(byte));
+            for &byte in bytes {
+                state.push_for_terminal(byte);
+            }
         }
         Ok(())
     }

@@ -37,7 +37,8 @@ pub(super) fn callers(machine: &Machine, top: u32) -> Vec<Caller> {
         near.offset = offset;
         let far = item(slot.wrapping_add(size)).and_then(|selector| {
             let (segment, mut far) = (cpu.look_up(engine.memory(), selector as u16)?, near);
-            (far.selector, far.base) = (segment.selector, segment.base);
+            far.selector = segment.selector;
+            far.base = segment.base;
             Some(far)
         });
         let call = call_before(machine, near, false).or_else(|| call_before(machine, far?, true))?;

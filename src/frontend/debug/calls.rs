@@ -34,7 +34,7 @@ fn stacked_flags(cpu: &Cpu, memory: &Memory) -> u32 {
 }
 
 /// A call whose service is running.
-struct Begun {
+struct PendingCall {
     description: String,
     caller: SegOff,
     cpu: Cpu,
@@ -45,7 +45,7 @@ pub(super) struct CallLog {
     output: Output,
     /// What has yet to be written.
     text: String,
-    begun: Option<Begun>,
+    begun: Option<PendingCall>,
     /// The description of a call that has had no answer yet.
     waiting: Option<String>,
     last: String,
@@ -61,7 +61,7 @@ impl Monitor for CallLog {
             let place = if memory.read_u8(int.linear()) == INT { int } else { caller };
             let title = names::title(vector, names::function_number(vector, cpu));
             let description = printable(format!("{place}  {title:11}  {name} {arguments}").trim_end());
-            Begun { description, caller, cpu: cpu.clone(), flags: stacked_flags(cpu, memory) }
+            PendingCall { description, caller, cpu: cpu.clone(), flags: stacked_flags(cpu, memory) }
         });
     }
 

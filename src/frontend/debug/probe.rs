@@ -23,9 +23,9 @@ use crate::machine::{Machine, Monitor, Status};
 /// Steps are slow, so this many end a slice, and the window and signals get their turn.
 const STEPS_IN_A_SLICE: u32 = 20_000;
 
-pub(super) struct Nobody;
+pub(super) struct NoMonitor;
 
-impl Monitor for Nobody {}
+impl Monitor for NoMonitor {}
 
 pub(in crate::frontend) struct Probe {
     pub(in crate::frontend) machine: Machine,
@@ -109,7 +109,7 @@ impl Probe {
         if let Some(search) = self.search.take() {
             return Ok(self.go_back(search));
         }
-        self.machine.mend_past(&self.armed);
+        self.machine.repair_history(&self.armed);
         // The logs have the past already.
         let is_new = !self.machine.is_in_past();
         let is_tracing = is_new && self.trace.as_ref().is_some_and(|trace| !trace.is_full());
@@ -140,7 +140,7 @@ impl Probe {
         for _ in 0..STEPS_IN_A_SLICE {
             let from = self.machine.engine().cpu().code_address();
             let monitor: &mut dyn Monitor =
-                if let (Some(calls), true) = (&mut self.calls, is_new) { calls } else { &mut Nobody };
+                if let (Some(calls), true) = (&mut self.calls, is_new) { calls } else { &mut NoMonitor };
             let (status, executed) = self.stepper.step(&mut self.machine, until, monitor);
             if self.stops.has_watchpoints() {
                 self.stops.check_watchpoints(self.machine.engine(), &self.stepper.accesses);

@@ -8,7 +8,7 @@ use std::ops::Range;
 use jitdos_jit::Engine;
 
 use super::linear::is_in_bios;
-use super::probe::{Nobody, Probe};
+use super::probe::{NoMonitor, Probe};
 use super::stops::Stop;
 use crate::clock::NEVER;
 use crate::machine::{Machine, Moment, Status};
@@ -82,7 +82,8 @@ impl Probe {
             }
         };
         self.settle();
-        (self.search, self.stops.reached) = (stop.is_none().then_some(search), stop);
+        self.search = stop.is_none().then_some(search);
+        self.stops.reached = stop;
         if stop.is_some() { Status::Breakpoint } else { Status::Running }
     }
 
@@ -151,7 +152,7 @@ impl Probe {
         while let Some(from) = Some(self.machine.moment()).filter(|&from| !is_over(&self.machine, from)) {
             let (instructions, place) =
                 (self.machine.engine().stats().instructions, self.machine.engine().cpu().code_address());
-            self.machine.step(NEVER, &mut Nobody);
+            self.machine.step(NEVER, &mut NoMonitor);
             let accesses = self.machine.engine_mut().take_accesses();
             let (engine, now) = (self.machine.engine(), self.machine.moment());
             self.stops.check_watchpoints(engine, &accesses);
@@ -163,7 +164,8 @@ impl Probe {
             let has_arrived = engine.stats().instructions != instructions || engine.cpu().code_address() != place;
             if has_arrived && now.cycles < search.before && !engine.cpu().is_halted() {
                 if search.is_step && !is_in_bios(&self.machine) {
-                    (found, met) = (Some((now, Stop::Step)), None);
+                    found = Some((now, Stop::Step));
+                    met = None;
                 } else if !search.is_step && self.is_on_breakpoint() {
                     found = Some((now, Stop::Breakpoint));
                 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::instruction::Instruction;
-use crate::frontend::assembler::{Line, Listing, Spot};
+use crate::frontend::assembler::{Line, Listing, Location};
 use crate::frontend::message;
 use crate::machine::Machine;
 
@@ -45,9 +45,10 @@ impl Symbols {
         let start = if is_booted { BOOT_ADDRESS } else { (u32::from(machine.engine().cpu().ds()) << 4) + PSP_SIZE };
         let origin = listing.lines.first().map_or(0, |line| line.spot.address.wrapping_sub(line.spot.offset));
         // A boot sector loads the rest itself: after it, unless the source gives that part an address of its own.
-        let is_elsewhere =
-            |spot: Spot| is_booted && spot.offset >= SECTOR_SIZE && spot.address.wrapping_sub(spot.offset) != origin;
-        let place = |spot: Spot| {
+        let is_elsewhere = |spot: Location| {
+            is_booted && spot.offset >= SECTOR_SIZE && spot.address.wrapping_sub(spot.offset) != origin
+        };
+        let place = |spot: Location| {
             if is_elsewhere(spot) { Some(spot.address) } else { start.checked_add(spot.offset.checked_sub(header)?) }
         };
 

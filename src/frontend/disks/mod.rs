@@ -10,7 +10,7 @@ pub(super) use self::host_image::is_image;
 pub(super) use self::image_file::ImageFile;
 use self::place::refusal;
 pub(super) use self::place::{Kind, Place, open_made, open_original};
-use super::changes::Keeper;
+use super::changes::ChangeTracker;
 use super::ending::Ending;
 use super::options::Options;
 use super::{staged, zone};
@@ -41,25 +41,25 @@ pub(super) struct Images {
     pub(super) disks: Disks,
     drives: Vec<Drive>,
     /// Absent where the originals are wanted as they are, as for a page.
-    keeper: Option<Shared<Keeper>>,
+    tracker: Option<Shared<ChangeTracker>>,
     /// The images whose changes are kept.
     kept: Vec<PathBuf>,
 }
 
 impl Images {
-    pub(super) fn new(keeper: Option<Shared<Keeper>>) -> Self {
-        Self { keeper, ..Self::default() }
+    pub(super) fn new(tracker: Option<Shared<ChangeTracker>>) -> Self {
+        Self { tracker, ..Self::default() }
     }
 
     /// Gives a disk its kept changes, and a journal for more.
     fn resume(&mut self, file: &ImageFile, disk: &mut Disk) -> Result<(), Ending> {
-        let Some(keeper) = self.keeper.as_ref().filter(|_| !disk.is_read_only()) else { return Ok(()) };
-        let (path, mut keeper) = (file.original.path(), keeper.lock());
-        if !keeper.is_scripted() && self.kept.contains(&staged::resolved(path)) {
+        let Some(tracker) = self.tracker.as_ref().filter(|_| !disk.is_read_only()) else { return Ok(()) };
+        let (path, mut tracker) = (file.original.path(), tracker.lock());
+        if !tracker.is_scripted() && self.kept.contains(&staged::resolved(path)) {
             return Err(Ending::Failed(format!("{} cannot be in two drives: use a copy of it", path.display())));
         }
         self.kept.push(staged::resolved(path));
-        disk.journal = keeper.open(&file.original, &mut disk.written)?;
+        disk.journal = tracker.open(&file.original, &mut disk.written)?;
         Ok(())
     }
 
@@ -202,19 +202,19 @@ impl Images {
     /// Makes the kept changes those of a machine's `disks`, and if asked, writes them into the images. Each is seen to,
     /// even if another fails.
     pub(super) fn settle(&self, disks: &Disks, saves: bool) -> Result<(), Ending> {
-        let Some(keeper) = self.keeper.as_ref().map(Shared::lock) else { return Ok(()) };
+        let Some(tracker) = self.tracker.as_ref().map(Shared::lock) else { return Ok(()) };
         let mut results = Vec::new();
         for (drive, number, file) in
             self.drives.iter().flat_map(|it| (0..).zip(&it.files).map(move |(n, file)| (it, n, file)))
         {
             let settle = |disk: &Disk| {
-                if let Some(journal) = disk.journal.as_ref().filter(|_| !keeper.is_scripted()) {
+                if let Some(journal) = disk.journal.as_ref().filter(|_| !tracker.is_scripted()) {
                     journal.follow(&disk.written).map_err(Ending::failed)?;
                 }
                 if !saves || !drive.is_saved || disk.changes().next().is_none() {
                     return Ok(());
                 }
-                file.save(disk, |new, replace| keeper.commit(&file.original, disk, new, replace))
+                file.save(disk, |new, replace| tracker.commit(&file.original, disk, new, replace))
             };
             results.push(match &drive.bay {
                 Bay::Hardware(id) => disks.numbered(*id, number).map_or(Ok(()), settle),

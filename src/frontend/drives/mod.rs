@@ -114,7 +114,9 @@ impl Mounts {
     /// The drives for one run.
     pub(crate) fn drives(&self) -> Drives {
         let mut drives = Drives::default();
-        self.folders.iter().for_each(|(letter, (_, folder))| drives.insert(*letter, folder.clone()));
+        for (letter, (_, folder)) in &self.folders {
+            drives.insert(*letter, folder.clone());
+        }
         drives
     }
 

@@ -8,7 +8,7 @@ use super::{Game, Origin, is_for_dos, refusal};
 use crate::bundle::{self, Candidate, Kind, Mount, Survey};
 use crate::devices::disk::{CD_SECTOR, Disc, Disk, DiskId, Format, Medium};
 use crate::dos::{self, Home, Names, Program};
-use crate::frontend::changes::Keeper;
+use crate::frontend::changes::ChangeTracker;
 use crate::frontend::disks::{self, Images, Place};
 use crate::frontend::ending::Ending;
 use crate::frontend::options::Options;
@@ -50,10 +50,10 @@ impl Game {
     }
 
     /// Its files as the guest is to see them, with a ZIP's kept changes.
-    fn changed_files(&self, keeper: Option<&Shared<Keeper>>, options: &Options) -> Result<Subtree, Ending> {
+    fn changed_files(&self, tracker: Option<&Shared<ChangeTracker>>, options: &Options) -> Result<Subtree, Ending> {
         let Origin::Zip(original) = &self.origin else { return Ok(self.files.clone()) };
         let mut tree = Tree::over(self.files.clone());
-        let journal = keeper.map(|keeper| keeper.lock().open(original, &mut tree)).transpose()?.flatten();
+        let journal = tracker.map(|tracker| tracker.lock().open(original, &mut tree)).transpose()?.flatten();
         let overlay = Overlay::new(tree, journal, zone::file_time_now);
         Ok(Subtree::new(if options.dos.read_only { Box::new(overlay.into_read_only()) } else { Box::new(overlay) }))
     }
@@ -65,7 +65,9 @@ impl Game {
         let opened = |paths: Vec<PathBuf>, kind| {
             let open = |path: PathBuf| {
                 let disk = self.place(&path).open(kind).inspect_err(|failure| {
-                    failure.message().filter(|_| kind == disks::Kind::Cd).into_iter().for_each(message::say);
+                    if let Some(warning) = failure.message().filter(|_| kind == disks::Kind::Cd) {
+                        message::say(warning);
+                    }
                 });
                 Some((path, disk.ok()?.1))
             };
@@ -93,11 +95,11 @@ impl Game {
     pub(in crate::frontend) fn set_up(
         &self,
         images: &mut Images,
-        keeper: Option<&Shared<Keeper>>,
+        tracker: Option<&Shared<ChangeTracker>>,
         choice: Option<&Choice>,
         options: &Options,
     ) -> Result<(Setup, Start), Ending> {
-        let (files, autoexec) = (self.changed_files(keeper, options)?, &self.conf.autoexec);
+        let (files, autoexec) = (self.changed_files(tracker, options)?, &self.conf.autoexec);
         let (mut mounts, boot) = match &self.folder {
             Some(folder) if autoexec.mounts.is_empty() => self.found_mounts(folder),
             _ => (autoexec.mounts.clone(), autoexec.boot),
@@ -149,7 +151,9 @@ impl Game {
         drives.extend(images.volumes());
         let mut order: Vec<char> = drives.keys().copied().collect();
         order.sort_by_key(|letter| !setup.folders.contains_key(letter));
-        order.iter().for_each(|letter| survey.add(*letter, &drives[letter]));
+        for letter in order.iter() {
+            survey.add(*letter, &drives[letter]);
+        }
         setup.candidates = survey.in_order();
         Ok((setup, self.start(&survey, &drives, choice, options)?))
     }

@@ -56,7 +56,11 @@ impl Gamepad for Device {
         }
         let mut events = [0; 64 * EVENT_LENGTH];
         match self.file.as_mut()?.read(&mut events) {
-            Ok(length) => events[..length].as_chunks().0.iter().for_each(|event| self.apply(*event)),
+            Ok(length) => {
+                for event in events[..length].as_chunks().0.iter() {
+                    self.apply(*event);
+                }
+            }
             Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
             Err(_) => self.file = None,
         }

@@ -121,7 +121,9 @@ impl KeyScript {
     }
 
     fn tap(&mut self, chord: &[Key], character: Option<char>, hold: Time) {
-        chord.iter().for_each(|&key| self.push(Step::Event(Event::Press(key, character))));
+        for &key in chord {
+            self.push(Step::Event(Event::Press(key, character)));
+        }
         self.end = self.end.saturating_add(hold);
         chord.iter().rev().for_each(|&key| self.push(Step::Event(Event::Release(key))));
         self.end = self.end.saturating_add(hold);

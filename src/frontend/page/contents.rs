@@ -106,7 +106,9 @@ impl Contents {
             drives.entry(letter).or_default().insert(path, &self.blobs[blob as usize]);
         }
         let mut dos = dos::Options::default();
-        drives.into_iter().for_each(|(letter, files)| dos.drives.insert(letter, files));
+        for (letter, files) in drives {
+            dos.drives.insert(letter, files);
+        }
         let config = Config { disks: launcher.images.disks.clone(), ..Config::default() };
         Machine::with_host(config, dos, Box::new(MemoryConsole::default()))
     }

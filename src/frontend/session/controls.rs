@@ -65,7 +65,7 @@ impl Session<'_> {
         self.controls.modifiers.poll(&mut self.probe.machine);
         match self.display.view.as_mut().and_then(|view| view.take_clipboard()) {
             Some(Ok(text)) => self.probe.machine.paste(&typed(&text, self.options.dos.code_page)),
-            Some(Err(cause)) => self.display.tell(Ok(format!("cannot paste: {cause}"))),
+            Some(Err(cause)) => self.display.show_outcome(Ok(format!("cannot paste: {cause}"))),
             None => {}
         }
     }
@@ -90,7 +90,7 @@ impl Session<'_> {
                 self.capture_mouse(false);
             }
             Event::Close => return Err(Ending::Stopped),
-            Event::CloseByKey => return self.obey(Hotkey::Quit),
+            Event::CloseByKey => return self.handle_hotkey(Hotkey::Quit),
             // A script's keys must mean the same on every host.
             Event::Locks(..) if self.options.view.keys.is_some() => return Ok(()),
             Event::Locks(num_lock, caps_lock) => self.controls.locks = Some((num_lock, caps_lock)),
@@ -112,13 +112,15 @@ impl Session<'_> {
     fn press(&mut self, key: Key, event: Event) -> Result<(), Ending> {
         // The PC's keyboard repeats by itself, so the host's repeats only count for some hotkeys.
         let is_repeat = self.controls.held.contains(&key);
-        self.controls.held.extend((!is_repeat).then_some(key));
+        if !is_repeat {
+            self.controls.held.push(key);
+        }
         let hotkey = self.controls.hotkeys.find(key, &self.controls.held);
         match hotkey.filter(|&hotkey| hotkey != Hotkey::AltEnter || !self.probe.machine.may_want_alt_enter()) {
             Some(hotkey) if hotkey.repeats() || !is_repeat => {
                 self.controls.modifiers = Modifiers::default();
                 self.probe.machine.release_all();
-                return self.obey(hotkey);
+                return self.handle_hotkey(hotkey);
             }
             _ if self.menu.is_some() && (!is_repeat || key.is_extended) => return self.press_in_menu(key),
             _ if is_repeat => return Ok(()),
@@ -152,7 +154,7 @@ impl Session<'_> {
         matches!(self.ended, Some((Ending::Exited(_), _))) && self.watcher.is_none()
     }
 
-    pub(super) fn obey(&mut self, hotkey: Hotkey) -> Result<(), Ending> {
+    pub(super) fn handle_hotkey(&mut self, hotkey: Hotkey) -> Result<(), Ending> {
         let is_second =
             self.controls.armed.take().is_some_and(|(first, at)| first == hotkey && at.elapsed() < SECOND_PRESS);
         if hotkey.loses_work() && self.ended.is_none() && !is_second {
@@ -185,14 +187,18 @@ impl Session<'_> {
             Hotkey::Screenshot => {
                 let path = capture::unused_name("png");
                 let saved = self.captures.save_screenshot(&path, &self.probe.machine);
-                self.display.tell(saved.map(|()| format!("saved {}", path.display())));
+                self.display.show_outcome(saved.map(|()| format!("saved {}", path.display())));
             }
             Hotkey::Record => self.toggle_recording(),
             Hotkey::SaveState => self.save_at_hotkey(),
             Hotkey::LoadState => self.load_at_hotkey(),
             Hotkey::NextSlot => self.next_slot(),
             Hotkey::Undo => self.undo(),
-            Hotkey::Rewind => self.controls.held.last().copied().into_iter().for_each(|key| self.start_rewinding(key)),
+            Hotkey::Rewind => {
+                if let Some(key) = self.controls.held.last().copied() {
+                    self.start_rewinding(key);
+                }
+            }
             Hotkey::Restart => self.restart(),
             Hotkey::Quit => return Err(Ending::Stopped),
         }
@@ -214,7 +220,7 @@ impl Session<'_> {
     pub(super) fn swap_disks(&mut self, step: isize) {
         self.launcher.images.swap(&mut self.probe.machine, step);
         let now = self.launcher.images.describe_swaps(&self.probe.machine);
-        self.display.tell(Ok(now
+        self.display.show_outcome(Ok(now
             .map_or("there is no other disk: give each with --swap".into(), |now| format!("now in the drive: {now}"))));
     }
 
@@ -240,7 +246,7 @@ impl Session<'_> {
                 self.captures.start_gif(&path, now).map(|()| format!("recording {}", path.display()))
             }
         };
-        self.display.tell(outcome);
+        self.display.show_outcome(outcome);
     }
 }
 

@@ -38,7 +38,8 @@ pub(super) struct Display {
 impl Display {
     /// Starts measuring again, as a new machine needs.
     pub(super) fn forget_speed(&mut self) {
-        (self.metered, self.mips) = (None, None);
+        self.metered = None;
+        self.mips = None;
     }
 
     pub(super) fn time_to_next_frame(&self) -> Option<Duration> {
@@ -46,18 +47,18 @@ impl Display {
     }
 
     /// Tells the user how a hotkey fared.
-    pub(super) fn tell(&mut self, outcome: Result<String, Ending>) {
+    pub(super) fn show_outcome(&mut self, outcome: Result<String, Ending>) {
         let news = outcome.unwrap_or_else(|failure| failure.message().unwrap_or_default());
         message::say(&news);
         self.mention(news);
     }
 
-    /// As [`Self::tell`], for what is not worth a line on standard error.
+    /// As [`Self::show_outcome`], for what is not worth a line on standard error.
     pub(super) fn mention(&mut self, news: String) {
         self.news = Some((Instant::now() + NEWS_LIFE + READING_TIME * news.len() as u32, news));
     }
 
-    fn news(&self) -> Option<String> {
+    fn recent_message(&self) -> Option<String> {
         self.news.as_ref().filter(|(until, _)| Instant::now() < *until).map(|(_, news)| news.clone())
     }
 
@@ -103,7 +104,7 @@ impl Session<'_> {
         let caption = Caption {
             title: self.title(),
             banner: self.question().or(trouble).unwrap_or_default(),
-            news: self.display.news().unwrap_or_default(),
+            news: self.display.recent_message().unwrap_or_default(),
             quit_keys: self.controls.hotkeys.spelling(Hotkey::Quit),
             menu: self.menu_view(),
             scaling: self.scaling(),
@@ -125,7 +126,7 @@ impl Session<'_> {
             None => self.display.mips.map(|mips| format!("{mips:.*} MIPS", if mips < 10.0 { 2 } else { 0 })),
         };
         let speed = self.speed_name();
-        let news = self.question().or(self.display.news()).filter(|news| !speed.starts_with(news));
+        let news = self.question().or(self.display.recent_message()).filter(|news| !speed.starts_with(news));
         let recording = self.captures.is_recording().then(|| "recording".into());
         let way_out = || format!("{} frees the mouse", self.controls.hotkeys.spelling(Hotkey::Mouse));
         let mouse = self.controls.is_mouse_captured.then(way_out);

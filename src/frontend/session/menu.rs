@@ -108,7 +108,7 @@ impl Session<'_> {
     }
 
     /// Names the menu's hotkey for a moment, to somebody who is playing.
-    pub(super) fn point_out_menu(&mut self) {
+    pub(super) fn show_menu_hint(&mut self) {
         if !self.options.is_scripted() && self.menu.is_none() && self.controls.hotkeys.has(Hotkey::Menu) {
             self.display.mention(format!("{} opens the menu", self.controls.hotkeys.spelling(Hotkey::Menu)));
         }
@@ -116,7 +116,7 @@ impl Session<'_> {
 
     pub(super) fn toggle_menu(&mut self) {
         if self.menu.take().is_none() {
-            self.let_go();
+            self.release_held_input();
             self.capture_mouse(false);
             self.open_page(Page::Main);
         }
@@ -226,7 +226,7 @@ impl Session<'_> {
 
     fn remember(&mut self, name: &str, value: impl ToString) {
         if let Err(failure) = self.preferences.set(name, value) {
-            self.display.tell(Ok(failure));
+            self.display.show_outcome(Ok(failure));
         }
     }
 
@@ -241,7 +241,7 @@ impl Session<'_> {
             // After the fastest comes auto.
             Row::Speed if step > 0 && self.speed_name() == "max" => self.change_speed(Hotkey::AutoSpeed),
             Row::Speed => self.change_speed(if step < 0 { Hotkey::Slower } else { Hotkey::Faster }),
-            Row::FastForward => self.obey(Hotkey::FastForward)?,
+            Row::FastForward => self.handle_hotkey(Hotkey::FastForward)?,
             Row::KeysAsJoystick => self.toggle_joystick_keys(),
             Row::Setting(setting) => {
                 let step = if matches!(setting.kind, Kind::Percent(..)) { 10 * step } else { step };
@@ -256,12 +256,16 @@ impl Session<'_> {
         match row {
             Row::Resume => self.menu = None,
             Row::Hotkey(hotkey, _) => {
-                self.obey(hotkey)?;
+                self.handle_hotkey(hotkey)?;
                 self.menu.take_if(|_| hotkey == Hotkey::LoadState);
                 self.show_slot();
             }
             Row::Page(page, _) => self.open_page(page),
-            Row::Button(_) => self.menu.iter_mut().for_each(|menu| menu.awaits_key = true),
+            Row::Button(_) => {
+                if let Some(menu) = &mut self.menu {
+                    menu.awaits_key = true;
+                }
+            }
             Row::Program(index) => {
                 let candidate = self.launcher.setup.candidates[index].clone();
                 // Somebody who has run the set-up program wants the game the next time.
@@ -280,6 +284,6 @@ impl Session<'_> {
     fn start_with(&mut self, choice: Choice) {
         self.launcher.choice = Some(choice);
         self.restart();
-        self.point_out_menu();
+        self.show_menu_hint();
     }
 }

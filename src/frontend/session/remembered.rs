@@ -27,7 +27,7 @@ impl Remembered {
     }
 
     /// The speed of the program with this fingerprint, which is only worked out if any speed is remembered.
-    pub(super) fn recall(&self, program: impl FnOnce() -> Option<u64>) -> Option<Speed> {
+    pub(super) fn look_up(&self, program: impl FnOnce() -> Option<u64>) -> Option<Speed> {
         let lines = self.lines().ok().filter(|lines| !lines.is_empty())?;
         let program = program()?;
         lines.iter().filter_map(|line| entry(line)).find(|&(known, _)| known == program).map(|(_, speed)| speed)
@@ -38,7 +38,9 @@ impl Remembered {
         let write = || {
             let mut lines = self.lines()?;
             lines.retain(|line| entry(line).is_some_and(|(known, _)| known != program));
-            lines.extend((speed != Speed::Auto).then(|| format!("{program:016x} {speed} {}", name.escape_debug())));
+            if speed != Speed::Auto {
+                lines.push(format!("{program:016x} {speed} {}", name.escape_debug()));
+            }
             let folder = self.0.parent().unwrap_or(&self.0);
             fs::create_dir_all(folder)?;
             let new = Staged::new(&self.0)?;
@@ -94,7 +96,7 @@ mod tests {
         for (program, speed) in choices {
             store.remember(program, "a\n3 max", speed).unwrap();
         }
-        let recalled = [1, 2, 3].map(|program| store.recall(|| Some(program)));
+        let recalled = [1, 2, 3].map(|program| store.look_up(|| Some(program)));
         assert_eq!(recalled, [Some(Speed::Cycles(5)), Some(Speed::Fps(7)), None]);
     }
 
@@ -104,11 +106,11 @@ mod tests {
         let store = Remembered(folder.path().join("speeds"));
         fs::write(&store.0, b"\xFF\0junk\n1 0mips\n2 xt\r\n3").unwrap();
         store.remember(4, "a", Speed::Max).unwrap();
-        let recalled = [1, 2, 4].map(|program| store.recall(|| Some(program)));
+        let recalled = [1, 2, 4].map(|program| store.look_up(|| Some(program)));
         assert_eq!(recalled, [None, Some(Speed::Cycles(330)), Some(Speed::Max)]);
 
         fs::write(&store.0, "jitdos speeds 2\n2 xt\n").unwrap();
-        assert_eq!(store.recall(|| Some(2)), None);
+        assert_eq!(store.look_up(|| Some(2)), None);
         assert!(store.remember(4, "a", Speed::Max).is_err_and(|error| error.contains("another version")));
         assert_eq!(fs::read(&store.0).unwrap(), b"jitdos speeds 2\n2 xt\n");
     }

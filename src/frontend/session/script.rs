@@ -36,7 +36,7 @@ impl<'a> Script<'a> {
     }
 
     /// Takes note of what the guest has sent on COM1.
-    pub(super) fn hear(&mut self, sent: &[u8]) {
+    pub(super) fn watch_serial(&mut self, sent: &[u8]) {
         if !self.steps.is_empty() {
             self.serial.drain(..self.serial.len().saturating_sub(SERIAL_BYTES));
             self.serial.extend(sent);

@@ -121,12 +121,12 @@ impl Session<'_> {
 
     pub(super) fn next_slot(&mut self) {
         self.step_slot(1);
-        self.display.tell(Ok(format!("slot {}", self.slot_name())));
+        self.display.show_outcome(Ok(format!("slot {}", self.slot_name())));
     }
 
     pub(super) fn save_at_hotkey(&mut self) {
         let outcome = self.save_to_slot();
-        self.display.tell(outcome);
+        self.display.show_outcome(outcome);
     }
 
     fn save_to_slot(&mut self) -> Result<String, Ending> {
@@ -139,7 +139,7 @@ impl Session<'_> {
         }
         let (place, mut backup) = (staged::resolved(&path), None);
         let notes =
-            Notes { label: self.launcher.name(), picture: states::miniature(&self.probe.machine), ..Notes::default() };
+            Notes { label: self.launcher.name(), picture: states::thumbnail(&self.probe.machine), ..Notes::default() };
         states::save(&path, &self.probe.machine, &notes, || {
             backup = place.exists().then(|| back_up(&place)).transpose()?;
             Ok(())
@@ -169,7 +169,7 @@ impl Session<'_> {
             self.launcher.images.adopt(self.probe.machine.disks_mut())
         });
         let undo = self.controls.hotkeys.spelling(Hotkey::Undo);
-        self.display.tell(loaded.map(|()| format!("loaded {}; {undo} undoes", path.display())));
+        self.display.show_outcome(loaded.map(|()| format!("loaded {}; {undo} undoes", path.display())));
     }
 
     pub(super) fn undo(&mut self) {
@@ -180,7 +180,7 @@ impl Session<'_> {
                 .jump(|session| session.probe.machine.restore(&before).map_err(Ending::failed))
                 .map(|()| "the load is undone".into()),
         };
-        self.display.tell(outcome);
+        self.display.show_outcome(outcome);
     }
 
     /// The state that is taken back stays too, so that no slip of this key loses one.

@@ -16,9 +16,9 @@ const FPS: [u32; 11] = [1, 2, 3, 5, 7, 10, 15, 20, 30, 45, 70];
 const MOST_CYCLES: u32 = 10_000_000;
 
 /// The speed that the user last chose for this program, unless the command line has a say or nobody is playing.
-pub(super) fn recall(options: &Options, launcher: &Launcher) -> Option<Speed> {
+pub(super) fn look_up(options: &Options, launcher: &Launcher) -> Option<Speed> {
     let store = Remembered::find().filter(|_| !options.is_scripted() && options.given_speed().is_none())?;
-    store.recall(|| fingerprint(options, launcher))
+    store.look_up(|| fingerprint(options, launcher))
 }
 
 pub(super) fn fingerprint(options: &Options, launcher: &Launcher) -> Option<u64> {
@@ -65,7 +65,7 @@ impl Session<'_> {
         if let Some((store, program)) = store.zip(fingerprint(self.options, &self.launcher))
             && let Err(failure) = store.remember(program, &self.launcher.label(), speed)
         {
-            self.display.tell(Ok(failure));
+            self.display.show_outcome(Ok(failure));
         }
     }
 
@@ -105,7 +105,7 @@ impl Session<'_> {
             format!("too fast? Press {} a few times, or try --speed 10fps", keys(Hotkey::Slower))
         };
         self.has_hinted = true;
-        self.display.tell(Ok(hint));
+        self.display.show_outcome(Ok(hint));
     }
 }
 

@@ -16,14 +16,16 @@ const REST_AFTER: Duration = Duration::from_secs(5);
 /// Returns only if the device fails.
 pub(super) fn drive(queue: Queue) {
     #[cfg(target_os = "linux")]
-    hush_libraries();
+    silence_library_errors();
     let mut storage = Box::<ma::ma_device>::new_uninit();
     let device = storage.as_mut_ptr();
     // SAFETY: the device is used only once it has been initialised, and is closed before it or the queue can move.
     unsafe {
         let mut config = ma::ma_device_config_init(ma::ma_device_type_ma_device_type_playback);
-        (config.playback.format, config.playback.channels) = (ma::ma_format_ma_format_s16, 2);
-        (config.sampleRate, config.periodSizeInMilliseconds) = (SAMPLE_RATE, PERIOD_MILLISECONDS);
+        config.playback.format = ma::ma_format_ma_format_s16;
+        config.playback.channels = 2;
+        config.sampleRate = SAMPLE_RATE;
+        config.periodSizeInMilliseconds = PERIOD_MILLISECONDS;
         config.dataCallback = Some(fill);
         config.pUserData = ptr::from_ref(&queue).cast_mut().cast();
         if ma::ma_device_init(ptr::null_mut(), &config, device) != SUCCESS {
@@ -52,7 +54,7 @@ unsafe extern "C" fn fill(device: *mut ma::ma_device, output: *mut c_void, _: *c
 
 /// ALSA and JACK print dozens of lines on standard error when they find no device.
 #[cfg(target_os = "linux")]
-fn hush_libraries() {
+fn silence_library_errors() {
     extern "C" fn say_nothing() {}
     for (library, setter) in
         [(c"libasound.so.2", c"snd_lib_error_set_handler"), (c"libjack.so.0", c"jack_set_error_function")]

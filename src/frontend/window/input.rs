@@ -25,7 +25,7 @@ pub(super) trait Input {
     /// Whether it obeys every request, and not only that for the clipboard.
     fn commands_desktop(&self) -> bool;
 
-    fn obey(&mut self, request: Request);
+    fn handle_request(&mut self, request: Request);
 
     /// The clipboard's text, or why there is none, once after it has been requested.
     fn take_clipboard(&mut self) -> Option<Result<String, String>>;

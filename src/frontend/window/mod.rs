@@ -124,7 +124,8 @@ impl Drop for Link {
 }
 
 fn copy(from: &Frame, to: &mut Frame) {
-    (to.width, to.height) = (from.width, from.height);
+    to.width = from.width;
+    to.height = from.height;
     to.pixels.clone_from(&from.pixels);
 }
 
@@ -226,7 +227,9 @@ impl Window {
         slot.clipboard = self.input.take_clipboard().or(slot.clipboard.take());
         drop(slot);
 
-        requests.into_iter().for_each(|request| self.input.obey(request));
+        for request in requests {
+            self.input.handle_request(request);
+        }
         let closed = self.input.close_event(&self.window);
         if caption.title != self.caption.title {
             self.window.set_title(&printable(&caption.title));

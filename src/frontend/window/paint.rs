@@ -59,7 +59,7 @@ impl Canvas {
         if !frame.pixels.is_empty() {
             self.paint_frame(frame);
             if caption.scaling == Scaling::Crt {
-                self.imitate_monitor(frame.height);
+                self.apply_crt_filter(frame.height);
             }
         }
         self.has_overlay = Surface { pixels: &mut self.pixels, size }.draw_caption(caption);
@@ -92,7 +92,7 @@ impl Canvas {
     }
 
     /// Darkens the edges of the frame's `lines`, if each has room for that, and lays an aperture grille over them.
-    fn imitate_monitor(&mut self, lines: usize) {
+    fn apply_crt_filter(&mut self, lines: usize) {
         let [left, top, width, height] = self.picture;
         let mask: Vec<u32> = MASK.into_iter().cycle().take(width).collect();
         for y in 0..height {

@@ -148,7 +148,7 @@ impl Input for PortableInput {
         false
     }
 
-    fn obey(&mut self, request: Request) {
+    fn handle_request(&mut self, request: Request) {
         if request == Request::Clipboard {
             let [tool, arguments @ ..] = PASTE_COMMAND else { return };
             let output = Command::new(tool).args(arguments).output().map_err(|error| format!("{tool}: {error}"));

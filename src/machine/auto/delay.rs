@@ -82,7 +82,8 @@ jitdos_jit::record! {
 
 impl Delays {
     pub(in crate::machine) fn switch(&mut self, is_on: bool) {
-        (self.is_on, self.is_slowed) = (is_on, false);
+        self.is_on = is_on;
+        self.is_slowed = false;
     }
 
     pub(in crate::machine) fn is_on(&self) -> bool {
@@ -130,7 +131,8 @@ impl Delays {
         let tick = io.memory.read_u32(TICKS);
         let is_timing = |(cycles, then)| then == tick && io.cycles - cycles >= TIMED_WORK;
         if self.asked.replace((io.cycles, tick)).is_some_and(is_timing) && self.is_on && self.timings < MAX_TIMINGS {
-            (self.timings, self.held_until) = (self.timings + 1, now + TICK);
+            self.timings = self.timings + 1;
+            self.held_until = now + TICK;
         }
         let until = (now < self.held_until).then_some(self.held_until);
         self.asked.take_if(|_| until.is_some());
@@ -161,7 +163,8 @@ impl Machine {
 
         let (now, habits) = (self.now(), &mut self.board.habits);
         if spin.is_some() {
-            (habits.delays.awaited, habits.delays.asked) = (accesses, None);
+            habits.delays.awaited = accesses;
+            habits.delays.asked = None;
             habits.game.note_idle(now);
             return (exit, spin);
         }
@@ -169,7 +172,7 @@ impl Machine {
         habits.game.note_clock_reads(tick_reads as u32);
         let watches_clock = tick_reads > 0 || habits.clock_reads > clock_reads || habits.delays.has_new_handler();
         let may_study = exit == Exit::Budget && !habits.delays.is_slowed && self.engine.cycles() + TRACE_LENGTH < end;
-        (if watches_clock && may_study && habits.delays.is_on { self.study(slice) } else { exit }, None)
+        (if watches_clock && may_study && habits.delays.is_on { self.trace_loop(slice) } else { exit }, None)
     }
 
     /// Sets the pace by where the CPU is. It may run a little way towards the cycle count `end`.
@@ -188,7 +191,7 @@ impl Machine {
         if let Verdict::Works(times) = verdict {
             *times = times.saturating_add(1);
             if times.is_power_of_two() && self.engine.cycles() + TRACE_LENGTH < end {
-                return self.study(slice);
+                return self.trace_loop(slice);
             }
         }
         let counts = matches!(verdict, Verdict::Counts);
@@ -196,7 +199,7 @@ impl Machine {
         Exit::Budget
     }
 
-    fn study(&mut self, slice: &mut Slice) -> Exit {
+    fn trace_loop(&mut self, slice: &mut Slice) -> Exit {
         let (exit, turn) = self.find_counting_loop(slice);
         let (delays, memory) = (&mut self.board.habits.delays, self.engine.memory());
         if let Some(turn) = &turn {
@@ -215,7 +218,8 @@ impl Machine {
     fn slow_down(&mut self, is_in_delay: bool) {
         let habits = &mut self.board.habits;
         let limit = habits.delays.rate.filter(|_| is_in_delay);
-        (habits.delays.is_slowed, habits.delays.cycles_to_look) = (limit.is_some(), LOOK_PERIOD);
+        habits.delays.is_slowed = limit.is_some();
+        habits.delays.cycles_to_look = LOOK_PERIOD;
         if limit.is_some() {
             habits.game.note_wait();
         }

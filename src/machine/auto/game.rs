@@ -140,7 +140,8 @@ impl Game {
 
     /// The program may have come to another loop.
     pub(super) fn look_again(&mut self) {
-        (self.skip, self.polls) = (0, 0);
+        self.skip = 0;
+        self.polls = 0;
     }
 
     /// The program has read port 60h.
@@ -195,9 +196,13 @@ impl Game {
     pub(super) fn step(&mut self, poll: Poll, cpu: &Cpu, memory: &Memory, now: Time) {
         let has_clock = self.has_clock(memory);
         let has_input = std::mem::take(&mut self.has_input);
-        (self.has_waited, self.clock_reads) = (false, 0);
+        self.has_waited = false;
+        self.clock_reads = 0;
         if has_clock {
-            (self.streak, self.rate, self.last_wait, self.is_steered) = (0, None, now, false);
+            self.streak = 0;
+            self.rate = None;
+            self.last_wait = now;
+            self.is_steered = false;
         } else if self.rate.is_none() {
             self.streak = if has_input { 0 } else { self.streak.saturating_add(1) };
             if self.streak >= STEPS_OF_A_GAME && steering::steers(poll, is_text(memory), cpu, memory) {

@@ -31,9 +31,9 @@ pub enum Restraint {
     Steps(u32),
 }
 
-/// What has been learnt of the program.
+/// What the automatic speed has learnt about the running program. It starts empty with each machine.
 #[derive(Default)]
-pub(super) struct Habits {
+pub(super) struct AutoSpeed {
     pub(super) delays: Delays,
     pub(super) game: Game,
     /// How often the program has asked a service or a port for the time.
@@ -43,11 +43,11 @@ pub(super) struct Habits {
 }
 
 jitdos_jit::record! {
-    Habits { delays, game, clock_reads, holds_poll }
+    AutoSpeed { delays, game, clock_reads, holds_poll }
     check |it, now| it.clock_reads <= now.cycles * 4
 }
 
-impl Habits {
+impl AutoSpeed {
     pub(super) fn note_port(&mut self, port: u16) {
         // The timer's counters, the refresh bit and the real-time clock.
         if matches!(port, 0x40..=0x42 | 0x61 | 0x71) {
@@ -98,7 +98,7 @@ impl Habits {
 impl Machine {
     /// How the program is being held back, if it is. Never at a fixed speed or at [`Speed::Max`](super::Speed::Max).
     pub fn restraint(&self) -> Option<Restraint> {
-        let Habits { delays, game, .. } = &self.board.habits;
+        let AutoSpeed { delays, game, .. } = &self.board.habits;
         game.rate().map(Restraint::Steps).or(delays.rate().map(Restraint::Delays))
     }
 

@@ -9,11 +9,11 @@ use std::hash::{BuildHasher, RandomState};
 use jitdos_jit::{Bus, CodeAddress, Cpu, DeviceWrite, Io, Memory, Width};
 
 use super::Config;
-use super::auto::Habits;
+use super::auto::AutoSpeed;
 use super::fault::Cause;
 use super::idle::Polls;
 use super::timeline::Timeline;
-use super::typing::Typist;
+use super::typing::KeyQueue;
 use crate::bios::mouse::Mouse;
 use crate::bios::{self, Bios, video};
 use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
@@ -67,10 +67,10 @@ pub(super) struct Board {
     pub(super) keys_may_come: bool,
     /// Whether keys will come once the program needs a screen, because it will be given one.
     pub(super) screen_brings_keys: bool,
-    pub(super) typist: Typist,
+    pub(super) typist: KeyQueue,
     /// Whether the arrows, Z and X work the joystick in place of the keyboard.
     pub(super) keys_are_joystick: bool,
-    pub(super) habits: Habits,
+    pub(super) habits: AutoSpeed,
     pub(super) polls: Polls,
     pub(super) wait: Option<Wait>,
     pub(super) end: Option<End>,
@@ -145,9 +145,9 @@ impl Board {
             has_rom: config.rom.is_some(),
             keys_may_come: true,
             screen_brings_keys: false,
-            typist: Typist::default(),
+            typist: KeyQueue::default(),
             keys_are_joystick: false,
-            habits: Habits::default(),
+            habits: AutoSpeed::default(),
             polls: Polls::default(),
             wait: None,
             end: None,

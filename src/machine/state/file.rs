@@ -119,7 +119,8 @@ fn inflate_body(header: &Header, mut body: &[u8]) -> Result<Saved, StateError> {
     let mut fill = |mut room: &mut [u8]| {
         while !room.is_empty() {
             let step = inflate(&mut inflater, body, room, MZFlush::None);
-            (body, room) = (&body[step.bytes_consumed..], &mut room[step.bytes_written..]);
+            body = &body[step.bytes_consumed..];
+            room = &mut room[step.bytes_written..];
             if step.status != Ok(MZStatus::Ok) && (step.status.is_err() || !room.is_empty()) {
                 return Err(StateError::Damaged("it cannot be unpacked".into()));
             }

@@ -18,9 +18,9 @@ use jitdos_jit::{Engine, SavedEngine};
 pub use self::error::StateError;
 #[cfg(feature = "frontend")]
 pub(crate) use self::file::{HEADER_SIZE, check_size};
-use super::ball::Ball;
 use super::board::{Board, End};
 use super::idle::Prober;
+use super::mouse_motion::MouseMotion;
 use super::{Machine, Speed, Status};
 use crate::bios;
 use crate::clock::{Clock, MAX_BACKLOG, MILLISECOND, Pace, Time};
@@ -122,7 +122,7 @@ struct Parts<'a> {
     engine: SavedEngine<'a>,
     board: Board,
     disks: Disks,
-    ball: Ball,
+    mouse_motion: MouseMotion,
     ending: Option<End>,
 }
 
@@ -140,7 +140,7 @@ impl<'a> Parts<'a> {
             && board.bios.fits(&disks)
             && board.dos.fits(&disks);
         Damage::unless(fits).map_err(|damage| damage.within("board"))?;
-        Ok(Self { engine, board, disks, ball: fields.get("ball")?, ending: fields.get("ending")? })
+        Ok(Self { engine, board, disks, mouse_motion: fields.get("ball")?, ending: fields.get("ending")? })
     }
 }
 
@@ -241,7 +241,7 @@ impl Machine {
 
     /// Starts the record of the whole, which has so many `more` fields.
     fn write(&self, out: &mut Writer, more: usize) {
-        let Self { engine, board, ball, ending, options: _, speed: _, governor: _, prober: _ } = self;
+        let Self { engine, board, mouse_motion, ending, options: _, speed: _, governor: _, prober: _ } = self;
         let ending = match ending {
             Some(Status::Exited(status)) => Some(End::Exit(*status)),
             Some(Status::Faulted(fault)) => Some(End::Fault(fault.cause())),
@@ -252,7 +252,7 @@ impl Machine {
         out.field("clock", &|out| board.clock.save(out));
         out.field("board", &|out| board.save(out));
         out.field("disks", &|out| board.devices.disks.save(out));
-        out.field("ball", &|out| ball.save(out));
+        out.field("ball", &|out| mouse_motion.save(out));
         out.field("ending", &|out| ending.save(out));
     }
 
@@ -294,9 +294,12 @@ impl Machine {
         board.stdio.succeed(old.stdio, origin == Origin::Snapshot);
         board.dos.succeed(old.dos, succession, &board.devices.disks, &mut board.notices);
         board.dos.settle_ems(self.engine.memory_mut());
-        (board.screen_brings_keys, board.keys_are_joystick) = (old.screen_brings_keys, old.keys_are_joystick);
+        board.screen_brings_keys = old.screen_brings_keys;
+        board.keys_are_joystick = old.keys_are_joystick;
         board.keys_may_come = old.keys_may_come;
-        (self.ball, self.prober, self.ending) = (parts.ball, Prober::default(), None);
+        self.mouse_motion = parts.mouse_motion;
+        self.prober = Prober::default();
+        self.ending = None;
         self.ending = parts.ending.map(|end| self.status_of(end));
         if origin != Origin::Replay {
             self.follow_speed();

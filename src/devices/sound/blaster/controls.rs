@@ -115,7 +115,10 @@ impl Controls {
 
     pub(super) fn write(&mut self, index: u8, value: u8) {
         match pair_behind(index) {
-            Some(left) => (self.0[left], self.0[left + 1]) = (value & 0xF0 | 0x08, value << 4 | 0x08),
+            Some(left) => {
+                self.0[left] = value & 0xF0 | 0x08;
+                self.0[left + 1] = value << 4 | 0x08;
+            }
             None if index == RESET => self.reset(),
             None if index == OLD_MICROPHONE => self.0[MICROPHONE] = value << 5 | 0x18,
             None => self.0[usize::from(index)] = value & bits_of(index),

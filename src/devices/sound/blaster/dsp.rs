@@ -107,7 +107,8 @@ fn programmed_transfer([command, mode, low, high]: [u8; 4]) -> Transfer {
         (false, true) => Kind::RecordBytes,
     };
     let mut transfer = Transfer::new(kind, length_of(low, high));
-    (transfer.is_signed, transfer.is_stereo) = (mode & SIGNED != 0, mode & STEREO != 0);
+    transfer.is_signed = mode & SIGNED != 0;
+    transfer.is_stereo = mode & STEREO != 0;
     transfer.repeats = command & AUTO_INITIALISE != 0;
     transfer
 }
@@ -189,7 +190,8 @@ impl Dsp {
         bytes[..self.command.len()].copy_from_slice(&self.command);
         self.command.clear();
         if let Some(transfer) = self.transfer_for(bytes, is_stereo) {
-            (self.transfer, self.next_sample) = (Some(transfer), now);
+            self.transfer = Some(transfer);
+            self.next_sample = now;
             self.transfers = self.transfers.saturating_add(1);
         } else {
             self.execute(bytes, now, dac, mixer);
@@ -215,7 +217,8 @@ impl Dsp {
         };
         let length = (argument_count(command) > 0).then(|| length_of(low, high));
         let mut transfer = Transfer::new(kind, length.unwrap_or(self.block_length));
-        (transfer.length, transfer.repeats) = (length, length.is_none() && !matches!(command, 0x91 | 0x99));
+        transfer.length = length;
+        transfer.repeats = length.is_none() && !matches!(command, 0x91 | 0x99);
         transfer.is_stereo = is_stereo && matches!(kind, Kind::PlayBytes);
         Some(transfer)
     }
@@ -226,10 +229,14 @@ impl Dsp {
             0x10 => dac.play(u16::from(first) << 8, None, now, mixer),
             0x20 => self.reply(&[0x80]), // a sample from the microphone
             0x34..=0x37 => self.is_uart = true,
-            0x40 => (self.sample_time, self.times_pairs) = ((0x100 - Time::from(first)) * MICROSECOND, false),
+            0x40 => {
+                self.sample_time = (0x100 - Time::from(first)) * MICROSECOND;
+                self.times_pairs = false;
+            }
             0x41 | 0x42 => {
                 let rate = u16::from_be_bytes([first, second]).max(1);
-                (self.sample_time, self.times_pairs) = (SECOND / Time::from(rate), true);
+                self.sample_time = SECOND / Time::from(rate);
+                self.times_pairs = true;
             }
             0x45 | 0x47 => self.set_repeating(true),
             0x48 => self.block_length = length_of(first, second),
@@ -245,8 +252,14 @@ impl Dsp {
             0xE3 => self.reply(NOTICE),
             0xE4 => self.test_register = first,
             0xE8 => self.reply(&[self.test_register]),
-            0xF2 => (self.requested, self.next_errand) = (self.requested | IRQ_8_BIT, now),
-            0xF3 => (self.requested, self.next_errand) = (self.requested | IRQ_16_BIT, now),
+            0xF2 => {
+                self.requested = self.requested | IRQ_8_BIT;
+                self.next_errand = now;
+            }
+            0xF3 => {
+                self.requested = self.requested | IRQ_16_BIT;
+                self.next_errand = now;
+            }
             0xF8 => self.reply(&[0]),
             0xF9 => self.reply(&[self.ram[usize::from(first)]]),
             0xFA => self.ram[usize::from(first)] = second,
@@ -273,7 +286,8 @@ impl Dsp {
     fn identify(&mut self, challenge: u8, now: Time) {
         let (sum, key) = self.identity;
         self.identity = (sum.wrapping_add(challenge ^ key), key.rotate_right(2));
-        (self.owes_identity, self.next_errand) = (true, now);
+        self.owes_identity = true;
+        self.next_errand = now;
     }
 
     /// Command FBh: which transfer is going on, and the speaker.

@@ -154,7 +154,8 @@ impl Transfer {
             }
             Kind::PlayReference(packing) => {
                 let reference = channels.fetch_byte()?;
-                (*decoder, self.kind) = (Decoder::new(reference), Kind::PlayAdpcm(packing));
+                *decoder = Decoder::new(reference);
+                self.kind = Kind::PlayAdpcm(packing);
                 play(u16::from(reference) << 8);
             }
             Kind::RecordBytes => channels.store_byte(((SILENCE ^ sign) >> 8) as u8).then(|| emit(None))?,

@@ -69,7 +69,7 @@ impl Default for Fm {
 
 impl Fm {
     /// Obeys a message, which its `channel` has followed already.
-    pub(super) fn obey(&mut self, [status, first, second]: [u8; 3], channel: &Channel) {
+    pub(super) fn handle_message(&mut self, [status, first, second]: [u8; 3], channel: &Channel) {
         let number = status & 0x0F;
         self.events = self.events.wrapping_add(1);
         for voice in 0..CHANNELS {

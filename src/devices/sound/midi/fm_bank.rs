@@ -23,7 +23,7 @@ const fn held(multiple: u8, level: u8, envelope: u16) -> Operator {
 }
 
 /// An operator that dies away, and sooner in high notes, as a string or a bar does.
-const fn struck(multiple: u8, level: u8, envelope: u16) -> Operator {
+const fn percussive(multiple: u8, level: u8, envelope: u16) -> Operator {
     Operator { character: FASTER_WHEN_HIGH | multiple, ..held(multiple, level, envelope) }
 }
 
@@ -65,22 +65,22 @@ const fn sum(first: Operator, second: Operator, feedback: u8) -> Instrument {
 
 #[rustfmt::skip]
 pub(super) const MELODIC: [Instrument; 128] = [
-    fm(struck(1, 16, 0xF334).scaled(), struck(1, 0, 0xF2F6), 3),                    // Acoustic grand piano
-    fm(struck(1, 12, 0xF324).scaled(), struck(1, 0, 0xF2F6), 4),                    // Bright piano
-    fm(struck(3, 22, 0xF344).scaled(), struck(1, 0, 0xF2F6), 4),                    // Electric grand piano
-    fm(struck(1, 14, 0xF334).scaled().vibrato(), struck(1, 0, 0xF3F6), 5),          // Honky-tonk piano
-    fm(struck(1, 26, 0xF354), struck(1, 0, 0xF2F6), 2),                             // Electric piano 1
-    fm(struck(14, 38, 0xF7F5), struck(1, 0, 0xF2F6), 0),                            // Electric piano 2
-    fm(struck(4, 14, 0xF223).wave(2), struck(1, 2, 0xF3F7), 2),                     // Harpsichord
-    fm(struck(1, 10, 0xF325).wave(1), struck(1, 2, 0xF4F9), 5),                     // Clavinet
-    fm(struck(7, 32, 0xF6F5), struck(1, 0, 0xF4F4), 0),                             // Celesta
-    fm(struck(7, 24, 0xF5F4), struck(2, 0, 0xF4F4), 0),                             // Glockenspiel
-    fm(struck(9, 30, 0xF6F4), struck(1, 0, 0xF3F3), 0),                             // Music box
-    fm(struck(4, 32, 0xF5F4), struck(1, 0, 0xF3F4).tremolo(), 0),                   // Vibraphone
-    fm(struck(4, 22, 0xF9F8), struck(1, 0, 0xF5F5), 0),                             // Marimba
-    fm(struck(3, 16, 0xF9F8), struck(1, 0, 0xF6F6), 2),                             // Xylophone
-    fm(struck(7, 22, 0xF2F2), struck(2, 0, 0xF2F3), 0),                             // Tubular bells
-    fm(struck(3, 18, 0xF434), struck(1, 0, 0xF3F4), 4),                             // Dulcimer
+    fm(percussive(1, 16, 0xF334).scaled(), percussive(1, 0, 0xF2F6), 3),                    // Acoustic grand piano
+    fm(percussive(1, 12, 0xF324).scaled(), percussive(1, 0, 0xF2F6), 4),                    // Bright piano
+    fm(percussive(3, 22, 0xF344).scaled(), percussive(1, 0, 0xF2F6), 4),                    // Electric grand piano
+    fm(percussive(1, 14, 0xF334).scaled().vibrato(), percussive(1, 0, 0xF3F6), 5),          // Honky-tonk piano
+    fm(percussive(1, 26, 0xF354), percussive(1, 0, 0xF2F6), 2),                             // Electric piano 1
+    fm(percussive(14, 38, 0xF7F5), percussive(1, 0, 0xF2F6), 0),                            // Electric piano 2
+    fm(percussive(4, 14, 0xF223).wave(2), percussive(1, 2, 0xF3F7), 2),                     // Harpsichord
+    fm(percussive(1, 10, 0xF325).wave(1), percussive(1, 2, 0xF4F9), 5),                     // Clavinet
+    fm(percussive(7, 32, 0xF6F5), percussive(1, 0, 0xF4F4), 0),                             // Celesta
+    fm(percussive(7, 24, 0xF5F4), percussive(2, 0, 0xF4F4), 0),                             // Glockenspiel
+    fm(percussive(9, 30, 0xF6F4), percussive(1, 0, 0xF3F3), 0),                             // Music box
+    fm(percussive(4, 32, 0xF5F4), percussive(1, 0, 0xF3F4).tremolo(), 0),                   // Vibraphone
+    fm(percussive(4, 22, 0xF9F8), percussive(1, 0, 0xF5F5), 0),                             // Marimba
+    fm(percussive(3, 16, 0xF9F8), percussive(1, 0, 0xF6F6), 2),                             // Xylophone
+    fm(percussive(7, 22, 0xF2F2), percussive(2, 0, 0xF2F3), 0),                             // Tubular bells
+    fm(percussive(3, 18, 0xF434), percussive(1, 0, 0xF3F4), 4),                             // Dulcimer
     sum(held(2, 6, 0xF00A), held(1, 3, 0xF00A), 2),                                 // Drawbar organ
     sum(held(3, 2, 0xF73A), held(1, 2, 0xF00A), 1),                                 // Percussive organ
     sum(held(3, 7, 0xF00A).tremolo(), held(1, 3, 0xF00A).vibrato(), 5),             // Rock organ
@@ -89,20 +89,20 @@ pub(super) const MELODIC: [Instrument; 128] = [
     fm(held(3, 22, 0x8007), held(1, 2, 0x7008).vibrato(), 5),                       // Accordion
     fm(held(2, 18, 0x8007), held(1, 2, 0x7008), 6),                                 // Harmonica
     fm(held(1, 16, 0x8007).vibrato(), held(2, 3, 0x7008), 5),                       // Tango accordion
-    fm(struck(1, 22, 0xF455).scaled(), struck(1, 0, 0xF3F6), 3),                    // Nylon guitar
-    fm(struck(3, 20, 0xF344).scaled(), struck(1, 0, 0xF3F6), 5),                    // Steel guitar
-    fm(struck(1, 24, 0xF565), struck(1, 0, 0xF2F7), 1),                             // Jazz guitar
-    fm(struck(3, 22, 0xF335).wave(1), struck(1, 0, 0xF2F7), 4),                     // Clean guitar
-    fm(struck(1, 16, 0xF8F8), struck(1, 0, 0xF6F8), 4),                             // Muted guitar
-    fm(held(1, 12, 0xF116), struck(1, 3, 0xF1F8).wave(1), 5),                       // Overdriven guitar
+    fm(percussive(1, 22, 0xF455).scaled(), percussive(1, 0, 0xF3F6), 3),                    // Nylon guitar
+    fm(percussive(3, 20, 0xF344).scaled(), percussive(1, 0, 0xF3F6), 5),                    // Steel guitar
+    fm(percussive(1, 24, 0xF565), percussive(1, 0, 0xF2F7), 1),                             // Jazz guitar
+    fm(percussive(3, 22, 0xF335).wave(1), percussive(1, 0, 0xF2F7), 4),                     // Clean guitar
+    fm(percussive(1, 16, 0xF8F8), percussive(1, 0, 0xF6F8), 4),                             // Muted guitar
+    fm(held(1, 12, 0xF116), percussive(1, 3, 0xF1F8).wave(1), 5),                       // Overdriven guitar
     fm(held(1, 8, 0xF016).wave(1), held(2, 4, 0xF128), 6),                          // Distorted guitar
-    fm(struck(2, 28, 0xF346), struck(2, 0, 0xF3F7), 3),                             // Guitar harmonics
-    fm(struck(1, 22, 0xF556), struck(1, 0, 0xE3F8), 2),                             // Acoustic bass
-    fm(struck(1, 18, 0xF446), struck(1, 0, 0xF2F8), 4),                             // Fingered bass
-    fm(struck(1, 14, 0xF646), struck(1, 0, 0xF2F8), 5),                             // Picked bass
-    fm(held(1, 22, 0xA236), struck(1, 0, 0xB2F8), 3),                               // Fretless bass
-    fm(struck(3, 14, 0xF756), struck(1, 0, 0xF3F8), 5),                             // Slap bass 1
-    fm(struck(2, 12, 0xF746).wave(1), struck(1, 0, 0xF3F8), 5),                     // Slap bass 2
+    fm(percussive(2, 28, 0xF346), percussive(2, 0, 0xF3F7), 3),                             // Guitar harmonics
+    fm(percussive(1, 22, 0xF556), percussive(1, 0, 0xE3F8), 2),                             // Acoustic bass
+    fm(percussive(1, 18, 0xF446), percussive(1, 0, 0xF2F8), 4),                             // Fingered bass
+    fm(percussive(1, 14, 0xF646), percussive(1, 0, 0xF2F8), 5),                             // Picked bass
+    fm(held(1, 22, 0xA236), percussive(1, 0, 0xB2F8), 3),                               // Fretless bass
+    fm(percussive(3, 14, 0xF756), percussive(1, 0, 0xF3F8), 5),                             // Slap bass 1
+    fm(percussive(2, 12, 0xF746).wave(1), percussive(1, 0, 0xF3F8), 5),                     // Slap bass 2
     fm(held(1, 12, 0xF656), held(1, 0, 0xF328), 6),                                 // Synth bass 1
     fm(held(2, 16, 0xF546), held(1, 0, 0xF328), 5),                                 // Synth bass 2
     fm(held(1, 20, 0x8116).scaled().vibrato(), held(1, 2, 0x6107).vibrato(), 6),    // Violin
@@ -110,9 +110,9 @@ pub(super) const MELODIC: [Instrument; 128] = [
     fm(held(1, 19, 0x7116).vibrato(), held(1, 2, 0x6107).vibrato(), 5),             // Cello
     fm(held(1, 18, 0x8116), held(1, 1, 0x7107), 5),                                 // Contrabass
     fm(held(1, 21, 0x8005).tremolo().vibrato(), held(1, 2, 0x6006).tremolo(), 6),   // Tremolo strings
-    fm(struck(1, 20, 0xF7F6), struck(1, 0, 0xE6F6), 4),                             // Pizzicato strings
-    fm(struck(2, 30, 0xF5F4), struck(1, 0, 0xF3F3), 2),                             // Harp
-    fm(struck(1, 14, 0xF7F4), struck(1, 0, 0xF4F4), 5),                             // Timpani
+    fm(percussive(1, 20, 0xF7F6), percussive(1, 0, 0xE6F6), 4),                             // Pizzicato strings
+    fm(percussive(2, 30, 0xF5F4), percussive(1, 0, 0xF3F3), 2),                             // Harp
+    fm(percussive(1, 14, 0xF7F4), percussive(1, 0, 0xF4F4), 5),                             // Timpani
     fm(held(1, 22, 0x9004).vibrato(), held(1, 3, 0x6005), 6),                       // String ensemble 1
     fm(held(1, 24, 0x7004).vibrato(), held(1, 3, 0x4005), 6),                       // String ensemble 2
     fm(held(1, 22, 0x8004), held(1, 3, 0x5005).vibrato(), 7),                       // Synth strings 1
@@ -120,7 +120,7 @@ pub(super) const MELODIC: [Instrument; 128] = [
     fm(held(3, 38, 0x7005).vibrato(), held(1, 1, 0x5005), 3),                       // Choir
     fm(held(2, 38, 0x9005).vibrato(), held(1, 1, 0x7006), 0),                       // Voice
     fm(held(2, 32, 0x7005), held(1, 1, 0x6005).vibrato(), 2),                       // Synth voice
-    fm(struck(0, 12, 0xD4F5), struck(1, 0, 0xD5F5).wave(1), 6),                     // Orchestra hit
+    fm(percussive(0, 12, 0xD4F5), percussive(1, 0, 0xD5F5).wave(1), 6),                     // Orchestra hit
     fm(held(1, 18, 0x7117), held(1, 1, 0x9108), 6),                                 // Trumpet
     fm(held(1, 19, 0x6117), held(1, 1, 0x8108), 6),                                 // Trombone
     fm(held(1, 20, 0x7227), held(1, 0, 0x8108), 4),                                 // Tuba
@@ -153,7 +153,7 @@ pub(super) const MELODIC: [Instrument; 128] = [
     fm(held(3, 32, 0xA007), held(1, 1, 0x9007).vibrato(), 3),                       // Voice lead
     sum(held(3, 8, 0xE008).wave(2), held(2, 6, 0xE008).wave(1), 5),                 // Fifths lead
     fm(held(0, 16, 0xF228), held(1, 2, 0xF018), 6),                                 // Bass and lead
-    fm(struck(7, 28, 0xF3F3), held(1, 2, 0x9114), 2),                               // New age pad
+    fm(percussive(7, 28, 0xF3F3), held(1, 2, 0x9114), 2),                               // New age pad
     fm(held(1, 32, 0x4003), held(1, 1, 0x4004), 4),                                 // Warm pad
     fm(held(1, 18, 0xB334).vibrato(), held(1, 2, 0xA115), 6),                       // Polysynth pad
     fm(held(2, 34, 0x5003).vibrato(), held(1, 2, 0x4004), 3),                       // Choir pad
@@ -161,56 +161,56 @@ pub(super) const MELODIC: [Instrument; 128] = [
     fm(held(5, 26, 0x4113), held(2, 3, 0x5004), 3),                                 // Metallic pad
     fm(held(3, 30, 0x5003).vibrato(), held(1, 2, 0x5004).tremolo(), 5),             // Halo pad
     fm(held(1, 16, 0x2223), held(1, 2, 0x5004), 6),                                 // Sweep pad
-    fm(struck(10, 24, 0xF5F3).tremolo(), held(1, 2, 0xE234), 3),                    // Rain
+    fm(percussive(10, 24, 0xF5F3).tremolo(), held(1, 2, 0xE234), 3),                    // Rain
     fm(held(3, 28, 0x3003), held(2, 3, 0x4003).vibrato(), 4),                       // Soundtrack
-    fm(struck(11, 24, 0xF4F3), struck(2, 0, 0xF3F3), 0),                            // Crystal
-    fm(struck(2, 20, 0xF343), held(1, 1, 0xD234), 4),                               // Atmosphere
-    fm(struck(5, 22, 0xF233), held(1, 1, 0xE234), 3),                               // Brightness
+    fm(percussive(11, 24, 0xF4F3), percussive(2, 0, 0xF3F3), 0),                            // Crystal
+    fm(percussive(2, 20, 0xF343), held(1, 1, 0xD234), 4),                               // Atmosphere
+    fm(percussive(5, 22, 0xF233), held(1, 1, 0xE234), 3),                               // Brightness
     fm(held(3, 22, 0x2112).vibrato(), held(1, 2, 0x3003).tremolo(), 5),             // Goblins
     fm(held(2, 28, 0xC233).tremolo(), held(1, 1, 0xB123), 3),                       // Echoes
     fm(held(5, 20, 0x5223).vibrato(), held(1, 2, 0x7114).vibrato(), 5),             // Science fiction
-    fm(struck(5, 14, 0xF223).wave(1), struck(1, 2, 0xF3F4), 3),                     // Sitar
-    fm(struck(3, 12, 0xF535), struck(1, 1, 0xF5F6), 3),                             // Banjo
-    fm(struck(3, 14, 0xF745).wave(2), struck(1, 0, 0xF5F6), 4),                     // Shamisen
-    fm(struck(3, 20, 0xF645), struck(1, 0, 0xF4F4), 3),                             // Koto
-    fm(struck(5, 24, 0xFAF8), struck(1, 0, 0xF5F5), 1),                             // Kalimba
+    fm(percussive(5, 14, 0xF223).wave(1), percussive(1, 2, 0xF3F4), 3),                     // Sitar
+    fm(percussive(3, 12, 0xF535), percussive(1, 1, 0xF5F6), 3),                             // Banjo
+    fm(percussive(3, 14, 0xF745).wave(2), percussive(1, 0, 0xF5F6), 4),                     // Shamisen
+    fm(percussive(3, 20, 0xF645), percussive(1, 0, 0xF4F4), 3),                             // Koto
+    fm(percussive(5, 24, 0xFAF8), percussive(1, 0, 0xF5F5), 1),                             // Kalimba
     fm(held(1, 12, 0xA008), held(3, 5, 0x8009), 4),                                 // Bagpipe
     fm(held(1, 18, 0x9117).vibrato(), held(1, 2, 0x7108).vibrato(), 6),             // Fiddle
     fm(held(1, 14, 0x9007).wave(1), held(2, 3, 0x8108), 3),                         // Shanai
-    fm(struck(11, 22, 0xF5F4), struck(4, 1, 0xF4F4), 2),                            // Tinkle bell
-    fm(struck(7, 20, 0xF7F7), struck(2, 0, 0xF6F6), 1),                             // Agogo
-    fm(struck(3, 22, 0xA5F5), struck(1, 0, 0xE4F5), 2),                             // Steel drums
-    fm(struck(5, 18, 0xFBFB), struck(2, 0, 0xF8F8), 3),                             // Woodblock
-    fm(struck(0, 12, 0xF9F7), struck(0, 0, 0xF5F5), 6),                             // Taiko
-    fm(struck(1, 16, 0xF9F7), struck(0, 0, 0xF5F5), 7),                             // Melodic tom
-    fm(struck(0, 10, 0xF7F7), struck(1, 0, 0xF5F5), 4),                             // Synth drum
+    fm(percussive(11, 22, 0xF5F4), percussive(4, 1, 0xF4F4), 2),                            // Tinkle bell
+    fm(percussive(7, 20, 0xF7F7), percussive(2, 0, 0xF6F6), 1),                             // Agogo
+    fm(percussive(3, 22, 0xA5F5), percussive(1, 0, 0xE4F5), 2),                             // Steel drums
+    fm(percussive(5, 18, 0xFBFB), percussive(2, 0, 0xF8F8), 3),                             // Woodblock
+    fm(percussive(0, 12, 0xF9F7), percussive(0, 0, 0xF5F5), 6),                             // Taiko
+    fm(percussive(1, 16, 0xF9F7), percussive(0, 0, 0xF5F5), 7),                             // Melodic tom
+    fm(percussive(0, 10, 0xF7F7), percussive(1, 0, 0xF5F5), 4),                             // Synth drum
     fm(held(15, 0, 0xF00F), held(14, 4, 0x200C), 7),                                // Reverse cymbal
-    fm(struck(5, 8, 0xB7F8), struck(3, 8, 0x97F8), 7),                              // Fret noise
-    fm(held(15, 0, 0xF008), struck(1, 10, 0x66F8), 7),                              // Breath
-    fm(held(15, 0, 0xF002), struck(0, 6, 0x22F3), 7),                               // Seashore
-    fm(struck(1, 20, 0x87F7).vibrato(), struck(6, 2, 0x86F7).vibrato(), 0),         // Bird
+    fm(percussive(5, 8, 0xB7F8), percussive(3, 8, 0x97F8), 7),                              // Fret noise
+    fm(held(15, 0, 0xF008), percussive(1, 10, 0x66F8), 7),                              // Breath
+    fm(held(15, 0, 0xF002), percussive(0, 6, 0x22F3), 7),                               // Seashore
+    fm(percussive(1, 20, 0x87F7).vibrato(), percussive(6, 2, 0x86F7).vibrato(), 0),         // Bird
     fm(held(7, 18, 0xF00A).tremolo(), held(4, 4, 0xF00A).tremolo(), 0),             // Telephone
     fm(held(0, 0, 0xF005).tremolo(), held(0, 4, 0x4005).tremolo(), 7),              // Helicopter
     fm(held(15, 0, 0xF003), held(5, 8, 0x3004), 7),                                 // Applause
-    fm(held(15, 0, 0xF004), struck(0, 0, 0xF5F5), 7),                               // Gunshot
+    fm(held(15, 0, 0xF004), percussive(0, 0, 0xF5F5), 7),                               // Gunshot
 ];
 
-const BASS_DRUM: Instrument = fm(struck(1, 10, 0xFAF8), struck(1, 0, 0xF6F6), 4);
-const STICK: Instrument = fm(struck(7, 6, 0xFBFB), struck(3, 3, 0xF9F9), 6);
-const SNARE: Instrument = fm(held(12, 4, 0xF005), struck(1, 0, 0xF7F7), 7);
-const CLAP: Instrument = fm(held(15, 0, 0xF005), struck(2, 2, 0xC7F7), 7);
-const TOM: Instrument = fm(struck(1, 18, 0xF9F7), struck(1, 0, 0xF5F5), 6);
-const CLOSED_HAT: Instrument = fm(held(15, 0, 0xF005), struck(14, 8, 0xF9F9).wave(2), 7);
-const OPEN_HAT: Instrument = fm(held(15, 0, 0xF003), struck(14, 9, 0xF5F6).wave(2), 7);
-const CRASH: Instrument = fm(held(15, 0, 0xF002), struck(11, 6, 0xF4F4), 7);
-const RIDE: Instrument = fm(held(13, 6, 0xF002), struck(10, 12, 0xF4F4), 6);
-const BELL: Instrument = fm(struck(7, 16, 0xF5F5), struck(5, 6, 0xF6F6), 2);
-const HAND_DRUM: Instrument = fm(struck(2, 20, 0xFAF8), struck(1, 0, 0xF7F7), 3);
-const SHAKER: Instrument = fm(held(15, 0, 0xF005), struck(15, 10, 0xA8F8).wave(2), 7);
-const WHISTLE: Instrument = fm(held(1, 63, 0xF008), struck(2, 6, 0xA4F8).vibrato(), 0);
-const SCRAPE: Instrument = fm(held(3, 2, 0xF006).tremolo(), struck(2, 8, 0x86F8), 7);
-const WOOD: Instrument = fm(struck(3, 22, 0xFBFB), struck(1, 1, 0xF8F8), 0);
-const TRIANGLE: Instrument = fm(struck(11, 26, 0xF3F3), struck(8, 10, 0xF4F4), 0);
+const BASS_DRUM: Instrument = fm(percussive(1, 10, 0xFAF8), percussive(1, 0, 0xF6F6), 4);
+const STICK: Instrument = fm(percussive(7, 6, 0xFBFB), percussive(3, 3, 0xF9F9), 6);
+const SNARE: Instrument = fm(held(12, 4, 0xF005), percussive(1, 0, 0xF7F7), 7);
+const CLAP: Instrument = fm(held(15, 0, 0xF005), percussive(2, 2, 0xC7F7), 7);
+const TOM: Instrument = fm(percussive(1, 18, 0xF9F7), percussive(1, 0, 0xF5F5), 6);
+const CLOSED_HAT: Instrument = fm(held(15, 0, 0xF005), percussive(14, 8, 0xF9F9).wave(2), 7);
+const OPEN_HAT: Instrument = fm(held(15, 0, 0xF003), percussive(14, 9, 0xF5F6).wave(2), 7);
+const CRASH: Instrument = fm(held(15, 0, 0xF002), percussive(11, 6, 0xF4F4), 7);
+const RIDE: Instrument = fm(held(13, 6, 0xF002), percussive(10, 12, 0xF4F4), 6);
+const BELL: Instrument = fm(percussive(7, 16, 0xF5F5), percussive(5, 6, 0xF6F6), 2);
+const HAND_DRUM: Instrument = fm(percussive(2, 20, 0xFAF8), percussive(1, 0, 0xF7F7), 3);
+const SHAKER: Instrument = fm(held(15, 0, 0xF005), percussive(15, 10, 0xA8F8).wave(2), 7);
+const WHISTLE: Instrument = fm(held(1, 63, 0xF008), percussive(2, 6, 0xA4F8).vibrato(), 0);
+const SCRAPE: Instrument = fm(held(3, 2, 0xF006).tremolo(), percussive(2, 8, 0x86F8), 7);
+const WOOD: Instrument = fm(percussive(3, 22, 0xFBFB), percussive(1, 1, 0xF8F8), 0);
+const TRIANGLE: Instrument = fm(percussive(11, 26, 0xF3F3), percussive(8, 10, 0xF4F4), 0);
 
 /// The instrument for a key of the drum channel, and the note that it plays.
 pub(super) fn drum(key: u8) -> Option<(Instrument, u8)> {

@@ -11,7 +11,7 @@ mod voice;
 
 use rustysynth::SoundFont;
 
-use self::mt32::{Addressee, Mt32};
+use self::mt32::{Mt32, SysExTarget};
 use self::synthesiser::Synthesiser;
 use self::voice::BLOCK;
 use super::mixer::{Gain, Mixer, frame_at, oldest_frame};
@@ -95,13 +95,14 @@ impl Midi {
     }
 
     pub(super) fn succeed(&mut self, old: Self) {
-        (self.source, self.font) = (old.source, old.font);
+        self.source = old.source;
+        self.font = old.font;
     }
 
     pub(super) fn receive(&mut self, byte: u8, now: Time, gain: Gain, mixer: &mut Mixer) {
         if let Some(exclusive) = self.collect_exclusive(byte) {
             self.catch_up(now, gain, mixer);
-            self.obey_exclusive(&exclusive);
+            self.handle_sysex(&exclusive);
         }
         let Some(message) = self.parse(byte) else { return };
         let message @ [status, first, _] = self.mt32.as_ref().map_or(message, |mt32| mt32.translate(message));
@@ -113,7 +114,7 @@ impl Midi {
         if mixer.is_heard() {
             self.fetch_font();
         }
-        self.synthesiser.get_or_insert_default().obey(message, self.font.as_ref().map(|font| &font.0));
+        self.synthesiser.get_or_insert_default().handle_message(message, self.font.as_ref().map(|font| &font.0));
         if mixer.is_heard() {
             self.next_frame = self.next_frame.max(frame_at(now));
             self.patience = PATIENCE;
@@ -130,16 +131,16 @@ impl Midi {
         None
     }
 
-    fn obey_exclusive(&mut self, message: &[u8]) {
+    fn handle_sysex(&mut self, message: &[u8]) {
         let was_mt32 = self.mt32.is_some();
-        match Addressee::of(message) {
-            Addressee::Mt32(data) => self.mt32.get_or_insert_default().write(data),
-            Addressee::GeneralMidi => self.mt32 = None,
-            Addressee::Other => {}
+        match SysExTarget::of(message) {
+            SysExTarget::Mt32(data) => self.mt32.get_or_insert_default().write(data),
+            SysExTarget::GeneralMidi => self.mt32 = None,
+            SysExTarget::Other => {}
         }
         if self.mt32.is_some() != was_mt32 {
             for message in Mt32::set_up(!was_mt32) {
-                self.synthesiser.get_or_insert_default().obey(message, None);
+                self.synthesiser.get_or_insert_default().handle_message(message, None);
             }
         }
     }
@@ -172,7 +173,8 @@ impl Midi {
     fn parse(&mut self, byte: u8) -> Option<[u8; 3]> {
         if byte >= 0x80 {
             if byte < REAL_TIME {
-                (self.running_status, self.first_data) = ((byte < SYSTEM).then_some(byte), None);
+                self.running_status = (byte < SYSTEM).then_some(byte);
+                self.first_data = None;
             }
             return None;
         }

@@ -56,14 +56,14 @@ const OWN_GROUP: u8 = 2;
 const NAME_BYTES: usize = 10;
 
 /// Which synthesiser a system-exclusive message is for.
-pub(super) enum Addressee<'a> {
+pub(super) enum SysExTarget<'a> {
     /// With the address and the data.
     Mt32(&'a [u8]),
     GeneralMidi,
     Other,
 }
 
-impl<'a> Addressee<'a> {
+impl<'a> SysExTarget<'a> {
     /// `message` is what lies between F0h and F7h.
     pub(super) fn of(message: &'a [u8]) -> Self {
         match message {

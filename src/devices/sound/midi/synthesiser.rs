@@ -27,7 +27,7 @@ pub(super) struct Synthesiser {
 jitdos_jit::record! { Synthesiser { channels, voices, effects, fm = None } check |it, _| it.voices.len() <= MAX_VOICES }
 
 impl Synthesiser {
-    pub(super) fn obey(&mut self, [status, first, second]: [u8; 3], font: Option<&SoundFont>) {
+    pub(super) fn handle_message(&mut self, [status, first, second]: [u8; 3], font: Option<&SoundFont>) {
         let (number, channel) = (status & 15, &mut self.channels[usize::from(status & 15)]);
         let voices = self.voices.iter_mut().filter(|voice| voice.channel == number);
         match (status & 0xF0, first, second) {
@@ -44,7 +44,7 @@ impl Synthesiser {
             _ => {}
         }
         if let Some(fm) = &mut self.fm {
-            fm.obey([status, first, second], &self.channels[usize::from(number)]);
+            fm.handle_message([status, first, second], &self.channels[usize::from(number)]);
         }
     }
 
@@ -57,7 +57,7 @@ impl Synthesiser {
         self.voices.retain_mut(|old| old.prepare(font) && !voices.iter().any(|new| old.yields_to(new)));
         for voice in voices {
             let is_full = self.voices.len() == MAX_VOICES;
-            match self.voices.iter_mut().filter(|_| is_full).min_by_key(|old| old.importance()) {
+            match self.voices.iter_mut().filter(|_| is_full).min_by_key(|old| old.stealing_priority()) {
                 Some(old) => *old = voice,
                 None => self.voices.push(voice),
             }

@@ -78,7 +78,7 @@ impl Voice {
     }
 
     /// The lowest is the one that would be missed least.
-    pub(super) fn importance(&self) -> impl Ord + use<> {
+    pub(super) fn stealing_priority(&self) -> impl Ord + use<> {
         (self.released.is_none(), self.age < SHORTEST, (self.gains[0] + self.gains[1]).to_bits())
     }
 
@@ -147,7 +147,8 @@ impl LowPass {
     fn apply(&self, sample: f32, [band_sum, low_sum]: &mut [f32; 2]) -> f32 {
         let band = self.scale * (*band_sum + self.warp * (sample - *low_sum));
         let low = *low_sum + self.warp * band;
-        (*band_sum, *low_sum) = (2.0 * band - *band_sum, 2.0 * low - *low_sum);
+        *band_sum = 2.0 * band - *band_sum;
+        *low_sum = 2.0 * low - *low_sum;
         low
     }
 }

@@ -120,7 +120,8 @@ impl Mpu {
         if self.is_uart {
             return;
         }
-        (self.awaits_argument, self.is_sending) = (None, false);
+        self.awaits_argument = None;
+        self.is_sending = false;
         match command {
             ENTER_UART_MODE => self.is_uart = true,
             0xA0..=0xA7 => self.reply(self.sequencer.play_counter(command % 8)),

@@ -174,7 +174,8 @@ impl Sequencer {
         }
         match command {
             0x00..=0x2F if command & 0x0C == 0x04 => {
-                (self.is_playing, self.question) = (false, None);
+                self.is_playing = false;
+                self.question = None;
                 silence(sent);
             }
             0x00..=0x2F if command & 0x0C == 0x08 => self.is_playing = true,
@@ -205,7 +206,8 @@ impl Sequencer {
             let is_active = active >> number & 1 != 0;
             *track = Track { is_active, wants_data: is_active, ..Track::default() };
         }
-        (self.question, self.has_ended) = (None, false);
+        self.question = None;
+        self.has_ended = false;
     }
 
     /// Begins a message that does not wait, and that shares a track's running status.
@@ -235,7 +237,9 @@ impl Sequencer {
             None => return false,
             Some(Question::Timing(number)) => {
                 let track = &mut self.tracks[number];
-                (track.counter, track.length, track.wants_data) = (byte.min(OVERFLOW), 0, false);
+                track.counter = byte.min(OVERFLOW);
+                track.length = 0;
+                track.wants_data = false;
                 self.question = (byte < OVERFLOW).then_some(Question::Event(number));
             }
             Some(question @ Question::Event(number)) => {

@@ -124,7 +124,8 @@ impl Chip {
         self.fraction += CHIP_RATE;
         while let Some(rest) = self.fraction.checked_sub(SAMPLE_RATE) {
             let sample = self.next_sample().map(|side| side.clamp(i16::MIN.into(), i16::MAX.into()) as i16);
-            (self.fraction, self.recent) = (rest, [self.recent[1], self.recent[2], self.recent[3], sample]);
+            self.fraction = rest;
+            self.recent = [self.recent[1], self.recent[2], self.recent[3], sample];
         }
         let part = |of: i64| of * i64::from(self.fraction) / i64::from(SAMPLE_RATE);
         [0, 1].map(|side| {

@@ -93,7 +93,8 @@ impl Operator {
         if !is_down {
             self.stage = Stage::Release;
         } else if self.stage == Stage::Release {
-            (self.stage, self.phase) = (Stage::Attack, 0);
+            self.stage = Stage::Attack;
+            self.phase = 0;
         }
     }
 

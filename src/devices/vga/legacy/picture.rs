@@ -150,7 +150,9 @@ impl Legacy {
         if self.mode & NO_COLOUR_BURST == 0 {
             composite::filter(line);
         } else {
-            line.iter_mut().for_each(|colour| *colour = composite::grey(*colour));
+            for colour in line.iter_mut() {
+                *colour = composite::grey(*colour);
+            }
         }
     }
 }

@@ -39,15 +39,22 @@ impl Planes {
                 && let Some([a, b, c, d, ..]) = cells.get_mut((write.address as usize).wrapping_add(bias)..)
             {
                 let [first, second, third, fourth] = write.value.to_le_bytes();
-                (a[plane], writes) = (first, rest);
+                a[plane] = first;
+                writes = rest;
                 match write.width {
                     Width::Byte => {}
                     Width::Word => b[plane] = second,
-                    _ => (b[plane], c[plane], d[plane]) = (second, third, fourth),
+                    _ => {
+                        b[plane] = second;
+                        c[plane] = third;
+                        d[plane] = fourth;
+                    }
                 }
             }
         }
-        writes.iter().for_each(|write| self.write(write.address, write.width, write.value, registers));
+        for write in writes.iter() {
+            self.write(write.address, write.width, write.value, registers);
+        }
     }
 
     /// Reads consecutive addresses.

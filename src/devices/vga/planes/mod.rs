@@ -106,7 +106,9 @@ impl Planes {
         let was_device = self.device_window();
         self.gather(memory);
         self.bias = (layout.index(0) / 4).wrapping_sub(window.start as usize);
-        (self.window, self.layout, self.is_device) = (window, layout, is_device);
+        self.window = window;
+        self.layout = layout;
+        self.is_device = is_device;
         if self.device_window() != was_device {
             memory.set_device_window(self.device_window());
         }

@@ -35,7 +35,9 @@ impl System {
         self.admit()?;
         match cpu.al() {
             0 => {
-                self.save_area.into_iter().for_each(|area| pages.get_map(area.linear(), memory));
+                if let Some(area) = self.save_area {
+                    pages.get_map(area.linear(), memory);
+                }
                 let area = self.save_area.unwrap_or(SegOff::new(0, 0));
                 cpu.set_es(area.segment);
                 cpu.set_di(area.offset);
@@ -62,7 +64,8 @@ impl System {
         } else if !self.is_key_out || [cpu.bx(), cpu.cx()] != KEY {
             return Err(Error::Denied);
         }
-        (self.is_key_out, self.is_locked) = (!gives_back, cpu.al() == 1);
+        self.is_key_out = !gives_back;
+        self.is_locked = cpu.al() == 1;
         Ok(())
     }
 }

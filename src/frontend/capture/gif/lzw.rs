@@ -116,7 +116,8 @@ fn encode(image: &Image, clears: bool) -> ((Vec<u8>, Vec<u8>), bool) {
         pending_bits += codes.next_power_of_two().ilog2().min(MAX_BITS);
         while pending_bits >= 8 {
             bytes.push(pending as u8);
-            (pending, pending_bits) = (pending >> 8, pending_bits - 8);
+            pending = pending >> 8;
+            pending_bits = pending_bits - 8;
         }
     };
     let mut table =
@@ -134,7 +135,9 @@ fn encode(image: &Image, clears: bool) -> ((Vec<u8>, Vec<u8>), bool) {
         }
         // The decoder adds the last string with the first index of this one, which may be that very entry.
         let growing = last.filter(|_| size < MAX_CODES);
-        growing.into_iter().for_each(|(string, first)| table.add(string, first));
+        if let Some((string, first)) = growing {
+            table.add(string, first);
+        }
         let string = table.search(image, start);
         table.spell(string, &mut given);
         if let Some((shorter, _)) = growing {
@@ -145,7 +148,9 @@ fn encode(image: &Image, clears: bool) -> ((Vec<u8>, Vec<u8>), bool) {
         last = Some((string, given[start]));
     }
     write(end, table.strings.len() + 1);
-    bytes.extend((pending_bits > 0).then_some(pending as u8));
+    if pending_bits > 0 {
+        bytes.push(pending as u8);
+    }
     ((bytes, given), was_full)
 }
 

@@ -34,13 +34,13 @@ pub(super) struct GifRecorder {
     recorded: Time,
     /// The blank screen before the first picture, in ticks.
     lead_in: u64,
-    film: Option<Film>,
+    film: Option<Animation>,
     budget: Budget,
     has_economised: bool,
 }
 
 /// A GIF that has begun.
-struct Film {
+struct Animation {
     /// Encodes into memory, which is emptied into the file after each frame.
     encoder: Encoder<Vec<u8>>,
     shown: Frame,
@@ -71,7 +71,9 @@ impl GifRecorder {
                 self.lead_in += ticks;
                 return Ok(());
             }
-            None => self.film.insert(Film::new(frame, self.lead_in).map_err(|error| failure(&self.output, error))?),
+            None => {
+                self.film.insert(Animation::new(frame, self.lead_in).map_err(|error| failure(&self.output, error))?)
+            }
         };
         self.budget.pass(ticks);
         let tolerance = self.budget.tolerance();
@@ -113,7 +115,7 @@ fn failure(output: &Output, error: EncodingError) -> Ending {
     Ending::cannot_write(output.path().display(), &io::Error::other(error))
 }
 
-impl Film {
+impl Animation {
     /// Starts with a black picture of the size of `first`, for `lead_in` ticks.
     fn new(first: &Frame, lead_in: u64) -> Result<Self, EncodingError> {
         let mut encoder = Encoder::new(Vec::new(), first.width as u16, first.height as u16, &[])?;
@@ -133,7 +135,8 @@ impl Film {
         let Some(mut patch) = patch::update(&mut self.shown, &frame, tolerance) else { return Ok(None) };
         // A frame that has had no time is never written, so its changes must be in this one.
         if self.pending.1 == 0 {
-            (patch, self.shown) = (patch::whole(&frame), frame);
+            patch = patch::whole(&frame);
+            self.shown = frame;
         }
         self.write_pending()?;
         let size = patch.buffer.len() + patch.palette.as_ref().map_or(0, Vec::len);

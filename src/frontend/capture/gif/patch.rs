@@ -96,7 +96,9 @@ fn indexed(pixels: &[u32], limit: u32) -> Option<(Vec<u8>, Vec<u32>)> {
             Some((known, index)) if known == colour => index,
             _ => {
                 let index = palette.iter().position(|&known| error(known, colour) <= limit).unwrap_or(palette.len());
-                palette.extend((index == palette.len()).then_some(colour));
+                if index == palette.len() {
+                    palette.push(colour);
+                }
                 guess.insert((colour, u8::try_from(index).ok()?)).1
             }
         };

@@ -67,8 +67,11 @@ impl Grid<'_> {
         let (mut count, mut lights, mut sum, mut light_sum, mut squares) = (0.0, 0.0, 0.0, 0.0, 0.0);
         for (place, is_dark) in places {
             let (grey, light) = (self.grey(place) - 128.0, f32::from(!is_dark));
-            (count, lights) = (count + 1.0, lights + light);
-            (sum, light_sum, squares) = (sum + grey, light_sum + grey * light, squares + grey * grey);
+            count = count + 1.0;
+            lights = lights + light;
+            sum = sum + grey;
+            light_sum = light_sum + grey * light;
+            squares = squares + grey * grey;
         }
         // A flat patch must not match by its grain alone.
         let variance = (squares - sum * sum / count).max(0.0) + 16.0 * count;
@@ -96,7 +99,8 @@ impl Grid<'_> {
             };
             let reach = 2 + size as i32 / 6;
             let (score, best) = (-reach..=reach).map(fit).fold((0.0, self), |a, b| if b.0 > a.0 { b } else { a });
-            (total, self) = (total + score, best);
+            total = total + score;
+            self = best;
         }
         (total / 2.0, self)
     }

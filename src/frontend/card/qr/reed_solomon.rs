@@ -9,7 +9,8 @@ const ORDER: usize = 255;
 static TABLES: ([u8; ORDER], [u8; 256]) = {
     let (mut powers, mut logarithms, mut value, mut exponent) = ([0; ORDER], [0; 256], 1, 0);
     while exponent < ORDER {
-        (powers[exponent], logarithms[value as usize]) = (value as u8, exponent as u8);
+        powers[exponent] = value as u8;
+        logarithms[value as usize] = exponent as u8;
         value = (value << 1) ^ ((value >> 7) * MODULUS);
         exponent += 1;
     }

@@ -40,12 +40,12 @@ pub(in crate::frontend) fn run(options: &Options) -> Result<Ending, Ending> {
     let mut launcher = Launcher::new(options)?;
     let guest = launcher.read()?;
     let length = options.capture.seconds.map_or(USUAL_LENGTH, |seconds| seconds.as_nanos() as Time);
-    let bench = Bench { options, launcher, guest, cycles, length };
+    let bench = Experiment { options, launcher, guest, cycles, length };
     console::print(message::printable(&bench.report()?).as_bytes())
 }
 
 /// What all the runs have in common.
-struct Bench<'a> {
+struct Experiment<'a> {
     options: &'a Options,
     launcher: Launcher<'a>,
     guest: Guest,
@@ -53,7 +53,7 @@ struct Bench<'a> {
     length: Time,
 }
 
-impl Bench<'_> {
+impl Experiment<'_> {
     fn report(&self) -> Result<String, Ending> {
         let entry = self.launcher.entry();
         let (machine, console) = self.start(entry)?;
@@ -122,8 +122,12 @@ impl Bench<'_> {
 
 fn section(text: &mut String, heading: &str, lines: Vec<String>) {
     let _ = writeln!(text, "\n{heading}:");
-    lines.iter().for_each(|line| _ = writeln!(text, "  {line}"));
-    text.extend(lines.is_empty().then_some("  none\n"));
+    for line in lines.iter() {
+        _ = writeln!(text, "  {line}");
+    }
+    if lines.is_empty() {
+        text.push_str("  none\n");
+    }
 }
 
 /// Rising numbers as a list, in which neighbours are joined into ranges.

@@ -40,7 +40,10 @@ impl Output {
     pub(super) fn note(&mut self, status: Status) -> bool {
         match status {
             Status::Exited(status) => self.end = End::Exited(status),
-            Status::Faulted(fault) => (self.end, self.fault) = (End::Faulted, fault.to_string()),
+            Status::Faulted(fault) => {
+                self.end = End::Faulted;
+                self.fault = fault.to_string();
+            }
             _ => {}
         }
         self.has_ended()

@@ -54,7 +54,8 @@ impl RegisterFile {
         file.bases = std::array::from_fn(|index| cpu.segment(SEGMENTS[index]).base);
         file.controls = CONTROLS.map(|number| cpu.control(number));
         file.core[..EIP].copy_from_slice(&Reg::ALL.map(|reg| cpu.reg(reg)));
-        (file.core[EIP], file.core[EFLAGS]) = (cpu.code_address().linear(), cpu.flags());
+        file.core[EIP] = cpu.code_address().linear();
+        file.core[EFLAGS] = cpu.flags();
         file.core[FIRST_SEGMENT..].copy_from_slice(&SEGMENTS.map(|seg| cpu.seg(seg).into()));
 
         let fpu = cpu.fpu_state();

@@ -139,7 +139,9 @@ fn entries(symbols: &Symbols, start: u32, end: u32) -> Bytes {
 fn line_program(symbols: &Symbols) -> Bytes {
     // Every row is a statement. There are the nine standard operations, and no folders.
     let mut header = Bytes(vec![1, 1, 0, 1, 10, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0]);
-    symbols.listing.files.iter().for_each(|file| _ = header.text(&file.path.to_string_lossy()).raw(&[0; 3]));
+    for file in symbols.listing.files.iter() {
+        _ = header.text(&file.path.to_string_lossy()).raw(&[0; 3]);
+    }
     let mut program = Bytes::default();
     program.half(2).counted(header.raw(&[0]));
     for run in symbols.lines.chunk_by(|(a, _), (b, _)| a.end == b.start) {

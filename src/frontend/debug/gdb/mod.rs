@@ -109,7 +109,8 @@ impl Debugger {
 
     /// Stops a program that has been started again at its first instruction.
     pub(in crate::frontend) fn restarted(&mut self, probe: &mut Probe) {
-        (self.is_dead, self.has_had_client) = (false, self.client.is_some());
+        self.is_dead = false;
+        self.has_had_client = self.client.is_some();
         self.stopped(probe);
     }
 
@@ -138,7 +139,8 @@ impl Debugger {
             Ok(Stub::CtrlCInterrupt(stub)) => {
                 probe.stops.end_step();
                 probe.stops.returns.clear();
-                (probe.stops.reached, probe.search) = (None, None);
+                probe.stops.reached = None;
+                probe.search = None;
                 stub.interrupt_handled(probe, Some(StopReason::Signal(Signal::SIGINT)))
             }
             other => other,
@@ -174,7 +176,8 @@ impl Debugger {
 
     fn disconnect(&mut self, probe: &mut Probe) {
         self.client = None;
-        (probe.stops, probe.search) = (Stops::default(), None);
+        probe.stops = Stops::default();
+        probe.search = None;
     }
 }
 

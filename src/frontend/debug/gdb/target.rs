@@ -93,7 +93,7 @@ impl SingleThreadBase for Probe {
     }
 
     fn write_registers(&mut self, registers: &RegisterFile) -> TargetResult<(), Self> {
-        self.machine.change_course();
+        self.machine.branch_timeline();
         let old = RegisterFile::of(&self.machine);
         let (cpu, memory) = self.machine.engine_mut().parts();
         registers.load(&old, cpu, memory).then_some(()).ok_or(TargetError::NonFatal)
@@ -106,7 +106,7 @@ impl SingleThreadBase for Probe {
     }
 
     fn write_addrs(&mut self, start: u32, data: &[u8]) -> TargetResult<(), Self> {
-        self.machine.change_course();
+        self.machine.branch_timeline();
         let engine = self.machine.engine_mut();
         let addresses = (0..data.len() as u32).map(|index| linear::physical(engine, start.checked_add(index)?));
         let addresses: Vec<u32> = addresses.collect::<Option<_>>().ok_or(TargetError::NonFatal)?;

@@ -23,7 +23,7 @@ const WAS_DOWN: LPARAM = 1 << 30;
 
 /// What the window's procedure keeps.
 #[derive(Default)]
-struct Inbox {
+struct EventQueue {
     minifbs_procedure: WNDPROC,
     events: Vec<Event>,
     /// The keys whose presses have been seen. Any other that repeats, such as the Enter that launched jitdos, is stale.
@@ -36,7 +36,7 @@ struct Inbox {
 }
 
 thread_local! {
-    static INBOX: RefCell<Inbox> = RefCell::default();
+    static INBOX: RefCell<EventQueue> = RefCell::default();
 }
 
 pub(super) struct Win32Input {
@@ -55,7 +55,7 @@ impl Win32Input {
             let ours = (procedure as *const ()).expose_provenance();
             std::mem::transmute::<usize, WNDPROC>(wm::SetWindowLongPtrW(window, wm::GWLP_WNDPROC, ours as _) as usize)
         };
-        INBOX.set(Inbox { minifbs_procedure, ..Inbox::default() });
+        INBOX.set(EventQueue { minifbs_procedure, ..EventQueue::default() });
         Self { window, clipboard: None, is_captured: false, windowed: None }
     }
 }
@@ -80,7 +80,7 @@ fn pc_key(details: LPARAM) -> Option<Key> {
     }
 }
 
-impl Inbox {
+impl EventQueue {
     fn take(&mut self, message: u32, first: WPARAM, second: LPARAM) {
         let pointer = Event::MouseMove((second as i16).into(), ((second >> 16) as i16).into());
         let mut click = |button, is_down| self.events.extend([pointer, Event::MouseButton(button, is_down)]);
@@ -91,11 +91,15 @@ impl Inbox {
             wm::WM_MOUSEMOVE => self.events.push(pointer),
             wm::WM_MOUSEWHEEL => {
                 let (turn, notch) = (self.wheel - i32::from((first >> 16) as i16), wm::WHEEL_DELTA as i32);
-                self.events.extend((turn / notch != 0).then_some(Event::MouseWheel(turn / notch)));
+                if turn / notch != 0 {
+                    self.events.push(Event::MouseWheel(turn / notch));
+                }
                 self.wheel = turn % notch;
             }
             wm::WM_KEYDOWN | wm::WM_SYSKEYDOWN => {
-                pc_key(second).into_iter().for_each(|key| self.press(key, second & WAS_DOWN != 0));
+                if let Some(key) = pc_key(second) {
+                    self.press(key, second & WAS_DOWN != 0);
+                }
             }
             wm::WM_KEYUP | wm::WM_SYSKEYUP => {
                 self.held.retain(|&key| Some(key) != pc_key(second));
@@ -119,7 +123,9 @@ impl Inbox {
         if is_repeat && !self.held.contains(&key) {
             return;
         }
-        self.held.extend((!is_repeat).then_some(key));
+        if !is_repeat {
+            self.held.push(key);
+        }
         // SAFETY: it has no conditions.
         let is_simultaneous =
             std::mem::replace(&mut self.pressed_at, unsafe { wm::GetMessageTime() }) == self.pressed_at;
@@ -141,7 +147,9 @@ impl Inbox {
         // SAFETY: it has no conditions.
         let is_on = |key: u16| unsafe { GetKeyState(key.into()) } & 1 != 0;
         let event = Event::Locks(is_on(VK_NUMLOCK), is_on(VK_CAPITAL));
-        self.events.extend((self.locks.replace(event) != Some(event)).then_some(event));
+        if self.locks.replace(event) != Some(event) {
+            self.events.push(event);
+        }
     }
 }
 
@@ -159,7 +167,7 @@ impl Input for Win32Input {
         true
     }
 
-    fn obey(&mut self, request: Request) {
+    fn handle_request(&mut self, request: Request) {
         match request {
             Request::CaptureMouse(on) => self.capture_mouse(on),
             Request::ToggleFullScreen => self.toggle_full_screen(),
@@ -178,8 +186,10 @@ mod tests {
     use crate::frontend::keyboard::{ALT, ENTER};
 
     fn events(messages: &[(u32, char, LPARAM)]) -> Vec<Event> {
-        let mut inbox = Inbox::default();
-        messages.iter().for_each(|&(message, first, second)| inbox.take(message, first as WPARAM, second));
+        let mut inbox = EventQueue::default();
+        for &(message, first, second) in messages.iter() {
+            inbox.take(message, first as WPARAM, second);
+        }
         inbox.events.into_iter().filter(|event| !matches!(event, Event::Locks(..))).collect()
     }
 

@@ -194,7 +194,9 @@ impl Input for X11Input {
                 }
                 kind @ (xlib::ButtonPress | xlib::ButtonRelease) => {
                     let click = xlib::XButtonEvent::from(event);
-                    events.extend(self.capture.is_none().then_some(Event::MouseMove(click.x as f32, click.y as f32)));
+                    if self.capture.is_none() {
+                        events.push(Event::MouseMove(click.x as f32, click.y as f32));
+                    }
                     events.extend(button_event(click.button, kind));
                 }
                 xlib::FocusOut => events.push(Event::FocusLost),
@@ -231,7 +233,7 @@ impl Input for X11Input {
         true
     }
 
-    fn obey(&mut self, request: Request) {
+    fn handle_request(&mut self, request: Request) {
         match request {
             Request::CaptureMouse(on) => self.capture_mouse(on),
             Request::ToggleFullScreen => self.toggle_full_screen(),

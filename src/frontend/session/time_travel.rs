@@ -17,7 +17,7 @@ pub(super) const REWIND_STEP: Duration = Duration::from_millis(25);
 const REPLAY_SLICE: Time = 20 * MILLISECOND;
 
 #[derive(Default)]
-pub(super) struct Travel {
+pub(super) struct TimeTravel {
     history: History,
     rewinding: Option<Rewinding>,
 }
@@ -30,7 +30,7 @@ struct Rewinding {
     has_stopped: bool,
 }
 
-impl Travel {
+impl TimeTravel {
     pub(super) fn is_rewinding(&self) -> bool {
         self.rewinding.is_some()
     }
@@ -52,25 +52,28 @@ impl Session<'_> {
         let now = self.now();
         self.travel.history.keep(&self.probe.machine, now);
         load(self)?;
-        self.land(now);
-        self.debugger.iter_mut().for_each(|debugger| debugger.restarted(&mut self.probe));
+        self.resume_at(now);
+        if let Some(debugger) = &mut self.debugger {
+            debugger.restarted(&mut self.probe);
+        }
         Ok(())
     }
 
     /// Makes the run go on from its time `now`, though the machine has jumped.
-    fn land(&mut self, now: Time) {
+    fn resume_at(&mut self, now: Time) {
         let origin = now as i64 - self.probe.machine.now() as i64;
         self.script.shift(self.origin - origin);
-        (self.origin, self.ended) = (origin, None);
+        self.origin = origin;
+        self.ended = None;
         self.probe.forget_past();
         self.pacer.resume(self.probe.machine.now());
         self.display.forget_speed();
-        self.let_go();
+        self.release_held_input();
         self.connect_controls();
     }
 
     /// Releases what was held at the moment that the machine has come from.
-    pub(super) fn let_go(&mut self) {
+    pub(super) fn release_held_input(&mut self) {
         self.probe.machine.release_all();
         for button in [MouseButton::Left, MouseButton::Right, MouseButton::Middle] {
             self.probe.machine.set_mouse_button(button, false);
@@ -91,13 +94,13 @@ impl Session<'_> {
     }
 
     /// A program that had faulted goes on, if GDB has gone back and changed something.
-    pub(super) fn revive(&mut self) {
+    pub(super) fn resume_after_fault(&mut self) {
         let is_alive = !self.probe.machine.has_ended() && !self.probe.machine.is_in_past();
         self.ended.take_if(|(ending, _)| is_alive && matches!(ending, Ending::Faulted(_)));
     }
 
     /// Keeps the past, while somebody is there to rewind it.
-    pub(super) fn keep_past(&mut self) {
+    pub(super) fn record_history(&mut self) {
         if self.display.view.is_some() && self.debugger.is_none() && self.controls.hotkeys.has(Hotkey::Rewind) {
             let now = self.now();
             self.travel.history.follow(&self.probe.machine, now);
@@ -122,12 +125,12 @@ impl Session<'_> {
         let limit = self.travel.history.go_back(place, &mut self.probe.machine, now).err();
         rewinding.has_stopped = limit.is_some();
         if limit.is_none() || self.probe.machine.now() != before {
-            self.land(now);
+            self.resume_at(now);
         }
         match limit {
             None => {}
             Some(Limit::Start) => self.display.mention("that is as far back as it goes".into()),
-            Some(Limit::Write(path)) => self.display.tell(Ok(format!(
+            Some(Limit::Write(path)) => self.display.show_outcome(Ok(format!(
                 "the program changed {} here, which stays so and may happen again; press {} again to go past that",
                 path.display(),
                 self.controls.hotkeys.spelling(Hotkey::Rewind)
