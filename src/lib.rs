@@ -33,6 +33,8 @@ pub mod frontend;
 #[cfg(any(feature = "frontend", feature = "browser"))]
 mod hex;
 pub mod host;
+#[cfg(feature = "frontend")]
+mod kernel;
 pub mod link;
 mod machine;
 mod notices;

@@ -75,10 +75,14 @@ pub(super) fn two_sizes(is_memory_free: bool, call: &mut Call) -> Result<(), u8>
     Ok(())
 }
 
+/// The map: each range's start, length and type.
+pub(crate) fn ranges(memory: &Memory) -> [(u32, u32, u32); 3] {
+    [(0, 0xA_0000, USABLE), (0xF_0000, 0x1_0000, RESERVED), (MIB, extended_size(true, memory), USABLE)]
+}
+
 /// Function E820h: one range of the map.
 pub(super) fn map(call: &mut Call) -> Result<(), u8> {
-    let ranges =
-        [(0, 0xA_0000, USABLE), (0xF_0000, 0x1_0000, RESERVED), (MIB, extended_size(true, call.memory), USABLE)];
+    let ranges = ranges(call.memory);
     let index = call.cpu.reg(Reg::Bx) as usize;
     let is_asked_well = call.cpu.reg(Reg::Dx) == MAP_SIGNATURE && u32::from(call.cpu.cx()) >= MAP_ENTRY_LENGTH;
     let &(start, length, kind) = ranges.get(index).filter(|_| is_asked_well).ok_or(NO_SUCH_FUNCTION)?;

@@ -19,10 +19,14 @@ mod system;
 mod time;
 pub(crate) mod video;
 
+use std::sync::Arc;
+
 use self::delay::Delay;
 use self::disk::Boot;
 use self::keyboard::Layout;
-pub(crate) use self::start::expects_reset;
+#[cfg(feature = "frontend")]
+pub(crate) use self::memory::ranges as memory_map;
+pub(crate) use self::start::{Loader, expects_reset};
 use self::system::System;
 use crate::devices::disk::Disks;
 use crate::devices::{FLOPPY_IRQ, IDE_IRQS, KEYBOARD_IRQ, TIMER_IRQ};
@@ -34,12 +38,16 @@ pub(crate) struct Bios {
     pub(crate) layout: Layout,
     /// Present on a machine that was booted.
     boot: Option<Boot>,
+    /// Whether it was booted with a kernel, and no disk.
+    boots_kernel: bool,
+    /// What starts that. Like a disk's image, it is no part of a state.
+    pub(crate) loader: Option<Arc<dyn Loader>>,
     has_fpu: bool,
     system: System,
     serial_delay: Delay,
 }
 
-jitdos_jit::record! { Bios { layout, boot, has_fpu, system, serial_delay } }
+jitdos_jit::record! { Bios { layout, boot, has_fpu, system, serial_delay, boots_kernel = false } except { loader: None } }
 
 impl Bios {
     /// INT 15h. `is_memory_free` says whether no driver has taken the memory above 1 MiB.
@@ -65,6 +73,7 @@ impl Bios {
             0x16 => keyboard::service(call),
             0x17 => system::printer(call),
             0x18 => Outcome::Fault("the program asked for ROM BASIC, as a disk does when it cannot boot".into()),
+            0x19 if self.boots_kernel => start::ask_for_reset(call),
             0x19 => self.load_system(call),
             0x1A if call.cpu.ah() == pci::FUNCTION => pci::interrupt(call),
             0x1A => time::service(call),

@@ -19,6 +19,11 @@ const DATA_AREA_LENGTH: usize = 0x101;
 /// Between the VGA's ROM and the BIOS.
 const ADAPTER_AREA: std::ops::Range<u32> = 0xC_8000..0xF_0000;
 
+/// Puts a kernel in memory, and leaves the CPU at its first instruction.
+pub(crate) trait Loader: Send + Sync {
+    fn start(&self, call: &mut Call);
+}
+
 impl Bios {
     /// Fills the ROM, the vectors and the data area, and leaves the CPU where it starts after a reset.
     pub(crate) fn install(&mut self, has_fpu: bool, call: &mut Call) -> Mouse {
@@ -63,6 +68,21 @@ impl Bios {
         Ok(())
     }
 
+    /// Makes the PC boot by this loader and from no disk, and leaves the CPU at the kernel's first instruction.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn boot_kernel(&mut self, loader: std::sync::Arc<dyn Loader>, call: &mut Call) {
+        self.boots_kernel = true;
+        self.loader = Some(loader);
+        call.devices.uart.get_or_insert_with(Uart::new);
+        self.describe_hardware(call);
+        self.load_system(call);
+    }
+
+    /// Whether a disk or a kernel was booted.
+    pub(crate) fn is_booted(&self) -> bool {
+        self.boot.is_some() || self.boots_kernel
+    }
+
     pub(crate) fn boot_disk(&self) -> Option<DiskId> {
         self.boot.map(|boot| boot.disk)
     }
@@ -72,7 +92,14 @@ impl Bios {
         match &self.boot {
             Some(boot) if !boot.start(call) => Outcome::Fault("the disk to boot from cannot be read".into()),
             Some(_) => Outcome::Done,
-            None => Outcome::Exit(0),
+            None if !self.boots_kernel => Outcome::Exit(0),
+            None => match &self.loader {
+                Some(loader) => {
+                    loader.start(call);
+                    Outcome::Done
+                }
+                None => Outcome::Fault("there is no kernel to boot again: give --kernel with the state".into()),
+            },
         }
     }
 
@@ -81,7 +108,7 @@ impl Bios {
         if resume(call) {
             return Outcome::Done;
         }
-        if self.boot.is_some() {
+        if self.is_booted() {
             call.devices.reset(call.now, call.memory);
             call.memory.set_a20(false);
             call.memory.fill(data::SEGMENT, DATA_AREA_LENGTH, 0);

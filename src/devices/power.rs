@@ -31,9 +31,11 @@ const TIMER_TICKS_PER_SECOND: u128 = 3_579_545;
 pub(crate) enum Request {
     Reset,
     PowerOff,
+    /// To end the run with this status.
+    Exit(u8),
 }
 
-jitdos_jit::choice! { Request { Reset, PowerOff } }
+jitdos_jit::choice! { Request { Reset, PowerOff, Exit(it) } }
 
 #[derive(Default)]
 pub(super) struct Power {

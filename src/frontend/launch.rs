@@ -12,6 +12,7 @@ use jitdos_jit::{Compilation, FpuMode, Model, Observer};
 use super::assembler::{self, Listing};
 use super::card::{self, Card};
 use super::changes::ChangeTracker;
+use super::debug::ElfSymbols;
 use super::derived::{self, Derived};
 use super::disks::{self, Images, Kind, Place};
 use super::drives::Mounts;
@@ -19,7 +20,8 @@ use super::ending::Ending;
 use super::game::{Choice, Game, Setup, Start};
 use super::options::{Cpu, Demo, Fpu, Options, System};
 use super::states::StateFile;
-use super::{host_file, message, staged, zone};
+use super::{host_file, kernel, message, staged, zone};
+use crate::bios::Loader;
 use crate::devices::disk::DiskId;
 use crate::dos::{self, Entry, Program};
 use crate::host::overlay::{Overlay, Tree};
@@ -41,6 +43,7 @@ enum Source<'a> {
     Disk(PathBuf),
     Game(Box<Game>),
     Rom(PathBuf),
+    Kernel(PathBuf),
     Bytes(&'static str, &'a [u8]),
 }
 
@@ -49,6 +52,7 @@ pub(super) enum Guest {
     Program(Program),
     Drive(DiskId),
     Rom,
+    Kernel(Arc<dyn Loader>),
 }
 
 /// Makes the machines of one command.
@@ -75,6 +79,8 @@ pub(super) struct Launcher<'a> {
     size: Option<u64>,
     /// Its labels and lines, and whether it is booted.
     pub(super) listing: Option<(Arc<Listing>, bool)>,
+    /// The names in a kernel's ELF file.
+    pub(super) elf_symbols: Option<ElfSymbols>,
     /// What `--card` is to hold.
     pub(super) card: Option<Card>,
     /// The program or the disk, if it is in no file of the host's.
@@ -90,6 +96,7 @@ impl<'a> Launcher<'a> {
             match mounts.find_program(Path::new(typed), &options.dos).map_err(Ending::failed)? {
                 Some(path) if let Some(game) = Game::open(&path, options)? => Source::Game(Box::new(game)),
                 Some(path) if derived::is_origin(&path) => Source::Derived(path),
+                Some(path) if kernel::is_kernel(&path) => Source::Kernel(path),
                 Some(path) if disks::is_image(&path) => Source::Disk(path),
                 Some(path) => Source::File(path),
                 None => Source::Shell,
@@ -99,6 +106,8 @@ impl<'a> Launcher<'a> {
             if derived::is_origin(path) { Source::Derived(path.clone()) } else { Source::Disk(path.clone()) }
         } else if let Some(path) = &program.rom {
             Source::Rom(path.clone())
+        } else if let Some(path) = &options.kernel.kernel {
+            Source::Kernel(path.clone())
         } else if let Some(bytes) = &program.hex {
             Source::Bytes("hex", bytes)
         } else if program.load_state.is_some() {
@@ -116,6 +125,7 @@ impl<'a> Launcher<'a> {
             | Source::Disk(_)
             | Source::Game(_)
             | Source::Rom(_)
+            | Source::Kernel(_)
             | Source::Bytes(..)
             | Source::Shell
                 if options.workbench.keep.is_some() =>
@@ -142,6 +152,7 @@ impl<'a> Launcher<'a> {
             observer: None,
             size: None,
             listing: None,
+            elf_symbols: None,
             card: None,
             made: None,
         })
@@ -151,7 +162,7 @@ impl<'a> Launcher<'a> {
     pub(super) fn path(&self) -> Option<&Path> {
         match &self.source {
             Source::File(path) | Source::Derived(path) => Some(path),
-            Source::Disk(path) | Source::Rom(path) => Some(path),
+            Source::Disk(path) | Source::Rom(path) | Source::Kernel(path) => Some(path),
             Source::Game(game) => Some(&game.path),
             Source::Bytes(..) | Source::Shell => None,
         }
@@ -175,10 +186,13 @@ impl<'a> Launcher<'a> {
 
     /// Every file that the program is made from.
     pub(super) fn files(&self) -> Vec<PathBuf> {
-        match &self.source {
+        let mut files = match &self.source {
             Source::Derived(path) if assembler::is_source(path) => assembler::files(path),
             _ => self.path().map(Path::to_path_buf).into_iter().collect(),
-        }
+        };
+        files.extend(kernel::modules(self.options).into_iter().map(|(path, _)| path));
+        files.extend(self.options.kernel.symbols.clone());
+        files
     }
 
     pub(super) fn name(&self) -> String {
@@ -219,6 +233,9 @@ impl<'a> Launcher<'a> {
         }
         let mut images = Images::new(self.tracker.clone());
         let guest = self.read_guest(&mut images)?;
+        if let Some(path) = &self.options.kernel.symbols {
+            self.elf_symbols = Some(kernel::read_symbols(path)?);
+        }
         // The disk to boot has gone first, and so into the first drive of its kind.
         images.attach(self.options)?;
         self.images = images;
@@ -269,6 +286,12 @@ impl<'a> Launcher<'a> {
                 self.rom = Some(self.read_rom(path)?);
                 return Ok(Guest::Rom);
             }
+            Source::Kernel(path) => {
+                let kernel = kernel::read(path, self.options, &self.engine_options())?;
+                self.size = Some(kernel.image.len() as u64);
+                self.elf_symbols = ElfSymbols::read(kernel.image).ok();
+                return Ok(Guest::Kernel(kernel.loader));
+            }
         };
         let program = program.map_err(|error| self.unloadable(error))?;
         self.size = Some(size);
@@ -293,6 +316,7 @@ impl<'a> Launcher<'a> {
             }
             (Source::Derived(_), _) | (_, None) => Ok(None),
             (Source::Rom(_), _) => Err(self.unloadable("a card cannot hold a ROM")),
+            (Source::Kernel(_), _) => Err(self.unloadable("a card cannot hold a kernel")),
             (_, Some(path)) if is_batch(path) || host_file::is_device(path) => {
                 Err(self.unloadable("a card holds one .COM, .EXE or boot file, and not a batch file or a pipe"))
             }
@@ -388,13 +412,17 @@ impl<'a> Launcher<'a> {
     }
 
     pub(super) fn load(&self, machine: &mut Machine, guest: &Guest) -> Result<(), Ending> {
+        // A state has no kernel in it, and a reset needs one.
+        if let Guest::Kernel(loader) = guest {
+            machine.boot_kernel(loader.clone());
+        }
         if let Some(state) = &self.state {
             return state.load(machine, &self.images);
         }
         match guest {
             Guest::Program(program) => machine.load(program).map_err(|error| self.unloadable(error)),
             Guest::Drive(disk) => machine.boot_from(*disk).map_err(|error| self.unloadable(error)),
-            Guest::Rom => Ok(()),
+            Guest::Rom | Guest::Kernel(_) => Ok(()),
         }
     }
 
@@ -437,7 +465,11 @@ fn check_disk_options(options: &Options, source: &Source) -> Result<(), Ending> 
         (&options.program, matches!(source, Source::Disk(_)), matches!(source, Source::Game(_)));
     let has_disk = boots || is_game || !program.disk.is_empty() || options.dos.image_drives().next().is_some();
     let is_packed = options.page.html.is_some() || options.capture.card.is_some();
+    let is_kernel = matches!(source, Source::Kernel(_));
+    let is_for_kernel = options.kernel.append.is_some() || !options.kernel.initrd.is_empty();
     let complaints = [
+        (is_for_kernel && !is_kernel, "--initrd and --append need --kernel"),
+        (is_kernel && options.workbench.check, "--check is for DOS programs, and this is a kernel"),
         (program.save_disk && !has_disk, "--save-disk needs a disk, to boot or from --disk"),
         (is_game && is_packed, "--html and --card take a program or a system: unpack the game, and name its program"),
         (boots && program.command.len() > 1, "a disk image takes no arguments: put jitdos's options before it"),

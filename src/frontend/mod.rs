@@ -17,6 +17,7 @@ mod game;
 mod gamepad;
 mod host_file;
 mod hotkeys;
+mod kernel;
 mod keyboard;
 mod launch;
 mod message;

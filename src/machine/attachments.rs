@@ -25,6 +25,20 @@ impl Machine {
         self.board.boot(disk, cpu, memory, cycles)
     }
 
+    /// Leaves the CPU at the first instruction of a kernel. There is no DOS.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn boot_kernel(&mut self, loader: std::sync::Arc<dyn crate::bios::Loader>) {
+        self.board.stamps_time = self.governor.is_some();
+        let (cpu, memory) = self.engine.parts();
+        self.board.boot_kernel(loader, cpu, memory);
+    }
+
+    /// Whether it has booted a disk or a kernel.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn is_booted(&self) -> bool {
+        self.board.bios.is_booted()
+    }
+
     /// The booted floppy as it is now, if the guest has written to it. For other disks, see [`Disk::changes`].
     pub fn changed_disk(&self) -> Option<&[u8]> {
         self.disks().get(self.board.bios.boot_disk()?)?.changed_floppy()
@@ -50,9 +64,9 @@ impl Machine {
         has_swapped
     }
 
-    /// Whether the guest has switched the PC off, which ends it with status 0.
+    /// Whether the guest has switched the PC off, which ends it with status 0, or with the status that port F4h gives.
     pub fn is_switched_off(&self) -> bool {
-        self.board.devices.request == Some(Request::PowerOff)
+        matches!(self.board.devices.request, Some(Request::PowerOff | Request::Exit(_)))
     }
 
     /// What the guest has printed since the last call. Once 16 MiB are waiting, the printer takes no more.

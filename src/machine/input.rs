@@ -80,8 +80,7 @@ impl Machine {
     /// Whether this is a booted system, or a text program with its own handler for the keyboard, as editors have.
     #[cfg(feature = "frontend")]
     pub(crate) fn may_want_alt_enter(&self) -> bool {
-        self.board.bios.boot_disk().is_some()
-            || self.text_screen().is_some() && crate::bios::keyboard::is_hooked(self.engine.memory())
+        self.is_booted() || self.text_screen().is_some() && crate::bios::keyboard::is_hooked(self.engine.memory())
     }
 
     /// Plugs a joystick in or moves it, or with `None` unplugs it, as it is at first.

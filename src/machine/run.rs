@@ -171,6 +171,7 @@ impl Machine {
     fn handle_request(&mut self) {
         match self.board.devices.request {
             Some(Request::PowerOff) => self.board.end = Some(End::Exit(0)),
+            Some(Request::Exit(status)) => self.board.end = Some(End::Exit(status)),
             Some(Request::Reset) => {
                 self.board.devices.request = None;
                 let cycles = self.engine.cycles();
@@ -231,6 +232,7 @@ impl Machine {
         }
         self.board.devices.vga.settle();
         if let (End::Exit(1..), Some(screen)) = (&end, self.text_screen())
+            && !self.is_switched_off()
             && let Some(advice) = super::advice::for_failure(&screen)
         {
             self.board.notices.warn(advice);

@@ -15,6 +15,9 @@ mod games;
 mod gdb;
 #[path = "../support/iso.rs"]
 mod iso;
+#[path = "../support/kernel_files.rs"]
+mod kernel_files;
+mod kernels;
 mod media;
 #[cfg(unix)]
 mod pipes;

@@ -6,6 +6,7 @@ mod callers;
 mod calls;
 pub(super) mod check;
 mod dos_names;
+mod elf_symbols;
 mod gdb;
 mod instruction;
 mod linear;
@@ -20,6 +21,7 @@ mod symbols;
 mod trace;
 mod writes;
 
+pub(super) use elf_symbols::ElfSymbols;
 pub(super) use gdb::{Debugger, GDB_INIT};
 pub(super) use performance::{region_observer, report_performance};
 pub(super) use probe::Probe;

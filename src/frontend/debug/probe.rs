@@ -7,7 +7,8 @@ use std::sync::Arc;
 use jitdos_jit::{CodeAddress, Cpu, Memory, Seg};
 
 use super::calls::CallLog;
-use super::linear::{has_selectors, is_in_bios, is_rom, stack_offset};
+use super::elf_symbols::ElfSymbols;
+use super::linear::{self, has_selectors, is_in_bios, is_rom, stack_offset};
 use super::performance::HotCode;
 use super::reverse::Search;
 use super::stepper::Stepper;
@@ -18,7 +19,7 @@ use crate::clock::Time;
 use crate::frontend::assembler::Listing;
 use crate::frontend::ending::Ending;
 use crate::frontend::options::WorkbenchOptions;
-use crate::machine::{Machine, Monitor, Status};
+use crate::machine::{Fault, Machine, Monitor, Status};
 
 /// Steps are slow, so this many end a slice, and the window and signals get their turn.
 const STEPS_IN_A_SLICE: u32 = 20_000;
@@ -34,7 +35,7 @@ pub(in crate::frontend) struct Probe {
     pub(super) stops: Stops,
     pub(super) symbols: Symbols,
     /// The symbols as GDB last opened them.
-    pub(super) symbol_file: Vec<u8>,
+    pub(super) symbol_file: Arc<[u8]>,
     pub(super) hot_code: HotCode,
     /// The breakpoints that the engine knows of.
     pub(super) armed: Vec<u32>,
@@ -56,7 +57,7 @@ impl Probe {
             machine,
             stops: Stops::default(),
             symbols: Symbols::default(),
-            symbol_file: Vec::new(),
+            symbol_file: Arc::default(),
             hot_code: HotCode::default(),
             armed: Vec::new(),
             search: None,
@@ -102,6 +103,20 @@ impl Probe {
     /// Tells the tools of the source of the program or boot sector that has just been loaded.
     pub(in crate::frontend) fn set_source(&mut self, listing: Arc<Listing>, is_booted: bool) {
         self.symbols = Symbols::new(listing, &self.machine, is_booted);
+    }
+
+    pub(in crate::frontend) fn set_elf_symbols(&mut self, symbols: Option<ElfSymbols>) {
+        self.symbols.elf = symbols;
+    }
+
+    /// A fault in words, with the function that it is in.
+    pub(in crate::frontend) fn describe_fault(&self, fault: &Fault) -> String {
+        let address = fault.address().linear();
+        let physical = linear::physical(self.machine.engine(), address);
+        match self.symbols.elf.as_ref().and_then(|elf| elf.name(address, physical)) {
+            Some(name) => format!("{fault}  ; {name}"),
+            None => fault.to_string(),
+        }
     }
 
     /// As [`Machine::run_until`], but it may return early. [`Status::Breakpoint`] stands for any of the [`Stops`].

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::elf_symbols::ElfSymbols;
 use super::instruction::Instruction;
 use crate::frontend::assembler::{Line, Listing, Location};
 use crate::frontend::message;
@@ -24,7 +25,7 @@ pub(super) struct Symbol {
     pub(super) width: Option<u8>,
 }
 
-/// Empty for a program that came without its source.
+/// Empty for a program that came with neither its source nor an ELF file.
 #[derive(Default)]
 pub(super) struct Symbols {
     pub(super) listing: Arc<Listing>,
@@ -33,6 +34,7 @@ pub(super) struct Symbols {
     pub(super) lines: Vec<(Range<u32>, Line)>,
     /// Indices into `lines` by the address that each was assembled for, which finds code that has been moved.
     by_address: HashMap<u32, usize>,
+    pub(super) elf: Option<ElfSymbols>,
 }
 
 impl Symbols {
@@ -74,11 +76,21 @@ impl Symbols {
         });
         let mut labels: Vec<Symbol> = labels.collect();
         labels.sort_by_key(|label| label.linear);
-        Self { listing, labels, lines, by_address }
+        Self { listing, labels, lines, by_address, elf: None }
     }
 
-    /// Where the instruction is in the source, as in `; frame+3  intro.asm:7  mul di`.
+    pub(super) fn is_empty(&self) -> bool {
+        self.lines.is_empty() && self.elf.is_none()
+    }
+
+    /// Where the instruction is in the program, as in `; frame+3  intro.asm:7  mul di` or `; kmain+0x1f`.
     pub(super) fn describe(&self, instruction: &Instruction) -> Option<String> {
+        self.describe_source(instruction).or_else(|| {
+            Some(format!("; {}", self.elf.as_ref()?.name(instruction.place.linear(), instruction.physical)?))
+        })
+    }
+
+    fn describe_source(&self, instruction: &Instruction) -> Option<String> {
         let (linear, line) = self.line_of(instruction)?;
         let label = self.labels[..self.labels.partition_point(|label| label.linear <= linear)].last();
         let label = label.map_or_else(String::new, |label| match linear - label.linear {

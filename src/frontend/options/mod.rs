@@ -2,6 +2,7 @@
 
 mod cards;
 mod changes;
+mod kernel;
 mod keys;
 mod page;
 mod values;
@@ -66,6 +67,8 @@ pub(super) struct Options {
     pub(super) page: page::PageOptions,
     #[command(flatten, next_help_heading = "Writing DOS programs")]
     pub(super) workbench: WorkbenchOptions,
+    #[command(flatten, next_help_heading = "Writing a kernel")]
+    pub(super) kernel: kernel::KernelOptions,
     #[command(flatten, next_help_heading = "Performance")]
     pub(super) performance: PerformanceOptions,
     #[command(flatten, next_help_heading = "Set-up")]
@@ -402,7 +405,7 @@ impl Options {
     pub(super) fn greeting(&self) -> Option<&'static str> {
         let ProgramOptions { command, hex, demo, boot, rom, .. } = &self.program;
         let is_unnamed = command.is_empty() && hex.is_none() && demo.is_none() && boot.is_none() && rom.is_none();
-        (is_unnamed && self.program.load_state.is_none())
+        (is_unnamed && self.kernel.kernel.is_none() && self.program.load_state.is_none())
             .then_some("no program was given, so here is a snake (arrow keys, Esc). For help: jitdos --help")
     }
 

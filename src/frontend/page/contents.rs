@@ -65,6 +65,7 @@ impl Contents {
             }
             Guest::Drive(_) => "boot",
             Guest::Rom => "rom",
+            Guest::Kernel(_) => return Err(Ending::failed("a page cannot boot a kernel: put it on a disk or a CD")),
         };
         if field != "program" && !options.page.with.is_empty() {
             return Err(Ending::failed("--with is for DOS programs: a PC that boots has only its disks"));

@@ -187,7 +187,7 @@ impl<'a> Session<'a> {
             Status::Exited(status) => self.program_ended(self.breaks.explain(status)),
             Status::Faulted(fault) => {
                 self.probe.return_to(fault.address());
-                self.program_ended(Ending::Faulted(fault.to_string()));
+                self.program_ended(Ending::Faulted(self.probe.describe_fault(&fault)));
             }
             Status::Breakpoint => {
                 if let Some(debugger) = &mut self.debugger {

@@ -165,6 +165,9 @@ impl<'a> Session<'a> {
         if let Some((listing, is_booted)) = self.launcher.listing.take().filter(|_| failure.is_none()) {
             self.probe.set_source(listing, is_booted);
         }
+        if failure.is_none() {
+            self.probe.set_elf_symbols(self.launcher.elf_symbols.take());
+        }
         if let Some(card) = self.launcher.card.take().filter(|_| failure.is_none()) {
             self.captures.start_card(card);
         }

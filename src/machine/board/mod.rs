@@ -184,6 +184,12 @@ impl Board {
         Ok(())
     }
 
+    #[cfg(feature = "frontend")]
+    pub(super) fn boot_kernel(&mut self, loader: std::sync::Arc<dyn bios::Loader>, cpu: &mut Cpu, memory: &mut Memory) {
+        self.bios.boot_kernel(loader, &mut call!(self, cpu, memory, 0));
+        self.notices.need_screen();
+    }
+
     /// Whether a system has said that it resets the CPU on purpose.
     pub(super) fn expects_reset(&mut self, now: Time) -> bool {
         bios::expects_reset(&mut self.devices, now)

@@ -3,9 +3,12 @@
 use jitdos_jit::{Io, Width};
 
 use super::Board;
+use crate::devices::power::Request;
 use crate::devices::vga::Vga;
 use crate::devices::{BLASTER_COMMAND, Devices, KEYBOARD_DATA, PORT_TIME};
 
+/// QEMU's isa-debug-exit, where test kernels expect it. A write of N ends the run with status 2N + 1.
+const DEBUG_EXIT: u16 = 0xF4;
 const VGA_DAC_DATA: u16 = 0x3C9;
 const MONOCHROME_STATUS: u16 = 0x3BA;
 const VGA_STATUS: [u16; 2] = [0x3DA, MONOCHROME_STATUS];
@@ -69,6 +72,8 @@ impl Board {
         io.memory.unpaged(|memory| self.devices.output(port, value, now, memory));
         if port == BLASTER_COMMAND {
             self.devices.wait_for_blaster_test(now, self.clock.pace());
+        } else if port == DEBUG_EXIT && (self.bios.is_booted() || self.has_rom) {
+            self.devices.request = Some(Request::Exit(value << 1 | 1));
         }
         self.stop_if_plans_changed(io);
     }

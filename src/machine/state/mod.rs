@@ -289,6 +289,7 @@ impl Machine {
         let old = std::mem::replace(&mut self.board, parts.board);
         let board = &mut self.board;
         board.timeline = old.timeline;
+        board.bios.loader = old.bios.loader;
         board.devices.succeed(old.devices);
         board.notices.succeed(old.notices);
         board.stdio.succeed(old.stdio, origin == Origin::Snapshot);

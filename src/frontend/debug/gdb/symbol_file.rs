@@ -54,7 +54,8 @@ impl HostIo for Probe {
 
 impl HostIoOpen for Probe {
     fn open(&mut self, name: &[u8], _: HostIoOpenFlags, _: HostIoOpenMode) -> HostIoResult<u32, Self> {
-        let file = (name == NAME).then(|| elf::file(&self.symbols)).flatten();
+        let given = self.symbols.elf.as_ref().map(|elf| elf.file.clone());
+        let file = (name == NAME).then(|| given.or_else(|| elf::file(&self.symbols).map(Into::into))).flatten();
         self.symbol_file = file.ok_or(HostIoError::Errno(HostIoErrno::ENOENT))?;
         Ok(0)
     }

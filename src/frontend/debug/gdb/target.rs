@@ -36,7 +36,8 @@ fn watchable(start: u32, length: u32) -> Option<Range<u32>> {
 impl Probe {
     /// Where a breakpoint goes. Below the program there is only DOS's data, so there `break *0x105` means an offset.
     fn breakpoint_at(&self, address: u32) -> u32 {
-        let base = if self.machine.has_rom() { 0 } else { u32::from(self.entry_segment) << 4 };
+        let base =
+            if self.machine.has_rom() || self.machine.is_booted() { 0 } else { u32::from(self.entry_segment) << 4 };
         if address < base.min(0x1_0000) && self.symbols.lines.first().is_none_or(|(span, _)| address < span.start) {
             base + address
         } else {
@@ -74,11 +75,11 @@ impl Target for Probe {
     }
 
     fn support_exec_file(&mut self) -> Option<ExecFileOps<'_, Self>> {
-        if self.symbols.lines.is_empty() { None } else { Some(self) }
+        if self.symbols.is_empty() { None } else { Some(self) }
     }
 
     fn support_host_io(&mut self) -> Option<HostIoOps<'_, Self>> {
-        if self.symbols.lines.is_empty() { None } else { Some(self) }
+        if self.symbols.is_empty() { None } else { Some(self) }
     }
 
     fn support_monitor_cmd(&mut self) -> Option<MonitorCmdOps<'_, Self>> {
