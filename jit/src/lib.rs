@@ -65,7 +65,7 @@ pub use self::{
     context::Access,
     cpu::{Cpu, Fault, Flag, Reg, Seg, Segment, Table},
     engine::{Description, Engine, Exit, HotSpot, Stats, Tier},
-    memory::Memory,
+    memory::{Memory, Miss},
     model::Model,
     options::{Compilation, CompiledRegion, FpuMode, Observer, Options},
     platform::Platform,

@@ -12,6 +12,7 @@ mod memory;
 pub(crate) mod mouse;
 mod pci;
 mod pointing;
+pub(crate) mod relay;
 pub(crate) mod rom;
 mod serial;
 mod start;
@@ -91,8 +92,8 @@ impl Bios {
             pointing::TAKE_BYTE => self.system.pointing.take_byte(call),
             pointing::CALL_DRIVER => self.system.pointing.call_driver(call),
             keyboard::FETCH => keyboard::fetch(call),
-            time::END_OF_TICK => system::end_interrupt(TIMER_IRQ, call),
-            keyboard::END_OF_KEY => system::end_interrupt(KEYBOARD_IRQ, call),
+            time::END_OF_TICK => system::end_own_interrupt(TIMER_IRQ, call),
+            keyboard::END_OF_KEY => system::end_own_interrupt(KEYBOARD_IRQ, call),
             _ => Outcome::Done,
         }
     }

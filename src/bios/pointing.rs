@@ -53,7 +53,11 @@ impl Pointing {
 
     /// Goes on to call the driver only if this byte ends a packet.
     pub(super) fn take_byte(&mut self, call: &mut Call) -> Outcome {
-        let Some(byte) = call.devices.keyboard.take_mouse_data(call.now) else {
+        let byte = call.take_mouse_byte();
+        if call.will_repeat() {
+            return Outcome::Done;
+        }
+        let Some(byte) = byte else {
             call.cpu.jump(self.other_handler);
             return Outcome::Done;
         };
@@ -62,7 +66,7 @@ impl Pointing {
             self.packet.clear();
         }
         if self.packet.len() < self.packet_length {
-            call.devices.pic.end_of_interrupt(MOUSE_IRQ);
+            call.end_interrupt(MOUSE_IRQ);
             call.cpu.jump(RETURN);
         }
         Outcome::Done
@@ -89,7 +93,7 @@ impl Pointing {
             (0x00, 1) => {
                 send(&[ENABLE]);
                 keyboard.enable_mouse_interrupt(now);
-                call.devices.pic.unmask(MOUSE_IRQ);
+                call.unmask(MOUSE_IRQ);
             }
             (0x01, _) => cpu.set_bx(u16::from_le_bytes(last(&send(&[RESET])))),
             (0x02, rate @ ..7) => _ = send(&[SET_RATE, RATES[usize::from(rate)]]),
@@ -112,7 +116,7 @@ impl Pointing {
             _ => return Err(INVALID_FUNCTION),
         }
         self.packet.clear();
-        cpu.set_ah(0);
+        call.cpu.set_ah(0);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 //!
 //! | Owner | Further service numbers | Room |
 //! |---|---|---|
+//! | the steps that a monitor sees | 7Fh | F000:1500-154F |
 //! | video | 80h-8Fh | C000:0000-7FFF, and the font at F000:FA6E |
 //! | mouse | 90h-9Fh | F000:2000-2FFF |
 //! | DOS | A0h-EFh | F000:4000-CFFF |
@@ -19,6 +20,7 @@ pub(crate) const SERVICE_AREA: Range<u32> = 0xC_0000..0x10_0000;
 pub(crate) const TRAP_LENGTH: u16 = 3;
 pub(crate) const IRET: u8 = 0xCF;
 pub(crate) const RETF: u8 = 0xCB;
+const JMP_NEAR: u8 = 0xE9;
 
 /// The service at the address where the CPU starts.
 pub(crate) const RESET: u8 = 0xF0;
@@ -29,6 +31,14 @@ pub(crate) const RESET_ENTRY: SegOff = at(0xFFF0);
 /// The BIOS's date, and the model byte of an AT.
 const SIGNATURE: SegOff = at(0xFFF5);
 pub(super) const FAR_RETURN: SegOff = at(0xFF52);
+/// Where IBM's handlers of these vectors begin. Programs call them there, to get past whatever has hooked the vector.
+/// INT 08h and 09h have their whole handlers at theirs, and the self-test's entry resets the PC.
+#[rustfmt::skip]
+const FIXED_ENTRIES: [(u8, u16); 15] = [
+    (RESET, 0xE05B), (0x02, 0xE2C3), (0x13, 0xE3FE), (0x19, 0xE6F2), (0x14, 0xE739), (0x16, 0xE82E), (0x13, 0xEC59),
+    (0x0E, 0xEF57), (0x17, 0xEFD2), (0x10, 0xF065), (0x12, 0xF841), (0x11, 0xF84D), (0x15, 0xF859), (0x1A, 0xFE6E),
+    (0x05, 0xFF54),
+];
 const STUBS: u16 = 0x1000;
 const STUB_LENGTH: u16 = 4;
 
@@ -52,6 +62,10 @@ pub(super) fn install(memory: &mut Memory) {
     for number in 0..=u8::MAX {
         let [escape, opcode, _] = trap(number);
         memory.load_rom(stub(number).linear(), &[escape, opcode, number, IRET]);
+    }
+    for (number, offset) in FIXED_ENTRIES {
+        let [low, high] = stub(number).offset.wrapping_sub(offset + 3).to_le_bytes();
+        memory.load_rom(at(offset).linear(), &[JMP_NEAR, low, high]);
     }
     memory.load_rom(FAR_RETURN.linear(), &[RETF, IRET]);
     memory.load_rom(RESET_ENTRY.linear(), &trap(RESET));

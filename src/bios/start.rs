@@ -30,6 +30,7 @@ impl Bios {
         self.has_fpu = has_fpu;
         self.system = System::default();
         rom::install(call.memory);
+        super::relay::install(call.memory);
         self.describe_hardware(call);
         time::install(call);
         keyboard::install(call.memory);

@@ -58,8 +58,16 @@ pub(super) fn report(address: u32, call: &mut Call) -> Outcome {
 
 /// Ends `irq`, if it is being served: a program may have ended it already, or called its vector with INT.
 pub(super) fn end_interrupt(irq: u8, call: &mut Call) -> Outcome {
-    if call.devices.pic.is_in_service(irq) {
-        call.devices.pic.end_of_interrupt(irq);
+    if call.is_in_service(irq) {
+        call.end_interrupt(irq);
+    }
+    Outcome::Done
+}
+
+/// Ends the timer's or the keyboard's IRQ. Monitors expect no question first, since IBM's handlers ask none.
+pub(super) fn end_own_interrupt(irq: u8, call: &mut Call) -> Outcome {
+    if call.steps.is_some() || call.is_in_service(irq) {
+        call.end_interrupt(irq);
     }
     Outcome::Done
 }

@@ -48,7 +48,7 @@ pub(super) fn tick(call: &mut Call) -> Outcome {
 
 /// Counts down an event wait, and leaves the carry flag set if the alarm rings.
 pub(super) fn clock_interrupt(call: &mut Call) -> Outcome {
-    let events = call.devices.rtc.read(rtc::EVENTS, call.now) & call.devices.rtc.read(rtc::CONTROL, call.now);
+    let events = call.read_cmos(rtc::EVENTS) & call.read_cmos(rtc::CONTROL);
     if events & rtc::PERIODIC != 0 && call.memory.read_u8(WAIT_ACTIVE) != 0 {
         match call.memory.read_u32(WAIT_MICROSECONDS).checked_sub(PERIOD_MICROSECONDS) {
             Some(left) => call.memory.write_u32(WAIT_MICROSECONDS, left),
@@ -60,7 +60,7 @@ pub(super) fn clock_interrupt(call: &mut Call) -> Outcome {
             }
         }
     }
-    call.devices.pic.end_of_interrupt(CLOCK_IRQ);
+    call.end_interrupt(CLOCK_IRQ);
     call.cpu.set_flag(Flag::Carry, events & rtc::ALARM != 0);
     Outcome::Done
 }
@@ -90,8 +90,8 @@ fn set_waiting(on: bool, call: &mut Call) {
 
 /// Returns whether it was enabled before.
 fn enable_clock_event(event: u8, on: bool, call: &mut Call) -> bool {
-    let control = call.devices.rtc.read(rtc::CONTROL, call.now);
-    call.devices.rtc.write(rtc::CONTROL, if on { control | event } else { control & !event }, call.now);
+    let control = call.read_cmos(rtc::CONTROL);
+    call.write_cmos(rtc::CONTROL, if on { control | event } else { control & !event });
     control & event != 0
 }
 
@@ -168,9 +168,9 @@ fn set_alarm(call: &mut Call) -> bool {
     }
     let registers = [rtc::ALARM_HOURS, rtc::ALARM_MINUTES, rtc::ALARM_SECONDS];
     for (register, value) in registers.into_iter().zip(cx_dx(call).to_be_bytes()) {
-        call.devices.rtc.write(register, value, call.now);
+        call.write_cmos(register, value);
     }
-    call.devices.rtc.read(rtc::EVENTS, call.now);
+    call.read_cmos(rtc::EVENTS);
     true
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{
-    paging::{PAGE_SIZE, Paging},
+    paging::PAGE_SIZE,
     ram::{Memory, mark},
     slots,
 };
@@ -12,16 +12,15 @@ use crate::Width;
 impl Memory {
     /// Where an address that was given to a public method is in the storage.
     fn locate(&self, linear: u32) -> Option<usize> {
-        let walk =
-            |paging: Paging| paging.walk(linear, |entry| self.read_physical(entry)).ok().map(|walk| walk.physical);
-        self.index(self.gated(self.paging.map_or(Some(linear), walk)?))
+        let physical = if self.paging.is_some() { self.walk(linear, false)?.physical } else { linear };
+        self.index(self.gated(physical))
     }
 
     /// A run of addresses as a run of the storage, if each address is its own index.
     #[inline(always)]
     fn flat(&self, linear: u32, length: usize) -> Option<Range<usize>> {
         let end = u64::from(linear) + length as u64;
-        let is_above = || self.paging.is_none() && linear >= slots::FRAME.end && end <= self.unwrapped_end().into();
+        let is_above = || self.flat_limit != 0 && linear >= slots::FRAME.end && end <= self.unwrapped_end().into();
         (end <= self.flat_limit.into() || is_above()).then_some(linear as usize..end as usize)
     }
 
@@ -149,7 +148,9 @@ impl Memory {
     /// `source` fills a piece, given its distance from the start.
     fn write_with(&mut self, linear: u32, length: usize, source: impl Fn(usize, &mut [u8])) {
         for (at, size) in self.pieces(linear, length) {
-            let Some(index) = self.locate(linear.wrapping_add(at as u32)) else { continue };
+            let linear = linear.wrapping_add(at as u32);
+            let index = if self.attempt.is_some() { self.prepare_write(linear, size) } else { self.locate(linear) };
+            let Some(index) = index else { continue };
             self.write_span(index..index + size, |step, piece| source(at + step, piece));
             // What is loaded in bulk is another program, to which the old one's habits do not apply.
             if length > Width::Dword as usize {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::{
+    attempt::Attempt,
     paging::{PAGE_SIZE, Paging},
     slots::{self, Banks},
 };
@@ -69,6 +70,7 @@ pub struct Memory {
     pub(crate) address_mask: u32,
     pub(super) window: Range<u32>,
     pub(super) paging: Option<Paging>,
+    pub(super) attempt: Option<Box<Attempt>>,
     /// The bytes of decoded blocks that have changed.
     pub(crate) changed: Vec<u32>,
     /// The watched doublewords of page tables that have changed.
@@ -121,6 +123,7 @@ impl Memory {
             address_mask: !A20,
             window: 0..0,
             paging: None,
+            attempt: None,
             changed: Vec::new(),
             changed_entries: Vec::new(),
             page_marks: vec![0; map_offset.div_ceil(PAGE_SIZE as usize)],
@@ -187,18 +190,19 @@ impl Memory {
     pub(crate) fn set_paging(&mut self, paging: Option<Paging>) {
         self.paging = paging;
         let end = if self.banks.is_open() { slots::FRAME.start } else { self.unwrapped_end() };
-        self.flat_limit = if paging.is_some() { 0 } else { end - (LARGEST_ACCESS - 1) };
+        self.flat_limit = if paging.is_some() || self.attempt.is_some() { 0 } else { end - (LARGEST_ACCESS - 1) };
     }
 
     /// Lets `access` use physical addresses, as a device does, even while the CPU has paging on.
     #[inline]
     pub fn unpaged<T>(&mut self, access: impl FnOnce(&mut Self) -> T) -> T {
-        let paging = self.paging;
-        if paging.is_some() {
+        let paged = (self.flat_limit == 0).then(|| (self.paging, self.attempt.take()));
+        if paged.is_some() {
             self.set_paging(None);
         }
         let result = access(self);
-        if paging.is_some() {
+        if let Some((paging, attempt)) = paged {
+            self.attempt = attempt;
             self.set_paging(paging);
         }
         result

@@ -88,9 +88,10 @@ pub(crate) fn is_hooked(memory: &Memory) -> bool {
     rom::vector(memory, 0x09) != HANDLER
 }
 
-/// Reads port 60h into AL. A read by the program means that it wants the raw keyboard; this one does not.
+/// Reads port 60h into AL.
 pub(in crate::bios) fn fetch(call: &mut Call) -> Outcome {
-    call.cpu.set_al(call.devices.keyboard.take_data(call.now));
+    let byte = call.take_key_byte();
+    call.cpu.set_al(byte);
     Outcome::Done
 }
 

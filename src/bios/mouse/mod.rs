@@ -306,7 +306,7 @@ impl Mouse {
             None => self.events & self.settings.event_mask,
         };
         if self.events == 0 || number != EVENT_SERVICE {
-            call.devices.pic.end_of_interrupt(IRQ);
+            call.end_interrupt(IRQ);
             return Outcome::Done;
         }
         let ([x, y], [across, down]) = (self.position(), self.axes.map(|axis| axis.mickeys() as u16));

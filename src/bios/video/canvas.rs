@@ -2,11 +2,14 @@
 //!
 //! As in DOSBox, nothing is clipped: a pixel goes where the arithmetic puts it, and intros depend on that.
 
+use std::ops::Range;
+
 use jitdos_jit::Memory;
 
+use super::card::Card;
 use super::data;
-use crate::devices::vga::planes::{BANK_BYTES, COLOUR_WINDOW, GRAPHICS_WINDOW, repeat, spread};
-use crate::devices::vga::{Depth, Vga};
+use crate::devices::vga::Depth;
+use crate::devices::vga::planes::{BANK_BYTES, COLOUR_WINDOW, GRAPHICS_WINDOW};
 
 /// In a colour: combine it with what is there, in modes of up to sixteen colours.
 pub(super) const XOR: u8 = 0x80;
@@ -68,11 +71,17 @@ fn packed_place(pitch: usize, depth: Depth, x: u16, y: u16) -> usize {
     usize::from(y) * pitch + usize::from(x) * depth.stored_bits() / 8
 }
 
+#[inline]
+fn store_packed(start: usize, bytes: &[u8], card: &mut Card) {
+    card.memory.unpaged(|memory| card.vga.planes.store_packed(start, bytes, memory));
+}
+
 impl Canvas {
     /// A page of the current mode, unless that is a text mode.
     #[inline]
-    pub(super) fn current(page: u8, vga: &Vga, memory: &Memory) -> Option<Self> {
-        Some(match (&vga.extended, memory.read_u8(data::MODE)) {
+    pub(super) fn current(page: u8, card: &Card) -> Option<Self> {
+        let memory = &*card.memory;
+        Some(match (card.extended(), memory.read_u8(data::MODE)) {
             (Some(mode), _) if mode.depth == Depth::Planar => {
                 Self::Planar { width: mode.pitch * 8, start: 0, end: mode.depth.capacity() }
             }
@@ -105,79 +114,91 @@ impl Canvas {
         (address < end as u64).then_some(address as usize)
     }
 
+    /// The addresses of those of `width` planar pixels that are in video memory.
+    fn addresses(self, x: u16, y: u16, width: u16) -> Range<usize> {
+        let (Self::Planar { end, .. }, Some(first)) = (self, self.address(x, y)) else { return 0..0 };
+        first..end.min(first + usize::from(width / 8))
+    }
+
     #[inline(always)]
-    pub(super) fn plot(self, x: u16, y: u16, colour: u8, vga: &mut Vga, memory: &mut Memory) {
+    pub(super) fn plot(self, x: u16, y: u16, colour: u8, card: &mut Card) {
         match self {
-            Self::Chained => vga.store(chained_place(x, y), colour, memory),
+            Self::Chained => card.store(chained_place(x, y), colour),
             Self::Planar { .. } => {
                 if let Some(address) = self.address(x, y) {
-                    let under = if colour & XOR == 0 { 0 } else { vga.planes.get(address) };
-                    vga.planes.set(address, under ^ spread(colour), repeat(0x80 >> (x % 8)));
+                    card.paint(address, 0x80 >> (x % 8), 0xFF, [0, colour], colour & XOR != 0);
                 }
             }
             Self::Cga(bits) => {
                 let (linear, shift) = cga_place(bits, x, y);
                 if COLOUR_WINDOW.contains(&linear) {
                     let mask = ((1 << bits) - 1) << shift;
-                    let under = vga.load(linear, memory) & if colour & XOR == 0 { !mask } else { 0xFF };
-                    vga.store(linear, under ^ colour << shift & mask, memory);
+                    let under = card.load(linear) & if colour & XOR == 0 { !mask } else { 0xFF };
+                    card.store(linear, under ^ colour << shift & mask);
                 }
             }
-            Self::Tandy(bits) => plot_tandy(bits, x, y, colour, memory),
+            Self::Tandy(bits) => plot_tandy(bits, x, y, colour, card.memory),
             Self::Packed { pitch, depth } => {
-                let bytes = depth.pack(colour, vga.dac.shown(colour)).to_le_bytes();
-                vga.planes.store_packed(packed_place(pitch, depth, x, y), &bytes[..depth.stored_bits() / 8], memory);
+                let bytes = depth.pack(colour, card.vga.dac.shown(colour)).to_le_bytes();
+                store_packed(packed_place(pitch, depth, x, y), &bytes[..depth.stored_bits() / 8], card);
             }
         }
     }
 
     /// Plots eight pixels from `x`, a multiple of eight. Each bit of `dots` chooses one of the two colours.
-    pub(super) fn plot_dots(self, x: u16, y: u16, dots: u8, colours: [u8; 2], vga: &mut Vga, memory: &mut Memory) {
+    pub(super) fn plot_dots(self, x: u16, y: u16, dots: u8, colours: [u8; 2], card: &mut Card) {
         let pixels: [u8; 8] = std::array::from_fn(|dot| colours[usize::from(dots >> (7 - dot) & 1)]);
         match self {
-            Self::Chained if vga.planes.device_window().is_none() => memory.write(chained_place(x, y), &pixels),
+            Self::Chained if card.is_plain_ram() => card.memory.write(chained_place(x, y), &pixels),
             Self::Planar { .. } => {
                 if let Some(address) = self.address(x, y) {
-                    let under = if colours[1] & XOR == 0 { 0 } else { vga.planes.get(address) };
-                    let planes = spread(colours[0]) & !repeat(dots) | spread(colours[1]) & repeat(dots);
-                    vga.planes.set(address, under ^ planes, u32::MAX);
+                    card.paint(address, 0xFF, dots, colours, colours[1] & XOR != 0);
                 }
             }
-            _ => (x..).zip(pixels).for_each(|(x, colour)| self.plot(x, y, colour, vga, memory)),
+            _ => (x..).zip(pixels).for_each(|(x, colour)| self.plot(x, y, colour, card)),
+        }
+    }
+
+    /// Gives `width` pixels at `x` one colour. Both `x` and `width` are multiples of eight.
+    pub(super) fn fill_run(self, x: u16, width: u16, y: u16, colour: u8, card: &mut Card) {
+        if let Self::Planar { .. } = self {
+            let addresses = self.addresses(x, y, width);
+            card.fill_planes(addresses.start, addresses.len(), colour);
+        } else {
+            (x..x + width).step_by(8).for_each(|x| self.plot_dots(x, y, 0, [colour; 2], card));
         }
     }
 
     /// A pixel's colour. In a direct colour mode, that is its first byte.
-    pub(super) fn pixel(self, x: u16, y: u16, vga: &mut Vga, memory: &Memory) -> u8 {
+    pub(super) fn pixel(self, x: u16, y: u16, card: &mut Card) -> u8 {
         match self {
-            Self::Chained => vga.load(chained_place(x, y), memory),
+            Self::Chained => card.load(chained_place(x, y)),
             Self::Planar { .. } => {
-                let planes = self.address(x, y).map_or(0, |address| vga.planes.get(address)) >> (7 - x % 8);
+                let planes = self.address(x, y).map_or(0, |address| card.planes(address)) >> (7 - x % 8);
                 (0..4).map(|plane| ((planes >> (8 * plane) & 1) as u8) << plane).sum()
             }
             Self::Cga(bits) => {
                 let (linear, shift) = cga_place(bits, x, y);
-                vga.load(linear, memory) >> shift & ((1 << bits) - 1)
+                card.load(linear) >> shift & ((1 << bits) - 1)
             }
             Self::Tandy(bits) => {
                 let places = (0..bits).map(|bit| (bit, tandy_place(bits, bit, x, y)));
-                places.map(|(bit, (linear, shift))| (memory.read_u8(linear) >> shift & 1) << bit).sum()
+                places.map(|(bit, (linear, shift))| (card.memory.read_u8(linear) >> shift & 1) << bit).sum()
             }
             Self::Packed { pitch, depth } => {
                 let mut byte = [0];
-                vga.planes.fetch_packed(memory, packed_place(pitch, depth, x, y), &mut byte);
+                card.vga.planes.fetch_packed(card.memory, packed_place(pitch, depth, x, y), &mut byte);
                 byte[0]
             }
         }
     }
 
     /// Copies `width` pixels at `x` from row `from` to row `to`. Both `x` and `width` are multiples of eight.
-    pub(super) fn copy_run(self, x: u16, width: u16, from: u16, to: u16, vga: &mut Vga, memory: &mut Memory) {
+    pub(super) fn copy_run(self, x: u16, width: u16, from: u16, to: u16, card: &mut Card) {
         let mut copy = |source: u32, target: u32, length: u16, window_end: u32| {
             let mut bytes = [0; 256 * 8];
             let bytes = &mut bytes[..u32::from(length).min(window_end.saturating_sub(target)) as usize];
-            vga.load_run(source, bytes, memory);
-            vga.store_run(target, bytes, memory);
+            card.copy(source, target, bytes, false);
         };
         match self {
             Self::Chained => copy(chained_place(x, from), chained_place(x, to), width, GRAPHICS_WINDOW.end),
@@ -190,16 +211,13 @@ impl Canvas {
                 copy(source, target, width / 8 * u16::from(bits), COLOUR_WINDOW.end);
             }
             Self::Planar { .. } => {
-                for x in (x..x + width).step_by(8) {
-                    if let (Some(source), Some(target)) = (self.address(x, from), self.address(x, to)) {
-                        vga.planes.set(target, vga.planes.get(source), u32::MAX);
-                    }
-                }
+                let [source, target] = [from, to].map(|y| self.addresses(x, y, width));
+                card.copy_planes(source.start, target.start, source.len().min(target.len()));
             }
             Self::Packed { pitch, depth } => {
                 let mut bytes = vec![0; usize::from(width) * depth.stored_bits() / 8];
-                vga.planes.fetch_packed(memory, packed_place(pitch, depth, x, from), &mut bytes);
-                vga.planes.store_packed(packed_place(pitch, depth, x, to), &bytes, memory);
+                card.vga.planes.fetch_packed(card.memory, packed_place(pitch, depth, x, from), &mut bytes);
+                store_packed(packed_place(pitch, depth, x, to), &bytes, card);
             }
         }
     }

@@ -21,6 +21,10 @@ pub(super) const OPTIONS: u32 = 0x489;
 pub(super) const DISPLAY_INDEX: u32 = 0x48A;
 pub(super) const SAVE_POINTER: u32 = 0x4A8;
 
+/// The vectors that point at the font for graphics modes, and at the upper half of the CGA's.
+pub(super) const GRAPHICS_FONT: u8 = 0x43;
+pub(super) const UPPER_FONT: u8 = 0x1F;
+
 /// The two runs of variables, as an address and a length.
 pub(super) const AREAS: [(u32, usize); 2] = [(MODE, 30), (LAST_ROW, 7)];
 pub(super) const PAGES: u8 = 8;

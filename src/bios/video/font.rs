@@ -2,25 +2,22 @@
 
 use jitdos_jit::{Memory, SegOff};
 
-use super::{Buffer, data, in_rom, text};
+use super::buffer::{Buffer, in_rom};
+use super::card::{Card, Group};
+use super::data::{self, GRAPHICS_FONT, UPPER_FONT};
+use super::text;
 use crate::bios::rom;
 use crate::clock::Time;
-use crate::devices::vga::planes::{repeat, spread};
-use crate::devices::vga::registers::{crtc, seq};
-use crate::devices::vga::{GLYPH_STRIDE, Vga, font_address, fonts};
+use crate::devices::vga::registers::{Registers, crtc, seq};
+use crate::devices::vga::{GLYPH_STRIDE, font_address, fonts};
 use crate::host::CodePage;
 use crate::service::Call;
-
-/// The vectors that point at the font for graphics modes, and at the upper half of the CGA's.
-pub(super) const GRAPHICS_FONT: u8 = 0x43;
-pub(super) const UPPER_FONT: u8 = 0x1F;
 
 /// Where the first PC kept the lower half of its font. Intros read it there.
 const SYSTEM_FONT: SegOff = rom::at(0xFA6E);
 const UPPER_HALF: SegOff = in_rom(0x0500);
 /// An empty list of the glyphs that differ when characters are nine dots wide.
 const NO_ALTERNATES: SegOff = in_rom(0x2710);
-const FONT_PLANE: u8 = 0b0100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Font {
@@ -72,33 +69,38 @@ pub(super) fn select_for_graphics(font: Font, memory: &mut Memory) {
 }
 
 /// Makes a ROM font the text screen's.
-pub(super) fn load_for_text(font: Font, vga: &mut Vga, memory: &mut Memory) {
-    load_glyphs(&font.glyphs(memory), font.height(), 0, 0, vga);
-    fit_screen(font.height(), vga, memory);
+pub(super) fn load_for_text(font: Font, card: &mut Card) {
+    load_glyphs(&font.glyphs(card.memory), font.height(), 0, 0, card);
+    fit_screen(font.height(), card);
 }
 
-pub(super) fn load_glyphs(glyphs: &[u8], height: u8, first: u8, block: u8, vga: &mut Vga) {
-    for (code, glyph) in (usize::from(first)..256).zip(glyphs.chunks(usize::from(height.max(1)))) {
-        for (address, &dots) in (font_address(block) + code * GLYPH_STRIDE..).zip(glyph.iter().take(GLYPH_STRIDE)) {
-            vga.planes.set(address, repeat(dots), spread(FONT_PLANE));
-        }
-    }
+pub(super) fn load_glyphs(glyphs: &[u8], height: u8, first: u8, block: u8, card: &mut Card) {
+    let glyphs = (usize::from(first)..256).zip(glyphs.chunks(usize::from(height.max(1))));
+    card.load_font(glyphs.flat_map(|(code, glyph)| {
+        (font_address(block) + code * GLYPH_STRIDE..).zip(glyph.iter().copied().take(GLYPH_STRIDE))
+    }));
+}
+
+/// Chooses the two blocks of the character generator that bit 3 of an attribute picks between.
+pub(super) fn select_fonts(blocks: u8, card: &mut Card) {
+    card.set_register(Group::Sequencer, seq::CHARACTER_MAP_SELECT, blocks);
 }
 
 /// Gives the screen as many rows as fit with characters of this height.
-pub(super) fn fit_screen(height: u8, vga: &mut Vga, memory: &mut Memory) {
+pub(super) fn fit_screen(height: u8, card: &mut Card) {
     let height = height.clamp(1, GLYPH_STRIDE as u8);
-    let scan_line = &mut vga.registers.crtc[crtc::MAXIMUM_SCAN_LINE];
-    *scan_line = *scan_line & !crtc::ROW_SCAN | (height - 1);
-    if memory.read_u8(data::MODE) == text::MONOCHROME_MODE {
-        vga.registers.crtc[crtc::UNDERLINE_LOCATION] = height - 1;
+    card.set_bits(Group::Crtc, crtc::MAXIMUM_SCAN_LINE, crtc::ROW_SCAN, height - 1);
+    if card.memory.read_u8(data::MODE) == text::MONOCHROME_MODE {
+        card.set_register(Group::Crtc, crtc::UNDERLINE_LOCATION, height - 1);
     }
-    let rows = (vga.registers.shown_lines() / vga.registers.line_repeat() / usize::from(height)).clamp(1, 256) as u16;
+    let timing = Registers { crtc: card.registers(Group::Crtc), ..Registers::default() };
+    let rows = (timing.shown_lines() / timing.line_repeat() / usize::from(height)).clamp(1, 256) as u16;
+    let memory = &mut *card.memory;
     memory.write_u8(data::LAST_ROW, (rows - 1) as u8);
     memory.write_u16(data::CHARACTER_HEIGHT, height.into());
     let page_size = (rows * 2).wrapping_mul(memory.read_u16(data::COLUMNS));
     memory.write_u16(data::PAGE_SIZE, page_size.wrapping_add(0xFF) & !0xFF);
-    text::set_cursor_shape(text::UNDERLINE_CURSOR, vga, memory);
+    text::set_cursor_shape(text::UNDERLINE_CURSOR, card);
 }
 
 /// Function 11h.
@@ -109,7 +111,7 @@ pub(super) fn character_generator(call: &mut Call) {
         0x01 | 0x11 => load_rom_font(Font::Ega, call),
         0x02 | 0x12 => load_rom_font(Font::Cga, call),
         0x04 | 0x14 => load_rom_font(Font::Vga, call),
-        0x03 => call.devices.vga.registers.sequencer[seq::CHARACTER_MAP_SELECT] = call.cpu.bl(),
+        0x03 => select_fonts(call.cpu.bl(), &mut Card::of(call)),
         0x20 => rom::set_vector(call.memory, UPPER_FONT, users_font),
         0x21 => set_graphics_font(users_font, call.cpu.cl(), call),
         0x22 => set_graphics_font(Font::Ega.address(), Font::Ega.height(), call),
@@ -138,9 +140,9 @@ fn load_users_text_font(call: &mut Call) {
 fn load_text_font(glyphs: &[u8], height: u8, first: u8, call: &mut Call) {
     const AND_FIT_SCREEN: u8 = 0x10;
     call.devices.vga.delay += glyphs.len() as Time;
-    load_glyphs(glyphs, height, first, call.cpu.bl(), &mut call.devices.vga);
+    load_glyphs(glyphs, height, first, call.cpu.bl(), &mut Card::of(call));
     if call.cpu.al() & AND_FIT_SCREEN != 0 {
-        fit_screen(height, &mut call.devices.vga, call.memory);
+        fit_screen(height, &mut Card::of(call));
     }
     call.need_screen();
 }

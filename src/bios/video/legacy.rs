@@ -4,11 +4,12 @@
 
 use jitdos_jit::Memory;
 
+use super::buffer::Buffer;
+use super::colours::Palette;
 use super::font::Font;
 use super::modes::{Kind, Mode, mode};
-use super::palette::Palette;
 use super::text::MONOCHROME_MODE;
-use super::{Buffer, data, tables};
+use super::{data, tables};
 use crate::bios::rom;
 use crate::clock::Time;
 use crate::devices::cards::VideoCard;
@@ -100,6 +101,6 @@ fn tandy_pages(call: &mut Call) {
     if cpu.al() & 2 != 0 {
         pages = pages & !0x07 | cpu.bh() & 7;
     }
-    vga.set_tandy_pages(pages, call.memory);
+    call.memory.unpaged(|memory| vga.set_tandy_pages(pages, memory));
     cpu.set_bx(u16::from_be_bytes([pages & 7, pages >> 3 & 7]));
 }

@@ -3,20 +3,26 @@
 //! Its state is in the BIOS data area and the card, where programs may change it. A call keeps the flags and every
 //! register that it does not document, as in DOSBox: tiny programs call it in loops with whatever they have.
 
+mod buffer;
 mod canvas;
+mod card;
+mod colours;
 mod data;
 mod font;
 mod legacy;
+mod mode_set;
 mod modes;
 mod palette;
 mod state;
 mod tables;
 mod text;
 mod vesa;
+mod vesa_modes;
 
-use jitdos_jit::{Memory, SegOff};
-
+pub(super) use self::buffer::Buffer;
+use self::buffer::in_rom;
 use self::canvas::Canvas;
+use self::card::Card;
 pub(crate) use self::data::Place;
 use self::text::BELL;
 pub(crate) use self::text::{Page, Scroll};
@@ -29,39 +35,6 @@ const WRITE_PIXEL: u8 = 0x0C;
 const FIRST_MODE: u8 = 3;
 /// The signature and size of an option ROM, and the word by which programs know a VGA's.
 const ROM_HEADER: [(u16, &[u8]); 2] = [(0, &[0x55, 0xAA, 0x40]), (0x1E, b"IBM")];
-
-/// An address in the video ROM.
-const fn in_rom(offset: u16) -> SegOff {
-    SegOff { segment: 0xC000, offset }
-}
-
-fn words(words: impl IntoIterator<Item = u16>) -> Vec<u8> {
-    words.into_iter().flat_map(u16::to_le_bytes).collect()
-}
-
-/// A place in the caller's memory, which moves on as it is used and wraps within its segment.
-#[derive(Clone, Copy)]
-pub(super) struct Buffer(SegOff);
-
-impl Buffer {
-    pub(super) fn new(segment: u16, offset: u16) -> Self {
-        Self(SegOff { segment, offset })
-    }
-
-    fn next(&mut self) -> u32 {
-        let linear = self.0.linear();
-        self.0.offset = self.0.offset.wrapping_add(1);
-        linear
-    }
-
-    pub(super) fn take<const LENGTH: usize>(&mut self, memory: &Memory) -> [u8; LENGTH] {
-        std::array::from_fn(|_| memory.read_u8(self.next()))
-    }
-
-    pub(super) fn put(&mut self, bytes: &[u8], memory: &mut Memory) {
-        bytes.iter().for_each(|&byte| memory.write_u8(self.next(), byte));
-    }
-}
 
 /// Fills the video ROM and sets the text mode that a PC starts in.
 pub(crate) fn install(call: &mut Call) {
@@ -82,7 +55,7 @@ pub(crate) fn install(call: &mut Call) {
 
 /// Sets one of the card's own modes, and says whether there is such a mode.
 pub(super) fn set_mode(number: u8, call: &mut Call) -> bool {
-    modes::set_by_number(number, false, call)
+    mode_set::set_by_number(number, false, call)
 }
 
 /// Serves INT 10h, and the far call that changes VESA banks.
@@ -129,9 +102,9 @@ fn changes_picture(call: &Call) -> bool {
 
 fn dispatch(call: &mut Call) {
     match call.cpu.ah() {
-        0x00 => modes::set_video_mode(call),
-        0x01 => text::set_cursor_shape(call.cpu.cx(), &mut call.devices.vga, call.memory),
-        0x02 => Page::new(call.cpu.bh(), &mut call.devices.vga, call.memory).set_cursor(call.cpu.dx().into()),
+        0x00 => mode_set::set_video_mode(call),
+        0x01 => text::set_cursor_shape(call.cpu.cx(), &mut Card::of(call)),
+        0x02 => set_cursor(call),
         0x03 => get_cursor(call),
         0x04 => read_light_pen(call),
         0x05 => select_page(call),
@@ -159,21 +132,36 @@ fn dispatch(call: &mut Call) {
 
 #[inline]
 fn write_pixel(call: &mut Call) {
-    let (cpu, vga) = (&*call.cpu, &mut call.devices.vga);
-    if let Some(canvas) = Canvas::current(cpu.bh(), vga, call.memory) {
-        canvas.plot(cpu.cx(), cpu.dx(), cpu.al(), vga, call.memory);
+    let (x, y, colour, page) = (call.cpu.cx(), call.cpu.dx(), call.cpu.al(), call.cpu.bh());
+    let card = &mut Card::of(call);
+    if let Some(canvas) = Canvas::current(page, card) {
+        canvas.plot(x, y, colour, card);
     }
 }
 
 fn read_pixel(call: &mut Call) {
-    let (cpu, vga) = (&mut *call.cpu, &mut call.devices.vga);
-    if let Some(canvas) = Canvas::current(cpu.bh(), vga, call.memory) {
-        cpu.set_al(canvas.pixel(cpu.cx(), cpu.dx(), vga, call.memory));
+    let (x, y, page) = (call.cpu.cx(), call.cpu.dx(), call.cpu.bh());
+    let card = &mut Card::of(call);
+    if let Some(canvas) = Canvas::current(page, card) {
+        let colour = canvas.pixel(x, y, card);
+        call.cpu.set_al(colour);
     }
 }
 
+/// The page whose number is in BH.
+#[inline]
+fn named_page<'a>(call: &'a mut Call) -> Page<'a> {
+    Page::new(call.cpu.bh(), Card::of(call))
+}
+
+fn set_cursor(call: &mut Call) {
+    let place = call.cpu.dx().into();
+    named_page(call).set_cursor(place);
+}
+
 fn get_cursor(call: &mut Call) {
-    call.cpu.set_dx(Page::new(call.cpu.bh(), &mut call.devices.vga, call.memory).cursor().into());
+    let place = named_page(call).cursor();
+    call.cpu.set_dx(place.into());
     call.cpu.set_cx(call.memory.read_u16(data::CURSOR_SHAPE));
 }
 
@@ -184,30 +172,31 @@ fn read_light_pen(call: &mut Call) {
 
 fn select_page(call: &mut Call) {
     call.devices.vga.catch_up(call.now, call.memory);
-    text::select_page(call.cpu.al(), &mut call.devices.vga, call.memory);
+    text::select_page(call.cpu.al(), &mut Card::of(call));
 }
 
 fn scroll_window(scroll: Scroll, call: &mut Call) {
-    let cpu = &*call.cpu;
-    Page::active(&mut call.devices.vga, call.memory).scroll(cpu.cx().into(), cpu.dx().into(), scroll, cpu.bh());
+    let (first, last, fill) = (call.cpu.cx().into(), call.cpu.dx().into(), call.cpu.bh());
+    Page::active(call).scroll(first, last, scroll, fill);
 }
 
 fn read_character(call: &mut Call) {
-    let mut page = Page::new(call.cpu.bh(), &mut call.devices.vga, call.memory);
-    call.cpu.set_ax(u16::from_le_bytes(page.get(page.cursor())));
+    let mut page = named_page(call);
+    let cell = page.get(page.cursor());
+    call.cpu.set_ax(u16::from_le_bytes(cell));
 }
 
 fn write_characters(with_attribute: bool, call: &mut Call) {
-    let cpu = &*call.cpu;
-    let mut page = Page::new(cpu.bh(), &mut call.devices.vga, call.memory);
-    let attribute = (with_attribute || page.is_graphics()).then_some(cpu.bl());
-    page.repeat(cpu.al(), attribute, cpu.cx());
+    let (code, attribute, count) = (call.cpu.al(), call.cpu.bl(), call.cpu.cx());
+    let mut page = named_page(call);
+    let attribute = (with_attribute || page.is_graphics()).then_some(attribute);
+    page.repeat(code, attribute, count);
 }
 
 fn write_teletype(call: &mut Call) {
-    let code = call.cpu.al();
-    let mut page = Page::active(&mut call.devices.vga, call.memory);
-    page.teletype([(code, page.is_graphics().then_some(call.cpu.bl()))].into_iter());
+    let (code, colour) = (call.cpu.al(), call.cpu.bl());
+    let mut page = Page::active(call);
+    page.teletype([(code, page.is_graphics().then_some(colour))].into_iter());
     if code == BELL {
         call.devices.beep(call.now);
     }
@@ -229,13 +218,14 @@ fn write_string(call: &mut Call) {
     let mut take = || string.take::<1>(call.memory)[0];
     let characters: Vec<(u8, u8)> =
         (0..cpu.cx()).map(|_| (take(), if cpu.al() & HAS_ATTRIBUTES == 0 { cpu.bl() } else { take() })).collect();
-    let mut page = Page::new(cpu.bh(), &mut call.devices.vga, call.memory);
+    let (place, moves_cursor) = (Place::from(cpu.dx()), cpu.al() & MOVES_CURSOR != 0);
+    let mut page = named_page(call);
     let old_cursor = page.cursor();
-    if cpu.dh() != AT_CURSOR {
-        page.set_cursor(cpu.dx().into());
+    if place.row != AT_CURSOR {
+        page.set_cursor(place);
     }
     page.teletype(characters.iter().map(|&(code, attribute)| (code, Some(attribute))));
-    if cpu.al() & MOVES_CURSOR == 0 {
+    if !moves_cursor {
         page.set_cursor(old_cursor);
     }
     call.devices.vga.delay += characters.len() as Time;

@@ -1,21 +1,9 @@
-//! The video modes, and setting one (function 00h).
+//! The video modes, and the registers that make each.
 
-use super::data::{self, Place};
-use super::font::{self, Font};
-use super::palette::{self, Palette};
-use super::text::{self, BLANK};
-use super::{legacy, tables, vesa};
-use crate::clock::Time;
-use crate::devices::cards::VideoCard;
-use crate::devices::vga::planes::{COLOUR_WINDOW, MONOCHROME_WINDOW};
+use super::colours::Palette;
+use super::data;
+use super::font::Font;
 use crate::devices::vga::registers::{Registers, attr, crtc, gc, seq};
-use crate::devices::vga::{CRTC_INDEX, Depth, Extended, MONOCHROME_PORT_SHIFT};
-use crate::service::Call;
-
-const KEEP_MEMORY: u8 = 0x80;
-const DEFAULT_CURSOR: u16 = 0x0607;
-const INITIAL_VIDEO: u8 = 0x30;
-const INITIAL_COLOUR: u8 = 0x20;
 
 /// How a mode keeps its picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,7 +108,7 @@ impl Mode {
         matches!(self.kind, Kind::Text | Kind::Monochrome)
     }
 
-    fn is_monochrome(&self) -> bool {
+    pub(super) fn is_monochrome(&self) -> bool {
         matches!(self.palette, Palette::MonochromeText | Palette::MonochromeGraphics)
     }
 
@@ -204,87 +192,4 @@ impl Mode {
         let mode = modes.get(usize::from(self.number)).copied().unwrap_or(0x29);
         [mode, if self.kind == Kind::Cga2 { 0x3F } else { 0x30 }]
     }
-}
-
-/// Function 00h. A mode that does not exist leaves the screen as it is.
-pub(super) fn set_video_mode(call: &mut Call) {
-    let (number, keep_memory) = (call.cpu.al() & !KEEP_MEMORY, call.cpu.al() & KEEP_MEMORY != 0);
-    let is_vga = call.devices.vga.card() == VideoCard::Vga;
-    if set_by_number(number, keep_memory, call) || is_vga && vesa::set_by_alias(number, keep_memory, call) {
-        return;
-    }
-    let remedy = if legacy::is_tandy_mode(number) {
-        "--video tandy"
-    } else if Mode::find(number).is_some() {
-        "--video vga"
-    } else {
-        return call.unsupported(format_args!("video mode {number:02X}h"));
-    };
-    call.notices.warn(format!("this video card has no mode {number:02X}h: try {remedy}"));
-}
-
-/// Sets one of the card's own modes, and says whether there is such a mode.
-pub(super) fn set_by_number(number: u8, keep_memory: bool, call: &mut Call) -> bool {
-    let options = [data::LINES_400, data::LINES_200].map(|bit| data::has(call.memory, data::OPTIONS, bit));
-    let lines = match options {
-        [true, _] => 400,
-        [_, true] => 200,
-        _ => 350,
-    };
-    let mode = match call.devices.vga.card() {
-        VideoCard::Vga => Mode::find(number).map(|mode| mode.with_lines(lines)),
-        card => legacy::find_mode(card, number),
-    };
-    mode.inspect(|mode| set(mode, None, keep_memory, call)).is_some()
-}
-
-pub(super) fn set(mode: &Mode, extended: Option<Extended>, keep_memory: bool, call: &mut Call) {
-    let (vga, memory) = (&mut call.devices.vga, &mut *call.memory);
-    // A Super VGA mode has the frame rate of mode 13h or, when it is taller, of mode 12h.
-    let height = if mode.height <= 400 { 400 } else { 480 };
-    let timing = if extended.is_some() { Mode { columns: 80, height, ..*mode } } else { *mode };
-    let users = tables::users_parameters(mode, memory).filter(|_| extended.is_none());
-    let mut registers = users.as_ref().map_or_else(|| timing.registers(), |users| users.registers.clone());
-    vga.dac.is_wide = false;
-    if !data::has(memory, data::OPTIONS, data::KEEP_PALETTE) {
-        palette::load(mode.palette, vga, memory);
-    } else if mode.kind != Kind::Chained {
-        // Another mode's palette registers would scramble 256 colours.
-        registers.attribute[..attr::MODE_CONTROL].copy_from_slice(&vga.registers.attribute[..attr::MODE_CONTROL]);
-    }
-    vga.set_mode(registers, extended, call.now, memory);
-    legacy::program(mode, call.now, vga, memory);
-
-    if !keep_memory && mode.is_text() {
-        let window = if mode.kind == Kind::Text { COLOUR_WINDOW } else { MONOCHROME_WINDOW };
-        vga.print(window.start, &BLANK.repeat(window.len() / BLANK.len()), memory);
-    } else if !keep_memory {
-        let planes = |depth| if depth == Depth::Planar { 4 } else { 1 };
-        // Two pages, since programs that flip them expect the hidden one to be clear as well.
-        let length = extended.map_or(0, |mode| 2 * mode.pitch * mode.height * planes(mode.depth));
-        vga.planes.clear(length, memory);
-        vga.delay += length as Time / 64;
-    }
-
-    memory.write_u8(data::MODE, mode.number);
-    memory.write_u16(data::COLUMNS, mode.columns.into());
-    memory.write_u8(data::LAST_ROW, mode.rows() - 1);
-    memory.write_u16(data::CHARACTER_HEIGHT, mode.font.height().into());
-    memory.write_u16(data::CRTC_PORT, CRTC_INDEX - if mode.is_monochrome() { MONOCHROME_PORT_SHIFT } else { 0 });
-    memory.write(data::CGA_MODE, &mode.cga_ports());
-    memory.write_u16(data::CURSOR_SHAPE, DEFAULT_CURSOR);
-    data::switch(memory, data::CONTROL, data::MEMORY_KEPT, keep_memory);
-    data::switch(memory, data::EQUIPMENT, INITIAL_VIDEO, true);
-    data::switch(memory, data::EQUIPMENT, INITIAL_VIDEO & !INITIAL_COLOUR, mode.is_monochrome());
-    font::select_for_graphics(if mode.is_text() { Font::Cga } else { mode.font }, memory);
-    if mode.is_text() && vga.card() == VideoCard::Vga {
-        font::load_for_text(mode.font, vga, memory);
-    }
-    memory.write_u16(data::PAGE_SIZE, mode.page_size);
-    if let Some(users) = users {
-        users.apply(vga, memory);
-    }
-    tables::apply_overrides(mode, vga, memory);
-    (0..data::PAGES).for_each(|page| memory.write_u16(data::cursor_variable(page), Place::default().into()));
-    text::select_page(0, vga, memory);
 }

@@ -2,8 +2,10 @@
 
 use jitdos_jit::{Memory, SegOff};
 
+use super::buffer::{Buffer, in_rom, words};
+use super::card::{Card, Group};
 use super::modes::{Kind, Mode};
-use super::{Buffer, data, in_rom, vesa, words};
+use super::{data, vesa_modes};
 use crate::devices::vga::registers::{Registers, seq};
 use crate::service::Call;
 
@@ -54,8 +56,7 @@ pub(super) fn alternate_select(call: &mut Call) {
         (0x33, 0..=1) => data::switch(memory, data::OPTIONS, data::GREY, choice == 0),
         (0x34, 0..=1) => data::switch(memory, data::CONTROL, data::EXACT_CURSOR, choice == 1),
         (0x36, 0..=1) => {
-            let clocking = &mut call.devices.vga.registers.sequencer[seq::CLOCKING_MODE];
-            *clocking = data::switched(*clocking, seq::SCREEN_OFF, choice == 1);
+            Card::of(call).set_bits(Group::Sequencer, seq::CLOCKING_MODE, seq::SCREEN_OFF, choice * seq::SCREEN_OFF);
         }
         _ => return,
     }
@@ -77,6 +78,7 @@ pub(super) fn display_combination(call: &mut Call) {
 
 /// Function 1Bh.
 pub(super) fn get_functionality(call: &mut Call) {
+    let height = Card::of(call).height();
     let memory = &*call.memory;
     let mode = Mode::find(memory.read_u8(data::MODE));
     let (colours, pages): (u16, u8) = match mode.map(|mode| (mode.kind, mode.number, mode.page_size)) {
@@ -87,7 +89,7 @@ pub(super) fn get_functionality(call: &mut Call) {
         Some((Kind::Planar, _, page_size)) => (16, (0x1_0000 / u32::from(page_size)) as u8),
         Some((Kind::Chained, ..)) | None => (256, 1),
     };
-    let lines = [200, 350, 400].into_iter().filter(|&lines| call.devices.vga.size().1 > lines).count();
+    let lines = [200, 350, 400].into_iter().filter(|&lines| height > lines).count();
     let options = memory.read_u8(data::OPTIONS) & 0x0F
         | u8::from(!data::has(memory, data::CONTROL, data::EXACT_CURSOR)) << 4
         | memory.read_u8(data::CGA_MODE) & data::BLINK;
@@ -117,36 +119,40 @@ pub(super) fn save_or_restore(action: u8, parts: u16, call: &mut Call) -> bool {
     let selected = PART_BLOCKS.into_iter().filter(|(part, _)| parts & part != 0);
     match action {
         0 => call.cpu.set_bx(selected.map(|(_, blocks)| blocks).sum()),
-        1 => selected.for_each(|(part, _)| save(part, &mut buffer, call)),
-        2 => selected.for_each(|(part, _)| restore(part, &mut buffer, call)),
+        1 => selected.for_each(|(part, _)| save(part, &mut buffer, &mut Card::of(call))),
+        2 => selected.for_each(|(part, _)| restore(part, &mut buffer, call.cycles, &mut Card::of(call))),
         _ => return false,
     }
     true
 }
 
-fn save(part: u16, buffer: &mut Buffer, call: &mut Call) {
-    let vga = &call.devices.vga;
+fn variables() -> impl Iterator<Item = u32> {
+    data::AREAS.into_iter().flat_map(|(start, length)| (start..).take(length))
+}
+
+fn save(part: u16, buffer: &mut Buffer, card: &mut Card) {
     let bytes: Vec<u8> = match part {
         HARDWARE => {
-            let Registers { miscellaneous, sequencer, crtc, graphics, attribute } = &vga.registers;
-            let extended = vga.extended.and_then(|mode| vesa::number_of(&mode)).unwrap_or(0).to_le_bytes();
+            let Registers { miscellaneous, sequencer, crtc, graphics, attribute } = &card.all_registers();
+            let extended = card.extended().and_then(vesa_modes::number_of).unwrap_or(0).to_le_bytes();
             [&[*miscellaneous][..], sequencer, crtc, graphics, attribute, &extended].concat()
         }
-        VARIABLES => data::AREAS.map(|(start, length)| &call.memory.bytes()[start as usize..][..length]).concat(),
+        VARIABLES => variables().map(|variable| card.memory.read_u8(variable)).collect(),
         COLOURS => {
-            let colours = (0..=255).flat_map(|index| vga.dac.colour(index));
-            [vga.dac.mask, vga.dac.is_wide.into()].into_iter().chain(colours).collect()
+            let settings = [card.dac_mask(), card.vga.dac.is_wide.into()];
+            settings.into_iter().chain((0..=255).flat_map(|index| card.colour(index))).collect()
         }
         _ => {
-            let state = vga.extended.map_or([0; 4], |mode| [vga.bank(), mode.pitch, mode.origin.0, mode.origin.1]);
+            let state =
+                card.extended().map_or([0; 4], |mode| [card.vga.bank(), mode.pitch, mode.origin.0, mode.origin.1]);
             words(state.map(|value| value as u16))
         }
     };
-    buffer.put(&bytes, call.memory);
+    buffer.put(&bytes, card.memory);
 }
 
-fn restore(part: u16, buffer: &mut Buffer, call: &mut Call) {
-    let (vga, memory) = (&mut call.devices.vga, &mut *call.memory);
+fn restore(part: u16, buffer: &mut Buffer, cycles: u64, card: &mut Card) {
+    let memory = &mut *card.memory;
     match part {
         HARDWARE => {
             let registers = Registers {
@@ -156,24 +162,25 @@ fn restore(part: u16, buffer: &mut Buffer, call: &mut Call) {
                 graphics: buffer.take(memory),
                 attribute: buffer.take(memory),
             };
-            let extended = vesa::find(u16::from_le_bytes(buffer.take(memory)));
-            vga.set_mode(registers, extended, call.now, memory);
+            let extended = vesa_modes::find(u16::from_le_bytes(buffer.take(memory)));
+            card.set_mode(registers, extended, true);
         }
         VARIABLES => {
-            for variable in data::AREAS.into_iter().flat_map(|(start, length)| (start..).take(length)) {
+            for variable in variables() {
                 memory.write(variable, &buffer.take::<1>(memory));
             }
         }
         COLOURS => {
             let [mask, is_wide] = buffer.take(memory);
-            (vga.dac.mask, vga.dac.is_wide) = (mask, is_wide != 0);
-            (0..=255).for_each(|index| vga.dac.set_colour(index, buffer.take(memory)));
+            card.set_dac_mask(mask);
+            card.vga.dac.is_wide = is_wide != 0;
+            (0..=255).for_each(|index| card.set_colour(index, buffer.take(card.memory)));
         }
         _ => {
             let [bank, pitch, x, y] = std::array::from_fn(|_| usize::from(u16::from_le_bytes(buffer.take(memory))));
-            if let Some(mode) = vga.extended.as_mut().filter(|_| (1..=vesa::MAX_PITCH).contains(&pitch)) {
+            if let Some(mode) = card.vga.extended.as_mut().filter(|_| (1..=vesa_modes::MAX_PITCH).contains(&pitch)) {
                 (mode.pitch, mode.origin) = (pitch, (x, y));
-                vga.set_bank(bank, call.cycles, memory);
+                memory.unpaged(|memory| card.vga.set_bank(bank, cycles, memory));
             }
         }
     }

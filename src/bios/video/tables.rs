@@ -3,11 +3,12 @@
 
 use jitdos_jit::{Memory, SegOff};
 
+use super::buffer::{Buffer, in_rom, words};
+use super::card::{Card, Group};
 use super::modes::{Kind, Mode};
-use super::{Buffer, data, font, in_rom, words};
+use super::{data, font};
 use crate::bios::rom;
-use crate::devices::vga::Vga;
-use crate::devices::vga::registers::{Registers, attr, crtc, seq};
+use crate::devices::vga::registers::{Registers, attr, crtc};
 
 const SAVE_POINTERS: SegOff = in_rom(0x2900);
 const SECONDARY_POINTERS: SegOff = in_rom(0x2920);
@@ -89,12 +90,13 @@ impl Parameters {
     }
 
     /// Puts the entry's sizes in place of those that the mode's own font has given.
-    pub(super) fn apply(&self, vga: &mut Vga, memory: &mut Memory) {
+    pub(super) fn apply(&self, card: &mut Card) {
         let [columns, last_row, height] = self.sizes;
-        if vga.is_text() {
-            font::load_for_text(font::Font::nearest(height), vga, memory);
+        if card.is_text() {
+            font::load_for_text(font::Font::nearest(height), card);
         }
-        vga.registers.crtc = self.registers.crtc;
+        card.set_crtc(&self.registers.crtc);
+        let memory = &mut *card.memory;
         memory.write_u16(data::COLUMNS, columns.into());
         memory.write_u8(data::LAST_ROW, last_row);
         memory.write_u16(data::CHARACTER_HEIGHT, height.into());
@@ -158,15 +160,21 @@ pub(super) fn users_parameters(mode: &Mode, memory: &Memory) -> Option<Parameter
 }
 
 /// Copies the palette registers and the overscan to the dynamic save area, if there is one.
-pub(super) fn save_palette(vga: &Vga, memory: &mut Memory) {
-    if let Some(mut area) = pointer_tables(memory).and_then(|(primary, _)| follow(primary, SAVE_AREA, memory)) {
-        area.put(&vga.registers.attribute[..attr::MODE_CONTROL], memory);
-        area.put(&[vga.registers.attribute[attr::OVERSCAN]], memory);
+pub(super) fn save_palette(card: &mut Card) {
+    if let Some(area) = pointer_tables(card.memory).and_then(|(primary, _)| follow(primary, SAVE_AREA, card.memory)) {
+        put_palette(area, card);
     }
 }
 
+/// Stores the sixteen palette registers and then the overscan.
+pub(super) fn put_palette(mut table: Buffer, card: &mut Card) {
+    table.put(&card.registers::<{ attr::MODE_CONTROL }>(Group::Attribute), card.memory);
+    table.put(&[card.register(Group::Attribute, attr::OVERSCAN)], card.memory);
+}
+
 /// Ends a mode set with the fonts and colours that the tables give for this mode.
-pub(super) fn apply_overrides(mode: &Mode, vga: &mut Vga, memory: &mut Memory) {
+pub(super) fn apply_overrides(mode: &Mode, card: &mut Card) {
+    let memory = &*card.memory;
     let Some((primary, secondary)) = pointer_tables(memory) else { return };
     // Each override ends with the modes that it is for.
     let find = |table: Buffer, pointer: u16, modes: u16| {
@@ -178,29 +186,37 @@ pub(super) fn apply_overrides(mode: &Mode, vga: &mut Vga, memory: &mut Memory) {
     let second_font = find(secondary, SECOND_TEXT_FONT, 0x07).filter(|_| mode.is_text());
     let graphics_font = find(primary, GRAPHICS_FONT, 0x07).filter(|_| !mode.is_text());
     let profile = find(secondary, PALETTE_PROFILE, 0x14);
-    text_font.into_iter().for_each(|table| load_text_font(table, vga, memory));
-    second_font.into_iter().for_each(|table| load_second_font(table, vga, memory));
-    graphics_font.into_iter().for_each(|table| select_graphics_font(table, memory));
-    profile.into_iter().for_each(|table| load_palette_profile(table, vga, memory));
-    save_palette(vga, memory);
+    text_font.into_iter().for_each(|table| load_text_font(table, card));
+    second_font.into_iter().for_each(|table| load_second_font(table, card));
+    graphics_font.into_iter().for_each(|table| select_graphics_font(table, card.memory));
+    profile.into_iter().for_each(|table| load_palette_profile(table, card));
+    save_palette(card);
 }
 
-fn load_text_font(mut table: Buffer, vga: &mut Vga, memory: &mut Memory) {
+fn load_text_font(mut table: Buffer, card: &mut Card) {
+    let memory = &*card.memory;
     let [height, block] = table.take(memory);
     let (count, first) = (take_word(&mut table, memory), take_word(&mut table, memory));
     let (source, [rows]) = (take_pointer(&mut table, memory), table.take(memory));
-    font::load_glyphs(&font::read_glyphs(source, count, height, memory), height, first as u8, block, vga);
-    font::fit_screen(height, vga, memory);
+    font::load_glyphs(&font::read_glyphs(source, count, height, memory), height, first as u8, block, card);
+    font::fit_screen(height, card);
     if rows != ALL_ROWS {
-        memory.write_u8(data::LAST_ROW, rows.wrapping_sub(1));
+        card.memory.write_u8(data::LAST_ROW, rows.wrapping_sub(1));
     }
 }
 
 /// The font that bit 3 of an attribute selects.
-fn load_second_font(mut table: Buffer, vga: &mut Vga, memory: &Memory) {
+fn load_second_font(mut table: Buffer, card: &mut Card) {
+    let memory = &*card.memory;
     let [height, block, _] = table.take(memory);
-    font::load_glyphs(&font::read_glyphs(take_pointer(&mut table, memory), 256, height, memory), height, 0, block, vga);
-    vga.registers.sequencer[seq::CHARACTER_MAP_SELECT] = (block & 3) << 2 | (block & 4) << 3;
+    font::load_glyphs(
+        &font::read_glyphs(take_pointer(&mut table, memory), 256, height, memory),
+        height,
+        0,
+        block,
+        card,
+    );
+    font::select_fonts((block & 3) << 2 | (block & 4) << 3, card);
 }
 
 fn select_graphics_font(mut table: Buffer, memory: &mut Memory) {
@@ -208,17 +224,18 @@ fn select_graphics_font(mut table: Buffer, memory: &mut Memory) {
     let glyphs = take_pointer(&mut table, memory);
     memory.write_u8(data::LAST_ROW, rows.wrapping_sub(1));
     memory.write_u16(data::CHARACTER_HEIGHT, height);
-    rom::set_vector(memory, font::GRAPHICS_FONT, glyphs);
+    rom::set_vector(memory, data::GRAPHICS_FONT, glyphs);
 }
 
-fn load_palette_profile(mut table: Buffer, vga: &mut Vga, memory: &Memory) {
-    let [underlining, ..] = table.take::<4>(memory);
-    let underline = &mut vga.registers.crtc[crtc::UNDERLINE_LOCATION];
+fn load_palette_profile(mut table: Buffer, card: &mut Card) {
+    let [underlining, ..] = table.take::<4>(card.memory);
+    let last_line = card.memory.read_u8(data::CHARACTER_HEIGHT).wrapping_sub(1) & crtc::ROW_SCAN;
     match underlining {
-        0x01 => *underline = memory.read_u8(data::CHARACTER_HEIGHT).wrapping_sub(1) & crtc::ROW_SCAN,
-        0xFF => *underline |= NO_UNDERLINE,
+        0x01 => card.set_register(Group::Crtc, crtc::UNDERLINE_LOCATION, last_line),
+        0xFF => card.set_bits(Group::Crtc, crtc::UNDERLINE_LOCATION, crtc::ROW_SCAN, NO_UNDERLINE),
         _ => {}
     }
+    let memory = &*card.memory;
     let mut run = || {
         let (count, first) = (take_word(&mut table, memory), take_word(&mut table, memory));
         (usize::from(first)..usize::from(first) + usize::from(count), Buffer(take_pointer(&mut table, memory)))
@@ -226,8 +243,10 @@ fn load_palette_profile(mut table: Buffer, vga: &mut Vga, memory: &Memory) {
     let ((registers, mut values), (indexes, mut colours)) = (run(), run());
     // The seventeenth register is the overscan.
     for index in registers.take_while(|&index| index <= attr::MODE_CONTROL) {
-        [vga.registers.attribute[if index < attr::MODE_CONTROL { index } else { attr::OVERSCAN }]] =
-            values.take(memory);
+        let [value] = values.take(card.memory);
+        card.set_register(Group::Attribute, if index < attr::MODE_CONTROL { index } else { attr::OVERSCAN }, value);
     }
-    indexes.map_while(|index| index.try_into().ok()).for_each(|index| vga.dac.set_colour(index, colours.take(memory)));
+    for index in indexes.map_while(|index| index.try_into().ok()) {
+        card.set_colour(index, colours.take(card.memory));
+    }
 }

@@ -1,15 +1,13 @@
 //! Characters, the cursor, pages and scrolling, in text and graphics modes alike.
 
-use jitdos_jit::Memory;
-
 use super::canvas::{Canvas, XOR};
-use super::data::{self, Place};
-use super::font::{GRAPHICS_FONT, UPPER_FONT};
+use super::card::{Card, Group};
+use super::data::{self, GRAPHICS_FONT, Place, UPPER_FONT};
 use crate::bios::rom;
 use crate::clock::Time;
-use crate::devices::vga::Vga;
 use crate::devices::vga::planes::{BANK_BYTES, COLOUR_WINDOW, MONOCHROME_WINDOW};
 use crate::devices::vga::registers::crtc;
+use crate::service::Call;
 
 const NORMAL: u8 = 0x07;
 pub(super) const BLANK: [u8; 2] = [b' ', NORMAL];
@@ -30,8 +28,7 @@ pub(crate) struct Page<'a> {
     number: u8,
     /// `None` in text modes.
     canvas: Option<Canvas>,
-    vga: &'a mut Vga,
-    memory: &'a mut Memory,
+    card: Card<'a>,
 }
 
 /// Which way a window's contents move, and by how many rows. No rows at all means every row.
@@ -67,50 +64,52 @@ fn advance(place: &mut Place, last: Place, code: u8) -> bool {
 
 impl<'a> Page<'a> {
     #[inline]
-    pub(super) fn new(number: u8, vga: &'a mut Vga, memory: &'a mut Memory) -> Self {
-        let number = match Canvas::current(0, vga, memory) {
-            None => return Self { number: number % data::PAGES, canvas: None, vga, memory },
+    pub(super) fn new(number: u8, card: Card<'a>) -> Self {
+        let number = match Canvas::current(0, &card) {
+            None => return Self { number: number % data::PAGES, canvas: None, card },
             // Intros leave anything in BH, and a page that a graphics mode lacks is one of those it has.
             Some(Canvas::Planar { end: BANK_BYTES, .. }) => {
-                let pages = BANK_BYTES / usize::from(memory.read_u16(data::PAGE_SIZE).max(0x2000));
+                let pages = BANK_BYTES / usize::from(card.memory.read_u16(data::PAGE_SIZE).max(0x2000));
                 number % pages as u8
             }
             Some(_) => 0,
         };
-        Self { number, canvas: Canvas::current(number, vga, memory), vga, memory }
+        Self { number, canvas: Canvas::current(number, &card), card }
     }
 
     /// The page that is shown.
-    pub(crate) fn active(vga: &'a mut Vga, memory: &'a mut Memory) -> Self {
-        Self::new(data::active_page(memory), vga, memory)
+    pub(crate) fn active(call: &'a mut Call) -> Self {
+        Self::new(data::active_page(call.memory), Card::of(call))
     }
 
     pub(crate) fn cursor(&self) -> Place {
-        self.memory.read_u16(data::cursor_variable(self.number)).into()
+        self.card.memory.read_u16(data::cursor_variable(self.number)).into()
     }
 
     pub(crate) fn set_cursor(&mut self, place: Place) {
-        self.memory.write_u16(data::cursor_variable(self.number), place.into());
-        if self.number == data::active_page(self.memory) {
-            self.vga.registers.set_crtc_word(crtc::CURSOR_LOCATION, self.text_offset(place) / 2);
+        self.card.memory.write_u16(data::cursor_variable(self.number), place.into());
+        if self.number == data::active_page(self.card.memory) {
+            let location = self.text_offset(place) / 2;
+            self.card.set_registers(Group::Crtc, crtc::CURSOR_LOCATION, &location.to_be_bytes());
         }
     }
 
     /// The bottom right corner.
     pub(crate) fn last_place(&self) -> Place {
-        data::last_place(self.memory)
+        data::last_place(self.card.memory)
     }
 
     fn text_offset(&self, place: Place) -> u16 {
-        let start = self.memory.read_u16(data::PAGE_SIZE).wrapping_mul(self.number.into());
+        let start = self.card.memory.read_u16(data::PAGE_SIZE).wrapping_mul(self.number.into());
         let cells =
-            self.memory.read_u16(data::COLUMNS).wrapping_mul(place.row.into()).wrapping_add(place.column.into());
+            self.card.memory.read_u16(data::COLUMNS).wrapping_mul(place.row.into()).wrapping_add(place.column.into());
         start.wrapping_add(cells.wrapping_mul(2))
     }
 
     /// The address of a character in a text mode, and how many bytes of video memory there are from it on.
     fn cell(&self, place: Place) -> (u32, usize) {
-        let window = if self.memory.read_u8(data::MODE) == MONOCHROME_MODE { MONOCHROME_WINDOW } else { COLOUR_WINDOW };
+        let window =
+            if self.card.memory.read_u8(data::MODE) == MONOCHROME_MODE { MONOCHROME_WINDOW } else { COLOUR_WINDOW };
         let linear = window.start + u32::from(self.text_offset(place));
         (linear, window.end.saturating_sub(linear) as usize)
     }
@@ -119,14 +118,14 @@ impl<'a> Page<'a> {
     fn print(&mut self, place: Place, bytes: &[u8]) {
         let (linear, room) = self.cell(place);
         if bytes.len() <= room {
-            self.vga.print(linear, bytes, self.memory);
+            self.card.print(linear, bytes);
         } else {
-            self.vga.print(linear, &bytes[..room], self.memory);
+            self.card.print(linear, &bytes[..room]);
         }
     }
 
     fn glyph_height(&self) -> u16 {
-        self.memory.read_u8(data::CHARACTER_HEIGHT).min(MAX_GLYPH_HEIGHT).into()
+        self.card.memory.read_u8(data::CHARACTER_HEIGHT).min(MAX_GLYPH_HEIGHT).into()
     }
 
     /// The address of a character's dots, for graphics modes.
@@ -135,7 +134,7 @@ impl<'a> Page<'a> {
             Some(Canvas::Cga(_) | Canvas::Tandy(_)) if code >= 0x80 => (UPPER_FONT, code - 0x80),
             _ => (GRAPHICS_FONT, code),
         };
-        rom::vector(self.memory, font).linear() + u32::from(index) * u32::from(self.glyph_height())
+        rom::vector(self.card.memory, font).linear() + u32::from(index) * u32::from(self.glyph_height())
     }
 
     /// Writes a character. With no attribute, a text mode keeps the old one and a graphics mode uses white, as DOSBox does.
@@ -172,8 +171,8 @@ impl<'a> Page<'a> {
         let colour = attribute.unwrap_or(WHITE) | u8::from(canvas == Canvas::Cga(1));
         let (background, height) = (if canvas.can_xor() { colour & XOR } else { 0 }, self.glyph_height());
         for (y, address) in (u16::from(place.row) * height..).zip(self.glyph(code)..).take(height.into()) {
-            let dots = self.memory.read_u8(address);
-            canvas.plot_dots(u16::from(place.column) * 8, y, dots, [background, colour], self.vga, self.memory);
+            let dots = self.card.memory.read_u8(address);
+            canvas.plot_dots(u16::from(place.column) * 8, y, dots, [background, colour], &mut self.card);
         }
     }
 
@@ -181,14 +180,14 @@ impl<'a> Page<'a> {
     pub(super) fn get(&mut self, place: Place) -> [u8; 2] {
         let Some(canvas) = self.canvas else {
             let linear = self.cell(place).0;
-            return [self.vga.load(linear, self.memory), self.vga.load(linear + 1, self.memory)];
+            return [self.card.load(linear), self.card.load(linear + 1)];
         };
         let (left, height) = (u16::from(place.column) * 8, self.glyph_height());
-        let mut dots_of_row = |y| {
-            (left..left + 8).fold(0, |dots, x| dots << 1 | u8::from(canvas.pixel(x, y, self.vga, self.memory) != 0))
-        };
+        let mut dots_of_row =
+            |y| (left..left + 8).fold(0, |dots, x| dots << 1 | u8::from(canvas.pixel(x, y, &mut self.card) != 0));
         let dots: Vec<u8> = (0..height).map(|y| dots_of_row(u16::from(place.row) * height + y)).collect();
-        let is_drawn = |code: &u8| (self.glyph(*code)..).zip(&dots).all(|(at, &dots)| self.memory.read_u8(at) == dots);
+        let is_drawn =
+            |code: &u8| (self.glyph(*code)..).zip(&dots).all(|(at, &dots)| self.card.memory.read_u8(at) == dots);
         [(0..=255).find(is_drawn).unwrap_or(0), 0]
     }
 
@@ -230,7 +229,8 @@ impl<'a> Page<'a> {
 
     /// Makes the CPU wait for work on this many characters.
     fn spend(&mut self, cells: u16) {
-        self.vga.delay += Time::from(cells) * if self.is_graphics() { GRAPHICS_CELL_DELAY } else { TEXT_CELL_DELAY };
+        self.card.vga.delay +=
+            Time::from(cells) * if self.is_graphics() { GRAPHICS_CELL_DELAY } else { TEXT_CELL_DELAY };
     }
 
     /// Scrolls the window between two corners, and blanks the rows that come free with an attribute or colour.
@@ -248,7 +248,7 @@ impl<'a> Page<'a> {
             Scroll::Up(_) => Place { row: first.row + row as u8, ..first },
             Scroll::Down(_) => Place { row: last.row - row as u8, ..first },
         };
-        let is_whole_rows = columns == self.memory.read_u16(data::COLUMNS) && matches!(scroll, Scroll::Up(_));
+        let is_whole_rows = columns == self.card.memory.read_u16(data::COLUMNS) && matches!(scroll, Scroll::Up(_));
         if kept > 0 && is_whole_rows && !self.is_graphics() {
             self.copy_cells(place(distance.into()), first, usize::from(columns) * usize::from(kept));
         } else {
@@ -263,12 +263,11 @@ impl<'a> Page<'a> {
             let (x, height) = (u16::from(to.column) * 8, self.glyph_height());
             for line in 0..height {
                 let [from, to] = [from, to].map(|place| u16::from(place.row) * height + line);
-                canvas.copy_run(x, count as u16 * 8, from, to, self.vga, self.memory);
+                canvas.copy_run(x, count as u16 * 8, from, to, &mut self.card);
             }
         } else {
-            let (linear, mut cells) = (self.cell(from).0, vec![0; count * 2]);
-            self.vga.load_run(linear, &mut cells, self.memory);
-            self.print(to, &cells);
+            let (source, (target, room)) = (self.cell(from).0, self.cell(to));
+            self.card.copy(source, target, &mut vec![0; room.min(count * 2)], true);
         }
     }
 
@@ -279,27 +278,25 @@ impl<'a> Page<'a> {
         let (left, height) = (u16::from(first.column) * 8, self.glyph_height());
         let colour = if canvas.can_xor() { fill & !XOR } else { fill };
         for y in (u16::from(first.row) * height..).take(height.into()) {
-            for x in (left..).step_by(8).take(count.into()) {
-                canvas.plot_dots(x, y, 0, [colour; 2], self.vga, self.memory);
-            }
+            canvas.fill_run(left, count * 8, y, colour, &mut self.card);
         }
     }
 }
 
 /// Shows a page.
-pub(super) fn select_page(number: u8, vga: &mut Vga, memory: &mut Memory) {
-    let page = Page::new(number, vga, memory);
-    let (number, is_graphics) = (page.number, page.is_graphics());
-    let start = memory.read_u16(data::PAGE_SIZE).wrapping_mul(number.into());
-    memory.write_u8(data::ACTIVE_PAGE, number);
-    memory.write_u16(data::PAGE_START, start);
-    vga.registers.set_crtc_word(crtc::START_ADDRESS, if is_graphics { start } else { start / 2 });
-    let mut page = Page::active(vga, memory);
+pub(super) fn select_page(number: u8, card: &mut Card) {
+    let mut page = Page::new(number, card.reborrow());
+    let start = page.card.memory.read_u16(data::PAGE_SIZE).wrapping_mul(page.number.into());
+    page.card.memory.write_u8(data::ACTIVE_PAGE, page.number);
+    page.card.memory.write_u16(data::PAGE_START, start);
+    let address = if page.is_graphics() { start } else { start / 2 };
+    page.card.set_registers(Group::Crtc, crtc::START_ADDRESS, &address.to_be_bytes());
     page.set_cursor(page.cursor());
 }
 
 /// Sets the cursor's first and last scan lines, from the high and low bytes of `shape`.
-pub(super) fn set_cursor_shape(shape: u16, vga: &mut Vga, memory: &mut Memory) {
+pub(super) fn set_cursor_shape(shape: u16, card: &mut Card) {
+    let memory = &mut *card.memory;
     memory.write_u16(data::CURSOR_SHAPE, shape);
     let [mut first, mut last] = shape.to_be_bytes();
     let height = memory.read_u8(data::CHARACTER_HEIGHT).min(MAX_GLYPH_HEIGHT);
@@ -312,5 +309,5 @@ pub(super) fn set_cursor_shape(shape: u16, vga: &mut Vga, memory: &mut Memory) {
             _ => (height / 2, height - 1),
         };
     }
-    vga.registers.crtc[crtc::CURSOR_START..=crtc::CURSOR_END].copy_from_slice(&[first, last]);
+    card.set_registers(Group::Crtc, crtc::CURSOR_START, &[first, last]);
 }

@@ -40,18 +40,18 @@ use super::cards::VideoCard;
 use crate::clock::{MAX_BACKLOG, MICROSECOND, NEVER, Time, is_deadline};
 use crate::host::CodePage;
 
-const ATTRIBUTE_WRITE: u16 = 0x3C0;
+pub(crate) const ATTRIBUTE_WRITE: u16 = 0x3C0;
 const ATTRIBUTE_READ: u16 = 0x3C1;
-const MISCELLANEOUS_WRITE: u16 = 0x3C2;
+pub(crate) const MISCELLANEOUS_WRITE: u16 = 0x3C2;
 const INPUT_STATUS_0: u16 = 0x3C2;
-const SEQUENCER_INDEX: u16 = 0x3C4;
+pub(crate) const SEQUENCER_INDEX: u16 = 0x3C4;
 const SEQUENCER_DATA: u16 = 0x3C5;
-const DAC_MASK: u16 = 0x3C6;
-const DAC_READ_INDEX: u16 = 0x3C7;
-const DAC_WRITE_INDEX: u16 = 0x3C8;
-const DAC_DATA: u16 = 0x3C9;
-const MISCELLANEOUS_READ: u16 = 0x3CC;
-const GRAPHICS_INDEX: u16 = 0x3CE;
+pub(crate) const DAC_MASK: u16 = 0x3C6;
+pub(crate) const DAC_READ_INDEX: u16 = 0x3C7;
+pub(crate) const DAC_WRITE_INDEX: u16 = 0x3C8;
+pub(crate) const DAC_DATA: u16 = 0x3C9;
+pub(crate) const MISCELLANEOUS_READ: u16 = 0x3CC;
+pub(crate) const GRAPHICS_INDEX: u16 = 0x3CE;
 const GRAPHICS_DATA: u16 = 0x3CF;
 pub(crate) const CRTC_INDEX: u16 = 0x3D4;
 const CRTC_DATA: u16 = 0x3D5;
@@ -59,7 +59,7 @@ const INPUT_STATUS_1: u16 = 0x3DA;
 /// In monochrome modes, the ports at 3Dxh are this much lower.
 pub(crate) const MONOCHROME_PORT_SHIFT: u16 = 0x20;
 
-const COLOUR_PORTS: u8 = 0x01;
+pub(crate) const COLOUR_PORTS: u8 = 0x01;
 const COLOUR_MONITOR_SENSED: u8 = 0x70;
 const ATTRIBUTE_INDEX_BITS: u8 = 0x1F;
 const GRAPHICS_INDEX_BITS: u8 = 0x0F;
@@ -180,6 +180,15 @@ impl Vga {
         self.remap(now, memory);
         self.restart_beam(now);
         self.delay += REMAP_DELAY;
+    }
+
+    /// Zeroes video memory for a new mode.
+    pub(crate) fn clear(&mut self, memory: &mut Memory) {
+        let planes = |depth| if depth == Depth::Planar { 4 } else { 1 };
+        // Two pages, since programs that flip them expect the hidden one to be clear as well.
+        let length = self.extended.map_or(0, |mode| 2 * mode.pitch * mode.height * planes(mode.depth));
+        self.planes.clear(length, memory);
+        self.delay += length as Time / 64;
     }
 
     /// The time that the CPU must now wait for what it has asked of the card or its BIOS. Short waits add up first.

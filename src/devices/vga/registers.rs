@@ -147,6 +147,13 @@ impl Registers {
         }
     }
 
+    /// Whether the CRT controller lays the picture out as these values of its registers would.
+    pub(crate) fn has_layout(&self, values: &[u8; 25]) -> bool {
+        let layout = [crtc::HORIZONTAL_DISPLAY_END, crtc::MAXIMUM_SCAN_LINE, crtc::OFFSET, crtc::UNDERLINE_LOCATION];
+        layout.into_iter().all(|index| self.crtc[index] == values[index])
+            && crtc::LAST_SHOWN_LINE.get(&self.crtc) == crtc::LAST_SHOWN_LINE.get(values)
+    }
+
     /// Dots in one character clock.
     pub(super) fn character_width(&self) -> usize {
         if self.sequencer[seq::CLOCKING_MODE] & seq::EIGHT_DOTS == 0 { 9 } else { 8 }
@@ -180,10 +187,6 @@ impl Registers {
     /// A pair of CRT controller registers, high byte first.
     pub(super) fn crtc_word(&self, high: usize) -> u16 {
         u16::from_be_bytes([self.crtc[high], self.crtc[high + 1]])
-    }
-
-    pub(crate) fn set_crtc_word(&mut self, high: usize, value: u16) {
-        [self.crtc[high], self.crtc[high + 1]] = value.to_be_bytes();
     }
 
     /// How far the address counter moves from one character row to the next.

@@ -1,14 +1,24 @@
 //! The card as the CPU finds it in memory: when the window is RAM and when a device, and reaching it either way.
 
+use std::ops::Range;
+
 use jitdos_jit::{Memory, Width};
 
 use super::layout::{self, Layout};
+use super::registers::Registers;
 use super::{REMAP_DELAY, Vga};
 use crate::clock::{MILLISECOND, NEVER, Time};
 
 /// A window that has had to become a device is RAM again once it has not needed to be one for about this long. Each
 /// change copies the window, and some programs would make two for every pixel.
 const REVIEW_PERIOD: Time = 20 * MILLISECOND;
+
+impl Registers {
+    /// The addresses at which the CPU finds video memory.
+    pub(crate) fn window(&self) -> Range<u32> {
+        layout::mapping(self).0
+    }
+}
 
 impl Vga {
     /// Makes the window follow the sequencer's and the graphics controller's registers.

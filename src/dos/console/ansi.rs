@@ -89,11 +89,11 @@ impl Ansi {
         let delay = call.devices.vga.delay;
         let mut unseen = 0;
         if bytes.len() >= LONG_TEXT && !self.clips {
-            unseen = unseen_length(bytes, Page::active(&mut call.devices.vga, call.memory).last_place());
+            unseen = unseen_length(bytes, Page::active(call).last_place());
         }
         for (mut bytes, is_seen) in [(&bytes[..unseen], false), (&bytes[unseen..], true)] {
             while !bytes.is_empty() {
-                bytes = self.interpret(bytes, is_seen, &mut Page::active(&mut call.devices.vga, call.memory));
+                bytes = self.interpret(bytes, is_seen, &mut Page::active(call));
                 if let Some(mode) = self.mode.take() {
                     let ax = call.cpu.ax();
                     call.cpu.set_ax(mode.into());

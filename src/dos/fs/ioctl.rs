@@ -86,7 +86,7 @@ impl Dos {
     /// Programs that have found ANSI.SYS ask it for the size of the screen.
     fn get_display_information(&mut self, call: &mut Call) -> Reply {
         let is_console = self.file(call.memory, call.cpu.bx())?.is_console();
-        let page = Page::active(&mut call.devices.vga, call.memory);
+        let page = Page::active(call);
         if !is_console || page.is_graphics() {
             return Err(DosError::InvalidFunction.into());
         }

@@ -173,7 +173,7 @@ impl Dos {
                 finish(dir)?;
             }
         }
-        let page = Page::active(&mut call.devices.vga, call.memory).last_place().row.max(2) - 1;
+        let page = Page::active(call).last_place().row.max(2) - 1;
         while let Some(line) = dir.lines.pop_front() {
             self.say(call, &line);
             dir.shown += u8::from(dir.switches.pauses);

@@ -175,10 +175,7 @@ impl Dos {
         }
         let is_seen = call.has_keyboard || input_is_typed(call) && call.stdio.console.is_terminal(Stream::Output);
         let is_seen = is_seen && self.file(call.memory, STANDARD_OUTPUT).is_ok_and(|file| file.is_console());
-        if is_seen
-            && !more.text.is_empty()
-            && more.lines >= Page::active(&mut call.devices.vga, call.memory).last_place().row
-        {
+        if is_seen && !more.text.is_empty() && more.lines >= Page::active(call).last_place().row {
             if !std::mem::replace(&mut shell.has_prompted, true) {
                 self.print(call, b"-- More --");
             }

@@ -15,6 +15,7 @@ use super::idle::Polls;
 use super::timeline::Timeline;
 use super::typing::KeyQueue;
 use crate::bios::mouse::Mouse;
+use crate::bios::relay::Relay;
 use crate::bios::{self, Bios, video};
 use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
 use crate::devices::disk::{BootError, DiskId};
@@ -56,6 +57,7 @@ pub(super) struct Board {
     pub(super) bios: Bios,
     pub(super) mouse: Mouse,
     pub(super) dos: Dos,
+    relay: Relay,
     has_dos: bool,
     /// Whether a ROM has taken the BIOS's place.
     pub(super) has_rom: bool,
@@ -83,7 +85,7 @@ pub(super) struct Board {
 }
 
 jitdos_jit::record! {
-    Board { devices, notices, stdio, bios, mouse, dos, has_dos, stamps_time, has_rom, typist, habits, wait, end }
+    Board { devices, notices, stdio, bios, mouse, dos, has_dos, stamps_time, has_rom, typist, habits, wait, end, relay = Relay::default() }
     except {
         clock: Clock::new(Pace::new(1, MILLISECOND)), keys_may_come: true, screen_brings_keys: false,
         keys_are_joystick: false, polls: Polls::default(), deadline: NEVER, is_interrupting: false,
@@ -105,6 +107,7 @@ macro_rules! call {
             has_keyboard,
             now: $board.clock.time($cycles),
             cycles: $cycles,
+            steps: None,
         }
     }};
 }
@@ -139,6 +142,7 @@ impl Board {
             bios: Bios::default(),
             mouse: Mouse::default(),
             dos: Dos::new(dos, &config.disks),
+            relay: Relay::default(),
             has_dos: false,
             stamps_time: false,
             random_key: None,
@@ -198,6 +202,7 @@ impl Board {
     /// Does what follows a reset of the CPU.
     pub(super) fn after_reset(&mut self, cpu: &mut Cpu, memory: &mut Memory, cycles: u64) {
         self.wait = None;
+        self.relay = Relay::default();
         let call = &mut call!(self, cpu, memory, cycles);
         if self.has_rom {
             call.devices.reset(call.now, call.memory);
@@ -306,7 +311,7 @@ impl Bus for Board {
     }
 
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>) {
-        if number == VIDEO && cpu.ah() == WRITE_PIXEL {
+        if number == VIDEO && cpu.ah() == WRITE_PIXEL && !cpu.is_virtual_8086() {
             self.note_drawing();
             video::service(VIDEO, &mut call!(self, cpu, io.memory, io.cycles));
         } else {

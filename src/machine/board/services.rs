@@ -3,21 +3,56 @@
 use jitdos_jit::{Cpu, Flag, Io, Memory};
 
 use super::{Board, End, VIDEO, Wait};
+use crate::bios::relay::{self, Progress, Registers};
 use crate::bios::{keyboard, rom, video};
 use crate::clock::{MILLISECOND, NEVER, Time};
 use crate::dos::Dos;
 use crate::machine::fault::{self, Cause};
-use crate::service::{Call, Outcome, enables_interrupts};
+use crate::service::{Call, Outcome, Steps, enables_interrupts};
 
 impl Board {
     /// Calls a service, and gives its answer, which [`Self::conclude`] must then act on.
     #[inline(never)]
     pub(in crate::machine) fn dispatch(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io) -> Outcome {
+        if cpu.is_virtual_8086() {
+            self.dispatch_under_monitor(number, cpu, io)
+        } else {
+            self.serve(number, None, cpu, io)
+        }
+    }
+
+    /// Calls a service as an attempt that can be undone, or goes on with the steps that one has left.
+    #[inline(never)]
+    fn dispatch_under_monitor(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io) -> Outcome {
+        self.catch_up(io);
+        let (number, answers, touched) = if number == relay::NEXT_STEP {
+            match self.relay.next_step(&mut call!(self, cpu, io.memory, io.cycles)) {
+                Progress::Continue => return Outcome::Done,
+                Progress::Repeat(number, answers, touched) => (number, answers, touched),
+                Progress::Lost => return Outcome::Fault("the program jumped into the middle of a BIOS call".into()),
+            }
+        } else {
+            (number, Vec::new(), Vec::new())
+        };
+        let is_dos = self.has_dos && Dos::serves(number);
+        let mut steps = Steps::new(answers, touched, !is_dos);
+        let before = Registers::of(cpu);
+        io.memory.begin_attempt();
+        let outcome = self.serve(number, Some(&mut steps), cpu, io);
+        // What DOS has printed belongs on this virtual machine's screen, and the next call may be another's.
+        if is_dos && !steps.must_repeat {
+            self.dos.paint(&mut Call { steps: Some(&mut steps), ..call!(self, cpu, io.memory, io.cycles) });
+        }
+        self.relay.follow(number, before, steps, outcome, &mut call!(self, cpu, io.memory, io.cycles))
+    }
+
+    #[inline(always)]
+    fn serve(&mut self, number: u8, steps: Option<&mut Steps>, cpu: &mut Cpu, io: &mut Io) -> Outcome {
         let now = self.catch_up(io);
         if let Some(time) = self.habits.before_service(number, cpu, io, now) {
             return Outcome::WaitUntil(time);
         }
-        let call = &mut call!(self, cpu, io.memory, io.cycles);
+        let call = &mut Call { steps, ..call!(self, cpu, io.memory, io.cycles) };
         if !Dos::serves(number) {
             self.dos.paint(call);
         }

@@ -1,20 +1,20 @@
 //! VESA BIOS Extensions 2.0 (function 4Fh), with one 64 KiB window, a linear frame buffer and a protected-mode interface.
 
 mod catalogue;
+mod failure;
 mod protected;
 
 use jitdos_jit::{Cpu, Memory};
 
-use self::catalogue::{ALIAS_DISTANCE, find_text, font_of, text_number};
-pub(super) use self::catalogue::{find, number_of};
-use super::modes::{self, Kind, Mode};
-use super::palette::Palette;
-use super::{Buffer, data, state};
+pub(super) use self::catalogue::WINDOW_SERVICE;
+use self::failure::Failure;
+use super::buffer::Buffer;
+use super::card::Card;
+use super::vesa_modes::{ALIAS_DISTANCE, MAX_PITCH, MODE_NUMBER, find_text, number_of, text_number};
+use super::{data, mode_set, state};
 use crate::devices::vga::Depth::{Indexed, Planar};
 use crate::service::Call;
 
-/// The service behind the far call that moves the window.
-pub(super) const WINDOW_SERVICE: u8 = 0x80;
 const SUCCEEDED: u16 = 0x004F;
 const FAILED: u16 = 0x014F;
 const BEYOND_HARDWARE: u16 = 0x024F;
@@ -22,15 +22,6 @@ const WRONG_MODE: u16 = 0x034F;
 /// In BL, for the display start and the palette.
 const AT_RETRACE: u8 = 0x80;
 const KEEP_MEMORY: u16 = 0x8000;
-const MODE_NUMBER: u16 = 0x03FF;
-pub(super) const MAX_PITCH: usize = 0x4000;
-/// Why a call failed. The program is told so; the user is told only of what is missing.
-enum Failure {
-    Refused,
-    Missing,
-    BeyondHardware,
-    WrongMode,
-}
 
 pub(super) fn install(memory: &mut Memory) {
     catalogue::install(memory);
@@ -77,43 +68,22 @@ pub(super) fn window_function(call: &mut Call) {
     call.cpu.set_ax(status);
 }
 
-/// Sets the mode that has this one-byte number, and says whether there is one.
-pub(super) fn set_by_alias(alias: u8, keep_memory: bool, call: &mut Call) -> bool {
-    let number = u16::from(alias) + ALIAS_DISTANCE;
-    matches!(number, 0x101 | 0x102) && set_mode(number | if keep_memory { KEEP_MEMORY } else { 0 }, call).is_ok()
-}
-
 fn set_mode(request: u16, call: &mut Call) -> Result<(), Failure> {
     let (number, keep_memory) = (request & MODE_NUMBER, request & KEEP_MEMORY != 0);
     call.need_screen();
-    if let Ok(number) = u8::try_from(number) {
-        let is_set = modes::set_by_number(number, keep_memory, call) || set_by_alias(number, keep_memory, call);
-        return if is_set { Ok(()) } else { Err(Failure::Missing) };
-    }
-    if let Some(mode) = find_text(number) {
-        modes::set(&mode, None, keep_memory, call);
-        return Ok(());
-    }
-    let extended = find(request).ok_or(Failure::Missing)?;
-    let (kind, palette) =
-        if extended.depth == Planar { (Kind::Planar, Palette::Ega) } else { (Kind::Chained, Palette::Vga) };
-    let mode = Mode {
-        number: (number - ALIAS_DISTANCE) as u8,
-        kind,
-        columns: (extended.width / 8) as u8,
-        height: extended.height as u16,
-        font: font_of(&extended),
-        page_size: 0,
-        palette,
+    let is_set = match u8::try_from(number) {
+        Ok(number) => {
+            mode_set::set_by_number(number, keep_memory, call) || mode_set::set_by_alias(number, keep_memory, call)
+        }
+        Err(_) => mode_set::set_vesa_mode(request, keep_memory, call),
     };
-    modes::set(&mode, Some(extended), keep_memory, call);
-    Ok(())
+    if is_set { Ok(()) } else { Err(Failure::Missing) }
 }
 
 fn current_mode(call: &mut Call) -> Result<(), Failure> {
     let short = u16::from(call.memory.read_u8(data::MODE));
     let text = find_text(short + ALIAS_DISTANCE).as_ref().map(text_number);
-    let number = call.devices.vga.extended.as_ref().and_then(number_of).or(text);
+    let number = Card::of(call).extended().and_then(number_of).or(text);
     let kept = if data::has(call.memory, data::CONTROL, data::MEMORY_KEPT) { KEEP_MEMORY } else { 0 };
     call.cpu.set_bx(number.unwrap_or(short) | kept);
     Ok(())
@@ -123,7 +93,7 @@ fn window_control(call: &mut Call) -> Result<(), Failure> {
     let vga = &mut call.devices.vga;
     match (call.cpu.bh(), call.cpu.bl()) {
         // DOSBox looks only at DL, and intros leave anything in DH.
-        (0, 0) if vga.set_bank(call.cpu.dl().into(), call.cycles, call.memory) => {}
+        (0, 0) if call.memory.unpaged(|memory| vga.set_bank(call.cpu.dl().into(), call.cycles, memory)) => {}
         (1, 0) => call.cpu.set_dx(vga.bank() as u16),
         _ => return Err(Failure::Refused),
     }
@@ -184,22 +154,22 @@ fn palette_format(call: &mut Call) -> Result<(), Failure> {
 }
 
 fn palette_data(call: &mut Call) -> Result<(), Failure> {
-    let (vga, memory) = (&mut call.devices.vga, &mut *call.memory);
     let (first, count) = (usize::from(call.cpu.dx()), usize::from(call.cpu.cx()));
     match call.cpu.bl() {
         0x00 | 0x01 | AT_RETRACE if first + count <= 256 => {}
         0x02 | 0x03 => return Err(Failure::BeyondHardware), // there is no secondary palette
         _ => return Err(Failure::Refused),
     }
-    vga.before_recolouring(call.now, memory);
-    let mut table = Buffer::new(call.cpu.es(), call.cpu.di());
+    let (reads, mut table) = (call.cpu.bl() == 0x01, Buffer::new(call.cpu.es(), call.cpu.di()));
+    let card = &mut Card::of(call);
+    card.vga.before_recolouring(card.now, card.memory);
     for index in (first..first + count).map(|index| index as u8) {
-        if call.cpu.bl() == 0x01 {
-            let [red, green, blue] = vga.dac.colour(index);
-            table.put(&[blue, green, red, 0], memory);
+        if reads {
+            let [red, green, blue] = card.colour(index);
+            table.put(&[blue, green, red, 0], card.memory);
         } else {
-            let [blue, green, red, _] = table.take(memory);
-            vga.dac.set_colour(index, [red, green, blue]);
+            let [blue, green, red, _] = table.take(card.memory);
+            card.set_colour(index, [red, green, blue]);
         }
     }
     Ok(())

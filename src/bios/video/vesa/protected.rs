@@ -4,8 +4,8 @@
 
 use jitdos_jit::{Memory, SegOff};
 
-use super::Failure;
-use crate::bios::video::{in_rom, words};
+use super::failure::Failure;
+use crate::bios::video::buffer::{in_rom, words};
 use crate::devices::vga::dispi;
 use crate::service::Call;
 

@@ -3,8 +3,12 @@
 //! A service is reached through a real vector and a ROM stub (see `bios/rom.rs`), so programs can hook and
 //! chain it. It never blocks: one that must wait answers [`Outcome::Wait`] and is called again.
 
+mod ports;
+mod steps;
+
 use jitdos_jit::{CodeAddress, Cpu, Memory, SegOff};
 
+pub(crate) use self::steps::{MAX_STEPS, NewMode, Step, Steps};
 use crate::clock::Time;
 use crate::devices::Devices;
 use crate::host::Stdio;
@@ -50,6 +54,8 @@ pub(crate) struct Call<'a> {
     pub(crate) now: Time,
     /// The engine's count of cycles.
     pub(crate) cycles: u64,
+    /// Present under a virtual-8086 monitor, which must see the service's ports and page faults.
+    pub(crate) steps: Option<&'a mut Steps>,
 }
 
 impl Call<'_> {
