@@ -70,6 +70,10 @@ impl Drive {
         }
         let mut bytes = vec![0; length];
         if function & 0xF == 0x03 {
+            // A write to the disk cannot be undone, so a monitor must first bring the whole buffer in.
+            if !call.reach(buffer, length) {
+                return Ok(0);
+            }
             call.load(buffer, &mut bytes);
             return self.write(first, &bytes, call);
         }
