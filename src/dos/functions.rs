@@ -58,7 +58,7 @@ impl Dos {
 
     /// Makes the function in AH return an error.
     pub(super) fn fail(&mut self, call: &mut Call, error: DosError) {
-        self.last_error = Some(error);
+        self.session.last_error = Some(error);
         match failure(call.cpu.ah()) {
             Failure::Al(value) => call.cpu.set_al(value),
             Failure::Carry => {
@@ -99,8 +99,7 @@ impl Dos {
             0x1A => Self::set_dta(call),
             0x1B => self.get_drive_data(call, 0),
             0x1C => self.get_drive_data(call, call.cpu.dl()),
-            // As on a network, no drive has a parameter block.
-            0x1F | 0x32 => Err(DosError::InvalidDrive.into()),
+            0x1F => self.get_parameter_block(call, 0),
             0x21 => self.fcb_random(call, Read),
             0x22 => self.fcb_random(call, Write),
             0x23 => self.fcb_file_size(call),
@@ -118,6 +117,7 @@ impl Dos {
             0x2F => Self::get_dta(call),
             0x30 => Self::get_version(call),
             0x31 => self.stay_resident(call, call.cpu.dx(), call.cpu.al()),
+            0x32 => self.get_parameter_block(call, call.cpu.dl()),
             0x33 => self.system_values(call),
             0x34 => Self::get_in_dos_flag(call),
             0x35 => Self::get_vector(call),
@@ -149,7 +149,7 @@ impl Dos {
             0x4F => self.find_next(call),
             0x50 => Self::set_psp(call),
             0x51 | 0x62 => Self::get_psp(call),
-            0x52 => Self::get_list_of_lists(call),
+            0x52 => self.get_list_of_lists(call),
             0x54 => self.get_verify(call),
             0x55 => self.create_child_psp(call),
             0x56 => self.rename_file(call),
@@ -159,7 +159,9 @@ impl Dos {
             0x5A => self.create_temporary_file(call),
             0x5B => self.create_new_file(call),
             0x5C => self.lock_region(call),
-            0x5D => Self::internal_function(call),
+            0x5D => self.internal_function(call),
+            // No network is there.
+            0x5E | 0x5F => Err(DosError::InvalidFunction.into()),
             0x60 => self.true_name(call),
             0x63 => Self::get_lead_bytes(call),
             0x64 => Ok(()),

@@ -6,6 +6,8 @@ use crate::service::Call;
 
 /// The longest path that DOS reads from a caller.
 const MAX_PATH: usize = 128;
+/// IOPL and NT.
+pub(super) const PRIVILEGED_FLAGS: u32 = 0x7000;
 /// The general registers in DOS's stack frame, in the order in which they are popped. DS and ES follow.
 const SAVED: [Reg; 7] = [Reg::Ax, Reg::Bx, Reg::Cx, Reg::Dx, Reg::Si, Reg::Di, Reg::Bp];
 
@@ -116,6 +118,12 @@ pub(super) fn far_bytes(pointer: SegOff) -> [u8; 4] {
 /// The linear address of a segment.
 pub(super) fn paragraph(segment: u16) -> u32 {
     u32::from(segment) << 4
+}
+
+/// Writes the flags as an IRET would: in virtual-8086 mode, those that concern the monitor stay as they are.
+pub(super) fn set_flags(cpu: &mut Cpu, flags: u32) {
+    let kept = if cpu.is_virtual_8086() { PRIVILEGED_FLAGS } else { 0 };
+    cpu.set_flags(flags & !kept | cpu.flags() & kept);
 }
 
 /// Pushes the caller's registers as DOS does on entry. INT 24h handlers and debuggers know this frame.

@@ -27,9 +27,11 @@ pub(super) struct Handlers {
     critical_error: Option<DosError>,
     /// Whether INT 28h has been raised since the waiting function last slept.
     has_idled: bool,
+    /// Whether a call that only rests has done so.
+    pub(super) has_rested: bool,
 }
 
-jitdos_jit::record! { Handlers { break_stack, critical_error, has_idled } }
+jitdos_jit::record! { Handlers { break_stack, critical_error, has_idled, has_rested = false } }
 
 impl Dos {
     /// Whether Ctrl-C or Ctrl-Break ends this call before it starts.
@@ -53,26 +55,26 @@ impl Dos {
             0x3F | 0x40 if self.file(call.memory, call.cpu.bx()).is_ok_and(|file| file.is_console()) => {
                 self.file(call.memory, call.cpu.bx()).is_ok_and(|file| !file.raw)
             }
-            _ => self.settings.check_break != 0,
+            _ => self.session.settings.check_break != 0,
         }
     }
 
     /// DOS's handler of INT 1Bh. A program that puts its own there keeps Ctrl-Break to itself.
     pub(super) fn note_ctrl_break(&mut self) -> Reply {
-        self.console.has_break = true;
+        self.session.console.has_break = true;
         Ok(())
     }
 
     pub(super) fn raise_break(&mut self, call: &mut Call) {
-        self.console.abandon_line();
-        self.console.write(call, Stream::Error, b"^C\r\n");
-        self.handlers.break_stack = call.cpu.sp();
+        self.session.console.abandon_line();
+        self.session.console.write(call, Stream::Error, b"^C\r\n");
+        self.session.handlers.break_stack = call.cpu.sp();
         call.cpu.jump(layout::RAISE_BREAK);
     }
 
     /// The call starts again, unless the handler came back by RETF with the carry flag set.
     pub(super) fn after_break(&mut self, call: &mut Call) -> Reply {
-        if call.cpu.sp() == self.handlers.break_stack.wrapping_sub(2) {
+        if call.cpu.sp() == self.session.handlers.break_stack.wrapping_sub(2) {
             if call.cpu.flag(Flag::Carry) {
                 return Err(Detour::Break);
             }
@@ -83,8 +85,8 @@ impl Dos {
     }
 
     pub(super) fn raise_critical_error(&mut self, call: &mut Call, error: DosError) {
-        self.last_error = Some(error);
-        self.handlers.critical_error = Some(error);
+        self.session.last_error = Some(error);
+        self.session.handlers.critical_error = Some(error);
         guest::push_registers(call);
         call.cpu.set_ah(DEVICE_ERROR);
         call.cpu.set_di(error as u16 - FIRST_CRITICAL_ERROR);
@@ -100,7 +102,7 @@ impl Dos {
     }
 
     pub(super) fn after_critical_error(&mut self, call: &mut Call) -> Reply {
-        let (answer, error) = (call.cpu.al(), self.handlers.critical_error.take());
+        let (answer, error) = (call.cpu.al(), self.session.handlers.critical_error.take());
         guest::pop_registers(call);
         match answer {
             RETRY => call.cpu.jump(rom::stub(0x21)),
@@ -112,11 +114,12 @@ impl Dos {
 
     /// Gives resident programs a turn before each sleep of a function that waits for input.
     pub(super) fn idle(&mut self, call: &mut Call) -> Outcome {
-        if self.awaits_hook() {
+        if self.awaits_hook() || self.is_multitasking(call) {
             return Outcome::Wait;
         }
-        self.handlers.has_idled = !self.handlers.has_idled && rom::vector(call.memory, 0x28) != rom::stub(0x28);
-        if !self.handlers.has_idled {
+        self.session.handlers.has_idled =
+            !self.session.handlers.has_idled && rom::vector(call.memory, 0x28) != rom::stub(0x28);
+        if !self.session.handlers.has_idled {
             return Outcome::Wait;
         }
         call.cpu.jump(layout::RAISE_IDLE);

@@ -18,8 +18,12 @@ mod memory;
 #[cfg(feature = "frontend")]
 mod names;
 mod process;
+mod saved;
+mod session;
 mod shell;
 mod system;
+mod tables;
+mod windows;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -29,22 +33,23 @@ use jitdos_jit::{CodeAddress, Cpu, Memory};
 use self::cdrom::Mscdex;
 #[cfg(feature = "frontend")]
 pub(crate) use self::cdrom::files_of as files_of_cd;
-use self::console::Console;
 use self::dpmi::Dpmi;
-use self::error::{Detour, DosError};
+use self::error::Detour;
 #[cfg(feature = "frontend")]
 pub(crate) use self::fat::Fat;
 pub(crate) use self::fs::{Dependency, Succession, Unmet};
 use self::fs::{FcbFiles, FileSystem, FileTable, Generation, LineEnds, LongSearches, OldFile, Searches};
 use self::layout::trap;
-use self::memory::{Ems, Xms, arena};
+use self::memory::{Ems, Xms};
 #[cfg(feature = "frontend")]
 pub(crate) use self::names::Names;
-use self::process::{Ending, Psp};
+use self::process::Ending;
 pub use self::process::{Entry, Home, LoadError, Program};
 #[cfg(feature = "frontend")]
 pub(crate) use self::process::{MAX_LOADED_SIZE, is_text};
-use self::shell::Shells;
+use self::session::Session;
+use self::tables::Tables;
+use self::windows::Windows;
 use crate::devices::disk::Disks;
 use crate::host::{CodePage, Drives, Files, MemoryFiles, Traffic};
 use crate::service::{self, Call, Outcome};
@@ -99,30 +104,14 @@ pub(crate) struct Dos {
     temporary_names: u32,
     /// Room for what is read or written, kept between calls.
     buffer: Vec<u8>,
-    console: Console,
-    strategy: u8,
     xms: Xms,
     dpmi: Dpmi,
     ems: Ems,
     mscdex: Mscdex,
-    /// The first program, and each child down to the one that is running.
-    lineage: Vec<Psp>,
-    last_ending: (Ending, u8),
-    last_error: Option<DosError>,
-    shells: Shells,
-    settings: system::Settings,
-    handlers: handlers::Handlers,
-}
-
-jitdos_jit::record! {
-    Dos {
-        code_page, entry, comspec, fs, own_drive, files, fcbs, searches, long_searches, line_ends, generation,
-        temporary_names, console, strategy, dpmi, xms, ems, mscdex, lineage, last_ending, last_error, shells, settings,
-        handlers, contacts = 0
-    }
-    except { traffic: Traffic::default(), buffer: Vec::new(), variables: Vec::new(), spare_openings: Vec::new() }
-    check |it, _| it.comspec.len() >= 3 && it.xms.pool.can_have_lent(it.xms.taken().chain(it.dpmi.taken())),
-    finish |it, _| it.files.name_standard_ports()
+    session: Session,
+    /// Present once a program has asked for them.
+    tables: Option<Tables>,
+    windows: Option<Windows>,
 }
 
 impl Dos {
@@ -158,18 +147,13 @@ impl Dos {
             spare_openings: Vec::new(),
             temporary_names: 0,
             buffer: Vec::new(),
-            console: Console::default(),
-            strategy: arena::FIRST_FIT,
             xms: Xms::default(),
             dpmi: Dpmi::new(!no_dpmi),
             ems: Ems::new(no_ems),
             mscdex,
-            lineage: Vec::new(),
-            last_ending: (Ending::Normal, 0),
-            last_error: None,
-            shells: Shells::default(),
-            settings: system::Settings::default(),
-            handlers: handlers::Handlers::default(),
+            session: Session::default(),
+            tables: None,
+            windows: None,
         }
     }
 
@@ -190,14 +174,20 @@ impl Dos {
     /// Brings the screen up to date with what has been printed, as must be done before any service but DOS's own.
     #[inline]
     pub(crate) fn paint(&mut self, call: &mut Call) {
-        self.console.catch_up(call);
+        self.session.console.catch_up(call);
     }
 
     pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {
         if dpmi::TRAPS.contains(&number) {
-            return self.dpmi.service(number, call, &mut self.xms, self.strategy);
+            return self.dpmi.service(number, call, &mut self.xms, self.session.strategy);
         }
-        let outcome = self.serve(number, call);
+        let outcome = if self.tables.is_some() {
+            self.follow_machine(call.memory);
+            let outcome = self.with_tables(number, call, |dos, call| dos.serve(number, call));
+            self.give_way(number, outcome, call)
+        } else {
+            self.serve(number, call)
+        };
         self.follow_moves();
         self.fs.report(call.notices);
         // To copy an outcome whole, just after a part of it was written, would stall the host.

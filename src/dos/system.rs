@@ -1,11 +1,11 @@
 //! The calls about DOS itself: its version, settings and tables, vectors, and the date and time.
 
 use jiff::civil::{self, DateTime};
-use jitdos_jit::Flag;
+use jitdos_jit::{Flag, SegOff};
 
 use super::error::{Detour, DosError, Reply};
 use super::fs::BOOT_DRIVE;
-use super::guest::Pointers;
+use super::guest::{self, Pointers};
 use super::process::Psp;
 use super::{Dos, layout};
 use crate::bios::data::{TICKS, TICKS_PER_DAY};
@@ -15,19 +15,21 @@ use crate::service::{Call, Outcome};
 const VERSION: u16 = 0x0005;
 const MICROSOFT: u8 = 0xFF;
 const HUNDREDTHS_PER_DAY: u64 = 8_640_000;
+const BIOS_DISK_HANDLERS: [SegOff; 2] = [rom::stub(0x13); 2];
 const YEARS: std::ops::RangeInclusive<u16> = 1980..=2099;
 
 pub(super) struct Settings {
     pub(super) verify: u8,
     pub(super) check_break: u8,
     switch_character: u8,
+    disk_handlers: [SegOff; 2],
 }
 
-jitdos_jit::record! { Settings { verify, check_break, switch_character } }
+jitdos_jit::record! { Settings { verify, check_break, switch_character, disk_handlers = BIOS_DISK_HANDLERS } }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { verify: 0, check_break: 0, switch_character: b'/' }
+        Self { verify: 0, check_break: 0, switch_character: b'/', disk_handlers: BIOS_DISK_HANDLERS }
     }
 }
 
@@ -99,17 +101,17 @@ impl Dos {
     }
 
     pub(super) fn set_verify(&mut self, call: &mut Call) -> Reply {
-        self.settings.verify = call.cpu.al() & 1;
+        self.session.settings.verify = call.cpu.al() & 1;
         Ok(())
     }
 
     pub(super) fn get_verify(&self, call: &mut Call) -> Reply {
-        call.cpu.set_al(self.settings.verify);
+        call.cpu.set_al(self.session.settings.verify);
         Ok(())
     }
 
     pub(super) fn system_values(&mut self, call: &mut Call) -> Reply {
-        let (flag, wanted) = (&mut self.settings.check_break, call.cpu.dl() & 1);
+        let (flag, wanted) = (&mut self.session.settings.check_break, call.cpu.dl() & 1);
         match call.cpu.al() {
             0 => call.cpu.set_dl(*flag),
             1 => *flag = wanted,
@@ -126,8 +128,8 @@ impl Dos {
 
     pub(super) fn switch_character(&mut self, call: &mut Call) -> Reply {
         match call.cpu.al() {
-            0 => call.cpu.set_dl(self.settings.switch_character),
-            1 => self.settings.switch_character = call.cpu.dl(),
+            0 => call.cpu.set_dl(self.session.settings.switch_character),
+            1 => self.session.settings.switch_character = call.cpu.dl(),
             // Devices are found without \DEV\, and that cannot be changed.
             2 => call.cpu.set_dl(0xFF),
             3 => {}
@@ -142,29 +144,26 @@ impl Dos {
         Ok(())
     }
 
-    pub(super) fn get_list_of_lists(call: &mut Call) -> Reply {
-        call.cpu.set_es_bx(layout::LIST_OF_LISTS);
-        Ok(())
-    }
-
     pub(super) fn get_extended_error(&self, call: &mut Call) -> Reply {
-        let details = self.last_error.map(DosError::details);
+        let details = self.session.last_error.map(DosError::details);
         let [class, action, locus] = details.map_or([0; 3], |it| [it.class as u8, it.action as u8, it.locus as u8]);
-        call.cpu.set_ax(self.last_error.map_or(0, |error| error as u16));
+        call.cpu.set_ax(self.session.last_error.map_or(0, |error| error as u16));
         call.cpu.set_bx(u16::from_be_bytes([class, action]));
         call.cpu.set_ch(locus);
         Ok(())
     }
 
-    /// Function 5Dh, of which resident programs use two parts.
-    pub(super) fn internal_function(call: &mut Call) -> Reply {
+    /// Function 5Dh, which serves networks, multitaskers and resident programs.
+    pub(super) fn internal_function(&mut self, call: &mut Call) -> Reply {
+        // The parameter list ends with the numbers of a machine and of a process.
+        let list = call.cpu.ds_dx().linear();
+        let (machine, psp) = (call.memory.read_u16(list + 0x12), Psp(call.memory.read_u16(list + 0x14)));
         match call.cpu.al() {
-            0x06 => {
-                call.cpu.set_ds_si(layout::SWAP_AREA);
-                call.cpu.set_cx(layout::SWAP_AREA_SIZE);
-                call.cpu.set_dx(layout::SWAP_AREA_SIZE);
-            }
-            0x0A => {}
+            // No write is held back, so there is nothing to commit.
+            0x01 | 0x0A => {}
+            0x03 => self.files.close_all(|owner| owner.machine == machine),
+            0x04 => self.files.close_all(|owner| owner.machine == machine && owner.psp == psp),
+            0x06 => return self.get_swap_area(call),
             _ => return Self::unknown_function(call),
         }
         Ok(())
@@ -176,22 +175,29 @@ impl Dos {
         call.unsupported(format_args!("INT {number:02X}h, which reaches a disk's sectors,"));
         let (caller, flags) = (call.caller(), call.caller_flags());
         call.cpu.set_sp(call.cpu.sp().wrapping_add(4));
-        call.cpu.set_flags(u32::from(flags) | Flag::Carry.bit());
+        guest::set_flags(call.cpu, u32::from(flags) | Flag::Carry.bit());
         call.cpu.set_ax(NOT_READY);
         call.cpu.jump(caller);
         Ok(())
     }
 
     /// INT 2Fh. A question that gets no answer finds that nothing is installed.
-    pub(super) fn multiplex(&self, call: &mut Call) -> Reply {
+    pub(super) fn multiplex(&mut self, call: &mut Call) -> Reply {
         match call.cpu.ax() {
             // The program offers to give up its time slice.
             0x1680 => return Err(Detour::With(Outcome::Polled)),
-            0x1687 => self.dpmi.answer_query(call),
+            0x1200..=0x12FF => return self.internal_routine(call),
+            0x1605 => return self.start_windows(call),
+            0x1606 => return self.end_windows(call),
+            0x1607 => return self.answer_virtual_device(call),
+            // Windows's kernel has no task to run. In 386 enhanced mode another virtual machine may have one.
+            0x1689 if !self.is_multitasking(call) => return self.rest(),
+            0x1300..=0x13FF => self.swap_disk_handlers(call),
+            0x1687 if self.windows.is_none() => self.dpmi.answer_query(call),
             // SHARE and ANSI.SYS are installed.
             0x1000 | 0x1A00 => call.cpu.set_al(0xFF),
             0x4300 => call.cpu.set_al(0x80),
-            0x4310 => call.cpu.set_es_bx(layout::XMS_ENTRY),
+            0x4310 => call.cpu.set_es_bx(layout::xms_entry(call.memory)),
             // DOS has no room in the high memory area to give.
             0x4A01 | 0x4A02 => {
                 call.cpu.set_bx(0);
@@ -201,6 +207,15 @@ impl Dos {
             _ => {}
         }
         Ok(())
+    }
+
+    /// INT 2Fh AH=13h: takes the handlers of INT 13h for DOS to call and to restore at a reboot, and gives the last ones.
+    fn swap_disk_handlers(&mut self, call: &mut Call) {
+        let given = [call.cpu.ds_dx(), call.cpu.es_bx()];
+        let [called, restored] = std::mem::replace(&mut self.session.settings.disk_handlers, given);
+        call.cpu.set_ds(called.segment);
+        call.cpu.set_dx(called.offset);
+        call.cpu.set_es_bx(restored);
     }
 }
 

@@ -20,7 +20,7 @@ use crate::service::{Call, Outcome};
 pub(super) const STRATEGY: u8 = 0xEE;
 pub(super) const INTERRUPT: u8 = 0xEF;
 /// The driver's header, and after it the routines.
-const DRIVER: SegOff = SegOff::new(rom::SEGMENT + 0xCF0, 0);
+pub(super) const DRIVER: SegOff = SegOff::new(rom::SEGMENT + 0xCF0, 0);
 const VERSION: u16 = 0x0217;
 
 const FILE_NOT_FOUND: u16 = 0x02;

@@ -72,9 +72,11 @@ pub(super) struct Hooks {
     /// The key that INT 16h gave, or its word that there is none.
     answer: Option<Option<u16>>,
     is_asking: bool,
+    /// Whether the rest of the time slice is to be offered to Windows.
+    pub(super) gives_way: bool,
 }
 
-jitdos_jit::record! { Hooks { fast, stream, video, is_coloured, question, answer, is_asking } }
+jitdos_jit::record! { Hooks { fast, stream, video, is_coloured, question, answer, is_asking, gives_way = false } }
 
 /// The BIOS's own handlers are all in ROM.
 fn is_hooked(vector: u8, memory: &Memory) -> bool {
@@ -105,31 +107,31 @@ impl Hooks {
 
     #[inline]
     fn is_due(&self) -> bool {
-        self.fast.is_due() || self.video.is_due() || self.question.is_some()
+        self.fast.is_due() || self.video.is_due() || self.question.is_some() || self.gives_way
     }
 }
 
 impl Dos {
     /// Whether a call that says it must wait is only waiting for a hook.
     pub(in crate::dos) fn awaits_hook(&self) -> bool {
-        self.console.hooks.is_due()
+        self.session.console.hooks.is_due()
     }
 
     /// Input has ended, but a hook may make up keys that it never announces.
     pub(in crate::dos) fn insist_on_key(&mut self, call: &Call) {
-        if !call.has_keyboard && self.console.hooks.has_keyboard_hook(call.memory) {
-            self.console.hooks.question = Some(Question::Insist);
+        if !call.has_keyboard && self.session.console.hooks.has_keyboard_hook(call.memory) {
+            self.session.console.hooks.question = Some(Question::Insist);
         }
     }
 
     /// Sends the CPU to the hooks, if a service has left anything for them. One that must wait is then made again.
     #[inline(always)]
     pub(in crate::dos) fn call_hooks(&mut self, outcome: Outcome, call: &mut Call) -> Outcome {
-        if self.console.hooks.is_due() { self.call_due_hook(outcome, call) } else { outcome }
+        if self.session.console.hooks.is_due() { self.call_due_hook(outcome, call) } else { outcome }
     }
 
     fn call_due_hook(&mut self, outcome: Outcome, call: &mut Call) -> Outcome {
-        let hooks = &mut self.console.hooks;
+        let hooks = &mut self.session.console.hooks;
         if matches!(outcome, Outcome::Exit(_) | Outcome::Fault(_)) {
             return outcome;
         }
@@ -137,12 +139,15 @@ impl Dos {
             call.cpu.set_ip(call.cpu.ip().wrapping_sub(rom::TRAP_LENGTH));
         }
         let question = hooks.question.take();
+        let gives_way = std::mem::take(&mut hooks.gives_way);
         let (routine, outcome) = if hooks.video.is_due() {
             hooks.video.is_busy = true;
             (layout::RELAY_VIDEO, Outcome::Done)
         } else if hooks.fast.is_due() {
             hooks.fast.is_busy = true;
             (layout::RELAY_FAST_OUTPUT, Outcome::Done)
+        } else if gives_way && question.is_none() {
+            (layout::GIVE_WAY, Outcome::Polled)
         } else {
             hooks.is_asking = true;
             match question {
@@ -157,7 +162,7 @@ impl Dos {
 
     /// Sets up the next call of INT 29h, which the ROM goes on to make.
     pub(in crate::dos) fn relay_fast_output(&mut self, call: &mut Call) -> Reply {
-        let hooks = &mut self.console.hooks;
+        let hooks = &mut self.session.console.hooks;
         let next = hooks.fast.waiting.pop_front();
         hooks.stream = next.map(|(stream, _)| stream);
         hooks.fast.is_busy = next.is_some();
@@ -170,7 +175,7 @@ impl Dos {
 
     /// Sets up the next call of INT 10h. Escape sequences are obeyed on the way.
     pub(in crate::dos) fn relay_video(&mut self, call: &mut Call) -> Reply {
-        let console = &mut self.console;
+        let console = &mut self.session.console;
         while let Some(byte) = console.hooks.video.waiting.pop_front() {
             if byte == ESCAPE || console.ansi.is_in_sequence() {
                 console.paint(call, &[byte]);
@@ -194,7 +199,7 @@ impl Dos {
 
     /// INT 16h has answered: with a key in AX, unless the zero flag is set.
     pub(in crate::dos) fn after_keyboard(&mut self, call: &mut Call) -> Reply {
-        let hooks = &mut self.console.hooks;
+        let hooks = &mut self.session.console.hooks;
         hooks.answer = Some((!call.cpu.flag(Flag::Zero)).then_some(call.cpu.ax()));
         hooks.is_asking = false;
         go_back(call);

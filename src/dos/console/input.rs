@@ -57,21 +57,21 @@ impl Dos {
 
     fn take_console_key(&mut self, call: &mut Call, reading: Reading) -> Reply<Input<u8>> {
         self.note_contact();
-        if let Some(byte) = self.console.scan_code.take().or_else(|| self.console.report.pop_front()) {
+        if let Some(byte) = self.session.console.scan_code.take().or_else(|| self.session.console.report.pop_front()) {
             return Ok(Input::Ready(byte));
         }
-        let is_hooked = self.console.hooks.has_keyboard_hook(call.memory);
+        let is_hooked = self.session.console.hooks.has_keyboard_hook(call.memory);
         let typed = if call.stdio.console.take_break() || self.take_ctrl_break(call.memory) {
             Some(CTRL_C.into())
         } else if is_hooked {
-            self.console.hooks.ask(Question::Take)?.filter(|&key| key != EMPTY_KEY)
+            self.session.console.hooks.ask(Question::Take)?.filter(|&key| key != EMPTY_KEY)
         } else {
             first_key(call.memory).and_then(|_| keyboard::take(call.memory))
         };
         match typed.map(u16::to_le_bytes) {
             Some([CTRL_C, _]) if reading != Reading::Direct => Err(Detour::Break),
             Some([character, scan_code]) => {
-                self.console.scan_code = (character == 0).then_some(scan_code);
+                self.session.console.scan_code = (character == 0).then_some(scan_code);
                 Ok(Input::Ready(character))
             }
             // The BIOS has looked at standard input too.
@@ -83,15 +83,15 @@ impl Dos {
 
     /// Throws away the second half of a key that has no character.
     pub(in crate::dos) fn drop_scan_code(&mut self, call: &mut Call) {
-        if self.console.scan_code.take().is_none() && call.stdio.console.is_terminal(Stream::Input) {
+        if self.session.console.scan_code.take().is_none() && call.stdio.console.is_terminal(Stream::Input) {
             call.stdio.take_byte();
         }
     }
 
     /// Whether Ctrl-Break has been pressed, or Ctrl-C is the next key.
     pub(in crate::dos) fn has_break_key(&self, memory: &Memory) -> bool {
-        self.console.has_break
-            || keyboard::peek(memory).is_some_and(|key| key as u8 == CTRL_C) && self.console.scan_code.is_none()
+        self.session.console.has_break
+            || keyboard::peek(memory).is_some_and(|key| key as u8 == CTRL_C) && self.session.console.scan_code.is_none()
     }
 
     /// As [`Self::has_break_key`], and takes the key.
@@ -100,10 +100,10 @@ impl Dos {
     }
 
     fn take_ctrl_break(&mut self, memory: &mut Memory) -> bool {
-        if self.console.has_break {
+        if self.session.console.has_break {
             keyboard::take_break(memory);
         }
-        std::mem::take(&mut self.console.has_break)
+        std::mem::take(&mut self.session.console.has_break)
     }
 
     pub(in crate::dos) fn wait_for_key(&mut self, call: &mut Call, handle: u16, reading: Reading) -> Reply<u8> {
@@ -116,7 +116,7 @@ impl Dos {
 
     /// Whether a read would give something at once. It takes nothing.
     pub(in crate::dos) fn input_is_ready(&mut self, call: &mut Call, handle: u16) -> Reply<bool> {
-        let console = &self.console;
+        let console = &self.session.console;
         let is_waiting = console.scan_code.is_some() || !console.unread.is_empty() || !console.report.is_empty();
         let is_hooked = console.hooks.has_keyboard_hook(call.memory);
         Ok(match &self.file(call.memory, handle)?.target {
@@ -124,7 +124,7 @@ impl Dos {
             Target::Device(Device::Standard(_) | Device::Con) if is_waiting => true,
             Target::Device(Device::Standard(_) | Device::Con) if is_hooked => {
                 first_key(call.memory);
-                self.console.hooks.ask(Question::Peek)?.is_some()
+                self.session.console.hooks.ask(Question::Peek)?.is_some()
             }
             Target::Device(Device::Standard(_) | Device::Con) => {
                 first_key(call.memory).is_some() || matches!(call.stdio.peek_byte(), Input::Ready(_))
@@ -143,9 +143,9 @@ impl Dos {
     ) -> Reply<usize> {
         // CON and standard error mean the keyboard, whatever has been piped in.
         let wants_person = device != Device::Standard(Stream::Input) && call.has_keyboard;
-        if self.console.unread.is_empty() && !buffer.is_empty() {
-            let is_made_up = !self.console.report.is_empty()
-                || self.console.hooks.has_keyboard_hook(call.memory)
+        if self.session.console.unread.is_empty() && !buffer.is_empty() {
+            let is_made_up = !self.session.console.report.is_empty()
+                || self.session.console.hooks.has_keyboard_hook(call.memory)
                     && call.stdio.position() == 0
                     && call.stdio.peek_byte() == Input::Ended;
             if !wants_person && !is_made_up && !input_is_typed(call) {
@@ -155,11 +155,11 @@ impl Dos {
             }
             match self.read_typed(call, raw) {
                 Err(Detour::With(Outcome::InputEnded)) if !call.has_keyboard => {}
-                typed => self.console.unread = typed?.into(),
+                typed => self.session.console.unread = typed?.into(),
             }
         }
-        let count = buffer.len().min(self.console.unread.len());
-        buffer.iter_mut().zip(self.console.unread.drain(..count)).for_each(|(place, byte)| *place = byte);
+        let count = buffer.len().min(self.session.console.unread.len());
+        buffer.iter_mut().zip(self.session.console.unread.drain(..count)).for_each(|(place, byte)| *place = byte);
         Ok(count)
     }
 

@@ -82,7 +82,7 @@ impl Dos {
             return self.print(call, bytes);
         }
         let stream = if call.stdio.console.is_terminal(Stream::Output) { Stream::Output } else { Stream::Error };
-        self.console.write(call, stream, bytes);
+        self.session.console.write(call, stream, bytes);
     }
 
     /// Reads a line of at most `room` characters, and echoes its CR. The end of input ends a line that has begun.
@@ -96,19 +96,19 @@ impl Dos {
         for _ in 0..KEYS_AT_ONCE {
             let key = match self.wait_for_key(call, source, Reading::Silent) {
                 Err(Detour::With(Outcome::InputEnded))
-                    if !self.console.editor.line.is_empty() && !input_is_typed(call) =>
+                    if !self.session.console.editor.line.is_empty() && !input_is_typed(call) =>
                 {
                     b'\r'
                 }
                 key => key?,
             };
-            if key == b'\r' && !self.console.editor.after_zero {
+            if key == b'\r' && !self.session.console.editor.after_zero {
                 self.echo(call, source, b"\r");
-                let mut line = std::mem::take(&mut self.console.editor).line;
+                let mut line = std::mem::take(&mut self.session.console.editor).line;
                 line.truncate(room);
                 return Ok(line);
             }
-            let echo = self.console.editor.press(key, room, input_is_typed(call), earlier);
+            let echo = self.session.console.editor.press(key, room, input_is_typed(call), earlier);
             self.echo(call, source, &echo);
         }
         Err(Detour::With(Outcome::WaitUntil(call.now)))

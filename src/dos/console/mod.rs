@@ -67,6 +67,11 @@ impl Console {
         self.has_flushed = false;
     }
 
+    /// Has the call that is waiting offer Windows the rest of its time slice.
+    pub(super) fn give_way(&mut self) {
+        self.hooks.gives_way = true;
+    }
+
     pub(super) fn end_process(&mut self) {
         self.abandon_line();
         self.hooks.reset();
@@ -83,8 +88,8 @@ impl Dos {
 
     pub(super) fn print(&mut self, call: &mut Call, bytes: &[u8]) {
         // A tiny program may have written over its PSP, and with it over its handles.
-        if self.lineage.len() <= 1 && self.file(call.memory, STANDARD_OUTPUT).is_err() {
-            self.console.write(call, Stream::Output, bytes);
+        if self.session.lineage.len() <= 1 && self.file(call.memory, STANDARD_OUTPUT).is_err() {
+            self.session.console.write(call, Stream::Output, bytes);
         } else {
             self.print_to(call, STANDARD_OUTPUT, bytes);
         }
@@ -110,7 +115,7 @@ impl Dos {
 
     /// INT 29h, which no redirection affects.
     pub(super) fn fast_console_output(&mut self, call: &mut Call) -> Reply {
-        self.console.emit(call, self.console.hooks.stream.unwrap_or(Stream::Output), &[call.cpu.al()]);
+        self.session.console.emit(call, self.session.console.hooks.stream.unwrap_or(Stream::Output), &[call.cpu.al()]);
         Ok(())
     }
 
@@ -143,12 +148,12 @@ impl Dos {
     }
 
     pub(super) fn flush_and_read(&mut self, call: &mut Call) -> Reply {
-        if !self.console.has_flushed {
+        if !self.session.console.has_flushed {
             // Bounded, since a program can bend the buffer's pointers so that it never empties.
             (0..u8::MAX).map_while(|_| keyboard::take(call.memory)).for_each(drop);
             call.stdio.discard_typed();
-            self.console.scan_code = None;
-            self.console.report.clear();
+            self.session.console.scan_code = None;
+            self.session.console.report.clear();
         }
         let reply = match call.cpu.al() {
             0x01 => self.character_input(call, Reading::Echoed),
@@ -161,7 +166,7 @@ impl Dos {
                 Ok(())
             }
         };
-        self.console.has_flushed = matches!(reply, Err(Detour::With(Outcome::Wait | Outcome::InputEnded)));
+        self.session.console.has_flushed = matches!(reply, Err(Detour::With(Outcome::Wait | Outcome::InputEnded)));
         reply
     }
 }

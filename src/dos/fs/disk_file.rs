@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::attribute::ARCHIVE;
 use super::sharing::RecordLocks;
 use super::stand_ins::Lost;
-use super::{Pipe, Place};
+use super::{Name, Pipe, Place};
 use crate::clock::{MILLISECOND, Time};
 use crate::dos::Dos;
 use crate::dos::error::{DosError, DosResult};
@@ -17,6 +17,7 @@ use crate::host::{File, FileTime};
 
 /// The size past which DOS's signed offsets would wrap. A write that goes further finds the disk full.
 const MAX_FILE_SIZE: u32 = i32::MAX as u32;
+const NAMELESS: Name = Name([b' '; 11]);
 const READ_AHEAD: usize = 16 << 10;
 const READ_AHEAD_LIFE: Time = 10 * MILLISECOND;
 
@@ -90,10 +91,11 @@ pub(in crate::dos) struct DiskFile {
     pub(super) is_own: bool,
     /// Whether it is read from a state's copy, because the file at its path has other contents.
     pub(super) is_copy: bool,
-    pub(super) drive: u8,
+    pub(in crate::dos) drive: u8,
+    pub(in crate::dos) name: Name,
     /// The same for each opening of one file.
     pub(super) identity: u64,
-    pub(super) attributes: u8,
+    pub(in crate::dos) attributes: u8,
     /// Where the file is, until its line ends have been looked at.
     pub(super) unexamined: Option<Place>,
     pub(in crate::dos) position: u32,
@@ -108,8 +110,8 @@ pub(in crate::dos) struct DiskFile {
 
 jitdos_jit::record! {
     DiskFile {
-        origin, serial = 0, is_converted, is_shared = false, is_own = false, drive, identity, attributes, unexamined,
-        position, written, is_cut_short = false, stamp, locks = RecordLocks::default(), ahead
+        origin, serial = 0, is_converted, is_shared = false, is_own = false, drive, name = NAMELESS, identity,
+        attributes, unexamined, position, written, is_cut_short = false, stamp, locks = RecordLocks::default(), ahead
     }
     except { file: RefCell::new(Box::new(Lost)), is_copy: false }
 }
@@ -125,6 +127,7 @@ impl DiskFile {
             is_own: false,
             is_copy: false,
             drive,
+            name: NAMELESS,
             identity: 0,
             attributes: ARCHIVE,
             unexamined: None,

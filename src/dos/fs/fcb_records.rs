@@ -130,7 +130,7 @@ impl Dos {
         let done = match position.map(|position| self.transfer_bytes(call, fcb, direction, position, &mut bytes)) {
             Some(Ok(done)) => done,
             Some(Err(Detour::Error(error))) => {
-                self.last_error = Some(error);
+                self.session.last_error = Some(error);
                 0
             }
             Some(Err(detour)) => return Err(detour),

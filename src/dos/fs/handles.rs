@@ -6,7 +6,7 @@ use jitdos_jit::{Memory, SegOff};
 
 use super::attribute::{ARCHIVE, DIRECTORY, VOLUME};
 use super::open_file::STANDARD_PORTS;
-use super::{Device, Mode, OpenFile, Opening, Place};
+use super::{Device, Mode, OpenFile, Opening, Owner, Place};
 use crate::dos::Dos;
 use crate::dos::error::{Detour, DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
@@ -42,7 +42,7 @@ impl Dos {
     pub(in crate::dos) fn open_standard_handles(&mut self, memory: &mut Memory, psp: Psp) -> DosResult {
         let streams = [Stream::Input, Stream::Output, Stream::Error].map(Device::Standard);
         for (device, handle) in streams.into_iter().chain(STANDARD_PORTS).zip(0..) {
-            psp.set_open_file(memory, handle, self.files.insert(OpenFile::device(device))?);
+            psp.set_open_file(memory, handle, self.files.insert(OpenFile::device(device), Owner::current(memory))?);
         }
         Ok(())
     }
@@ -108,7 +108,8 @@ impl Dos {
         let handle = psp.free_handle(call.memory)?;
         self.files.vacancy()?;
         let file = self.open_place(place, mode, how, call.cpu.cl())?;
-        psp.set_open_file(call.memory, handle, self.files.insert(self.line_ends.prepare(file)?)?);
+        let index = self.files.insert(self.line_ends.prepare(file)?, Owner::current(call.memory))?;
+        psp.set_open_file(call.memory, handle, index);
         call.cpu.set_ax(handle);
         Ok(())
     }
@@ -218,7 +219,8 @@ impl Dos {
         let (psp, wanted) = (Psp::current(call.memory), call.cpu.bx());
         let (old, count) = psp.handle_table(call.memory);
         if wanted > count {
-            let table = SegOff::new(arena::allocate(call.memory, wanted.div_ceil(16), psp.0, self.strategy)?, 0);
+            let table =
+                SegOff::new(arena::allocate(call.memory, wanted.div_ceil(16), psp.0, self.session.strategy)?, 0);
             let mut entries = call.memory.read_vec(old.linear(), count.into());
             entries.resize(wanted.into(), Psp::CLOSED);
             call.memory.write(table.linear(), &entries);

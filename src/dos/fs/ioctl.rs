@@ -2,7 +2,7 @@
 //!
 //! A standard stream that is not a terminal passes for a file, as it would if DOS itself had redirected it.
 
-use super::{BOOT_DRIVE, Device, Target};
+use super::{BOOT_DRIVE, Device, OpenFile, Target};
 use crate::bios::video::Page;
 use crate::dos::Dos;
 use crate::dos::error::{DosError, Reply};
@@ -24,6 +24,21 @@ const TAKES_IOCTL: u16 = 0x4000;
 const READY: u8 = 0xFF;
 /// The generic request that ANSI.SYS answers.
 const GET_DISPLAY_INFORMATION: u16 = 0x037F;
+
+impl OpenFile {
+    /// The device information word, as the file table holds it.
+    pub(in crate::dos) fn information(&self) -> u16 {
+        let device = DEVICE | if self.raw { RAW } else { 0 };
+        match self.target {
+            Target::Disk(ref disk) => u16::from(disk.drive) | if disk.written { 0 } else { UNWRITTEN },
+            Target::Device(Device::Standard(_) | Device::Con) => device | NOT_AT_END | CONSOLE,
+            Target::Device(Device::Cd) => device | TAKES_IOCTL,
+            Target::Device(Device::Nul) => device | NUL,
+            Target::Device(Device::Clock) => device | NOT_AT_END | CLOCK,
+            Target::Device(Device::Serial | Device::Printer | Device::Port | Device::Ems) => device | NOT_AT_END,
+        }
+    }
+}
 
 impl Dos {
     pub(in crate::dos) fn ioctl(&mut self, call: &mut Call) -> Reply {
@@ -68,18 +83,12 @@ impl Dos {
     fn device_information(&mut self, call: &mut Call) -> Reply<u16> {
         let index = self.file_index(call.memory, call.cpu.bx())?;
         let file = self.files.get(index)?;
-        let device = DEVICE | if file.raw { RAW } else { 0 };
         Ok(match file.target {
-            Target::Disk(ref disk) if self.mscdex.has_drive(disk.drive) => REMOTE | UNWRITTEN | u16::from(disk.drive),
-            Target::Disk(ref disk) => u16::from(disk.drive) | if disk.written { 0 } else { UNWRITTEN },
+            Target::Disk(ref disk) if self.mscdex.has_drive(disk.drive) => REMOTE | file.information(),
             Target::Device(Device::Standard(stream)) if is_redirected(call, stream) => {
                 u16::from(BOOT_DRIVE) | UNWRITTEN
             }
-            Target::Device(Device::Standard(_) | Device::Con) => device | NOT_AT_END | CONSOLE,
-            Target::Device(Device::Cd) => device | TAKES_IOCTL,
-            Target::Device(Device::Nul) => device | NUL,
-            Target::Device(Device::Clock) => device | NOT_AT_END | CLOCK,
-            Target::Device(Device::Serial | Device::Printer | Device::Port | Device::Ems) => device | NOT_AT_END,
+            _ => file.information(),
         })
     }
 

@@ -143,7 +143,7 @@ impl Dos {
     /// CL asks for the path as it was given, in short names, or in long names.
     fn long_true_name(&mut self, call: &mut Call) -> Reply {
         let text = read_long_path(call, call.cpu.ds_si())?;
-        let path = match (call.cpu.cl(), self.fs.resolve_long(&text)) {
+        let mut path = match (call.cpu.cl(), self.fs.resolve_long(&text)) {
             (0..=2, Ok(place)) if place.device().is_some() => self.fs.true_name(&text)?,
             (0, Ok(place)) => place.long_text(self.code_page),
             (0, Err(_)) => self.fs.full_name(&text)?,
@@ -154,6 +154,10 @@ impl Dos {
             }
             _ => return Err(DosError::InvalidFunction.into()),
         };
+        // As in Windows 95, a path keeps the backslash at its end.
+        if text.last().is_some_and(|last| b"\\/".contains(last)) && !path.ends_with(b"\\") {
+            path.push(b'\\');
+        }
         write_long_path(call, call.cpu.es_di(), &path)
     }
 

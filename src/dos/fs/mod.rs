@@ -9,6 +9,7 @@ mod disk_file;
 mod drive;
 mod fcb;
 mod fcb_records;
+mod file_table;
 mod handles;
 mod home;
 mod ioctl;
@@ -43,13 +44,14 @@ pub(super) use disk_file::Generation;
 use drive::Drive;
 pub(super) use fcb::FcbFiles;
 pub(super) use fcb_records::Direction;
+pub(super) use file_table::{FileTable, MAX_OPEN_FILES};
 pub(super) use line_ends::LineEnds;
 pub(super) use long_name::is_wild;
 pub(super) use long_search::LongSearches;
 pub(super) use name::{Name, SKIP_SEPARATOR, parse_fcb_name};
-pub(super) use open_file::{Device, FileTable, Mode, OpenFile, Opening, Target};
+pub(super) use open_file::{Device, Mode, OpenFile, Opening, Owner, Target};
 pub(super) use operations::attribute;
-pub(super) use paths::{FREE_BYTES, serial_number};
+pub(super) use paths::{CLUSTERS, FREE_BYTES, FREE_CLUSTERS, SECTOR_SIZE, SECTORS_PER_CLUSTER, serial_number};
 pub(super) use pipe::Pipe;
 pub(super) use saved::OldFile;
 pub(crate) use saved::Succession;
@@ -163,10 +165,20 @@ impl Place {
     }
 }
 
+/// The current drive, and the current directory of each.
+pub(super) struct CurrentDirectories {
+    drive: u8,
+    paths: BTreeMap<u8, Vec<Name>>,
+}
+
+jitdos_jit::record! { CurrentDirectories { drive, paths } check |it, _| it.drive < 26 }
+
 /// The drives, and which one is current. The guest can add one only for a folder of another.
 pub(super) struct FileSystem {
     drives: BTreeMap<u8, Drive>,
     pub(super) current_drive: u8,
+    /// Counts the changes to the set of drives and to their current directories.
+    pub(super) directory_changes: u32,
     code_page: CodePage,
     /// The long stems that the user has typed most recently, in lower case.
     typed: VecDeque<String>,
@@ -192,7 +204,7 @@ pub(super) struct FileSystem {
 jitdos_jit::record! {
     FileSystem { drives, current_drive, code_page, typed, tail_stems, pipes_made, made = VecDeque::new(), serials = 0,
         substitutes = BTreeMap::new(), other_home = None }
-    except { moves: Vec::new(), warnings: Vec::new(), was_used: false }
+    except { directory_changes: 0, moves: Vec::new(), warnings: Vec::new(), was_used: false }
     check |it, _| it.drives.keys().chain(it.substitutes.keys()).chain([&it.current_drive]).all(|&drive| drive < 26)
         && it.typed.iter().all(|stem| saved::is_plain_stem(stem))
 }
@@ -205,6 +217,7 @@ impl FileSystem {
         let mut fs = Self {
             drives,
             current_drive: BOOT_DRIVE,
+            directory_changes: 0,
             code_page,
             typed: VecDeque::new(),
             tail_stems: Vec::new(),
@@ -256,6 +269,23 @@ impl FileSystem {
 
     pub(super) fn current_directory(&self, drive: u8) -> DosPath {
         DosPath { drive, names: self.drives.get(&drive).map_or(Vec::new(), |drive| drive.current.clone()) }
+    }
+
+    pub(super) fn current_directories(&self) -> CurrentDirectories {
+        let paths = self.drives.iter().map(|(&number, drive)| (number, drive.current.clone())).collect();
+        CurrentDirectories { drive: self.current_drive, paths }
+    }
+
+    pub(super) fn set_current_directories(&mut self, mut current: CurrentDirectories) {
+        self.current_drive = current.drive;
+        for (number, drive) in &mut self.drives {
+            drive.current = current.paths.remove(number).unwrap_or_default();
+        }
+        self.note_directory_change();
+    }
+
+    fn note_directory_change(&mut self) {
+        self.directory_changes = self.directory_changes.wrapping_add(1);
     }
 
     /// The DOS path of a file that is known by its path on the host's drive.

@@ -1,14 +1,16 @@
-//! Open files and devices, and the table of them that every process's handles index.
+//! Open files and devices.
+
+use jitdos_jit::Memory;
 
 use super::attribute::READ_ONLY;
 use super::disk_file::{DiskFile, Origin};
 use super::sharing::{self, Denial};
 use super::{FileSystem, Name, Place};
 use crate::dos::error::{DosError, DosResult};
+use crate::dos::layout::MACHINE;
+use crate::dos::process::Psp;
 use crate::host::{Access, File, Stream};
 
-/// As many as a byte in a handle table can name.
-const MAX_OPEN_FILES: usize = 255;
 /// The devices that a process starts with after its three standard streams.
 pub(super) const STANDARD_PORTS: [Device; 2] = [Device::Serial, Device::Printer];
 
@@ -67,6 +69,15 @@ impl Mode {
         (byte & Self::ACCESS <= Self::UPDATE.0).then_some(Self(byte)).ok_or(DosError::InvalidAccess)
     }
 
+    pub(in crate::dos) fn bits(self) -> u8 {
+        self.0
+    }
+
+    /// Whether a child is kept from inheriting it.
+    pub(super) fn is_private(self) -> bool {
+        self.0 & Self::PRIVATE != 0
+    }
+
     pub(super) fn denial(self) -> Denial {
         match self.0 >> 4 & 7 {
             1 => Denial::All,
@@ -94,18 +105,36 @@ pub(in crate::dos) enum Target {
 
 jitdos_jit::choice! { Target { Device(it), Disk(it) } }
 
+/// The process that has opened a file, and its virtual machine under Windows.
+#[derive(Clone, Copy)]
+pub(in crate::dos) struct Owner {
+    pub(in crate::dos) machine: u16,
+    pub(in crate::dos) psp: Psp,
+}
+
+jitdos_jit::record! { Owner { machine, psp } }
+
+impl Owner {
+    const DOS: Self = Self { machine: 0, psp: Psp(0) };
+
+    pub(in crate::dos) fn current(memory: &Memory) -> Self {
+        Self { machine: memory.read_u16(MACHINE.linear()), psp: Psp::current(memory) }
+    }
+}
+
 pub(in crate::dos) struct OpenFile {
     pub(in crate::dos) target: Target,
-    pub(super) mode: Mode,
+    pub(in crate::dos) mode: Mode,
+    pub(in crate::dos) owner: Owner,
     /// Whether IOCTL has put a device in binary mode.
     pub(in crate::dos) raw: bool,
 }
 
-jitdos_jit::record! { OpenFile { target, mode, raw } }
+jitdos_jit::record! { OpenFile { target, mode, owner = Owner::DOS, raw } }
 
 impl OpenFile {
     pub(in crate::dos) fn device(device: Device) -> Self {
-        Self { target: Target::Device(device), mode: Mode::UPDATE, raw: false }
+        Self { target: Target::Device(device), mode: Mode::UPDATE, owner: Owner::DOS, raw: false }
     }
 
     /// Has its line ends looked at when it is first read.
@@ -127,7 +156,7 @@ impl OpenFile {
     }
 
     pub(super) fn disk(file: Box<dyn File>, origin: Origin, drive: u8, mode: Mode) -> Self {
-        Self { target: Target::Disk(DiskFile::new(file, origin, drive)), mode, raw: false }
+        Self { target: Target::Disk(DiskFile::new(file, origin, drive)), mode, owner: Owner::DOS, raw: false }
     }
 
     /// Opens a file or a device, if the sharing modes of those who have it open allow that.
@@ -150,12 +179,13 @@ impl OpenFile {
         }
         let (drive, path) = fs.real_place(place);
         let mut disk = DiskFile::new(file, Origin::Drive(path), drive);
+        disk.name = place.name().unwrap_or(disk.name);
         disk.identity = place.identity();
         disk.attributes |= if place.found.is_some_and(|found| found.read_only) { READ_ONLY } else { 0 };
         disk.is_shared = matches!(mode.denial(), Denial::None | Denial::Read);
         disk.is_own = fs.note_opened(place, how != Opening::Existing);
         disk.serial = fs.next_serial();
-        Ok(Self { target: Target::Disk(disk), mode, raw: false })
+        Ok(Self { target: Target::Disk(disk), mode, owner: Owner::DOS, raw: false })
     }
 }
 
@@ -167,76 +197,4 @@ pub(in crate::dos) enum Opening {
     Emptied,
     /// One that is made, and that nobody else has made first.
     New,
-}
-
-/// The system file table: each open file, and how many handles lead to it.
-#[derive(Default)]
-pub(in crate::dos) struct FileTable(Vec<Option<(OpenFile, u32)>>);
-
-jitdos_jit::wrapper! { FileTable check |it, _| it.len() <= MAX_OPEN_FILES }
-
-impl FileTable {
-    /// States of version 1 do not tell AUX from PRN, except by their places in the table.
-    pub(in crate::dos) fn name_standard_ports(&mut self) {
-        for (index, port) in (3..).zip(STANDARD_PORTS) {
-            if let Ok(OpenFile { target: Target::Device(device @ Device::Port), .. }) = self.get(index) {
-                *device = port;
-            }
-        }
-    }
-
-    pub(super) fn files(&self) -> impl Iterator<Item = &OpenFile> {
-        self.0.iter().flatten().map(|(file, _)| file)
-    }
-
-    pub(super) fn files_mut(&mut self) -> impl Iterator<Item = &mut OpenFile> {
-        self.0.iter_mut().flatten().map(|(file, _)| file)
-    }
-
-    /// The index that the next file will get.
-    pub(super) fn vacancy(&self) -> DosResult<usize> {
-        let index = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
-        (index < MAX_OPEN_FILES).then_some(index).ok_or(DosError::TooManyOpenFiles)
-    }
-
-    /// Adds a file with one user.
-    pub(in crate::dos) fn insert(&mut self, file: OpenFile) -> DosResult<u8> {
-        let index = self.vacancy()?;
-        self.0.resize_with(self.0.len().max(index + 1), || None);
-        self.0[index] = Some((file, 1));
-        Ok(index as u8)
-    }
-
-    fn entry(&mut self, index: u8) -> Option<&mut (OpenFile, u32)> {
-        self.0.get_mut(usize::from(index))?.as_mut()
-    }
-
-    pub(in crate::dos) fn get(&mut self, index: u8) -> DosResult<&mut OpenFile> {
-        self.entry(index).map(|(file, _)| file).ok_or(DosError::InvalidHandle)
-    }
-
-    /// Counts one more user.
-    pub(in crate::dos) fn share(&mut self, index: u8) {
-        if let Some((_, users)) = self.entry(index) {
-            *users = users.saturating_add(1);
-        }
-    }
-
-    /// Counts a child as a user, unless the file was opened as private.
-    pub(in crate::dos) fn inherit(&mut self, index: u8) -> bool {
-        let inherits = self.get(index).is_ok_and(|file| file.mode.0 & Mode::PRIVATE == 0);
-        if inherits {
-            self.share(index);
-        }
-        inherits
-    }
-
-    /// Counts one user fewer, and closes the file after the last.
-    pub(in crate::dos) fn release(&mut self, index: u8) {
-        match self.entry(index) {
-            Some((_, users @ 2..)) => *users -= 1,
-            Some(_) => self.0[usize::from(index)] = None,
-            None => {}
-        }
-    }
 }

@@ -154,6 +154,7 @@ impl FileSystem {
             self.settle_home();
         }
         self.drive(place.path.drive)?.current.clone_from(&place.path.names);
+        self.note_directory_change();
         Ok(())
     }
 

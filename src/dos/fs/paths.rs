@@ -8,10 +8,10 @@ use crate::dos::layout::{CURRENT_DTA, DRIVE_COUNT, MEDIA_BYTE};
 use crate::service::Call;
 
 // Every drive claims 1 GiB with half of it free, which keeps programs' signed 32-bit sums from overflowing.
-const SECTOR_SIZE: u16 = 512;
-const SECTORS_PER_CLUSTER: u16 = 64;
-const CLUSTERS: u16 = 0x8000;
-const FREE_CLUSTERS: u16 = CLUSTERS / 2;
+pub(in crate::dos) const SECTOR_SIZE: u16 = 512;
+pub(in crate::dos) const SECTORS_PER_CLUSTER: u16 = 64;
+pub(in crate::dos) const CLUSTERS: u16 = 0x8000;
+pub(in crate::dos) const FREE_CLUSTERS: u16 = CLUSTERS / 2;
 pub(in crate::dos) const FREE_BYTES: u32 = SECTOR_SIZE as u32 * SECTORS_PER_CLUSTER as u32 * FREE_CLUSTERS as u32;
 /// The size of the buffer that function 60h fills, less its zero.
 const MAX_TRUE_NAME: usize = 127;

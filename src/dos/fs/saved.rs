@@ -13,6 +13,7 @@ use super::stand_ins::{Lost, Mirrored};
 use super::{BOOT_DRIVE, FileSystem, Mode, OpenFile, Target, sharing};
 use crate::devices::disk::Disks;
 use crate::dos::Dos;
+use crate::dos::windows::Sessions;
 use crate::host::{Access, File, Files, MemoryFiles};
 use crate::notices::Notices;
 
@@ -139,7 +140,9 @@ impl Dos {
             let opening = openings.extract_if(.., |old| old.0.serial == disk.serial).next();
             match (&mut disk.origin, opening) {
                 (Origin::Pipe(pipe), _) => {
-                    *pipe = self.shells.pipes().find(|other| other.number == pipe.number).unwrap_or(pipe).clone();
+                    let parked = self.windows.iter().flat_map(|windows| &windows.sessions).flat_map(Sessions::pipes);
+                    let mut pipes = self.session.shells.pipes().chain(parked);
+                    *pipe = pipes.find(|other| other.number == pipe.number).unwrap_or(pipe).clone();
                     *disk.file.get_mut() = pipe.file(Access::Update).unwrap_or(Box::new(Lost));
                 }
                 (Origin::Drive(_), _) if is_on_own_drive => self.fs.rebind(disk, *mode, &copies, notices),

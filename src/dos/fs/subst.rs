@@ -18,6 +18,7 @@ impl FileSystem {
         let files = self.drive(folder.path.drive)?.files.at(&folder.host);
         self.drives.insert(letter, Drive::new(files, self.code_page));
         self.substitutes.insert(letter, folder.clone());
+        self.note_directory_change();
         Ok(())
     }
 
@@ -26,6 +27,7 @@ impl FileSystem {
             return Err(DosError::InvalidDrive);
         }
         self.drives.remove(&letter);
+        self.note_directory_change();
         Ok(())
     }
 
@@ -34,7 +36,7 @@ impl FileSystem {
     }
 
     /// The drive that holds the files of this one.
-    pub(super) fn real_drive(&self, drive: u8) -> u8 {
+    pub(in crate::dos) fn real_drive(&self, drive: u8) -> u8 {
         self.substitutes.get(&drive).map_or(drive, |folder| folder.path.drive)
     }
 
@@ -45,7 +47,7 @@ impl FileSystem {
     }
 
     /// Whether a drive is there, and is not one of SUBST's.
-    pub(super) fn has_real_drive(&self, drive: u8) -> bool {
+    pub(in crate::dos) fn has_real_drive(&self, drive: u8) -> bool {
         self.drives.contains_key(&drive) && !self.substitutes.contains_key(&drive)
     }
 

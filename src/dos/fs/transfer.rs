@@ -62,7 +62,7 @@ impl Dos {
             &mut Target::Device(device) => self.write_device(call, device, bytes),
         };
         if count < bytes.len() {
-            self.last_error = Some(DosError::DiskFull);
+            self.session.last_error = Some(DosError::DiskFull);
         }
         Ok(count)
     }
@@ -88,7 +88,7 @@ impl Dos {
             Device::Standard(_) | Device::Con => {
                 let stream = if device == Device::Standard(Stream::Error) { Stream::Error } else { Stream::Output };
                 self.line_ends.note_output(stream, bytes);
-                self.console.write(call, stream, bytes)
+                self.session.console.write(call, stream, bytes)
             }
             Device::Printer => call.devices.printer.print(bytes),
             Device::Serial if let Some(uart) = &mut call.devices.uart => uart.send_all(bytes),
@@ -129,7 +129,7 @@ impl Dos {
                 }
                 call.stdio.position() as u32
             }
-            Target::Device(Device::Standard(Stream::Output)) => self.console.written,
+            Target::Device(Device::Standard(Stream::Output)) => self.session.console.written,
             Target::Device(_) => 0,
         };
         call.cpu.set_ax(position as u16);

@@ -161,7 +161,7 @@ pub(in crate::dos) fn free_all(memory: &mut Memory, owner: u16) -> DosResult {
 impl Dos {
     pub(in crate::dos) fn allocate_memory(&mut self, call: &mut Call) -> Reply {
         let owner = Psp::current(call.memory).0;
-        let result = allocate(call.memory, call.cpu.bx(), owner, self.strategy);
+        let result = allocate(call.memory, call.cpu.bx(), owner, self.session.strategy);
         if result == Err(DosError::NotEnoughMemory) {
             call.cpu.set_bx(largest(call.memory)?);
         }
@@ -190,8 +190,8 @@ impl Dos {
 
     pub(in crate::dos) fn allocation_strategy(&mut self, call: &mut Call) -> Reply {
         match call.cpu.al() {
-            0 => call.cpu.set_ax(self.strategy.into()),
-            1 if call.cpu.bl() & 0x3F <= LAST_FIT => self.strategy = call.cpu.bl(),
+            0 => call.cpu.set_ax(self.session.strategy.into()),
+            1 if call.cpu.bl() & 0x3F <= LAST_FIT => self.session.strategy = call.cpu.bl(),
             // Upper memory is not linked, and cannot be.
             2 => call.cpu.set_al(0),
             _ => return Err(DosError::InvalidFunction.into()),

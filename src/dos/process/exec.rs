@@ -9,7 +9,7 @@ use crate::bios::rom;
 use crate::dos::Dos;
 use crate::dos::error::{Detour, DosError, DosResult, Reply};
 use crate::dos::fs::{self, Place};
-use crate::dos::guest::{Pointers, Structures, paragraph};
+use crate::dos::guest::{PRIVILEGED_FLAGS, Pointers, Structures, paragraph};
 use crate::dos::layout::CURRENT_DTA;
 use crate::dos::memory::arena::{self, FIRST_FIT, SYSTEM};
 use crate::dos::shell;
@@ -100,7 +100,7 @@ impl Dos {
         let (image, path) = self.read_program(program)?;
         let launch = self.command(image, path, environment, tail);
         let loaded = self.load_child(call, &launch, resume)?;
-        self.enter(call.cpu, &loaded);
+        self.enter_child(call.cpu, &loaded);
         Ok(())
     }
 
@@ -138,7 +138,7 @@ impl Dos {
         };
         let loaded = self.load_child(call, &launch, call.caller())?;
         if mode == 0 {
-            self.enter(call.cpu, &loaded);
+            self.enter_child(call.cpu, &loaded);
             return Err(Detour::JUMPED);
         }
         // A debugger finds the child's AX on top of the child's stack.
@@ -171,8 +171,10 @@ impl Dos {
     fn load_child(&mut self, call: &mut Call, launch: &Launch, resume: SegOff) -> DosResult<Loaded> {
         let parent = Psp::current(call.memory);
         // Children that were loaded but never ended are forgotten once their parent is running again.
-        self.lineage.truncate(self.lineage.iter().position(|&psp| psp == parent).map_or(usize::MAX, |index| index + 1));
-        if self.lineage.len() > MAX_NESTING {
+        self.session
+            .lineage
+            .truncate(self.session.lineage.iter().position(|&psp| psp == parent).map_or(usize::MAX, |index| index + 1));
+        if self.session.lineage.len() > MAX_NESTING {
             call.notices.warn(format!("programs can be nested only {MAX_NESTING} deep"));
             return Err(DosError::NotEnoughMemory);
         }
@@ -205,12 +207,19 @@ impl Dos {
         psp::FCBS.iter().zip(&launch.fcbs).for_each(|(&offset, fcb)| memory.write(psp.at(offset), fcb));
         psp.make_current(memory);
         memory.write_far(CURRENT_DTA, SegOff::new(psp.0, psp::TAIL));
-        self.lineage.push(psp);
+        self.session.lineage.push(psp);
         self.fs.note_tail(&psp.tail(memory));
 
         let (start, stack) = place(memory, &launch.image, psp, size);
         let bad_drives = launch.fcbs.map(|fcb| if self.fs.numbered_drive(fcb[0]).is_ok() { 0 } else { 0xFF });
         Ok(Loaded { psp, start, stack, bad_drives: u16::from_le_bytes(bad_drives) })
+    }
+
+    /// A child keeps its parent's IOPL and NT. Windows's DOS extender clears NT once, before it starts the kernel.
+    fn enter_child(&self, cpu: &mut Cpu, loaded: &Loaded) {
+        let inherited = cpu.flags() & PRIVILEGED_FLAGS;
+        self.enter(cpu, loaded);
+        cpu.set_flags(cpu.flags() & !PRIVILEGED_FLAGS | inherited);
     }
 
     pub(super) fn enter(&self, cpu: &mut Cpu, loaded: &Loaded) {

@@ -54,7 +54,7 @@ impl Dos {
             (Home::Either, Some(path)) => self.fs.offer_home(path.parent()),
             _ => {}
         }
-        self.shells.first_script = program.script.clone();
+        self.session.shells.first_script = program.script.clone();
         let tail = match program.arguments.as_str() {
             "" => Vec::new(),
             arguments => self.encode(&format!(" {arguments}"))?,
@@ -81,7 +81,7 @@ impl Dos {
                 return Ok(self.command(Image::raw(shell::stub()), self.comspec.clone(), environment, &tail));
             }
             // The batch file's own name does not count against the tail's length.
-            self.shells.first_command = Some([path.ok_or(LoadError::NotOnDrive)?, tail].concat());
+            self.session.shells.first_command = Some([path.ok_or(LoadError::NotOnDrive)?, tail].concat());
             return Ok(self.command(Image::raw(shell::stub()), self.comspec.clone(), environment, b""));
         };
         Ok(self.command(image.clone(), path.unwrap_or(NAMELESS.to_vec()), environment, &tail))

@@ -2,7 +2,7 @@
 
 use super::psp::Psp;
 use crate::bios::rom;
-use crate::dos::Dos;
+use crate::dos::{Dos, guest};
 use crate::dos::error::{Detour, Reply};
 use crate::dos::memory::arena;
 use crate::service::{Call, Outcome};
@@ -42,17 +42,18 @@ impl Ending {
 impl Dos {
     pub(in crate::dos) fn terminate(&mut self, call: &mut Call, ending: Ending, code: u8) -> Outcome {
         let (psp, memory) = (Psp::current(call.memory), &mut *call.memory);
-        let parent = self.shells.parent_of(psp).unwrap_or(psp.parent(memory));
-        self.last_ending = (ending, code);
-        self.console.end_process();
+        let parent = self.session.shells.parent_of(psp).unwrap_or(psp.parent(memory));
+        self.session.last_ending = (ending, code);
+        self.session.console.end_process();
         self.fs.note_tail(b"");
         self.line_ends.conclude(code, self.generation, call.notices);
-        let depth = self.lineage.iter().position(|&known| known == psp);
+        let depth = self.session.lineage.iter().position(|&known| known == psp);
         // A shell makes itself its own parent, so as to outlive its own termination.
         let is_shell = parent == psp && depth.is_some();
         // With no child about, the first program is ending, whatever it has done to its PSP and to low memory.
         if !is_shell
-            && (depth == Some(0) || depth.is_none() && !self.lineage.contains(&parent) && !psp.has_own_exit(memory))
+            && (depth == Some(0)
+                || depth.is_none() && !self.session.lineage.contains(&parent) && !psp.has_own_exit(memory))
         {
             return Outcome::Exit(ending.status(code));
         }
@@ -60,7 +61,7 @@ impl Dos {
         self.dpmi.end_process(psp, ending == Ending::Resident, call, &mut self.xms);
         let memory = &mut *call.memory;
         if !is_shell {
-            self.lineage.truncate(depth.unwrap_or(usize::MAX));
+            self.session.lineage.truncate(depth.unwrap_or(usize::MAX));
             self.forget_shell(psp);
             if ending != Ending::Resident {
                 self.close_all_handles(memory, psp);
@@ -79,7 +80,10 @@ impl Dos {
     /// INT 20h and function 00h name their PSP by CS. DEBUG runs what is typed into it in a PSP that is no process.
     pub(in crate::dos) fn abort(&mut self, call: &mut Call) -> Reply {
         let named = Psp(call.caller().segment);
-        if named == Psp::current(call.memory) || self.lineage.contains(&named) || !named.has_own_exit(call.memory) {
+        if named == Psp::current(call.memory)
+            || self.session.lineage.contains(&named)
+            || !named.has_own_exit(call.memory)
+        {
             return self.exit(call, 0);
         }
         named.restore_vectors(call.memory);
@@ -93,7 +97,7 @@ impl Dos {
 
     /// Where the first program returns to, should it jump to its terminate address itself.
     pub(in crate::dos) fn end_run(&self) -> Outcome {
-        Outcome::Exit(self.last_ending.0.status(self.last_ending.1))
+        Outcome::Exit(self.session.last_ending.0.status(self.session.last_ending.1))
     }
 
     pub(in crate::dos) fn stay_resident(&mut self, call: &mut Call, paragraphs: u16, code: u8) -> Reply {
@@ -103,7 +107,7 @@ impl Dos {
     }
 
     pub(in crate::dos) fn get_return_code(&mut self, call: &mut Call) -> Reply {
-        let (ending, code) = std::mem::take(&mut self.last_ending);
+        let (ending, code) = std::mem::take(&mut self.session.last_ending);
         call.cpu.set_ax(u16::from_le_bytes([code, ending as u8]));
         Ok(())
     }
@@ -111,6 +115,6 @@ impl Dos {
 
 fn go_to_exit_address(call: &mut Call) {
     call.cpu.set_sp(call.cpu.sp().wrapping_add(RETURN_FRAME));
-    call.cpu.set_flags(FLAGS_ON_RETURN);
+    guest::set_flags(call.cpu, FLAGS_ON_RETURN);
     call.cpu.jump(rom::vector(call.memory, 0x22));
 }

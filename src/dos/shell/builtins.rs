@@ -21,7 +21,10 @@ impl Dos {
                 self.fs.current_drive = self.fs.numbered_drive(letter - b'A' + 1)?;
             }
             _ if names_a_program(rest) => self.external(shell, text, false, call)?,
-            (b"BREAK", _) => self.settings.check_break = self.switch("BREAK", self.settings.check_break, rest, call)?,
+            (b"BREAK", _) => {
+                self.session.settings.check_break =
+                    self.switch("BREAK", self.session.settings.check_break, rest, call)?
+            }
             (b"CALL", _) => self.external(shell, rest, true, call)?,
             (b"CD" | b"CHDIR", _) => self.cd(rest, call)?,
             (b"CHCP", _) => self.chcp(rest, call)?,
@@ -50,7 +53,9 @@ impl Dos {
             (b"TRUENAME", _) => self.run_true_name(rest, call)?,
             (b"TYPE", _) => self.run_type(rest, call)?,
             (b"VER", _) => self.say(call, VERSION.as_bytes()),
-            (b"VERIFY", _) => self.settings.verify = self.switch("VERIFY", self.settings.verify, rest, call)?,
+            (b"VERIFY", _) => {
+                self.session.settings.verify = self.switch("VERIFY", self.session.settings.verify, rest, call)?
+            }
             (b"VOL", _) => self.vol(rest, call)?,
             _ => self.external(shell, text, false, call)?,
         }

@@ -158,8 +158,9 @@ impl Shell {
 impl Dos {
     pub(super) fn step_shell(&mut self, call: &mut Call) -> Reply {
         let psp = Psp::current(call.memory);
-        let index = self.shells.running.iter().position(|shell| shell.psp == psp);
+        let index = self.session.shells.running.iter().position(|shell| shell.psp == psp);
         let mut shell = self
+            .session
             .shells
             .running
             .remove(index.ok_or(Detour::With(Outcome::Fault("the shell has lost its process".into())))?);
@@ -185,13 +186,13 @@ impl Dos {
             while !shell.frames.is_empty() {
                 self.leave_frame(&mut shell, call);
             }
-            self.console.abandon_line();
+            self.session.console.abandon_line();
             shell.frames = vec![Frame::default()];
             shell.has_prompted = false;
             done = Ok(());
         }
         let (has_ended, status) = (shell.frames.is_empty(), shell.status);
-        self.shells.running.push(shell);
+        self.session.shells.running.push(shell);
         match done {
             Err(CommandError::Detour(detour)) => Err(detour),
             _ if has_ended => self.exit(call, status),
@@ -201,7 +202,7 @@ impl Dos {
 
     fn advance(&mut self, shell: &mut Shell, call: &mut Call) -> Done {
         if std::mem::take(&mut shell.awaits_child) {
-            let (ending, code) = std::mem::take(&mut self.last_ending);
+            let (ending, code) = std::mem::take(&mut self.session.last_ending);
             shell.error_level = code;
             shell.status = ending.status(code);
             return if ending == Ending::Break { Err(Detour::Break.into()) } else { Ok(()) };

@@ -7,7 +7,7 @@ use super::syntax::Stage;
 use super::{Done, Shell};
 use crate::dos::Dos;
 use crate::dos::console::{STANDARD_INPUT, STANDARD_OUTPUT};
-use crate::dos::fs::{FileTable, Mode, OpenFile, Opening, Pipe, Target};
+use crate::dos::fs::{FileTable, Mode, OpenFile, Opening, Owner, Pipe, Target};
 use crate::host::Access;
 
 /// Each handle that has been redirected, and the open file that it had, which still counts it as a user.
@@ -65,7 +65,7 @@ impl Dos {
         }
         for (handle, file) in [(STANDARD_INPUT, input), (STANDARD_OUTPUT, output)] {
             let Some(file) = file else { continue };
-            let (old, new) = (self.file_index(memory, handle)?, self.files.insert(file)?);
+            let (old, new) = (self.file_index(memory, handle)?, self.files.insert(file, Owner::current(memory))?);
             self.files.share(old);
             shell.redirection.0.push((handle, old));
             self.redirect(memory, handle, new);

@@ -26,8 +26,8 @@ impl Dos {
     ) -> DosResult {
         environment.store(memory, shell.owner, &self.comspec, least)?;
         // The first shell's is the master environment, which some programs look for in the lowest PSP.
-        if self.lineage.first() == Some(&shell.owner) {
-            let root = self.shells.parent_of(shell.owner).unwrap_or(shell.parent);
+        if self.session.lineage.first() == Some(&shell.owner) {
+            let root = self.session.shells.parent_of(shell.owner).unwrap_or(shell.parent);
             root.set_environment(memory, shell.owner.environment(memory));
         }
         Ok(())
