@@ -24,6 +24,8 @@ mod bios;
 mod browser;
 #[cfg(feature = "frontend")]
 mod bundle;
+#[cfg(feature = "frontend")]
+mod card;
 mod clock;
 mod devices;
 mod dos;

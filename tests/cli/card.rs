@@ -3,10 +3,11 @@
 use crate::rig::{Folder, HELLO};
 
 /// Cards of [`HELLO`] in version 1 of each format. They are printed and kept, so these must always play.
-const VERSION_1: [(&str, &[u8]); 3] = [
+const VERSION_1: [(&str, &[u8]); 4] = [
     ("card.png", include_bytes!("../cards/v1.png")),
     ("link.png", include_bytes!("../cards/v1-link.png")),
     ("IMG_0001", include_bytes!("../cards/v1-photo.jpg")),
+    ("download", include_bytes!("../cards/v1-inverted.webp")),
 ];
 
 fn noise(length: usize) -> Vec<u8> {
@@ -76,7 +77,8 @@ fn a_picture_that_gives_no_program_is_named_with_the_cause() {
         ("huge.png", &png(60_000, 60_000, &[]), "60000x60000 pixels"),
         ("cut.png", &VERSION_1[0].1[..500], "damaged or cut short"),
         ("cut.jpg", &VERSION_1[2].1[..100], "damaged or cut short"),
-        ("empty.png", b"", "not a PNG or JPEG"),
+        ("cut.webp", &VERSION_1[3].1[..500], "damaged or cut short"),
+        ("empty.png", b"", "not a PNG, JPEG or WebP"),
     ] {
         let ended = Folder::with(&[(name, bytes)]).run(name);
         [name, cause].iter().for_each(|part| ended.says(125, part));

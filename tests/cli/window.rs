@@ -140,6 +140,19 @@ fn the_keys_of_borlands_editors_reach_the_program_though_its_input_has_ended() {
 }
 
 #[test]
+#[ignore = "needs Xvfb, xdotool and setxkbmap"]
+fn keys_type_what_the_hosts_layout_says_even_after_it_has_changed() {
+    let desktop = Desktop::new(&[("a.com", TYPED)]);
+    let _jitdos = desktop.open("a");
+    desktop.tool("xdotool key 29");
+    desktop.await_output(b"y");
+    desktop.tool("setxkbmap de");
+    // Those are Y, Shift with the semicolon, AltGr with Q, and Caps Lock and Y, on a US keyboard.
+    desktop.tool("xdotool key 29 keydown 50 key 47 keyup 50 keydown 108 key 24 keyup 108 key 66 29");
+    desktop.await_output(b"yz\x99@Z");
+}
+
+#[test]
 #[ignore = "needs Xvfb, xdotool and xclip"]
 fn the_hosts_num_lock_and_clipboard_are_the_pcs() {
     let text = "More than the 15 keys of the buffer, in MiXeD case";
@@ -170,6 +183,15 @@ fn a_chosen_speed_is_remembered_for_that_program_unless_the_run_is_scripted() {
         let _jitdos = desktop.open(line);
         desktop.await_title(title);
     }
+}
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_speed_that_was_remembered_in_version_1_of_the_file_is_used() {
+    let speeds = b"jitdos speeds 1\nef7710cecb2e11de 386 a.com\n";
+    let desktop = Desktop::new(&[("a.com", SCAN_CODES), ("state/jitdos/speeds", speeds)]);
+    let _jitdos = desktop.open("a");
+    desktop.await_title("6000 cycles (386)");
 }
 
 #[test]

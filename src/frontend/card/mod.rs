@@ -1,11 +1,6 @@
 //! Cards: a picture to print, with a program's name, size and screen, and a QR code that holds the program.
-//!
-//! A card comes from a stranger. Whatever is in its picture, reading it is quick, and gives a file or a message.
 
 mod draw;
-mod payload;
-mod photo;
-mod qr;
 
 use std::fs::File;
 use std::io::Read;
@@ -13,14 +8,12 @@ use std::path::Path;
 
 use qrcodegen::{QrCode, QrCodeEcc, QrSegment, Version};
 
-use self::photo::Photo;
+pub(super) use crate::card::{PICTURE_READ_LIMIT, read};
+use crate::card::{has_signature, payload};
 use crate::link;
 use crate::screen::Frame;
 
-/// The largest picture's file, in MiB.
-const MAX_FILE_MIB: usize = 100;
-/// How much of a picture's file, and of a program's, is worth reading.
-pub(super) const PICTURE_READ_LIMIT: usize = (MAX_FILE_MIB << 20) + 1;
+/// How much of a program's file is worth reading.
 pub(super) const PROGRAM_READ_LIMIT: usize = payload::MAX_PROGRAM + 1;
 /// The bytes in the largest code.
 const CAPACITY: usize = 2953;
@@ -73,16 +66,6 @@ pub(super) fn is_picture(path: &Path) -> bool {
     let mut start = Vec::new();
     path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
         || path.is_file()
-            && File::open(path).and_then(|file| file.take(8).read_to_end(&mut start)).is_ok()
-            && photo::has_signature(&start)
-}
-
-/// The program on the card in a PNG or JPEG file.
-pub(super) fn read(picture: &[u8]) -> Result<link::File, String> {
-    if picture.len() >= PICTURE_READ_LIMIT {
-        return Err(format!("the picture's file is too large: the limit is {MAX_FILE_MIB} MiB"));
-    }
-    let photo = Photo::decode(picture).map_err(|error| error.to_string())?;
-    let payload = qr::read(photo).map_err(|error| error.to_string())?;
-    payload::decode(&payload).map_err(|error| format!("its QR code was read, but {error}"))
+            && File::open(path).and_then(|file| file.take(12).read_to_end(&mut start)).is_ok()
+            && has_signature(&start)
 }

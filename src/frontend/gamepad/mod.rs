@@ -1,5 +1,7 @@
-//! The host's gamepad: through gilrs on Windows and macOS, and elsewhere through a joystick device, because gilrs
-//! cannot be built for Linux without libudev's headers.
+//! The host's gamepad: through gilrs on Windows and macOS, and elsewhere through a joystick device.
+//!
+//! On Linux, gilrs-core always depends on libudev-sys, whose build script fails without pkg-config and libudev's
+//! development files, and no feature leaves it out. jitdos must build with only Rust and a C compiler.
 
 mod device;
 #[cfg(any(windows, target_os = "macos"))]

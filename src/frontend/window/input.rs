@@ -22,11 +22,11 @@ pub(super) trait Input {
         (!window.is_open()).then_some(Event::Close)
     }
 
-    /// Whether it obeys every request, and not only that for the clipboard.
-    fn commands_desktop(&self) -> bool;
+    /// Whether it can make the window full screen, and capture the mouse.
+    fn commands_desktop(&self) -> bool {
+        false
+    }
 
-    fn handle_request(&mut self, request: Request);
-
-    /// The clipboard's text, or why there is none, once after it has been requested.
-    fn take_clipboard(&mut self) -> Option<Result<String, String>>;
+    /// Does one of those, if it can.
+    fn handle_request(&mut self, _: Request) {}
 }

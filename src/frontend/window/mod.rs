@@ -3,6 +3,7 @@
 //! It runs on the main thread, as macOS demands, and the machine moves to another. The machine's thread only draws
 //! each frame at its own size and leaves it in a slot; scaling and talking to the display never hold it up.
 
+mod clipboard;
 mod input;
 mod overlays;
 mod paint;
@@ -43,8 +44,6 @@ struct Slot {
     caption: Caption,
     hides_pointer: bool,
     requests: Vec<Request>,
-    /// What the window's thread leaves in return.
-    clipboard: Option<Result<String, String>>,
     /// The frame or what lies over it has changed since the window last looked.
     is_fresh: bool,
     /// The machine's thread has finished with the window.
@@ -72,6 +71,8 @@ struct Link {
     /// Whether the window can be made full screen, and capture the mouse.
     commands_desktop: bool,
     has_mouse: bool,
+    /// Where the answer to the last request for the clipboard arrives.
+    clipboard: Option<Receiver<Result<String, String>>>,
 }
 
 impl View for Link {
@@ -102,7 +103,10 @@ impl View for Link {
 
     fn request(&mut self, request: Request) -> Result<(), &'static str> {
         match request {
-            Request::Clipboard => {}
+            Request::Clipboard => {
+                self.clipboard = Some(clipboard::request());
+                return Ok(());
+            }
             _ if !self.commands_desktop => return Err("full screen and capturing the mouse need X11 or Windows"),
             Request::CaptureMouse(on) => self.has_mouse = on,
             Request::ToggleFullScreen => {}
@@ -112,7 +116,7 @@ impl View for Link {
     }
 
     fn take_clipboard(&mut self) -> Option<Result<String, String>> {
-        self.shared.slot().clipboard.take()
+        self.clipboard.as_ref()?.try_recv().ok()
     }
 }
 
@@ -204,6 +208,7 @@ impl Window {
             sent: Frame::default(),
             commands_desktop: self.input.commands_desktop(),
             has_mouse: false,
+            clipboard: None,
         };
         thread::scope(|scope| {
             let worker = scope.spawn(|| machine_thread(Box::new(link)));
@@ -224,7 +229,6 @@ impl Window {
         }
         let (caption, hides_pointer) = (slot.caption.clone(), slot.hides_pointer);
         let requests = std::mem::take(&mut slot.requests);
-        slot.clipboard = self.input.take_clipboard().or(slot.clipboard.take());
         drop(slot);
 
         for request in requests {

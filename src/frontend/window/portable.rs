@@ -1,7 +1,6 @@
 //! The window's keyboard and mouse on macOS and Wayland, through minifb.
 
 use std::ops::RangeInclusive;
-use std::process::Command;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -10,14 +9,12 @@ use minifb::{InputCallback, Key as HostKey, MouseMode};
 use super::input::Input;
 use crate::bios::mouse::MouseButton;
 use crate::frontend::keyboard::{self, ENTER, FOREIGN};
-use crate::frontend::view::{Event, Request};
+use crate::frontend::view::Event;
 use crate::machine::Key;
 
 /// Enter is taken for the one that launched jitdos, repeating, until it has been quiet for this long.
 const LAUNCH_QUIET: Duration = Duration::from_millis(500);
 
-/// The host's own tool that prints the clipboard.
-const PASTE_COMMAND: &[&str] = if cfg!(target_os = "macos") { &["pbpaste"] } else { &["wl-paste", "--no-newline"] };
 /// Wayland's reports have a key's character before the key, and macOS's after it.
 const CHARACTER_IS_FIRST: bool = !cfg!(target_os = "macos");
 /// macOS gives the arrows and the function keys characters from here.
@@ -55,21 +52,13 @@ pub(super) struct PortableInput {
     was_active: bool,
     mouse: Option<(f32, f32)>,
     buttons: [bool; 3],
-    clipboard: Option<Result<String, String>>,
 }
 
 impl PortableInput {
     pub(super) fn attach(window: &mut minifb::Window) -> Self {
         let (sender, keys) = mpsc::channel();
         window.set_input_callback(Box::new(Callback(sender)));
-        Self {
-            keys,
-            launch_enter: Instant::now(),
-            was_active: false,
-            mouse: None,
-            buttons: [false; 3],
-            clipboard: None,
-        }
+        Self { keys, launch_enter: Instant::now(), was_active: false, mouse: None, buttons: [false; 3] }
     }
 }
 
@@ -142,22 +131,6 @@ impl Input for PortableInput {
         let towards_user = if cfg!(target_os = "macos") { -1 } else { 1 };
         events.extend(turn.map(|(_, turn)| Event::MouseWheel(turn.signum() as i32 * towards_user)));
         events
-    }
-
-    fn commands_desktop(&self) -> bool {
-        false
-    }
-
-    fn handle_request(&mut self, request: Request) {
-        if request == Request::Clipboard {
-            let [tool, arguments @ ..] = PASTE_COMMAND else { return };
-            let output = Command::new(tool).args(arguments).output().map_err(|error| format!("{tool}: {error}"));
-            self.clipboard = Some(output.map(|output| String::from_utf8_lossy(&output.stdout).into()));
-        }
-    }
-
-    fn take_clipboard(&mut self) -> Option<Result<String, String>> {
-        self.clipboard.take()
     }
 }
 

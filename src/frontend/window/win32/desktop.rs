@@ -1,17 +1,13 @@
-//! What is asked of Windows: the pointer for ourselves, the full screen, and the clipboard.
+//! What is asked of Windows: the pointer for ourselves, and the full screen.
 
 use std::ptr;
 
 use windows_sys::Win32::Foundation::{POINT, RECT};
 use windows_sys::Win32::Graphics::Gdi::{GetMonitorInfoW, MONITOR_DEFAULTTONEAREST, MONITORINFO, MonitorFromWindow};
-use windows_sys::Win32::System::DataExchange::{CloseClipboard, GetClipboardData, OpenClipboard};
-use windows_sys::Win32::System::Memory::{GlobalLock, GlobalSize, GlobalUnlock};
 use windows_sys::Win32::UI::WindowsAndMessaging as wm;
 
 use super::Win32Input;
 use crate::frontend::view::Event;
-
-const CF_UNICODETEXT: u32 = 13;
 
 /// Tries an unseen window first, since minifb would report its own failure on standard output.
 pub(in crate::frontend::window) fn check_desktop() -> Result<(), String> {
@@ -70,24 +66,6 @@ impl Win32Input {
             let (width, height) = (place.right - place.left, place.bottom - place.top);
             wm::SetWindowLongW(self.window, wm::GWL_STYLE, style);
             wm::SetWindowPos(self.window, wm::HWND_TOP, place.left, place.top, width, height, wm::SWP_FRAMECHANGED);
-        }
-    }
-
-    pub(super) fn read_clipboard(&self) -> Result<String, String> {
-        // SAFETY: the text is read within its block's size, while the block is locked and the clipboard is open.
-        unsafe {
-            if OpenClipboard(self.window) == 0 {
-                return Err("another program is using the clipboard".into());
-            }
-            let block = GetClipboardData(CF_UNICODETEXT);
-            let text = ptr::NonNull::new(GlobalLock(block).cast::<u16>()).map(|start| {
-                let units = std::slice::from_raw_parts(start.as_ptr(), GlobalSize(block) / 2);
-                let text = String::from_utf16_lossy(units.split(|&unit| unit == 0).next().unwrap_or_default());
-                GlobalUnlock(block);
-                text
-            });
-            CloseClipboard();
-            text.ok_or_else(|| "the clipboard has no text".into())
         }
     }
 }

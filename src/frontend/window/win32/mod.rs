@@ -41,7 +41,6 @@ thread_local! {
 
 pub(super) struct Win32Input {
     window: HWND,
-    clipboard: Option<Result<String, String>>,
     is_captured: bool,
     /// The window's style and place before it filled the screen.
     windowed: Option<(i32, RECT)>,
@@ -56,7 +55,7 @@ impl Win32Input {
             std::mem::transmute::<usize, WNDPROC>(wm::SetWindowLongPtrW(window, wm::GWLP_WNDPROC, ours as _) as usize)
         };
         INBOX.set(EventQueue { minifbs_procedure, ..EventQueue::default() });
-        Self { window, clipboard: None, is_captured: false, windowed: None }
+        Self { window, is_captured: false, windowed: None }
     }
 }
 
@@ -171,12 +170,8 @@ impl Input for Win32Input {
         match request {
             Request::CaptureMouse(on) => self.capture_mouse(on),
             Request::ToggleFullScreen => self.toggle_full_screen(),
-            Request::Clipboard => self.clipboard = Some(self.read_clipboard()),
+            Request::Clipboard => {}
         }
-    }
-
-    fn take_clipboard(&mut self) -> Option<Result<String, String>> {
-        self.clipboard.take()
     }
 }
 

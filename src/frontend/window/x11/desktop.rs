@@ -1,123 +1,98 @@
 //! What is asked of the X server and its window manager: the pointer for ourselves, the full screen, and the state of
 //! the modifier keys.
 
-use std::ffi::{CStr, c_int, c_long, c_uint, c_ulong};
+use x11rb::connection::SequenceNumber;
+use x11rb::errors::ReplyError;
+use x11rb::protocol::xproto::{
+    ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _, EventMask, GrabMode, KeyButMask, MotionNotifyEvent,
+};
+use x11rb::{CURRENT_TIME, NONE};
 
-use x11_dl::xlib::{self, XEvent, XWindowAttributes};
-
-use super::{MOUSE_EVENTS, X11Input};
+use super::{X11Input, mouse_events};
 use crate::frontend::view::Event;
 
-const TOGGLE: c_long = 2;
+/// The action of a `_NET_WM_STATE` message that switches a state to its opposite.
+const TOGGLE: u32 = 2;
+
+type Point = (i16, i16);
 
 /// A captured pointer, which is put back in the middle of the window before it can reach an edge.
+#[derive(Default)]
 pub(super) struct Capture {
-    last: (c_int, c_int),
-    /// The serial number of a request to do so whose effect has yet to be seen, and where that puts it.
-    warp: Option<(c_ulong, (c_int, c_int))>,
+    /// None until it has first been put there.
+    last: Option<Point>,
+    /// The number of a request to do so whose effect has yet to be seen, and where that puts it.
+    warp: Option<(SequenceNumber, Point)>,
 }
 
 impl Capture {
-    pub(super) fn movement(&mut self, motion: xlib::XMotionEvent) -> Option<Event> {
-        if let Some((_, middle)) = self.warp.take_if(|(serial, _)| motion.serial >= *serial) {
-            self.last = middle;
-        } else if self.last.0 < 0 {
-            return None;
+    /// `sequence` is the number of the last request that the server had handled before this motion.
+    pub(super) fn movement(&mut self, motion: MotionNotifyEvent, sequence: SequenceNumber) -> Option<Event> {
+        if let Some((_, middle)) = self.warp.take_if(|(request, _)| sequence >= *request) {
+            self.last = Some(middle);
         }
-        let (x, y) = std::mem::replace(&mut self.last, (motion.x, motion.y));
-        ((x, y) != self.last).then(|| Event::MouseMoveBy((motion.x - x) as f32, (motion.y - y) as f32))
+        let now = (motion.event_x, motion.event_y);
+        let before = std::mem::replace(self.last.as_mut()?, now);
+        let distance = |to: i16, from: i16| f32::from(to) - f32::from(from);
+        (before != now).then(|| Event::MouseMoveBy(distance(now.0, before.0), distance(now.1, before.1)))
     }
 }
 
 impl X11Input {
-    pub(super) fn atom(&self, name: &CStr) -> xlib::Atom {
-        // SAFETY: the connection is open, and the name ends in a zero.
-        unsafe { (self.xlib.XInternAtom)(self.display, name.as_ptr(), xlib::False) }
+    /// The modifiers and locks that are on now.
+    pub(super) fn modifiers(&self) -> Result<KeyButMask, ReplyError> {
+        Ok(self.server.query_pointer(self.id)?.reply()?.mask)
     }
 
-    fn attributes(&self, window: xlib::Window) -> XWindowAttributes {
-        // SAFETY: the connection is open, and zeros are valid for the structure, which the call fills.
-        unsafe {
-            let mut attributes = std::mem::zeroed();
-            (self.xlib.XGetWindowAttributes)(self.display, window, &mut attributes);
-            attributes
+    pub(super) fn capture_mouse(&mut self, on: bool) -> Result<(), ReplyError> {
+        self.capture = on.then(Capture::default);
+        if on {
+            // If another client has the pointer this fails, and the pointer is still kept near the middle.
+            let mode = GrabMode::ASYNC;
+            self.server
+                .grab_pointer(false, self.id, mouse_events(), mode, mode, self.id, NONE, CURRENT_TIME)?
+                .reply()?;
+        } else {
+            self.server.ungrab_pointer(CURRENT_TIME)?;
         }
+        Ok(())
     }
 
-    /// The mask of the modifiers and locks that are on now.
-    pub(super) fn modifiers(&self) -> c_uint {
-        let ([root, child], [a, b, c, d], mut mask) = (&mut [0; 2], &mut [0; 4], 0);
-        // SAFETY: the connection is open, and the pointers are to locals.
-        unsafe { (self.xlib.XQueryPointer)(self.display, self.id, root, child, a, b, c, d, &mut mask) };
-        mask
+    pub(super) fn keep_pointer_inside(&mut self, (width, height): (usize, usize)) -> Result<(), ReplyError> {
+        let Some(capture) = self.capture.as_mut().filter(|capture| capture.warp.is_none()) else { return Ok(()) };
+        let (x, y) = ((width / 2) as i16, (height / 2) as i16);
+        let is_near = |at: i16, middle: i16| at.abs_diff(middle) <= middle.unsigned_abs() / 4;
+        if !capture.last.is_some_and(|last| is_near(last.0, x) && is_near(last.1, y)) {
+            let request = self.server.warp_pointer(NONE, self.id, 0, 0, 0, 0, x, y)?;
+            capture.warp = Some((request.sequence_number(), (x, y)));
+        }
+        Ok(())
     }
 
-    pub(super) fn capture_mouse(&mut self, on: bool) {
-        let (mode, mask) = (xlib::GrabModeAsync, MOUSE_EVENTS as c_uint);
-        // SAFETY: the connection is open. If another client has the pointer, it is still kept near the middle.
-        unsafe {
-            if on {
-                (self.xlib.XGrabPointer)(self.display, self.id, 0, mask, mode, mode, self.id, 0, xlib::CurrentTime);
-            } else {
-                (self.xlib.XUngrabPointer)(self.display, xlib::CurrentTime);
+    pub(super) fn toggle_full_screen(&mut self) -> Result<(), ReplyError> {
+        let window = self.server.get_geometry(self.id)?.reply()?;
+        let listeners = self.server.get_window_attributes(window.root)?.reply()?.all_event_masks;
+        if listeners.contains(EventMask::SUBSTRUCTURE_REDIRECT) {
+            let data = [TOGGLE, self.atoms._NET_WM_STATE_FULLSCREEN, 0, 0, 0];
+            let message = ClientMessageEvent::new(32, self.id, self.atoms._NET_WM_STATE, data);
+            let manager = EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY;
+            self.server.send_event(false, window.root, manager, message)?;
+            return Ok(());
+        }
+        // With no window manager, a window is wherever it puts itself.
+        let place = match self.windowed.take() {
+            Some(windowed) => windowed,
+            None => {
+                self.windowed = Some(window);
+                self.server.get_geometry(window.root)?.reply()?
             }
-        }
-        self.capture = on.then_some(Capture { last: (-1, -1), warp: None });
-    }
-
-    pub(super) fn keep_pointer_inside(&mut self, (width, height): (usize, usize)) {
-        let Some(capture) = self.capture.as_mut().filter(|capture| capture.warp.is_none()) else { return };
-        let (x, y) = (width as c_int / 2, height as c_int / 2);
-        if (capture.last.0 - x).abs() > x / 4 || (capture.last.1 - y).abs() > y / 4 {
-            // SAFETY: the connection is open.
-            unsafe {
-                capture.warp = Some(((self.xlib.XNextRequest)(self.display), (x, y)));
-                (self.xlib.XWarpPointer)(self.display, 0, self.id, 0, 0, 0, 0, x, y);
-                (self.xlib.XFlush)(self.display);
-            }
-        }
-    }
-
-    pub(super) fn toggle_full_screen(&mut self) {
-        let window = self.attributes(self.id);
-        let screen = self.attributes(window.root);
-        if screen.all_event_masks & xlib::SubstructureRedirectMask == 0 {
-            // With no window manager, a window is wherever it puts itself.
-            let old = self.windowed.take();
-            self.windowed = old.is_none().then_some([window.x, window.y, window.width, window.height]);
-            let [x, y, width, height] = old.unwrap_or([0, 0, screen.width, screen.height]);
-            // SAFETY: the connection is open.
-            unsafe { (self.xlib.XMoveResizeWindow)(self.display, self.id, x, y, width as c_uint, height as c_uint) };
-            return;
-        }
-        let mut data = xlib::ClientMessageData::new();
-        data.set_long(0, TOGGLE);
-        data.set_long(1, self.atom(c"_NET_WM_STATE_FULLSCREEN") as c_long);
-        let mut message = XEvent::from(xlib::XClientMessageEvent {
-            type_: xlib::ClientMessage,
-            serial: 0,
-            send_event: xlib::True,
-            display: self.display,
-            window: self.id,
-            message_type: self.atom(c"_NET_WM_STATE"),
-            format: 32,
-            data,
-        });
-        let mask = xlib::SubstructureRedirectMask | xlib::SubstructureNotifyMask;
-        // SAFETY: the connection is open, and the event is whole.
-        unsafe { (self.xlib.XSendEvent)(self.display, window.root, xlib::False, mask, &mut message) };
-    }
-
-    /// Whether the window manager has asked to close the window since the last call.
-    ///
-    /// minifb can tell of only one such request, so they are taken from its connection before it sees them.
-    pub(super) fn take_close(&mut self, window: &minifb::Window) -> bool {
-        let mut event = XEvent { pad: [0; 24] };
-        // SAFETY: minifb's connection is open for as long as `window` is borrowed, and only this thread uses it.
-        let has_message =
-            unsafe { (self.xlib.XCheckTypedWindowEvent)(self.theirs, self.id, xlib::ClientMessage, &mut event) != 0 };
-        has_message
-            && xlib::XClientMessageEvent::from(event).data.get_long(0) == self.atom(c"WM_DELETE_WINDOW") as c_long
-            || std::mem::replace(&mut self.was_open, window.is_open()) != self.was_open
+        };
+        let changes = ConfigureWindowAux::new()
+            .x(i32::from(place.x))
+            .y(i32::from(place.y))
+            .width(u32::from(place.width))
+            .height(u32::from(place.height));
+        self.server.configure_window(self.id, &changes)?;
+        Ok(())
     }
 }

@@ -3,73 +3,44 @@
 //! minifb names X11's keys by the symbols of a US layout, so a Russian or French keyboard loses some, and it misses
 //! quick clicks and damage to the window. The server's own events have each key's place as well as its symbol.
 
-mod clipboard;
 mod desktop;
+mod keymap;
+mod minifb_connection;
 
-use std::ffi::{c_int, c_long, c_uint};
-use std::ptr;
-
-use raw_window_handle::{HasDisplayHandle, RawDisplayHandle};
-use x11_dl::xlib::{self, Display, XEvent, XKeyEvent, Xlib};
-use xkeysym::{Keysym, key};
+use x11rb::connection::Connection;
+use x11rb::errors::ReplyError;
+use x11rb::protocol::Event as XEvent;
+use x11rb::protocol::xproto::{
+    self, ButtonPressEvent, ChangeWindowAttributesAux, ConnectionExt as _, EventMask, GetGeometryReply, KeyButMask,
+    KeyPressEvent,
+};
+use x11rb::rust_connection::RustConnection;
+use xkeysym::key;
 
 use self::desktop::Capture;
+use self::keymap::Keymap;
+use self::minifb_connection::MinifbConnection;
 use super::input::Input;
 use crate::bios::mouse::MouseButton;
-use crate::frontend::keyboard::{self, FOREIGN};
 use crate::frontend::view::{Event, Request};
-use crate::machine::Key;
 
-/// The keys that type characters have the PC's scan codes plus this as their X11 key codes.
-const KEY_CODE_OFFSET: c_uint = 8;
-const MOUSE_EVENTS: c_long = xlib::ButtonPressMask | xlib::ButtonReleaseMask | xlib::PointerMotionMask;
-const ALT_MASK: c_uint = xlib::Mod1Mask;
-const NUM_LOCK_MASK: c_uint = xlib::Mod2Mask;
+const ALT: KeyButMask = KeyButMask::MOD1;
+const NUM_LOCK: KeyButMask = KeyButMask::MOD2;
 
-/// The other keys are known by their symbols, since servers number them differently and users remap them.
-const NAMED: &[(u32, &str)] = &[
-    (key::Escape, "esc"),
-    (key::BackSpace, "backspace"),
-    (key::Tab, "tab"),
-    (key::Return, "enter"),
-    (key::Control_L, "ctrl"),
-    (key::Control_R, "rctrl"),
-    (key::Shift_L, "shift"),
-    (key::Shift_R, "rshift"),
-    (key::Alt_L, "alt"),
-    (key::Alt_R, "ralt"),
-    (key::Caps_Lock, "capslock"),
-    (key::Num_Lock, "numlock"),
-    (key::Scroll_Lock, "scrolllock"),
-    (key::Pause, "pause"),
-    (key::Break, "pause"),
-    (key::Up, "up"),
-    (key::Down, "down"),
-    (key::Left, "left"),
-    (key::Right, "right"),
-    (key::Home, "home"),
-    (key::End, "end"),
-    (key::Page_Up, "pageup"),
-    (key::Page_Down, "pagedown"),
-    (key::Insert, "insert"),
-    (key::Delete, "delete"),
-    (key::KP_Divide, "kpslash"),
-    (key::KP_Enter, "kpenter"),
-];
+x11rb::atom_manager! {
+    Atoms: AtomsCookie { WM_DELETE_WINDOW, _NET_WM_STATE, _NET_WM_STATE_FULLSCREEN, }
+}
 
+/// A request that fails is passed over. That means that the server has gone, and then Xlib ends the process.
 pub(super) struct X11Input {
-    xlib: Xlib,
-    /// Ours alone, and open until this is dropped.
-    display: *mut Display,
-    /// minifb's connection, and its window.
-    theirs: *mut Display,
-    id: xlib::Window,
-    /// An unseen window of our own, to which the clipboard's text is sent.
-    inbox: xlib::Window,
-    clipboard: Option<Result<String, String>>,
+    server: RustConnection,
+    minifb: MinifbConnection,
+    id: xproto::Window,
+    atoms: Atoms,
+    keymap: Keymap,
     capture: Option<Capture>,
     /// The window's place and size before it filled a screen that has no window manager.
-    windowed: Option<[c_int; 4]>,
+    windowed: Option<GetGeometryReply>,
     was_open: bool,
     /// The locks as last reported, unless a lock's key has been pressed since.
     locks: Option<Event>,
@@ -78,33 +49,34 @@ pub(super) struct X11Input {
     is_damaged: bool,
 }
 
+fn mouse_events() -> EventMask {
+    EventMask::BUTTON_PRESS | EventMask::BUTTON_RELEASE | EventMask::POINTER_MOTION
+}
+
 impl X11Input {
+    /// None if the window is not on X11.
     pub(super) fn attach(window: &minifb::Window) -> Option<Self> {
-        let RawDisplayHandle::Xlib(theirs) = window.display_handle().ok()?.as_raw() else { return None };
-        let theirs: *mut Display = theirs.display?.as_ptr().cast();
-        let id = window.get_window_handle() as xlib::Window;
-        let xlib = Xlib::open().ok()?;
-        let mut stale = [0; 32];
-        // SAFETY: minifb's connection is open for as long as `window` is borrowed, and only this thread uses it. Ours is
-        // checked before use. `XQueryKeymap` writes 32 bytes.
-        let (display, inbox) = unsafe {
-            let ours = ptr::NonNull::new((xlib.XOpenDisplay)(ptr::null()))?.as_ptr();
-            // Only one client may listen for clicks, so minifb has to stop first.
-            (xlib.XSelectInput)(theirs, id, xlib::StructureNotifyMask);
-            (xlib.XSync)(theirs, xlib::False);
-            let keys = xlib::KeyPressMask | xlib::KeyReleaseMask | xlib::FocusChangeMask | xlib::KeymapStateMask;
-            (xlib.XSelectInput)(ours, id, keys | MOUSE_EVENTS | xlib::ExposureMask);
-            (xlib.XkbSetDetectableAutoRepeat)(ours, xlib::True, ptr::null_mut());
-            (xlib.XQueryKeymap)(ours, stale.as_mut_ptr().cast());
-            (ours, (xlib.XCreateSimpleWindow)(ours, (xlib.XDefaultRootWindow)(ours), 0, 0, 1, 1, 0, 0, 0))
-        };
-        Some(Self {
-            xlib,
-            display,
-            theirs,
+        let minifb = MinifbConnection::of(window)?;
+        let (server, _) = x11rb::connect(None).ok()?;
+        Self::listen(server, minifb, window).ok()
+    }
+
+    fn listen(server: RustConnection, minifb: MinifbConnection, window: &minifb::Window) -> Result<Self, ReplyError> {
+        let id = window.get_window_handle() as xproto::Window;
+        Keymap::subscribe(&server)?;
+        let keymap = Keymap::fetch(&server)?;
+        let atoms = Atoms::new(&server)?.reply()?;
+        minifb.stop_listening(window);
+        let keys = EventMask::KEY_PRESS | EventMask::KEY_RELEASE | EventMask::FOCUS_CHANGE | EventMask::KEYMAP_STATE;
+        let wanted = ChangeWindowAttributesAux::new().event_mask(keys | mouse_events() | EventMask::EXPOSURE);
+        server.change_window_attributes(id, &wanted)?;
+        let stale = server.query_keymap()?.reply()?.keys;
+        Ok(Self {
+            server,
+            minifb,
             id,
-            inbox,
-            clipboard: None,
+            atoms,
+            keymap,
             capture: None,
             windowed: None,
             was_open: true,
@@ -114,106 +86,82 @@ impl X11Input {
         })
     }
 
-    /// The state of the locks in this mask of modifiers, if that is news.
-    fn locks_event(&mut self, mask: c_uint) -> Option<Event> {
-        let event = Event::Locks(mask & NUM_LOCK_MASK != 0, mask & xlib::LockMask != 0);
+    fn read_events(&mut self, events: &mut Vec<Event>) -> Result<(), ReplyError> {
+        while let Some((event, sequence)) = self.server.poll_for_event_with_sequence()? {
+            match event {
+                XEvent::KeyPress(press) => {
+                    events.extend(self.locks_event(press.state));
+                    events.extend(self.key_event(press, true));
+                }
+                XEvent::KeyRelease(release) => events.extend(self.key_event(release, false)),
+                XEvent::MotionNotify(motion) => match &mut self.capture {
+                    Some(capture) => events.extend(capture.movement(motion, sequence)),
+                    None => events.push(Event::MouseMove(motion.event_x.into(), motion.event_y.into())),
+                },
+                XEvent::ButtonPress(press) => self.click(press, true, events),
+                XEvent::ButtonRelease(release) => self.click(release, false, events),
+                XEvent::FocusOut(_) => events.push(Event::FocusLost),
+                // This follows each gain of focus. A stale key may have been released in another window.
+                XEvent::KeymapNotify(down) => {
+                    // The event leaves out the first eight key codes, which no key has.
+                    for (stale, down) in self.stale[1..].iter_mut().zip(down.keys) {
+                        *stale &= down;
+                    }
+                    events.extend(self.locks_event(self.modifiers()?));
+                }
+                XEvent::XkbMapNotify(_) | XEvent::XkbNewKeyboardNotify(_) => self.keymap = Keymap::fetch(&self.server)?,
+                XEvent::Expose(_) => self.is_damaged = true,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The state of the locks in these modifiers, if it has changed.
+    fn locks_event(&mut self, modifiers: KeyButMask) -> Option<Event> {
+        let event = Event::Locks(modifiers.contains(NUM_LOCK), modifiers.contains(KeyButMask::LOCK));
         (self.locks.replace(event) != Some(event)).then_some(event)
     }
 
-    fn next_event(&mut self) -> Option<XEvent> {
-        let mut event = XEvent { pad: [0; 24] };
-        // SAFETY: the connection is open, and an event is only asked for when one is there, so this does not block.
-        unsafe { ((self.xlib.XPending)(self.display) > 0).then(|| (self.xlib.XNextEvent)(self.display, &mut event))? };
-        Some(event)
-    }
-
-    fn key_event(&mut self, mut event: XKeyEvent) -> Option<Event> {
-        let (stale, bit) = (self.stale.get_mut(event.keycode as usize / 8)?, 1 << (event.keycode % 8));
-        if event.type_ == xlib::KeyRelease {
+    fn key_event(&mut self, event: KeyPressEvent, is_down: bool) -> Option<Event> {
+        let code = event.detail;
+        let stale = &mut self.stale[usize::from(code / 8)];
+        let bit = 1 << (code % 8);
+        if !is_down {
             *stale &= !bit;
         } else if *stale & bit != 0 {
             return None;
         }
-        let mut typed = 0;
-        // SAFETY: the event came from our connection, and no text is asked for.
-        let plain = unsafe {
-            (self.xlib.XLookupString)(&mut event, ptr::null_mut(), 0, &mut typed, ptr::null_mut());
-            (self.xlib.XLookupKeysym)(&mut event, 0)
-        };
-        let (plain, typed) = (Keysym::new(plain as u32), Keysym::new(typed as u32));
+        let plain = self.keymap.symbol(code, KeyButMask::default()).unwrap_or_default();
         if matches!(plain.raw(), key::Num_Lock | key::Caps_Lock) {
             self.locks = None;
         }
-        // The keypad's meaning follows the PC's own Num Lock.
-        let character = typed.key_char().filter(|c| !c.is_control() && !typed.is_keypad_key());
-        let key = pc_key(event.keycode, plain)?;
-        Some(if event.type_ == xlib::KeyPress { Event::Press(key, character) } else { Event::Release(key) })
+        let key = keymap::pc_key(code, plain)?;
+        Some(if is_down { Event::Press(key, self.keymap.character(code, event.state)) } else { Event::Release(key) })
     }
-}
 
-fn pc_key(code: c_uint, plain: Keysym) -> Option<Key> {
-    if let Some((_, name)) = NAMED.iter().find(|&&(symbol, _)| symbol == plain.raw()) {
-        return keyboard::named(name);
+    fn click(&self, click: ButtonPressEvent, is_down: bool, events: &mut Vec<Event>) {
+        if self.capture.is_none() {
+            events.push(Event::MouseMove(click.event_x.into(), click.event_y.into()));
+        }
+        // X11 reports the wheel as buttons 4 and 5.
+        events.push(match click.detail {
+            1 => Event::MouseButton(MouseButton::Left, is_down),
+            2 => Event::MouseButton(MouseButton::Middle, is_down),
+            3 => Event::MouseButton(MouseButton::Right, is_down),
+            4 if is_down => Event::MouseWheel(-1),
+            5 if is_down => Event::MouseWheel(1),
+            _ => return,
+        });
     }
-    match (plain.raw(), code.wrapping_sub(KEY_CODE_OFFSET)) {
-        (key::F1..=key::F12, _) => keyboard::function((plain.raw() - key::F1) as u8 + 1),
-        _ if plain.is_modifier_key() => None,
-        (_, scan_code @ (0x02..=0x39 | 0x47..=0x53 | 0x56)) => Some(Key::new(scan_code as u8)),
-        _ => plain.key_char().map(|character| keyboard::typing(character).map_or(FOREIGN, |(key, _)| key)),
-    }
-}
-
-fn button_event(button: c_uint, kind: c_int) -> Option<Event> {
-    let button = match button {
-        xlib::Button1 => MouseButton::Left,
-        xlib::Button2 => MouseButton::Middle,
-        xlib::Button3 => MouseButton::Right,
-        xlib::Button4 if kind == xlib::ButtonPress => return Some(Event::MouseWheel(-1)),
-        xlib::Button5 if kind == xlib::ButtonPress => return Some(Event::MouseWheel(1)),
-        _ => return None,
-    };
-    Some(Event::MouseButton(button, kind == xlib::ButtonPress))
 }
 
 impl Input for X11Input {
     fn events(&mut self, window: &mut minifb::Window) -> Vec<Event> {
         let mut events = Vec::new();
-        while let Some(event) = self.next_event() {
-            match event.get_type() {
-                xlib::KeyPress => {
-                    events.extend(self.locks_event(XKeyEvent::from(event).state));
-                    events.extend(self.key_event(event.into()));
-                }
-                xlib::KeyRelease => events.extend(self.key_event(event.into())),
-                xlib::MotionNotify => {
-                    let motion = xlib::XMotionEvent::from(event);
-                    match &mut self.capture {
-                        Some(capture) => events.extend(capture.movement(motion)),
-                        None => events.push(Event::MouseMove(motion.x as f32, motion.y as f32)),
-                    }
-                }
-                kind @ (xlib::ButtonPress | xlib::ButtonRelease) => {
-                    let click = xlib::XButtonEvent::from(event);
-                    if self.capture.is_none() {
-                        events.push(Event::MouseMove(click.x as f32, click.y as f32));
-                    }
-                    events.extend(button_event(click.button, kind));
-                }
-                xlib::FocusOut => events.push(Event::FocusLost),
-                // This follows each gain of focus. A stale key may have been released in another window.
-                xlib::KeymapNotify => {
-                    let down = xlib::XKeymapEvent::from(event).key_vector;
-                    self.stale.iter_mut().zip(down).for_each(|(stale, down)| *stale &= down.to_ne_bytes()[0]);
-                    events.extend(self.locks_event(self.modifiers()));
-                }
-                // SAFETY: the event came from our connection.
-                xlib::MappingNotify => _ = unsafe { (self.xlib.XRefreshKeyboardMapping)(&mut event.into()) },
-                xlib::Expose => self.is_damaged = true,
-                xlib::SelectionNotify => self.clipboard = Some(self.read_clipboard(event.into())),
-                _ => {}
-            }
-        }
-        self.keep_pointer_inside(window.get_size());
+        let _ = self.read_events(&mut events);
+        let _ = self.keep_pointer_inside(window.get_size());
+        let _ = self.server.flush();
         events
     }
 
@@ -226,7 +174,13 @@ impl Input for X11Input {
     }
 
     fn close_event(&mut self, window: &minifb::Window) -> Option<Event> {
-        self.take_close(window).then(|| if self.modifiers() & ALT_MASK == 0 { Event::Close } else { Event::CloseByKey })
+        // minifb may have seen the request first.
+        let has_closed = std::mem::replace(&mut self.was_open, window.is_open()) != self.was_open;
+        if !has_closed && self.minifb.take_message(window) != Some(self.atoms.WM_DELETE_WINDOW) {
+            return None;
+        }
+        let is_by_key = self.modifiers().is_ok_and(|modifiers| modifiers.contains(ALT));
+        Some(if is_by_key { Event::CloseByKey } else { Event::Close })
     }
 
     fn commands_desktop(&self) -> bool {
@@ -234,21 +188,10 @@ impl Input for X11Input {
     }
 
     fn handle_request(&mut self, request: Request) {
-        match request {
+        let _ = match request {
             Request::CaptureMouse(on) => self.capture_mouse(on),
             Request::ToggleFullScreen => self.toggle_full_screen(),
-            Request::Clipboard => self.ask_for_clipboard(),
-        }
-    }
-
-    fn take_clipboard(&mut self) -> Option<Result<String, String>> {
-        self.clipboard.take()
-    }
-}
-
-impl Drop for X11Input {
-    fn drop(&mut self) {
-        // SAFETY: the connection is ours, and is not used again.
-        unsafe { (self.xlib.XCloseDisplay)(self.display) };
+            Request::Clipboard => Ok(()),
+        };
     }
 }

@@ -1,7 +1,6 @@
-//! A PNG or JPEG file as shades of grey. Its size is checked from its header, before anything is unpacked.
+//! A PNG, JPEG or WebP file as shades of grey. Its size is checked from its header, before anything is unpacked.
 
 use std::io::Cursor;
-use std::ops::{Add, Mul, Sub};
 
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
@@ -16,19 +15,12 @@ const MAX_MEGAPIXELS: usize = 65;
 /// Why a file gives no picture.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
-    #[error("it is not a PNG or JPEG picture; save the card as one of those")]
+    #[error("it is not a PNG, JPEG or WebP picture; save the card as one of those")]
     Format,
     #[error("the picture is too large: it has {0}x{1} pixels, and the limit is {MAX_MEGAPIXELS} million")]
     TooLarge(usize, usize),
     #[error("the picture is damaged or cut short: {0}")]
     Damaged(String),
-}
-
-/// A place in a picture. The top left pixel reaches from 0 to 1.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Point {
-    pub(super) x: f32,
-    pub(super) y: f32,
 }
 
 /// Brightness, row by row. Neither side is zero.
@@ -39,9 +31,13 @@ pub(super) struct Photo {
     pub(super) pixels: Vec<u8>,
 }
 
-/// Whether a file that starts with these bytes is a PNG or a JPEG.
-pub(super) fn has_signature(start: &[u8]) -> bool {
-    start.starts_with(PNG_SIGNATURE) || start.starts_with(JPEG_SIGNATURE)
+/// Whether a file that starts with these bytes is a PNG, a JPEG or a WebP. It takes 12 bytes to tell.
+pub(crate) fn has_signature(start: &[u8]) -> bool {
+    start.starts_with(PNG_SIGNATURE) || start.starts_with(JPEG_SIGNATURE) || is_webp(start)
+}
+
+fn is_webp(start: &[u8]) -> bool {
+    start.starts_with(b"RIFF") && start.get(8..12) == Some(b"WEBP")
 }
 
 impl Photo {
@@ -49,6 +45,7 @@ impl Photo {
         match file {
             _ if file.starts_with(PNG_SIGNATURE) => Self::from_png(file),
             _ if file.starts_with(JPEG_SIGNATURE) => Self::from_jpeg(file),
+            _ if is_webp(file) => Self::from_webp(file),
             _ => Err(Error::Format),
         }
     }
@@ -75,6 +72,15 @@ impl Photo {
             decoder.set_options(options.jpeg_set_out_colorspace(ColorSpace::Luma));
         }
         Self::from_samples(size, decoder.decode().map_err(damaged)?)
+    }
+
+    fn from_webp(file: &[u8]) -> Result<Self, Error> {
+        let mut decoder = image_webp::WebPDecoder::new(Cursor::new(file)).map_err(damaged)?;
+        let (width, height) = decoder.dimensions();
+        let size = checked_size(width as usize, height as usize)?;
+        let mut samples = vec![0; decoder.output_buffer_size().unwrap_or(0)];
+        decoder.read_image(&mut samples).map_err(damaged)?;
+        Self::from_samples(size, samples)
     }
 
     /// Green stands for brightness, and what is transparent is white paper.
@@ -115,16 +121,31 @@ impl Photo {
         clean
     }
 
-    /// The brightness between pixels. Beyond the picture, its edge goes on.
-    pub(super) fn grey(&self, at: Point) -> f32 {
-        let between = |at: f32, length: usize| {
-            let first = ((at - 0.5) as usize).min(length - 1);
-            (first, (first + 1).min(length - 1), (at - 0.5 - first as f32).clamp(0.0, 1.0))
+    /// An unsharp mask: each pixel's difference from its surroundings is added to it, `strength` times over.
+    pub(super) fn sharpened(&self, strength: i16) -> Self {
+        let surroundings = self.blurred().blurred().blurred();
+        let sharpen = |(&grey, &around): (&u8, &u8)| {
+            let difference = i16::from(grey) - i16::from(around);
+            (i16::from(grey) + strength * difference).clamp(0, 255) as u8
         };
-        let ((left, right, across), (top, bottom, down)) = (between(at.x, self.width), between(at.y, self.height));
-        let pixel = |x: usize, y: usize| f32::from(self.pixels[y * self.width + x]);
-        let row = |y| pixel(left, y) * (1.0 - across) + pixel(right, y) * across;
-        row(top) * (1.0 - down) + row(bottom) * down
+        Self { pixels: self.pixels.iter().zip(&surroundings.pixels).map(sharpen).collect(), ..*self }
+    }
+
+    /// Each pixel as a mean of itself and its neighbours, first across and then down.
+    pub(super) fn blurred(&self) -> Self {
+        let mut pixels = self.pixels.clone();
+        for step in [1, self.width] {
+            let source = pixels.clone();
+            for index in step..source.len().saturating_sub(step) {
+                let [before, own, after] = [index - step, index, index + step].map(|at| u16::from(source[at]));
+                pixels[index] = ((before + 2 * own + after + 2) / 4) as u8;
+            }
+        }
+        Self { pixels, ..*self }
+    }
+
+    pub(super) fn inverted(&self) -> Self {
+        Self { pixels: self.pixels.iter().map(|grey| !grey).collect(), ..*self }
     }
 }
 
@@ -137,39 +158,5 @@ fn checked_size(width: usize, height: usize) -> Result<(usize, usize), Error> {
         0 => Err(damaged("it has no pixels")),
         pixels if pixels > MAX_MEGAPIXELS * 1_000_000 => Err(Error::TooLarge(width, height)),
         _ => Ok((width, height)),
-    }
-}
-
-impl Point {
-    pub(super) fn new(x: f32, y: f32) -> Self {
-        Self { x, y }
-    }
-
-    pub(super) fn length(self) -> f32 {
-        (self.x * self.x + self.y * self.y).sqrt()
-    }
-}
-
-impl Add for Point {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { x: self.x + other.x, y: self.y + other.y }
-    }
-}
-
-impl Sub for Point {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self { x: self.x - other.x, y: self.y - other.y }
-    }
-}
-
-impl Mul<f32> for Point {
-    type Output = Self;
-
-    fn mul(self, factor: f32) -> Self {
-        Self { x: self.x * factor, y: self.y * factor }
     }
 }

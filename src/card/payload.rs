@@ -15,10 +15,10 @@ use crate::link::{self, File};
 const MAGIC: [u8; 2] = *b"JD";
 const VERSION: u8 = 1;
 /// The largest program, unpacked: a floppy that is nearly all blank can fit.
-pub(super) const MAX_PROGRAM: usize = 3 << 20;
+pub(crate) const MAX_PROGRAM: usize = 3 << 20;
 
 /// The payload, and how many of its bytes are not the packed program.
-pub(super) fn encode(file: &File, player: Option<&str>) -> (Vec<u8>, usize) {
+pub(crate) fn encode(file: &File, player: Option<&str>) -> (Vec<u8>, usize) {
     if let Some(url) = player {
         let link = link::encode(url, file);
         let lead = link.rfind('.').map_or(0, |dot| dot + 1);

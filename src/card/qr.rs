@@ -1,27 +1,28 @@
-//! Reads a QR code (ISO/IEC 18004) from a picture or a photograph.
+//! Reads a QR code from a picture or a photograph, with rxing.
 //!
-//! The stages are modules: [`finders`] looks for the three corner squares, [`grid`] lays the code's grid over the
-//! picture and samples it, and [`symbol`] turns modules into bytes. Each stage offers a few guesses, and error
-//! correction says which was right. Their number is fixed, so the time depends only on the picture's size.
+//! rxing reads a code whose modules are a few pixels wide, so it is given the picture at several sizes, then
+//! retouched, and then inverted. Its stages are called one by one, so as to limit how many guesses it makes.
 
-mod finders;
-mod grid;
-mod reed_solomon;
-mod symbol;
+use rxing::common::{BitMatrix, DetectorRXingResult, HybridBinarizer};
+use rxing::qrcode::cpp_port::{decoder, detector};
+use rxing::{Binarizer, Luma8LuminanceSource};
 
-use self::finders::Bitmap;
 use super::photo::Photo;
 
 /// A photograph is halved until its longer side is below this. Halving averages noise away, and saves time.
 const COARSEST: usize = 400;
-/// More pixels than this add no detail that a code needs.
+/// More pixels than this, in all or on a side, add no detail that a code needs.
 const FINEST: usize = 16_000_000;
-/// A picture with more pixels than this is halved often enough to lose its specks.
-const SPECKLED: usize = 4_000_000;
-/// The widths of the neighbourhood that decides what is dark: wide for a code that fills the picture, narrow for shadows.
-const NEIGHBOURHOODS: [usize; 2] = [4, 1];
-/// How much of a module's difference from its neighbours is added to it, to undo blur.
-const SHARPENINGS: [f32; 4] = [0.5, 0.0, 1.2, 2.5];
+const LONGEST_SIDE: usize = 8192;
+/// What is tried on a noisy or blurred photograph, at its largest size with no more than so many pixels.
+const RETOUCHES: [fn(&Photo) -> Photo; 3] =
+    [Photo::despeckled, |photo| photo.blurred().sharpened(2), |photo| photo.blurred().sharpened(4)];
+const LARGEST_RETOUCHED: usize = 8_000_000;
+/// The most finder patterns (a code's corner squares) in a picture, and the most sets of three that are tried.
+const MAX_FINDERS: usize = 2000;
+const MAX_GUESSES: usize = 16;
+/// How many rows are searched at a time to count the finder patterns.
+const BAND_HEIGHT: usize = 64;
 
 /// Why a picture gave no bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,32 +35,62 @@ pub(super) enum Error {
 
 /// The bytes in the picture's code.
 pub(super) fn read(photo: Photo) -> Result<Vec<u8>, Error> {
-    let spare = (photo.pixels.len() <= SPECKLED).then(|| photo.clone());
-    search(photo).or_else(|error| spare.and_then(|photo| search(photo.despeckled()).ok()).ok_or(error))
-}
+    let mut sizes = vec![photo];
+    while let Some(last) = sizes.last().filter(|last| last.width.max(last.height) >= COARSEST) {
+        sizes.push(last.halved());
+    }
+    sizes.retain(|photo| photo.pixels.len() <= FINEST && photo.width.max(photo.height) <= LONGEST_SIDE);
+    let to_retouch = sizes.iter().find(|photo| photo.pixels.len() <= LARGEST_RETOUCHED);
+    let retouched = RETOUCHES.iter().filter_map(|retouch| to_retouch.map(retouch));
+    let attempts = sizes.iter().rev().cloned().chain(retouched);
 
-fn search(photo: Photo) -> Result<Vec<u8>, Error> {
-    let halve = |photo: &Photo| (photo.width.max(photo.height) >= COARSEST).then(|| photo.halved());
-    let sizes: Vec<Photo> = std::iter::successors(Some(photo), halve).collect();
     let mut error = Error::NoCode;
-    for (index, photo) in sizes.iter().enumerate().rev().filter(|(_, photo)| photo.pixels.len() <= FINEST) {
-        for reach in NEIGHBOURHOODS {
-            let corners = finders::corners(&Bitmap::of(photo, reach));
-            for grid in corners.iter().flat_map(|corners| grid::candidates(photo, corners)) {
-                error = Error::Unreadable;
-                // The corners may show at a size at which the modules do not.
-                let finer = index.checked_sub(1).map(|finer| grid.doubled(&sizes[finer]));
-                let mut samples = [Some(grid), finer].into_iter().flatten().map(|grid| grid.sample());
-                let decode = |samples: grid::Samples| {
-                    SHARPENINGS.iter().find_map(|&sharpening| symbol::decode(&samples.modules(sharpening)))
-                };
-                if let Some(bytes) = samples.find_map(decode) {
-                    return Ok(bytes);
-                }
-            }
+    for photo in attempts.clone().chain(attempts.map(|photo| photo.inverted())) {
+        // rxing says that it may panic on an odd picture.
+        match std::panic::catch_unwind(|| search(&photo)) {
+            Ok(Ok(bytes)) => return Ok(bytes),
+            Ok(Err(Error::Unreadable)) => error = Error::Unreadable,
+            Ok(Err(Error::NoCode)) | Err(_) => {}
         }
     }
     Err(error)
+}
+
+fn search(photo: &Photo) -> Result<Vec<u8>, Error> {
+    if is_cluttered(photo) {
+        return Err(Error::NoCode);
+    }
+    let bitmap = binarise(&photo.pixels, photo.width).ok_or(Error::NoCode)?;
+    let mut finders = detector::FindFinderPatterns(&bitmap, true, 0);
+    let mut error = Error::NoCode;
+    for corners in detector::GenerateFinderPatternSets(&mut finders).iter().take(MAX_GUESSES) {
+        let Ok(modules) = detector::SampleQR(&bitmap, corners) else { continue };
+        match decoder::Decode(modules.getBits()) {
+            Ok(decoded) if decoded.isValid() => return Ok(decoded.content().bytes().to_vec()),
+            _ => error = Error::Unreadable,
+        }
+    }
+    Err(error)
+}
+
+/// Which pixels are dark.
+fn binarise(pixels: &[u8], width: usize) -> Option<BitMatrix> {
+    let source = Luma8LuminanceSource::new(pixels.to_vec(), width as u32, (pixels.len() / width) as u32).ok()?;
+    HybridBinarizer::new(source).get_black_matrix().ok().cloned()
+}
+
+/// Whether it has too many finder patterns to search. rxing compares each with all the others.
+fn is_cluttered(photo: &Photo) -> bool {
+    let mut count = 0;
+    for rows in photo.pixels.chunks(BAND_HEIGHT * photo.width) {
+        if let Some(band) = binarise(rows, photo.width) {
+            count += detector::FindFinderPatterns(&band, true, 0).len();
+        }
+        if count > MAX_FINDERS {
+            return true;
+        }
+    }
+    false
 }
 
 #[cfg(test)]
@@ -126,9 +157,29 @@ mod tests {
     }
 
     #[test]
+    fn a_code_is_read_out_of_focus() {
+        let (bytes, code) = code_of(900);
+        let sharp = photograph(code.size(), |x, y| code.get_module(x, y), Shot { degrees: 10.0, ..SQUARE_ON });
+        assert_eq!(read(sharp.blurred().blurred().blurred()).map(|found| found == bytes), Ok(true));
+    }
+
+    #[test]
     fn a_code_is_read_in_a_mirror() {
         let (bytes, code) = code_of(200);
         assert_eq!(read(photograph(code.size(), |x, y| code.get_module(y, x), SQUARE_ON)), Ok(bytes));
+    }
+
+    #[test]
+    fn a_light_code_on_a_dark_ground_is_read() {
+        let (bytes, code) = code_of(200);
+        assert_eq!(read(photograph(code.size(), |x, y| !code.get_module(x, y), SQUARE_ON)), Ok(bytes));
+    }
+
+    #[test]
+    fn a_picture_that_is_tiled_with_finder_patterns_is_not_searched() {
+        let is_dark = |x: usize, y: usize| matches!((x % 8).abs_diff(3).max((y % 8).abs_diff(3)), 0 | 1 | 3);
+        let pixels = (0..1200 * 1200).map(|index| if is_dark(index % 1200, index / 1200) { 0 } else { 255 });
+        assert!(is_cluttered(&Photo { width: 1200, height: 1200, pixels: pixels.collect() }));
     }
 
     #[test]
