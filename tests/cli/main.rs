@@ -19,6 +19,7 @@ mod iso;
 mod kernel_files;
 mod kernels;
 mod media;
+mod old_states;
 #[cfg(unix)]
 mod pipes;
 mod printing;
