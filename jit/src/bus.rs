@@ -53,6 +53,23 @@ pub trait Bus {
         }
     }
 
+    /// Reads from a physical address that has neither RAM nor the device window, where a chip such as an APIC may have
+    /// its registers. The access lies in one page. An instruction may repeat its read before it writes anything.
+    fn read_mapped(&mut self, _physical: u32, _width: Width, _io: &mut Io<'_>) -> u32 {
+        u32::MAX
+    }
+
+    /// Writes to such an address.
+    fn write_mapped(&mut self, _physical: u32, _width: Width, _value: u32, _io: &mut Io<'_>) {}
+
+    /// The model-specific register IA32_APIC_BASE, if there is a local APIC. CPUID claims one while its bit 11 is set.
+    fn apic_base(&self) -> Option<u32> {
+        None
+    }
+
+    /// Writes that register.
+    fn set_apic_base(&mut self, _value: u32, _io: &mut Io<'_>) {}
+
     /// Carries out a [service call](SERVICE_OPCODE), in any mode. EIP is already past its three bytes.
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>);
 

@@ -114,6 +114,12 @@ impl Context {
         is_device
     }
 
+    /// Whether these bytes lie where there is no memory, and the bus is given them in one piece.
+    #[inline(always)]
+    fn is_mapped(&self, span: Span) -> bool {
+        span.split == span.size && span.size < Width::Qword.bytes() && self.memory.index(span.first).is_none()
+    }
+
     /// The bytes of a span of any size, if they are plain RAM and nothing needs to know of the access.
     #[inline]
     pub fn plain_bytes(&mut self, span: Span, intent: Intent) -> Option<&mut [u8]> {
@@ -147,6 +153,9 @@ impl Processor<'_> {
         if span.split == span.size && context.reaches_device(span.first, span.size) {
             return self.bus.read(span.first, width).into();
         }
+        if context.is_mapped(span) {
+            return u64::from(context.with_io(|_, io| self.bus.read_mapped(span.first, width, io))) & width.mask();
+        }
         (0..span.size).fold(0, |value, index| {
             let address = context.memory.gated(span.byte(index));
             let byte = if context.reaches_device(address, 1) {
@@ -171,6 +180,9 @@ impl Processor<'_> {
         }
         if span.split == span.size && context.reaches_device(span.first, span.size) {
             return self.bus.write(span.first, width, value as u32);
+        }
+        if context.is_mapped(span) {
+            return context.with_io(|_, io| self.bus.write_mapped(span.first, width, value as u32, io));
         }
         for (index, byte) in (0..span.size).zip(value.to_le_bytes()) {
             let address = context.memory.gated(span.byte(index));

@@ -188,6 +188,13 @@ impl Context {
         self.watch_flag(Flag::Interrupt.bit(), is_pending);
     }
 
+    /// An IRET lets the next non-maskable interrupt in.
+    #[inline(always)]
+    pub fn unblock_nmi(&mut self) {
+        self.cpu.system.is_nmi_blocked = false;
+        self.memory.disturbed |= self.cpu.system.is_nmi_pending;
+    }
+
     #[inline(always)]
     fn watch_flag(&mut self, flag: u32, on: bool) {
         self.watched_flags = self.watched_flags & !flag | if on { flag } else { 0 };

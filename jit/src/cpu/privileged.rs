@@ -47,6 +47,15 @@ impl Cpu {
         self.system.debug[usize::from(number & 7)] = value;
     }
 
+    /// Raises the non-maskable interrupt, which wakes a halted processor. In protected mode a second one waits until
+    /// the first one's handler has come to an IRET.
+    pub fn raise_nmi(&mut self) {
+        self.system.is_nmi_pending = true;
+        if !self.system.is_nmi_blocked {
+            self.set_halted(false);
+        }
+    }
+
     /// GDTR.
     pub fn gdt(&self) -> Table {
         self.system.gdt

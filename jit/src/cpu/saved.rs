@@ -17,7 +17,12 @@ record! { CodeAddress { selector, offset, base, wide } }
 record! { Fault { vector, address, error_code } }
 record! { Segment { base, limit, selector, rights } }
 record! { Table { base, limit } }
-record! { SystemRegisters { cr0, cr2, cr3, cr4, gdt, idt, ldt, task, debug, sysenter, time_stamp_offset } }
+record! {
+    SystemRegisters {
+        cr0, cr2, cr3, cr4, gdt, idt, ldt, task, debug, sysenter, time_stamp_offset,
+        test = [0; 8], is_nmi_pending = false, is_nmi_blocked = false
+    }
+}
 
 record! {
     Cpu {

@@ -55,10 +55,15 @@ pub(crate) struct SystemRegisters {
     pub ldt: Segment,
     pub task: Segment,
     pub debug: [u32; 8],
+    /// TR3 to TR7, by their numbers.
+    pub test: [u32; 8],
     /// CS, ESP and EIP.
     pub sysenter: [u32; 3],
     /// The time-stamp counter less the count of cycles.
     pub time_stamp_offset: u64,
+    /// Whether a non-maskable interrupt waits, and whether the handler of the last one has yet to come to an IRET.
+    pub is_nmi_pending: bool,
+    pub is_nmi_blocked: bool,
 }
 
 impl SystemRegisters {

@@ -67,7 +67,8 @@ impl Decoder {
         } else {
             table::one_byte(opcode, reader.field())
         };
-        let mut insn = reader.operands(if row.since > self.model { table::INVALID } else { row });
+        let exists = (row.since..=row.until).contains(&self.model);
+        let mut insn = reader.operands(if exists { row } else { table::INVALID });
         if insn.op == Op::Escape {
             insn.immediate = reader.modrm.into();
             let (op, since) = x87::classify(&insn);

@@ -22,6 +22,7 @@ pub(crate) enum Op {
     Ldmxcsr, Stmxcsr, Fxsave, Fxrstor, Clflush,
     Nop, Hlt, Service, Cpuid, Rdtsc, Rdrand, Rdmsr, Wrmsr, Sysenter, Sysexit,
     Smsw, Lmsw, Clts, StoreTable, LoadTable, MovFromControl, MovToControl, MovFromDebug, MovToDebug,
+    MovFromTest, MovToTest, Loadall,
     /// INVD, WBINVD and INVLPG, which find nothing stale.
     Invalidate,
     Sldt, Str, Lldt, Ltr, Verify, Lar, Lsl, Arpl,
@@ -38,6 +39,7 @@ impl Op {
         use Op::*;
         matches!(self, Jcc | Jcxz | Loop | LoopWhile | Jmp | Call | JmpFar | CallFar | Ret | RetFar | Iret)
             || matches!(self, PopCs | MovCs | Int | Sysenter | Sysexit | Hlt | Invalid | Forbidden | NoCoprocessor)
+            || self == Loadall
     }
 
     /// Whether it is one of the x87's.

@@ -22,6 +22,7 @@ pub(super) fn permitted(insn: &Insn, is_locked: bool) -> Op {
             Forbidden
         }
         MovFromControl | MovToControl | MovFromDebug | MovToDebug if mode.privilege() != 0 => Forbidden,
+        MovFromTest | MovToTest | Loadall if mode.privilege() != 0 => Forbidden,
         Sysenter | Sysexit if !mode.has(Mode::PROTECTED) => Forbidden,
         Cli | Sti if mode.has(Mode::ABOVE_IOPL) => Forbidden,
         Pushf | Popf | Iret if is_sensitive => Forbidden,

@@ -57,16 +57,22 @@ pub(super) struct Row {
     pub size: Size,
     pub operands: &'static [Spec],
     pub detail: u8,
+    /// The first processor that has it, and the last.
     pub since: Model,
+    pub until: Model,
 }
 
 const fn row(op: Op, size: Size, operands: &'static [Spec]) -> Row {
-    Row { op, size, operands, detail: 0, since: I8086 }
+    Row { op, size, operands, detail: 0, since: I8086, until: Pentium4 }
 }
 
 impl Row {
     const fn since(self, since: Model) -> Self {
         Self { since, ..self }
+    }
+
+    const fn until(self, until: Model) -> Self {
+        Self { until, ..self }
     }
 
     const fn detail(self, detail: u8) -> Self {
@@ -227,6 +233,7 @@ pub(super) fn two_byte(opcode: u8, field: u8) -> Row {
         0x01 if field == 7 => row(Invalidate, W, &[M]).since(I486),
         0x02 => row(Lar, V, &[G, E]).since(I286),
         0x03 => row(Lsl, V, &[G, E]).since(I286),
+        0x05 => row(Loadall, W, &[]).since(I286).until(I286),
         0x06 => row(Clts, W, &[]).since(I286),
         0x08 | 0x09 => row(Invalidate, W, &[]).since(I486),
         0x18..=0x1F => row(Nop, V, &[E]).since(I686),
@@ -234,6 +241,10 @@ pub(super) fn two_byte(opcode: u8, field: u8) -> Row {
         0x21 => row(MovFromDebug, V, &[R]).detail(field),
         0x22 => row(MovToControl, V, &[R]).detail(field),
         0x23 => row(MovToDebug, V, &[R]).detail(field),
+        0x24 | 0x26 if field >= 3 => {
+            let op = if opcode == 0x24 { MovFromTest } else { MovToTest };
+            row(op, V, &[R]).detail(field).since(if field >= 6 { I386 } else { I486 }).until(I486)
+        }
         0x30 => row(Wrmsr, W, &[]).since(I586),
         0x31 => row(Rdtsc, W, &[]).since(I586),
         0x32 => row(Rdmsr, W, &[]).since(I586),

@@ -16,6 +16,7 @@ use crate::{
 const LARGEST_BUDGET: u64 = 1 << 24;
 /// The cycles between two samples of a profile. A prime keeps out of step with loops.
 const SAMPLING_PERIOD: u64 = 4099;
+const NMI_VECTOR: u8 = 2;
 
 /// Why a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +97,12 @@ impl Engine {
             return Some(Exit::Stopped);
         }
         let mut has_moved = context.cycles() != start;
+        if context.cpu.system.is_nmi_pending && !context.cpu.system.is_nmi_blocked && context.budget > 0 {
+            context.cpu.system.is_nmi_pending = false;
+            context.cpu.system.is_nmi_blocked = context.cpu.is_protected();
+            interp::interrupt(context, bus, NMI_VECTOR);
+            has_moved = true;
+        }
         let is_due = context.cpu.flags.system & context.watched_flags & Flag::Interrupt.bit() != 0;
         if is_due && context.budget > 0 && context.shadow != context.cycles() {
             let vector = bus.acknowledge_interrupt();

@@ -147,7 +147,7 @@ operations! {
         // INS is here because its port may change where its store goes.
         plain Rep | Ins | Escape | Fxsave | Fxrstor | Hlt | Service | Cpuid | Rdtsc | Rdrand | Rdmsr | Wrmsr | Sysenter | Sysexit | Smsw | Lmsw | Clts
             | StoreTable | LoadTable | MovFromControl | MovToControl | MovFromDebug | MovToDebug | Sldt | Str | Lldt | Ltr
-            | Verify | Lar | Lsl | Arpl | Invalid | Forbidden | NoCoprocessor => Emit::delegate;
+            | MovFromTest | MovToTest | Loadall | Verify | Lar | Lsl | Arpl | Invalid | Forbidden | NoCoprocessor => Emit::delegate;
     }
     numeric {
         unary FloatArithmetic => x87::arithmetic;

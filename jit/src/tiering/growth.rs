@@ -24,7 +24,8 @@ pub(crate) enum Spread {
 fn successors(block: &Block) -> impl Iterator<Item = (Pc, u32)> {
     let (site, last) = (block.site, block.steps.last().map(|step| step.insn));
     let near = last.into_iter().flat_map(|last| {
-        let goes_on = !matches!(last.op, Op::Jmp | Op::JmpFar | Op::Ret | Op::RetFar | Op::Iret | Op::Sysexit);
+        let goes_on =
+            !matches!(last.op, Op::Jmp | Op::JmpFar | Op::Ret | Op::RetFar | Op::Iret | Op::Sysexit | Op::Loadall);
         last.direct_target().into_iter().chain(goes_on.then_some(last.next))
     });
     let seen =

@@ -1,4 +1,4 @@
-//! The control, debug and model-specific registers, GDTR and IDTR.
+//! The control, debug, test and model-specific registers, GDTR and IDTR.
 
 use super::direct::Direct;
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
 };
 
 const TIME_STAMP_COUNTER: u32 = 0x10;
+const APIC_BASE: u32 = 0x1B;
 const FIRST_SYSENTER: u32 = 0x174;
 /// In DR7: any use of a debug register raises a debug exception.
 const GENERAL_DETECT: u32 = 1 << 13;
@@ -80,6 +81,21 @@ pub(super) fn move_debug(cpu: &mut Cpu, insn: &Insn) -> Result<(), Exception> {
     Ok(())
 }
 
+/// TR3 to TR7 test the cache and the TLB, of which a program can see neither here. So every look-up misses.
+pub(super) fn move_test(cpu: &mut Cpu, insn: &Insn) {
+    const LOOK_UP: u32 = 1;
+    const HIT: u32 = 1 << 4;
+    let (number, register) = (usize::from(insn.detail), usize::from(insn.dst.register));
+    if insn.op == Op::MovFromTest {
+        cpu.regs[register] = cpu.system.test[number];
+        return;
+    }
+    cpu.system.test[number] = cpu.regs[register];
+    if number == 6 && cpu.regs[register] & LOOK_UP != 0 {
+        cpu.system.test[7] &= !HIT;
+    }
+}
+
 fn answer(cpu: &mut Cpu, value: u64) {
     cpu.set_eax(value as u32);
     cpu.set_edx((value >> 32) as u32);
@@ -102,8 +118,11 @@ pub(super) fn rdtsc(Processor { context, bus }: Processor) -> Result<(), Excepti
 pub(super) fn rdmsr(Processor { context, bus }: Processor) {
     let number = context.cpu.ecx();
     let sysenter = context.cpu.system.sysenter.get(number.wrapping_sub(FIRST_SYSENTER) as usize);
-    let value =
-        if number == TIME_STAMP_COUNTER { time_stamp(context, bus) } else { sysenter.map_or(0, |&value| value.into()) };
+    let value = match number {
+        TIME_STAMP_COUNTER => time_stamp(context, bus),
+        APIC_BASE => bus.apic_base().unwrap_or(0).into(),
+        _ => sysenter.map_or(0, |&value| value.into()),
+    };
     answer(&mut context.cpu, value);
 }
 
@@ -112,6 +131,8 @@ pub(super) fn wrmsr(Processor { context, bus }: Processor) {
     let (number, value) = (cpu.ecx(), u64::from(cpu.edx()) << 32 | u64::from(cpu.eax()));
     if number == TIME_STAMP_COUNTER {
         cpu.system.time_stamp_offset = value.wrapping_sub(count);
+    } else if number == APIC_BASE {
+        context.with_io(|_, io| bus.set_apic_base(value as u32, io));
     } else if let Some(register) = cpu.system.sysenter.get_mut(number.wrapping_sub(FIRST_SYSENTER) as usize) {
         *register = value as u32;
     }

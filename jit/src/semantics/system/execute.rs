@@ -6,6 +6,7 @@ use super::{
     direct::Direct,
     identify,
     interrupt::{self, Event},
+    loadall::loadall,
     task, transfer,
 };
 use crate::{
@@ -41,7 +42,8 @@ pub(crate) fn execute<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
         Op::Hlt => e.cpu().halted = true,
         Op::Cpuid => {
             let has_random_source = random(e)?.is_some();
-            identify::cpuid(e.cpu(), has_random_source);
+            let apic_base = e.processor()?.bus.apic_base();
+            identify::cpuid(e.cpu(), has_random_source, apic_base);
         }
         Op::Rdrand if insn.dst.kind == Kind::Register => {
             let number = random(e)?;
@@ -70,6 +72,8 @@ pub(crate) fn execute<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
             control::write_control(e.processor()?.context, insn, value)?;
         }
         Op::MovFromDebug | Op::MovToDebug => control::move_debug(e.cpu(), insn)?,
+        Op::MovFromTest | Op::MovToTest => control::move_test(e.cpu(), insn),
+        Op::Loadall => loadall(&mut e.processor()?)?,
         Op::Lldt | Op::Ltr => {
             let selector = e.first(insn)?.bits as u16;
             let load = if insn.op == Op::Lldt { descriptor::lldt } else { task::ltr };
@@ -145,7 +149,10 @@ fn go_far<E: Direct>(e: &mut E, insn: &Insn) -> Flow {
         return if returns { jumps::ret_far(e, insn) } else { jumps::far(e, insn) };
     }
     match insn.op {
-        Op::Iret => transfer::iret(&mut e.processor()?, insn.width)?,
+        Op::Iret => {
+            e.processor()?.context.unblock_nmi();
+            transfer::iret(&mut e.processor()?, insn.width)?
+        }
         Op::RetFar => transfer::ret_far(&mut e.processor()?, insn.width, insn.immediate & 0xFFFF)?,
         _ => {
             let (offset, selector) = jumps::far_pointer(e, insn)?;

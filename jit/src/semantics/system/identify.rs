@@ -8,6 +8,7 @@ const TIME_STAMP: u32 = 1 << 4;
 const MSR: u32 = 1 << 5;
 const PAE: u32 = 1 << 6;
 const CMPXCHG8B: u32 = 1 << 8;
+const APIC: u32 = 1 << 9;
 const SYSENTER: u32 = 1 << 11;
 const GLOBAL_PAGES: u32 = 1 << 13;
 const CMOV: u32 = 1 << 15;
@@ -22,6 +23,9 @@ const NUMERIC: u32 = FPU | MMX | FXSAVE | SSE | SSE2;
 const RDRAND: u32 = 1 << 30;
 /// CLFLUSH's line is eight quadwords.
 const LINE_SIZE: u32 = 8 << 8;
+
+/// In IA32_APIC_BASE.
+const APIC_ENABLED: u32 = 1 << 11;
 
 const EXTENDED: u32 = 0x8000_0000;
 const BRAND: &[u8; 48] = b"Intel(R) Pentium(R) 4 CPU (jitdos)\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
@@ -38,7 +42,7 @@ fn signature(model: Model) -> (u32, u32) {
     }
 }
 
-pub(super) fn cpuid(cpu: &mut Cpu, has_random_source: bool) {
+pub(super) fn cpuid(cpu: &mut Cpu, has_random_source: bool, apic_base: Option<u32>) {
     let text = |text: &[u8], index: usize| u32::from_le_bytes(text.as_chunks().0[index]);
     let ((signature, features), is_pentium_4) = (signature(cpu.model), cpu.model == Model::Pentium4);
     let [eax, ebx, ecx, edx] = match cpu.eax() {
@@ -53,7 +57,8 @@ pub(super) fn cpuid(cpu: &mut Cpu, has_random_source: bool) {
         _ => {
             let absent = if cpu.fpu.is_present() { 0 } else { NUMERIC };
             let random = if is_pentium_4 && has_random_source { RDRAND } else { 0 };
-            [signature, if is_pentium_4 { LINE_SIZE } else { 0 }, random, features & !absent]
+            let apic = if apic_base.is_some_and(|base| base & APIC_ENABLED != 0) { APIC } else { 0 };
+            [signature, if is_pentium_4 { LINE_SIZE } else { 0 }, random, features & !absent | apic]
         }
     };
     cpu.regs[..4].copy_from_slice(&[eax, ecx, edx, ebx]);

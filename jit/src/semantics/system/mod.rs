@@ -9,6 +9,7 @@ mod direct;
 mod execute;
 mod identify;
 mod interrupt;
+mod loadall;
 mod stack;
 mod task;
 mod transfer;
