@@ -21,6 +21,7 @@ mod trials;
 use std::sync::LazyLock;
 
 static TRIAL: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("JITDOS_TRIAL").as_deref() {
+    Ok("apics") => systems::apics,
     Ok("batch") => trials::batch,
     Ok("boot") => trials::boot,
     Ok("calls") => trials::calls,

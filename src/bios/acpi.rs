@@ -1,8 +1,10 @@
-//! The ACPI tables, by which a system finds the devices, the power timer, and how to switch off and reset.
+//! The ACPI tables, by which a system finds the devices, the APICs, the power timer, and how to switch off and reset.
 
 use jitdos_jit::Memory;
 
 use super::rom;
+use crate::devices::TIMER_IRQ;
+use crate::devices::apic::{IO_ADDRESS, IO_ID, LOCAL_ADDRESS, pin_of};
 use crate::devices::power::{CONTROL_BLOCK, EVENT_BLOCK, RESET_CONTROL, RESET_NOW, TIMER_BLOCK};
 
 const POINTER: u32 = rom::at(0xD000).linear();
@@ -10,6 +12,7 @@ const FACS: u32 = rom::at(0xD040).linear();
 const RSDT: u32 = rom::at(0xD080).linear();
 const FADT: u32 = rom::at(0xD0C0).linear();
 const DSDT: u32 = rom::at(0xD180).linear();
+const MADT: u32 = rom::at(0xD580).linear();
 const MAKER: &[u8; 6] = b"JITDOS";
 const SCI_IRQ: u16 = 9;
 const CMOS_CENTURY: u8 = 0x32;
@@ -22,13 +25,18 @@ const BUFFER: &[u8] = &[0x11];
 const PACKAGE: &[u8] = &[0x12];
 const DEVICE: &[u8] = &[0x5B, 0x82];
 
-pub(super) fn install(has_serial: bool, has_floppy: bool, memory: &mut Memory) {
+pub(super) fn install(has_serial: bool, has_floppy: bool, has_apic: bool, memory: &mut Memory) {
     let mut pointer = [&b"RSD PTR \0"[..], MAKER, &[0], &RSDT.to_le_bytes()].concat();
     pointer[8] = rom::checksum(&pointer);
     memory.load_rom(POINTER, &pointer);
     // The system writes to this one.
     memory.write(FACS, &[&b"FACS\x40"[..], &[0; 59]].concat());
-    memory.load_rom(RSDT, &table(b"RSDT", 1, &FADT.to_le_bytes()));
+    let mut listed = FADT.to_le_bytes().to_vec();
+    if has_apic {
+        listed.extend(MADT.to_le_bytes());
+        memory.load_rom(MADT, &table(b"APIC", 1, &interrupt_controllers()));
+    }
+    memory.load_rom(RSDT, &table(b"RSDT", 1, &listed));
     memory.load_rom(FADT, &table(b"FACP", 2, &fixed_description()));
     memory.load_rom(DSDT, &table(b"DSDT", 1, &definitions(has_serial, has_floppy)));
 }
@@ -61,6 +69,22 @@ fn fixed_description() -> Vec<u8> {
         bytes[offset..][..field.len()].copy_from_slice(field);
     }
     bytes[36..].to_vec()
+}
+
+/// The MADT after its header. Each entry starts with its type and its length.
+fn interrupt_controllers() -> Vec<u8> {
+    let parts: [&[u8]; 9] = [
+        &LOCAL_ADDRESS.to_le_bytes(),
+        &[1, 0, 0, 0],             // there are 8259s too
+        &[0, 8, 0, 0, 1, 0, 0, 0], // processor 0 has APIC 0, and is enabled
+        &[1, 12, IO_ID, 0],
+        &IO_ADDRESS.to_le_bytes(),
+        &[0; 4], // its first pin is interrupt 0
+        &[2, 10, 0, TIMER_IRQ, pin_of(TIMER_IRQ), 0, 0, 0, 0, 0],
+        &[2, 10, 0, SCI_IRQ as u8, SCI_IRQ as u8, 0, 0, 0, 0x0D, 0], // a level, active high
+        &[4, 6, 0xFF, 0, 0, 1],                                      // LINT1 is the NMI
+    ];
+    parts.concat()
 }
 
 fn definitions(has_serial: bool, has_floppy: bool) -> Vec<u8> {

@@ -25,7 +25,11 @@ pub(crate) const HARD_DISK_STATUS: u32 = 0x474;
 pub(crate) const HARD_DISK_COUNT: u32 = 0x475;
 pub(crate) const KEY_BUFFER_START: u32 = 0x480;
 pub(crate) const KEY_BUFFER_END: u32 = 0x482;
+/// Its top two bits are the data rate that was last set.
+pub(crate) const DISKETTE_RATE: u32 = 0x48B;
 pub(crate) const HARD_DISK_INTERRUPTED: u32 = 0x48E;
+/// Four bits for each floppy drive, which say what it can do.
+pub(crate) const DISKETTE_ABILITIES: u32 = 0x48F;
 pub(crate) const DISKETTE_MEDIA: u32 = 0x490;
 pub(crate) const KEYBOARD_MODE: u32 = 0x496;
 /// A far pointer to the byte that INT 15h AH=83h is to mark.

@@ -42,7 +42,23 @@ const SWITCH_CODE: [u8; 47] = [
     0xCB,                         // retf
 ];
 
+/// An AT leaves protected mode at the end of function 87h by a reset with the shutdown code 09h, and comes here.
+/// OS/2 1.x borrows that way out.
+pub(super) const END_OF_MOVE: SegOff = rom::at(0xD7E0);
+#[rustfmt::skip]
+const END_OF_MOVE_CODE: [u8; 16] = [
+    0x1F, 0x07,       // pop ds; pop es
+    0x89, 0xE5,       // mov bp, sp
+    0xE4, 0x80,       // in al, 80h      ; the status
+    0x88, 0x46, 0x0F, // mov [bp+15], al ; for AH
+    0xF6, 0xD8,       // neg al          ; and for ZF and CF
+    0x61,             // popa
+    0xFB,             // sti
+    0xCA, 0x02, 0x00, // retf 2
+];
+
 pub(super) fn install(memory: &mut Memory) {
+    memory.load_rom(END_OF_MOVE.linear(), &END_OF_MOVE_CODE);
     memory.load_rom(SWITCH.linear(), &SWITCH_CODE);
 }
 

@@ -10,6 +10,7 @@ mod disk;
 pub(crate) mod keyboard;
 mod memory;
 pub(crate) mod mouse;
+mod mp;
 mod pci;
 mod pointing;
 pub(crate) mod relay;
@@ -69,11 +70,11 @@ impl Bios {
             0x0A..=0x0F => system::end_interrupt(number - 0x08, call),
             0x11 => system::report(data::EQUIPMENT, call),
             0x12 => system::report(data::MEMORY_KIB, call),
-            0x13 => disk::service(self.boot.as_mut(), call),
+            0x13 => disk::service(self.is_booted(), self.boot.as_mut(), call),
             0x14 => serial::service(&mut self.serial_delay, call),
             0x16 => keyboard::service(call),
             0x17 => system::printer(call),
-            0x18 => Outcome::Fault("the program asked for ROM BASIC, as a disk does when it cannot boot".into()),
+            0x18 => self.load_next_system(call),
             0x19 if self.boots_kernel => start::ask_for_reset(call),
             0x19 => self.load_system(call),
             0x1A if call.cpu.ah() == pci::FUNCTION => pci::interrupt(call),

@@ -3,12 +3,15 @@
 //! No device sees the CPU. Each gives its next deadline and catches up when it is accessed, and what it does never
 //! depends on how often it is asked.
 
+pub(crate) mod apic;
 pub(crate) mod cards;
 pub(crate) mod cmos;
 pub(crate) mod disk;
 mod dma;
 mod fdc;
+mod fw_cfg;
 mod ide;
+mod interrupts;
 pub(crate) mod joystick;
 pub(crate) mod key;
 mod keyboard;
@@ -25,12 +28,14 @@ pub(crate) mod uart;
 pub(crate) mod vga;
 
 use jiff::civil::DateTime;
-use jitdos_jit::Memory;
+use jitdos_jit::{Memory, Model};
 
+use self::apic::Apic;
 use self::cards::Cards;
 use self::disk::Disks;
 use self::dma::Dma;
 use self::fdc::Fdc;
+use self::fw_cfg::FwCfg;
 use self::joystick::{GAME_PORT, GamePort};
 use self::keyboard::Keyboard;
 use self::pci::Pci;
@@ -77,6 +82,9 @@ pub(crate) struct Devices {
     cards: Cards,
     pub(crate) vga: Vga,
     pub(crate) pic: Pic,
+    /// Only a booted PC has these two, and the APICs only from the Pentium on.
+    pub(crate) apic: Option<Box<Apic>>,
+    fw_cfg: Option<FwCfg>,
     pub(crate) keyboard: Keyboard,
     pub(crate) game_port: GamePort,
     pub(crate) rtc: Rtc,
@@ -84,14 +92,14 @@ pub(crate) struct Devices {
     dma: Dma,
     audio: Audio,
     pub(crate) disks: Disks,
-    fdc: Fdc,
+    pub(crate) fdc: Fdc,
     ide: [ide::Channel; 2],
     /// COM1, which a DOS program has only if it is connected.
     pub(crate) uart: Option<Uart>,
     pub(crate) printer: Printer,
     pub(crate) pci: Pci,
     power: Power,
-    /// The first deadline of the disk controllers and the serial port, which most programs should not pay for.
+    /// The first deadline of the disk controllers, the serial port and the APIC, which most programs should not pay for.
     chips_deadline: Time,
     pub(crate) request: Option<Request>,
     pub(crate) post_codes: Option<PostCodes>,
@@ -103,7 +111,7 @@ jitdos_jit::record! {
     Devices {
         cards = Cards::default(),
         vga, pic, keyboard, game_port, rtc, pit, dma, audio, fdc, ide, uart, pci, power, request, post_codes, stall,
-        printer = Printer::default()
+        printer = Printer::default(), apic = None, fw_cfg = None
     }
     except { disks: Disks::default(), chips_deadline: NEVER }
     check |it, _| it.stall <= MAX_BACKLOG,
@@ -123,6 +131,8 @@ impl Devices {
             cards,
             vga: Vga::new(cards.video, code_page),
             pic: Pic::new(),
+            apic: None,
+            fw_cfg: None,
             keyboard: Keyboard::new(at_arrows),
             game_port: GamePort::default(),
             rtc: Rtc::new(start),
@@ -131,7 +141,7 @@ impl Devices {
             audio: Audio::new(cards, sound, soundfont),
             disks: Disks::default(),
             fdc: Fdc::new(),
-            ide: [(); 2].map(|()| ide::Channel::new(&[None, None])),
+            ide: [0, 1].map(|channel| ide::Channel::new(channel, &[None, None])),
             uart: None,
             printer: Printer::default(),
             pci: Pci::new(),
@@ -160,8 +170,15 @@ impl Devices {
 
     /// Makes the controllers and the CMOS agree with the disks that are in the drives.
     pub(crate) fn set_up(&mut self, has_fpu: bool, memory: &Memory) {
-        self.ide = [0, 1].map(|channel| ide::Channel::new(self.disks.on_channel(channel)));
+        self.ide = [0, 1].map(|channel| ide::Channel::new(channel, self.disks.on_channel(channel)));
         cmos::fill(&mut self.rtc.ram, memory.size(), has_fpu, &self.disks);
+    }
+
+    /// Adds the chips that only a system looks for, and that a DOS program is not to find.
+    pub(crate) fn add_system_chips(&mut self, model: Model) {
+        self.uart.get_or_insert_with(Uart::new);
+        self.fw_cfg = Some(FwCfg::default());
+        self.apic = (model >= Model::I586).then(|| Box::new(Apic::new()));
     }
 
     /// Puts the motherboard's chips back as the BIOS leaves them.
@@ -174,6 +191,10 @@ impl Devices {
         self.fdc = Fdc::new();
         self.pci = Pci::new();
         self.power = Power::default();
+        if let Some(apic) = &mut self.apic {
+            **apic = Apic::new();
+        }
+        self.disks.unlock();
         self.keyboard.reset();
         self.rtc.reset(now);
         if let Some(uart) = &mut self.uart {
@@ -204,6 +225,7 @@ impl Devices {
         for (irq, _) in lines.into_iter().filter(|&(_, rose)| rose) {
             self.pic.raise(irq);
         }
+        self.advance_apic(now);
         self.follow_lines(now);
     }
 

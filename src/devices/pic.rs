@@ -151,9 +151,11 @@ pub(crate) struct Pic {
     slave: Controller,
     /// Which IRQs a system has declared to be levels, at ports 4D0h and 4D1h. No device here has one.
     pub(super) trigger_modes: [u8; 2],
+    /// A bit for each line that has risen since the I/O APIC, which shares the lines, was last told.
+    rises: u16,
 }
 
-jitdos_jit::record! { Pic { master, slave, trigger_modes } }
+jitdos_jit::record! { Pic { master, slave, trigger_modes, rises = 0 } }
 
 impl Pic {
     /// As the BIOS leaves them: the timer, the keyboard, the real-time clock and the mouse are let through.
@@ -162,11 +164,17 @@ impl Pic {
             master: Controller { vector_base: 0x08, mask: 0xF8, ..Controller::default() },
             slave: Controller { vector_base: 0x70, mask: 0xEE, ..Controller::default() },
             trigger_modes: [0; 2],
+            rises: 0,
         }
     }
 
     pub(crate) fn raise(&mut self, irq: u8) {
         self.controller(irq >= 8).requested |= 1 << (irq % 8);
+        self.rises |= 1 << irq;
+    }
+
+    pub(super) fn take_rises(&mut self) -> u16 {
+        std::mem::take(&mut self.rises)
     }
 
     /// A device takes back a request that the CPU has not taken up.

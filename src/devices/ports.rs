@@ -5,7 +5,7 @@ use jitdos_jit::{Memory, Width};
 use super::power::Power;
 use super::uart::{self, COM1};
 use super::vga::dispi;
-use super::{Devices, IDE_IRQS, SERIAL_IRQ, ide, pci};
+use super::{Devices, IDE_IRQS, SERIAL_IRQ, fw_cfg, ide, pci};
 use crate::clock::{NEVER, Time};
 
 const IDE_DATA: [u16; 2] = [0x1F0, 0x170];
@@ -27,6 +27,7 @@ pub(super) enum Chip {
     PciData,
     TriggerModes,
     Power,
+    FwCfg,
 }
 
 /// The codes by which a ROM says how far it has come.
@@ -60,6 +61,7 @@ impl Devices {
             0x3F8..=0x3FF if self.uart.is_some() => Chip::Serial,
             DEBUG_CONSOLE => Chip::DebugConsole,
             0x4D0 | 0x4D1 => Chip::TriggerModes,
+            fw_cfg::SELECTOR | fw_cfg::DATA if self.fw_cfg.is_some() => Chip::FwCfg,
             0xCFC..=0xCFF => Chip::PciData,
             _ if Power::has_port(port) => Chip::Power,
             0x400.. if self.pci.is_bus_master(port) => Chip::BusMaster(usize::from(port / 8 % 2)),
@@ -78,6 +80,7 @@ impl Devices {
             Chip::PciData => self.pci.input(port),
             Chip::TriggerModes => self.pic.trigger_modes[usize::from(port % 2)],
             Chip::Power => self.power.input(port, now, memory),
+            Chip::FwCfg => self.fw_cfg.as_mut().filter(|_| port == fw_cfg::DATA).map_or(0, |it| it.read()),
         };
         self.follow_lines(now);
         value
@@ -110,6 +113,11 @@ impl Devices {
             // The timer, the keyboard, the cascade, the clock and the x87 are always edges.
             Chip::TriggerModes => {
                 self.pic.trigger_modes[usize::from(port % 2)] = value & [0xF8, 0xDE][usize::from(port % 2)]
+            }
+            Chip::FwCfg => {
+                if let Some(fw_cfg) = self.fw_cfg.as_mut().filter(|_| port == fw_cfg::SELECTOR) {
+                    fw_cfg.select(value, memory.size());
+                }
             }
             Chip::Power => self.request = self.request.or(self.power.output(port, value, memory)),
         }
@@ -173,6 +181,7 @@ impl Devices {
 
     pub(super) fn note_chips_deadline(&mut self) {
         let drives = self.fdc.deadline().min(self.ide[0].deadline()).min(self.ide[1].deadline());
-        self.chips_deadline = drives.min(self.uart.as_ref().map_or(NEVER, |uart| uart.deadline()));
+        let timer = self.apic.as_ref().map_or(NEVER, |apic| apic.local.deadline());
+        self.chips_deadline = drives.min(timer).min(self.uart.as_ref().map_or(NEVER, |uart| uart.deadline()));
     }
 }

@@ -64,6 +64,24 @@ impl Machine {
         has_swapped
     }
 
+    /// Takes the floppy or CD out of a booted PC's drive, and says whether there was one. [`swap_disk`](Self::swap_disk)
+    /// puts it back. A PC that restarts then boots its next disk.
+    pub fn eject_disk(&mut self, drive: DiskId) -> bool {
+        self.note_input();
+        let now = self.now();
+        self.board.bios.is_booted() && self.board.devices.disks.eject(drive, now)
+    }
+
+    /// The drives whose disks can be ejected, each with its name.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn removable_drives(&self) -> Vec<(DiskId, &'static str)> {
+        use crate::devices::disk::Medium;
+
+        let floppies = self.disks().of(Medium::Floppy).zip(["Floppy A:", "Floppy B:"]);
+        let cds = self.disks().of(Medium::Cd).zip(["CD", "Second CD", "Third CD", "Fourth CD"]);
+        floppies.chain(cds).filter(|_| self.board.bios.is_booted()).collect()
+    }
+
     /// Whether the guest has switched the PC off, which ends it with status 0, or with the status that port F4h gives.
     pub fn is_switched_off(&self) -> bool {
         matches!(self.board.devices.request, Some(Request::PowerOff | Request::Exit(_)))

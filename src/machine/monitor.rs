@@ -44,6 +44,22 @@ impl Bus for Monitored<'_> {
         self.board.write(linear, width, value);
     }
 
+    fn read_mapped(&mut self, physical: u32, width: Width, io: &mut Io<'_>) -> u32 {
+        self.board.read_mapped(physical, width, io)
+    }
+
+    fn write_mapped(&mut self, physical: u32, width: Width, value: u32, io: &mut Io<'_>) {
+        self.board.write_mapped(physical, width, value, io);
+    }
+
+    fn apic_base(&self) -> Option<u32> {
+        self.board.apic_base()
+    }
+
+    fn set_apic_base(&mut self, value: u32, io: &mut Io<'_>) {
+        self.board.set_apic_base(value, io);
+    }
+
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>) {
         self.monitor.before_service(number, cpu, io.memory);
         let outcome = self.board.dispatch(number, cpu, io);

@@ -120,6 +120,7 @@ impl Machine {
         let event =
             self.board.prepare(now, self.engine.memory_mut()).min(self.board.wait.map_or(NEVER, |wait| wait.until));
         let event = event.min(next_stroke).min(now.saturating_add(LONGEST_STRIDE));
+        self.pass_on_signals();
         let cpu = self.engine.cpu();
         if cpu.is_halted() && !cpu.flag(Flag::Interrupt) {
             return Some(self.finish(End::Fault(Cause::dead_halt(cpu))));
@@ -157,6 +158,7 @@ impl Machine {
         if is_meant {
             self.board.devices.request = Some(Request::Reset);
         }
+        self.pass_on_signals();
         self.handle_request();
         if let Some(end) = self.board.end.take() {
             return Some(self.finish(end));
@@ -165,6 +167,13 @@ impl Machine {
             Exit::Shutdown if !is_meant => Some(self.finish(End::Fault(Cause::triple_fault(self.engine.cpu())))),
             Exit::Breakpoint => Some(Status::Breakpoint),
             _ => spin.and_then(|spin| self.pass_time(event.min(spin.until), slice, Some(spin))),
+        }
+    }
+
+    /// Gives the CPU the NMI or the INIT that its APIC has accepted.
+    fn pass_on_signals(&mut self) {
+        if self.board.devices.take_nmi() {
+            self.engine.cpu_mut().raise_nmi();
         }
     }
 

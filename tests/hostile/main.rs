@@ -72,6 +72,11 @@ fn the_disk_controllers_take_any_commands() {
 }
 
 #[test]
+fn the_apics_take_any_accesses() {
+    repeat(40, systems::apics, noise(2000));
+}
+
+#[test]
 fn the_services_of_disks_and_buses_take_any_registers() {
     repeat(40, systems::firmware, noise(4000));
 }

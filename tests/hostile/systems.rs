@@ -14,7 +14,7 @@ const LATE_COMPILING: u8 = 0x60;
 /// The commands of the drives, and the first bytes of the CD's packets.
 const IDE_COMMANDS: &[u8] =
     b"\x08\x20\x24\x25\x27\x29\x30\x34\x35\x39\x40\x90\x91\xA0\xA0\xA1\xC4\xC5\xC6\xC8\xCA\xEC\xEF\xF8";
-const PACKETS: &[u8] = b"\x00\x03\x12\x1A\x1B\x25\x28\x28\x42\x43\x44\x46\x4A\x51\x5A\xA8\xBD\xBE";
+const PACKETS: &[u8] = b"\x00\x03\x12\x1A\x1B\x1E\x25\x28\x28\x42\x43\x44\x46\x4A\x51\x5A\xA8\xBD\xBE";
 /// The first port of each device, and how many it has.
 const PORTS: [(u16, u16); 9] =
     [(0x00, 16), (0x60, 5), (0x170, 8), (0x1F0, 8), (0x376, 1), (0x3F0, 16), (0x600, 4), (0xCFC, 4), (0xC000, 16)];
@@ -124,6 +124,43 @@ pub fn controllers(bytes: &[u8]) {
             pc.machine.set_mouse_button(MouseButton::Left, noise[3] < 128);
             pc.machine.send_serial_input(noise);
             if !execute(pc, &code) {
+                break;
+            }
+        }
+    });
+}
+
+/// Accesses to the APICs' registers and to their base's, 7 bytes each. Every vector has a handler that only returns.
+pub fn apics(bytes: &[u8]) {
+    const LOCAL: u32 = 0xFEE0_0000;
+    const IO: u32 = 0xFEC0_0000;
+    const REGISTERS: &[u8] = b"\x08\x0B\x0B\x0D\x0E\x0F\x28\x30\x30\x31\x32\x32\x35\x37\x38\x38\x39\x3E";
+    const IRET: u8 = 0xCF;
+    let (disks, floppy) = every_disk();
+    compare_with(LATE_COMPILING, &disks, |pc| {
+        pc.machine.boot_from(floppy).unwrap();
+        for &[kind, pick, shift, ref noise @ ..] in bytes.as_chunks::<7>().0 {
+            let address = match kind % 8 {
+                0 => IO,
+                1 => IO + 0x10,
+                2 => [IO, LOCAL][usize::from(shift % 2)] + u32::from(pick) * u32::from(shift % 17),
+                _ => LOCAL + 16 * u32::from(REGISTERS[usize::from(pick) % REGISTERS.len()]),
+            };
+            let value = u32::from_le_bytes(*noise) >> (shift % 32);
+            let (cpu, memory) = pc.machine.engine_mut().parts();
+            memory.write(0, &u32::from(TABLE.offset).to_le_bytes().repeat(256));
+            memory.write(TABLE.linear(), &[IRET]);
+            cpu.set_reg(Reg::Ax, if kind >= 248 { LOCAL | value & 0x80FFF } else { value });
+            cpu.set_reg(Reg::Bx, address);
+            cpu.set_reg(Reg::Cx, 0x1B);
+            let code: &[u8] = match kind / 8 {
+                31 => &[0x0F, 0x30, 0x0F, 0x32],             // wrmsr; rdmsr
+                30 => &[0x67, 0x86, 0x03],                   // xchg [ebx], al
+                29 => &[0x67, 0xDF, 0x2B, 0x67, 0xDF, 0x3B], // fild qword [ebx]; fistp qword [ebx]
+                _ => &[0x66, 0x67, 0x87, 0x03],              // xchg [ebx], eax
+            };
+            pc.machine.send_serial_input(noise);
+            if !execute(pc, code) {
                 break;
             }
         }

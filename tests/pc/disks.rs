@@ -10,7 +10,7 @@ use jitdos::jit::SegOff;
 use jitdos::{BootError, Config, Disk, Machine};
 
 use crate::support::{Pc, iso};
-use crate::systems::{BUFFER, booted, changes, numbered, sector};
+use crate::systems::{BUFFER, booted, changes, numbered, partitioned, sector};
 
 const PACKET: SegOff = SegOff::new(0, 0x8000);
 
@@ -18,13 +18,6 @@ const PACKET: SegOff = SegOff::new(0, 0x8000);
 fn by_number(pc: &mut Pc, function: u16, drive: u16, first: u64, count: u8) -> u8 {
     pc.write(PACKET, &[&[16, 0, count, 0, 0x00, 0x90, 0, 0][..], &first.to_le_bytes()].concat());
     pc.int(0x13, &[(Ax, function << 8), (Dx, drive), (Si, PACKET.offset)]).ah()
-}
-
-fn partitioned(sectors: usize, last: [u8; 3], length: u32) -> Vec<u8> {
-    let mut image = numbered(sectors);
-    let entry = [&[0x80, 0, 2, 0, 6][..], &last, &1u32.to_le_bytes(), &length.to_le_bytes()].concat();
-    image[0x1BE..][..16].copy_from_slice(&entry);
-    image
 }
 
 fn boot_error(image: Vec<u8>) -> BootError {
@@ -160,4 +153,58 @@ fn what_cannot_boot_is_refused_for_its_own_reason() {
 fn a_small_image_of_no_usual_size_boots_with_a_warning() {
     let warnings = [2000, 2048].map(|sectors| booted(vec![numbered(sectors)]).0.machine.take_warnings().concat());
     assert!(warnings[0].contains("1024000 bytes") && warnings[0].contains("truncated") && warnings[1].is_empty());
+}
+
+/// Runs code that must lead to a boot, and gives the drive that was booted.
+fn next_boot(pc: &mut Pc, code: &[u8]) -> u8 {
+    pc.begin(code);
+    pc.wait_ms(1);
+    assert_eq!(pc.cpu().pc(), SegOff::new(0, 0x7C01));
+    pc.cpu().dl()
+}
+
+#[test]
+fn int_18h_tries_each_other_disk_that_can_boot_and_int_19h_starts_again() {
+    let (mut pc, _) = booted(vec![iso::cd(0, &numbered(4)), vec![0; 5 << 20], numbered(2016), numbered(2880)]);
+    assert_eq!([0x18, 0x19, 0x18, 0x18].map(|number| next_boot(&mut pc, &[0xCD, number])), [0, 0xE0, 0, 0x81]);
+    pc.begin(&[0xCD, 0x18]);
+    assert!(matches!(pc.run_ms(1), jitdos::Status::Faulted(_)));
+}
+
+#[test]
+fn an_installer_that_ejects_its_cd_restarts_from_the_hard_disk() {
+    let (mut pc, _) = booted(vec![iso::cd(0, &numbered(4)), numbered(2016)]);
+    assert_eq!(pc.int(0x13, &[(Ax, 0x4600), (Dx, 0xE0)]).ah(), 0);
+    assert_eq!(by_number(&mut pc, 0x42, 0xE0, 22, 1), 0x80);
+    assert_eq!(next_boot(&mut pc, &[0xB0, 0xFE, 0xE6, 0x64]), 0x80);
+}
+
+#[test]
+fn a_floppy_that_is_taken_out_is_passed_over_until_it_is_back() {
+    let (mut pc, floppy) = booted(vec![numbered(2880), numbered(2016)]);
+    assert!(pc.machine.eject_disk(floppy) && !pc.machine.eject_disk(floppy));
+    pc.machine.load_state(&pc.machine.save_state().unwrap()).unwrap();
+    assert_eq!(next_boot(&mut pc, &[0xCD, 0x19]), 0x80);
+    assert!(pc.machine.swap_disk(floppy, 0));
+    assert_eq!(next_boot(&mut pc, &[0xCD, 0x19]), 0);
+}
+
+#[test]
+fn a_loader_may_read_over_the_stack_that_it_was_given() {
+    let (mut pc, _) = booted(vec![numbered(2880)]);
+    let cpu = pc.int(0x13, &[(Ax, 0x0202), (Bx, 0x6D00), (Cx, 2), (Dx, 0)]);
+    assert_eq!((cpu.ax(), cpu.sp()), (2, 0x400));
+    assert_eq!(pc.read(SegOff::new(0, 0x6D00), 1024), [1, 2].map(sector).concat());
+}
+
+#[test]
+fn a_floppy_has_the_parameters_and_the_data_rate_of_its_format() {
+    for (sectors, on_track, media) in [(720, 9, 0x93), (1440, 9, 0x97), (2400, 15, 0x15), (2880, 18, 0x17)] {
+        let (mut pc, _) = booted(vec![numbered(sectors)]);
+        let cpu = pc.int(0x13, &[(Ax, 0x0800), (Dx, 0)]);
+        let table = SegOff::new(cpu.es(), cpu.di());
+        assert_eq!((pc.read(table, 5)[4], pc.read(SegOff::new(0x40, 0x90), 1)[0]), (on_track, media));
+        assert_eq!(pc.int(0x13, &[(Ax, 0x1800), (Cx, 0x4F00 | u16::from(on_track)), (Dx, 0)]).ah(), 0);
+        assert_eq!(pc.int(0x13, &[(Ax, 0x1800), (Cx, 0x4F24), (Dx, 0)]).ah(), 0x0C);
+    }
 }

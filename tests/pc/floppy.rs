@@ -1,7 +1,7 @@
 //! The floppy controller, as a system's own driver sees it.
 
 use crate::support::Pc;
-use crate::systems::{BUFFER, bare, sector};
+use crate::systems::{BUFFER, bare, booted, masked, numbered, sector};
 
 const STATUS: u16 = 0x3F4;
 const FIFO: u16 = 0x3F5;
@@ -73,4 +73,30 @@ fn without_dma_the_bytes_come_through_the_fifo() {
 #[test]
 fn a_sector_that_is_not_there_is_an_error() {
     assert_eq!(command(&mut bare(), &[0x46, 0, 0, 0, 19, 2, 19, 0x1B, 0xFF])[..2], [0x40, 0x04]);
+}
+
+#[test]
+fn a_disk_is_read_only_at_its_own_data_rate() {
+    for (sectors, rates) in [(720, [false, true, true, false]), (2880, [true, false, false, false])] {
+        let mut pc = masked(booted(vec![numbered(sectors)]).0);
+        for (rate, is_read) in (0..).zip(rates) {
+            pc.out(0x3F7, &[rate]);
+            start_dma(&mut pc, 0x46, 512);
+            let status = if is_read { [0, 0] } else { [0x40, 0x01] };
+            assert_eq!(command(&mut pc, &[0x46, 0, 0, 0, 1, 2, 9, 0x1B, 0xFF])[..2], status);
+            assert_eq!(command(&mut pc, &[0x4A, 0])[..2], status);
+        }
+    }
+}
+
+#[test]
+fn the_change_line_stays_up_while_the_drive_is_empty() {
+    let (pc, drive) = booted(vec![numbered(2880)]);
+    let mut pc = masked(pc);
+    assert!(pc.machine.eject_disk(drive));
+    command(&mut pc, &[0x0F, 0, 1]);
+    assert_eq!((pc.input(0x3F7), command(&mut pc, &[0x4A, 0])[1]), (0x80, 0x01));
+    assert!(pc.machine.swap_disk(drive, 0));
+    command(&mut pc, &[0x0F, 0, 2]);
+    assert_eq!((pc.input(0x3F7), command(&mut pc, &[0x4A, 0])[1]), (0, 0));
 }

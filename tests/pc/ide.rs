@@ -4,7 +4,7 @@ use jitdos::DiskId;
 use jitdos::jit::SegOff;
 
 use crate::support::{Pc, iso};
-use crate::systems::{BUFFER, booted, changes, masked, numbered, sector};
+use crate::systems::{BUFFER, booted, changes, masked, numbered, partitioned, sector};
 
 const DISK: u16 = 0x1F0;
 const CD: u16 = 0x170;
@@ -148,4 +148,37 @@ fn the_volume_that_is_selected_is_sensed() {
     pc.output_words(CD, &[&[0; 8][..], &page].concat());
     pc.wait_ms(1);
     assert_eq!(packet(&mut pc, &[0x5A, 0, 0x0E, 0, 0, 0, 0, 0, 24]).concat()[8..], page);
+}
+
+#[test]
+fn a_disk_starts_with_the_shape_that_the_bios_uses() {
+    let mut pc = masked(booted(vec![partitioned(10 * 4 * 17, [3, 17, 9], 679)]).0);
+    command(&mut pc, DISK, [0, 1, 5, 2, 0, 0xA1, 0x20]);
+    assert_eq!(pc.input_words(DISK, 512), sector((2 * 4 + 1) * 17 + 4));
+    command(&mut pc, DISK, [0, 0, 0, 0, 0, 0xA0, 0xEC]);
+    let bytes = pc.input_words(DISK, 512);
+    assert_eq!([1, 3, 6, 54, 55, 56].map(|word| bytes[2 * word]), [10, 4, 17, 10, 4, 17]);
+}
+
+#[test]
+fn each_drive_has_its_own_serial_number() {
+    let mut pc = masked(booted(vec![numbered(2016), numbered(2016), iso::cd(0, &numbered(4))]).0);
+    let serials = [(DISK, 0xA0, 0xEC), (DISK, 0xB0, 0xEC), (CD, 0xA0, 0xA1)].map(|(base, device, code)| {
+        command(&mut pc, base, [0, 0, 0, 0, 0, device, code]);
+        pc.input_words(base, 512)[20..26].to_vec()
+    });
+    assert_eq!(serials, [b"DJ0010", b"DJ0020", b"DJ0030"]);
+}
+
+#[test]
+fn the_tray_opens_unless_it_is_locked_and_closes_again() {
+    let (mut pc, _) = pc();
+    let (lock, unlock, eject, load) = ([0x1E, 0, 0, 0, 1], [0x1E, 0, 0, 0, 0], [0x1B, 0, 0, 0, 2], [0x1B, 0, 0, 0, 3]);
+    let ready = [0; 5];
+    let steps =
+        [(lock, 0), (eject, 0x53), (unlock, 0), (eject, 0), (ready, 0x3A), (load, 0), (ready, 0x28), (ready, 0)];
+    for (bytes, code) in steps {
+        packet(&mut pc, &bytes);
+        assert_eq!(packet(&mut pc, &[0x03, 0, 0, 0, 18]).concat()[12], code);
+    }
 }

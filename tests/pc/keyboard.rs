@@ -5,6 +5,7 @@ use jitdos::jit::Reg::Ax;
 use jitdos::jit::{Compilation, Flag, SegOff};
 
 use crate::support::{self, Pc};
+use crate::systems::{booted, numbered};
 
 const A: Key = Key::new(0x1E);
 const UP: Key = Key::extended(0x48);
@@ -41,11 +42,15 @@ fn the_arrows_send_an_ats_codes_to_a_handler() {
 }
 
 #[test]
-fn a_program_that_polls_gets_the_keypads_codes_unless_told_otherwise() {
-    for (at_arrows, expected) in [(false, &[0x48, 0xC8][..]), (true, &[0xE0, 0x48, 0xE0, 0xC8])] {
-        let mut config = support::config(Compilation::Never);
-        config.at_arrows = at_arrows;
-        let mut pc = Pc::with_config(config);
+fn a_program_that_polls_gets_the_keypads_codes_unless_told_otherwise_or_a_system() {
+    let (keypads, ats) = (&[0x48, 0xC8][..], &[0xE0, 0x48, 0xE0, 0xC8][..]);
+    let mut told = support::config(Compilation::Never);
+    told.at_arrows = true;
+    let [lone_sector, system] = [1, 2880].map(|sectors| booted(vec![numbered(sectors)]).0);
+    for (mut pc, expected) in
+        [(Pc::new(), keypads), (Pc::with_config(told), ats), (lone_sector, keypads), (system, ats)]
+    {
+        pc.cpu_mut().set_es(support::SEGMENT);
         pc.set(&[(Ax, 0), (jitdos::jit::Reg::Di, support::BUFFER)]);
         // again: mov ah, al; in al, 60h; cmp al, ah; je again; stosb; jmp again
         pc.begin(&[0x88, 0xC4, 0xE4, 0x60, 0x38, 0xE0, 0x74, 0xF8, 0xAA, 0xEB, 0xF5]);

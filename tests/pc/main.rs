@@ -1,5 +1,6 @@
 //! Tests of the PC's devices and BIOS, as a guest program sees them.
 
+mod apic;
 mod blaster;
 mod blaster_setup;
 mod boot;
@@ -15,6 +16,7 @@ mod motherboard;
 mod mouse;
 mod mpu;
 mod numeric;
+mod old_processors;
 mod protected_bios;
 mod ps2;
 mod serial;

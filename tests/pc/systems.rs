@@ -2,7 +2,7 @@
 
 use jitdos::jit::Reg::{Ax, Cx, Di, Dx, Si};
 use jitdos::jit::{Compilation, SegOff};
-use jitdos::{Disk, DiskId, Machine};
+use jitdos::{Config, Disk, DiskId, Machine};
 
 use crate::support::{Pc, config};
 
@@ -19,13 +19,24 @@ pub fn numbered(sectors: usize) -> Vec<u8> {
     image
 }
 
+/// The same with a partition, whose last head, sector and cylinder are given.
+pub fn partitioned(sectors: usize, last: [u8; 3], length: u32) -> Vec<u8> {
+    let mut image = numbered(sectors);
+    let entry = [&[0x80, 0, 2, 0, 6][..], &last, &1u32.to_le_bytes(), &length.to_le_bytes()].concat();
+    image[0x1BE..][..16].copy_from_slice(&entry);
+    image
+}
+
 pub fn sector(number: usize) -> Vec<u8> {
     (number as u16).to_le_bytes().repeat(256)
 }
 
 /// Boots the first of these images.
 pub fn booted(images: Vec<Vec<u8>>) -> (Pc, DiskId) {
-    let mut config = config(Compilation::Never);
+    booted_with(config(Compilation::Never), images)
+}
+
+pub fn booted_with(mut config: Config, images: Vec<Vec<u8>>) -> (Pc, DiskId) {
     let ids: Vec<_> = images.into_iter().map(|image| config.disks.insert(Disk::new(image).unwrap()).unwrap()).collect();
     let mut machine = Machine::new(config);
     machine.boot_from(ids[0]).unwrap();

@@ -1,5 +1,6 @@
 //! The drives as INT 13h numbers them. One that a CD emulates comes before the real ones of its kind.
 
+use super::boot::keep_stack_clear_of;
 use crate::devices::disk::{DiskId, Disks, Failure, Geometry, Medium};
 use crate::service::Call;
 
@@ -12,6 +13,7 @@ pub(super) const BAD_COMMAND: u8 = 0x01;
 const WRITE_PROTECTED: u8 = 0x03;
 pub(super) const SECTOR_NOT_FOUND: u8 = 0x04;
 const DATA_ERROR: u8 = 0x10;
+pub(super) const NOT_READY: u8 = 0x80;
 
 /// Both a result and an error are a value for AH.
 pub(super) type Reply = Result<u8, u8>;
@@ -79,6 +81,7 @@ impl Drive {
         }
         call.devices.disks[self.disk].read(self.offset(first, length)?, &mut bytes).map_err(status)?;
         if function & 0xF == 0x02 {
+            keep_stack_clear_of(buffer..buffer + length as u32, call);
             call.store(buffer, &bytes);
         }
         Ok(0)
@@ -107,6 +110,7 @@ fn status(failure: Failure) -> u8 {
     match failure {
         Failure::OutOfRange => SECTOR_NOT_FOUND,
         Failure::ReadOnly => WRITE_PROTECTED,
+        Failure::NoMedium => NOT_READY,
         Failure::Host => DATA_ERROR,
     }
 }

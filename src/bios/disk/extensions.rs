@@ -3,7 +3,7 @@
 use jitdos_jit::SegOff;
 
 use super::drive::{BAD_COMMAND, Drive, Reply};
-use crate::devices::disk::{Geometry, Medium, dword_at, word_at};
+use crate::devices::disk::{Door, Geometry, Medium, dword_at, word_at};
 use crate::service::Call;
 
 const QUESTION: u16 = 0x55AA;
@@ -33,17 +33,28 @@ pub(super) fn service(drive: &Drive, call: &mut Call) -> Reply {
             call.cpu.set_cx(SUBSETS);
             Ok(VERSION)
         }
-        // Lock or unlock, and set the transfer mode.
+        (0x45, Medium::Cd) => lock(drive, call),
+        // A hard disk cannot be unlocked, and the transfer mode is all one.
         (0x45 | 0x4E, _) => {
             call.cpu.set_al(0);
             Ok(0)
         }
-        (0x46, Medium::Cd) => Err(LOCKED),
+        (0x46, Medium::Cd) => call.devices.disks[drive.disk].open_tray(call.now).then_some(0).ok_or(LOCKED),
         (0x46, _) => Err(NOT_REMOVABLE),
         (0x48, _) => parameters(drive, table, call),
-        (0x49, _) => Ok(0), // the disk has not been changed
+        (0x49, _) => super::change_line(drive, call),
         _ => Err(BAD_COMMAND),
     }
+}
+
+/// Locks the door with AL=0, unlocks it with AL=1, and says in AL whether it is locked.
+fn lock(drive: &Drive, call: &mut Call) -> Reply {
+    let disk = &mut call.devices.disks[drive.disk];
+    if call.cpu.al() < 2 {
+        disk.lock(call.cpu.al() == 0);
+    }
+    call.cpu.set_al((disk.door == Door::Locked).into());
+    Ok(0)
 }
 
 fn transfer(drive: &Drive, table: u32, call: &mut Call) -> Reply {
@@ -60,7 +71,7 @@ fn parameters(drive: &Drive, table: u32, call: &mut Call) -> Reply {
     call.load(table, &mut room);
     let length =
         PARAMETER_LENGTHS.into_iter().rfind(|&length| length <= u16::from_le_bytes(room)).ok_or(BAD_COMMAND)?;
-    let Geometry { cylinders, heads, sectors } = Geometry::native(drive.sectors);
+    let Geometry { cylinders, heads, sectors } = drive.geometry.physical(drive.sectors);
     let (flags, shape) = match drive.medium {
         Medium::Cd => (ANY_BUFFER | REMOVABLE, [u32::MAX; 3]),
         _ => (ANY_BUFFER | GEOMETRY_VALID, [cylinders, heads, sectors]),

@@ -1,6 +1,6 @@
 //! Tells what kind of disk an image is, or why it is none.
 
-use super::geometry::Geometry;
+use super::geometry::{Geometry, IDE_CYLINDER};
 use super::layout::{self, CD_SECTOR, FIRST_DESCRIPTOR, SECTOR, dword_at, word_at};
 use crate::host::Image;
 
@@ -151,7 +151,7 @@ pub(crate) fn is_plainly_disk(image: &dyn Image) -> bool {
 /// What to say of a hard disk that may have been meant for a floppy, since nothing in it tells.
 pub(super) fn doubt(image: &dyn Image) -> Option<String> {
     let (size, first) = (image.size(), peek::<SECTOR>(image, 0).ok()?);
-    let is_round = size.is_multiple_of(1 << 20) || size.is_multiple_of(Geometry::native(0).size());
+    let is_round = size.is_multiple_of(1 << 20) || size.is_multiple_of(IDE_CYLINDER.size());
     let is_bare = first.ends_with(&layout::SIGNATURE) && layout::partitions(&first).is_empty();
     (size < LARGEST_FLOPPY && !is_round && is_bare).then(|| {
         format!("an image of {size} bytes is taken for a hard disk; if it is a floppy, it is truncated or too large")

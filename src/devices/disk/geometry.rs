@@ -37,6 +37,8 @@ const MAX_TRAILER: u64 = 4 << 10;
 /// The most that INT 13h can address.
 const MAX_CYLINDERS: u64 = 1024;
 const MAX_SECTORS: u32 = 63;
+/// The largest that an IDE disk can have.
+pub(super) const IDE_CYLINDER: Geometry = Geometry::new(1, 16, MAX_SECTORS);
 /// The BIOS's "LBA-assisted" translation takes the first of these with which the cylinders fit.
 const HEAD_COUNTS: [u32; 5] = [16, 32, 64, 128, 255];
 
@@ -50,9 +52,11 @@ impl Geometry {
         Self::new((count / u64::from(heads * sectors).max(1)).clamp(1, most) as u32, heads, sectors)
     }
 
-    /// The shape that an IDE disk of `count` sectors says it has.
-    pub(crate) fn native(count: u64) -> Self {
-        Self::fitting(count, 16, MAX_SECTORS, 16_383)
+    /// The shape that an IDE disk of `count` sectors has, if the BIOS addresses it by this one. They are the same
+    /// unless the BIOS has more heads than a drive can, and so translates.
+    pub(crate) fn physical(self, count: u64) -> Self {
+        let Self { heads, sectors, .. } = if self.heads <= IDE_CYLINDER.heads { self } else { IDE_CYLINDER };
+        Self::fitting(count, heads, sectors, 16_383)
     }
 
     /// The format of a floppy of `size` bytes. A lone sector is the first of an otherwise blank 1.44 MB disk.
@@ -74,7 +78,7 @@ impl Geometry {
         let longer = |floppy: Self| (1..=4).map(move |more| Self { cylinders: floppy.cylinders + more, ..floppy });
         let has_trailer = |floppy: &Self| (floppy.size()..floppy.size() + MAX_TRAILER).contains(&size);
         let with_trailer = FLOPPIES.into_iter().filter(|_| !size.is_multiple_of(SECTOR as u64)).find(has_trailer);
-        let could_be_hard_disk = size.is_multiple_of(Self::native(0).size());
+        let could_be_hard_disk = size.is_multiple_of(IDE_CYLINDER.size());
         let with_tracks = FLOPPIES.into_iter().flat_map(longer).find(|floppy| floppy.size() == size);
         with_trailer.or(with_tracks.filter(|_| !could_be_hard_disk))
     }
@@ -112,6 +116,21 @@ impl Geometry {
         let track = u64::from(cylinder) * u64::from(self.heads) + u64::from(head);
         let is_there = head < self.heads && (1..=self.sectors).contains(&sector);
         is_there.then(|| track * u64::from(self.sectors) + u64::from(sector - 1))
+    }
+
+    /// Whether a floppy of this format can be read at a data rate, as the controller numbers them.
+    pub(crate) fn has_data_rate(self, rate: u8) -> bool {
+        // A drive for 1.2 MB turns faster, and reads at 300 kbit/s what others read at 250.
+        rate == self.data_rate() || (rate, self.data_rate()) == (1, 2)
+    }
+
+    /// 0 is 500 kbit/s, 2 is 250 and 3 is 1,000.
+    pub(crate) fn data_rate(self) -> u8 {
+        match self.sectors {
+            ..=11 => 2,
+            ..=24 => 0,
+            _ => 3,
+        }
     }
 
     /// The drive that takes a floppy of this format, as the CMOS numbers them.

@@ -27,6 +27,7 @@ pub(crate) use self::layout::{
 };
 pub(crate) use self::player::Player;
 pub(crate) use self::saved::Mismatch;
+pub(crate) use self::swap::Door;
 use self::written::Written;
 use crate::host::Image;
 use crate::host::changes::{Change, Journal, Layer};
@@ -42,6 +43,8 @@ const FLOPPY_BAYS: [usize; 2] = [4, 5];
 pub(crate) enum Failure {
     OutOfRange,
     ReadOnly,
+    /// The drive is empty.
+    NoMedium,
     /// The host could not give or keep them.
     Host,
 }
@@ -69,6 +72,7 @@ pub struct Disk {
     pub(crate) number: usize,
     /// Whether it has been swapped in, and the guest has yet to be told: the drive's change line.
     pub(crate) is_new: bool,
+    pub(crate) door: Door,
     /// A floppy as one run of bytes, from when that is asked for until the next write.
     whole: OnceLock<Vec<u8>>,
     warning: Option<String>,
@@ -115,6 +119,7 @@ impl Disk {
             letter: None,
             number: 0,
             is_new: false,
+            door: Door::Closed,
             whole,
             warning: None,
         }
@@ -205,6 +210,9 @@ impl Disk {
     }
 
     fn check_range(&self, offset: u64, length: usize) -> Result<(), Failure> {
+        if !self.is_loaded() {
+            return Err(Failure::NoMedium);
+        }
         if offset.saturating_add(length as u64) <= self.size { Ok(()) } else { Err(Failure::OutOfRange) }
     }
 

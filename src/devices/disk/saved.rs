@@ -81,7 +81,7 @@ impl Disk {
 /// A disk that is loaded has a blank image, until [`Disks::find`] gives it one.
 impl State for Disk {
     fn save(&self, out: &mut Writer) {
-        let Self { medium, geometry, size, written, player, number, is_new, .. } = self;
+        let Self { medium, geometry, size, written, player, number, is_new, door, .. } = self;
         let pages = || {
             let mut sectors = written.all().peekable();
             std::iter::from_fn(move || {
@@ -92,7 +92,8 @@ impl State for Disk {
                 Some((number, page))
             })
         };
-        out.record(8);
+        out.record(9);
+        out.field("door", &|out| door.save(out));
         out.field("player", &|out| player.save(out));
         out.field("number", &|out| number.save(out));
         out.field("is_new", &|out| is_new.save(out));
@@ -119,6 +120,9 @@ impl State for Disk {
             disk.player = fields.get("player")?;
             disk.number = fields.get("number")?;
             disk.is_new = fields.get("is_new")?;
+        }
+        if fields.has("door") {
+            disk.door = fields.get("door")?;
         }
         for number in numbers {
             let page = pages.get(&(number / SECTORS_A_PAGE));

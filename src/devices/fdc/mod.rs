@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use jitdos_jit::Memory;
 
 use self::transfer::{Operation, Transfer};
-use super::disk::{Disk, Disks};
+use super::disk::{Disk, Disks, Geometry};
 use super::dma::Dma;
 use crate::clock::{MICROSECOND, MILLISECOND, NEVER, Time, is_deadline};
 
@@ -22,10 +22,14 @@ const TAPE: u16 = 3;
 const MAIN_STATUS: u16 = 4;
 const FIFO: u16 = 5;
 const INPUT: u16 = 7;
+/// Two of those are other registers when they are written.
+const RATE_SELECT: u16 = 4;
+const CONTROL: u16 = 7;
 
 const OUTPUT_RUNNING: u8 = 0x04;
 const INPUT_DISK_CHANGED: u8 = 0x80;
 const OUTPUT_GATE: u8 = 0x08;
+const RATE_BITS: u8 = 0x03;
 const RATE_RESET: u8 = 0x80;
 const MAIN_READY: u8 = 0x80;
 const MAIN_TO_HOST: u8 = 0x40;
@@ -46,9 +50,11 @@ const CONFIGURE_NO_POLLING: u8 = 0x10;
 const CONFIGURATION_AT_RESET: [u8; 2] = [0x20, 0];
 const ENHANCED_CONTROLLER: u8 = 0x90;
 
-pub(super) struct Fdc {
+pub(crate) struct Fdc {
     output: u8,
     tape: u8,
+    /// The data rate that a driver has set. None stands for the one that the BIOS has found for the disk.
+    rate: Option<u8>,
     command: Vec<u8>,
     transfer: Option<Transfer>,
     result: VecDeque<u8>,
@@ -67,7 +73,7 @@ pub(super) struct Fdc {
 jitdos_jit::record! {
     Fdc {
         output, tape, command, transfer, result, cylinders, seek_ends, specified, configuration, perpendicular,
-        is_locked, passing, deadline
+        is_locked, passing, deadline, rate = None
     }
     check |it, now| it.command.first().is_none_or(|&first| it.command.len() < command_length(first))
         && is_deadline(it.deadline, now)
@@ -79,6 +85,7 @@ impl Fdc {
         Self {
             output: OUTPUT_RUNNING | OUTPUT_GATE,
             tape: 0,
+            rate: None,
             command: Vec::new(),
             transfer: None,
             result: VecDeque::new(),
@@ -95,6 +102,17 @@ impl Fdc {
 
     pub(super) fn deadline(&self) -> Time {
         self.deadline
+    }
+
+    /// The BIOS has used a floppy, and so has set the data rate that suits it.
+    pub(crate) fn follow_bios(&mut self) {
+        self.rate = None;
+    }
+
+    /// The shape of a disk whose tracks can be made out: it is in its drive, and has the data rate that is set.
+    fn readable(&self, disk: Option<&mut Disk>) -> Option<Geometry> {
+        let geometry = disk.filter(|disk| disk.is_loaded())?.geometry;
+        self.rate.is_none_or(|rate| geometry.has_data_rate(rate)).then_some(geometry)
     }
 
     /// Whether IRQ 6 has come by `now`.
@@ -136,7 +154,12 @@ impl Fdc {
         match register {
             OUTPUT if (std::mem::replace(&mut self.output, value) & value) & OUTPUT_RUNNING == 0 => self.reset(now),
             TAPE => self.tape = value & 3,
-            MAIN_STATUS if value & RATE_RESET != 0 => self.reset(now),
+            RATE_SELECT | CONTROL => {
+                self.rate = Some(value & RATE_BITS);
+                if register == RATE_SELECT && value & RATE_RESET != 0 {
+                    self.reset(now);
+                }
+            }
             FIFO if self.is_polled_transfer(false) => _ = self.exchange_by_port(value, now, disks),
             FIFO if self.main_status() & (MAIN_READY | MAIN_TO_HOST) == MAIN_READY => {
                 self.command.push(value);
@@ -200,9 +223,9 @@ impl Fdc {
     fn execute(&mut self, command: &[u8], now: Time, disks: &mut Disks) {
         let select = command.get(1).map_or(0, |select| select & 7);
         let (unit, cylinder) = (select & 3, self.cylinders[usize::from(select & 3)]);
-        // Stepping the head clears the change line.
+        // Stepping the head clears the change line, if there is a disk.
         if let (0x07 | 0x0F, Some(disk)) = (command[0] & 0x1F, disks.floppy(unit)) {
-            disk.is_new = false;
+            disk.is_new = !disk.is_loaded();
         }
         match command[0] & 0x1F {
             0x02 => self.start(Operation::ReadTrack, command, now, disks),
@@ -239,7 +262,8 @@ impl Fdc {
         if operation != Operation::Format {
             *cylinder = command[2];
         }
-        match Transfer::start(operation, command, *cylinder, disks) {
+        let (cylinder, is_readable) = (*cylinder, self.readable(disks.floppy(command[1] & 3)).is_some());
+        match Transfer::start(operation, command, cylinder, is_readable, disks) {
             Ok(transfer) => self.transfer = Some(transfer),
             Err(result) => self.result = result.into(),
         }
@@ -266,7 +290,7 @@ impl Fdc {
 
     fn read_id(&mut self, select: u8, now: Time, disk: Option<&mut Disk>) {
         let (cylinder, head) = (self.cylinders[usize::from(select & 3)], select >> 2);
-        let geometry = disk.map(|disk| disk.geometry);
+        let geometry = self.readable(disk);
         let track = geometry.filter(|shape| u32::from(cylinder) < shape.cylinders && u32::from(head) < shape.heads);
         self.passing = track.map_or(0, |shape| self.passing % shape.sectors as u8 + 1);
         self.result = transfer::identity(select, track.map(|_| [cylinder, head, self.passing])).into();

@@ -57,7 +57,13 @@ pub(super) fn identity(select: u8, found: Option<[u8; 3]>) -> Ending {
 
 impl Transfer {
     /// Fails with the ending of a command that has no data to move.
-    pub(super) fn start(operation: Operation, command: &[u8], cylinder: u8, disks: &mut Disks) -> Result<Self, Ending> {
+    pub(super) fn start(
+        operation: Operation,
+        command: &[u8],
+        cylinder: u8,
+        is_readable: bool,
+        disks: &mut Disks,
+    ) -> Result<Self, Ending> {
         let (first, size_code, last) = match operation {
             Operation::Format => (1, command[2], command[3]),
             Operation::ReadTrack => (1, command[5], command[6]),
@@ -73,6 +79,9 @@ impl Transfer {
             sector: vec![0; SECTOR],
             given: Vec::new(),
         };
+        if !is_readable {
+            return Err(transfer.ending(ST1_NO_ADDRESS_MARK, 0));
+        }
         if size_code != SIZE_CODE {
             return Err(transfer.ending(ST1_NO_DATA, 0));
         }

@@ -132,7 +132,7 @@ fn identify_device(drive: &mut Drive, disk: &Disk) {
     let mut put = |first: usize, length: usize, value: u64| {
         (0..length).for_each(|index| words[first + index] |= (value >> (16 * index)) as u16);
     };
-    let (native, current) = (Geometry::native(disk.sectors()), geometry(drive, disk));
+    let (native, current) = (disk.geometry.physical(disk.sectors()), geometry(drive, disk));
     put(0, 1, 0x0040); // fixed
     for (places, shape) in [([1, 3, 6], native), ([54, 55, 56], current)] {
         for (place, value) in places.into_iter().zip([shape.cylinders, shape.heads, shape.sectors]) {

@@ -1,4 +1,4 @@
-//! The commands of an ATAPI CD-ROM drive. The guest cannot open its door, but the user can swap its disc.
+//! The commands of an ATAPI CD-ROM drive. The guest can lock and open its tray, and the user can swap its disc.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use super::drive::{
     ABORTED, Direction, Drive, FEATURES, LBA_HIGH, LBA_MIDDLE, PACKET_LENGTH, Phase, Sense, UNRECOVERED_READ_ERROR,
 };
 use crate::clock::Time;
-use crate::devices::disk::{CD_SECTOR, Disc, Disk, Player, Track, duration, minute_second_frame, sector_at};
+use crate::devices::disk::{CD_SECTOR, Disc, Disk, Door, Player, Track, duration, minute_second_frame, sector_at};
 
 const FEATURES_DMA: u8 = 0x01;
 const INVALID_COMMAND: Sense = Sense(0x05, 0x20);
@@ -18,14 +18,18 @@ const MEDIUM_CHANGED: Sense = Sense(0x06, 0x28);
 const NO_MEDIUM: Sense = Sense(0x02, 0x3A);
 const NOT_PLAYING: Sense = Sense(0x05, 0x2C);
 
+// In START STOP UNIT.
+const START: u8 = 0x01;
+const LOAD_OR_EJECT: u8 = 0x02;
+
 const LEAD_OUT: u8 = 0xAA;
 const PROFILE_CD_ROM: u8 = 0x08;
 const AUDIO_PAGE: u8 = 0x0E;
 const ERROR_RECOVERY_PAGE: &[u8] = &[0x01, 6, 0, 5, 0, 0, 0, 0];
 const PARAMETERS_PAGE: &[u8] = &[0x0D, 6, 0, 0, 0, 60, 0, 75];
-/// It plays and reads audio, has 256 levels of volume for each side, and reads at 52 times 176 kB/s.
+/// It plays and reads audio, locks and ejects, has 256 levels of volume for each side, and reads at 52 times 176 kB/s.
 const ABILITIES_PAGE: &[u8] =
-    &[0x2A, 18, 0, 0, 0x71, 0x03, 0x21, 0x03, 0x23, 0xC0, 1, 0, 0, 128, 0x23, 0xC0, 0, 0, 0, 0];
+    &[0x2A, 18, 0, 0, 0x71, 0x03, 0x29, 0x03, 0x23, 0xC0, 1, 0, 0, 128, 0x23, 0xC0, 0, 0, 0, 0];
 
 type Packet = [u8; PACKET_LENGTH];
 
@@ -82,12 +86,20 @@ pub(super) fn packet(drive: &mut Drive, packet: Packet, disk: &mut Disk, now: Ti
 }
 
 fn execute(packet: &Packet, sense: Sense, disk: &mut Disk, now: Time) -> Result<Reply, Sense> {
-    let (disc, player) = (disk.disc.as_deref().ok_or(NO_MEDIUM)?, &mut disk.player);
-    let sectors = disc.end();
     // A new disc fails the first command that does not only ask about the drive.
-    if !matches!(packet[0], 0x03 | 0x12 | 0x46 | 0x4A) && std::mem::take(&mut disk.is_new) {
+    let is_loaded = disk.is_loaded();
+    if is_loaded && !matches!(packet[0], 0x03 | 0x12 | 0x46 | 0x4A) && std::mem::take(&mut disk.is_new) {
         return Err(MEDIUM_CHANGED);
     }
+    match packet[0] {
+        0x1B if packet[4] & LOAD_OR_EJECT != 0 => return move_tray(packet[4] & START != 0, disk, now),
+        0x1E => disk.lock(packet[4] & 1 != 0),
+        0x03 | 0x12 | 0x1A | 0x46 | 0x4A | 0x55 | 0x5A | 0xBB | 0xBD => {}
+        _ if !is_loaded => return Err(NO_MEDIUM),
+        _ => {}
+    }
+    let (disc, player) = (disk.disc.as_deref().ok_or(NO_MEDIUM)?, &mut disk.player);
+    let sectors = disc.end();
     let data = |first, count| {
         if disc.has_audio(first, count) { Err(ILLEGAL_MODE_FOR_TRACK) } else { Ok(Reply::Sectors(first, count)) }
     };
@@ -104,8 +116,7 @@ fn execute(packet: &Packet, sense: Sense, disk: &mut Disk, now: Time) -> Result<
         0x12 => short([&[0x05, 0x80, 0, 0x21, 31, 0, 0, 0], &b"jitdos  CD-ROM          1.0 "[..]].concat()),
         0x1A => mode_pages(packet, player.volume)
             .and_then(|pages| short([&[pages.len() as u8 + 3, 1, 0, 0], &pages[..]].concat())),
-        0x1B if packet[4] & 3 == 2 => Err(REMOVAL_PREVENTED),
-        0x1B if packet[4] & 1 != 0 => NOTHING, // start
+        0x1B if packet[4] & START != 0 => NOTHING,
         0x1B | 0x4E => {
             player.stop(now);
             NOTHING
@@ -137,10 +148,17 @@ fn execute(packet: &Packet, sense: Sense, disk: &mut Disk, now: Time) -> Result<
         0x55 if field(7..9) > 0 => Ok(Reply::Ask(field(7..9) as usize)),
         0x55 => NOTHING,
         // Get configuration: the list of profiles.
-        0x46 => long(vec![0, 0, 0, 12, 0, 0, 0, PROFILE_CD_ROM, 0, 0, 3, 4, 0, PROFILE_CD_ROM, 1, 0]),
+        0x46 => {
+            let current = if is_loaded { PROFILE_CD_ROM } else { 0 };
+            long(vec![0, 0, 0, 12, 0, 0, 0, current, 0, 0, 3, 4, 0, PROFILE_CD_ROM, is_loaded.into(), 0])
+        }
         // Get event status: there may be a new disc, and of other events nothing is known.
         0x4A if packet[1] & 1 == 0 => Err(INVALID_FIELD),
-        0x4A if packet[4] & 0x10 != 0 => long(vec![0, 6, 4, 0x10, if disk.is_new { 2 } else { 0 }, 2, 0, 0]),
+        0x4A if packet[4] & 0x10 != 0 => {
+            let event = if is_loaded && disk.is_new { 2 } else { 0 };
+            let state = u8::from(is_loaded) << 1 | u8::from(disk.door == Door::Open);
+            long(vec![0, 6, 4, 0x10, event, state, 0, 0])
+        }
         0x4A => long(vec![0, 2, 0x80, 0x10]),
         0x51 => long(counted(&[&[0x0E, 1, 1, 1, disc.0.len() as u8, 0x20], &[0; 26][..]].concat())), // a complete disc of one session
         0x5A => long(counted(&[&[1, 0, 0, 0, 0, 0], &mode_pages(packet, player.volume)?[..]].concat())),
@@ -153,6 +171,15 @@ fn execute(packet: &Packet, sense: Sense, disk: &mut Disk, now: Time) -> Result<
         0xBE => read_cd(disc, packet[9], field(2..6), field(6..9)),
         _ => Err(INVALID_COMMAND),
     }
+}
+
+fn move_tray(closes: bool, disk: &mut Disk, now: Time) -> Result<Reply, Sense> {
+    if closes {
+        disk.close_tray();
+    } else if !disk.open_tray(now) {
+        return Err(REMOVAL_PREVENTED);
+    }
+    NOTHING
 }
 
 /// The bytes after a word that counts them.

@@ -2,7 +2,7 @@
 
 use jitdos_jit::state::{Damage, Item, State, Writer};
 
-use crate::devices::disk::{Disk, Failure, SECTOR};
+use crate::devices::disk::{Disk, Failure, Medium, SECTOR};
 
 pub(super) const BUSY: u8 = 0x80;
 /// Ready, and the seek is complete.
@@ -80,6 +80,8 @@ pub(super) enum Received {
 
 #[derive(Default)]
 pub(super) struct Drive {
+    /// Its place on the two channels, from 0 to 3, which makes its serial number.
+    number: u8,
     pub(super) is_atapi: bool,
     /// From the features to the highest byte of the address: as last written, and as written before that.
     pub(super) registers: [[u8; 5]; 2],
@@ -105,14 +107,18 @@ pub(super) struct Drive {
 jitdos_jit::record! {
     Drive {
         is_atapi, registers, device, status, error, interrupts, multiple, shape, mode, sense, phase, answer, extent,
-        block, position
+        block, position, number = 0
     }
     check |it, _| it.is_possible()
 }
 
 impl Drive {
-    pub(super) fn new(is_atapi: bool) -> Self {
-        let mut drive = Self { is_atapi, multiple: MAX_MULTIPLE, shape: (16, 63), ..Self::default() };
+    /// As the BIOS leaves it.
+    pub(super) fn new(number: u8, disk: Option<&Disk>) -> Self {
+        let is_atapi = disk.is_some_and(|disk| disk.medium == Medium::Cd);
+        let geometry = disk.map(|disk| disk.geometry.physical(disk.sectors()));
+        let shape = geometry.map_or((1, 1), |geometry| (geometry.heads, geometry.sectors));
+        let mut drive = Self { number, is_atapi, multiple: MAX_MULTIPLE, shape, ..Self::default() };
         drive.reset();
         drive
     }
@@ -335,7 +341,8 @@ impl Drive {
     /// The words of IDENTIFY that are the same for both kinds of drive.
     pub(super) fn identity(&self, model: &str) -> [u16; 256] {
         let mut words = [0; 256];
-        for (place, text) in [(10..20, "JD0001"), (23..27, "1.0"), (27..47, model)] {
+        let serial = format!("JD{:04}", u32::from(self.number) + 1);
+        for (place, text) in [(10..20, serial.as_str()), (23..27, "1.0"), (27..47, model)] {
             let mut bytes = text.bytes().chain(std::iter::repeat(b' '));
             words[place].fill_with(|| u16::from_be_bytes([(); 2].map(|()| bytes.next().unwrap_or(b' '))));
         }

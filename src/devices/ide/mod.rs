@@ -49,8 +49,8 @@ jitdos_jit::record! {
 }
 
 impl Channel {
-    pub(super) fn new(disks: &Pair) -> Self {
-        let drives = [0, 1].map(|unit| Drive::new(disks[unit].as_ref().is_some_and(|disk| disk.medium == Medium::Cd)));
+    pub(super) fn new(channel: usize, disks: &Pair) -> Self {
+        let drives = [0, 1].map(|unit| Drive::new((2 * channel + unit) as u8, disks[unit].as_ref()));
         Self { drives, selected: 0, control: 0, busy_until: NEVER, line: false, bus_master: BusMaster::default() }
     }
 

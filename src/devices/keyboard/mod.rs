@@ -5,7 +5,7 @@
 //! of keys, since drivers wait for them in loops that are over in no time on a fast CPU.
 //!
 //! The arrows send an AT's codes, with their prefix, except to a program that polls port 60h. That would take the
-//! prefix for a key, so it gets the keypad's codes.
+//! prefix for a key, so it gets the keypad's codes. A booted system always gets an AT's.
 
 mod commands;
 mod scan_codes;
@@ -82,7 +82,7 @@ jitdos_jit::choice! { Source { Key, Answer, Mouse, Controller } }
 
 pub(crate) struct Keyboard {
     /// Whether the arrows have their prefix for every program, and whether those that are held have it.
-    at_arrows: bool,
+    pub(crate) at_arrows: bool,
     prefixes_arrows: bool,
     idle_reads: u8,
     held: Vec<Key>,

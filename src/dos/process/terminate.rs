@@ -2,9 +2,9 @@
 
 use super::psp::Psp;
 use crate::bios::rom;
-use crate::dos::{Dos, guest};
 use crate::dos::error::{Detour, Reply};
 use crate::dos::memory::arena;
+use crate::dos::{Dos, guest};
 use crate::service::{Call, Outcome};
 
 /// The status with which a Unix shell reports a command that Ctrl-C ended.

@@ -26,6 +26,8 @@ pub(in crate::frontend) enum Step {
     Until(String),
     /// Goes to the next floppy or CD.
     Swap,
+    /// Takes a booted system's floppies and CDs out.
+    Eject,
 }
 
 /// Steps in order, each with its time from the program's start.
@@ -69,6 +71,8 @@ impl KeyScript {
             self.tap(&[SHIFT, key][usize::from(!shifted)..], None, TAP);
         } else if word.eq_ignore_ascii_case("swap") {
             self.push(Step::Swap);
+        } else if word.eq_ignore_ascii_case("eject") {
+            self.push(Step::Eject);
         } else if let Some(name) = word.strip_prefix('+') {
             self.push(Step::Event(Event::Press(key(name)?, None)));
         } else if let Some(name) = word.strip_prefix('-') {

@@ -159,7 +159,7 @@ pub(super) struct ViewOptions {
     #[arg(long)]
     pub(super) terminal: bool,
     /// Press keys: a wait (200ms, 2s), a tap (up, kp2, esc, a, ctrl+c, ctrl+break), hold and release (+up, -up), 'text',
-    /// the mouse (move:X,Y, click:X,Y, rightclick:X,Y), or a wait for text on the screen or COM1 (until:'Ready'), or swap
+    /// the mouse (move:X,Y, click:X,Y, rightclick:X,Y), or a wait for text on the screen or COM1 (until:'Ready'), swap or eject
     #[arg(long, value_name = "SCRIPT", allow_hyphen_values = true, value_parser = KeyScript::parse)]
     pub(super) keys: Option<KeyScript>,
     /// Arrow keys send an AT keyboard's E0 codes even to a program that polls port 60h

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Session, pad};
+use crate::devices::disk::DiskId;
 use crate::frontend::ending::Ending;
 use crate::frontend::game::Choice;
 use crate::frontend::gamepad::BUTTONS;
@@ -71,6 +72,8 @@ enum Row {
     /// Does what a hotkey does.
     Hotkey(Hotkey, &'static str),
     Disc,
+    /// Takes the disk out of the drive of this name, or puts it back.
+    Eject(DiskId, &'static str),
     Speed,
     FastForward,
     Setting(Setting),
@@ -150,6 +153,9 @@ impl Session<'_> {
                     Row::Hotkey(Hotkey::LoadState, "Load state"),
                     Row::Hotkey(Hotkey::Undo, "Undo save or load"),
                     Row::Disc,
+                ];
+                let drives = self.probe.machine.removable_drives().into_iter().map(|(id, name)| Row::Eject(id, name));
+                let later = [
                     Row::Speed,
                     Row::FastForward,
                     Row::Setting(VOLUME),
@@ -165,7 +171,7 @@ impl Session<'_> {
                     Row::Page(Page::Programs, _) => programs > 0,
                     _ => true,
                 };
-                rows.into_iter().filter(applies).collect()
+                rows.into_iter().chain(drives).chain(later).filter(applies).collect()
             }
         }
     }
@@ -180,6 +186,8 @@ impl Session<'_> {
             Row::Quit => return "Quit".into(),
             Row::Slot => ("Slot", self.slot_name()),
             Row::Disc => ("Disc", self.launcher.images.describe_swaps(&self.probe.machine).unwrap_or_default()),
+            Row::Eject(id, name) if self.probe.machine.disks()[id].is_loaded() => (name, "inserted".into()),
+            Row::Eject(_, name) => (name, "ejected".into()),
             Row::Speed => ("Speed", self.speed_name()),
             Row::FastForward => ("Fast-forward", on_or_off(self.pacer.rate() > 1)),
             Row::Setting(setting) => (setting.label, setting.value(self.setting(setting))),
@@ -238,6 +246,12 @@ impl Session<'_> {
                 self.show_slot();
             }
             Row::Disc => self.swap_disks(step as isize),
+            Row::Eject(id, _) => {
+                let machine = &mut self.probe.machine;
+                if !machine.eject_disk(id) {
+                    machine.swap_disk(id, machine.disks()[id].number);
+                }
+            }
             // After the fastest comes auto.
             Row::Speed if step > 0 && self.speed_name() == "max" => self.change_speed(Hotkey::AutoSpeed),
             Row::Speed => self.change_speed(if step < 0 { Hotkey::Slower } else { Hotkey::Faster }),

@@ -54,6 +54,11 @@ impl<'a> Script<'a> {
                 Step::Event(event) => deliver(machine, *event, self.code_page),
                 Step::Point(x, y) => point_at(machine, *x, *y),
                 Step::Swap => self.swaps += 1,
+                Step::Eject => {
+                    for (drive, _) in machine.removable_drives() {
+                        machine.eject_disk(drive);
+                    }
+                }
                 Step::Until(text) if self.finds(text, machine) => {}
                 Step::Until(_) => {
                     self.shift((machine.now() - time + LOOK_PERIOD) as i64);

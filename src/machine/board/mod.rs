@@ -18,6 +18,7 @@ use crate::bios::mouse::Mouse;
 use crate::bios::relay::Relay;
 use crate::bios::{self, Bios, video};
 use crate::clock::{Clock, MILLISECOND, NEVER, Pace, Time};
+use crate::devices::apic::Apic;
 use crate::devices::disk::{BootError, DiskId};
 use crate::devices::uart::Uart;
 use crate::devices::{Devices, FPU_IRQ};
@@ -220,7 +221,7 @@ impl Board {
         if self.devices.deadline() <= now {
             memory.unpaged(|memory| self.devices.advance(now, memory));
         }
-        self.is_interrupting = self.devices.pic.is_pending();
+        self.is_interrupting = self.devices.is_interrupting();
         self.deadline = self.devices.deadline();
         self.deadline
     }
@@ -257,10 +258,21 @@ impl Board {
         self.habits.game.has_drawn = true;
     }
 
+    /// Makes an access to the APICs, if there are any. It is given the time.
+    fn access_apic<T>(&mut self, io: &mut Io, access: impl FnOnce(&mut Apic, Time) -> T) -> Option<T> {
+        self.devices.apic.as_ref()?;
+        let now = self.catch_up(io);
+        let answer = self.devices.access_apic(|apic| access(apic, now));
+        self.polls.has_effect = true;
+        self.stop_if_plans_changed(io);
+        answer
+    }
+
     fn stop_if_plans_changed(&mut self, io: &mut Io) {
-        let devices = &self.devices;
-        let must_wait = devices.stall > 0 || devices.request.is_some();
-        if devices.deadline() < self.deadline || devices.pic.is_pending() != self.is_interrupting || must_wait {
+        let devices = &mut self.devices;
+        let has_line_moved = devices.is_interrupting() != self.is_interrupting;
+        let must_wait = devices.stall > 0 || devices.request.is_some() || devices.has_signal();
+        if devices.deadline() < self.deadline || has_line_moved || must_wait {
             io.stop();
         }
     }
@@ -310,6 +322,22 @@ impl Bus for Board {
         self.devices.vga.copy_run(from, to, width, length);
     }
 
+    fn read_mapped(&mut self, physical: u32, _: Width, io: &mut Io<'_>) -> u32 {
+        self.access_apic(io, |apic, now| apic.read(physical, now)).flatten().unwrap_or(u32::MAX)
+    }
+
+    fn write_mapped(&mut self, physical: u32, _: Width, value: u32, io: &mut Io<'_>) {
+        self.access_apic(io, |apic, now| apic.write(physical, value, now));
+    }
+
+    fn apic_base(&self) -> Option<u32> {
+        self.devices.apic.as_ref().map(|apic| apic.local.base())
+    }
+
+    fn set_apic_base(&mut self, value: u32, io: &mut Io<'_>) {
+        self.access_apic(io, |apic, _| apic.local.set_base(value));
+    }
+
     fn service(&mut self, number: u8, cpu: &mut Cpu, io: &mut Io<'_>) {
         if number == VIDEO && cpu.ah() == WRITE_PIXEL && !cpu.is_virtual_8086() {
             self.note_drawing();
@@ -338,8 +366,8 @@ impl Bus for Board {
     }
 
     fn acknowledge_interrupt(&mut self) -> u8 {
-        let vector = self.devices.pic.acknowledge();
-        self.is_interrupting = self.devices.pic.is_pending();
+        let vector = self.devices.acknowledge_interrupt();
+        self.is_interrupting = self.devices.is_interrupting();
         self.polls.has_effect = true;
         vector
     }
