@@ -119,7 +119,7 @@ impl Dos {
             0x31 => self.stay_resident(call, call.cpu.dx(), call.cpu.al()),
             0x32 => self.get_parameter_block(call, call.cpu.dl()),
             0x33 => self.system_values(call),
-            0x34 => Self::get_in_dos_flag(call),
+            0x34 => self.get_in_dos_flag(call),
             0x35 => Self::get_vector(call),
             0x36 => self.get_free_space(call),
             0x37 => self.switch_character(call),

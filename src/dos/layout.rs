@@ -79,10 +79,13 @@ const GIVE_WAY_CODE: [u8; 18] = [
 /// The headers of the disks' driver and of the ports.
 pub(super) const MORE_DEVICES: SegOff = in_rom(0x0400);
 
-const DATA_SEGMENT: u16 = 0x0070;
+/// DOS's data. Up to the end of the first file table it is laid out as in MS-DOS 5, which Windows's VSHARE relies on.
+const DATA_SEGMENT: u16 = 0x0052;
+/// Holds 1 for the layout of MS-DOS 4 and later.
+const DATA_FORMAT: SegOff = SegOff::new(DATA_SEGMENT, 0x0004);
 pub(super) const LIST_OF_LISTS: SegOff = SegOff::new(DATA_SEGMENT, 0x0026);
-/// The swappable data area, which starts with the critical-error flag.
-pub(super) const SWAP_AREA: SegOff = SegOff::new(DATA_SEGMENT, 0x00A0);
+/// The swappable data area, which starts with the critical-error flag. States hold it at this address.
+pub(super) const SWAP_AREA: SegOff = SegOff::new(DATA_SEGMENT, 0x0280);
 pub(super) const SWAP_AREA_SIZE: u16 = 0x26;
 /// The part of it that matters between calls.
 pub(super) const ALWAYS_SWAPPED: u16 = 0x1A;
@@ -99,12 +102,12 @@ pub(super) const SESSION: SegOff = SWAP_AREA.plus(0x20);
 pub(super) const SAVED_DS: SegOff = SWAP_AREA.plus(0x22);
 pub(super) const SAVED_BX: SegOff = SWAP_AREA.plus(0x24);
 /// What DOS tells Windows as it starts, in 2Ah bytes.
-pub(super) const STARTUP_INFORMATION: SegOff = SegOff::new(DATA_SEGMENT, 0x00D0);
+pub(super) const STARTUP_INFORMATION: SegOff = SegOff::new(DATA_SEGMENT, 0x02B0);
 /// The entry of XMS, which is in RAM so that another driver can patch it.
-const XMS_ENTRY: SegOff = SegOff::new(DATA_SEGMENT, 0x0090);
+const XMS_ENTRY: SegOff = SegOff::new(DATA_SEGMENT, 0x0270);
 
 // The tables that are built on demand. All but the first are in RAM between the parts of DOS's ROM.
-pub(super) const FIRST_FILE_TABLE: SegOff = SegOff::new(0x005C, 0);
+pub(super) const FIRST_FILE_TABLE: SegOff = SegOff::new(DATA_SEGMENT, 0x00CC);
 pub(super) const SECOND_FILE_TABLE: SegOff = SegOff::new(rom::SEGMENT + 0x450, 0);
 pub(super) const DIRECTORY_TABLE: SegOff = SegOff::new(rom::SEGMENT + 0xC00, 0);
 pub(super) const PARAMETER_BLOCKS: SegOff = SegOff::new(rom::SEGMENT + 0xC90, 0);
@@ -185,12 +188,15 @@ pub(super) fn install(memory: &mut Memory) {
     rom::set_vector(memory, 0x1B, rom::stub(trap::CTRL_BREAK));
     rom::set_vector(memory, EMS_VECTOR, EMS_ENTRY);
     memory.write(CPM_JUMP, &[&[JMP_FAR], &far_bytes(CPM_CALL)[..]].concat());
+}
 
+/// Writes the list of lists, less the parts that lead to the other tables.
+pub(super) fn install_list_of_lists(memory: &mut Memory) {
+    memory.fill(DATA_FORMAT.linear(), usize::from(FIRST_FILE_TABLE.offset - DATA_FORMAT.offset), 0);
+    memory.write_u8(DATA_FORMAT.linear(), 1);
     memory.write_u16(list::FIRST_MCB, FIRST_MCB);
-    for absent in [list::PARAMETER_BLOCKS, list::DISK_BUFFERS, list::DIRECTORIES] {
-        memory.write_far(absent, NOWHERE);
-    }
-    memory.write_far(list::FILES, EMPTY_FILE_TABLE);
+    memory.write_far(list::PARAMETER_BLOCKS, NOWHERE);
+    memory.write_far(list::DISK_BUFFERS, NOWHERE);
     memory.write_far(list::FCBS, EMPTY_FILE_TABLE);
     memory.write_far(list::ACTIVE_CLOCK, CLOCK_DEVICE);
     memory.write_far(list::ACTIVE_CON, CON_DEVICE);
@@ -208,7 +214,7 @@ pub(super) fn install_for_windows(memory: &mut Memory) {
 
 /// Where programs call XMS. The specification asks for five bytes there that another driver can patch with a far jump.
 pub(super) fn xms_entry(memory: &mut Memory) -> SegOff {
-    if memory.read_u8(XMS_ENTRY.linear()) != JMP_FAR {
+    if memory.read_far(XMS_ENTRY.linear() + 6) != XMS_DRIVER {
         let code = [&[JMP_SHORT, 3, NOP, NOP, NOP, JMP_FAR], &far_bytes(XMS_DRIVER)[..]].concat();
         memory.write(XMS_ENTRY.linear(), &code);
     }

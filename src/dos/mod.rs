@@ -17,6 +17,7 @@ mod layout;
 mod memory;
 #[cfg(feature = "frontend")]
 mod names;
+mod paging;
 mod process;
 mod saved;
 mod session;
@@ -181,6 +182,9 @@ impl Dos {
         if dpmi::TRAPS.contains(&number) {
             return self.dpmi.service(number, call, &mut self.xms, self.session.strategy);
         }
+        if call.steps.is_some() && !paging::reach(number, call) {
+            return Outcome::Done;
+        }
         let outcome = if self.tables.is_some() {
             self.follow_machine(call.memory);
             let outcome = self.with_tables(number, call, |dos, call| dos.serve(number, call));
@@ -210,7 +214,7 @@ impl Dos {
             0x24 => Self::fail_critical_error(call),
             0x25 | 0x26 => Self::absolute_disk_access(number, call),
             0x27 => self.stay_resident(call, call.cpu.dx().div_ceil(16), 0),
-            0x28 => return Outcome::Polled,
+            0x28 => self.note_idling(call),
             0x29 => self.fast_console_output(call),
             0x2F if call.cpu.ah() == 0x15 || call.cpu.ax() == 0x1100 => return self.mscdex.multiplex(call),
             cdrom::STRATEGY | cdrom::INTERRUPT => return self.mscdex.service(number, call),

@@ -139,7 +139,8 @@ impl Dos {
         Ok(())
     }
 
-    pub(super) fn get_in_dos_flag(call: &mut Call) -> Reply {
+    pub(super) fn get_in_dos_flag(&mut self, call: &mut Call) -> Reply {
+        self.show_tables(call.memory);
         call.cpu.set_es_bx(layout::IN_DOS);
         Ok(())
     }
@@ -196,6 +197,11 @@ impl Dos {
             0x1687 if self.windows.is_none() => self.dpmi.answer_query(call),
             // SHARE and ANSI.SYS are installed.
             0x1000 | 0x1A00 => call.cpu.set_al(0xFF),
+            // No redirector and no NLSFUNC is there to take a request. Windows 3.0's Setup would find a network.
+            0x1101..=0x11FF | 0x1401..=0x14FF => {
+                call.cpu.set_ax(DosError::InvalidFunction as u16);
+                call.set_carry(true);
+            }
             0x4300 => call.cpu.set_al(0x80),
             0x4310 => call.cpu.set_es_bx(layout::xms_entry(call.memory)),
             // DOS has no room in the high memory area to give.

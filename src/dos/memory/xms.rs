@@ -10,7 +10,8 @@ use crate::dos::guest::{Pointers, Structures};
 use crate::service::Call;
 
 const KIB: u32 = 1024;
-const ANYWHERE: Placement = Placement { unit: KIB, end: u32::MAX };
+/// The end of what a 286 can address.
+const END_OF_286: u32 = 16 << 20;
 const HANDLES: usize = 128;
 /// One past the highest address that a segment and an offset can name.
 const REAL_MODE_END: u32 = 0x10_FFF0;
@@ -52,13 +53,25 @@ pub(in crate::dos) struct Xms {
     hma_is_taken: bool,
     /// How many callers want the A20 gate open.
     openers: u32,
+    /// Whether new blocks must lie in the first 16 MiB.
+    pub(in crate::dos) stays_low: bool,
 }
 
-jitdos_jit::record! { Xms { pool, is_in_use, blocks, hma_is_taken, openers } check |it, _| it.blocks.len() == HANDLES }
+jitdos_jit::record! {
+    Xms { pool, is_in_use, blocks, hma_is_taken, openers, stays_low = false }
+    check |it, _| it.blocks.len() == HANDLES
+}
 
 impl Default for Xms {
     fn default() -> Self {
-        Self { pool: Pool::default(), is_in_use: false, blocks: vec![None; HANDLES], hma_is_taken: false, openers: 0 }
+        Self {
+            pool: Pool::default(),
+            is_in_use: false,
+            blocks: vec![None; HANDLES],
+            hma_is_taken: false,
+            openers: 0,
+            stays_low: false,
+        }
     }
 }
 
@@ -67,6 +80,10 @@ impl Xms {
     pub(in crate::dos) fn hold_a20(&mut self, memory: &mut Memory, holds: bool) {
         self.openers = self.openers.saturating_add_signed(if holds { 1 } else { -1 });
         memory.set_a20(self.openers > 0);
+    }
+
+    fn placement(&self) -> Placement {
+        Placement { unit: KIB, end: if self.stays_low { END_OF_286 } else { u32::MAX } }
     }
 
     /// What it has from the pool.
@@ -105,7 +122,7 @@ impl Xms {
                 return Ok(Some(memory.a20().into()));
             }
             function @ (0x08 | 0x88) => {
-                let (largest, total) = self.pool.room(ANYWHERE);
+                let (largest, total) = self.pool.room(self.placement());
                 cpu.set_bl(if total == 0 { Error::OutOfMemory as u8 } else { 0 });
                 if function == 0x08 {
                     cpu.set_dx(free_kib(total));
@@ -165,7 +182,7 @@ impl Xms {
 
     fn allocate(&mut self, kib: u32) -> Result<u16, Error> {
         let index = self.blocks.iter().position(Option::is_none).ok_or(Error::OutOfHandles)?;
-        let bytes = self.pool.allocate(kib.saturating_mul(KIB), ANYWHERE).ok_or(Error::OutOfMemory)?;
+        let bytes = self.pool.allocate(kib.saturating_mul(KIB), self.placement()).ok_or(Error::OutOfMemory)?;
         self.blocks[index] = Some(Block { bytes, locks: 0 });
         Ok(index as u16 + 1)
     }
@@ -179,7 +196,7 @@ impl Xms {
 
     fn resize(&mut self, memory: &mut Memory, handle: u16, kib: u32) -> Result<(), Error> {
         let old = self.unlocked(handle)?;
-        let new = self.pool.resize(memory, old, kib.saturating_mul(KIB), ANYWHERE).ok_or(Error::OutOfMemory)?;
+        let new = self.pool.resize(memory, old, kib.saturating_mul(KIB), self.placement()).ok_or(Error::OutOfMemory)?;
         self.block(handle)?.bytes = new;
         Ok(())
     }

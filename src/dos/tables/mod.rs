@@ -4,7 +4,7 @@
 //! on they are kept up to date after each call, and what programs are known to edit there is read back before one: the
 //! current drive, each current directory, and a file's position and count of users.
 //!
-//! They lie below DOS's data and beside its ROM, so they take no memory from programs.
+//! They lie below the first block of memory and beside DOS's ROM, so they take no memory from programs.
 
 mod directories;
 mod drives;
@@ -41,6 +41,7 @@ impl Dos {
     /// Builds the tables, unless they are there.
     pub(super) fn show_tables(&mut self, memory: &mut Memory) {
         if self.tables.is_none() {
+            layout::install_list_of_lists(memory);
             drives::install(&self.fs, &self.mscdex, memory);
             self.tables =
                 Some(Tables { directories: Directories::install(memory), files: Files::install(&self.files, memory) });

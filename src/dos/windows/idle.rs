@@ -1,10 +1,40 @@
 //! Letting the host rest while Windows has nothing to do, and letting Windows run while a DOS box waits for a key.
 
+use super::Windows;
 use crate::dos::Dos;
 use crate::dos::error::{Detour, Reply};
 use crate::service::{Call, Outcome};
 
+/// Calls of INT 28h that come closer together than this many cycles leave no room for work between them.
+const IDLE_TURN: u64 = 4000;
+/// So many of them in a row show that nothing is going on.
+const IDLE_TURNS: u8 = 3;
+
+/// What the calls of INT 28h have shown.
+#[derive(Default)]
+pub(super) struct Idling {
+    last_call: u64,
+    turns: u8,
+}
+
+jitdos_jit::record! { Idling { last_call, turns } }
+
 impl Dos {
+    /// INT 28h. In standard mode, this is all that DOS hears of Windows's idle loop.
+    pub(in crate::dos) fn note_idling(&mut self, call: &Call) -> Reply {
+        let Some(Windows { idling, sessions: None, .. }) = &mut self.windows else {
+            return Err(Detour::With(Outcome::Polled));
+        };
+        let is_close = call.cycles.wrapping_sub(idling.last_call) < IDLE_TURN;
+        idling.last_call = call.cycles;
+        idling.turns = if is_close { idling.turns.saturating_add(1) } else { 0 };
+        if idling.turns >= IDLE_TURNS {
+            idling.turns = 0;
+            return Err(Detour::WAIT);
+        }
+        Ok(())
+    }
+
     /// Windows says that it is idle. The call returns after the next interrupt.
     pub(in crate::dos) fn rest(&mut self) -> Reply {
         let has_rested = &mut self.session.handlers.has_rested;

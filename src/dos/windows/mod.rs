@@ -8,6 +8,7 @@ mod sessions;
 
 use jitdos_jit::{Cpu, Memory, SegOff};
 
+use self::idle::Idling;
 pub(super) use self::sessions::Sessions;
 use super::Dos;
 use super::error::Reply;
@@ -18,6 +19,8 @@ use crate::service::Call;
 
 /// In DX of the broadcasts: it is the DOS extender of standard mode that starts or ends.
 const STANDARD_MODE: u16 = 0x0001;
+/// The first version of Windows that does not crash on memory above 16 MiB, which no XMS driver offered before it.
+const KNOWS_MORE_MEMORY: u16 = 0x030A;
 /// The number of the virtual device that manages DOS.
 const DOSMGR: u16 = 0x0015;
 /// The one that calls out when every virtual machine is idle.
@@ -35,16 +38,18 @@ const PATCH_TABLE: SegOff = INSTANCE_ITEMS.plus(0x0A);
 pub(super) struct Windows {
     /// Whether expanded memory is to be offered again afterwards.
     has_taken_ems: bool,
+    idling: Idling,
     /// Present in 386 enhanced mode.
     pub(super) sessions: Option<Sessions>,
 }
 
-jitdos_jit::record! { Windows { has_taken_ems, sessions } }
+jitdos_jit::record! { Windows { has_taken_ems, idling, sessions } }
 
 impl Dos {
     /// Function 1605h. DOS adds itself to the list of those with data of which each virtual machine needs a copy.
     pub(super) fn start_windows(&mut self, call: &mut Call) -> Reply {
         self.show_tables(call.memory);
+        self.xms.stays_low = call.cpu.di() < KNOWS_MORE_MEMORY;
         let windows = self.windows.get_or_insert_default();
         if call.cpu.dx() & STANDARD_MODE != 0 {
             return Ok(());
@@ -60,6 +65,7 @@ impl Dos {
 
     /// Function 1606h.
     pub(super) fn end_windows(&mut self, call: &mut Call) -> Reply {
+        self.xms.stays_low = false;
         self.end_sessions(call.memory);
         if self.windows.take().is_some_and(|windows| windows.has_taken_ems) {
             self.offer_ems(true, call.memory);
