@@ -22,9 +22,9 @@
 mod bios;
 #[cfg(all(feature = "browser", target_arch = "wasm32"))]
 mod browser;
-#[cfg(feature = "frontend")]
+#[cfg(feature = "downloads")]
 mod bundle;
-#[cfg(feature = "frontend")]
+#[cfg(feature = "downloads")]
 mod card;
 mod clock;
 mod devices;

@@ -1,14 +1,25 @@
 //! A program in a link: `URL#v1.NAME.DATA`.
 //!
 //! NAME is the DOS file's name in UTF-8, and DATA is the file under raw deflate. Both are in base64url without
-//! padding. Links are printed and passed on, so `v1` must always stay readable. A link comes from a stranger: whatever
-//! [`decode`] gives is within the caller's limit, and its name is a file's name and never a path.
+//! padding. After the deflated bytes come a checksum and a mark that says so. The first links lack those, and the first
+//! players pass over them. Links are printed and passed on, so `v1` must always stay readable.
+//!
+//! A link comes from a stranger: whatever [`decode`] gives is within the caller's limit, and its name is a file's name
+//! and never a path.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_with_limit};
 
 const VERSION: &str = "v1";
+/// What a checksum adds to the data.
+#[cfg(feature = "frontend")]
+pub(crate) const CHECK_SIZE: usize = size_of::<u32>() + MARK.len();
+/// Ends the data of a link that has a checksum.
+const MARK: [u8; 4] = *b"\xFFCRC";
+/// How a link or a card tells a disk from a program.
+#[cfg(feature = "downloads")]
+pub(crate) const DISK_EXTENSION: &str = ".IMG";
 /// Eight characters, a dot and three.
 const MAX_NAME: usize = 12;
 /// What no DOS file's name holds, besides control characters.
@@ -47,12 +58,16 @@ pub enum Error {
 /// The link that plays `file` in the player at `url`. Whatever `url` has after a `#` is replaced.
 pub fn encode(url: &str, file: &File) -> String {
     let page = url.split_once('#').map_or(url, |(page, _)| page);
-    format!("{page}#{VERSION}.{}.{}", BASE64.encode(&file.name), BASE64.encode(file.deflated()))
+    let deflated = file.deflated();
+    let data = [&deflated[..], &checksum(file.name.as_bytes(), &deflated), &MARK].concat();
+    format!("{page}#{VERSION}.{}.{}", BASE64.encode(&file.name), BASE64.encode(data))
 }
 
 /// The program in a link, or in its part from the `#` on. One of more than `limit` bytes is never unpacked in full.
+///
+/// Line breaks and blanks in it are passed over, and so is punctuation after it, such as a full stop or a bracket.
 pub fn decode(link: &str, limit: usize) -> Result<File, Error> {
-    let fragment = link.split_once('#').map_or(link, |(_, fragment)| fragment).trim();
+    let fragment = tidied(link.split_once('#').map_or(link, |(_, fragment)| fragment));
     let (version, fields) = fragment.split_once('.').ok_or(Error::NoProgram)?;
     if version != VERSION {
         let number = version.strip_prefix('v').and_then(|number| number.parse().ok()).filter(|&number| number > 1);
@@ -60,7 +75,33 @@ pub fn decode(link: &str, limit: usize) -> Result<File, Error> {
     }
     let (name, data) = fields.split_once('.').ok_or(Error::Damaged)?;
     let [name, data] = [name, data].map(|field| BASE64.decode(field).map_err(|_| Error::Damaged));
-    File::inflate(&name?, &data?, limit)
+    let (name, data) = (name?, data?);
+    if let Some((rest, mark)) = data.split_last_chunk() {
+        let has_checksum = rest.split_last_chunk().is_some_and(|(deflated, sum)| *sum == checksum(&name, deflated));
+        // One character can spoil both the checksum's last byte and the mark's first.
+        let is_new = has_checksum || mark[1..] == MARK[1..];
+        if is_new && !(has_checksum && *mark == MARK) {
+            return Err(Error::Damaged);
+        }
+    }
+    File::inflate(&name, &data, limit)
+}
+
+fn checksum(name: &[u8], deflated: &[u8]) -> [u8; 4] {
+    crc32fast::hash(&[name, deflated].concat()).to_le_bytes()
+}
+
+/// Takes out what mail and prose add to a link, whether or not a browser has escaped it.
+fn tidied(fragment: &str) -> String {
+    let unescaped = |piece: &str| match piece.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+        Some(byte) => format!("{}{}", char::from(byte), &piece[2..]),
+        None => format!("%{piece}"),
+    };
+    let mut pieces = fragment.split('%');
+    let mut text: String = pieces.next().map(String::from).into_iter().chain(pieces.map(unescaped)).collect();
+    // A mail that is quoted has `>` at the start of each line.
+    text.retain(|character| !character.is_whitespace() && character != '>');
+    text.trim_end_matches(|last: char| !last.is_ascii_alphanumeric() && !"-_".contains(last)).into()
 }
 
 /// The nearest name to a host file's that [`decode`] accepts: in capitals, and cut to eight characters and three.
@@ -72,6 +113,25 @@ pub fn dos_name(host_name: &str) -> String {
         if part.is_empty() { if_empty.into() } else { part.to_ascii_uppercase() }
     };
     format!("{}.{}", part(stem, 8, "PROGRAM"), part(extension, 3, "COM"))
+}
+
+#[cfg(feature = "downloads")]
+impl File {
+    pub(crate) fn is_disk(&self) -> bool {
+        self.name.to_ascii_uppercase().ends_with(DISK_EXTENSION)
+    }
+
+    /// The image to boot, if it is one. A source gives only the sectors that it uses, so the rest are added.
+    pub(crate) fn disk(&self) -> Option<Vec<u8>> {
+        const SECTOR_SIZE: usize = 512;
+        const SMALLEST_FLOPPY: usize = 160 << 10;
+        const USUAL_FLOPPY: usize = 1440 << 10;
+        let mut image = self.is_disk().then(|| self.bytes.clone())?;
+        if (1..SMALLEST_FLOPPY).contains(&image.len()) {
+            image.resize(if image.len() <= SECTOR_SIZE { SECTOR_SIZE } else { USUAL_FLOPPY }, 0);
+        }
+        Some(image)
+    }
 }
 
 impl File {
@@ -115,6 +175,28 @@ mod tests {
         assert!(link.starts_with("play.html#v1.WkVST1MuQ09N."), "{link}");
         assert_eq!(decode(&link, 4999), Err(Error::TooLarge(4999)));
         assert_eq!(decode(&link, 5000), Ok(zeros));
+    }
+
+    #[test]
+    fn a_link_with_any_character_changed_is_refused() {
+        let link = encode("", &file("GAME.COM", &(0..=255).collect::<Vec<u8>>()));
+        for (place, other) in (1..link.len()).flat_map(|place| ["A", "b", "7", "_"].map(|other| (place, other))) {
+            let changed = [&link[..place], other, &link[place + 1..]].concat();
+            assert!(changed == link || decode(&changed, 1000).is_err(), "{changed}");
+        }
+    }
+
+    #[test]
+    fn a_link_is_read_through_line_breaks_and_before_punctuation() {
+        let program = file("A.COM", &[0xC3]);
+        for link in [encode("", &program), "#v1.QS5DT00.AQEA_v_D".into()] {
+            let (start, end) = link.split_at(15);
+            for gap in ["", "\r\n", "\n> ", "%0A", "%20"] {
+                for after in ["", ".", ").", "]", "\u{201D},", "%3E", "%E3%80%82"] {
+                    assert_eq!(decode(&format!("{start}{gap}{end}{after}"), 9), Ok(program.clone()), "{gap} {after}");
+                }
+            }
+        }
     }
 
     #[test]

@@ -10,7 +10,7 @@ use std::{
 const ENGINE: &str = "state width value address model platform options x87 vector memory cpu bus decode context semantics blocks \
     interp runtime codegen lower backend tiering engine";
 const PC: &str =
-    "clock hex link card notices screen host devices service bios dos kernel bundle machine browser frontend";
+    "clock hex link card notices screen host devices service bios dos kernel machine bundle browser frontend";
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -6,8 +6,11 @@ mod audio;
 mod autoexec;
 mod conf;
 mod cue;
+mod game;
 mod images;
+mod menu;
 mod programs;
+mod rack;
 mod zip;
 
 use std::io;
@@ -16,9 +19,14 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::autoexec::{Kind, Mount};
 pub(crate) use self::conf::Conf;
 pub(crate) use self::cue::{read_disc, sheet_of};
+pub(crate) use self::game::{Game, blank_cd, is_for_dos};
 pub(crate) use self::images::{Reader, image_of};
+pub(crate) use self::menu::{Menu, Usual};
 pub(crate) use self::programs::{Candidate, Survey};
-pub(crate) use self::zip::Zip;
+pub(crate) use self::rack::{Rack, Seat, VolumeOptions};
+#[cfg(target_arch = "wasm32")]
+pub(crate) use self::zip::path_of;
+pub(crate) use self::zip::{Zip, is_zip};
 use crate::host::{Access, CodePage, Files};
 
 /// No conf or CUE sheet is larger.
@@ -65,7 +73,7 @@ fn words(line: &str) -> Vec<&str> {
 
 /// Follows a path that was written on any host from `folder`, in any letter case. None if it is absolute, leads out of
 /// the tree, or is not there.
-fn follow(files: &dyn Files, folder: &Path, written: &str) -> Option<PathBuf> {
+pub(crate) fn follow(files: &dyn Files, folder: &Path, written: &str) -> Option<PathBuf> {
     if written.starts_with(['/', '\\', '~']) || written.contains(':') {
         return None;
     }

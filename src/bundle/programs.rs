@@ -91,7 +91,7 @@ impl Survey {
                 let image = sheet_of(files, &path).or(matches!(&*ending, "iso" | "gog").then_some(path));
                 self.cds.extend(image.filter(|image| !self.cds.contains(image)));
             }
-            "img" | "ima" | "dsk" | "flp" | "vfd" => self.disks.push(path),
+            "img" | "ima" | "dsk" | "flp" | "vfd" | "hdd" => self.disks.push(path),
             _ => {}
         }
     }

@@ -13,7 +13,7 @@ use flate2::read::DeflateDecoder;
 use jitdos_jit::state::is_plain_name;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::{Reader, decode};
+use super::{Reader, decode, extension};
 use crate::host::{Archive, Extent, FileTime, Image, Metadata, Shared};
 
 const MAX_UNPACKED: u64 = 4 << 30;
@@ -43,8 +43,17 @@ pub(crate) struct Zip {
     pub(crate) directory: Vec<u8>,
 }
 
+/// Whether a file is a ZIP, by its name or else by its first four bytes.
+pub(crate) fn is_zip(path: &Path, start: impl FnOnce() -> Vec<u8>) -> bool {
+    match &*extension(path) {
+        "com" | "exe" | "bat" => false,
+        "zip" | "jsdos" => true,
+        _ => start() == b"PK\x03\x04",
+    }
+}
+
 /// The path for a name in the archive, or None for what is no part of the drive.
-fn path_of(name: &str) -> Result<Option<PathBuf>, String> {
+pub(crate) fn path_of(name: &str) -> Result<Option<PathBuf>, String> {
     let names: Vec<&str> = name.split(['/', '\\']).filter(|name| !matches!(*name, "" | ".")).collect();
     if name.starts_with(['/', '\\']) && !names.is_empty() || names.contains(&"..") || name.get(1..2) == Some(":") {
         return Err(format!("it is refused, because its path {name} leads out of it"));

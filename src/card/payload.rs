@@ -18,6 +18,7 @@ const VERSION: u8 = 1;
 pub(crate) const MAX_PROGRAM: usize = 3 << 20;
 
 /// The payload, and how many of its bytes are not the packed program.
+#[cfg(feature = "frontend")]
 pub(crate) fn encode(file: &File, player: Option<&str>) -> (Vec<u8>, usize) {
     if let Some(url) = player {
         let link = link::encode(url, file);

@@ -7,7 +7,7 @@ mod console;
 mod country;
 mod dpmi;
 mod error;
-#[cfg(feature = "frontend")]
+#[cfg(feature = "downloads")]
 mod fat;
 mod fs;
 mod functions;
@@ -32,11 +32,11 @@ use std::path::{Path, PathBuf};
 use jitdos_jit::{CodeAddress, Cpu, Memory};
 
 use self::cdrom::Mscdex;
-#[cfg(feature = "frontend")]
+#[cfg(feature = "downloads")]
 pub(crate) use self::cdrom::files_of as files_of_cd;
 use self::dpmi::Dpmi;
 use self::error::Detour;
-#[cfg(feature = "frontend")]
+#[cfg(feature = "downloads")]
 pub(crate) use self::fat::Fat;
 pub(crate) use self::fs::{Dependency, Succession, Unmet};
 use self::fs::{FcbFiles, FileSystem, FileTable, Generation, LineEnds, LongSearches, OldFile, Searches};
@@ -45,15 +45,24 @@ use self::memory::{Ems, Xms};
 #[cfg(feature = "frontend")]
 pub(crate) use self::names::Names;
 use self::process::Ending;
-pub use self::process::{Entry, Home, LoadError, Program};
+#[cfg(feature = "downloads")]
+pub(crate) use self::process::MAX_LOADED_SIZE;
 #[cfg(feature = "frontend")]
-pub(crate) use self::process::{MAX_LOADED_SIZE, is_text};
+pub(crate) use self::process::is_text;
+pub use self::process::{Entry, Home, LoadError, Program};
 use self::session::Session;
 use self::tables::Tables;
 use self::windows::Windows;
 use crate::devices::disk::Disks;
 use crate::host::{CodePage, Drives, Files, MemoryFiles, Traffic};
 use crate::service::{self, Call, Outcome};
+
+/// Whether a user means the built-in shell by this name.
+#[cfg(feature = "downloads")]
+pub(crate) fn is_shell(name: &str) -> bool {
+    let name = name.rsplit(['\\', ':']).next().unwrap_or_default();
+    name.eq_ignore_ascii_case(shell::NAME) || name.eq_ignore_ascii_case("command")
+}
 
 /// What DOS offers its programs. Start from `DosOptions::default()` and assign to the fields.
 #[derive(Default)]

@@ -31,10 +31,4 @@ impl Names {
         let (name, path) = (self.code_page.encode_all(name)?, self.code_page.encode_all(path)?);
         shell::find_program(&mut self.fs, &name, &path).map(|place| (char::from(b'A' + place.path.drive), place.host))
     }
-
-    /// Whether this is a name of the built-in shell.
-    pub(crate) fn is_shell(name: &str) -> bool {
-        let name = name.rsplit(['\\', ':']).next().unwrap_or_default();
-        name.eq_ignore_ascii_case(shell::NAME) || name.eq_ignore_ascii_case("command")
-    }
 }

@@ -7,13 +7,7 @@ use super::assembler::{self, Listing};
 use super::ending::Ending;
 use super::options::Options;
 use super::{capture, card, host_file, message};
-use crate::link;
-
-const SECTOR_SIZE: usize = 512;
-const SMALLEST_FLOPPY: usize = 160 << 10;
-const USUAL_FLOPPY: usize = 1440 << 10;
-/// How a card tells a disk from a program.
-const DISK_EXTENSION: &str = ".IMG";
+use crate::link::{self, DISK_EXTENSION};
 
 pub(super) struct Derived {
     pub(super) file: link::File,
@@ -37,7 +31,7 @@ impl Derived {
     /// Makes the program, and saves it if `--keep` asks for that.
     pub(super) fn new(path: &Path, options: &Options) -> Result<Self, Ending> {
         let derived = if assembler::is_source(path) { Self::assembled(path, options) } else { Self::scanned(path) }?;
-        if options.workbench.check && derived.is_disk() {
+        if options.workbench.check && derived.file.is_disk() {
             return Err(Ending::Failed(format!("{} holds a disk, and --check takes a DOS program", path.display())));
         }
         if let Some(kept) = &options.workbench.keep {
@@ -65,18 +59,5 @@ impl Derived {
             host_file::read(path, card::PICTURE_READ_LIMIT).map_err(|error| Ending::cannot_read(path, error))?;
         let file = card::read(&picture).map_err(|cause| Ending::Unloadable(format!("{}: {cause}", path.display())))?;
         Ok(Self { file, listing: None })
-    }
-
-    fn is_disk(&self) -> bool {
-        self.file.name.to_ascii_uppercase().ends_with(DISK_EXTENSION)
-    }
-
-    /// The image to boot, if it is one. A source gives only the sectors that it uses, so the rest are added.
-    pub(super) fn disk(&self) -> Option<Vec<u8>> {
-        let mut image = self.is_disk().then(|| self.file.bytes.clone())?;
-        if (1..SMALLEST_FLOPPY).contains(&image.len()) {
-            image.resize(if image.len() <= SECTOR_SIZE { SECTOR_SIZE } else { USUAL_FLOPPY }, 0);
-        }
-        Some(image)
     }
 }

@@ -251,7 +251,7 @@ impl<'a> Launcher<'a> {
             }
             Source::Derived(path) => {
                 let derived = Derived::new(path, self.options)?;
-                let (disk, size) = (derived.disk(), derived.file.bytes.len() as u64);
+                let (disk, size) = (derived.file.disk(), derived.file.bytes.len() as u64);
                 self.listing = derived.listing.map(|listing| (listing, disk.is_some()));
                 self.card = self.card_of(&derived.file)?;
                 let bytes = disk.as_ref().unwrap_or(&derived.file.bytes).clone();
@@ -269,7 +269,7 @@ impl<'a> Launcher<'a> {
             Source::Shell => (Ok(Program::shell()), 0),
             Source::Disk(path) => {
                 let disk = images.insert(Place::Host(path.clone()).open(Kind::Any)?, true)?;
-                self.size = Some(images.disks[disk].changed_size());
+                self.size = Some(images.rack.disks[disk].changed_size());
                 return Ok(Guest::Drive(disk));
             }
             Source::Game(game) => {
@@ -362,7 +362,7 @@ impl<'a> Launcher<'a> {
                 || workbench.check
                 || !(view.headless || view.mute),
             cards: self.hardware().cards.chosen(),
-            disks: self.images.disks.clone(),
+            disks: self.images.rack.disks.clone(),
             serial: self.options.pc.serial.is_some(),
             rom: self.rom.clone(),
             ..Config::default()
@@ -396,7 +396,7 @@ impl<'a> Launcher<'a> {
             .folders
             .clone()
             .into_iter()
-            .chain(self.images.volumes())
+            .chain(self.images.rack.volumes())
             .for_each(|(letter, files)| drives.insert(letter, files));
         if self.options.workbench.check {
             for (letter, files) in std::mem::take(&mut drives.0) {
@@ -464,14 +464,13 @@ fn check_disk_options(options: &Options, source: &Source) -> Result<(), Ending> 
     let (program, boots, is_game) =
         (&options.program, matches!(source, Source::Disk(_)), matches!(source, Source::Game(_)));
     let has_disk = boots || is_game || !program.disk.is_empty() || options.dos.image_drives().next().is_some();
-    let is_packed = options.page.html.is_some() || options.capture.card.is_some();
     let is_kernel = matches!(source, Source::Kernel(_));
     let is_for_kernel = options.kernel.append.is_some() || !options.kernel.initrd.is_empty();
     let complaints = [
         (is_for_kernel && !is_kernel, "--initrd and --append need --kernel"),
         (is_kernel && options.workbench.check, "--check is for DOS programs, and this is a kernel"),
         (program.save_disk && !has_disk, "--save-disk needs a disk, to boot or from --disk"),
-        (is_game && is_packed, "--html and --card take a program or a system: unpack the game, and name its program"),
+        (is_game && options.capture.card.is_some(), "a card holds one program, and this is a whole game: try --html"),
         (boots && program.command.len() > 1, "a disk image takes no arguments: put jitdos's options before it"),
         (boots && options.workbench.check, "--check is for DOS programs, and this is a disk image"),
         (options.has_serial_console() && options.view.terminal, "--serial - and --terminal cannot share the terminal"),

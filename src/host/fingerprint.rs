@@ -17,6 +17,11 @@ pub(crate) struct Fingerprint {
 jitdos_jit::record! { Fingerprint { size, crc } }
 
 impl Fingerprint {
+    #[cfg(feature = "downloads")]
+    pub(crate) fn of(image: &dyn super::Image) -> io::Result<Self> {
+        Self::new(image.size(), |offset, buffer| image.read_at(offset, buffer))
+    }
+
     /// `read` fills a buffer from an offset, which is a multiple of 32 KiB.
     pub(crate) fn new(size: u64, mut read: impl FnMut(u64, &mut [u8]) -> io::Result<()>) -> io::Result<Self> {
         let (start, spread) = if size <= WHOLE { (size, 0) } else { (START, PIECES) };

@@ -12,7 +12,7 @@ mod image;
 mod line_ends;
 pub(crate) mod locks;
 mod memory_files;
-#[cfg(feature = "frontend")]
+#[cfg(feature = "downloads")]
 pub(crate) mod overlay;
 mod read_only;
 mod stdio;

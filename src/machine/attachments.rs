@@ -49,7 +49,7 @@ impl Machine {
         &self.board.devices.disks
     }
 
-    #[cfg(feature = "frontend")]
+    #[cfg(feature = "downloads")]
     pub(crate) fn disks_mut(&mut self) -> &mut Disks {
         &mut self.board.devices.disks
     }

@@ -15,6 +15,8 @@ mod idle;
 mod input;
 mod monitor;
 mod mouse_motion;
+#[cfg(feature = "downloads")]
+pub(crate) mod rewind;
 mod rom;
 mod run;
 mod state;
@@ -55,6 +57,10 @@ use crate::devices::sound::Sound;
 use crate::dos::{self, LoadError, Program};
 use crate::host::{Console, MemoryConsole};
 use crate::screen::{Frame, TextScreen};
+
+/// The most RAM in bytes. The engine keeps it in one block with a map of the same size, and a 32-bit host has no block of
+/// 2 GiB.
+const MAX_MEMORY: u32 = if usize::BITS == 32 { 960 << 20 } else { 1 << 30 };
 
 /// Why a run returned.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,6 +104,7 @@ impl Machine {
     /// A machine with the given drives, environment and standard streams.
     pub fn with_host(mut config: Config, dos: dos::Options, console: Box<dyn Console>) -> Self {
         config.engine.services = if config.rom.is_some() { 0..0 } else { bios::rom::SERVICE_AREA };
+        config.engine.memory = config.engine.memory.min(MAX_MEMORY);
         let mut engine = Engine::new(config.engine.clone());
         let (speed, has_fpu) = (config.speed.clone(), config.engine.fpu != FpuMode::None);
         let options = config.engine.clone();

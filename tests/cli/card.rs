@@ -34,7 +34,7 @@ fn cards_of_version_1_play_from_a_file_and_from_a_photograph() {
 
 #[test]
 fn a_card_holds_the_program_up_to_the_limit_that_is_told() {
-    for (player, limit) in [("", 2940), ("--player-url https://example.org/p", 2190)] {
+    for (player, limit) in [("", 2940), ("--player-url https://example.org/p", 2182)] {
         // Deflate adds five bytes to what it cannot compress.
         let program = |size: usize| [HELLO, &noise(size - 5 - HELLO.len())].concat();
         let folder = Folder::with(&[("a.com", &program(limit)), ("b.com", &program(limit + 1))]);

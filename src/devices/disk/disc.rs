@@ -25,12 +25,12 @@ pub(crate) struct Format {
 }
 
 impl Format {
-    #[cfg(feature = "frontend")]
+    #[cfg(feature = "downloads")]
     pub(crate) const AUDIO: Self = Self { sector_size: RAW_SECTOR, data: None };
     pub(crate) const COOKED: Self = Self { sector_size: CD_SECTOR, data: Some(0) };
     pub(crate) const MODE_1: Self = Self { sector_size: RAW_SECTOR, data: Some(HEADER) };
     pub(crate) const MODE_2: Self = Self { sector_size: RAW_SECTOR, data: Some(HEADER + SUBHEADER) };
-    #[cfg(feature = "frontend")]
+    #[cfg(feature = "downloads")]
     pub(crate) const MODE_2_HEADLESS: Self = Self { sector_size: RAW_SECTOR - HEADER, data: Some(SUBHEADER) };
 
     /// That of an image which starts with a raw sector.

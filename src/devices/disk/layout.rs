@@ -21,7 +21,7 @@ pub(crate) fn dword_at(bytes: &[u8], offset: usize) -> u32 {
 }
 
 pub(crate) struct Partition {
-    #[cfg(feature = "frontend")]
+    #[cfg(feature = "downloads")]
     pub(crate) start: u64,
     /// The number of the sector after its last.
     pub(crate) end: u64,
@@ -37,7 +37,7 @@ pub(crate) fn partitions(sector: &[u8; SECTOR]) -> Vec<Partition> {
         return Vec::new();
     }
     let partition = |entry: &[u8; 16]| Partition {
-        #[cfg(feature = "frontend")]
+        #[cfg(feature = "downloads")]
         start: dword_at(entry, 8).into(),
         end: u64::from(dword_at(entry, 8)) + u64::from(dword_at(entry, 12)),
         last: (u32::from(entry[6] >> 6) << 8 | u32::from(entry[7]), entry[5].into(), (entry[6] & 0x3F).into()),

@@ -13,7 +13,7 @@ mod terminate;
 pub use entry::Entry;
 pub(super) use environment::Environment;
 pub(super) use exec::MAX_TAIL;
-#[cfg(feature = "frontend")]
+#[cfg(feature = "downloads")]
 pub(crate) use image::MAX_LOADED_SIZE;
 pub(crate) use program::is_text;
 pub use program::{Home, LoadError, Program};

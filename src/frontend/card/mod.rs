@@ -45,8 +45,10 @@ impl Card {
             return Ok(Self { name: file.name, size, code, is_link });
         }
         // A link spends four characters on three bytes.
-        let [limit, packed] =
-            [CAPACITY, payload.len()].map(|all| all.saturating_sub(lead) * if is_link { 3 } else { 4 } / 4);
+        let [limit, packed] = [CAPACITY, payload.len()].map(|all| match all.saturating_sub(lead) {
+            characters if is_link => (characters * 3 / 4).saturating_sub(link::CHECK_SIZE),
+            bytes => bytes,
+        });
         let hint = if is_link { "; more fits without --player-url" } else { "" };
         let actual = match size {
             ..=payload::MAX_PROGRAM => format!("its {size} bytes compress to {packed}"),

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) use self::commands::run_command;
 use self::journal_file::{JournalFile, ScriptedJournal};
-pub(super) use self::original::{Original, fingerprint_of};
+pub(super) use self::original::Original;
 pub(super) use self::store::Generation;
 use self::store::{Entry, Store};
 use super::ending::Ending;

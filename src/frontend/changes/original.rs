@@ -25,10 +25,6 @@ struct Inner {
     is_stored: AtomicBool,
 }
 
-pub(in crate::frontend) fn fingerprint_of(image: &dyn Image) -> io::Result<Fingerprint> {
-    Fingerprint::new(image.size(), |offset, buffer| image.read_at(offset, buffer))
-}
-
 impl Original {
     /// `image` stands for what is at `path`. It is read only if there are changes.
     pub(in crate::frontend) fn new(path: &Path, image: Arc<dyn Image>) -> Self {
@@ -38,7 +34,7 @@ impl Original {
     /// For a floppy that came in a state or through a pipe, and so gets a file in the user's data folder.
     pub(in crate::frontend) fn without_file(image: Arc<dyn Image>) -> io::Result<Self> {
         let folder = user_folders::data().unwrap_or_else(std::env::temp_dir).join("floppies");
-        Ok(Self::with(folder.join(format!("{:08x}.img", fingerprint_of(&*image)?.crc)), image, true))
+        Ok(Self::with(folder.join(format!("{:08x}.img", Fingerprint::of(&*image)?.crc)), image, true))
     }
 
     fn with(path: PathBuf, image: Arc<dyn Image>, is_unsaved: bool) -> Self {
@@ -53,7 +49,7 @@ impl Original {
         if let Some(known) = self.0.fingerprint.get() {
             return Ok(*known);
         }
-        let fingerprint = fingerprint_of(&*self.0.image)?;
+        let fingerprint = Fingerprint::of(&*self.0.image)?;
         Ok(*self.0.fingerprint.get_or_init(|| fingerprint))
     }
 

@@ -12,7 +12,7 @@ use super::Place;
 use super::host_image::HostImage;
 use crate::bundle;
 use crate::devices::disk::Disk;
-use crate::frontend::changes::{Original, fingerprint_of};
+use crate::frontend::changes::Original;
 use crate::frontend::ending::Ending;
 use crate::frontend::staged::Staged;
 use crate::host::changes::{Change, Layer};
@@ -111,7 +111,7 @@ impl ImageFile {
                 }
                 staged.commit().map(drop)
             };
-            commit(fingerprint_of(&new)?, Box::new(replace))
+            commit(Fingerprint::of(&new)?, Box::new(replace))
         };
         save().map_err(|error| {
             Ending::Failed(format!("cannot write {}, which is left as it was: {error}", path.display()))

@@ -74,7 +74,7 @@ pub(in crate::frontend) fn open_made(path: &Path, bytes: Vec<u8>) -> Result<(Ima
 /// The disk that a file is or makes, with no changes. It may be in a ZIP, as in `game.zip/disk1.img`.
 pub(in crate::frontend) fn open_original(path: &Path, options: &Options) -> Result<(ImageFile, Disk), Ending> {
     if derived::is_origin(path) {
-        return open_made(path, Derived::new(path, options)?.disk().unwrap_or_default());
+        return open_made(path, Derived::new(path, options)?.file.disk().unwrap_or_default());
     }
     let place = match path.ancestors().skip(1).find(|above| above.is_file()) {
         Some(zip) => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::{DriveError, Mounts};
-use crate::dos::Names;
+use crate::dos::is_shell;
 use crate::frontend::options::DosOptions;
 
 impl Mounts {
@@ -16,7 +16,7 @@ impl Mounts {
         options: &DosOptions,
     ) -> Result<Option<PathBuf>, DriveError> {
         let missing = match find_on_host(typed) {
-            Ok(path) if path.is_dir() && typed.to_str().is_some_and(Names::is_shell) => return Ok(None),
+            Ok(path) if path.is_dir() && typed.to_str().is_some_and(is_shell) => return Ok(None),
             Ok(path) => return Ok(Some(path)),
             Err(missing) => missing,
         };
@@ -26,7 +26,7 @@ impl Mounts {
         let path = options.env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
         match self.names(options.code_page).find_program(name, path.map_or("C:\\", |(_, path)| path)) {
             Some((letter, inside)) => Ok(Some(self.folders[&letter].0.join(inside))),
-            None if Names::is_shell(name) || self.is_on_image(name) => Ok(None),
+            None if is_shell(name) || self.is_on_image(name) => Ok(None),
             None => Err(missing),
         }
     }
@@ -35,7 +35,7 @@ impl Mounts {
     pub(in crate::frontend) fn is_on_image(&self, name: &str) -> bool {
         let mut letters = self.free_letters().take(self.cd_count).chain(self.image_letters.iter().copied());
         let drive = if name.get(1..2) == Some(":") { name.to_ascii_uppercase() } else { "C".into() };
-        !Names::is_shell(name) && letters.any(|letter| drive.starts_with(letter))
+        !is_shell(name) && letters.any(|letter| drive.starts_with(letter))
     }
 }
 

@@ -13,10 +13,9 @@ use super::disks::{self, Place};
 use super::ending::Ending;
 use super::options::Options;
 use super::{drives, host_file, message};
-use crate::bundle::{self, Conf, Kind, Mount, Survey, Zip};
-use crate::devices::disk::{CD_SECTOR, Disk, Medium, SECTOR};
-use crate::dos::Fat;
-use crate::host::{CodePage, FileTime, Files, ReadOnly, Subtree};
+use crate::bundle::{self, Conf, Kind, Mount, Zip, is_for_dos};
+use crate::devices::disk::Medium;
+use crate::host::{ReadOnly, Subtree};
 
 /// Where a game's files are.
 enum Origin {
@@ -28,11 +27,7 @@ enum Origin {
 pub(super) struct Game {
     pub(super) path: PathBuf,
     origin: Origin,
-    /// All that it may reach, without any changes.
-    files: Subtree,
-    /// The folder in that which is drive C:, unless a conf mounts another. A lone disc has none.
-    folder: Option<PathBuf>,
-    conf: Conf,
+    contents: bundle::Game,
     /// The user's options, after those that stand for the conf's settings.
     pub(super) options: Option<Options>,
 }
@@ -42,11 +37,7 @@ fn refusal(path: &Path, cause: impl std::fmt::Display) -> Ending {
 }
 
 pub(super) fn is_zip(path: &Path) -> bool {
-    let is_program = matches!(&*bundle::extension(path), "com" | "exe" | "bat");
-    path.is_file()
-        && !is_program
-        && (matches!(&*bundle::extension(path), "zip" | "jsdos")
-            || host_file::read(path, 4).is_ok_and(|start| start == b"PK\x03\x04"))
+    path.is_file() && bundle::is_zip(path, || host_file::read(path, 4).unwrap_or_default())
 }
 
 /// A ZIP's files, and what its changes are kept for.
@@ -78,16 +69,16 @@ impl Game {
         } else {
             return Ok(None);
         };
-        if !game.conf.lacking.is_empty() {
+        if !game.contents.conf.lacking.is_empty() {
             message::say(format_args!(
                 "{} asks for what jitdos lacks: {}",
                 path.display(),
-                game.conf.lacking.join(", ")
+                game.contents.conf.lacking.join(", ")
             ));
         }
-        if !game.conf.options.is_empty() {
+        if !game.contents.conf.options.is_empty() {
             let mut arguments: Vec<_> = std::env::args_os().collect();
-            arguments.splice(1..1, game.conf.options.iter().map(Into::into));
+            arguments.splice(1..1, game.contents.conf.options.iter().map(Into::into));
             game.options = Options::try_parse_from(arguments).ok();
         }
         Ok(Some(game))
@@ -95,25 +86,13 @@ impl Game {
 
     /// Instructions a millisecond, if its conf fixes them.
     pub(super) fn cycles(&self) -> Option<u32> {
-        self.conf.cycles
+        self.contents.conf.cycles
     }
 
     fn of_zip(path: &Path) -> Result<Self, Ending> {
         let (files, original) = open_zip(path)?;
-        // A wrapping folder with a DOS name stays in the path, since an installed game may know itself by that.
-        let (mut top, mut root, mut conf) = (PathBuf::new(), PathBuf::new(), Conf::find(&files, Path::new("")));
-        while let (None, [only]) = (&conf, &files.list(&top).unwrap_or_default()[..])
-            && files.metadata(&top.join(only)).is_ok_and(|found| found.is_folder)
-        {
-            top.push(only);
-            conf = Conf::find(&files, &top);
-            if conf.is_some() || only.len() > 8 || only.to_string_lossy().contains([' ', '.']) {
-                root.clone_from(&top);
-            }
-        }
-        let conf = conf.map(|conf| Conf::read(&files, &conf)).transpose().map_err(|cause| refusal(path, cause))?;
-        let (origin, conf) = (Origin::Zip(original), conf.unwrap_or_default());
-        Ok(Self { path: path.into(), origin, files, folder: Some(root), conf, options: None })
+        let contents = bundle::Game::of_archive(files).map_err(|cause| refusal(path, cause))?;
+        Ok(Self { path: path.into(), origin: Origin::Zip(original), contents, options: None })
     }
 
     /// `path` is a folder or a conf.
@@ -144,9 +123,7 @@ impl Game {
         Ok(Self {
             path: path.into(),
             origin: Origin::Host(root.into()),
-            files,
-            folder: Some(inside(own)),
-            conf: read,
+            contents: bundle::Game { files, folder: Some(inside(own)), conf: read },
             options: None,
         })
     }
@@ -164,9 +141,7 @@ impl Game {
             Some(Self {
                 path: path.into(),
                 origin: Origin::Host(real.parent()?.into()),
-                files,
-                folder: None,
-                conf,
+                contents: bundle::Game { files, folder: None, conf },
                 options: None,
             })
         };
@@ -178,35 +153,4 @@ impl Game {
             Err(_) => mount('D', Kind::Cd).filter(|_| is_sheet),
         }
     }
-}
-
-/// Whether a floppy or a CD has DOS programs on it, and no system to boot.
-fn is_for_dos(disk: &Disk) -> bool {
-    /// A boot sector with less code than this can do no more than complain.
-    const LEAST_LOADER: usize = 100;
-    let has = |bytes: &[u8], text: &[u8]| bytes.to_ascii_uppercase().windows(text.len()).any(|found| found == text);
-    let (mut sector, mut survey) = ([0; SECTOR], Survey::default());
-    match disk.medium {
-        Medium::Cd if disk.fetch(17 * CD_SECTOR as u64, &mut sector).is_ok() && !has(&sector, b"EL TORITO") => {
-            survey.add('D', &*crate::dos::files_of_cd(disk));
-        }
-        Medium::Floppy if disk.fetch(0, &mut sector).is_ok() => {
-            let Some(volume) = Fat::open(disk.clone(), CodePage::default(), || FileTime::EPOCH, true) else {
-                return false;
-            };
-            let is_loaded = |name: &std::ffi::OsString| {
-                let name = name.to_string_lossy();
-                let (stem, extension) = name.split_once('.').unwrap_or((&name, ""));
-                has(&sector[0x3E..], format!("{stem:8}{extension:3}").as_bytes())
-            };
-            let only_complains =
-                [&b"SYSTEM DISK"[..], b"NON-SYSTEM", b"BOOTABLE"].iter().any(|text| has(&sector, text))
-                    || sector[0x3E..].iter().filter(|&&byte| byte != 0).count() < LEAST_LOADER;
-            if only_complains && !volume.list(Path::new("")).unwrap_or_default().iter().any(is_loaded) {
-                survey.add('A', &volume);
-            }
-        }
-        _ => {}
-    }
-    !survey.programs.is_empty()
 }

@@ -110,7 +110,7 @@ impl Contents {
         for (letter, files) in drives {
             dos.drives.insert(letter, files);
         }
-        let config = Config { disks: launcher.images.disks.clone(), ..Config::default() };
+        let config = Config { disks: launcher.images.rack.disks.clone(), ..Config::default() };
         Machine::with_host(config, dos, Box::new(MemoryConsole::default()))
     }
 

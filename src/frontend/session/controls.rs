@@ -218,7 +218,7 @@ impl Session<'_> {
     }
 
     pub(super) fn swap_disks(&mut self, step: isize) {
-        self.launcher.images.swap(&mut self.probe.machine, step);
+        self.launcher.images.rack.swap(&mut self.probe.machine, step);
         let now = self.launcher.images.describe_swaps(&self.probe.machine);
         self.display.show_outcome(Ok(now
             .map_or("there is no other disk: give each with --swap".into(), |now| format!("now in the drive: {now}"))));

@@ -11,7 +11,6 @@ mod modifiers;
 mod pace;
 mod pad;
 mod remembered;
-mod rewind;
 mod screen;
 mod script;
 mod slots;
@@ -168,7 +167,7 @@ impl<'a> Session<'a> {
         self.poll_controls();
         self.poll_pad()?;
         let next_key = self.script.play(&mut self.probe.machine);
-        self.launcher.images.swap(&mut self.probe.machine, std::mem::take(&mut self.script.swaps));
+        self.launcher.images.rack.swap(&mut self.probe.machine, std::mem::take(&mut self.script.swaps));
         let stop = self.stop_time();
         if self.now() >= stop {
             return Err(Ending::Stopped);

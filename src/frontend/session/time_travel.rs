@@ -1,17 +1,17 @@
 //! Jumps in the PC's time: to a state, and by rewinding. The run's own time only ever goes on.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use super::Session;
-use super::rewind::{History, Limit};
 use crate::bios::mouse::MouseButton;
 use crate::clock::{MILLISECOND, Time};
 use crate::frontend::ending::Ending;
 use crate::frontend::hotkeys::Hotkey;
+use crate::machine::rewind::{self, History, Limit};
 use crate::machine::{Key, Status};
 
-/// How many times faster than it was played the past goes by, and how often it is shown.
-const REWIND_SPEED: u32 = 2;
+/// How often the past is shown as it goes by.
 pub(super) const REWIND_STEP: Duration = Duration::from_millis(25);
 /// The PC's time that is run again between two looks at GDB.
 const REPLAY_SLICE: Time = 20 * MILLISECOND;
@@ -102,8 +102,9 @@ impl Session<'_> {
     /// Keeps the past, while somebody is there to rewind it.
     pub(super) fn record_history(&mut self) {
         if self.display.view.is_some() && self.debugger.is_none() && self.controls.hotkeys.has(Hotkey::Rewind) {
+            static START: LazyLock<Instant> = LazyLock::new(Instant::now);
             let now = self.now();
-            self.travel.history.follow(&self.probe.machine, now);
+            self.travel.history.follow(&self.probe.machine, now, || START.elapsed().as_nanos() as Time);
         }
     }
 
@@ -120,7 +121,7 @@ impl Session<'_> {
     pub(super) fn rewind(&mut self) {
         let now = self.now();
         let Some(rewinding) = self.travel.rewinding.as_mut().filter(|rewinding| !rewinding.has_stopped) else { return };
-        let span = (rewinding.since.elapsed() + REWIND_STEP) * REWIND_SPEED;
+        let span = (rewinding.since.elapsed() + REWIND_STEP) * rewind::SPEED;
         let (place, before) = (rewinding.from.saturating_sub(span.as_nanos() as Time), self.probe.machine.now());
         let limit = self.travel.history.go_back(place, &mut self.probe.machine, now).err();
         rewinding.has_stopped = limit.is_some();

@@ -3,7 +3,7 @@
 //! A [`Layer`] holds the changes in memory. Its [`Journal`] stores each one before the guest hears that it is done, so
 //! a kill loses nothing. The host supplies only the [`Storage`]. docs/changes.md has the format.
 
-#![cfg_attr(not(feature = "frontend"), allow(dead_code, reason = "only the command has a storage"))]
+#![cfg_attr(not(feature = "downloads"), allow(dead_code, reason = "only a front end has a storage"))]
 
 mod format;
 
@@ -11,7 +11,9 @@ use std::io::{self, Write};
 
 pub(crate) use self::format::Change;
 #[cfg(feature = "frontend")]
-pub(crate) use self::format::{Edit, Summary, read, write_header};
+pub(crate) use self::format::Summary;
+#[cfg(feature = "downloads")]
+pub(crate) use self::format::{Edit, read, write_header};
 use super::Shared;
 
 /// A journal is rewritten once it is this much more than twice what it stands for.

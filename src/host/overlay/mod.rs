@@ -33,6 +33,11 @@ impl Overlay {
         Self { is_read_only: true, ..self }
     }
 
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn tree(&self) -> std::sync::MutexGuard<'_, Tree> {
+        self.tree.lock()
+    }
+
     fn edit(&self, path: &Path, edit: Edit) -> io::Result<()> {
         if self.is_read_only {
             return Err(ErrorKind::PermissionDenied.into());

@@ -260,6 +260,9 @@ impl Machine {
         let source = Source::new(saved);
         let fields = source.root().and_then(|root| root.fields()).map_err(StateError::damaged)?;
         let mut parts = Parts::read(&source, &fields).map_err(StateError::damaged)?;
+        if parts.engine.memory_size() > super::MAX_MEMORY {
+            return Err(StateError::TooLarge("its PC has more RAM than the 960 MiB that a 32-bit host can hold"));
+        }
         let needs = || {
             let files: Vec<Dependency> = fields.get("files")?;
             Damage::unless(files.len() <= MAX_DEPENDENCIES).and(fields.get("images")).map(|images| (images, files))

@@ -5,10 +5,9 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
+use super::{Machine, Snapshot};
 use crate::clock::{MILLISECOND, SECOND, Time};
-use crate::machine::{Machine, Snapshot};
 
 /// The memory that frames may take, beyond one copy of what the PC has in use.
 const CAP: usize = 128 << 20;
@@ -16,7 +15,9 @@ const CAP: usize = 128 << 20;
 const SPAN: Time = 90 * SECOND;
 const INTERVAL: Time = 100 * MILLISECOND;
 /// After a frame, none is taken for this many times as long as it took.
-const REST: u32 = 40;
+const REST: u64 = 40;
+/// How many times faster than it was played the past goes by.
+pub(crate) const SPEED: u32 = 2;
 
 struct Frame {
     snapshot: Snapshot,
@@ -27,19 +28,20 @@ struct Frame {
 
 /// Why there is no going further back.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Limit {
+pub(crate) enum Limit {
     Start,
     /// The program changed this file.
     Write(PathBuf),
 }
 
-pub(super) struct History {
+pub(crate) struct History {
     frames: VecDeque<Frame>,
     cap: usize,
     size: usize,
     /// The run's time at the last frame, or when it was last gone back to.
     last_time: Time,
-    rests_until: Option<Instant>,
+    /// In the host's time.
+    rests_until: Time,
     /// The counts of changes to files that the user has been told of, and has chosen to go back past.
     told: u64,
     passed: u64,
@@ -47,22 +49,22 @@ pub(super) struct History {
 
 impl Default for History {
     fn default() -> Self {
-        Self { frames: VecDeque::new(), cap: CAP, size: 0, last_time: 0, rests_until: None, told: 0, passed: 0 }
+        Self { frames: VecDeque::new(), cap: CAP, size: 0, last_time: 0, rests_until: 0, told: 0, passed: 0 }
     }
 }
 
 impl History {
-    /// Takes a frame if one is due at the run's time `now`.
-    pub(super) fn follow(&mut self, machine: &Machine, now: Time) {
+    /// Takes a frame if one is due at the run's time `now`. `real_time` is the host's clock.
+    pub(crate) fn follow(&mut self, machine: &Machine, now: Time, real_time: impl Fn() -> Time) {
         let is_due = self.frames.is_empty() || now >= self.last_time + INTERVAL;
-        if is_due && self.rests_until.is_none_or(|until| Instant::now() >= until) {
-            let began = Instant::now();
+        if is_due && real_time() >= self.rests_until {
+            let began = real_time();
             self.keep(machine, now);
-            self.rests_until = Some(began + (began.elapsed() * REST).min(Duration::from_secs(60)));
+            self.rests_until = began + ((real_time() - began) * REST).min(60 * SECOND);
         }
     }
 
-    pub(super) fn keep(&mut self, machine: &Machine, now: Time) {
+    pub(crate) fn keep(&mut self, machine: &Machine, now: Time) {
         let last = self.frames.back();
         let snapshot = machine.snapshot(last.map(|last| &last.snapshot));
         let at = last.map_or(0, |last| last.at + now.saturating_sub(self.last_time).max(1));
@@ -89,13 +91,13 @@ impl History {
 
     /// The user has pressed the key at the run's time `now`, and so accepts what was said the last time. Gives the
     /// present's place in the past.
-    pub(super) fn begin(&mut self, now: Time) -> Time {
+    pub(crate) fn begin(&mut self, now: Time) -> Time {
         self.passed = self.told;
         self.frames.back().map_or(0, |last| last.at + now.saturating_sub(self.last_time))
     }
 
     /// Goes back to the last frame that is not after `place`, or as far as it may, and forgets those after it.
-    pub(super) fn go_back(&mut self, place: Time, machine: &mut Machine, now: Time) -> Result<(), Limit> {
+    pub(crate) fn go_back(&mut self, place: Time, machine: &mut Machine, now: Time) -> Result<(), Limit> {
         let (changes, path) = machine.file_changes();
         let wanted = self.frames.iter().rposition(|frame| frame.at <= place);
         let allowed = self.frames.iter().position(|frame| changes == frame.file_changes.max(self.passed));
@@ -116,6 +118,8 @@ impl History {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
     use crate::host::{MemoryConsole, MemoryFiles};
     use crate::{Config, DosOptions, Program, Speed};
