@@ -193,6 +193,7 @@ impl Machine {
     }
 
     fn execute_or_probe(&mut self, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {
+        self.watch_for_286_system();
         let delays = &self.board.habits.delays;
         if delays.cycles_to_look() == 0 {
             (self.look_for_delay(end, slice), None)

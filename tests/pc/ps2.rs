@@ -103,3 +103,14 @@ fn the_briefest_click_lasts_long_enough_to_be_seen() {
     });
     assert_eq!(waiting, [Some(0x09), None, Some(0x08)]);
 }
+
+#[test]
+fn a_command_for_the_controller_may_come_between_the_keyboards_two_bytes() {
+    let mut pc = bare();
+    pc.out(0x60, &[0xED]);
+    pc.out(0x64, &[0xAD]);
+    assert_eq!(drain(&mut pc).0, [0xFA]);
+    pc.out(0x60, &[0x02]);
+    pc.tap(Key::new(0x1E));
+    assert_eq!(drain(&mut pc).0, [0xFA, 0x1E, 0x9E]);
+}

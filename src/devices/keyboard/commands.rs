@@ -12,13 +12,19 @@ const OUTPUT_PORT_A20: u8 = 0x02;
 const OUTPUT_PORT_LINES: u8 = 0xCC;
 /// The keyboard is not locked, and there is no jumper for the factory's test.
 const INPUT_PORT: u8 = 0xB0;
+/// The keyboard's commands start here, and no parameter is so high.
+const FIRST_COMMAND: u8 = 0xED;
 const ACKNOWLEDGE: u8 = 0xFA;
 const RESEND: u8 = 0xFE;
 
 impl Keyboard {
     pub(in crate::devices) fn write_data(&mut self, value: u8, now: Time, memory: &mut Memory) -> Option<Request> {
         self.is_after_command = false;
-        match std::mem::take(&mut self.expected) {
+        let expected = match std::mem::take(&mut self.expected) {
+            Expected::Command => self.address_keyboard(value, now),
+            other => other,
+        };
+        match expected {
             Expected::Command => self.keyboard_command(value, now),
             Expected::Ram(0) => self.set_mode(value, now),
             Expected::Ram(index) => self.ram[usize::from(index)] = value,
@@ -72,6 +78,15 @@ impl Keyboard {
         None
     }
 
+    /// Says what a byte for the keyboard is. The controller opens the keyboard's line to send it.
+    fn address_keyboard(&mut self, value: u8, now: Time) -> Expected {
+        let parameter = std::mem::take(&mut self.parameter);
+        if value >= FIRST_COMMAND || !matches!(parameter, Expected::Command) {
+            self.set_mode(self.mode & !MODE_DISABLED, now);
+        }
+        if value >= FIRST_COMMAND { Expected::Command } else { parameter }
+    }
+
     fn keyboard_command(&mut self, command: u8, now: Time) {
         let reply: &[u8] = match command {
             0xEE => &[0xEE],                                                       // echo
@@ -79,14 +94,14 @@ impl Keyboard {
             0xF2 => &[ACKNOWLEDGE, 0xAB, 0x83],
             RESEND => &[self.key_data],
             0xFF => &[ACKNOWLEDGE, 0xAA], // reset
-            0xED.. => &[ACKNOWLEDGE],
+            FIRST_COMMAND.. => &[ACKNOWLEDGE],
             // As in DOSBox, a stray byte is not answered with "resend".
             _ => return,
         };
         match command {
-            0xED => self.expected = Expected::Lights,
-            0xF0 => self.expected = Expected::ScanCodeSet,
-            0xF3 => self.expected = Expected::Typematic,
+            0xED => self.parameter = Expected::Lights,
+            0xF0 => self.parameter = Expected::ScanCodeSet,
+            0xF3 => self.parameter = Expected::Typematic,
             0xF4 => self.is_scanning = true,
             0xF5 | 0xF6 | 0xFF => {
                 self.typematic = TYPEMATIC_AT_START;
@@ -95,7 +110,6 @@ impl Keyboard {
             }
             _ => {}
         }
-        self.set_mode(self.mode & !MODE_DISABLED, now);
         self.send_at_once(reply, Source::Answer, now);
     }
 

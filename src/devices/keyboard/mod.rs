@@ -111,14 +111,17 @@ pub(crate) struct Keyboard {
     mode: u8,
     ram: [u8; 32],
     is_after_command: bool,
+    /// What the controller waits for, and what the keyboard does. A command for the one may come in between the two
+    /// bytes of the other's, as OS/2 1.1's do.
     expected: Expected,
+    parameter: Expected,
 }
 
 jitdos_jit::record! {
     Keyboard {
         at_arrows, held, repeat, typematic, is_scanning, scan_code_set, queue, urgent, mouse, data, source, key_data,
         is_full, arrived_at, free_at, irq_at, mouse_irq_at, is_read_by_program, is_hurried, mode, ram,
-        is_after_command, expected, prefixes_arrows = false, idle_reads = 0
+        is_after_command, expected, prefixes_arrows = false, idle_reads = 0, parameter = Expected::Command
     }
     check |it, _| it.held.len() <= 256
         && matches!(it.scan_code_set, 1 | 2)
@@ -154,6 +157,7 @@ impl Keyboard {
             ram: [0; 32],
             is_after_command: true,
             expected: Expected::Command,
+            parameter: Expected::Command,
         }
     }
 

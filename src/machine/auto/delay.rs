@@ -5,6 +5,9 @@
 //! still runs flat out. Such loops are found by looking where the CPU is at even intervals of cycles: each look sets
 //! the pace until the next, which is right on average however short the delays are.
 //!
+//! Systems for the 286 calibrate the other way round: they run a fixed count, and divide by the ticks that it took. By
+//! then it is too late, so their loops that only count are slowed from the start.
+//!
 //! 32-bit code is left alone: it was written for fast PCs, and its counters do not overflow.
 
 use std::collections::BTreeMap;
@@ -26,6 +29,8 @@ const NARROW_TURNS: u32 = 1_000;
 const WIDE_TURNS: u32 = 6_000;
 /// The most instructions a millisecond in a delay: a fast 486's, which any host can keep up with.
 const FASTEST: u32 = 30_000;
+/// The same under a system for the 286: a fast AT's. OS/2 needs three runs of LOOP through CX to outlast 32 ms.
+const ON_A_286: u32 = 3_000;
 /// The cycles between two looks. A prime keeps out of step with loops.
 const LOOK_PERIOD: u64 = 10_007;
 /// The same, after a look that has found 32-bit code.
@@ -173,6 +178,17 @@ impl Machine {
         let watches_clock = tick_reads > 0 || habits.clock_reads > clock_reads || habits.delays.has_new_handler();
         let may_study = exit == Exit::Budget && !habits.delays.is_slowed && self.engine.cycles() + TRACE_LENGTH < end;
         (if watches_clock && may_study && habits.delays.is_on { self.trace_loop(slice) } else { exit }, None)
+    }
+
+    /// Starts to slow delays once a booted system has loaded the task register with a 286's task.
+    #[inline]
+    pub(in crate::machine) fn watch_for_286_system(&mut self) {
+        const TYPE: u16 = 0x1F;
+        const TASKS_OF_286: [u16; 2] = [1, 3];
+        let delays = &mut self.board.habits.delays;
+        if TASKS_OF_286.contains(&(self.engine.cpu().task().rights & TYPE)) && self.board.bios.is_booted() {
+            delays.rate = Some(ON_A_286.min(delays.rate.unwrap_or(FASTEST)));
+        }
     }
 
     /// Sets the pace by where the CPU is. It may run a little way towards the cycle count `end`.

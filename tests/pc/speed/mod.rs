@@ -6,10 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use jitdos::{Key, Restraint, Speed, Status};
+use jitdos::jit::Segment;
+use jitdos::{Config, Key, Restraint, Speed, Status};
 
 use self::programs::*;
 use crate::support::{self, ENGINES, Pc};
+use crate::systems::{booted_with, numbered};
 
 /// `mov ax, 4C00h; int 21h`
 const EXIT: &[u8] = &[0xB8, 0x00, 0x4C, 0xCD, 0x21];
@@ -25,11 +27,15 @@ struct Host {
 impl Host {
     /// One for each engine, with BP and SI zero.
     fn running(parts: &[&[u8]]) -> [Self; 2] {
+        Self::each(|config| Pc::running(&parts.concat(), config))
+    }
+
+    fn each(start: impl Fn(Config) -> Pc) -> [Self; 2] {
         ENGINES.map(|engine| {
             let (clock, mut config) = (Arc::new(AtomicU64::new(0)), support::config(engine));
             let reader = clock.clone();
             config.speed = Speed::Auto(Arc::new(move || reader.fetch_add(1_000, Relaxed)));
-            let mut pc = Pc::running(&parts.concat(), config);
+            let mut pc = start(config);
             pc.cpu_mut().set_bp(0);
             pc.cpu_mut().set_si(0);
             Self { pc, clock }
@@ -198,6 +204,19 @@ fn a_32_bit_game_has_no_clock_unless_it_has_an_interrupt_table() {
             host.pc.cpu_mut().set_es(0xB800);
             host.run_steps(12);
             assert_eq!(host.pc.machine.restraint(), restraint);
+        }
+    }
+}
+
+#[test]
+fn a_system_for_the_286_sees_time_pass_in_a_fixed_count_and_a_later_one_is_not_slowed() {
+    // Three times: xor cx, cx; loop $. Then the PC is switched off.
+    let code = [[0x31, 0xC9, 0xE2, 0xFE].repeat(3), b"\xBA\x04\x06\xB8\x00\x20\xEF".to_vec()].concat();
+    for (busy_task, milliseconds) in [(0x83, 32..100), (0x8B, 0..16)] {
+        for mut host in Host::each(|config| booted_with(config, vec![numbered(2880)]).0) {
+            host.pc.cpu_mut().set_task(Segment::from_descriptor(8, busy_task << 40));
+            host.pc.begin(&code);
+            assert!(milliseconds.contains(&host.finish()));
         }
     }
 }
