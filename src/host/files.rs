@@ -84,6 +84,10 @@ pub trait Files: Send {
     fn label(&self) -> Option<String> {
         None
     }
+    /// Whether it is a disk's FAT volume. DOS then finds files in the order of [`Self::list`], and not by name.
+    fn is_fat(&self) -> bool {
+        false
+    }
     /// Describes a file or folder.
     fn metadata(&self, path: &Path) -> io::Result<Metadata>;
     /// Opens a file, never a folder.

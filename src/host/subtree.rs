@@ -44,6 +44,10 @@ impl Files for Subtree {
         self.files.lock().folder_stamp(&self.whole(folder))
     }
 
+    fn is_fat(&self) -> bool {
+        self.files.lock().is_fat()
+    }
+
     fn label(&self) -> Option<String> {
         self.label.clone().or_else(|| self.files.lock().label())
     }

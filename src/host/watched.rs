@@ -73,6 +73,10 @@ impl Files for Watched<Box<dyn Files>> {
         self.traffic.used(self.inner.folder_stamp(folder))
     }
 
+    fn is_fat(&self) -> bool {
+        self.inner.is_fat()
+    }
+
     fn label(&self) -> Option<String> {
         self.inner.label()
     }

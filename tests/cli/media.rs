@@ -44,6 +44,26 @@ fn a_floppy_is_a_drive_whose_changes_are_kept() {
 }
 
 #[test]
+fn a_floppys_files_are_found_in_the_order_of_its_directory() {
+    let script = b"@echo off\nfor %%a in (unzip.exe turbo.zip readme) do echo x>a:%%a\ndir /b a:";
+    let folder = Folder::with(&[("a.img", &floppy()), ("t.bat", script)]);
+    folder.run("--drive A=a.img t.bat").gives(0, "UNZIP.EXE\r\nTURBO.ZIP\r\nREADME\r\n");
+}
+
+#[test]
+fn a_search_for_a_label_finds_only_the_floppy_that_has_it() {
+    const ROOT: usize = 19 * 512;
+    let mut image = floppy();
+    image[ROOT..][..12].copy_from_slice(b"DISK1      \x08");
+    // Searches for the label that follows, and ends with the error's code.
+    let search = b"\xB4\x4E\xB9\x08\x00\xBA\x0E\x01\xCD\x21\xB4\x4C\xCD\x21";
+    for (pattern, status) in [("A:*.*", 0), ("A:\\DISK1", 0), ("A:DISK?", 0), ("A:DISK2", 0x12)] {
+        let program = [search, pattern.as_bytes(), b"\0"].concat();
+        Folder::with(&[("a.img", &image), ("t.com", &program)]).run("--drive A=a.img t").gives(status, "");
+    }
+}
+
+#[test]
 fn images_open_as_they_are_found() {
     let folder = with_floppies();
     let image = folder.read("one.img");

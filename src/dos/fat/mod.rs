@@ -97,6 +97,10 @@ impl Files for Fat {
             .collect())
     }
 
+    fn is_fat(&self) -> bool {
+        true
+    }
+
     fn label(&self) -> Option<String> {
         let label = self.volume.lock().entries(0).ok()?.into_iter().find(Entry::is_label)?;
         Some(self.code_page.decode_all(label.name().0.trim_ascii_end()))

@@ -4,7 +4,7 @@
 //! used is dropped. A search holds the names that matched when it began, and looks at each file only when it
 //! reports it, so a program may delete or create files as it goes.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -86,6 +86,11 @@ impl Searches {
             return Ok((device, Cursor::default()));
         }
         if let Some(name) = fs.label(pattern.path.drive).filter(|_| wanted & !(ARCHIVE | READ_ONLY) == VOLUME) {
+            // Installers tell their floppies apart by searching for a label. Other drives give theirs to any search.
+            let is_other = pattern.given.is_none() && pattern.name().is_some_and(|wanted| !name.matches(wanted));
+            if is_other && fs.drive(pattern.path.drive)?.files.is_fat() {
+                return Err(DosError::NoMoreFiles);
+            }
             let label = Found { name, attributes: VOLUME, size: 0, modified: FileTime::EPOCH, place: pattern.clone() };
             return Ok((label, Cursor::default()));
         }
@@ -120,7 +125,7 @@ impl Searches {
 }
 
 impl FileSystem {
-    /// The name of a drive's volume. Only a CD has one.
+    /// The name of a drive's volume. Only a CD or a disk image has one.
     pub(in crate::dos) fn label(&mut self, drive: u8) -> Option<Name> {
         let label = self.drive(drive).ok()?.files.label().filter(|label| !label.is_empty())?;
         Some(Name(std::array::from_fn(|index| label.as_bytes().get(index).map_or(b' ', u8::to_ascii_uppercase))))
@@ -161,6 +166,7 @@ impl FileSystem {
                 };
                 let all = dots.map(|dot| (dot, &nameless)).chain(listing.map(|(name, host)| (*name, host)));
                 names.extend(all.filter(fits).map(|(name, host)| (name, host.clone())));
+                self.put_in_disk_order(&folder, &mut names)?;
             }
             Some(name) if pattern.found.is_some() => {
                 names.extend(pattern.host.file_name().map(|host| (name, host.to_owned())));
@@ -169,6 +175,16 @@ impl FileSystem {
             _ => {}
         }
         Ok(Matches { folder, names, wanted })
+    }
+
+    /// Turbo Pascal's installer, for one, needs the files of its floppies in the order that they were written.
+    fn put_in_disk_order(&mut self, folder: &Place, names: &mut [(Name, OsString)]) -> DosResult {
+        let files = &self.drive(folder.path.drive)?.files;
+        if files.is_fat() {
+            let places: HashMap<OsString, usize> = files.list(&folder.host)?.into_iter().zip(0..).collect();
+            names.sort_by_key(|(_, host)| places.get(host).copied());
+        }
+        Ok(())
     }
 
     fn entry(&mut self, matches: &Matches, index: usize) -> Option<Found> {
