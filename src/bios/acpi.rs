@@ -42,7 +42,8 @@ pub(super) fn install(has_serial: bool, has_floppy: bool, has_apic: bool, memory
 }
 
 fn table(signature: &[u8; 4], revision: u8, body: &[u8]) -> Vec<u8> {
-    let (length, one) = ((36 + body.len() as u32).to_le_bytes(), 1u32.to_le_bytes());
+    let length = (36 + body.len() as u32).to_le_bytes();
+    let one = 1u32.to_le_bytes();
     let mut table = [&signature[..], &length, &[revision, 0], MAKER, b"JITDOSPC", &one, b"JDOS", &one, body].concat();
     table[9] = rom::checksum(&table);
     table

@@ -83,7 +83,8 @@ pub(super) fn big_size(is_memory_free: bool, call: &mut Call) -> Result<(), u8> 
 /// Function E801h: the KiB below 16 MiB, and the blocks of 64 KiB above.
 pub(super) fn two_sizes(is_memory_free: bool, call: &mut Call) -> Result<(), u8> {
     let size = extended_size(is_memory_free, call.memory);
-    let (below, above) = ((size.min(15 * MIB) >> 10) as u16, (size.saturating_sub(15 * MIB) >> 16) as u16);
+    let below = (size.min(15 * MIB) >> 10) as u16;
+    let above = (size.saturating_sub(15 * MIB) >> 16) as u16;
     call.cpu.set_ax(below);
     call.cpu.set_cx(below);
     call.cpu.set_bx(above);

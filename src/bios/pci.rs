@@ -55,7 +55,8 @@ pub(super) fn interrupt(call: &mut Call) -> Outcome {
 
 /// Says whether it has succeeded.
 fn function(call: &mut Call) -> bool {
-    let (cx, dx) = (call.cpu.reg(Reg::Cx), call.cpu.dx());
+    let cx = call.cpu.reg(Reg::Cx);
+    let dx = call.cpu.dx();
     let result = match call.cpu.al() {
         0x01 => installation_check(call),
         0x02 if dx == u16::MAX => Err(BAD_VENDOR),
@@ -89,7 +90,9 @@ fn find(call: &mut Call, matches: impl Fn(&Pci, u16) -> bool) -> Result<(), u8> 
 
 fn access(length: u8, is_write: bool, call: &mut Call) -> Result<(), u8> {
     let offset = u8::try_from(call.cpu.di()).ok().filter(|offset| offset % length == 0).ok_or(BAD_REGISTER)?;
-    let (pci, address, cx) = (&mut call.devices.pci, call.cpu.bx(), call.cpu.reg(Reg::Cx));
+    let pci = &mut call.devices.pci;
+    let address = call.cpu.bx();
+    let cx = call.cpu.reg(Reg::Cx);
     if is_write {
         (0..length).zip(cx.to_le_bytes()).for_each(|(byte, value)| pci.write(address, offset + byte, value));
     } else {

@@ -85,7 +85,9 @@ impl Pointing {
     }
 
     pub(super) fn service(&mut self, call: &mut Call) -> Result<(), u8> {
-        let (cpu, keyboard, now) = (&mut *call.cpu, &mut call.devices.keyboard, call.now);
+        let cpu = &mut *call.cpu;
+        let keyboard = &mut call.devices.keyboard;
+        let now = call.now;
         let mut send = |bytes: &[u8]| keyboard.command_mouse(bytes, now);
         match (cpu.al(), cpu.bh()) {
             (0x00, 0) => _ = send(&[DISABLE]),

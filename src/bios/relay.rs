@@ -64,7 +64,8 @@ jitdos_jit::record! { Registers { general, segments, pc, flags } }
 
 impl Registers {
     pub(crate) fn of(cpu: &Cpu) -> Self {
-        let (general, segments) = (REGISTERS.map(|it| cpu.reg(it)), SEGMENTS.map(|it| cpu.seg(it)));
+        let general = REGISTERS.map(|it| cpu.reg(it));
+        let segments = SEGMENTS.map(|it| cpu.seg(it));
         Self { general, segments, pc: cpu.pc(), flags: cpu.flags() }
     }
 

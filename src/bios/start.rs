@@ -47,7 +47,8 @@ impl Bios {
         let devices = &mut *call.devices;
         devices.set_up(self.has_fpu, call.memory);
         let has = |medium| devices.disks.of(medium).next().is_some();
-        let (has_floppy, has_ide) = (has(Medium::Floppy), has(Medium::HardDisk) || has(Medium::Cd));
+        let has_floppy = has(Medium::Floppy);
+        let has_ide = has(Medium::HardDisk) || has(Medium::Cd);
         let irqs = [(FLOPPY_IRQ, has_floppy), (IDE_IRQS[0], has_ide), (IDE_IRQS[1], has_ide), (FPU_IRQ, self.has_fpu)];
         irqs.into_iter().filter(|&(_, is_used)| is_used).for_each(|(irq, _)| devices.pic.unmask(irq));
         system::install(call.memory, self.has_fpu, devices.uart.is_some());

@@ -79,7 +79,8 @@ impl Stream {
 
     /// The sample at a place that is counted in 44,100ths of one of its own.
     fn sample_at(&self, place: u64) -> [i16; 2] {
-        let (index, share) = ((place / CD_RATE - self.start) as usize, (place % CD_RATE) as i64);
+        let index = (place / CD_RATE - self.start) as usize;
+        let share = (place % CD_RATE) as i64;
         let [before, after] = [index, index + 1].map(|index| self.samples.get(index).copied().unwrap_or_default());
         [0, 1].map(|side| {
             let [before, after] = [before[side], after[side]].map(i64::from);
@@ -113,8 +114,9 @@ impl Image for DecodedTrack {
 
     /// The offset and the length are whole samples.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        let (first, wanted, slot) =
-            (offset / SAMPLE as u64, buffer.as_chunks_mut::<SAMPLE>().0, &mut *self.stream.lock());
+        let first = offset / SAMPLE as u64;
+        let wanted = buffer.as_chunks_mut::<SAMPLE>().0;
+        let slot = &mut *self.stream.lock();
         let stream = match slot {
             Some(stream) if first * stream.rate / CD_RATE >= stream.start => stream,
             _ => slot.insert(Stream::open(&self.file).map_err(io::Error::other)?),

@@ -53,7 +53,8 @@ struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     fn new(words: &[&'a str]) -> Self {
-        let (mut found, mut words) = (Self { operands: Vec::new(), options: Vec::new() }, words.iter().copied());
+        let mut found = Self { operands: Vec::new(), options: Vec::new() };
+        let mut words = words.iter().copied();
         while let Some(word) = words.next() {
             match word.strip_prefix('-').map(str::to_lowercase) {
                 Some(name) => {
@@ -90,8 +91,10 @@ impl Autoexec {
         lines: &[String],
         lacking: &mut Vec<String>,
     ) -> Result<Self, String> {
-        let (base, mut found) = (Base { files, folder, is_gogs }, Self::default());
-        let (mut script, mut starts_program) = (String::from("@echo off\n"), false);
+        let base = Base { files, folder, is_gogs };
+        let mut found = Self::default();
+        let mut script = String::from("@echo off\n");
+        let mut starts_program = false;
         for line in lines {
             let words = words(line.trim_start_matches(['@', ' ']));
             let command = words.first().unwrap_or(&"").to_lowercase();
@@ -165,7 +168,8 @@ impl Autoexec {
 
     /// A folder is named by a path of the host's. An image may also be named by a path on a drive that has been mounted.
     fn find(&self, base: &Base, name: &str, is_folder: bool, line: &str) -> Result<PathBuf, String> {
-        let (folder, name) = (base.folder, name.trim());
+        let folder = base.folder;
+        let name = name.trim();
         let on_host = match name.strip_prefix("..").filter(|_| base.is_gogs) {
             Some(rest) => follow(base.files, folder, rest.trim_start_matches(['/', '\\'])),
             None => follow(base.files, folder, name),

@@ -47,11 +47,13 @@ impl Conf {
 
     /// Reads a conf, with the one that GOG pairs it with. Its mounts stay within `files`.
     pub(crate) fn read(files: &dyn Files, path: &Path) -> Result<Self, String> {
-        let (folder, name) = (path.parent().unwrap_or(path), stem(path));
+        let folder = path.parent().unwrap_or(path);
+        let name = stem(path);
         let beside = |name: String| follow(files, folder, &format!("{name}.conf"));
         let settings = name.rsplit_once('_').and_then(|(game, _)| beside(game.into()));
         let paths = [settings, Some(path.to_owned()), beside(format!("{name}_single"))];
-        let (mut conf, mut lines) = (Self::default(), Vec::new());
+        let mut conf = Self::default();
+        let mut lines = Vec::new();
         for path in paths.into_iter().flatten() {
             conf.add(&read_text(files, &path).map_err(|error| error.to_string())?, &mut lines);
         }

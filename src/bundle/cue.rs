@@ -39,7 +39,9 @@ pub(crate) fn sheet_of(files: &dyn Files, path: &Path) -> Option<PathBuf> {
         let has = |word: &[u8]| start.windows(word.len()).any(|found| found == word);
         extension(path) == "cue" || !start.contains(&0) && has(b"FILE") && has(b"TRACK") && has(b"INDEX")
     };
-    let (folder, name, stem) = (path.parent()?, path.file_name()?.to_str()?, path.file_stem()?.to_str()?);
+    let folder = path.parent()?;
+    let name = path.file_name()?.to_str()?;
+    let stem = path.file_stem()?.to_str()?;
     let beside =
         ["cue", "ins", "inst"].into_iter().filter_map(|ending| follow(files, folder, &format!("{stem}.{ending}")));
     let names_it =
@@ -50,10 +52,12 @@ pub(crate) fn sheet_of(files: &dyn Files, path: &Path) -> Option<PathBuf> {
 /// The disc that the sheet at `path` describes, or why there is none.
 pub(crate) fn read_disc(files: &dyn Files, path: &Path) -> Result<Disc, String> {
     let text = read_text(files, path).map_err(|error| error.to_string())?;
-    let (mut images, mut listed) = (Vec::new(), Vec::<Listed>::new());
+    let mut images = Vec::new();
+    let mut listed = Vec::<Listed>::new();
     for (number, line) in (1..).zip(text.lines()) {
         let wrong = || format!("line {number} cannot be read: {}", line.trim());
-        let (words, is_full) = (words(line), images.len().max(listed.len()) > MAX_TRACKS);
+        let words = words(line);
+        let is_full = images.len().max(listed.len()) > MAX_TRACKS;
         match (
             &*words.first().unwrap_or(&"").to_ascii_uppercase(),
             words.get(1..).unwrap_or_default(),
@@ -111,7 +115,8 @@ fn sectors(time: &str) -> Option<u64> {
 fn open(files: &dyn Files, sheet: &Path, name: &str, kind: &str) -> Result<Arc<dyn Image>, String> {
     // A sheet often has the ripper's own path in it, or names a track that has been compressed since.
     let own_name = name.rsplit(['/', '\\']).next().unwrap_or(name);
-    let (stem, is_sound) = (name.rsplit_once('.').map_or(name, |(stem, _)| stem), !kind.eq_ignore_ascii_case("BINARY"));
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let is_sound = !kind.eq_ignore_ascii_case("BINARY");
     let converted = SOUND_FILES.iter().filter(|_| is_sound).map(|ending| format!("{stem}.{ending}"));
     let mut names = [name.into(), own_name.into()].into_iter().chain(converted);
     let path = names.find_map(|name: String| follow(files, sheet.parent()?, &name));
@@ -129,10 +134,13 @@ fn open(files: &dyn Files, sheet: &Path, name: &str, kind: &str) -> Result<Arc<d
 }
 
 fn lay_out(listed: &[Listed], images: &[Arc<dyn Image>]) -> Result<Disc, String> {
-    let (mut tracks, mut sector, mut offset) = (Vec::new(), 0, 0);
+    let mut tracks = Vec::new();
+    let mut sector = 0;
+    let mut offset = 0;
     for (index, track) in listed.iter().enumerate() {
         let wrong = |cause| format!("track {} {cause}", index + 1);
-        let (image, size) = (images[track.file].clone(), track.format.sector_size as u64);
+        let image = images[track.file].clone();
+        let size = track.format.sector_size as u64;
         let start =
             track.start.filter(|&start| start >= track.first()).ok_or_else(|| wrong("has no proper INDEX 01"))?;
         let is_first_in_file = index == 0 || listed[index - 1].file != track.file;

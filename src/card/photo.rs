@@ -103,7 +103,8 @@ impl Photo {
         let (width, height) = (self.width.div_ceil(2), self.height.div_ceil(2));
         let mut pixels = Vec::with_capacity(width * height);
         for rows in self.pixels.chunks(2 * self.width) {
-            let (upper, lower) = (&rows[..self.width], &rows[rows.len() - self.width..]);
+            let upper = &rows[..self.width];
+            let lower = &rows[rows.len() - self.width..];
             let ends = |pair: &[u8]| u16::from(pair[0]) + u16::from(pair[pair.len() - 1]);
             pixels.extend(upper.chunks(2).zip(lower.chunks(2)).map(|(a, b)| ((ends(a) + ends(b)) / 4) as u8));
         }
@@ -112,7 +113,9 @@ impl Photo {
 
     /// Each pixel as the median of itself and the four beside it.
     pub(super) fn despeckled(&self) -> Self {
-        let (mut clean, pixels, width) = (self.clone(), &self.pixels, self.width);
+        let mut clean = self.clone();
+        let pixels = &self.pixels;
+        let width = self.width;
         for index in width..pixels.len() - width {
             let (a, b, c, d) = (pixels[index - 1], pixels[index + 1], pixels[index - width], pixels[index + width]);
             let (low, high) = (a.min(b).max(c.min(d)), a.max(b).min(c.max(d)));

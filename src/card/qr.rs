@@ -115,7 +115,8 @@ mod tests {
 
     fn photograph(size: i32, is_dark: impl Fn(i32, i32) -> bool, shot: Shot) -> Photo {
         let side = ((size + 8) as f32 * shot.pixels_a_module * 1.6) as usize;
-        let (mut rng, modules) = (fastrand::Rng::with_seed(1), size as f32);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let modules = size as f32;
         let (sin, cos) = shot.degrees.to_radians().sin_cos();
         let ink = |x: f32, y: f32| {
             let [x, y] = [x, y].map(|pixel| (pixel - side as f32 / 2.0) / shot.pixels_a_module);

@@ -101,7 +101,8 @@ impl Cards {
             variables.push(("BLASTER".into(), format!("A220 I{irq} D{dma} {model}")));
         }
         if !self.no_ultrasound {
-            let (irq, dma) = (Self::ULTRASOUND_IRQ, Self::ULTRASOUND_DMA);
+            let irq = Self::ULTRASOUND_IRQ;
+            let dma = Self::ULTRASOUND_DMA;
             variables.push(("ULTRASND".into(), format!("240,{dma},{dma},{irq},{irq}")));
         }
         variables

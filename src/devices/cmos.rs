@@ -51,7 +51,8 @@ pub(super) fn fill(ram: &mut [u8; 128], memory_size: u32, has_fpu: bool, disks: 
 
     for (index, id) in disks.of(Medium::HardDisk).take(2).enumerate() {
         let shape = disks[id].geometry.physical(disks[id].sectors());
-        let ([low, high, ..], heads) = (shape.cylinders.to_le_bytes(), shape.heads as u8);
+        let [low, high, ..] = shape.cylinders.to_le_bytes();
+        let heads = shape.heads as u8;
         ram[HARD_DISK_TYPES] |= 0xF0 >> (4 * index);
         ram[EXTENDED_DISK_TYPES + index] = USER_DEFINED;
         // No precompensation, the control byte, and the landing zone come between the heads and the sectors.

@@ -59,7 +59,8 @@ impl Controller {
     fn write(&mut self, register: u16, value: u8) {
         match register {
             ..STATUS => {
-                let (half, word) = (self.flip(), usize::from(register % 2));
+                let half = self.flip();
+                let word = usize::from(register % 2);
                 let channel = &mut self.channels[usize::from(register / 2)];
                 let mut bytes = channel.base[word].to_le_bytes();
                 bytes[half] = value;

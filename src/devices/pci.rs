@@ -97,7 +97,8 @@ impl Pci {
 
     pub(crate) fn write(&mut self, address: u16, offset: u8, value: u8) {
         if let Some(function) = self.functions.iter_mut().find(|function| function.address == address) {
-            let (byte, writable) = (&mut function.bytes[usize::from(offset)], function.writable[usize::from(offset)]);
+            let byte = &mut function.bytes[usize::from(offset)];
+            let writable = function.writable[usize::from(offset)];
             *byte = *byte & !writable | value & writable;
         }
     }

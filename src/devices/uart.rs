@@ -91,7 +91,8 @@ impl Uart {
 
     /// Resets the chip, but not the far end.
     pub(super) fn reset(&mut self) {
-        let (incoming, outgoing) = (std::mem::take(&mut self.incoming), std::mem::take(&mut self.outgoing));
+        let incoming = std::mem::take(&mut self.incoming);
+        let outgoing = std::mem::take(&mut self.outgoing);
         *self = Self { incoming, outgoing, ..Self::new() };
     }
 

@@ -48,7 +48,8 @@ impl Dos {
     }
 
     pub(super) fn extended_country_information(&self, call: &mut Call) -> Reply {
-        let (kind, text) = (call.cpu.al(), call.cpu.ds_dx());
+        let kind = call.cpu.al();
+        let text = call.cpu.ds_dx();
         let answer = match kind & 0x7F {
             1 => [[38, COUNTRY, self.code_page.number()].map(u16::to_le_bytes).as_flattened(), &information()].concat(),
             2 | 4 => far_bytes(UPPER_CASE_TABLE).into(),

@@ -140,7 +140,8 @@ pub(super) fn pop_registers(call: &mut Call) {
         let value = call.cpu.pop(call.memory);
         call.cpu.set_reg(reg, call.cpu.reg(reg) & 0xFFFF_0000 | u32::from(value));
     }
-    let (ds, es) = (call.cpu.pop(call.memory), call.cpu.pop(call.memory));
+    let ds = call.cpu.pop(call.memory);
+    let es = call.cpu.pop(call.memory);
     call.cpu.set_ds(ds);
     call.cpu.set_es(es);
 }

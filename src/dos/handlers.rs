@@ -102,7 +102,8 @@ impl Dos {
     }
 
     pub(super) fn after_critical_error(&mut self, call: &mut Call) -> Reply {
-        let (answer, error) = (call.cpu.al(), self.session.handlers.critical_error.take());
+        let answer = call.cpu.al();
+        let error = self.session.handlers.critical_error.take();
         guest::pop_registers(call);
         match answer {
             RETRY => call.cpu.jump(rom::stub(0x21)),

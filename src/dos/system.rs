@@ -41,7 +41,8 @@ impl Dos {
     /// What a read of CLOCK$ gives: days since 1980, then minutes, hours, hundredths and seconds.
     pub(super) fn clock_record(&self, call: &Call) -> [u8; 6] {
         let days = self.now(call).date().duration_since(civil::date(1980, 1, 1)).as_hours() / 24;
-        let ([low, high], [hours, minutes, seconds, hundredths]) = ((days as u16).to_le_bytes(), time_of_day(call));
+        let [low, high] = (days as u16).to_le_bytes();
+        let [hours, minutes, seconds, hundredths] = time_of_day(call);
         [low, high, minutes, hours, hundredths, seconds]
     }
 
@@ -111,7 +112,8 @@ impl Dos {
     }
 
     pub(super) fn system_values(&mut self, call: &mut Call) -> Reply {
-        let (flag, wanted) = (&mut self.session.settings.check_break, call.cpu.dl() & 1);
+        let flag = &mut self.session.settings.check_break;
+        let wanted = call.cpu.dl() & 1;
         match call.cpu.al() {
             0 => call.cpu.set_dl(*flag),
             1 => *flag = wanted,
@@ -158,7 +160,8 @@ impl Dos {
     pub(super) fn internal_function(&mut self, call: &mut Call) -> Reply {
         // The parameter list ends with the numbers of a machine and of a process.
         let list = call.cpu.ds_dx().linear();
-        let (machine, psp) = (call.memory.read_u16(list + 0x12), Psp(call.memory.read_u16(list + 0x14)));
+        let machine = call.memory.read_u16(list + 0x12);
+        let psp = Psp(call.memory.read_u16(list + 0x14));
         match call.cpu.al() {
             // No write is held back, so there is nothing to commit.
             0x01 | 0x0A => {}
@@ -174,7 +177,8 @@ impl Dos {
     pub(super) fn absolute_disk_access(number: u8, call: &mut Call) -> Reply {
         const NOT_READY: u16 = 0x8002;
         call.unsupported(format_args!("INT {number:02X}h, which reaches a disk's sectors,"));
-        let (caller, flags) = (call.caller(), call.caller_flags());
+        let caller = call.caller();
+        let flags = call.caller_flags();
         call.cpu.set_sp(call.cpu.sp().wrapping_add(4));
         guest::set_flags(call.cpu, u32::from(flags) | Flag::Carry.bit());
         call.cpu.set_ax(NOT_READY);

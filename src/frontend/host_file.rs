@@ -44,7 +44,8 @@ impl HostFile {
     }
 
     fn new(path: &Path, open: fn(&Path) -> io::Result<File>) -> io::Result<Self> {
-        let (may_wait, path) = (is_device(path), path.to_owned());
+        let may_wait = is_device(path);
+        let path = path.to_owned();
         let file = if may_wait { on_thread(move || open(&path))? } else { open(&path) }?;
         Ok(Self { file: Some(Arc::new(file)), may_wait })
     }

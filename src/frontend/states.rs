@@ -26,8 +26,10 @@ fn refusal(path: &Path, cause: impl std::fmt::Display) -> Ending {
 
 impl StateFile {
     pub(super) fn read(path: &Path) -> Result<Self, Ending> {
-        let (unreadable, refused) = (|error| refusal(path, error), |error: StateError| refusal(path, error));
-        let (mut file, mut bytes) = (HostFile::open(path).map_err(unreadable)?, Vec::new());
+        let unreadable = |error| refusal(path, error);
+        let refused = |error: StateError| refusal(path, error);
+        let mut file = HostFile::open(path).map_err(unreadable)?;
+        let mut bytes = Vec::new();
         file.by_ref().take(STATE_HEADER_SIZE as u64).read_to_end(&mut bytes).map_err(unreadable)?;
         let known_size = fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| file.len());
         let size = check_state_size(&bytes, known_size).map_err(refused)?;
@@ -78,7 +80,8 @@ pub(super) fn save(
     let mut whole = tempfile::tempfile().map_err(unwritable)?;
     write(&whole)?;
     whole.rewind().map_err(unwritable)?;
-    let (mut output, mut chunk) = (Output::create(path)?, vec![0; 1 << 16]);
+    let mut output = Output::create(path)?;
+    let mut chunk = vec![0; 1 << 16];
     while let count @ 1.. = whole.read(&mut chunk).map_err(unwritable)? {
         output.write(&chunk[..count])?;
     }
@@ -108,7 +111,8 @@ pub(super) fn thumbnail(machine: &Machine) -> Vec<Vec<u8>> {
 
 /// The miniature in a state's file, if it has one.
 pub(super) fn picture_of(path: &Path) -> Option<Frame> {
-    let (bytes, (width, height)) = (peek(path)?.0.picture.concat(), MINIATURE);
+    let bytes = peek(path)?.0.picture.concat();
+    let (width, height) = MINIATURE;
     let pixels: Vec<u32> =
         bytes.as_chunks().0.iter().map(|&[red, green, blue]| u32::from_be_bytes([0, red, green, blue])).collect();
     (pixels.len() == width * height).then_some(Frame { width, height, pixels })

@@ -32,7 +32,8 @@ pub(super) fn parse(lines: &[&str]) -> Option<Result<Vec<u8>, String>> {
         rows.push(Row { offset, rest: rest.trim_start(), follows_star: index > 0 && lines[index - 1] == "*" });
     }
     let first = rows.first()?;
-    let (digits, has_colon) = (offset_digits(first.offset)?, first.offset.contains(':'));
+    let digits = offset_digits(first.offset)?;
+    let has_colon = first.offset.contains(':');
     let cell = first.rest.split_whitespace().next().filter(|cell| !cell.contains(':'))?;
     let is_narrower = cell.len() < digits.len();
     let is_plainly_one = has_colon
@@ -74,7 +75,8 @@ fn read(rows: &[Row], has_colon: bool, first_offset: &str, cell_width: usize) ->
     let radices = if has_od_offsets && cell_width != 4 { [8, 16, 10] } else { [16, 8, 10] };
 
     let readings = cells.iter().flat_map(|&cell| radices.map(|radix| (cell, radix, read_rows(rows, cell, radix))));
-    let (mut good, mut complaint) = (Vec::new(), None);
+    let mut good = Vec::new();
+    let mut complaint = None;
     for (cell, radix, reading) in readings {
         match reading {
             Ok((bytes, confirmed)) => good.push((confirmed, cell, radix, bytes)),
@@ -96,7 +98,10 @@ fn read(rows: &[Row], has_colon: bool, first_offset: &str, cell_width: usize) ->
 
 /// The bytes, and how many rows have a text column that bears them out.
 fn read_rows(rows: &[Row], cell: Cell, radix: u32) -> Result<(Vec<u8>, usize), String> {
-    let (mut bytes, mut previous, mut confirmed, mut start) = (Vec::new(), Vec::new(), 0, None);
+    let mut bytes = Vec::new();
+    let mut previous = Vec::new();
+    let mut confirmed = 0;
+    let mut start = None;
     for row in rows {
         let offset = offset_digits(row.offset).and_then(|digits| u64::from_str_radix(digits, radix).ok());
         let offset = offset.ok_or_else(|| format!("'{}' is not an offset, as the other lines have", row.offset))?;
@@ -132,7 +137,8 @@ fn read_rows(rows: &[Row], cell: Cell, radix: u32) -> Result<(Vec<u8>, usize), S
 fn read_row(mut rest: &str, cell: Cell) -> Result<(Vec<u8>, bool), String> {
     let is_gap = |c: char| c.is_whitespace() || c == '-';
     let width = rest.find(is_gap).unwrap_or(rest.len());
-    let (mut bytes, mut after_gap) = (Vec::new(), false);
+    let mut bytes = Vec::new();
+    let mut after_gap = false;
     while !rest.is_empty() {
         if shows(rest, &bytes) {
             return Ok((bytes, true));

@@ -33,8 +33,8 @@ impl Governor {
     pub(super) const FIRST_GUESS: u64 = 100_000;
 
     pub(super) fn new(real_time: RealTime) -> Self {
-        let (cycles_left, pace) =
-            (Self::FIRST_GUESS * QUANTUM / MILLISECOND, Pace::new(Self::FIRST_GUESS, MILLISECOND));
+        let cycles_left = Self::FIRST_GUESS * QUANTUM / MILLISECOND;
+        let pace = Pace::new(Self::FIRST_GUESS, MILLISECOND);
         Self { real_time, cycles_left, ran: (0, 0), pace, limit: None, is_lagging: false }
     }
 

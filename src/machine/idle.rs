@@ -159,7 +159,8 @@ impl Machine {
     /// The CPU stands just after the loop's only read, so the next turn differs only in the bit that it reads into AL.
     /// If the loop spins from there too, in as many cycles, then it does so for any sequence of that bit.
     fn try_other_half_of_line(&mut self, spin: Spin, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {
-        let (start, status) = (self.engine.cycles(), self.engine.cpu().al());
+        let start = self.engine.cycles();
+        let status = self.engine.cpu().al();
         let retrace = self.beam_change(self.now(), VERTICAL_RETRACE);
         let turns = self.board.clock.cycles(spin.until).saturating_sub(start).div_ceil(spin.turn);
         if turns == 0 || start + (turns + 1) * spin.turn >= end {

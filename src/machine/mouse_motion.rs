@@ -27,7 +27,8 @@ impl Machine {
     }
 
     pub(super) fn move_ps2_mouse_by(&mut self, fractions: [f32; 2]) {
-        let (now, devices) = (self.now(), &mut self.board.devices);
+        let now = self.now();
+        let devices = &mut self.board.devices;
         let (width, height) = devices.vga.size();
         let [right, down] = [(0, width.max(640)), (1, height.max(400))].map(|(axis, extent)| {
             let counts = self.mouse_motion.rest[axis] + fractions[axis] * extent as f32;

@@ -171,7 +171,8 @@ impl Machine {
     /// Records the past from now on, and forgets any that there was.
     pub(crate) fn record_past(&mut self) {
         let tape = self.board.timeline.take().map(|old| old.tape).unwrap_or_else(|| {
-            let (tape, console) = (Tape::default(), &mut self.board.stdio.console);
+            let tape = Tape::default();
+            let console = &mut self.board.stdio.console;
             *console =
                 Box::new(TapedConsole(std::mem::replace(console, Box::new(MemoryConsole::default())), tape.clone()));
             tape
@@ -215,7 +216,8 @@ impl Machine {
     /// Goes to the start of a stretch. That of the last is the present.
     pub(crate) fn go_to_stretch(&mut self, index: usize) {
         let Some(mut timeline) = self.board.timeline.take() else { return };
-        let (stretch, is_present) = (&timeline.stretches[index], index + 1 == timeline.stretches.len());
+        let stretch = &timeline.stretches[index];
+        let is_present = index + 1 == timeline.stretches.len();
         // Nothing that it needs of the host can have gone, so this fails only for a state that is itself at fault.
         if let Err(error) = self.restore_as(&stretch.start, if is_present { Origin::Present } else { Origin::Replay }) {
             self.board.notices.warn(format!("cannot go back: {error}"));
@@ -260,7 +262,8 @@ impl Machine {
 
     /// A debugger is about to change the machine. If that is in the past, what came after is forgotten.
     pub(crate) fn branch_timeline(&mut self) {
-        let (stretch, was_in_past) = (self.moment().stretch, self.is_in_past());
+        let stretch = self.moment().stretch;
+        let was_in_past = self.is_in_past();
         let Some(timeline) = &mut self.board.timeline else { return };
         if was_in_past {
             while timeline.stretches.len() > stretch + 1 {
@@ -291,7 +294,8 @@ impl Machine {
     /// Starts a new stretch.
     fn cut(&mut self) {
         let Some(mut timeline) = self.board.timeline.take() else { return };
-        let (cycles, last) = (self.engine.cycles(), timeline.stretches.back());
+        let cycles = self.engine.cycles();
+        let last = timeline.stretches.back();
         let stretch = Stretch {
             start: self.snapshot(last.map(|last| &last.start)),
             first_cycle: cycles,
@@ -313,7 +317,8 @@ impl Machine {
 
     /// A stride of a machine whose past is recorded, or that is in it.
     pub(super) fn stride_in_time(&mut self, is_step: bool, slice: &mut Slice) -> Option<Status> {
-        let (cycles, instructions) = (self.engine.cycles(), self.engine.stats().instructions);
+        let cycles = self.engine.cycles();
+        let instructions = self.engine.stats().instructions;
         let timeline = self.board.timeline.as_mut()?;
         let Some((index, next_mark)) = timeline.replay else {
             let is_over = |present: &Stretch| {
@@ -327,7 +332,8 @@ impl Machine {
             return self.stride(is_step, slice);
         };
         let stretch = &timeline.stretches[index];
-        let (end, mark) = (stretch.end.unwrap_or(cycles), stretch.marks.get(next_mark).copied());
+        let end = stretch.end.unwrap_or(cycles);
+        let mark = stretch.marks.get(next_mark).copied();
         if cycles >= end {
             self.go_to_stretch(index + 1);
             let has_moved = self.engine.cycles() != cycles && !is_step;
@@ -341,7 +347,8 @@ impl Machine {
             }
             return None;
         }
-        let (governor, last_cycle) = (self.governor.take(), slice.last_cycle);
+        let governor = self.governor.take();
+        let last_cycle = slice.last_cycle;
         slice.last_cycle = last_cycle.min(end).min(mark.map_or(u64::MAX, |(at, _)| at));
         let status = self.stride(is_step, slice);
         self.governor = governor;
@@ -354,7 +361,8 @@ impl Machine {
 
     /// After the engine has run: marks a change of pace, or makes the one that was marked.
     pub(super) fn follow_pace(&mut self) {
-        let (cycles, clock) = (self.engine.cycles(), &mut self.board.clock);
+        let cycles = self.engine.cycles();
+        let clock = &mut self.board.clock;
         let Some(timeline) = &mut self.board.timeline else { return };
         match timeline.replay {
             None if timeline.clock.replace(*clock) != Some(*clock) => timeline.mark(cycles, Mark::Pace(*clock)),

@@ -88,7 +88,8 @@ impl Board {
     pub(super) fn pass_strokes(&mut self, now: Time, memory: &mut Memory) {
         self.typist.retry_at = now + RETRY;
         let has_data_area = self.has_data_area();
-        let (keyboard, layout) = (&mut self.devices.keyboard, &mut self.bios.layout);
+        let keyboard = &mut self.devices.keyboard;
+        let layout = &mut self.bios.layout;
         keyboard.is_hurried = !self.typist.pasted.is_empty();
         while let Some(&stroke) = self.typist.strokes.front() {
             match stroke {

@@ -34,7 +34,8 @@ jitdos_jit::record! { Boot { disk, from_cd, is_emulating, chosen = None } }
 impl Boot {
     pub(in crate::bios) fn find(id: DiskId, disks: &mut Disks) -> Result<Self, BootError> {
         disks.get(id).filter(|disk| disk.is_loaded()).ok_or(BootError::NoDrive)?;
-        let (disk, mut first) = (&mut disks[id], [0; SECTOR]);
+        let disk = &mut disks[id];
+        let mut first = [0; SECTOR];
         disk.read(0, &mut first).map_err(|_| BootError::Unreadable("its first sector has gone".into()))?;
         // No BIOS asks a floppy for the signature, and early ones lack it. In a lone sector it has been forgotten.
         let is_blank = first.iter().all(|&byte| byte == first[0]);
@@ -148,7 +149,8 @@ impl Boot {
 /// BIOSes differ in where they leave the stack. A loader that has kept the BIOS's, and now reads these addresses over
 /// it, was written for one that has it where IBM's does. So it moves there.
 pub(super) fn keep_stack_clear_of(buffer: Range<u32>, call: &mut Call) {
-    let (top, depth) = (u32::from(call.cpu.sp()), BOOT_STACK.wrapping_sub(call.cpu.sp()));
+    let top = u32::from(call.cpu.sp());
+    let depth = BOOT_STACK.wrapping_sub(call.cpu.sp());
     let is_inherited = call.cpu.ss() == 0 && depth <= IBM_STACK_ROOM;
     if is_inherited && buffer.start < BOOT_STACK.into() && top < buffer.end {
         call.cpu.set_sp(IBM_STACK - depth);

@@ -56,7 +56,8 @@ pub(super) fn find(id: DiskId, cd: &mut Disk) -> Result<BootImage, BootError> {
     });
     let entry = entry.ok_or(BootError::ElTorito("its boot catalog has nothing for a PC with a BIOS"))?;
 
-    let (emulation, first_sector) = (entry[1] & 0xF, dword_at(entry, 8));
+    let emulation = entry[1] & 0xF;
+    let first_sector = dword_at(entry, 8);
     let first = sector::<SECTOR>(cd, first_sector.into())?;
     let drive = |medium, geometry, sectors| Drive {
         disk: id,

@@ -28,7 +28,8 @@ const TYPE_HARD_DISK: u8 = 0x03;
 
 /// INT 13h.
 pub(super) fn service(is_booted: bool, mut boot: Option<&mut Boot>, call: &mut Call) -> Outcome {
-    let (number, emulated) = (call.cpu.dl(), boot.as_deref().and_then(Boot::emulated));
+    let number = call.cpu.dl();
+    let emulated = boot.as_deref().and_then(Boot::emulated);
     let status = if number < FIRST_HARD_DISK { data::DISKETTE_STATUS } else { data::HARD_DISK_STATUS };
     let result = match (call.cpu.ah(), Drive::numbered(number, emulated, call)) {
         (0x00, _) => Ok(0),
@@ -75,7 +76,8 @@ fn locate(drive: &Drive, sector: u8, call: &Call) -> Result<u64, u8> {
 
 /// Functions 02h to 04h: read, write and verify. The sectors may run on into later tracks.
 fn transfer(drive: &Drive, call: &mut Call) -> Reply {
-    let (count, buffer) = (call.cpu.al(), SegOff::new(call.cpu.es(), call.cpu.bx()));
+    let count = call.cpu.al();
+    let buffer = SegOff::new(call.cpu.es(), call.cpu.bx());
     if drive.medium == Medium::Floppy {
         tables::note_floppy(call.cpu.dl(), drive, call);
     }

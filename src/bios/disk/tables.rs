@@ -104,7 +104,8 @@ pub(super) fn floppy_parameters(geometry: Geometry) -> SegOff {
 
 fn hard_disk_parameters(drive: &Drive) -> [u8; 16] {
     let Geometry { cylinders, heads, sectors } = drive.geometry;
-    let ([low, high, ..], control) = (cylinders.to_le_bytes(), u8::from(heads > 8) << 3);
+    let [low, high, ..] = cylinders.to_le_bytes();
+    let control = u8::from(heads > 8) << 3;
     let mut table = [low, high, heads as u8, 0, 0, 0xFF, 0xFF, 0, control, 0, 0, 0, low, high, sectors as u8, 0];
     let physical = drive.geometry.physical(drive.sectors);
     if physical.heads != heads {

@@ -18,7 +18,10 @@ const STATE_WORDS: usize = 46;
 impl Mouse {
     pub(super) fn function(&mut self, call: &mut Call) -> Outcome {
         let cpu = &mut *call.cpu;
-        let (function, bx, cx, dx) = (cpu.ax(), cpu.bx(), cpu.cx(), cpu.dx());
+        let function = cpu.ax();
+        let bx = cpu.bx();
+        let cx = cpu.cx();
+        let dx = cpu.dx();
         let settings = &mut self.settings;
         match function {
             0x00 | 0x21 => self.reset_driver(call),
@@ -113,7 +116,8 @@ impl Mouse {
 
     /// A handler for events that come while Shift, Ctrl or Alt is down. There is room for three.
     fn set_alternate_handler(&mut self, call: &mut Call) {
-        let (mask, handler) = (call.cpu.cx(), SegOff::new(call.cpu.es(), call.cpu.dx()));
+        let mask = call.cpu.cx();
+        let handler = SegOff::new(call.cpu.es(), call.cpu.dx());
         let handlers = &mut self.settings.alternate_handlers;
         let place_of = |modifiers| handlers.iter().position(|(other, _)| other & MODIFIERS == modifiers);
         match place_of(mask & MODIFIERS).or(place_of(0)).filter(|_| mask & MODIFIERS != 0) {

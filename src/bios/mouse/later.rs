@@ -68,7 +68,9 @@ pub(super) fn install(memory: &mut Memory) {
 
 impl Mouse {
     pub(super) fn later_function(&mut self, call: &mut Call) {
-        let (bx, cx, dx) = (call.cpu.bx(), call.cpu.cx(), call.cpu.dx());
+        let bx = call.cpu.bx();
+        let cx = call.cpu.cx();
+        let dx = call.cpu.dx();
         let [across, down] = self.axes;
         match call.cpu.ax() {
             0x1C => self.preferences.report_rate = bx.min(4),
@@ -189,7 +191,8 @@ impl Mouse {
     fn switch_settings(&self, room: u16, call: &mut Call) {
         let Preferences { language, profile, report_rate, .. } = self.preferences;
         let [across, down, doubling] = self.settings.sensitivity;
-        let (primary_button, secondary_button) = (1, 3);
+        let primary_button = 1;
+        let secondary_button = 3;
         let switches = [PS2_MOUSE.into(), language, across, down, doubling, profile, report_rate];
         let mut bytes = switches.map(|switch| switch as u8).to_vec();
         bytes.extend([0, 0, 0, 0, 0, primary_button, secondary_button]);

@@ -309,7 +309,8 @@ impl Mouse {
             call.end_interrupt(IRQ);
             return Outcome::Done;
         }
-        let ([x, y], [across, down]) = (self.position(), self.axes.map(|axis| axis.mickeys() as u16));
+        let [x, y] = self.position();
+        let [across, down] = self.axes.map(|axis| axis.mickeys() as u16);
         let cpu = &mut *call.cpu;
         cpu.set_ax(std::mem::take(&mut self.events));
         cpu.set_bx(self.buttons);

@@ -93,7 +93,8 @@ pub(super) fn service(call: &mut Call) -> bool {
 
 /// Sets the CPU's page from BL if bit 0 of AL says so, and the monitor's from BH if bit 1 does. Gives both back.
 fn tandy_pages(call: &mut Call) {
-    let (cpu, vga) = (&mut *call.cpu, &mut call.devices.vga);
+    let cpu = &mut *call.cpu;
+    let vga = &mut call.devices.vga;
     let mut pages = vga.tandy_pages();
     if cpu.al() & 1 != 0 {
         pages = pages & !0x38 | (cpu.bl() & 7) << 3;

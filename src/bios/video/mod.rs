@@ -132,7 +132,10 @@ fn dispatch(call: &mut Call) {
 
 #[inline]
 fn write_pixel(call: &mut Call) {
-    let (x, y, colour, page) = (call.cpu.cx(), call.cpu.dx(), call.cpu.al(), call.cpu.bh());
+    let x = call.cpu.cx();
+    let y = call.cpu.dx();
+    let colour = call.cpu.al();
+    let page = call.cpu.bh();
     let card = &mut Card::of(call);
     if let Some(canvas) = Canvas::current(page, card) {
         canvas.plot(x, y, colour, card);
@@ -140,7 +143,9 @@ fn write_pixel(call: &mut Call) {
 }
 
 fn read_pixel(call: &mut Call) {
-    let (x, y, page) = (call.cpu.cx(), call.cpu.dx(), call.cpu.bh());
+    let x = call.cpu.cx();
+    let y = call.cpu.dx();
+    let page = call.cpu.bh();
     let card = &mut Card::of(call);
     if let Some(canvas) = Canvas::current(page, card) {
         let colour = canvas.pixel(x, y, card);
@@ -176,7 +181,9 @@ fn select_page(call: &mut Call) {
 }
 
 fn scroll_window(scroll: Scroll, call: &mut Call) {
-    let (first, last, fill) = (call.cpu.cx().into(), call.cpu.dx().into(), call.cpu.bh());
+    let first = call.cpu.cx().into();
+    let last = call.cpu.dx().into();
+    let fill = call.cpu.bh();
     Page::active(call).scroll(first, last, scroll, fill);
 }
 
@@ -187,14 +194,17 @@ fn read_character(call: &mut Call) {
 }
 
 fn write_characters(with_attribute: bool, call: &mut Call) {
-    let (code, attribute, count) = (call.cpu.al(), call.cpu.bl(), call.cpu.cx());
+    let code = call.cpu.al();
+    let attribute = call.cpu.bl();
+    let count = call.cpu.cx();
     let mut page = named_page(call);
     let attribute = (with_attribute || page.is_graphics()).then_some(attribute);
     page.repeat(code, attribute, count);
 }
 
 fn write_teletype(call: &mut Call) {
-    let (code, colour) = (call.cpu.al(), call.cpu.bl());
+    let code = call.cpu.al();
+    let colour = call.cpu.bl();
     let mut page = Page::active(call);
     page.teletype([(code, page.is_graphics().then_some(colour))].into_iter());
     if code == BELL {
@@ -218,7 +228,8 @@ fn write_string(call: &mut Call) {
     let mut take = || string.take::<1>(call.memory)[0];
     let characters: Vec<(u8, u8)> =
         (0..cpu.cx()).map(|_| (take(), if cpu.al() & HAS_ATTRIBUTES == 0 { cpu.bl() } else { take() })).collect();
-    let (place, moves_cursor) = (Place::from(cpu.dx()), cpu.al() & MOVES_CURSOR != 0);
+    let place = Place::from(cpu.dx());
+    let moves_cursor = cpu.al() & MOVES_CURSOR != 0;
     let mut page = named_page(call);
     let old_cursor = page.cursor();
     if place.row != AT_CURSOR {

@@ -19,7 +19,8 @@ const INITIAL_COLOUR: u8 = 0x20;
 
 /// Function 00h. A mode that does not exist leaves the screen as it is.
 pub(super) fn set_video_mode(call: &mut Call) {
-    let (number, keep_memory) = (call.cpu.al() & !KEEP_MEMORY, call.cpu.al() & KEEP_MEMORY != 0);
+    let number = call.cpu.al() & !KEEP_MEMORY;
+    let keep_memory = call.cpu.al() & KEEP_MEMORY != 0;
     let is_vga = call.devices.vga.card() == VideoCard::Vga;
     if set_by_number(number, keep_memory, call) || is_vga && set_by_alias(number, keep_memory, call) {
         return;

@@ -17,7 +17,8 @@ const CGA_CYAN_MAGENTA: u8 = 0x20;
 
 /// Function 0Bh: the CGA's background and palette.
 pub(super) fn set_cga_colours(call: &mut Call) {
-    let (sets_background, value) = (call.cpu.bh() == 0, call.cpu.bl());
+    let sets_background = call.cpu.bh() == 0;
+    let value = call.cpu.bl();
     let card = &mut Card::of(call);
     card.vga.before_recolouring(card.now, card.memory);
     let mut port = card.memory.read_u8(data::CGA_PALETTE);
@@ -42,8 +43,12 @@ pub(super) fn set_cga_colours(call: &mut Call) {
 /// Function 10h.
 pub(super) fn palette_service(call: &mut Call) {
     let cpu = &*call.cpu;
-    let (function, count, colour) = (cpu.al(), cpu.cx(), [cpu.dh(), cpu.ch(), cpu.cl()]);
-    let (mut bl, mut bh, mut table) = (cpu.bl(), cpu.bh(), Buffer::new(cpu.es(), cpu.dx()));
+    let function = cpu.al();
+    let count = cpu.cx();
+    let colour = [cpu.dh(), cpu.ch(), cpu.cl()];
+    let mut bl = cpu.bl();
+    let mut bh = cpu.bh();
+    let mut table = Buffer::new(cpu.es(), cpu.dx());
     let card = &mut Card::of(call);
     card.vga.stop_imitating(card.now);
     card.vga.before_recolouring(card.now, card.memory);

@@ -37,7 +37,8 @@ pub(super) fn install(memory: &mut Memory) {
 
 /// Function 12h.
 pub(super) fn alternate_select(call: &mut Call) {
-    let (memory, choice) = (&mut *call.memory, call.cpu.al());
+    let memory = &mut *call.memory;
+    let choice = call.cpu.al();
     match (call.cpu.bl(), choice) {
         (0x10, _) => {
             call.cpu.set_bx(u16::from_be_bytes([(memory.read_u8(data::MODE) == 7).into(), MEMORY_256_KIB]));

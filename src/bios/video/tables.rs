@@ -74,12 +74,14 @@ impl Parameters {
 
     fn bytes(&self) -> Vec<u8> {
         let Registers { miscellaneous, sequencer, crtc, graphics, attribute } = &self.registers;
-        let (page_size, attribute) = (self.page_size.to_le_bytes(), &attribute[..attr::COLOUR_SELECT]);
+        let page_size = self.page_size.to_le_bytes();
+        let attribute = &attribute[..attr::COLOUR_SELECT];
         [&self.sizes[..], &page_size, &sequencer[1..], &[*miscellaneous], crtc, attribute, graphics].concat()
     }
 
     fn read(mut entry: Buffer, memory: &Memory) -> Self {
-        let (sizes, page_size) = (entry.take(memory), u16::from_le_bytes(entry.take(memory)));
+        let sizes = entry.take(memory);
+        let page_size = u16::from_le_bytes(entry.take(memory));
         let mut registers = Registers { sequencer: [3; 5], ..Registers::default() };
         registers.sequencer[1..].copy_from_slice(&entry.take::<4>(memory));
         [registers.miscellaneous] = entry.take(memory);
@@ -123,7 +125,8 @@ pub(super) fn install(memory: &mut Memory) {
     memory.write(data::SAVE_POINTER, &words(far(SAVE_POINTERS)));
 
     // After the registers come the size of a page in each pair of modes, and each mode's columns and mode port.
-    let (sizes, columns) = (words([0x0800, 0x1000, 0x4000, 0x4000]), [40, 40, 80, 80, 40, 40, 80, 80]);
+    let sizes = words([0x0800, 0x1000, 0x4000, 0x4000]);
+    let columns = [40, 40, 80, 80, 40, 40, 80, 80];
     let ports = [0x2C, 0x28, 0x2D, 0x29, 0x2A, 0x2E, 0x1E, 0x29];
     memory.load_rom(CGA_PARAMETERS.linear(), &[MC6845.as_flattened(), &sizes, &columns, &ports].concat());
     rom::set_vector(memory, CGA_PARAMETERS_VECTOR, CGA_PARAMETERS);
@@ -196,8 +199,10 @@ pub(super) fn apply_overrides(mode: &Mode, card: &mut Card) {
 fn load_text_font(mut table: Buffer, card: &mut Card) {
     let memory = &*card.memory;
     let [height, block] = table.take(memory);
-    let (count, first) = (take_word(&mut table, memory), take_word(&mut table, memory));
-    let (source, [rows]) = (take_pointer(&mut table, memory), table.take(memory));
+    let count = take_word(&mut table, memory);
+    let first = take_word(&mut table, memory);
+    let source = take_pointer(&mut table, memory);
+    let [rows] = table.take(memory);
     font::load_glyphs(&font::read_glyphs(source, count, height, memory), height, first as u8, block, card);
     font::fit_screen(height, card);
     if rows != ALL_ROWS {
@@ -220,7 +225,8 @@ fn load_second_font(mut table: Buffer, card: &mut Card) {
 }
 
 fn select_graphics_font(mut table: Buffer, memory: &mut Memory) {
-    let ([rows], height) = (table.take(memory), take_word(&mut table, memory));
+    let [rows] = table.take(memory);
+    let height = take_word(&mut table, memory);
     let glyphs = take_pointer(&mut table, memory);
     memory.write_u8(data::LAST_ROW, rows.wrapping_sub(1));
     memory.write_u16(data::CHARACTER_HEIGHT, height);
@@ -237,10 +243,12 @@ fn load_palette_profile(mut table: Buffer, card: &mut Card) {
     }
     let memory = &*card.memory;
     let mut run = || {
-        let (count, first) = (take_word(&mut table, memory), take_word(&mut table, memory));
+        let count = take_word(&mut table, memory);
+        let first = take_word(&mut table, memory);
         (usize::from(first)..usize::from(first) + usize::from(count), Buffer(take_pointer(&mut table, memory)))
     };
-    let ((registers, mut values), (indexes, mut colours)) = (run(), run());
+    let (registers, mut values) = run();
+    let (indexes, mut colours) = run();
     // The seventeenth register is the overscan.
     for index in registers.take_while(|&index| index <= attr::MODE_CONTROL) {
         let [value] = values.take(card.memory);

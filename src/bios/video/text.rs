@@ -149,7 +149,8 @@ impl<'a> Page<'a> {
 
     /// Writes a character so many times from the cursor on, and leaves the cursor where it is.
     pub(super) fn repeat(&mut self, code: u8, attribute: Option<u8>, count: u16) {
-        let (mut place, last) = (self.cursor(), self.last_place());
+        let mut place = self.cursor();
+        let last = self.last_place();
         // Programs clear the screen this way.
         if let (None, Some(attribute), 2..) = (self.canvas, attribute, count)
             && place.column <= last.column
@@ -169,7 +170,8 @@ impl<'a> Page<'a> {
     #[inline(never)]
     fn draw(&mut self, canvas: Canvas, place: Place, code: u8, attribute: Option<u8>) {
         let colour = attribute.unwrap_or(WHITE) | u8::from(canvas == Canvas::Cga(1));
-        let (background, height) = (if canvas.can_xor() { colour & XOR } else { 0 }, self.glyph_height());
+        let background = if canvas.can_xor() { colour & XOR } else { 0 };
+        let height = self.glyph_height();
         for (y, address) in (u16::from(place.row) * height..).zip(self.glyph(code)..).take(height.into()) {
             let dots = self.card.memory.read_u8(address);
             canvas.plot_dots(u16::from(place.column) * 8, y, dots, [background, colour], &mut self.card);
@@ -182,7 +184,8 @@ impl<'a> Page<'a> {
             let linear = self.cell(place).0;
             return [self.card.load(linear), self.card.load(linear + 1)];
         };
-        let (left, height) = (u16::from(place.column) * 8, self.glyph_height());
+        let left = u16::from(place.column) * 8;
+        let height = self.glyph_height();
         let mut dots_of_row =
             |y| (left..left + 8).fold(0, |dots, x| dots << 1 | u8::from(canvas.pixel(x, y, &mut self.card) != 0));
         let dots: Vec<u8> = (0..height).map(|y| dots_of_row(u16::from(place.row) * height + y)).collect();
@@ -198,7 +201,8 @@ impl<'a> Page<'a> {
 
     /// Prints characters at the cursor and moves it on, obeying control characters and scrolling at the bottom.
     pub(crate) fn teletype(&mut self, characters: impl Iterator<Item = (u8, Option<u8>)> + Clone) {
-        let (mut place, last) = (self.cursor(), self.last_place());
+        let mut place = self.cursor();
+        let last = self.last_place();
         // Scrolling pixels is slow, so whatever would scroll out of sight is never drawn.
         let mut unseen_scrolls = 0;
         if self.is_graphics() {
@@ -260,13 +264,15 @@ impl<'a> Page<'a> {
 
     fn copy_cells(&mut self, from: Place, to: Place, count: usize) {
         if let Some(canvas) = self.canvas {
-            let (x, height) = (u16::from(to.column) * 8, self.glyph_height());
+            let x = u16::from(to.column) * 8;
+            let height = self.glyph_height();
             for line in 0..height {
                 let [from, to] = [from, to].map(|place| u16::from(place.row) * height + line);
                 canvas.copy_run(x, count as u16 * 8, from, to, &mut self.card);
             }
         } else {
-            let (source, (target, room)) = (self.cell(from).0, self.cell(to));
+            let source = self.cell(from).0;
+            let (target, room) = self.cell(to);
             self.card.copy(source, target, &mut vec![0; room.min(count * 2)], true);
         }
     }
@@ -275,7 +281,8 @@ impl<'a> Page<'a> {
         let Some(canvas) = self.canvas else {
             return self.print(first, [[b' ', fill]; 256][..count.into()].as_flattened());
         };
-        let (left, height) = (u16::from(first.column) * 8, self.glyph_height());
+        let left = u16::from(first.column) * 8;
+        let height = self.glyph_height();
         let colour = if canvas.can_xor() { fill & !XOR } else { fill };
         for y in (u16::from(first.row) * height..).take(height.into()) {
             canvas.fill_run(left, count * 8, y, colour, &mut self.card);

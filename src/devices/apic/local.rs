@@ -78,7 +78,8 @@ impl Vectors {
     }
 
     fn set(&mut self, vector: u8, is_in: bool) {
-        let (word, bit) = (&mut self.0[usize::from(vector / 32)], 1 << (vector % 32));
+        let word = &mut self.0[usize::from(vector / 32)];
+        let bit = 1 << (vector % 32);
         *word = if is_in { *word | bit } else { *word & !bit };
     }
 

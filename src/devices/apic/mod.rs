@@ -70,8 +70,10 @@ impl Apic {
 
     /// Reads from a physical address, if it is theirs. The bytes are at the low end of the answer.
     pub(crate) fn read(&mut self, address: u32, now: Time) -> Option<u32> {
-        let (page, offset) = (address & !(PAGE - 1), address % PAGE);
-        let (register, byte) = (offset / REGISTER_SPACING, offset % REGISTER_SPACING);
+        let page = address & !(PAGE - 1);
+        let offset = address % PAGE;
+        let register = offset / REGISTER_SPACING;
+        let byte = offset % REGISTER_SPACING;
         let value = match page {
             _ if self.local.address() == Some(page) => self.local.read(register, now),
             IO_ADDRESS => self.io.read(register),
@@ -82,7 +84,8 @@ impl Apic {
 
     /// Writes to a physical address. Only a write to the first byte of a register does anything.
     pub(crate) fn write(&mut self, address: u32, value: u32, now: Time) {
-        let (page, register) = (address & !(PAGE - 1), address % PAGE / REGISTER_SPACING);
+        let page = address & !(PAGE - 1);
+        let register = address % PAGE / REGISTER_SPACING;
         if !address.is_multiple_of(REGISTER_SPACING) {
             return;
         }

@@ -42,7 +42,8 @@ impl Stretch {
 
     /// Gives `add` each of the mixer's `frames` that it sounds in.
     fn sound(&self, disc: &Disc, frames: Range<u64>, add: &mut dyn FnMut(u64, [i32; 2])) -> io::Result<()> {
-        let (first, rate) = (count_at(self.since, SAMPLE_RATE.into()), u64::from(SAMPLE_RATE));
+        let first = count_at(self.since, SAMPLE_RATE.into());
+        let rate = u64::from(SAMPLE_RATE);
         let end = first + (self.samples.end - self.samples.start) * rate / CD_RATE;
         let frames = frames.start.max(first)..frames.end.min(end);
         if frames.is_empty() {
@@ -52,13 +53,15 @@ impl Stretch {
         let place = |frame: u64| self.samples.start * rate + (frame - first) * CD_RATE;
         let sectors =
             (place(frames.start) / rate).saturating_sub(1) / SAMPLES..=(place(frames.end) / rate + 2) / SAMPLES;
-        let (base, mut bytes) = (sectors.start() * SAMPLES, Vec::new());
+        let base = sectors.start() * SAMPLES;
+        let mut bytes = Vec::new();
         for sector in sectors {
             bytes.extend(if disc.has_audio(sector, 1) { disc.read_raw(sector)? } else { [0; RAW_SECTOR] });
         }
         let samples: &[[u8; 2]] = bytes.as_chunks().0;
         for frame in frames {
-            let (index, fraction) = ((place(frame) / rate - base) as usize, (place(frame) % rate * 4096 / rate) as i64);
+            let index = (place(frame) / rate - base) as usize;
+            let fraction = (place(frame) % rate * 4096 / rate) as i64;
             let side = |side: usize| {
                 let near = [index.saturating_sub(1), index, index + 1, index + 2];
                 let level = interpolate(near.map(|at| i16::from_le_bytes(samples[2 * at + side]).into()), fraction);

@@ -51,7 +51,8 @@ impl Written {
 
     /// Sees that a write of so many bytes would stay within the limit.
     pub(super) fn check_room(&self, offset: u64, length: usize) -> io::Result<()> {
-        let (first, count) = (offset / SECTOR as u64, length / SECTOR);
+        let first = offset / SECTOR as u64;
+        let count = length / SECTOR;
         let total = self.sectors.len() + count;
         if total > MAX_WRITTEN && total - self.within(first..first + count as u64).count() > MAX_WRITTEN {
             let limit = MAX_WRITTEN * SECTOR / (1 << 20);
@@ -76,7 +77,8 @@ impl Layer for Written {
     }
 
     fn describe(&self, visit: Visit) -> io::Result<()> {
-        let (mut sectors, mut run) = (self.all().peekable(), Vec::new());
+        let mut sectors = self.all().peekable();
+        let mut run = Vec::new();
         while let Some((first, bytes)) = sectors.next() {
             run.clear();
             run.extend_from_slice(bytes);

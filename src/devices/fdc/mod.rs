@@ -222,7 +222,8 @@ impl Fdc {
 
     fn execute(&mut self, command: &[u8], now: Time, disks: &mut Disks) {
         let select = command.get(1).map_or(0, |select| select & 7);
-        let (unit, cylinder) = (select & 3, self.cylinders[usize::from(select & 3)]);
+        let unit = select & 3;
+        let cylinder = self.cylinders[usize::from(select & 3)];
         // Stepping the head clears the change line, if there is a disk.
         if let (0x07 | 0x0F, Some(disk)) = (command[0] & 0x1F, disks.floppy(unit)) {
             disk.is_new = !disk.is_loaded();
@@ -262,7 +263,8 @@ impl Fdc {
         if operation != Operation::Format {
             *cylinder = command[2];
         }
-        let (cylinder, is_readable) = (*cylinder, self.readable(disks.floppy(command[1] & 3)).is_some());
+        let cylinder = *cylinder;
+        let is_readable = self.readable(disks.floppy(command[1] & 3)).is_some();
         match Transfer::start(operation, command, cylinder, is_readable, disks) {
             Ok(transfer) => self.transfer = Some(transfer),
             Err(result) => self.result = result.into(),
@@ -289,7 +291,8 @@ impl Fdc {
     }
 
     fn read_id(&mut self, select: u8, now: Time, disk: Option<&mut Disk>) {
-        let (cylinder, head) = (self.cylinders[usize::from(select & 3)], select >> 2);
+        let cylinder = self.cylinders[usize::from(select & 3)];
+        let head = select >> 2;
         let geometry = self.readable(disk);
         let track = geometry.filter(|shape| u32::from(cylinder) < shape.cylinders && u32::from(head) < shape.heads);
         self.passing = track.map_or(0, |shape| self.passing % shape.sectors as u8 + 1);

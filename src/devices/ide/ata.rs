@@ -67,7 +67,8 @@ fn first_sector(drive: &Drive, address: Address, disk: &Disk) -> Option<u64> {
 }
 
 fn show_sector(drive: &mut Drive, address: Address, number: u64) {
-    let (heads, sectors) = (u64::from(drive.shape.0), u64::from(drive.shape.1).max(1));
+    let heads = u64::from(drive.shape.0);
+    let sectors = u64::from(drive.shape.1).max(1);
     let packed = match address {
         Address::Short if drive.device & DEVICE_LBA == 0 => {
             (number / sectors % heads) << 24 | (number / sectors / heads % 0x1_0000) << 8 | (number % sectors + 1)
@@ -132,7 +133,8 @@ fn identify_device(drive: &mut Drive, disk: &Disk) {
     let mut put = |first: usize, length: usize, value: u64| {
         (0..length).for_each(|index| words[first + index] |= (value >> (16 * index)) as u16);
     };
-    let (native, current) = (disk.geometry.physical(disk.sectors()), geometry(drive, disk));
+    let native = disk.geometry.physical(disk.sectors());
+    let current = geometry(drive, disk);
     put(0, 1, 0x0040); // fixed
     for (places, shape) in [([1, 3, 6], native), ([54, 55, 56], current)] {
         for (place, value) in places.into_iter().zip([shape.cylinders, shape.heads, shape.sectors]) {

@@ -98,7 +98,8 @@ fn execute(packet: &Packet, sense: Sense, disk: &mut Disk, now: Time) -> Result<
         _ if !is_loaded => return Err(NO_MEDIUM),
         _ => {}
     }
-    let (disc, player) = (disk.disc.as_deref().ok_or(NO_MEDIUM)?, &mut disk.player);
+    let disc = disk.disc.as_deref().ok_or(NO_MEDIUM)?;
+    let player = &mut disk.player;
     let sectors = disc.end();
     let data = |first, count| {
         if disc.has_audio(first, count) { Err(ILLEGAL_MODE_FOR_TRACK) } else { Ok(Reply::Sectors(first, count)) }
@@ -107,7 +108,8 @@ fn execute(packet: &Packet, sense: Sense, disk: &mut Disk, now: Time) -> Result<
     let here = player.position(now);
     let from = |address: u64| if address == u64::from(u32::MAX) { here } else { address };
     let field = |range: Range<usize>| packet[range].iter().fold(0, |all, &byte| all << 8 | u64::from(byte));
-    let (short, long) = (|bytes| Ok(Reply::Bytes(bytes, field(4..5))), |bytes| Ok(Reply::Bytes(bytes, field(7..9))));
+    let short = |bytes| Ok(Reply::Bytes(bytes, field(4..5)));
+    let long = |bytes| Ok(Reply::Bytes(bytes, field(7..9)));
     match packet[0] {
         // Test unit ready, rezero, prevent removal, synchronise the cache, set the speed.
         0x00 | 0x01 | 0x1E | 0x35 | 0xBB => NOTHING,
@@ -261,7 +263,8 @@ fn sub_channel(packet: &Packet, disc: &Disc, player: &Player, now: Time) -> Vec<
 }
 
 fn table_of_contents(packet: &Packet, disc: &Disc) -> Result<Vec<u8>, Sense> {
-    let (first, (count, last)) = (&disc.0[0], disc.track_at(u64::MAX));
+    let first = &disc.0[0];
+    let (count, last) = disc.track_at(u64::MAX);
     let entry = |number, track, start| [[0, control(track), number, 0], address(packet, start)].concat();
     let point = |name, track, value: u32| [&[1, control(track), 0, name, 0, 0, 0], &value.to_be_bytes()[..]].concat();
     // The first drives had the format in the control byte.

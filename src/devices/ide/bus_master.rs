@@ -66,7 +66,8 @@ impl BusMaster {
         let Some(direction) = drive.dma_direction().filter(|_| self.status & STATUS_ACTIVE != 0) else { return };
         let table = u32::from_le_bytes(self.table);
         for entry in (table..=table | (TABLE_SPAN - 1)).step_by(8) {
-            let (mut address, flags) = (memory.read_u32(entry) & !1, memory.read_u32(entry.wrapping_add(4)));
+            let mut address = memory.read_u32(entry) & !1;
+            let flags = memory.read_u32(entry.wrapping_add(4));
             let mut room = usize::from((flags as u16 & !1).wrapping_sub(1)) + 1;
             while room > 0 {
                 // With room to spare in the table, the bus master stays active.

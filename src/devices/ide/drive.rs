@@ -125,7 +125,8 @@ impl Drive {
 
     fn is_possible(&self) -> bool {
         const LARGEST_BLOCK: usize = 0x1_0000;
-        let (length, is_open) = (self.block.len(), self.position < self.block.len());
+        let length = self.block.len();
+        let is_open = self.position < self.block.len();
         let in_sectors = |bytes: u64| bytes.is_multiple_of(SECTOR as u64);
         let left = self.extent.end - self.extent.start;
         let can_write = is_open

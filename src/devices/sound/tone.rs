@@ -53,7 +53,8 @@ impl Filter {
         }
         let [low, below_treble] = self.bands.map(|band| band.map(|level| level / FINE));
         let high = [0, 1].map(|side| frame[side] - below_treble[side]);
-        let (bass, treble) = (self.tone.bass.apply(low), self.tone.treble.apply(high));
+        let bass = self.tone.bass.apply(low);
+        let treble = self.tone.treble.apply(high);
         [0, 1].map(|side| bass[side] + below_treble[side] - low[side] + treble[side])
     }
 }

@@ -43,7 +43,8 @@ impl Beam {
         let characters = (usize::from(registers.crtc[crtc::HORIZONTAL_TOTAL]) + 5).max(registers.columns() + 1);
         let line = duration(characters) / kilohertz;
 
-        let (total, shown) = (registers.total_lines(), registers.shown_lines());
+        let total = registers.total_lines();
+        let shown = registers.shown_lines();
         let retrace_start = crtc::RETRACE_LINE.get(&registers.crtc).clamp(shown, total - 1);
         // The retrace ends when the low four bits of the line number match.
         let retrace_lines = registers.crtc[crtc::VERTICAL_RETRACE_END].wrapping_sub(retrace_start as u8);

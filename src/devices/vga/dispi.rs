@@ -97,7 +97,8 @@ impl Vga {
             _ => {}
         }
         let Some(register) = self.dispi.registers.get_mut(usize::from(self.dispi.index)) else { return };
-        let (before, number) = (std::mem::replace(register, value), usize::from(value));
+        let before = std::mem::replace(register, value);
+        let number = usize::from(value);
         match (self.dispi.index, &mut self.extended) {
             (ENABLE, _) if (before ^ value) & ENABLED != 0 => self.switch_dispi(value, now, memory),
             (BANK, _) => _ = self.set_bank(number, now, memory),

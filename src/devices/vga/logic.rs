@@ -41,7 +41,8 @@ pub(super) fn select(latches: u32, plane: u8, graphics: &[u8; 9]) -> u8 {
 /// What the write mode, logical function and bit mask make of a byte and the latches.
 #[inline(always)]
 pub(super) fn combine(latches: u32, data: u8, graphics: &[u8; 9]) -> u32 {
-    let (mode, bit_mask) = (graphics[gc::MODE] & 3, graphics[gc::BIT_MASK]);
+    let mode = graphics[gc::MODE] & 3;
+    let bit_mask = graphics[gc::BIT_MASK];
     let through_mask = |result: u32, bit_mask: u8| result & repeat(bit_mask) | latches & !repeat(bit_mask);
     // Nearly every write leaves the data as it is.
     if mode | graphics[gc::DATA_ROTATE] | graphics[gc::ENABLE_SET_RESET] == 0 {

@@ -20,7 +20,8 @@ const NIBBLES: [u32; 256] = {
     let mut table = [0; 256];
     let mut index = 0;
     while index < 256 * 8 {
-        let (byte, dot) = (index / 8, index % 8);
+        let byte = index / 8;
+        let dot = index % 8;
         table[byte] |= (byte as u32 >> (7 - dot) & 1) << (4 * dot);
         index += 1;
     }
@@ -162,7 +163,8 @@ impl Vga {
     /// Draws on until `lines` scan lines are done, or all of them.
     pub(super) fn draw(&self, scan: &mut Scan, lines: usize, now: Time, memory: &Memory) {
         let Scan { frame: Frame { width, height, pixels }, position, lines_a_row } = scan;
-        let (width, lines_a_row) = (*width, *lines_a_row);
+        let width = *width;
+        let lines_a_row = *lines_a_row;
         // A Super VGA mode has more rows, or fewer, than the registers have scan lines.
         let lines = match self.extended {
             Some(_) => lines.saturating_mul(*height) / self.registers.shown_lines(),
@@ -200,7 +202,8 @@ impl Vga {
         // The CGA and Hercules cards keep a row's scan lines in separate 8 KiB banks.
         let banked =
             u16::from(!self.registers.crtc[crtc::MODE_CONTROL] & (crtc::NO_CGA_BANKS | crtc::NO_HERCULES_BANKS));
-        let (bank_bits, bank) = (banked << 13, (position.row_scan as u16 & banked) << 13);
+        let bank_bits = banked << 13;
+        let bank = (position.row_scan as u16 & banked) << 13;
         let shift = self.registers.address_shift();
         let addresses = (0..).map(|column| position.address.wrapping_add(column) << shift & !bank_bits | bank);
         self.planes.fetch(memory, addresses, cells);

@@ -93,7 +93,8 @@ impl Vga {
         let joins = registers.attribute[attr::MODE_CONTROL] & attr::LINE_GRAPHICS != 0;
         let underline = position.row_scan == usize::from(registers.crtc[crtc::UNDERLINE_LOCATION] & crtc::ROW_SCAN);
         let cursor = self.cursor_column(position).filter(|_| self.is_lit(now, CURSOR_FRAMES));
-        let (ink, width) = (self.ink(colours, now), registers.character_width());
+        let ink = self.ink(colours, now);
+        let width = registers.character_width();
         self.overlay_pointer(position, cells);
 
         for (column, cell) in cells.iter().enumerate() {

@@ -59,8 +59,11 @@ fn sector(request: u32, offset: u32, call: &Call) -> u64 {
 /// Seek, play, stop and resume.
 fn audio(command: u8, disk: DiskId, request: u32, call: &mut Call) -> Result<(), u16> {
     let first = sector(request, if command == 0x83 { FIRST_SECTOR } else { FIRST_PLAYED }, call);
-    let (count, now, disk) = (call.memory.read_u32(request + COUNT), call.now, &mut call.devices.disks[disk]);
-    let (disc, player) = (disk.disc.as_deref().ok_or(NOT_READY)?, &mut disk.player);
+    let count = call.memory.read_u32(request + COUNT);
+    let now = call.now;
+    let disk = &mut call.devices.disks[disk];
+    let disc = disk.disc.as_deref().ok_or(NOT_READY)?;
+    let player = &mut disk.player;
     match command {
         0x83 | 0x84 if first >= disc.end() => return Err(SECTOR_NOT_FOUND),
         0x83 => player.seek(first, now),
@@ -112,9 +115,12 @@ pub(super) fn ioctl_output(unit: &mut Unit, buffer: u32, call: &mut Call) -> Res
 }
 
 pub(super) fn ioctl_input(unit: &Unit, buffer: u32, call: &mut Call) -> Result<(), u16> {
-    let (argument, disk) = (call.memory.read_u8(buffer + 1), &mut call.devices.disks[unit.disk]);
-    let (disc, player) = (disk.disc.as_deref().ok_or(NOT_READY)?, &disk.player);
-    let (here, [left, right]) = (player.position(call.now), player.volume);
+    let argument = call.memory.read_u8(buffer + 1);
+    let disk = &mut call.devices.disks[unit.disk];
+    let disc = disk.disc.as_deref().ok_or(NOT_READY)?;
+    let player = &disk.player;
+    let here = player.position(call.now);
+    let [left, right] = player.volume;
     let with = |first: &[u8], value: u32, rest: &[u8]| [first, &value.to_le_bytes(), rest].concat();
     let answer = match call.memory.read_u8(buffer) {
         0x00 => far_bytes(DRIVER).to_vec(),

@@ -44,7 +44,8 @@ impl Record {
 
     /// The form that MSCDEX gives for both ISO 9660 and High Sierra.
     pub(super) fn canonical(&self) -> Vec<u8> {
-        let (record, mut name) = (&self.0, self.name().into_bytes());
+        let record = &self.0;
+        let mut name = self.name().into_bytes();
         let length = name.len().min(37) as u8;
         name.resize(37, 0);
         let parts: [&[u8]; 9] = [
@@ -105,7 +106,8 @@ impl Volume {
     pub(super) fn find(&self, path: &Path) -> io::Result<Record> {
         let root = Record::new(&self.descriptor(0)?[ROOT..]).ok_or(ErrorKind::InvalidData)?;
         path.iter().try_fold(root, |folder, name| {
-            let (listing, name) = (self.listing(&folder)?, name.to_string_lossy().to_ascii_uppercase());
+            let listing = self.listing(&folder)?;
+            let name = name.to_string_lossy().to_ascii_uppercase();
             let found = listing.binary_search_by(|(listed, _)| listed.cmp(&name));
             found.map(|index| listing[index].1.clone()).map_err(|_| ErrorKind::NotFound.into())
         })

@@ -65,8 +65,8 @@ impl Dos {
 
     /// Functions 4402h and 4403h on the driver's device, which reach its first unit.
     pub(super) fn control_cd(&mut self, call: &mut Call) -> Reply {
-        let (unit, buffer) =
-            (self.mscdex.units.first_mut().ok_or(DosError::InvalidFunction)?, call.cpu.ds_dx().linear());
+        let unit = self.mscdex.units.first_mut().ok_or(DosError::InvalidFunction)?;
+        let buffer = call.cpu.ds_dx().linear();
         let done = match call.cpu.al() {
             0x02 => driver::ioctl_input(unit, buffer, call),
             _ => driver::ioctl_output(unit, buffer, call),

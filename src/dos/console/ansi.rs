@@ -39,7 +39,8 @@ jitdos_jit::record! {
 
 /// How much of the start of some output is certain to scroll out of sight.
 fn unseen_length(bytes: &[u8], last: Place) -> usize {
-    let (mut feeds, mut run) = (0, 0);
+    let mut feeds = 0;
+    let mut run = 0;
     for (index, &byte) in bytes.iter().enumerate().rev() {
         run = if byte >= b' ' { run + 1 } else { 0 };
         if byte == b'\n' || run > usize::from(last.column) {
@@ -65,7 +66,8 @@ fn text_length(bytes: &[u8]) -> usize {
 
 /// Moves the cursor to the column in which some text would leave it.
 fn pass_over(text: &[u8], page: &mut Page) {
-    let (cursor, columns) = (page.cursor(), usize::from(page.last_place().column) + 1);
+    let cursor = page.cursor();
+    let columns = usize::from(page.last_place().column) + 1;
     let start = text.iter().rposition(|&byte| byte == b'\r');
     let mut column = if start.is_some() { 0 } else { usize::from(cursor.column) };
     for &byte in &text[start.map_or(0, |at| at + 1)..] {
@@ -156,7 +158,8 @@ impl Ansi {
     }
 
     fn execute_sequence(&mut self, command: u8, numbers: &[u8], page: &mut Page) {
-        let (Place { column, row }, last) = (page.cursor(), page.last_place());
+        let Place { column, row } = page.cursor();
+        let last = page.last_place();
         let [first, second] = [0, 1].map(|index| numbers.get(index).map_or(1, |&number| number.max(1)));
         let (column, row) = match command {
             b'A' => (column, row.saturating_sub(first)),

@@ -45,7 +45,8 @@ impl Dos {
         let now = self.freshness(call.now);
         match self.file(call.memory, handle).map(|file| &mut file.target) {
             Ok(Target::Disk(disk)) => {
-                let (start, mut pair) = (disk.position, [0; 2]);
+                let start = disk.position;
+                let mut pair = [0; 2];
                 let count = disk.read(&mut pair, now)?;
                 disk.position = start.wrapping_add(if pair[..count] == *b"\r\n" { 2 } else { count.min(1) as u32 });
                 Ok(if count == 0 { Input::Ended } else { Input::Ready(if pair[0] == b'\n' { b'\r' } else { pair[0] }) })

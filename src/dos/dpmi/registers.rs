@@ -51,7 +51,8 @@ jitdos_jit::record! { Registers { general, segments, eip, flags } }
 
 impl Registers {
     pub(super) fn of(cpu: &Cpu) -> Self {
-        let (general, segments) = (Reg::ALL.map(|reg| cpu.reg(reg)), Seg::ALL.map(|seg| cpu.seg(seg)));
+        let general = Reg::ALL.map(|reg| cpu.reg(reg));
+        let segments = Seg::ALL.map(|seg| cpu.seg(seg));
         Self { general, segments, eip: cpu.eip(), flags: cpu.flags() }
     }
 

@@ -111,7 +111,8 @@ impl Tables {
 
     /// What is needed to name an instruction and to disassemble it.
     pub(super) fn place(self, memory: &Memory, code: Far) -> CodeAddress {
-        let (mut place, segment) = (CodeAddress::default(), self.read(memory, code.selector).unwrap_or_default());
+        let mut place = CodeAddress::default();
+        let segment = self.read(memory, code.selector).unwrap_or_default();
         (place.selector, place.offset) = (code.selector, code.offset);
         (place.base, place.wide) = (segment.base(), segment.is_big());
         place

@@ -28,8 +28,10 @@ impl Parameters {
     fn read(boot: &[u8; SECTOR]) -> Option<Self> {
         let word = |offset| u64::from(word_at(boot, offset));
         let wide = |short, long| if word(short) == 0 { dword_at(boot, long).into() } else { word(short) };
-        let (cluster, tables) = (boot[0x0D].into(), boot[0x10].into());
-        let (total, table) = (wide(0x13, 0x20), wide(0x16, 0x24));
+        let cluster = boot[0x0D].into();
+        let tables = boot[0x10].into();
+        let total = wide(0x13, 0x20);
+        let table = wide(0x16, 0x24);
         let found = Self { cluster, reserved: word(0x0E), tables, root_entries: word(0x11), total, table };
         let is_sound = word(0x0B) == SECTOR as u64 && cluster.is_power_of_two() && matches!(tables, 1 | 2);
         (is_sound && found.reserved > 0 && table > 0 && boot[0x15] >= 0xF0).then_some(found)

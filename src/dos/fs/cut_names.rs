@@ -65,7 +65,8 @@ impl FileSystem {
 
     /// Tells the user if a file is missing only because the program has cut its name short.
     pub(super) fn warn_if_truncated(&mut self, place: &Place) -> Option<()> {
-        let (name, code_page) = (place.name().filter(|_| place.given.is_none())?, self.code_page);
+        let name = place.name().filter(|_| place.given.is_none())?;
+        let code_page = self.code_page;
         let long =
             format!("{}.{}", self.typed_stem_cut_to(name)?, code_page.decode_all(name.extension()).to_lowercase());
         let long = long.trim_end_matches('.');

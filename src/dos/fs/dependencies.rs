@@ -97,7 +97,8 @@ impl FileSystem {
 impl Dos {
     /// The open files on the host's drives, as they are now.
     pub(crate) fn dependencies(&self) -> Vec<Dependency> {
-        let (mut found, mut room) = (Vec::<Dependency>::new(), MAX_CARRIED);
+        let mut found = Vec::<Dependency>::new();
+        let mut room = MAX_CARRIED;
         for OpenFile { target, mode, .. } in self.files.files().chain(self.fcbs.files()) {
             let Target::Disk(disk) = target else { continue };
             let (path, deleted) = match &disk.origin {
@@ -111,7 +112,8 @@ impl Dos {
                 let at_path = deleted.is_none().then(|| self.fs.fingerprint(disk.drive, &path)).flatten();
                 let fingerprint =
                     at_path.and_then(|at_path| if disk.is_copy { fingerprint_of(file) } else { Some(at_path) });
-                let (drive, is_own) = (disk.drive, disk.is_own);
+                let drive = disk.drive;
+                let is_own = disk.is_own;
                 found.push(Dependency { drive, path, deleted, is_written: false, is_own, fingerprint, contents: None });
                 found.len() - 1
             });
@@ -151,7 +153,8 @@ impl Dos {
     }
 
     fn judge(&self, file: &Dependency, warnings: &mut Vec<String>) -> Result<Option<Remedy>, Unmet> {
-        let (name, is_carried) = (shown(file.drive, &file.path), file.contents.is_some());
+        let name = shown(file.drive, &file.path);
+        let is_carried = file.contents.is_some();
         if file.fingerprint.is_none() {
             return Ok(is_carried.then_some(Remedy::Nameless));
         }

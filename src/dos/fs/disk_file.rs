@@ -160,7 +160,9 @@ impl DiskFile {
     }
 
     fn read_from_host(&mut self, buffer: &mut [u8], now: Freshness) -> DosResult<usize> {
-        let (file, ahead, start) = (&mut **self.file.get_mut(), &mut self.ahead, u64::from(self.position));
+        let file = &mut **self.file.get_mut();
+        let ahead = &mut self.ahead;
+        let start = u64::from(self.position);
         let is_in_a_run = std::mem::replace(&mut ahead.freshness, now) == now;
         let mut bytes = std::mem::take(&mut ahead.bytes);
         let is_worthwhile = is_in_a_run && !self.is_shared && buffer.len() < READ_AHEAD / 2;
@@ -179,7 +181,8 @@ impl DiskFile {
 
     /// Gives the count written, which is short if the disk is full. Writing nothing sets the file's size.
     pub(in crate::dos) fn write(&mut self, bytes: &[u8], now: &mut Generation) -> DosResult<usize> {
-        let (file, start) = (&mut **self.file.get_mut(), u64::from(self.position));
+        let file = &mut **self.file.get_mut();
+        let start = u64::from(self.position);
         let room = MAX_FILE_SIZE.checked_sub(self.position).ok_or(DosError::AccessDenied)?;
         let end = if bytes.is_empty() { file.size()? } else { start + bytes.len() as u64 };
         self.locks.admit(file, start..end)?;

@@ -245,7 +245,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn parse_file_name(&self, call: &mut Call) -> Reply {
-        let (text, at) = (call.memory.read_path(call.cpu.ds_si()), call.cpu.es_di().linear());
+        let text = call.memory.read_path(call.cpu.ds_si());
+        let at = call.cpu.es_di().linear();
         let mut fcb = call.memory.read_array(at);
         let used = parse_fcb_name(&text, call.cpu.al(), &mut fcb, self.code_page);
         call.memory.write(at, &fcb);

@@ -120,7 +120,8 @@ impl Dos {
         first: u32,
         count: u16,
     ) -> Reply<u16> {
-        let (dta, size) = (call.memory.read_far(CURRENT_DTA), usize::from(fcb.record_size(call.memory)));
+        let dta = call.memory.read_far(CURRENT_DTA);
+        let size = usize::from(fcb.record_size(call.memory));
         let fitting = usize::from(count).min((0x1_0000 - usize::from(dta.offset)) / size);
         let mut bytes = vec![0; fitting * size];
         if direction == Direction::Write {

@@ -146,7 +146,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn open_file(&mut self, call: &mut Call) -> Reply {
-        let (mode, place) = (Mode::new(call.cpu.al())?, self.named_place(call)?);
+        let mode = Mode::new(call.cpu.al())?;
+        let place = self.named_place(call)?;
         self.open_handle(call, &place, mode, Opening::Existing)?;
         self.file(call.memory, call.cpu.ax())?.examine(place);
         Ok(())
@@ -159,7 +160,8 @@ impl Dos {
 
     /// What functions 6Ch and 716Ch share.
     pub(super) fn open_or_create(&mut self, call: &mut Call, place: &Place) -> Reply {
-        let (mode, action) = (Mode::new(call.cpu.bl())?, call.cpu.dl());
+        let mode = Mode::new(call.cpu.bl())?;
+        let action = call.cpu.dl();
         let exists = place.found.is_some() || place.device().is_some();
         let (how, taken) = match (exists, action & IF_EXISTS) {
             _ if action & IF_EXISTS > REPLACE || action & !IF_EXISTS > CREATE => {
@@ -190,7 +192,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn duplicate_handle(&mut self, call: &mut Call) -> Reply {
-        let (psp, index) = (Psp::current(call.memory), self.file_index(call.memory, call.cpu.bx())?);
+        let psp = Psp::current(call.memory);
+        let index = self.file_index(call.memory, call.cpu.bx())?;
         let handle = psp.free_handle(call.memory)?;
         self.files.share(index);
         psp.set_open_file(call.memory, handle, index);
@@ -199,7 +202,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn force_duplicate_handle(&mut self, call: &mut Call) -> Reply {
-        let (psp, index) = (Psp::current(call.memory), self.file_index(call.memory, call.cpu.bx())?);
+        let psp = Psp::current(call.memory);
+        let index = self.file_index(call.memory, call.cpu.bx())?;
         if call.cpu.cx() >= psp.handle_table(call.memory).1 {
             return Err(DosError::InvalidHandle.into());
         }
@@ -216,7 +220,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn set_handle_count(&mut self, call: &mut Call) -> Reply {
-        let (psp, wanted) = (Psp::current(call.memory), call.cpu.bx());
+        let psp = Psp::current(call.memory);
+        let wanted = call.cpu.bx();
         let (old, count) = psp.handle_table(call.memory);
         if wanted > count {
             let table =

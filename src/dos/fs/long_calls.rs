@@ -131,7 +131,8 @@ impl Dos {
     }
 
     fn long_rename(&mut self, call: &mut Call) -> Reply {
-        let (from, text) = (self.long_place(call, call.cpu.ds_dx())?, read_long_path(call, call.cpu.es_di())?);
+        let from = self.long_place(call, call.cpu.ds_dx())?;
+        let text = read_long_path(call, call.cpu.es_di())?;
         let to = self.fs.resolve_long(&text)?;
         let given = long_name::trimmed(text.rsplit(|byte| b"\\/:".contains(byte)).next().unwrap_or_default());
         if from.is_same(&to) && from.found.is_some() && long_name::is_valid(given, self.code_page) {
@@ -176,7 +177,8 @@ impl Dos {
     /// The 8.3 form of a name, with no number, as an FCB holds it or, if DH is set, as a path does.
     fn make_short_name(&self, call: &mut Call) -> Reply {
         let long = self.code_page.decode_all(&read_long_path(call, call.cpu.ds_si())?);
-        let (name, at) = (Name::shortened(OsStr::new(&long), "", self.code_page), call.cpu.es_di().linear());
+        let name = Name::shortened(OsStr::new(&long), "", self.code_page);
+        let at = call.cpu.es_di().linear();
         if call.cpu.dh() == 0 {
             call.memory.write(at, &name.0)
         } else {

@@ -123,7 +123,8 @@ impl Dos {
             // A redirected stream passes for a file, so its size must be left for a seek to find.
             Target::Device(_) => return Err(DosError::InvalidFunction.into()),
         };
-        let (links, mut record) = (1, record_start(attributes, windows_time(time)));
+        let links = 1;
+        let mut record = record_start(attributes, windows_time(time));
         let numbers = [serial_number(drive), 0, size, links, (identity >> 32) as u32, identity as u32];
         record.extend(numbers.map(u32::to_le_bytes).as_flattened());
         call.memory.write(call.cpu.ds_dx().linear(), &record);

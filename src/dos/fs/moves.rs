@@ -18,7 +18,8 @@ pub(super) struct Move {
 
 impl FileSystem {
     pub(super) fn note_move(&mut self, from: &Place, to: Option<&Place>) {
-        let ((drive, from), to) = (self.real_place(from), to.map(|place| self.real_place(place).1));
+        let (drive, from) = self.real_place(from);
+        let to = to.map(|place| self.real_place(place).1);
         self.moves.push(Move { drive, from, to });
     }
 

@@ -176,7 +176,8 @@ impl FileSystem {
         pattern: Name,
     ) -> DosResult<Place> {
         let name = entry.name().ok_or(DosError::AccessDenied)?;
-        let (long, short) = (entry.long_name(self.code_page), name.renamed(pattern));
+        let long = entry.long_name(self.code_page);
+        let short = name.renamed(pattern);
         if pattern.stem() != Name::ANY.stem() || Name::fits(&long) {
             return self.resolve(&folder.join(short).text());
         }

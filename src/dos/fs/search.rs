@@ -156,7 +156,8 @@ impl FileSystem {
             _ if wanted & !(ARCHIVE | READ_ONLY) == VOLUME => {}
             Some(name) if name.is_wild() => {
                 let dots = [Name::DOT, Name::DOT_DOT].into_iter().filter(|_| folder.name().is_some());
-                let (code_page, nameless) = (self.code_page, OsString::new());
+                let code_page = self.code_page;
+                let nameless = OsString::new();
                 let listing = self.drive(folder.path.drive)?.list(&folder.host)?.entries.iter();
                 let fits = |(short, host): &(Name, &OsString)| match &pattern.given {
                     None => short.matches(name),
@@ -188,7 +189,8 @@ impl FileSystem {
     }
 
     fn entry(&mut self, matches: &Matches, index: usize) -> Option<Found> {
-        let ((name, host), folder) = (&matches.names[index], &matches.folder);
+        let (name, host) = &matches.names[index];
+        let folder = &matches.folder;
         let host = folder.host.iter().chain(Some(&**host).filter(|host| !host.is_empty())).collect::<PathBuf>();
         let drive = self.drive(folder.path.drive).ok()?;
         drive.effort += 1;
@@ -203,7 +205,8 @@ impl FileSystem {
 
 impl Dos {
     pub(in crate::dos) fn find_first(&mut self, call: &mut Call) -> Reply {
-        let (dta, wanted) = (call.memory.read_far(CURRENT_DTA).linear(), call.cpu.cl());
+        let dta = call.memory.read_far(CURRENT_DTA).linear();
+        let wanted = call.cpu.cl();
         let text = call.memory.read_path(call.cpu.ds_dx());
         call.memory.write(dta + CURSOR, &Cursor::default().to_bytes());
         let mut pattern = self.fs.resolve(&text)?;

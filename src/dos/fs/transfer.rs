@@ -31,7 +31,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn write_file(&mut self, call: &mut Call) -> Reply {
-        let (mut buffer, length) = (std::mem::take(&mut self.buffer), usize::from(call.cpu.cx()));
+        let mut buffer = std::mem::take(&mut self.buffer);
+        let length = usize::from(call.cpu.cx());
         buffer.resize(buffer.len().max(length), 0);
         call.load(call.cpu.ds_dx().linear(), &mut buffer[..length]);
         let count = self.write_handle(call, call.cpu.bx(), &buffer[..length]);
@@ -101,7 +102,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn seek(&mut self, call: &mut Call) -> Reply {
-        let (origin, distance) = (call.cpu.al(), u32::from(call.cpu.cx()) << 16 | u32::from(call.cpu.dx()));
+        let origin = call.cpu.al();
+        let distance = u32::from(call.cpu.cx()) << 16 | u32::from(call.cpu.dx());
         let target = &mut self.file(call.memory, call.cpu.bx())?.target;
         if origin > FROM_END {
             return Err(DosError::InvalidFunction.into());

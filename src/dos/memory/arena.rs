@@ -38,7 +38,8 @@ struct Block {
 
 impl Block {
     fn read(memory: &Memory, at: u16) -> DosResult<Self> {
-        let (kind, size) = (memory.read_u8(paragraph(at)), memory.read_u16(paragraph(at) + SIZE));
+        let kind = memory.read_u8(paragraph(at));
+        let size = memory.read_u16(paragraph(at) + SIZE);
         if kind != MORE && kind != LAST || u32::from(at) + u32::from(size) >= 0xFFFF {
             return Err(DosError::ArenaTrashed);
         }
@@ -84,7 +85,8 @@ pub(in crate::dos) fn reset(memory: &mut Memory) {
 
 /// The free blocks, after joining those that touch.
 fn free_blocks(memory: &mut Memory) -> DosResult<Vec<Block>> {
-    let (mut found, mut next) = (Vec::new(), Some(Block::read(memory, FIRST_MCB)?));
+    let mut found = Vec::new();
+    let mut next = Some(Block::read(memory, FIRST_MCB)?);
     while let Some(mut block) = next {
         if block.owner == FREE {
             block = block.absorb(memory)?;
@@ -176,7 +178,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn resize_memory(call: &mut Call) -> Reply {
-        let (segment, wanted) = (call.cpu.es(), call.cpu.bx());
+        let segment = call.cpu.es();
+        let wanted = call.cpu.bx();
         let size = resize(call.memory, segment, wanted)?;
         if size < wanted {
             call.cpu.set_bx(size);

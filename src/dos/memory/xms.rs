@@ -105,7 +105,8 @@ impl Xms {
 
     /// Gives the value for AX, unless it has set all of EAX.
     fn function(&mut self, call: &mut Call) -> Result<Option<u16>, Error> {
-        let (cpu, memory) = (&mut *call.cpu, &mut *call.memory);
+        let cpu = &mut *call.cpu;
+        let memory = &mut *call.memory;
         self.is_in_use |= cpu.ah() != 0;
         match cpu.ah() {
             0x00 => {

@@ -19,7 +19,8 @@ impl Environment {
 
     /// Reads the environment at `segment`. Zero stands for an empty one.
     pub(in crate::dos) fn read(memory: &Memory, segment: u16) -> DosResult<Self> {
-        let (mut strings, mut size) = (Vec::new(), 0);
+        let mut strings = Vec::new();
+        let mut size = 0;
         loop {
             let string = memory.read_until(SegOff::new(segment, size as u16), 0, Self::MAX_SIZE);
             if segment == 0 || string.is_empty() {
@@ -36,7 +37,8 @@ impl Environment {
 
     /// Makes this a process's environment. If its block is too small, or smaller than `least`, it gets another.
     pub(in crate::dos) fn store(&self, memory: &mut Memory, psp: Psp, path: &[u8], least: usize) -> DosResult {
-        let (block, mut segment) = (self.block(path), psp.environment(memory));
+        let block = self.block(path);
+        let mut segment = psp.environment(memory);
         let room = arena::size(memory, segment).map(|paragraphs| paragraph(paragraphs) as usize);
         if room.unwrap_or(0) < block.len().max(least) {
             let size = (block.len() + Self::SPARE).max(least).div_ceil(16) as u16;

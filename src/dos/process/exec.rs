@@ -105,7 +105,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn exec(&mut self, call: &mut Call) -> Reply {
-        let (mode, block) = (call.cpu.al(), call.cpu.es_bx().linear());
+        let mode = call.cpu.al();
+        let block = call.cpu.es_bx().linear();
         match mode {
             0 | 1 | 3 => {}
             // Setting the execution state only updates the version table.
@@ -186,7 +187,8 @@ impl Dos {
     pub(super) fn load_process(&mut self, memory: &mut Memory, launch: &Launch, resume: SegOff) -> DosResult<Loaded> {
         let strings = launch.environment.block(&launch.path);
         let environment = arena::allocate(memory, strings.len().div_ceil(16) as u16, SYSTEM, FIRST_FIT)?;
-        let ((least, most), free) = (launch.memory_needs(), arena::largest(memory)?);
+        let (least, most) = launch.memory_needs();
+        let free = arena::largest(memory)?;
         if least > free.into() {
             arena::free(memory, environment);
             return Err(DosError::NotEnoughMemory);

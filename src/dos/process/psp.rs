@@ -157,7 +157,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn create_child_psp(&mut self, call: &mut Call) -> Reply {
-        let (child, parent) = (Psp(call.cpu.dx()), Psp::current(call.memory));
+        let child = Psp(call.cpu.dx());
+        let parent = Psp::current(call.memory);
         parent.suspend(call);
         call.memory.write(child.at(0), &call.memory.read_array::<{ SIZE as usize }>(parent.at(0)));
         call.memory.write_u16(child.at(MEMORY_END), call.cpu.si());

@@ -97,12 +97,13 @@ impl Dos {
     fn prepare_memory(&mut self, memory: &mut Memory, launch: &Launch) -> DosResult {
         let root = Psp(arena::allocate(memory, psp::PARAGRAPHS, SYSTEM, FIRST_FIT)?);
         let strings = launch.environment.block(&self.comspec);
-        let (size, own_size) =
-            (strings.len().div_ceil(16) as u16, launch.environment.block(&launch.path).len().div_ceil(16) as u16);
+        let size = strings.len().div_ceil(16) as u16;
+        let own_size = launch.environment.block(&launch.path).len().div_ceil(16) as u16;
         // Four control blocks lie between here and the PSP: both environments', the padding's and the program's.
         let least = root.0 + psp::PARAGRAPHS + size + own_size + 4;
         let spare = self.entry.segment.saturating_sub(least).min(SPARE_PARAGRAPHS);
-        let (size, taken) = (size + spare, least + spare);
+        let size = size + spare;
+        let taken = least + spare;
         let environment = arena::allocate(memory, size, root.0, FIRST_FIT)?;
         memory.write(paragraph(environment), &strings);
         arena::set_owner(memory, root.0, root.0);

@@ -69,7 +69,8 @@ impl Dos {
 
     pub(super) fn prompt(&mut self, shell: &Shell, call: &mut Call) {
         let environment = shell.environment(call.memory);
-        let (mut prompt, mut codes) = (b"\r\n".to_vec(), environment.get(b"PROMPT").unwrap_or(b"$N$G").iter());
+        let mut prompt = b"\r\n".to_vec();
+        let mut codes = environment.get(b"PROMPT").unwrap_or(b"$N$G").iter();
         while let Some(&code) = codes.next() {
             match (code == b'$').then(|| codes.next().map_or(0, u8::to_ascii_uppercase)) {
                 None => prompt.push(code),

@@ -32,7 +32,9 @@ impl Dos {
 
     fn parse_choice(&self, mut text: &[u8], now: Time) -> Done<(Choice, Vec<u8>)> {
         let mut choice = Choice { keys: b"YN".to_vec(), minds_case: false, default: None };
-        let (mut prompt, mut shows_keys, mut is_quoted) = (Vec::new(), true, false);
+        let mut prompt = Vec::new();
+        let mut shows_keys = true;
+        let mut is_quoted = false;
         text = text.trim_ascii_start();
         while let [byte, rest @ ..] = text {
             text = rest;

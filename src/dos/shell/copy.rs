@@ -57,7 +57,8 @@ impl Dos {
     }
 
     pub(super) fn run_type(&mut self, text: &[u8], call: &mut Call) -> Done {
-        let (place, mut bytes) = (self.only_operand(text)?, Vec::new());
+        let place = self.only_operand(text)?;
+        let mut bytes = Vec::new();
         self.gather(&place, true, &mut bytes)?;
         self.print(call, &bytes);
         Ok(())

@@ -74,7 +74,8 @@ impl Switches {
             // Later shells' switches for details that are shown anyway, or that no drive has.
             b"C" | b"V" | b"X" => {}
             [b'A', letters @ ..] => {
-                let (mut required, mut refused) = (0, 0);
+                let mut required = 0;
+                let mut refused = 0;
                 for (letter, is_refused) in signed_letters(letters) {
                     let index = b"DHSRA".iter().position(|&known| known == letter).ok_or(INVALID_SWITCH)?;
                     *(if is_refused { &mut refused } else { &mut required }) |=
@@ -125,7 +126,8 @@ fn summary(files: usize, bytes: u64) -> Vec<u8> {
 
 impl Dos {
     pub(super) fn dir(&mut self, shell: &mut Shell, text: &[u8], call: &mut Call) -> Done {
-        let (environment, mut switches) = (shell.environment(call.memory), Switches::default());
+        let environment = shell.environment(call.memory);
+        let mut switches = Switches::default();
         let (names, given) = operands(text);
         let preset = operands(environment.get(b"DIRCMD").unwrap_or_default()).1;
         preset.iter().chain(&given).try_for_each(|switch| switches.add(switch))?;
@@ -141,7 +143,8 @@ impl Dos {
             }
         };
         switches.pauses &= input_is_typed(call);
-        let (folders, lines) = (vec![folder], VecDeque::new());
+        let folders = vec![folder];
+        let lines = VecDeque::new();
         shell.job = Some(Job::Dir(Dir {
             switches,
             pattern,
@@ -187,7 +190,8 @@ impl Dos {
     }
 
     fn list_folder(&mut self, dir: &mut Dir, folder: &DosPath) {
-        let (switches, text) = (&dir.switches, folder.text());
+        let switches = &dir.switches;
+        let text = folder.text();
         let mut found = self.find_typed(&[&text, &b"\\"[..], &dir.pattern].concat(), ANY_KIND).unwrap_or_default();
         found.retain(|found| switches.shows(found));
         dir.has_found |= !found.is_empty();

@@ -22,7 +22,8 @@ pub(in crate::dos) fn find_program(fs: &mut FileSystem, name: &[u8], path: &[u8]
 
 impl Dos {
     pub(super) fn external(&mut self, shell: &mut Shell, text: &[u8], is_call: bool, call: &mut Call) -> Done {
-        let ((name, tail), environment) = (syntax::split_name(text, b"/\""), shell.environment(call.memory));
+        let (name, tail) = syntax::split_name(text, b"/\"");
+        let environment = shell.environment(call.memory);
         let Some(place) = find_program(&mut self.fs, name, environment.get(b"PATH").unwrap_or_default()) else {
             // In DOS and DOSBox these are programs, so any other of the same name comes first.
             let capitals = name.to_ascii_uppercase();

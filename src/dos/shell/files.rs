@@ -99,7 +99,8 @@ impl Dos {
             }
             _ => return Err(DosError::InvalidDrive.into()),
         };
-        let (letter, serial) = (char::from(b'A' + drive), serial_number(drive));
+        let letter = char::from(b'A' + drive);
+        let serial = serial_number(drive);
         let label =
             self.fs.label(drive).map_or(b"has no label".to_vec(), |name| [b"is ", name.0.trim_ascii_end()].concat());
         self.say(call, &[format!("\r\n Volume in drive {letter} ").as_bytes(), &label].concat());

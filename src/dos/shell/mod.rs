@@ -191,7 +191,8 @@ impl Dos {
             shell.has_prompted = false;
             done = Ok(());
         }
-        let (has_ended, status) = (shell.frames.is_empty(), shell.status);
+        let has_ended = shell.frames.is_empty();
+        let status = shell.status;
         self.session.shells.running.push(shell);
         match done {
             Err(CommandError::Detour(detour)) => Err(detour),

@@ -57,7 +57,8 @@ impl Dos {
             let file = output.insert(self.open_place(&place, Mode::UPDATE, how, 0)?);
             if let Target::Disk(disk) = &mut file.target {
                 // What followed a Ctrl-Z would never be read, so it is written over.
-                let (size, mut last) = (disk.size()?, [0]);
+                let size = disk.size()?;
+                let mut last = [0];
                 disk.position = size.saturating_sub(1);
                 disk.read(&mut last, self.freshness(0))?;
                 disk.position = size - u32::from(last == [END_OF_TEXT]);

@@ -46,7 +46,9 @@ pub(super) fn operands(text: &[u8]) -> (Vec<&[u8]>, Vec<Vec<u8>>) {
 
 /// As [`operands`], with each of `marks` as a name of its own.
 pub(super) fn operands_and<'a>(mut text: &'a [u8], marks: &[u8]) -> (Vec<&'a [u8]>, Vec<Vec<u8>>) {
-    let (mut names, mut switches, ends) = (Vec::new(), Vec::new(), [marks, b"/"].concat());
+    let mut names = Vec::new();
+    let mut switches = Vec::new();
+    let ends = [marks, b"/"].concat();
     while let rest @ [first, after @ ..] = skip_delimiters(text) {
         let word;
         if *first == b'/' {
@@ -115,7 +117,9 @@ pub(super) fn expand(
 
 /// Splits a line at its pipes, and takes out its redirections. Gives `None` if one of them lacks a side.
 pub(super) fn stages(mut line: &[u8], mut is_folder: impl FnMut(&[u8]) -> bool) -> Option<Vec<Stage>> {
-    let (mut stages, mut stage, mut is_quoted) = (Vec::new(), Stage::default(), false);
+    let mut stages = Vec::new();
+    let mut stage = Stage::default();
+    let mut is_quoted = false;
     while let [byte, rest @ ..] = line {
         line = rest;
         match byte {

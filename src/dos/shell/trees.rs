@@ -66,7 +66,8 @@ impl Dos {
 
     /// A folder and all that are below it, each before its own.
     fn tree(&mut self, top: Place) -> Done<Vec<Place>> {
-        let (mut folders, mut index) = (vec![top], 0);
+        let mut folders = vec![top];
+        let mut index = 0;
         while let Some(folder) = folders.get(index).cloned() {
             if folders.len() > MAX_FOLDERS || folder.host.iter().count() > MAX_DEPTH {
                 return Err(TOO_DEEP);
@@ -96,7 +97,8 @@ impl Dos {
         if switches.iter().any(|switch| !b"SEHYVIQRKCWPAMDF-".contains(switch)) {
             return Err(INVALID_SWITCH);
         }
-        let (source, target) = (*names.first().ok_or(MISSING)?, names.get(1).copied().unwrap_or(b"."));
+        let source = *names.first().ok_or(MISSING)?;
+        let target = names.get(1).copied().unwrap_or(b".");
         let is_folder = self.fs.resolve(source).is_ok_and(|place| place.is_folder());
         let (folder, pattern) = if is_folder { (source, &b"*.*"[..]) } else { split_path(source) };
         let folder = self.fs.resolve(&inside(folder, b"."))?;
@@ -113,7 +115,8 @@ impl Dos {
         if is_recursive && self.fs.true_name(&target).is_ok_and(|name| inside(&name, b"").starts_with(&source_path)) {
             return Err(CommandError::Message("Cannot perform a cyclic copy"));
         }
-        let (folders, files) = (VecDeque::from([(folder, target)]), VecDeque::new());
+        let folders = VecDeque::from([(folder, target)]);
+        let files = VecDeque::new();
         shell.job = Some(Job::Xcopy(Xcopy { folders, files, pattern: pattern.into(), new_name, switches, copied: 0 }));
         Ok(())
     }
@@ -244,7 +247,9 @@ impl Dos {
     pub(super) fn attrib(&mut self, text: &[u8], call: &mut Call) -> Done {
         const LETTERS: [(u8, u8); 4] = [(b'A', ARCHIVE), (b'S', SYSTEM), (b'H', HIDDEN), (b'R', READ_ONLY)];
         let (words, switches) = syntax::operands(text);
-        let (mut set, mut cleared, mut name) = (0, 0, &b"*.*"[..]);
+        let mut set = 0;
+        let mut cleared = 0;
+        let mut name = &b"*.*"[..];
         for word in words {
             let bit = LETTERS.iter().find(|(letter, _)| word.len() == 2 && word[1].eq_ignore_ascii_case(letter));
             match (word.first(), bit) {

@@ -154,7 +154,8 @@ impl Dos {
     }
 
     fn more(&mut self, shell: &mut Shell, tail: &[u8]) -> Done {
-        let (names, mut text) = (operands(tail).0, Vec::new());
+        let names = operands(tail).0;
+        let mut text = Vec::new();
         for name in &names {
             let place = self.fs.resolve(name)?;
             self.gather(&place, true, &mut text)?;

@@ -71,7 +71,8 @@ impl Files {
     pub(super) fn read_back(&self, index: u8, files: &mut FileTable, memory: &Memory) {
         let Some(&Some(shown)) = self.shown.get(usize::from(index)) else { return };
         let at = entry(index).linear();
-        let (users, position) = (memory.read_u16(at + USERS), memory.read_u32(at + POSITION));
+        let users = memory.read_u16(at + USERS);
+        let position = memory.read_u32(at + POSITION);
         if users != shown.users && users > 0 {
             files.set_users(index, users.into());
         }

@@ -23,12 +23,14 @@ const MAX_DEPTH: usize = 1000;
 /// Adds what can be read, and stops at anything that is out of place.
 pub(super) fn read(listing: &mut Listing, fas: &[u8]) -> Option<()> {
     let table = |at| fas.get(word(fas, at)? as usize..)?.get(..word(fas, at + 4)? as usize);
-    let (strings, source) = (table(STRINGS).filter(|_| fas.starts_with(SIGNATURE))?, table(SOURCE)?);
+    let strings = table(STRINGS).filter(|_| fas.starts_with(SIGNATURE))?;
+    let source = table(SOURCE)?;
 
     let rows: Vec<&[u8]> = table(ROWS)?.chunks_exact(ROW_SIZE).filter(|row| row[26] & IN_VIRTUAL == 0).collect();
     let mut spots = HashMap::new();
     for (index, row) in rows.iter().enumerate() {
-        let (spot, line) = (Location { offset: word(row, 0)?, address: word(row, 8)? }, word(row, 4)?);
+        let spot = Location { offset: word(row, 0)?, address: word(row, 8)? };
+        let line = word(row, 4)?;
         spots.insert(line, spot);
         let next = rows.get(index + 1).map_or(Some(listing.image.len() as u32), |next| word(next, 0))?;
         if spot.offset < next.min(listing.image.len() as u32) {

@@ -72,7 +72,8 @@ impl Assembled {
     pub(super) fn listing(&self, source: &Path) -> io::Result<Listing> {
         let scratch = tempfile::tempdir()?;
         run(self.assembler, source, scratch.path(), true)?.map_err(io::Error::other)?;
-        let (mut listing, symbols) = (Listing::new(source, self.bytes.clone()), scratch.path().join(SYMBOLS));
+        let mut listing = Listing::new(source, self.bytes.clone());
+        let symbols = scratch.path().join(SYMBOLS);
         match self.assembler {
             Assembler::Nasm => nasm::read(&mut listing, &text_of(&scratch.path().join(STDOUT))?, &text_of(&symbols)?),
             Assembler::Fasm => {

@@ -83,7 +83,8 @@ fn starts_with(image: &[u8], listed: &str) -> bool {
 }
 
 fn read_map<'a>(listing: &mut Listing, map: &'a str) -> Vec<Section<'a>> {
-    let (mut origin, mut sections) = (None, Vec::new());
+    let mut origin = None;
+    let mut sections = Vec::new();
     for line in map.lines() {
         let words: Vec<&str> = line.split_whitespace().collect();
         let numbers: Vec<u32> = words.iter().map_while(|word| u32::from_str_radix(word, 16).ok()).collect();

@@ -57,7 +57,8 @@ pub(super) fn draw(card: &Card, picture: Option<&Frame>) -> Frame {
         let picture = picture.scaled(width, height);
         lines.zip(picture.pixels.chunks(width)).for_each(|(line, row)| line[..width].copy_from_slice(row));
     } else {
-        let (font, prompt) = (FbFont::regular_9x14().with_scale(width / 200), format!("C:\\>{}_", card.name));
+        let font = FbFont::regular_9x14().with_scale(width / 200);
+        let prompt = format!("C:\\>{}_", card.name);
         font.draw_str(&mut sheet.0, WIDTH, left + 30, top + 30, &prompt, PROMPT, None);
     }
 

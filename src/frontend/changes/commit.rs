@@ -48,7 +48,8 @@ impl Kept {
 fn add_old_sectors(journal: &mut JournalFile, disk: &Disk, other: &Disk, new: Fingerprint) -> io::Result<()> {
     disk.written.describe(&mut |change| {
         let Change::Sectors { offset, bytes } = change else { return Ok(()) };
-        let (first, count) = (offset / SECTOR as u64, bytes.len() / SECTOR);
+        let first = offset / SECTOR as u64;
+        let count = bytes.len() / SECTOR;
         if other.written.within(first..first + count as u64).count() == count {
             return Ok(());
         }

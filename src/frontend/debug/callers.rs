@@ -23,9 +23,12 @@ pub(super) struct Caller {
 
 /// Innermost first, from the offset `top` in the stack.
 pub(super) fn callers(machine: &Machine, top: u32) -> Vec<Caller> {
-    let (engine, cpu) = (machine.engine(), machine.engine().cpu());
-    let (stack, mut code) = (cpu.segment(Seg::Ss), cpu.code_address());
-    let (size, last) = (if code.wide { 4 } else { 2 }, if stack.is_big() { u32::MAX } else { 0xFFFF });
+    let engine = machine.engine();
+    let cpu = machine.engine().cpu();
+    let stack = cpu.segment(Seg::Ss);
+    let mut code = cpu.code_address();
+    let size = if code.wide { 4 } else { 2 };
+    let last = if stack.is_big() { u32::MAX } else { 0xFFFF };
     let item = |slot: u32| {
         let byte = |index| linear::byte(engine, stack.base.wrapping_add(slot).wrapping_add(index));
         (0..size).rev().try_fold(0, |value, index| Some(value << 8 | u32::from(byte(index)?)))
@@ -36,7 +39,8 @@ pub(super) fn callers(machine: &Machine, top: u32) -> Vec<Caller> {
         let mut near = code;
         near.offset = offset;
         let far = item(slot.wrapping_add(size)).and_then(|selector| {
-            let (segment, mut far) = (cpu.look_up(engine.memory(), selector as u16)?, near);
+            let segment = cpu.look_up(engine.memory(), selector as u16)?;
+            let mut far = near;
             far.selector = segment.selector;
             far.base = segment.base;
             Some(far)

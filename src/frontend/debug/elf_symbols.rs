@@ -21,7 +21,8 @@ pub(in crate::frontend) struct ElfSymbols {
 impl ElfSymbols {
     pub(in crate::frontend) fn read(file: Arc<[u8]>) -> Result<Self, KernelError> {
         let elf = Elf::parse(&file)?;
-        let (segments, mut symbols) = (elf.segments()?, elf.symbols()?);
+        let segments = elf.segments()?;
+        let mut symbols = elf.symbols()?;
         // Of those at one address the smallest comes last, so a function wins over a linker's mark.
         symbols.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
         Ok(Self { file, segments, symbols })

@@ -28,7 +28,8 @@ pub(super) fn is_rom(physical: u32) -> bool {
 
 /// Whether the CPU is in jitdos's own code, which tools pass over. The code of `--rom` is the user's.
 pub(super) fn is_in_bios(machine: &Machine) -> bool {
-    let (cpu, linear) = (machine.engine().cpu(), machine.engine().cpu().code_address().linear());
+    let cpu = machine.engine().cpu();
+    let linear = machine.engine().cpu().code_address().linear();
     // A memory manager may page a copy into the ROM's place.
     let address = if has_selectors(cpu) { physical(machine.engine(), linear) } else { Some(linear) };
     !machine.has_rom() && address.is_some_and(is_rom)

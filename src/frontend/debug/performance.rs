@@ -34,7 +34,9 @@ pub(in crate::frontend) fn region_observer(options: &PerformanceOptions) -> Resu
     let dump = Mutex::new(dump);
     let symbols = options.perf_map.then(create_perf_map).transpose()?;
     let callback = move |region: &CompiledRegion<'_>| {
-        let (start, address, length) = (region.address, region.code.as_ptr().addr(), region.code.len());
+        let start = region.address;
+        let address = region.code.as_ptr().addr();
+        let length = region.code.len();
         if let Some(mut symbols) = symbols.as_ref() {
             // A missing symbol shows in perf's own report.
             let _ = symbols.write_all(format!("{address:x} {length:x} dos_{start}\n").as_bytes());

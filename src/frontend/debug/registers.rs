@@ -48,7 +48,8 @@ pub(super) fn changed_stack(before: &Cpu, after: &Cpu) -> Option<String> {
 
 fn nearby_double([significand @ .., low, high]: [u8; 10]) -> f64 {
     const BIAS: i32 = 0x3FFF;
-    let (significand, top) = (u64::from_le_bytes(significand), u16::from_le_bytes([low, high]));
+    let significand = u64::from_le_bytes(significand);
+    let top = u16::from_le_bytes([low, high]);
     let magnitude = match top & 0x7FFF {
         0x7FFF if significand << 1 != 0 => f64::NAN,
         exponent => significand as f64 / 2f64.powi(63) * 2f64.powi(i32::from(exponent) - BIAS),

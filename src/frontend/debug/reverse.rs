@@ -127,7 +127,8 @@ impl Probe {
     }
 
     fn is_eventful(&mut self, end: u64) -> bool {
-        let (writes, mut has_broken) = (self.machine.engine().memory().counted_writes(), false);
+        let writes = self.machine.engine().memory().counted_writes();
+        let mut has_broken = false;
         while self.machine.run_again(end) {
             has_broken = true;
         }
@@ -142,7 +143,8 @@ impl Probe {
         while self.machine.run_again(piece.start) {}
         self.settle();
         self.machine.engine_mut().record_accesses(self.stops.has_watchpoints());
-        let (mut found, mut met) = (None, None);
+        let mut found = None;
+        let mut met = None;
         let is_over = |machine: &Machine, now: Moment| {
             now.stretch != search.stretch
                 || now.cycles > piece.end
@@ -150,11 +152,12 @@ impl Probe {
                 || machine.has_ended()
         };
         while let Some(from) = Some(self.machine.moment()).filter(|&from| !is_over(&self.machine, from)) {
-            let (instructions, place) =
-                (self.machine.engine().stats().instructions, self.machine.engine().cpu().code_address());
+            let instructions = self.machine.engine().stats().instructions;
+            let place = self.machine.engine().cpu().code_address();
             self.machine.step(NEVER, &mut NoMonitor);
             let accesses = self.machine.engine_mut().take_accesses();
-            let (engine, now) = (self.machine.engine(), self.machine.moment());
+            let engine = self.machine.engine();
+            let now = self.machine.moment();
             self.stops.check_watchpoints(engine, &accesses);
             match self.stops.reached.take().filter(|_| now.cycles > from.cycles) {
                 Some(stop) if search.is_step => met = Some(stop),

@@ -19,7 +19,8 @@ pub(super) struct Writes(Vec<(Range<u32>, u32)>);
 impl Writes {
     pub(super) fn add(&mut self, accesses: &[Access]) {
         for &Access { linear, length, .. } in accesses.iter().filter(|access| access.write) {
-            let (end, count) = (linear.saturating_add(length), self.0.len());
+            let end = linear.saturating_add(length);
+            let count = self.0.len();
             match self.0.last_mut() {
                 Some((span, width)) if *width == length && (span.end == linear || span.start == end) => {
                     *span = span.start.min(linear)..span.end.max(end);

@@ -86,7 +86,8 @@ mod host {
     }
 
     fn is_refused(file: &File, kind: u32, range: &Range<u64>) -> bool {
-        let (start, length) = (halves(range.start), halves(range.end - range.start));
+        let start = halves(range.start);
+        let length = halves(range.end - range.start);
         let mut place = OVERLAPPED::default();
         place.Anonymous.Anonymous.Offset = start.0;
         place.Anonymous.Anonymous.OffsetHigh = start.1;
@@ -105,7 +106,8 @@ mod host {
     }
 
     pub(in super::super) fn unlock(file: &File, range: &Range<u64>) {
-        let (start, length) = (halves(range.start), halves(range.end - range.start));
+        let start = halves(range.start);
+        let length = halves(range.end - range.start);
         // SAFETY: the call takes only an open handle and numbers.
         unsafe { UnlockFile(file.as_raw_handle(), start.0, start.1, length.0, length.1) };
     }

@@ -36,7 +36,8 @@ impl Device {
     }
 
     fn apply(&mut self, [.., low, high, kind, number]: [u8; EVENT_LENGTH]) {
-        let (value, number) = (i16::from_ne_bytes([low, high]), usize::from(number));
+        let value = i16::from_ne_bytes([low, high]);
+        let number = usize::from(number);
         match kind & !INITIAL {
             BUTTON if number < self.buttons.len() => self.buttons[number] = value != 0,
             AXIS if number < self.axes.len() => {

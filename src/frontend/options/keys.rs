@@ -174,7 +174,8 @@ mod tests {
 
     #[test]
     fn a_chord_is_released_in_reverse() {
-        let (ctrl, c) = (Key::new(0x1D), Key::new(0x2E));
+        let ctrl = Key::new(0x1D);
+        let c = Key::new(0x2E);
         let pressed = [(0, Event::Press(ctrl, None)), (0, Event::Press(c, None))];
         assert_eq!(events("ctrl+c"), [pressed, [(60, Event::Release(c)), (60, Event::Release(ctrl))]].concat());
     }

@@ -8,7 +8,8 @@ const STREAMS: usize = 6;
 /// longer.
 pub(super) fn packed(bytes: &[u8]) -> String {
     let digits: Vec<char> = (0..0x80).filter(|code| !UNSAFE.contains(code)).map(char::from).collect();
-    let (mut deflated, base) = (miniz_oxide::deflate::compress_to_vec_zlib(bytes, 8), digits.len() as u64);
+    let mut deflated = miniz_oxide::deflate::compress_to_vec_zlib(bytes, 8);
+    let base = digits.len() as u64;
     let padding = deflated.len().next_multiple_of(6) - deflated.len();
     deflated.resize(deflated.len() + padding, 0);
     let groups = deflated.chunks(6).flat_map(|group| {
@@ -21,7 +22,8 @@ pub(super) fn packed(bytes: &[u8]) -> String {
 /// Sorts WebAssembly's commonest operands into streams by kind, which deflates an eighth smaller. The streams follow
 /// their lengths. Any bytes come back as they were, so nothing needs to know where the code is.
 pub(super) fn sorted(wasm: &[u8]) -> Vec<u8> {
-    let (mut streams, mut bytes) = (<[Vec<u8>; STREAMS]>::default(), wasm.iter().copied());
+    let mut streams = <[Vec<u8>; STREAMS]>::default();
+    let mut bytes = wasm.iter().copied();
     while let Some(opcode) = bytes.next() {
         streams[0].push(opcode);
         let stream = match opcode {

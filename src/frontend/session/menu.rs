@@ -213,7 +213,8 @@ impl Session<'_> {
     pub(super) fn press_in_menu(&mut self, key: Key) -> Result<(), Ending> {
         let rows = self.rows(self.menu.as_ref().map_or(Page::Main, |menu| menu.page));
         let (Some(menu), name) = (&mut self.menu, keyboard::name_of(key).unwrap_or_default()) else { return Ok(()) };
-        let (row, last) = (rows[menu.selected.min(rows.len() - 1)], rows.len() - 1);
+        let row = rows[menu.selected.min(rows.len() - 1)];
+        let last = rows.len() - 1;
         match (&*name, row) {
             (_, Row::Button(button)) if std::mem::take(&mut menu.awaits_key) => {
                 self.remember(&pad::preference(button), name)

@@ -45,7 +45,8 @@ pub(super) fn preference(button: usize) -> String {
 
 /// The buttons that are down, with the left stick as the cross, and the right one as its left and right.
 fn with_sticks(state: PadState) -> [bool; BUTTONS.len()] {
-    let (mut down, [x, y, turn, _]) = (state.buttons, state.axes);
+    let mut down = state.buttons;
+    let [x, y, turn, _] = state.axes;
     for (button, push) in down[CROSS..].iter_mut().zip([-y, y, (-x).max(-turn), x.max(turn)]) {
         *button |= push > THRESHOLD;
     }
@@ -60,7 +61,8 @@ impl Session<'_> {
 
     pub(super) fn poll_pad(&mut self) -> Result<(), Ending> {
         let Some(device) = &mut self.controls.pad.device else { return Ok(()) };
-        let (state, role) = (device.state(), PAD_ROLE.value(self.setting(PAD_ROLE)));
+        let state = device.state();
+        let role = PAD_ROLE.value(self.setting(PAD_ROLE));
         let is_joystick = role == "joystick" || role == "auto" && self.probe.machine.reads_joystick();
         if !self.controls.keys_are_joystick {
             let joystick = state.filter(|_| role != "keys").map(|state| Joystick {

@@ -137,7 +137,8 @@ impl Session<'_> {
                 path.display()
             )));
         }
-        let (place, mut backup) = (staged::resolved(&path), None);
+        let place = staged::resolved(&path);
+        let mut backup = None;
         let notes =
             Notes { label: self.launcher.name(), picture: states::thumbnail(&self.probe.machine), ..Notes::default() };
         states::save(&path, &self.probe.machine, &notes, || {

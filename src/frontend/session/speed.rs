@@ -94,7 +94,8 @@ impl Session<'_> {
         } else if self.pacer.speed() != Speed::Auto {
             return;
         } else if let (Some(Restraint::Steps(fps)), None) = (machine.restraint(), &self.ended) {
-            let (slower, faster) = (keys(Hotkey::Slower), keys(Hotkey::Faster));
+            let slower = keys(Hotkey::Slower);
+            let faster = keys(Hotkey::Faster);
             format!("this game has no clock, so it is held to {fps} fps; {slower} and {faster} change that")
         } else if !machine.may_be_too_fast() || !machine.screen_needed() {
             return;

@@ -159,7 +159,9 @@ impl Painter {
         }
         let is_resized = (grid.columns, grid.rows) != (self.shown.columns, self.shown.rows);
         let mut out = String::from("\x1b[?25l");
-        let (mut next, mut ink, mut paper) = (None, None, None);
+        let mut next = None;
+        let mut ink = None;
+        let mut paper = None;
         for (index, &cell) in grid.cells.iter().enumerate() {
             if !is_resized && self.shown.cells[index] == cell {
                 continue;

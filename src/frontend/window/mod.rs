@@ -223,11 +223,13 @@ impl Window {
         let waited =
             shared.changed.wait_timeout_while(shared.slot(), INPUT_PERIOD, |slot| !slot.is_fresh && !slot.is_done);
         let (mut slot, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        let (is_fresh, is_done) = (std::mem::take(&mut slot.is_fresh), slot.is_done);
+        let is_fresh = std::mem::take(&mut slot.is_fresh);
+        let is_done = slot.is_done;
         if is_fresh {
             copy(&slot.frame, &mut self.frame);
         }
-        let (caption, hides_pointer) = (slot.caption.clone(), slot.hides_pointer);
+        let caption = slot.caption.clone();
+        let hides_pointer = slot.hides_pointer;
         let requests = std::mem::take(&mut slot.requests);
         drop(slot);
 

@@ -82,7 +82,8 @@ impl Canvas {
                 self.pixels.copy_within(start - self.size.0..start - self.size.0 + width, start);
                 continue;
             }
-            let (line, Sample(row, share)) = (&mut self.pixels[start..start + width], sample);
+            let line = &mut self.pixels[start..start + width];
+            let Sample(row, share) = sample;
             stretch(row, line);
             if share != 0 {
                 stretch(row + 1, &mut below);
@@ -151,7 +152,8 @@ mod tests {
             selected: 98,
             picture: Some(stripes(240, 180).into()),
         };
-        let (banner, news) = ("a message\nof two lines".into(), "news".into());
+        let banner = "a message\nof two lines".into();
+        let news = "news".into();
         Caption { banner, news, menu: Some(menu), scaling: Scaling::Crt, ..Caption::default() }
     }
 

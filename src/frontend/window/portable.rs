@@ -181,8 +181,11 @@ mod tests {
 
     #[test]
     fn a_character_joins_its_key_in_either_order_or_is_typed_alone() {
-        let (down, up, typed) = (Report::Key(HostKey::Q, true), Report::Key(HostKey::Q, false), Report::Character('a'));
-        let (q, foreign) = (Key::new(0x10), Report::Character('é'));
+        let down = Report::Key(HostKey::Q, true);
+        let up = Report::Key(HostKey::Q, false);
+        let typed = Report::Character('a');
+        let q = Key::new(0x10);
+        let foreign = Report::Character('é');
         let expected =
             [Event::Press(q, Some('a')), Event::Release(q), Event::Press(FOREIGN, Some('é')), Event::Release(FOREIGN)];
         assert_eq!(key_events(&[typed, down, up, foreign], true), expected);

@@ -36,7 +36,8 @@ impl Machine {
 
     /// Fails at an instruction that no counting loop has, or that is 32-bit code.
     fn trace_step(&mut self, slice: &mut Slice) -> Result<Step, Exit> {
-        let (place, clock_reads) = (self.engine.cpu().code_address(), self.board.habits.clock_reads);
+        let place = self.engine.cpu().code_address();
+        let clock_reads = self.board.habits.clock_reads;
         self.board.polls.has_effect = self.engine.describe(place).uses_fpu;
         let exit = slice.with_bus(&mut self.board, |bus| self.engine.run(bus, 1));
         let asks_time = self.board.habits.clock_reads != clock_reads;
@@ -44,7 +45,8 @@ impl Machine {
             return Err(exit);
         }
         let accesses = self.engine.take_accesses();
-        let (cpu, memory) = (self.engine.cpu(), self.engine.memory());
+        let cpu = self.engine.cpu();
+        let memory = self.engine.memory();
         let registers = Reg::ALL.map(|register| cpu.reg(register) as u8);
         let variables =
             accesses.iter().filter_map(|access| Some(memory.read_u8(cpu.translate(memory, access.linear)?)));

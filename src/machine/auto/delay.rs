@@ -166,7 +166,8 @@ impl Machine {
         let accesses = self.engine.take_accesses();
         self.engine.record_accesses(false);
 
-        let (now, habits) = (self.now(), &mut self.board.habits);
+        let now = self.now();
+        let habits = &mut self.board.habits;
         if spin.is_some() {
             habits.delays.awaited = accesses;
             habits.delays.asked = None;
@@ -217,7 +218,8 @@ impl Machine {
 
     fn trace_loop(&mut self, slice: &mut Slice) -> Exit {
         let (exit, turn) = self.find_counting_loop(slice);
-        let (delays, memory) = (&mut self.board.habits.delays, self.engine.memory());
+        let delays = &mut self.board.habits.delays;
+        let memory = self.engine.memory();
         if let Some(turn) = &turn {
             let reads_clock = |step: &Step| step.accesses.iter().any(|access| delays.is_clock(access, memory));
             let awaits_handler = delays.has_new_handler() && awaits_flag(turn);

@@ -41,7 +41,8 @@ pub(super) fn steers(poll: Poll, is_text: bool, cpu: &Cpu, memory: &Memory) -> b
 fn compared_bytes(poll: Poll, cpu: &Cpu, memory: &Memory) -> BTreeSet<u8> {
     // Each path has the top of its stack, as far as that is known, to follow a return by.
     let mut paths = VecDeque::from([(poll.next, poll.stack)]);
-    let (mut seen, mut bytes) = (BTreeSet::new(), BTreeSet::new());
+    let mut seen = BTreeSet::new();
+    let mut bytes = BTreeSet::new();
     while let Some((place, stack)) = paths.pop_front().filter(|_| seen.len() < REACH) {
         if !seen.insert(place.linear()) {
             continue;
@@ -53,7 +54,8 @@ fn compared_bytes(poll: Poll, cpu: &Cpu, memory: &Memory) -> BTreeSet<u8> {
             bytes.extend(if poll.is_port { [low; 2] } else { [low, high] });
         }
         let near = |offset| place.plus(u32::wrapping_sub(offset, place.offset));
-        let (next, target) = (near(instruction.next_ip32()), near(instruction.near_branch_target() as u32));
+        let next = near(instruction.next_ip32());
+        let target = near(instruction.near_branch_target() as u32);
         let is_near = matches!(instruction.op0_kind(), OpKind::NearBranch16 | OpKind::NearBranch32);
         let moved = stack.map(|top| top.plus(instruction.stack_pointer_increment() as u16));
         match instruction.flow_control() {

@@ -74,7 +74,8 @@ pub(super) fn mode_information(call: &mut Call) -> Result<(), Failure> {
 /// The start of a mode's description: its attributes, its window, the bytes in a row, its width and its height.
 fn describe_layout(attributes: u16, window: Range<u32>, sizes: [usize; 3]) -> Vec<u8> {
     const WINDOW_A_ONLY: u16 = 0x0007;
-    let (kib, segment) = ((window.len() / 1024) as u16, (window.start >> 4) as u16);
+    let kib = (window.len() / 1024) as u16;
+    let segment = (window.start >> 4) as u16;
     let window = [attributes, WINDOW_A_ONLY, kib, kib, segment, 0, WINDOW_FUNCTION.offset, WINDOW_FUNCTION.segment];
     words(window.into_iter().chain(sizes.map(|size| size as u16)))
 }

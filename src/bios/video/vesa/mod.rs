@@ -69,7 +69,8 @@ pub(super) fn window_function(call: &mut Call) {
 }
 
 fn set_mode(request: u16, call: &mut Call) -> Result<(), Failure> {
-    let (number, keep_memory) = (request & MODE_NUMBER, request & KEEP_MEMORY != 0);
+    let number = request & MODE_NUMBER;
+    let keep_memory = request & KEEP_MEMORY != 0;
     call.need_screen();
     let is_set = match u8::try_from(number) {
         Ok(number) => {
@@ -102,7 +103,8 @@ fn window_control(call: &mut Call) -> Result<(), Failure> {
 
 fn scan_line_length(call: &mut Call) -> Result<(), Failure> {
     let mode = call.devices.vga.extended.as_mut().ok_or(Failure::WrongMode)?;
-    let (bits, wanted) = (mode.depth.stored_bits(), usize::from(call.cpu.cx()));
+    let bits = mode.depth.stored_bits();
+    let wanted = usize::from(call.cpu.cx());
     let longest = (mode.depth.capacity() / mode.height).min(MAX_PITCH).min(usize::from(u16::MAX) * bits / 8) & !7;
     let pitch = match call.cpu.bl() {
         0 => (wanted * bits).div_ceil(8),
@@ -154,13 +156,15 @@ fn palette_format(call: &mut Call) -> Result<(), Failure> {
 }
 
 fn palette_data(call: &mut Call) -> Result<(), Failure> {
-    let (first, count) = (usize::from(call.cpu.dx()), usize::from(call.cpu.cx()));
+    let first = usize::from(call.cpu.dx());
+    let count = usize::from(call.cpu.cx());
     match call.cpu.bl() {
         0x00 | 0x01 | AT_RETRACE if first + count <= 256 => {}
         0x02 | 0x03 => return Err(Failure::BeyondHardware), // there is no secondary palette
         _ => return Err(Failure::Refused),
     }
-    let (reads, mut table) = (call.cpu.bl() == 0x01, Buffer::new(call.cpu.es(), call.cpu.di()));
+    let reads = call.cpu.bl() == 0x01;
+    let mut table = Buffer::new(call.cpu.es(), call.cpu.di());
     let card = &mut Card::of(call);
     card.vga.before_recolouring(card.now, card.memory);
     for index in (first..first + count).map(|index| index as u8) {

@@ -44,7 +44,8 @@ const FROM_SI: u8 = 0xF0;
 
 /// Writes CX or SI to a register of the display interface.
 fn set_register(index: u16, from: u8) -> Vec<u8> {
-    let ([port_low, port_high], [low, high]) = (dispi::INDEX.to_le_bytes(), index.to_le_bytes());
+    let [port_low, port_high] = dispi::INDEX.to_le_bytes();
+    let [low, high] = index.to_le_bytes();
     // mov dx, port; mov ax, index; out dx, ax; inc edx; mov eax, from; out dx, ax
     vec![0x66, 0xBA, port_low, port_high, 0x66, 0xB8, low, high, 0x66, 0xEF, 0x42, 0x89, from, 0x66, 0xEF]
 }

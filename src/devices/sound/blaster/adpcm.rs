@@ -48,7 +48,8 @@ impl Decoder {
 
     pub(super) fn decode(&mut self, code: u8, packing: Packing) -> u8 {
         let (sign, large, steps) = packing.rules();
-        let (magnitude, scale) = (code & !sign, self.scale.min(steps.len() - 1));
+        let magnitude = code & !sign;
+        let scale = self.scale.min(steps.len() - 1);
         let change = magnitude * steps[scale] + steps[scale] / 2;
         self.sample =
             if code & sign == 0 { self.sample.saturating_add(change) } else { self.sample.saturating_sub(change) };

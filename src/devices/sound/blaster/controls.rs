@@ -136,7 +136,8 @@ impl Controls {
     /// The card's own DMA channels. If it `may_move`, one that is masked gives way to the last that was set up.
     pub(super) fn channels<'a>(&self, may_move: bool, dma: &'a mut Dma, memory: &'a mut Memory) -> Channels<'a> {
         let lowest = |bits: u8| (bits != 0).then(|| bits.trailing_zeros() as usize);
-        let (mut bytes, mut words) = (lowest(self.0[DMA_SELECT] & 0x0F), lowest(self.0[DMA_SELECT] & 0xF0));
+        let mut bytes = lowest(self.0[DMA_SELECT] & 0x0F);
+        let mut words = lowest(self.0[DMA_SELECT] & 0xF0);
         let is_idle = |channel: Option<usize>| channel.is_some_and(|channel| dma.remaining(channel).is_none());
         if let Some(latest) = dma.latest_channel().filter(|_| may_move) {
             let is_narrow = latest < 4;

@@ -37,7 +37,8 @@ impl Effects {
 
     /// The next frame of both, given what is sent to each.
     pub(super) fn next(&mut self, reverb: i16, chorus: i16) -> [i32; 2] {
-        let (room, doubled) = (self.reverberate(reverb.into()), self.double(chorus));
+        let room = self.reverberate(reverb.into());
+        let doubled = self.double(chorus);
         [room[0] + doubled[0], room[1] + doubled[1]]
     }
 
@@ -52,7 +53,8 @@ impl Effects {
 
     fn reverberate(&mut self, mut sent: i32) -> [i32; 2] {
         for line in BLURS {
-            let (echo, inner) = (self.oldest(line), sent + self.oldest(line) / 2);
+            let echo = self.oldest(line);
+            let inner = sent + self.oldest(line) / 2;
             self.push(line, inner);
             sent = echo - inner / 2;
         }

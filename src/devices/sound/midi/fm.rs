@@ -93,7 +93,8 @@ impl Fm {
             self.update(voice, channel);
         }
         if status & 0xF0 == NOTE_ON && second > 0 {
-            let (program, changed) = (channel.program % 128, self.events);
+            let program = channel.program % 128;
+            let changed = self.events;
             let note = Note {
                 channel: number,
                 program,

@@ -21,7 +21,8 @@ pub(super) type Zone = [u32; 3];
 
 /// The zones that sound for a note. A preset that the font lacks is taken from General MIDI's bank, or is its first.
 pub(super) fn zones(font: &SoundFont, is_drum: bool, bank: u8, program: u8, key: u8, velocity: u8) -> Vec<Zone> {
-    let (bank, program) = (i32::from(bank) + if is_drum { DRUM_BANK } else { 0 }, i32::from(program));
+    let bank = i32::from(bank) + if is_drum { DRUM_BANK } else { 0 };
+    let program = i32::from(program);
     let presets = || (0..).zip(font.get_presets());
     let number = |preset: &rustysynth::Preset| (preset.get_bank_number(), preset.get_patch_number());
     let choices = [(bank, program), if is_drum { (DRUM_BANK, 0) } else { (0, program) }];
@@ -29,7 +30,9 @@ pub(super) fn zones(font: &SoundFont, is_drum: bool, bank: u8, program: u8, key:
     let Some((index, preset)) = found.or_else(|| presets().min_by_key(|(_, preset)| number(preset))) else {
         return Vec::new();
     };
-    let (key, velocity, mut zones) = (key.into(), velocity.into(), Vec::new());
+    let key = key.into();
+    let velocity = velocity.into();
+    let mut zones = Vec::new();
     for (outer, region) in (0..).zip(preset.get_regions()).filter(|(_, region)| region.contains(key, velocity)) {
         let regions = font.get_instruments().get(region.get_instrument_id()).map(|instrument| instrument.get_regions());
         let inner = (0..).zip(regions.unwrap_or_default()).filter(|(_, region)| region.contains(key, velocity));
@@ -132,7 +135,8 @@ impl Patch {
         let by_key = |cents: f32| ratio_of(cents * (60.0 - key));
         let index = |index: i32| usize::try_from(index).unwrap_or(0);
         let repeat = index(inner.get_sample_start_loop())..index(inner.get_sample_end_loop());
-        let (mode, scale) = (inner.get_sample_modes(), sum!(get_scale_tuning));
+        let mode = inner.get_sample_modes();
+        let scale = sum!(get_scale_tuning);
         let cents = scale * (key - inner.get_root_key() as f32) + 100.0 * sum!(get_coarse_tune) + sum!(get_fine_tune);
         // Fonts are made for E-mu's chips, on which an attenuation counts for two fifths of what the standard says.
         let attenuation = 0.4 * sum!(get_initial_attenuation) + 0.5 * sum!(get_initial_filter_q);

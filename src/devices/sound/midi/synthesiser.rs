@@ -28,7 +28,8 @@ jitdos_jit::record! { Synthesiser { channels, voices, effects, fm = None } check
 
 impl Synthesiser {
     pub(super) fn handle_message(&mut self, [status, first, second]: [u8; 3], font: Option<&SoundFont>) {
-        let (number, channel) = (status & 15, &mut self.channels[usize::from(status & 15)]);
+        let number = status & 15;
+        let channel = &mut self.channels[usize::from(status & 15)];
         let voices = self.voices.iter_mut().filter(|voice| voice.channel == number);
         match (status & 0xF0, first, second) {
             (NOTE_ON, key, velocity @ 1..) => match font {

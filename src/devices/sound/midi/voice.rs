@@ -89,9 +89,11 @@ impl Voice {
             self.released.get_or_insert(self.age);
         }
         self.age = self.age.saturating_add(1);
-        let (age, released) = (seconds(self.age), self.released.map(seconds));
-        let (volume, modulation, sweep) =
-            (patch.volume.at(age, released), patch.modulation.at(age, released), patch.sweep.at(age));
+        let age = seconds(self.age);
+        let released = self.released.map(seconds);
+        let volume = patch.volume.at(age, released);
+        let modulation = patch.modulation.at(age, released);
+        let sweep = patch.sweep.at(age);
 
         let vibrato = (patch.to_pitch[2] + channel.vibrato()) * patch.vibrato.at(age);
         let cents = channel.detuning() + patch.to_pitch[0] * modulation + patch.to_pitch[1] * sweep + vibrato;
@@ -112,7 +114,8 @@ impl Voice {
             _ => index,
         };
         for frame in block {
-            let (index, fraction) = (wrapped((self.position >> 32) as usize), self.position as u32);
+            let index = wrapped((self.position >> 32) as usize);
+            let fraction = self.position as u32;
             if repeat.is_none() && index >= patch.end {
                 return false;
             }

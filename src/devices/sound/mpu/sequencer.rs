@@ -275,7 +275,8 @@ impl Sequencer {
     fn play(&mut self, number: usize, sent: &mut Vec<u8>) {
         let track = &mut self.tracks[number];
         track.wants_data = true;
-        let (event, length) = (track.event, std::mem::take(&mut track.length));
+        let event = track.event;
+        let length = std::mem::take(&mut track.length);
         match event[..length] {
             [DATA_END] => {
                 track.is_active = false;

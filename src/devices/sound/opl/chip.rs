@@ -87,7 +87,8 @@ impl Wiring<'_> {
 
     fn pitch(self, channel: usize) -> Pitch {
         let high = u32::from(self.0[KEY_BLOCK + offset(channel)]);
-        let (number, block) = (u32::from(self.0[NUMBER_LOW + offset(channel)]) | (high & 3) << 8, high >> 2 & 7);
+        let number = u32::from(self.0[NUMBER_LOW + offset(channel)]) | (high & 3) << 8;
+        let block = high >> 2 & 7;
         let split = if self.0[KEYBOARD_SPLIT] & NOTE_SELECT == 0 { 9 } else { 8 };
         Pitch { number, block, key_rate: 2 * block + (number >> split & 1) }
     }
@@ -137,8 +138,9 @@ impl Chip {
     fn next_sample(&mut self) -> [i32; 2] {
         self.count = (self.count + 1) % LONG_PERIOD;
         self.noise = self.noise >> 1 | ((self.noise >> 14 ^ self.noise) & 1) << 22;
-        let (wiring, rhythm, step) =
-            (Wiring(&self.registers), self.registers[RHYTHM], (self.count >> 6) % TREMOLO_STEPS);
+        let wiring = Wiring(&self.registers);
+        let rhythm = self.registers[RHYTHM];
+        let step = (self.count >> 6) % TREMOLO_STEPS;
         let tick = &Tick {
             registers: &self.registers,
             tables: &TABLES,
@@ -148,7 +150,8 @@ impl Chip {
                 << u8::from(rhythm & DEEP_VIBRATO != 0),
             waveforms: if wiring.is_opl3() { 7 } else { 3 },
         };
-        let (operators, mut sum) = (&mut self.operators, [0; 2]);
+        let operators = &mut self.operators;
+        let mut sum = [0; 2];
         let mut add = |channel: usize, sample: i32| {
             for (sum, side) in sum.iter_mut().zip(SIDES) {
                 *sum += if !wiring.is_opl3() || wiring.connection(channel) & side != 0 { sample } else { 0 };
@@ -183,7 +186,9 @@ impl Chip {
 #[inline]
 fn two_operators([first, second]: &mut [Operator; 2], channel: usize, tick: &Tick) -> [i32; 2] {
     let wiring = Wiring(tick.registers);
-    let (connection, pitch, slots) = (wiring.connection(channel), wiring.pitch(channel), slots(channel));
+    let connection = wiring.connection(channel);
+    let pitch = wiring.pitch(channel);
+    let slots = slots(channel);
     let sample = first.next(slots[0], first.feedback(connection >> 1 & 7), pitch, tick);
     let (heard, modulation) = if connection & ADDITIVE != 0 { (sample, 0) } else { (0, sample) };
     [heard, second.next(slots[1], modulation, pitch, tick)]
@@ -191,10 +196,12 @@ fn two_operators([first, second]: &mut [Operator; 2], channel: usize, tick: &Tic
 
 /// What is heard through each of the two channels.
 fn four_operators(operators: &mut [[Operator; 2]; CHANNELS], channel: usize, tick: &Tick) -> [i32; 2] {
-    let (wiring, other) = (Wiring(tick.registers), channel + 3);
+    let wiring = Wiring(tick.registers);
+    let other = channel + 3;
     let [first, second] = two_operators(&mut operators[channel], channel, tick);
     let [is_first_heard, is_split] = [channel, other].map(|channel| wiring.connection(channel) & ADDITIVE != 0);
-    let (pitch, slots) = (wiring.pitch(channel), slots(other));
+    let pitch = wiring.pitch(channel);
+    let slots = slots(other);
     let (second, modulation) = if is_split && !is_first_heard { (second, 0) } else { (0, second) };
     let third = operators[other][0].next(slots[0], modulation, pitch, tick);
     let (third, modulation) = if is_split && is_first_heard { (third, 0) } else { (0, third) };

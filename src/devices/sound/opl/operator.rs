@@ -122,8 +122,8 @@ impl Operator {
 
     #[inline]
     fn advance_envelope(&mut self, slot: usize, key_rate: u32, tick: &Tick) {
-        let (attack_decay, sustain_release) =
-            (tick.registers[ATTACK_DECAY + slot], tick.registers[SUSTAIN_RELEASE + slot]);
+        let attack_decay = tick.registers[ATTACK_DECAY + slot];
+        let sustain_release = tick.registers[SUSTAIN_RELEASE + slot];
         // The lowest sustain level is 93 dB, where the steps would make it 45.
         let sustain = u16::from(if sustain_release >= 0xF0 { 31 } else { sustain_release >> 4 }) << 4;
         if self.stage == Stage::Attack && self.attenuation == 0 {

@@ -31,7 +31,9 @@ fn encode(colour: u32, dot: usize) -> i32 {
 pub(super) fn filter(dots: &mut [u32]) {
     let signal: Vec<i32> = dots.iter().enumerate().map(|(dot, &colour)| encode(colour, dot)).collect();
     for (dot, colour) in dots.iter_mut().enumerate() {
-        let (mut luminance, mut u, mut v) = (0, 0, 0);
+        let mut luminance = 0;
+        let mut u = 0;
+        let mut v = 0;
         let first = dot.saturating_sub(1).min(signal.len().saturating_sub(4));
         for (place, level) in signal.iter().enumerate().skip(first).take(4) {
             let [cosine, sine] = CARRIER[place % 4];

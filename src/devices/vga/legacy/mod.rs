@@ -236,7 +236,8 @@ impl Vga {
         }
         self.before_recolouring(now, memory);
         self.catch_up(now, memory);
-        let (is_tandy, index) = (self.legacy.active == Some(Adapter::Tandy), usize::from(self.legacy.index));
+        let is_tandy = self.legacy.active == Some(Adapter::Tandy);
+        let index = usize::from(self.legacy.index);
         match port & 0x0F {
             1 | 3 | 5 | 7 if SHARED_REGISTERS.contains(&index) => self.registers.crtc[index] = value,
             STATUS_PORT if is_tandy => self.legacy.tandy.index = value,

@@ -124,7 +124,8 @@ impl Legacy {
     }
 
     pub(in crate::devices::vga) fn draw_graphics_line(&self, cells: &[u32], colours: &[u32; 16], line: &mut [u32]) {
-        let (packing, pixels) = (self.packing(), self.pixels_a_column());
+        let packing = self.packing();
+        let pixels = self.pixels_a_column();
         let palette: [u32; 16] = std::array::from_fn(|pixel| colours[usize::from(self.colour_of(pixel as u8) % 16)]);
         for (dots, &cell) in line.chunks_exact_mut(pixels).zip(cells) {
             let bytes = usize::from((cell as u16).swap_bytes());

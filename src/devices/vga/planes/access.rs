@@ -33,8 +33,9 @@ impl Planes {
     /// A game draws its columns and spans into one plane at a time, which is the case to make short.
     pub(in crate::devices::vga) fn write_all(&mut self, mut writes: &[DeviceWrite], registers: &Registers) {
         if matches!(self.route, Route::Direct) && self.enabled.count_ones() == u8::BITS {
-            let (plane, bias, cells) =
-                (self.enabled.trailing_zeros() as usize / 8 % 4, self.bias, self.bytes.as_chunks_mut::<4>().0);
+            let plane = self.enabled.trailing_zeros() as usize / 8 % 4;
+            let bias = self.bias;
+            let cells = self.bytes.as_chunks_mut::<4>().0;
             while let [write, rest @ ..] = writes
                 && let Some([a, b, c, d, ..]) = cells.get_mut((write.address as usize).wrapping_add(bias)..)
             {
@@ -73,7 +74,10 @@ impl Planes {
 
     /// Writes consecutive addresses.
     pub(in crate::devices::vga) fn write_run(&mut self, linear: u32, bytes: &[u8], registers: &Registers) {
-        let (route, enabled, latches, graphics) = (self.route, self.enabled, self.latches, registers.graphics);
+        let route = self.route;
+        let enabled = self.enabled;
+        let latches = self.latches;
+        let graphics = registers.graphics;
         let Some(cells) = self.cells(linear, bytes.len()) else {
             return (linear..).zip(bytes).for_each(|(at, &byte)| self.write(at, Width::Byte, byte.into(), registers));
         };
@@ -141,7 +145,8 @@ impl Planes {
     #[inline(never)]
     fn read_each(&mut self, linear: u32, width: Width, registers: &Registers) -> u32 {
         let mut read = |linear: u32| {
-            let (offset, graphics) = (self.offset(linear), &registers.graphics);
+            let offset = self.offset(linear);
+            let graphics = &registers.graphics;
             match self.layout {
                 Layout::Planar(_) => self.read_planar(linear, graphics),
                 layout @ Layout::Bank(_) => self.bytes[layout.index(offset)],
@@ -157,7 +162,8 @@ impl Planes {
     #[inline(never)]
     fn write_each(&mut self, linear: u32, width: Width, value: u32, registers: &Registers) {
         for (byte, data) in (0..width.bytes()).zip(value.to_le_bytes()) {
-            let (linear, graphics) = (linear.wrapping_add(byte), &registers.graphics);
+            let linear = linear.wrapping_add(byte);
+            let graphics = &registers.graphics;
             let offset = self.offset(linear);
             match self.layout {
                 Layout::Planar(_) => {

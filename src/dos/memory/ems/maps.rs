@@ -38,7 +38,8 @@ fn read_map(source: u32, memory: &Memory) -> Result<Map, Error> {
 impl Pages {
     /// Function 47h.
     pub(super) fn save_map(&mut self, number: u16) -> Result<(), Error> {
-        let (map, handle) = (self.map(), self.handle(number)?);
+        let map = self.map();
+        let handle = self.handle(number)?;
         if handle.saved.is_some() {
             return Err(Error::AlreadySaved);
         }
@@ -123,7 +124,8 @@ impl Pages {
     /// Function 55h, whose IRET goes to the target.
     pub(super) fn map_and_jump(&mut self, cpu: &Cpu, memory: &mut Memory) -> Result<(), Error> {
         let request = cpu.ds_si().linear();
-        let (target, changes) = (memory.read_far(request), self.read_listed_changes(request + 4, cpu, memory)?);
+        let target = memory.read_far(request);
+        let changes = self.read_listed_changes(request + 4, cpu, memory)?;
         self.change(changes, memory);
         memory.write_far(cpu.stack().linear(), target);
         Ok(())
@@ -132,7 +134,8 @@ impl Pages {
     /// Function 56h. The target runs with the caller's interrupt flag, and returns to [`Self::return_from_call`].
     pub(super) fn map_and_call(&mut self, cpu: &mut Cpu, memory: &mut Memory) -> Result<(), Error> {
         let request = cpu.ds_si().linear();
-        let (target, before) = (memory.read_far(request), self.read_listed_changes(request + 4, cpu, memory)?);
+        let target = memory.read_far(request);
+        let before = self.read_listed_changes(request + 4, cpu, memory)?;
         let after = self.read_listed_changes(request + 9, cpu, memory)?;
         self.change(before, memory);
         let flags = u32::from(memory.read_u16(cpu.stack().plus(4).linear()));

@@ -84,7 +84,8 @@ impl Ems {
     }
 
     pub(in crate::dos) fn service(&mut self, call: &mut Call) -> Reply {
-        let (cpu, memory) = (&mut *call.cpu, &mut *call.memory);
+        let cpu = &mut *call.cpu;
+        let memory = &mut *call.memory;
         let is_return = cpu.pc() == EMS_RETURN.plus(TRAP_LENGTH);
         let result = if is_return { self.pages.return_from_call(cpu, memory) } else { self.function(cpu, memory) };
         cpu.set_ah(result.map_or_else(|error| error as u8, |()| 0));
@@ -92,7 +93,9 @@ impl Ems {
     }
 
     fn function(&mut self, cpu: &mut Cpu, memory: &mut Memory) -> Result<(), Error> {
-        let (pages, source, target) = (&mut self.pages, cpu.ds_si().linear(), cpu.es_di().linear());
+        let pages = &mut self.pages;
+        let source = cpu.ds_si().linear();
+        let target = cpu.es_di().linear();
         match (cpu.ah(), cpu.al()) {
             _ if self.is_off => return Err(Error::BadFunction),
             (0x40 | 0x5C, _) => {}

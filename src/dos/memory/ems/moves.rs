@@ -49,14 +49,16 @@ impl Pages {
         if one.overlaps(&other) {
             return Err(Error::ExchangeOverlaps);
         }
-        let (first, second) = (self.read(&one, memory)?, self.read(&other, memory)?);
+        let first = self.read(&one, memory)?;
+        let second = self.read(&other, memory)?;
         self.write(&other, &first, memory)?;
         self.write(&one, &second, memory)
     }
 
     fn regions(&mut self, request: u32, memory: &Memory) -> Result<[Region; 2], Error> {
         let length = Some(memory.read_u32(request) as usize).filter(|&it| it <= MEGABYTE).ok_or(Error::TooLong)?;
-        let (one, other) = (self.region(request + 4, length, memory)?, self.region(request + 11, length, memory)?);
+        let one = self.region(request + 4, length, memory)?;
+        let other = self.region(request + 11, length, memory)?;
         if self.shows(&one, &other) || self.shows(&other, &one) {
             return Err(Error::OverlapsFrame);
         }
@@ -64,12 +66,14 @@ impl Pages {
     }
 
     fn region(&mut self, at: u32, length: usize, memory: &Memory) -> Result<Region, Error> {
-        let (number, place) = (memory.read_u16(at + 1), memory.read_far(at + 3));
+        let number = memory.read_u16(at + 1);
+        let place = memory.read_far(at + 3);
         let (handle, start, limit, error) = match memory.read_u8(at) {
             0 => (None, place.linear() as usize, MEGABYTE, Error::PastMegabyte),
             1 => {
                 let size = self.handle(number)?.banks.len() * PAGE_SIZE;
-                let (page, offset) = (usize::from(place.segment) * PAGE_SIZE, usize::from(place.offset));
+                let page = usize::from(place.segment) * PAGE_SIZE;
+                let offset = usize::from(place.offset);
                 if page >= size {
                     return Err(Error::BadLogicalPage);
                 } else if offset >= PAGE_SIZE {
@@ -86,7 +90,8 @@ impl Pages {
     fn shows(&self, conventional: &Region, expanded: &Region) -> bool {
         let is_seen = |slot: usize| {
             let [number, page] = self.map()[slot];
-            let (first, address) = (usize::from(page) * PAGE_SIZE, slot_address(slot) as usize);
+            let first = usize::from(page) * PAGE_SIZE;
+            let address = slot_address(slot) as usize;
             let (start, end) = (expanded.bytes.start.max(first), expanded.bytes.end.min(first + PAGE_SIZE));
             expanded.handle == Some(number)
                 && start < end
@@ -99,7 +104,8 @@ impl Pages {
         let Some(number) = region.handle else {
             return Ok(memory.read_vec(region.bytes.start as u32, region.bytes.len()));
         };
-        let (banks, mut bytes) = (&self.handle(number)?.banks, vec![0; region.bytes.len()]);
+        let banks = &self.handle(number)?.banks;
+        let mut bytes = vec![0; region.bytes.len()];
         for (page, offset, part) in region.pieces() {
             memory.read_bank(banks[page], offset, &mut bytes[part]);
         }

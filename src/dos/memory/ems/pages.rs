@@ -88,7 +88,8 @@ impl Pages {
     }
 
     pub(super) fn resize(&mut self, number: u16, pages: u16, memory: &mut Memory) -> Result<(), Error> {
-        let (free, handle) = (self.free(), self.handle(number)?);
+        let free = self.free();
+        let handle = self.handle(number)?;
         if pages > free + handle.pages() {
             return Err(if pages > PAGES { Error::MoreThanExist } else { Error::MoreThanAreFree });
         }

@@ -64,7 +64,8 @@ impl Table {
     fn truncate(&mut self, size: usize) {
         while let Some((string, index)) = self.strings.get(size..).and_then(|rest| rest.last().copied()) {
             self.strings.pop();
-            let (code, known) = (self.strings.len() as u16, self.longer(string, index));
+            let code = self.strings.len() as u16;
+            let known = self.longer(string, index);
             *known = if *known == code { 0 } else { *known };
         }
     }
@@ -72,7 +73,8 @@ impl Table {
     /// The longest string that will do for the pixels from `start`, and of those the least wrong.
     fn search(&mut self, image: &Image, start: usize) -> u16 {
         self.paths.extend(image.choices(start).rev().map(|(index, error)| (index.into(), 1, error)));
-        let (mut best, mut looked_at) = ((0, 0, 0), 0);
+        let mut best = (0, 0, 0);
+        let mut looked_at = 0;
         while let Some(path @ (string, length, error)) = self.paths.pop() {
             if length > best.1 || length == best.1 && error < best.2 {
                 best = path;
@@ -109,8 +111,11 @@ impl Table {
 fn encode(image: &Image, clears: bool) -> ((Vec<u8>, Vec<u8>), bool) {
     let colours = image.stand_ins.len() + usize::from(image.transparent.is_some());
     let depth = colours.max(4).next_power_of_two().ilog2();
-    let (clear, end) = (1 << depth, (1 << depth) + 1);
-    let (mut bytes, mut pending, mut pending_bits) = (vec![depth as u8], 0, 0);
+    let clear = 1 << depth;
+    let end = (1 << depth) + 1;
+    let mut bytes = vec![depth as u8];
+    let mut pending = 0;
+    let mut pending_bits = 0;
     let mut write = |code: usize, codes: usize| {
         pending |= code << pending_bits;
         pending_bits += codes.next_power_of_two().ilog2().min(MAX_BITS);
@@ -123,10 +128,13 @@ fn encode(image: &Image, clears: bool) -> ((Vec<u8>, Vec<u8>), bool) {
     let mut table =
         Table { depth, longer: vec![0; MAX_CODES << depth], strings: vec![(0, 0); end + 1], paths: Vec::new() };
     // The last string and its first index.
-    let (mut given, mut last, mut was_full) = (Vec::new(), None, false);
+    let mut given = Vec::new();
+    let mut last = None;
+    let mut was_full = false;
     write(clear, end + 1);
     while given.len() < image.indices.len() {
-        let (start, size) = (given.len(), table.strings.len());
+        let start = given.len();
+        let size = table.strings.len();
         was_full |= size == MAX_CODES;
         if size == MAX_CODES && clears {
             write(clear, size);
@@ -173,7 +181,8 @@ mod tests {
                 encoder
                     .write_lzw_pre_encoded_frame(&gif::Frame { width: length, height: 1, buffer, ..Default::default() })
                     .unwrap();
-                let (file, mut options) = (encoder.into_inner().unwrap(), gif::DecodeOptions::new());
+                let file = encoder.into_inner().unwrap();
+                let mut options = gif::DecodeOptions::new();
                 options.check_lzw_end_code(true);
                 let frame = options.read_info(&file[..]).unwrap().into_iter().next().unwrap().unwrap();
                 assert!(frame.buffer == given, "{colours}, {length}");

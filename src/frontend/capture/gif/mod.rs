@@ -52,7 +52,8 @@ struct Animation {
 
 impl GifRecorder {
     pub(super) fn create(path: &Path, kilobytes_a_second: u32, now: Time) -> Result<Self, Ending> {
-        let (output, budget) = (Output::create(path)?, Budget::new(kilobytes_a_second));
+        let output = Output::create(path)?;
+        let budget = Budget::new(kilobytes_a_second);
         Ok(Self { output, recorded: now, lead_in: 0, film: None, budget, has_economised: false })
     }
 
@@ -121,7 +122,8 @@ impl Animation {
         let mut encoder = Encoder::new(Vec::new(), first.width as u16, first.height as u16, &[])?;
         encoder.set_repeat(Repeat::Infinite)?;
         let shown = if lead_in == 0 { first.clone() } else { Frame { pixels: vec![0; first.pixels.len()], ..*first } };
-        let (pending, source) = ((patch::whole(&shown), lead_in), (Frame::default(), false));
+        let pending = (patch::whole(&shown), lead_in);
+        let source = (Frame::default(), false);
         Ok(Self { encoder, shown, source, pending })
     }
 

@@ -73,7 +73,8 @@ fn encode(
         *pixel = *palette.get(usize::from(index)).unwrap_or(pixel);
     }
     palette.extend(transparent.map(|_| 0));
-    let (palette, dispose) = (Some(rgb(&palette)), gif::DisposalMethod::Keep);
+    let palette = Some(rgb(&palette));
+    let dispose = gif::DisposalMethod::Keep;
     gif::Frame { width, height, transparent, palette, dispose, buffer: buffer.into(), ..Default::default() }
 }
 
@@ -88,7 +89,8 @@ fn stand_ins(colour: u32, palette: &[u32], limit: u32) -> Vec<(u8, u32)> {
 /// The pixels as indices into a palette, if they fit in one when colours that are within `limit` share an index.
 fn indexed(pixels: &[u32], limit: u32) -> Option<(Vec<u8>, Vec<u32>)> {
     const GUESSES: usize = 4093;
-    let (mut palette, mut indices) = (Vec::new(), Vec::with_capacity(pixels.len()));
+    let mut palette = Vec::new();
+    let mut indices = Vec::with_capacity(pixels.len());
     let mut guesses = [None; GUESSES];
     for &colour in pixels {
         let guess = &mut guesses[colour as usize % GUESSES];

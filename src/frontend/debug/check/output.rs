@@ -89,7 +89,8 @@ impl Output {
     }
 
     fn picture_difference(&self, usual: &Frame) -> String {
-        let (ours, theirs) = (&self.last_picture.pixels, &usual.pixels);
+        let ours = &self.last_picture.pixels;
+        let theirs = &usual.pixels;
         match ours.iter().zip(theirs).filter(|(a, b)| a != b).count() {
             _ if ours.len() != theirs.len() => "its video mode differs".into(),
             0 => "its picture differs for a while".into(),

@@ -40,7 +40,8 @@ pub(super) struct Survey {
 impl Survey {
     /// Starts on a machine that has just loaded a program from a file of `size` bytes.
     pub(super) fn new(machine: &Machine, size: u64) -> Self {
-        let (cpu, memory) = (machine.engine().cpu(), machine.engine().memory());
+        let cpu = machine.engine().cpu();
+        let memory = machine.engine().memory();
         let image = (u32::from(cpu.ds()) << 4) + PSP_SIZE;
         let stack = SegOff::new(cpu.ss(), cpu.sp()).linear();
         Self {
@@ -73,7 +74,8 @@ impl Survey {
     }
 
     fn note_instruction(&mut self, machine: &Machine) {
-        let (engine, place) = (machine.engine(), machine.engine().cpu().code_address());
+        let engine = machine.engine();
+        let place = machine.engine().cpu().code_address();
         let Some(address) = linear::physical(engine, place.linear()) else { return };
         let start = Some((engine.memory().read_u32(address), place.wide));
         if std::mem::replace(&mut self.seen[usize::from(address as u16)], start) != start {
@@ -89,7 +91,8 @@ impl Survey {
 
     fn note_accesses(&mut self, machine: &mut Machine, is_programs: bool) {
         let accesses = machine.engine_mut().take_accesses();
-        let (cpu, memory) = (machine.engine().cpu(), machine.engine().memory());
+        let cpu = machine.engine().cpu();
+        let memory = machine.engine().memory();
         // Taking an interrupt reads its vector, which is no assumption of the program's.
         let is_vector = |linear: u32| linear < 0x400 && !cpu.is_protected() && memory.read_u16(linear & !3) == cpu.ip();
         for access in accesses.iter().filter(|access| access.write || is_programs && !is_vector(access.linear)) {

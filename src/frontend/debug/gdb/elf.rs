@@ -86,7 +86,8 @@ pub(super) fn file(symbols: &Symbols) -> Option<Vec<u8>> {
     let places = lines.chain(symbols.labels.iter().flat_map(|label| [label.linear, label.linear.saturating_add(8)]));
     let (start, end) = (places.clone().min()?, places.max()?);
 
-    let (mut strings, mut table) = (Bytes(vec![0]), Bytes(vec![0; SYMBOL_SIZE as usize]));
+    let mut strings = Bytes(vec![0]);
+    let mut table = Bytes(vec![0; SYMBOL_SIZE as usize]);
     let is_unnamed = symbols.labels.iter().all(|label| label.linear != start);
     let first = is_unnamed.then(|| Symbol { name: "_start".into(), linear: start, width: None });
     for label in first.iter().chain(&symbols.labels) {
@@ -99,7 +100,8 @@ pub(super) fn file(symbols: &Symbols) -> Option<Vec<u8>> {
     let debug = [Bytes(ABBREVIATIONS.concat()), entries(symbols, start, end), line_program(symbols)];
     let parts = [(STRTAB, strings), (SYMTAB, table)].into_iter().chain(debug.map(|part| (PROGBITS, part)));
 
-    let (mut body, mut sections) = (Bytes::default(), Bytes(vec![0; SECTION_HEADER_SIZE.into()]));
+    let mut body = Bytes::default();
+    let mut sections = Bytes(vec![0; SECTION_HEADER_SIZE.into()]);
     sections.words(&[names[0], NOBITS, WRITE_ALLOC_EXECUTE, start, HEADER_SIZE, end - start, 0, 0, 1, 0]);
     for (&name, (kind, part)) in names[1..].iter().zip(parts) {
         let [link, first_global, entry_size] = if kind == SYMTAB { [STRINGS.into(), 1, SYMBOL_SIZE] } else { [0; 3] };

@@ -11,7 +11,8 @@ use crate::frontend::view::Event;
 
 /// Tries an unseen window first, since minifb would report its own failure on standard output.
 pub(in crate::frontend::window) fn check_desktop() -> Result<(), String> {
-    let (class, none) = (windows_sys::w!("STATIC"), ptr::null_mut());
+    let class = windows_sys::w!("STATIC");
+    let none = ptr::null_mut();
     // SAFETY: the class is one of the system's, and all else is optional.
     unsafe {
         let window = wm::CreateWindowExW(0, class, ptr::null(), 0, 0, 0, 1, 1, none, none, none, ptr::null());
@@ -43,7 +44,8 @@ impl Win32Input {
 
     /// Puts the pointer back in the middle of the window, and says how far it had gone.
     pub(super) fn centre_pointer(&self) -> Option<Event> {
-        let (place, mut pointer) = (self.place(), POINT::default());
+        let place = self.place();
+        let mut pointer = POINT::default();
         let (x, y) = (place.left.midpoint(place.right), place.top.midpoint(place.bottom));
         // SAFETY: the pointers are to locals.
         let has_moved = unsafe {

@@ -89,7 +89,8 @@ impl EventQueue {
             wm::WM_MBUTTONDOWN | wm::WM_MBUTTONUP => click(MouseButton::Middle, message == wm::WM_MBUTTONDOWN),
             wm::WM_MOUSEMOVE => self.events.push(pointer),
             wm::WM_MOUSEWHEEL => {
-                let (turn, notch) = (self.wheel - i32::from((first >> 16) as i16), wm::WHEEL_DELTA as i32);
+                let turn = self.wheel - i32::from((first >> 16) as i16);
+                let notch = wm::WHEEL_DELTA as i32;
                 if turn / notch != 0 {
                     self.events.push(Event::MouseWheel(turn / notch));
                 }
@@ -190,7 +191,8 @@ mod tests {
 
     #[test]
     fn alt_arrives_and_a_key_that_was_down_before_does_not() {
-        let (alt, enter) = (0x38 << 16, 0x1C << 16);
+        let alt = 0x38 << 16;
+        let enter = 0x1C << 16;
         assert_eq!(
             events(&[
                 (wm::WM_KEYDOWN, ' ', enter | WAS_DOWN),
