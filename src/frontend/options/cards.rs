@@ -12,10 +12,10 @@ pub(in crate::frontend) struct CardOptions {
     /// The Sound Blaster's model
     #[arg(long, value_name = "MODEL", default_value = "sb16", ignore_case = true)]
     blaster: BlasterModel,
-    /// Fix its IRQ: 2, 3, 5, 7 or 10 [default: the one that the program listens on]
+    /// Always use this IRQ: 2, 3, 5, 7 or 10 [default: the one that the program listens on]
     #[arg(long, value_name = "N", value_parser = |text: &str| one_of(&Cards::BLASTER_IRQS, text))]
     blaster_irq: Option<u8>,
-    /// Fix its 8-bit DMA channel: 0, 1 or 3 [default: the one that the program sets up]
+    /// Always use this 8-bit DMA channel: 0, 1 or 3 [default: the one that the program sets up]
     #[arg(long, value_name = "N", value_parser = |text: &str| one_of(&Cards::BLASTER_DMAS, text))]
     blaster_dma: Option<u8>,
     /// Leave the Gravis UltraSound out

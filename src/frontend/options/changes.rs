@@ -17,22 +17,22 @@ pub(in crate::frontend) struct ChangesOptions {
     /// Keep changes in this folder, and use them even in a scripted run
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub(in crate::frontend) changes: Option<PathBuf>,
-    /// Run nothing: show the changes that are kept for PROGRAM, or for everything, with their sizes
+    /// List the changes that are kept for PROGRAM, or for everything, with their sizes, and exit
     #[arg(long)]
     pub(in crate::frontend) list_changes: bool,
-    /// Run nothing: go back to the changes to PROGRAM that were last set aside
+    /// Bring back the changes to PROGRAM that were last set aside, and exit
     #[arg(long)]
     pub(in crate::frontend) restore_changes: bool,
-    /// Run nothing: write a copy of an image with its changes in it, or a folder of a ZIP's changed files
+    /// Write a copy of an image with its changes in it, or a folder of a ZIP's changed files, and exit
     #[arg(long, value_name = "NEW", value_hint = ValueHint::AnyPath)]
     pub(in crate::frontend) export_changes: Option<PathBuf>,
-    /// Run nothing: write the changes to an image into that image
+    /// Write an image's changes into the image itself, and exit
     #[arg(long)]
     pub(in crate::frontend) commit_changes: bool,
-    /// Run nothing: delete all the changes that are kept for PROGRAM
+    /// Delete all the changes that are kept for PROGRAM, and exit
     #[arg(long)]
     pub(in crate::frontend) discard_changes: bool,
-    /// Which changes those four mean: current, scripted, or a number from --list-changes
+    /// Which changes to restore, export, commit or discard: current, scripted, or a number from --list-changes
     #[arg(long, value_name = "NAME", requires = "changes_command", conflicts_with = "list_changes")]
     pub(in crate::frontend) generation: Option<Generation>,
 }

@@ -104,13 +104,13 @@ pub(super) struct ProgramOptions {
     /// Attach a CD, as an ISO image, a CUE sheet or a BIN; DOS programs find it at D:
     #[arg(long, value_name = "FILE")]
     pub(super) cdrom: Vec<PathBuf>,
-    /// A further floppy or CD for the same drive; a hotkey, or swap in --keys, goes to the next
+    /// Another floppy or CD for the same drive; Ctrl+Alt+Ins, or swap in --keys, inserts the next
     #[arg(long, value_name = "FILE", conflicts_with = "page")]
     pub(super) swap: Vec<PathBuf>,
     /// At the end, write the disks' changes into their images, which otherwise stay untouched
     #[arg(long, conflicts_with_all = ["read_only", "watch", "check"])]
     pub(super) save_disk: bool,
-    /// Go on from a saved state; give the same drives and disks as before. --seconds and --keys count from here
+    /// Continue from a saved state; give the same drives and disks as before. --seconds and --keys count from here
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["watch", "check", "card"])]
     pub(super) load_state: Option<PathBuf>,
 }
@@ -120,13 +120,13 @@ pub(super) struct PcOptions {
     /// The processor; the older ones keep their own quirks
     #[arg(long, value_name = "MODEL", default_value = "pentium4")]
     pub(super) cpu: Cpu,
-    /// RAM in MiB; what is not touched costs nothing
+    /// RAM in MiB; only what the program uses is allocated
     #[arg(long, value_name = "N", default_value = "64", value_parser = value_parser!(u32).range(2..=1024))]
     pub(super) memory: u32,
     /// The x87: auto and exact give all 80 bits, and fast computes in doubles
     #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
     pub(super) fpu: Fpu,
-    /// auto (the default) is max unless that breaks the program; 10fps paces a game with no clock; at a fixed speed (xt, at, 386, 486, 20mips) a run repeats exactly
+    /// auto (the default) is full speed unless that breaks the program; max is always full speed; 10fps limits a game that has no timer; at a fixed speed (xt, at, 386, 486, 20mips) a run repeats exactly
     #[arg(long, value_parser = Speed::parse)]
     speed: Option<Speed>,
     /// A fixed speed in DOSBox's unit: instructions a millisecond
@@ -205,7 +205,7 @@ pub(super) struct DosOptions {
     /// Offer no expanded memory
     #[arg(long)]
     pub(super) no_ems: bool,
-    /// Run nothing: print this file's DOS path
+    /// Print this file's DOS path, and exit
     #[arg(long, value_name = "FILE", conflicts_with = "source", value_hint = ValueHint::AnyPath)]
     pub(super) dos_name: Option<PathBuf>,
     /// Start the program with this system's registers, load segment and memory
@@ -234,7 +234,7 @@ pub(super) struct CaptureOptions {
     /// Record the picture
     #[arg(long, value_name = "FILE.gif", value_parser = values::output(Some("gif")), value_hint = ValueHint::FilePath)]
     pub(super) record: Option<PathBuf>,
-    /// Keep a GIF to this many kB a second, by near colours and then fewer frames; 0 is exact
+    /// Limit a GIF to this many kB a second, by approximating colours and dropping frames; 0 is no limit
     #[arg(long, value_name = "KB", default_value = "130")]
     pub(super) gif_rate: u32,
     /// Stretch screenshots and recordings to a monitor's 4:3, at this width if one is given
@@ -384,7 +384,7 @@ impl Options {
         self.pc.cycles.map(Speed::Cycles).or(self.pc.speed)
     }
 
-    /// Whether the run is meant to go the same way for anybody, so that no habit or gamepad of this user's may count.
+    /// Whether the run is meant to go the same way for anybody, so that this user's settings and gamepad are ignored.
     pub(super) fn is_scripted(&self) -> bool {
         let Self { view, capture, performance, .. } = self;
         let is_measured = performance.stats || performance.profile || self.must_repeat();

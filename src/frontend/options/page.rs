@@ -36,7 +36,7 @@ const FOR_RUNS: [&str; 20] = [
 #[command(group = ArgGroup::new("page").args(["html", "player"]).conflicts_with_all(FOR_RUNS).conflicts_with("PerformanceReports"))]
 #[command(group = ArgGroup::new("linked").args(["card", "html", "player"]).multiple(true))]
 pub(in crate::frontend) struct PageOptions {
-    /// Run nothing: write one web page that runs the program, with the other options given
+    /// Write a web page that runs the program with the other options given, and exit
     #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
     pub(in crate::frontend) html: Option<PathBuf>,
     /// Put a file or folder on the page's drive, beside the program; . is all that is in this folder
