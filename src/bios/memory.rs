@@ -2,7 +2,7 @@
 //!
 //! Once the built-in DOS's XMS driver or DPMI host has it all, as HIMEM.SYS does, only the map shows it.
 
-use jitdos_jit::{Memory, Reg, SegOff};
+use jitdos_jit::{Memory, Model, Reg, SegOff};
 
 use super::rom;
 use crate::service::{Call, Outcome};
@@ -12,6 +12,8 @@ pub(super) const NO_SUCH_FUNCTION: u8 = 0x86;
 const MIB: u32 = 1 << 20;
 /// The most that function 88h reports, in KiB. Old systems overflow beyond it.
 const MAX_OLD_SIZE: u32 = 63 << 10;
+/// What 24 address lines reach.
+const MAX_ON_A_286: u32 = 15 << 10;
 const MAP_SIGNATURE: u32 = u32::from_be_bytes(*b"SMAP");
 const MAP_ENTRY_LENGTH: u32 = 20;
 const USABLE: u32 = 1;
@@ -68,7 +70,8 @@ fn extended_size(is_memory_free: bool, memory: &Memory) -> u32 {
 
 /// Function 88h.
 pub(super) fn old_size(is_memory_free: bool, call: &mut Call) -> Result<(), u8> {
-    call.cpu.set_ax((extended_size(is_memory_free, call.memory) >> 10).min(MAX_OLD_SIZE) as u16);
+    let most = if call.cpu.model() <= Model::I286 { MAX_ON_A_286 } else { MAX_OLD_SIZE };
+    call.cpu.set_ax((extended_size(is_memory_free, call.memory) >> 10).min(most) as u16);
     Ok(())
 }
 

@@ -173,8 +173,14 @@ impl Devices {
                 self.pic.raise(irq);
             }
         }
-        if self.uart.as_mut().is_some_and(|uart| uart.advance(now)) {
-            self.pic.raise(SERIAL_IRQ);
+        if let Some(uart) = &mut self.uart {
+            let was_interrupting = uart.is_interrupting();
+            if uart.advance(now) {
+                self.pic.raise(SERIAL_IRQ);
+            } else if was_interrupting && !uart.is_interrupting() {
+                // QNX finds the port's IRQ by seeing which request comes and goes with it.
+                self.pic.lower(SERIAL_IRQ);
+            }
         }
         self.note_chips_deadline();
     }

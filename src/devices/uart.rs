@@ -135,6 +135,10 @@ impl Uart {
         !std::mem::replace(&mut self.line, is_high) && is_high
     }
 
+    pub(super) fn is_interrupting(&self) -> bool {
+        self.line
+    }
+
     /// Whether a read of the line status changes nothing.
     pub(crate) fn is_steady(&self) -> bool {
         self.polls == POLLS_OF_A_LISTENER && !self.has_overrun

@@ -165,3 +165,21 @@ fn a_system_finds_the_upper_memory_empty() {
     pc.store(place, &[0]);
     assert_eq!(pc.fetch(place), 0xFF);
 }
+
+#[test]
+fn a_system_finds_video_memory_only_in_the_window_of_the_present_mode() {
+    let mut pc = bare();
+    let has_memory = |pc: &mut Pc| {
+        [0xA000, 0xB000, 0xB800].map(|segment| {
+            pc.store(SegOff::new(segment, 0), &[0x5A]);
+            pc.fetch(SegOff::new(segment, 0)) == 0x5A
+        })
+    };
+    assert_eq!(has_memory(&mut pc), [false, false, true]);
+    for (mode, expected) in [(0x13, [true, false, false]), (0x07, [false, true, false]), (0x03, [false, false, true])] {
+        pc.int(0x10, &[(Ax, mode)]);
+        assert_eq!(has_memory(&mut pc), expected);
+    }
+    pc.out(0x3BF, &[1]); // a Hercules card's graphics are allowed
+    assert_eq!(has_memory(&mut pc), [true; 3]);
+}

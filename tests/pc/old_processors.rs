@@ -93,3 +93,12 @@ fn shutdown_code_9_returns_as_from_a_block_move() {
     assert_eq!((cpu.ax(), cpu.bx(), cpu.sp()), (0x0200, 0x1234, 0x6F00));
     assert!(pc.carry());
 }
+
+#[test]
+fn a_286_is_told_only_of_the_memory_that_it_can_reach() {
+    let mut config = config(Compilation::Never);
+    config.engine.model = Model::I286;
+    config.engine.memory = 64 << 20;
+    let mut pc = booted_with(config, vec![numbered(2880)]).0;
+    assert_eq!(pc.int(0x15, &[(Ax, 0x8800)]).ax(), 15 << 10);
+}

@@ -62,3 +62,13 @@ fn the_bios_sends_receives_and_times_out() {
     assert_eq!(pc.int(0x14, &[(Ax, 0x0200)]).ah() & 0x80, 0x80);
     assert_eq!(pc.machine.take_serial_output(), b"A");
 }
+
+#[test]
+fn a_request_goes_away_with_its_cause() {
+    let mut pc = bare();
+    pc.out(0x3FC, &[0x08]);
+    for (enabled, requests) in [(0x02, 0x10), (0, 0)] {
+        pc.out(0x3F9, &[enabled]);
+        assert_eq!(pc.input(0x20) & 0x10, requests);
+    }
+}

@@ -47,6 +47,15 @@ impl Memory {
         }
     }
 
+    /// Makes RAM again of a range that was given whole to [`Self::load_rom`]. Its bytes stay.
+    pub fn unload_rom(&mut self, range: Range<u32>) {
+        if let Some(place) = self.roms.iter().position(|rom| *rom == range) {
+            for index in self.roms.remove(place) {
+                self.clear_marks(index as usize, mark::ROM);
+            }
+        }
+    }
+
     /// Reads a byte.
     #[inline]
     pub fn read_u8(&self, linear: u32) -> u8 {

@@ -304,7 +304,7 @@ impl Vga {
     }
 
     fn write_register(&mut self, port: u16, value: u8, now: Time, memory: &mut Memory) {
-        if port & !0x0F != ATTRIBUTE_WRITE && self.watch_for_legacy(port, value, now) {
+        if port & !0x0F != ATTRIBUTE_WRITE && self.watch_for_legacy(port, value, now, memory) {
             return;
         }
         match self.decode(port) {

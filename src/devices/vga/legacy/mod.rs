@@ -263,10 +263,19 @@ impl Vga {
         }
     }
 
+    /// Leaves nothing where a VGA has no memory in its present mode, until a program asks for a Hercules card's. A
+    /// system finds its video cards by looking for memory: OS/2 would take this one for a CGA.
+    pub(crate) fn hide_unused_windows(&mut self, memory: &mut Memory) {
+        self.planes.hide_others(self.legacy.card == VideoCard::Vga, memory);
+    }
+
     /// Hears of a write to a port at 3Bxh or 3Dxh of the VGA, and says whether that has made it imitate another card.
-    pub(super) fn watch_for_legacy(&mut self, port: u16, value: u8, now: Time) -> bool {
+    pub(super) fn watch_for_legacy(&mut self, port: u16, value: u8, now: Time, memory: &mut Memory) -> bool {
         let changes_colour = port == COLOUR_PORTS + COLOUR_PORT && (value ^ self.legacy.colour) & 0x3F != 0;
         self.note_legacy_write(port, value);
+        if self.legacy.configuration & ALLOWS_GRAPHICS != 0 {
+            self.planes.hide_others(false, memory);
+        }
         if self.extended.is_some() || self.planes.device_window().is_some() {
             return false;
         }

@@ -19,6 +19,7 @@ use super::registers::{Registers, seq};
 
 /// The VGA's own four planes.
 const VGA_BYTES: usize = 256 * 1024;
+const WINDOWS: [Range<u32>; 3] = [GRAPHICS_WINDOW, MONOCHROME_WINDOW, COLOUR_WINDOW];
 
 /// The way that the CPU's accesses take, worked out whenever a register changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +40,8 @@ pub(crate) struct Planes {
     window: Range<u32>,
     pub(super) layout: Layout,
     is_device: bool,
+    /// Whether the other two windows are empty, as on a real PC. Otherwise they are RAM, which costs nothing.
+    hides_others: bool,
     route: Route,
     /// What to add to a linear address to have an address in the planes, in a planar layout.
     bias: usize,
@@ -48,10 +51,15 @@ pub(crate) struct Planes {
 }
 
 jitdos_jit::record! {
-    Planes { bytes, frame_buffer, window, layout, is_device, latches }
+    Planes { bytes, frame_buffer, window, layout, is_device, latches, hides_others = false }
     except { route: Route::Chained, bias: 0, enabled: 0 }
     check |it, _| it.is_possible(),
     finish |it, _| it.bias = (it.layout.index(0) / 4).wrapping_sub(it.window.start as usize)
+}
+
+/// Makes a window read as all ones, and ignore writes.
+fn hide(window: &Range<u32>, memory: &mut Memory) {
+    memory.load_rom(window.start, &vec![0xFF; window.len()]);
 }
 
 impl Planes {
@@ -62,6 +70,7 @@ impl Planes {
             window: COLOUR_WINDOW,
             layout: Layout::OddEven,
             is_device: false,
+            hides_others: false,
             route: Route::Chained,
             bias: 0,
             enabled: 0,
@@ -78,7 +87,7 @@ impl Planes {
         has_bank
             && (self.frame_buffer.is_none() || self.is_extended() && matches!(self.layout, Layout::Bank(_)))
             && [VGA_BYTES, VESA_BYTES].contains(&self.bytes.len())
-            && [GRAPHICS_WINDOW, MONOCHROME_WINDOW, COLOUR_WINDOW].contains(&self.window)
+            && WINDOWS.contains(&self.window)
     }
 
     pub(super) fn is_extended(&self) -> bool {
@@ -90,6 +99,16 @@ impl Planes {
         if self.bytes.len() < VESA_BYTES {
             let old = std::mem::replace(&mut self.bytes, vec![0; VESA_BYTES]);
             self.bytes[..old.len()].copy_from_slice(&old);
+        }
+    }
+
+    /// Makes the windows that are not in use empty from now on, or RAM.
+    pub(super) fn hide_others(&mut self, hides: bool, memory: &mut Memory) {
+        if std::mem::replace(&mut self.hides_others, hides) == hides {
+            return;
+        }
+        for window in WINDOWS.into_iter().filter(|window| *window != self.window) {
+            if hides { hide(&window, memory) } else { memory.unload_rom(window) }
         }
     }
 
@@ -105,6 +124,10 @@ impl Planes {
         }
         let was_device = self.device_window();
         self.gather(memory);
+        if self.hides_others && window != self.window {
+            hide(&self.window, memory);
+            memory.unload_rom(window.clone());
+        }
         self.bias = (layout.index(0) / 4).wrapping_sub(window.start as usize);
         self.window = window;
         self.layout = layout;
