@@ -68,7 +68,7 @@ impl Bios {
         // like a tiny DOS program it may poll port 60h for the arrows.
         if call.devices.disks[disk].image.size() > SECTOR as u64 {
             call.memory.load_rom(ADAPTER_AREA.start, &vec![0xFF; ADAPTER_AREA.len()]);
-            call.devices.vga.hide_unused_windows(call.memory);
+            call.devices.vga.prepare_for_system(call.memory);
             call.devices.keyboard.at_arrows = true;
         }
         self.describe_hardware(call);

@@ -1,5 +1,6 @@
 //! What the set-up program would have left in the CMOS: the memory and the drives, under a checksum.
 
+use super::cards::VideoCard;
 use super::disk::{Disks, Medium};
 
 pub(crate) const SHUTDOWN_CODE: u8 = 0x0F;
@@ -20,11 +21,14 @@ const ONE_FLOPPY: u8 = 0x40;
 const EQUIPMENT_FLOPPY: u8 = 0x01;
 const EQUIPMENT_FPU: u8 = 0x02;
 const EQUIPMENT_MOUSE: u8 = 0x04;
+/// Neither of these is set for a video card that has a BIOS of its own.
+const EQUIPMENT_CGA: u8 = 0x20;
+const EQUIPMENT_MONOCHROME: u8 = 0x30;
 const EQUIPMENT_SECOND_FLOPPY: u8 = 0x40;
 /// The type of hard disk whose parameters are in the CMOS too.
 const USER_DEFINED: u8 = 47;
 
-pub(super) fn fill(ram: &mut [u8; 128], memory_size: u32, has_fpu: bool, disks: &Disks) {
+pub(super) fn fill(ram: &mut [u8; 128], memory_size: u32, has_fpu: bool, video: VideoCard, disks: &Disks) {
     let extended_kib = (memory_size / 1024).saturating_sub(1024).min(0xFFFF);
     let above_16_mib = memory_size.saturating_sub(16 << 20) >> 16;
     for (place, value) in [
@@ -45,6 +49,8 @@ pub(super) fn fill(ram: &mut [u8; 128], memory_size: u32, has_fpu: bool, disks: 
         (EQUIPMENT_FLOPPY, ram[FLOPPY_TYPES] != 0),
         (EQUIPMENT_FPU, has_fpu),
         (EQUIPMENT_MOUSE, true),
+        (EQUIPMENT_CGA, !matches!(video, VideoCard::Vga | VideoCard::Hercules)),
+        (EQUIPMENT_MONOCHROME, video == VideoCard::Hercules),
         (EQUIPMENT_SECOND_FLOPPY, ram[FLOPPY_TYPES] & 0xF != 0),
     ];
     ram[EQUIPMENT] = equipment.into_iter().filter_map(|(bit, is_there)| is_there.then_some(bit)).sum();

@@ -171,7 +171,7 @@ impl Devices {
     /// Makes the controllers and the CMOS agree with the disks that are in the drives.
     pub(crate) fn set_up(&mut self, has_fpu: bool, memory: &Memory) {
         self.ide = [0, 1].map(|channel| ide::Channel::new(channel, self.disks.on_channel(channel)));
-        cmos::fill(&mut self.rtc.ram, memory.size(), has_fpu, &self.disks);
+        cmos::fill(&mut self.rtc.ram, memory.size(), has_fpu, self.cards.video, &self.disks);
     }
 
     /// Adds the chips that only a system looks for, and that a DOS program is not to find.

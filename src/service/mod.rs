@@ -6,7 +6,7 @@
 mod ports;
 mod steps;
 
-use jitdos_jit::{CodeAddress, Cpu, Memory, SegOff};
+use jitdos_jit::{CodeAddress, Cpu, Memory, Seg, SegOff};
 
 pub(crate) use self::steps::{MAX_STEPS, NewMode, Step, Steps};
 use crate::clock::Time;
@@ -128,8 +128,13 @@ pub(crate) fn caller(cpu: &Cpu, memory: &Memory) -> SegOff {
     SegOff::new(memory.read_u16(stacked(cpu, 2)), memory.read_u16(stacked(cpu, 0)))
 }
 
+/// The PCI BIOS may be called from 16-bit protected mode too, as QNX does.
+#[inline]
 fn stacked(cpu: &Cpu, depth: u16) -> u32 {
-    SegOff::new(cpu.ss(), cpu.sp()).plus(depth).linear()
+    let stack = cpu.segment(Seg::Ss);
+    let offset =
+        if stack.is_big() { cpu.esp().wrapping_add(depth.into()) } else { cpu.sp().wrapping_add(depth).into() };
+    stack.base.wrapping_add(offset)
 }
 
 fn touches_video(linear: u32, length: usize) -> bool {

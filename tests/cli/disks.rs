@@ -103,3 +103,15 @@ fn a_cd_is_d_wherever_the_program_is_and_can_hold_the_program() {
         folder.run(&format!("--drive C=c --cdrom cd.iso {program}")).gives(7, "Hello");
     }
 }
+
+#[test]
+fn after_eject_in_a_script_the_hard_disk_boots() {
+    let floppy = disk(&[b"\xB4\x00\xCD\x16\xCD\x19"], 360 << 10); // wait for a key, and boot again
+    let folder = Folder::with(&[("a.img", &floppy), ("b.img", &floppy), ("c.img", &disk(&[POWER_OFF], 1 << 20))]);
+    let run = |keys| {
+        let options = "--headless --speed 386 --swap b.img --disk c.img --boot a.img --keys";
+        finish(folder.command(options).arg(keys), b"")
+    };
+    run("100ms enter").says(126, "input has ended");
+    run("eject 100ms enter").gives(0, "");
+}

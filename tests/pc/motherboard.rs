@@ -183,3 +183,13 @@ fn a_system_finds_video_memory_only_in_the_window_of_the_present_mode() {
     pc.out(0x3BF, &[1]); // a Hercules card's graphics are allowed
     assert_eq!(has_memory(&mut pc), [true; 3]);
 }
+
+#[test]
+fn a_system_reads_the_switches_that_the_bios_reports() {
+    let mut pc = bare();
+    let switches = [0x01, 0x05, 0x09, 0x0D].map(|clock| {
+        pc.out(0x3C2, &[clock]);
+        pc.input(0x3C2) >> 4 & 1
+    });
+    assert_eq!((switches, pc.read(SegOff::new(0x40, 0x88), 1)[0] & 0xF), ([1, 0, 0, 1], 9));
+}

@@ -87,3 +87,22 @@ fn a_service_works_from_a_memory_managers_copy_of_the_rom() {
     pc.wait_ms(1);
     assert_eq!((pc.cpu().is_virtual_8086(), pc.cpu().reg(Ax)), (true, 640));
 }
+
+#[test]
+fn the_pci_bios_answers_16_bit_protected_mode_on_the_callers_stack() {
+    let descriptor = |base: u32, rights: u64| 0xFFFF | u64::from(base) << 16 | rights << 40;
+    let (data, code) = (descriptor(0, 0x93), descriptor(0, 0x9B));
+    let table = [0, descriptor(BUFFER.linear(), 0x93), data, data, data, descriptor(0x2_0000, 0x93), code, 0];
+    let mut pc = bare();
+    pc.write(BUFFER, &table.map(u64::to_le_bytes).concat());
+    pc.write(SegOff::new(0x2000, 0x6EFA), &[0x0A, 0x7C]); // the way back from INT 15h, on the new stack
+    let parts: [&[u8]; 4] = [
+        b"\xBE\x00\x90\xBB\x28\x20\xB4\x89\xCD\x15", // INT 15h AH=89h
+        b"\xB8\x01\xB1\xF9\x9C",                     // mov ax, 0B101h; stc; pushf
+        b"\x9A\x6E\xFE\x38\x00",                     // call 38h:0FE6Eh
+        &SPIN,
+    ];
+    start(&mut pc, &parts.concat());
+    pc.wait_ms(1);
+    assert_eq!((pc.cpu().pc(), pc.cpu().bx(), pc.carry()), (SegOff::new(0x30, 0x7C14), 0x0210, false));
+}

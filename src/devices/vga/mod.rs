@@ -61,6 +61,9 @@ pub(crate) const MONOCHROME_PORT_SHIFT: u16 = 0x20;
 
 pub(crate) const COLOUR_PORTS: u8 = 0x01;
 const COLOUR_MONITOR_SENSED: u8 = 0x70;
+const SWITCH_SENSE: u8 = 0x10;
+/// The four switches, of which the clock select chooses one, when they are set for an enhanced colour monitor.
+const SWITCHES: u8 = 0b1001;
 const ATTRIBUTE_INDEX_BITS: u8 = 0x1F;
 const GRAPHICS_INDEX_BITS: u8 = 0x0F;
 const FLOATING_BUS: u8 = 0xFF;
@@ -100,6 +103,8 @@ pub(crate) struct Vga {
     beam: Beam,
     capture: Capture,
     legacy: Legacy,
+    /// Whether its status shows an EGA's switches, as the BIOS's data area does, and not only that there is a monitor.
+    has_switches: bool,
     /// The character set of the fonts in ROM.
     pub(crate) code_page: CodePage,
 }
@@ -107,7 +112,7 @@ pub(crate) struct Vga {
 jitdos_jit::record! {
     Vga {
         registers, dac, planes, extended, pointer, mode_sets, delay, review, used_logic, printed, dispi, indexes, beam,
-        capture, legacy = Legacy::default(), code_page = CodePage::default()
+        capture, legacy = Legacy::default(), code_page = CodePage::default(), has_switches = false
     }
     check |it, now| it.delay <= MAX_BACKLOG
         && is_deadline(it.review, now)
@@ -153,6 +158,7 @@ impl Vga {
             indexes: Indexes::default(),
             capture: Capture::default(),
             legacy: Legacy::new(card),
+            has_switches: false,
             code_page,
         }
     }
@@ -222,6 +228,9 @@ impl Vga {
         match self.decode(port) {
             ATTRIBUTE_WRITE => indexes.attribute,
             ATTRIBUTE_READ => get(&registers.attribute, indexes.attribute & ATTRIBUTE_INDEX_BITS),
+            INPUT_STATUS_0 if self.has_switches && SWITCHES >> (registers.miscellaneous >> 2 & 3) & 1 == 0 => {
+                COLOUR_MONITOR_SENSED & !SWITCH_SENSE
+            }
             INPUT_STATUS_0 => COLOUR_MONITOR_SENSED,
             SEQUENCER_INDEX => indexes.sequencer,
             SEQUENCER_DATA => get(&registers.sequencer, indexes.sequencer),

@@ -167,7 +167,9 @@ impl<'a> Session<'a> {
         self.poll_controls();
         self.poll_pad()?;
         let next_key = self.script.play(&mut self.probe.machine);
-        self.launcher.images.rack.swap(&mut self.probe.machine, std::mem::take(&mut self.script.swaps));
+        if self.script.swaps != 0 {
+            self.launcher.images.rack.swap(&mut self.probe.machine, std::mem::take(&mut self.script.swaps));
+        }
         let stop = self.stop_time();
         if self.now() >= stop {
             return Err(Ending::Stopped);

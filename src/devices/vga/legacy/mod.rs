@@ -263,10 +263,13 @@ impl Vga {
         }
     }
 
-    /// Leaves nothing where a VGA has no memory in its present mode, until a program asks for a Hercules card's. A
-    /// system finds its video cards by looking for memory: OS/2 would take this one for a CGA.
-    pub(crate) fn hide_unused_windows(&mut self, memory: &mut Memory) {
-        self.planes.hide_others(self.legacy.card == VideoCard::Vga, memory);
+    /// Makes a VGA pass the tests by which a system finds its video card.
+    ///
+    /// There is then nothing where it has no memory in its present mode, until a program asks for a Hercules card's:
+    /// OS/2 would take it for a CGA. And it has an EGA's switches, without which an early Xenix finds no console.
+    pub(crate) fn prepare_for_system(&mut self, memory: &mut Memory) {
+        self.has_switches = self.legacy.card == VideoCard::Vga;
+        self.planes.hide_others(self.has_switches, memory);
     }
 
     /// Hears of a write to a port at 3Bxh or 3Dxh of the VGA, and says whether that has made it imitate another card.
