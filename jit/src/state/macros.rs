@@ -6,7 +6,9 @@
 /// record! { Type { field, other via module, newer = default } except { unsaved: value } check |it, now| condition }
 /// ```
 ///
-/// The names are in users' files, so they cannot change. A field that an older release did not save needs a default.
+/// The names are in users' files, so a field that is renamed must keep its key: `field as "old"`. A field that an older
+/// release did not save needs a default.
+///
 /// A `module` has its own `save` and `load`. `, finish |it, now| statement` may come last, to fill in
 /// what follows from the rest.
 #[doc(hidden)]
@@ -14,8 +16,10 @@
 macro_rules! record {
     (@way $function:ident) => { $crate::state::State::$function };
     (@way $function:ident $module:ident) => { $module::$function };
+    (@key $field:ident) => { stringify!($field) };
+    (@key $field:ident $key:literal) => { $key };
     (
-        $type:ty { $($field:ident $(via $module:ident)? $(= $default:expr)?),* }
+        $type:ty { $($field:ident $(as $key:literal)? $(via $module:ident)? $(= $default:expr)?),* }
         $(except { $($unsaved:ident: $value:expr),* })?
         $(check |$checked:pat_param, $now:pat_param| $condition:expr)?
         $(, finish |$finished:pat_param, $then:pat_param| $statement:expr)?
@@ -23,15 +27,20 @@ macro_rules! record {
         impl $crate::state::State for $type {
             fn save(&self, out: &mut $crate::state::Writer<'_>) {
                 out.record([$(stringify!($field)),*].len());
-                $(out.field(stringify!($field), &|out| $crate::record!(@way save $($module)?)(&self.$field, out));)*
+                $(out.field($crate::record!(@key $field $($key)?), &|out| {
+                    $crate::record!(@way save $($module)?)(&self.$field, out)
+                });)*
             }
 
             fn load(item: $crate::state::Item<'_>) -> Result<Self, $crate::state::Damage> {
                 let fields = item.fields()?;
                 #[allow(unused_mut)]
                 let mut loaded = Self {
-                    $($field: $(if !fields.has(stringify!($field)) { $default } else)? {
-                        fields.get_with(stringify!($field), $crate::record!(@way load $($module)?))?
+                    $($field: {
+                        let key = $crate::record!(@key $field $($key)?);
+                        $(if !fields.has(key) { $default } else)? {
+                            fields.get_with(key, $crate::record!(@way load $($module)?))?
+                        }
                     },)*
                     $($($unsaved: $value,)*)?
                 };
