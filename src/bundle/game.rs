@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Conf, Kind, Mount, Seat, Survey};
+use super::{Conf, Kind, Mount, Seat, Survey, windows};
 use crate::devices::disk::{CD_SECTOR, Disc, Disk, Format, Medium, SECTOR, SIGNATURE};
 use crate::dos::{self, Fat};
 use crate::host::{CodePage, FileTime, Files, Subtree};
@@ -114,7 +114,8 @@ impl Game {
             let letter = (mount.letter..='Z').find(is_free).ok_or("no drive letter is left")?;
             taken.push(letter);
             if matches!(mount.kind, Kind::Folder | Kind::CdFolder) {
-                let mut folder = files.at(&mount.paths[0]);
+                let folder = files.at(&mount.paths[0]);
+                let mut folder = if mount.letter == 'C' { windows::drive_for(folder) } else { folder };
                 folder.label = mount.label.as_ref().map(|label| label.to_uppercase());
                 layout.folders.insert(letter, folder);
                 if mount.kind == Kind::CdFolder {

@@ -11,6 +11,7 @@ mod images;
 mod menu;
 mod programs;
 mod rack;
+mod windows;
 mod zip;
 
 use std::io;

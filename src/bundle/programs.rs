@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::{extension, read_start, sheet_of};
+use super::{extension, read_start, sheet_of, windows};
 use crate::dos::{LoadError, Program};
 use crate::host::Files;
 
@@ -60,6 +60,7 @@ pub(crate) struct Survey {
 impl Survey {
     /// Adds what is on a drive.
     pub(crate) fn add(&mut self, drive: char, files: &dyn Files) {
+        let first = self.programs.len();
         let (mut folders, mut names_left) = (VecDeque::from([PathBuf::new()]), MAX_NAMES);
         while let Some(folder) = folders.pop_front() {
             let mut names = files.list(&folder).unwrap_or_default();
@@ -75,6 +76,7 @@ impl Survey {
                 }
             }
         }
+        windows::prefer(&mut self.programs[first..], files);
     }
 
     fn add_file(&mut self, drive: char, files: &dyn Files, path: PathBuf) {

@@ -109,8 +109,9 @@ const XMS_ENTRY: SegOff = SegOff::new(DATA_SEGMENT, 0x0270);
 // The tables that are built on demand. All but the first are in RAM between the parts of DOS's ROM.
 pub(super) const FIRST_FILE_TABLE: SegOff = SegOff::new(DATA_SEGMENT, 0x00CC);
 pub(super) const SECOND_FILE_TABLE: SegOff = SegOff::new(rom::SEGMENT + 0x450, 0);
-pub(super) const DIRECTORY_TABLE: SegOff = SegOff::new(rom::SEGMENT + 0xC00, 0);
+pub(super) const HIGH_DIRECTORY_TABLE: SegOff = SegOff::new(rom::SEGMENT + 0xC00, 0);
 pub(super) const PARAMETER_BLOCKS: SegOff = SegOff::new(rom::SEGMENT + 0xC90, 0);
+pub(super) const EMS_IMPORT: SegOff = SegOff::new(rom::SEGMENT + 0xCD0, 0);
 
 pub(super) const FIRST_MCB: u16 = 0x0080;
 /// The segment at which conventional memory ends.

@@ -191,7 +191,7 @@ impl Dos {
         if dpmi::TRAPS.contains(&number) {
             return self.dpmi.service(number, call, &mut self.xms, self.session.strategy);
         }
-        if call.steps.is_some() && !paging::reach(number, call) {
+        if call.steps.is_some() && !paging::reach(number, self.tables.as_ref(), call) {
             return Outcome::Done;
         }
         let outcome = if self.tables.is_some() {

@@ -6,6 +6,7 @@
 use super::guest::Pointers;
 use super::layout::LIST_OF_LISTS;
 use super::process::Psp;
+use super::tables::Tables;
 use crate::bios::data::MEMORY_KIB;
 use crate::service::Call;
 
@@ -17,9 +18,12 @@ const STRUCTURE_SIZE: usize = 0x140;
 const PSP_SIZE: usize = 0x100;
 
 /// Says whether all that service `number` may use is in memory. If not, the call will be made again.
-pub(super) fn reach(number: u8, call: &mut Call) -> bool {
+pub(super) fn reach(number: u8, tables: Option<&Tables>, call: &mut Call) -> bool {
     let stack = call.cpu.stack().linear().saturating_sub(STACK_REACH.into());
     if !call.reach(LIST_OF_LISTS.linear(), 1) || !call.reach(stack, usize::from(2 * STACK_REACH)) {
+        return false;
+    }
+    if tables.is_some_and(|tables| !tables.reach(call)) {
         return false;
     }
     match (number, call.cpu.ah()) {

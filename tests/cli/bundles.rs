@@ -77,6 +77,21 @@ fn with_no_screen_the_candidates_are_listed() {
 }
 
 #[test]
+fn an_installed_windows_is_what_starts_and_its_own_folder_is_put_at_its_path() {
+    let folder = Folder::with(&[
+        ("c/autoexec.bat", b"path c:\\win31\r\n"),
+        ("c/dos/edit.com", b"\xC3"),
+        ("c/win31/msd.com", b"\xC3"),
+        ("c/win31/WIN.COM", HELLO),
+        ("c/win31/SYSTEM.INI", b"[boot]\r\n"),
+        ("c/win31/progman.ini", b"[Groups]\r\nGroup1=C:\\WIN31\\MAIN.GRP\r\n"),
+    ]);
+    folder.run("c").gives(7, "Hello");
+    folder.run("c/win31").gives(7, "Hello");
+    folder.run("c/win31 command /c \\win31\\win").gives(7, "Hello");
+}
+
+#[test]
 fn a_name_in_code_page_437_is_the_same_name_to_dos() {
     let zip = zipped(&[("a.bat", b"@type \x8Ex.txt"), ("QQ.TXT", b"found")]);
     Folder::with(&[("a.zip", &replaced(&zip, b"QQ.TXT", b"\x8EX"))]).run("a.zip").gives(0, "found");

@@ -82,6 +82,7 @@ fn a_path_has_a_short_and_a_long_form() {
     assert_eq!(form(1, "long folder/long file.txt"), Ok("C:\\LONGFO~1\\LONGFI~1.TXT".into()));
     assert_eq!(form(2, "LONGFO~1\\LONGFI~1.TXT"), Ok("C:\\Long Folder\\Long File.txt".into()));
     assert_eq!((form(0, "x\\..\\Not there"), form(2, "Not there")), (Ok("C:\\Not there".into()), Err(2)));
+    assert_eq!(form(1, "long folder\\"), Ok("C:\\LONGFO~1\\".into()));
     assert_eq!(form(0, "nul"), Ok("C:/NUL".into()));
     call(&mut dos, 0x71A8, "A long name.text", &[(Dx, 0x0100)]).unwrap();
     assert_eq!(dos.string(DATA), "ALONGNAM.TEX");

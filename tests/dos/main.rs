@@ -16,4 +16,6 @@ mod sharing;
 mod shell;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
 mod utilities;
+mod windows;

@@ -17,7 +17,7 @@ fn exe(code: &[u8]) -> Vec<u8> {
     [header.map(u16::to_le_bytes).as_flattened(), code].concat()
 }
 
-fn exec(dos: &mut Dos, name: &str) -> Answer {
+pub fn exec(dos: &mut Dos, name: &str) -> Answer {
     let tail = DATA.offset + 14;
     dos.pc.write(DATA, [0, tail, SEGMENT, 0x5C, SEGMENT, 0x6C, SEGMENT, 0x0D00].map(u16::to_le_bytes).as_flattened());
     dos.pc.set(&[(Bx, DATA.offset)]);

@@ -7,6 +7,7 @@ use crate::bios::video::Page;
 use crate::dos::Dos;
 use crate::dos::error::{DosError, Reply};
 use crate::dos::guest::Pointers;
+use crate::dos::memory::read_ems_control;
 use crate::host::Stream;
 use crate::service::Call;
 
@@ -35,7 +36,8 @@ impl OpenFile {
             Target::Device(Device::Cd) => device | TAKES_IOCTL,
             Target::Device(Device::Nul) => device | NUL,
             Target::Device(Device::Clock) => device | NOT_AT_END | CLOCK,
-            Target::Device(Device::Serial | Device::Printer | Device::Port | Device::Ems) => device | NOT_AT_END,
+            Target::Device(Device::Serial | Device::Printer | Device::Port) => device | NOT_AT_END,
+            Target::Device(Device::Ems) => device | NOT_AT_END | TAKES_IOCTL,
         }
     }
 }
@@ -51,6 +53,9 @@ impl Dos {
             0x01 => self.set_device_information(call)?,
             0x02 | 0x03 if matches!(self.file(call.memory, call.cpu.bx())?.target, Target::Device(Device::Cd)) => {
                 self.control_cd(call)?
+            }
+            0x02 if matches!(self.file(call.memory, call.cpu.bx())?.target, Target::Device(Device::Ems)) => {
+                read_ems_control(call)?
             }
             0x06 => {
                 let ready = self.input_is_ready(call, call.cpu.bx())?;

@@ -148,6 +148,13 @@ pub(in crate::dos) fn set_name(memory: &mut Memory, segment: u16, name: &[u8]) {
     memory.write(paragraph(segment.wrapping_sub(1)) + NAME, &padded);
 }
 
+/// The segment of the block that only brings the first program to its address, if that has so many paragraphs.
+pub(in crate::dos) fn padding(memory: &Memory, size: u16) -> Option<u16> {
+    let mut blocks = std::iter::successors(Block::read(memory, FIRST_MCB).ok(), |block| block.next(memory).ok()?);
+    // It comes after the first shell's PSP and environment.
+    blocks.nth(2).filter(|block| block.owner == SYSTEM && block.size >= size).map(|block| block.at + 1)
+}
+
 /// Frees every block of a process.
 pub(in crate::dos) fn free_all(memory: &mut Memory, owner: u16) -> DosResult {
     let mut next = Some(Block::read(memory, FIRST_MCB)?);

@@ -5,6 +5,6 @@ mod ems;
 mod pool;
 mod xms;
 
-pub(super) use ems::Ems;
+pub(super) use ems::{Ems, read_control as read_ems_control};
 pub(super) use pool::{Placement, Pool};
 pub(super) use xms::Xms;

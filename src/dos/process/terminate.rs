@@ -42,7 +42,7 @@ impl Ending {
 impl Dos {
     pub(in crate::dos) fn terminate(&mut self, call: &mut Call, ending: Ending, code: u8) -> Outcome {
         let (psp, memory) = (Psp::current(call.memory), &mut *call.memory);
-        let parent = self.session.shells.parent_of(psp).unwrap_or(psp.parent(memory));
+        let parent = self.session.shells.parent_of(psp, memory).unwrap_or(psp.parent(memory));
         self.session.last_ending = (ending, code);
         self.session.console.end_process();
         self.fs.note_tail(b"");
@@ -62,7 +62,7 @@ impl Dos {
         let memory = &mut *call.memory;
         if !is_shell {
             self.session.lineage.truncate(depth.unwrap_or(usize::MAX));
-            self.forget_shell(psp);
+            self.forget_shell(psp, memory);
             if ending != Ending::Resident {
                 self.close_all_handles(memory, psp);
                 self.long_searches.close_all(psp);

@@ -21,7 +21,7 @@ mod variables;
 
 use std::collections::VecDeque;
 
-use jitdos_jit::SegOff;
+use jitdos_jit::{Memory, SegOff};
 
 use self::batch::Frame;
 #[cfg(feature = "frontend")]
@@ -40,6 +40,8 @@ pub(super) const NAME: &str = "COMMAND.COM";
 /// The PSP, the stub and a stack for interrupts.
 const RESIDENT_PARAGRAPHS: u16 = 0x60;
 const STACK_TOP: u16 = RESIDENT_PARAGRAPHS * 16 - 16;
+/// Where a shell keeps its mark, after its PSP and its stub.
+const MARK: u16 = 0x108;
 const FAILED: u8 = 1;
 const MAX_HISTORY: usize = 100;
 
@@ -67,8 +69,18 @@ impl Shells {
     }
 
     /// A shell's PSP names itself as its parent, by which programs know it. This is the real one.
-    pub(super) fn parent_of(&self, psp: Psp) -> Option<Psp> {
-        self.running.iter().find(|shell| shell.psp == psp).map(|shell| shell.parent)
+    pub(super) fn parent_of(&self, psp: Psp, memory: &Memory) -> Option<Psp> {
+        self.running.iter().find(|shell| shell.is(psp, memory)).map(|shell| shell.parent)
+    }
+
+    /// Takes out the shell that is to go on. One whose memory a program has written over is known by its PSP alone.
+    fn take(&mut self, psp: Psp, memory: &mut Memory) -> Option<Shell> {
+        let marked = self.running.iter().position(|shell| shell.is(psp, memory));
+        let shell = self.running.remove(marked.or_else(|| self.running.iter().rposition(|shell| shell.psp == psp))?);
+        if marked.is_none() {
+            shell.write_mark(memory);
+        }
+        Some(shell)
     }
 }
 
@@ -86,6 +98,8 @@ jitdos_jit::choice! { Job { Choice(it), Copy(it), Deltree(it), Dir(it), More(it)
 
 struct Shell {
     psp: Psp,
+    /// Also in its memory. A task switcher swaps that out, and may start another process at the same address.
+    mark: Option<u32>,
     parent: Psp,
     /// The process whose environment it reads and changes: itself, unless INT 2Eh started it.
     owner: Psp,
@@ -109,8 +123,8 @@ struct Shell {
 
 jitdos_jit::record! {
     Shell {
-        psp, parent, owner, frames, is_interactive, echoes, error_level, status, redirection, awaits_child, job,
-        history, has_prompted
+        psp, mark = None, parent, owner, frames, is_interactive, echoes, error_level, status, redirection, awaits_child,
+        job, history, has_prompted
     }
 }
 
@@ -145,6 +159,16 @@ impl<T: Into<Detour>> From<T> for CommandError {
 }
 
 impl Shell {
+    fn is(&self, psp: Psp, memory: &Memory) -> bool {
+        self.psp == psp && self.mark.is_none_or(|mark| mark == memory.read_u32(SegOff::new(psp.0, MARK).linear()))
+    }
+
+    fn write_mark(&self, memory: &mut Memory) {
+        if let Some(mark) = self.mark {
+            memory.write_u32(SegOff::new(self.psp.0, MARK).linear(), mark);
+        }
+    }
+
     /// The innermost frame. The shell ends before it can be left with none.
     fn frame(&mut self) -> &mut Frame {
         if self.frames.is_empty() {
@@ -158,12 +182,8 @@ impl Shell {
 impl Dos {
     pub(super) fn step_shell(&mut self, call: &mut Call) -> Reply {
         let psp = Psp::current(call.memory);
-        let index = self.session.shells.running.iter().position(|shell| shell.psp == psp);
-        let mut shell = self
-            .session
-            .shells
-            .running
-            .remove(index.ok_or(Detour::With(Outcome::Fault("the shell has lost its process".into())))?);
+        let lost = || Detour::With(Outcome::Fault("the shell has lost its process".into()));
+        let mut shell = self.session.shells.take(psp, call.memory).ok_or_else(lost)?;
         call.cpu.set_stack(SegOff::new(psp.0, STACK_TOP));
         let mut done = self.advance(&mut shell, call);
         if matches!(done, Err(CommandError::Message(_) | CommandError::Detour(Detour::Break)))

@@ -1,29 +1,45 @@
 //! How a shell starts: as a program, or for one command that INT 2Eh has passed on.
 
-use jitdos_jit::SegOff;
+use jitdos_jit::{Memory, SegOff};
 
 use super::batch::Frame;
 use super::redirection::Redirection;
 use super::{RESIDENT_PARAGRAPHS, STACK_TOP, Shell, syntax};
 use crate::dos::Dos;
 use crate::dos::error::{Detour, Reply};
+use crate::dos::fs::FileTable;
 use crate::dos::guest::{Pointers, Structures};
 use crate::dos::memory::arena;
 use crate::dos::process::{Environment, MAX_TAIL, Psp};
 use crate::service::{Call, Outcome};
 
+/// Twice as many as can be nested. Beyond that the oldest is forgotten, since one can be swapped out for good.
+const MAX_SHELLS: usize = 64;
+/// A value that other programs are unlikely to have where a shell has its mark.
+const FIRST_MARK: u32 = 0x5E11_C0D3;
+
+impl Shell {
+    fn discard(self, files: &mut FileTable) {
+        for redirection in self.frames.into_iter().map(|frame| frame.redirection).chain([self.redirection]) {
+            redirection.discard(files);
+        }
+    }
+}
+
 impl Dos {
     pub(in crate::dos) fn start_shell(&mut self, call: &mut Call) -> Reply {
         let psp = Psp::current(call.memory);
-        let parent = self.session.shells.parent_of(psp).unwrap_or(psp.parent(call.memory));
+        let parent = self.session.shells.parent_of(psp, call.memory).unwrap_or(psp.parent(call.memory));
         // A program can jump here as often as it likes, but only a process that DOS started can be a shell.
         if !self.session.lineage.contains(&psp) {
             return Err(Detour::With(Outcome::Fault("the shell was started by no process".into())));
         }
-        let running = self.session.shells.running.iter().map(|shell| shell.psp);
-        for gone in running.filter(|other| *other == psp || !self.session.lineage.contains(other)).collect::<Vec<_>>() {
-            self.forget_shell(gone);
+        self.forget_shell(psp, call.memory);
+        if self.session.shells.running.len() >= MAX_SHELLS {
+            self.session.shells.running.remove(0).discard(&mut self.files);
         }
+        let marks = self.session.shells.running.iter().filter_map(|shell| shell.mark);
+        let mark = Some(marks.max().map_or(FIRST_MARK, |last| last.wrapping_add(1)));
         arena::resize(call.memory, psp.0, RESIDENT_PARAGRAPHS).ok();
         call.cpu.set_stack(SegOff::new(psp.0, STACK_TOP));
         psp.set_parent(call.memory, psp);
@@ -38,6 +54,7 @@ impl Dos {
             .map(|text| Frame { text: self.in_code_page(text, call), ..Frame::default() });
         let shell = Shell {
             psp,
+            mark,
             parent,
             owner: self.session.shells.lender.take().unwrap_or(psp),
             is_interactive: command.is_none() && script.is_none()
@@ -63,16 +80,15 @@ impl Dos {
             // With no memory to spare, the block that it was given will do.
             self.store_environment(&shell, &environment, least, call.memory).ok();
         }
+        shell.write_mark(call.memory);
         self.session.shells.running.push(shell);
         Ok(())
     }
 
     /// Closes what a shell has open, if this process is one.
-    pub(in crate::dos) fn forget_shell(&mut self, psp: Psp) {
-        for shell in self.session.shells.running.extract_if(.., |shell| shell.psp == psp).collect::<Vec<_>>() {
-            for redirection in shell.frames.into_iter().map(|frame| frame.redirection).chain([shell.redirection]) {
-                redirection.discard(&mut self.files);
-            }
+    pub(in crate::dos) fn forget_shell(&mut self, psp: Psp, memory: &Memory) {
+        for shell in self.session.shells.running.extract_if(.., |shell| shell.is(psp, memory)) {
+            shell.discard(&mut self.files);
         }
     }
 
@@ -80,7 +96,8 @@ impl Dos {
     pub(in crate::dos) fn pass_to_shell(&mut self, call: &mut Call) -> Reply {
         let command = call.memory.read_until(call.cpu.ds_si().plus(1), b'\r', MAX_TAIL + 1);
         let Some(&first) = self.session.lineage.first() else { return Ok(()) };
-        let master = if self.session.shells.parent_of(first).is_some() { first } else { first.parent(call.memory) };
+        let master =
+            if self.session.shells.parent_of(first, call.memory).is_some() { first } else { first.parent(call.memory) };
         call.cpu.set_ax(0);
         match self.spawn(call, &self.comspec.clone(), Environment::default(), b"", call.caller()) {
             Ok(()) => {

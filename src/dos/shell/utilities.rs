@@ -120,7 +120,9 @@ impl Dos {
             ("extended (XMS)", extended),
             ("expanded (EMS)", self.ems.free_kib()),
         ];
-        for (kind, kib) in free {
+        // In a DOS box the other kinds are Windows's to give.
+        let kinds = if self.is_multitasking(call) { 1 } else { free.len() };
+        for (kind, kib) in free.into_iter().take(kinds) {
             self.say(call, format!("{kib:>9}K of {kind} memory free").as_bytes());
         }
         Ok(())

@@ -27,7 +27,7 @@ impl Dos {
         environment.store(memory, shell.owner, &self.comspec, least)?;
         // The first shell's is the master environment, which some programs look for in the lowest PSP.
         if self.session.lineage.first() == Some(&shell.owner) {
-            let root = self.session.shells.parent_of(shell.owner).unwrap_or(shell.parent);
+            let root = self.session.shells.parent_of(shell.owner, memory).unwrap_or(shell.parent);
             root.set_environment(memory, shell.owner.environment(memory));
         }
         Ok(())

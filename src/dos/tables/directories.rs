@@ -8,9 +8,11 @@ use super::drives;
 use crate::dos::cdrom::Mscdex;
 use crate::dos::fs::FileSystem;
 use crate::dos::guest::Structures;
-use crate::dos::layout::{CURRENT_DRIVE, DIRECTORY_TABLE, DRIVE_COUNT, list};
+use crate::dos::layout::{CURRENT_DRIVE, DRIVE_COUNT, HIGH_DIRECTORY_TABLE, list};
+use crate::dos::memory::arena;
 
 pub(in crate::dos) const ENTRY_SIZE: u16 = 0x58;
+pub(super) const TABLE_SIZE: u16 = DRIVE_COUNT as u16 * ENTRY_SIZE;
 const PATH_SIZE: usize = 67;
 const FLAGS: u32 = 0x43;
 const PARAMETERS: u32 = 0x45;
@@ -24,8 +26,8 @@ const CD_ROM: u16 = 0xC080;
 
 type Path = [u8; PATH_SIZE];
 
-#[derive(Default)]
 pub(super) struct Directories {
+    pub(super) table: SegOff,
     drive: u8,
     /// The path in the entry of each drive that is there.
     paths: BTreeMap<u8, Path>,
@@ -33,18 +35,18 @@ pub(super) struct Directories {
     changes: Option<u32>,
 }
 
-jitdos_jit::record! { Directories { drive, paths } except { changes: None } }
+jitdos_jit::record! { Directories { table, drive, paths } except { changes: None } }
 
-pub(super) fn entry(drive: u8) -> SegOff {
-    DIRECTORY_TABLE.plus(u16::from(drive) * ENTRY_SIZE)
+pub(super) fn entry(table: SegOff, drive: u8) -> SegOff {
+    table.plus(u16::from(drive) * ENTRY_SIZE)
 }
 
 fn padded(text: &[u8]) -> Path {
     std::array::from_fn(|index| text.get(index).copied().unwrap_or(0))
 }
 
-fn clear(drive: u8, memory: &mut Memory) {
-    let at = entry(drive).linear();
+fn clear(table: SegOff, drive: u8, memory: &mut Memory) {
+    let at = entry(table, drive).linear();
     memory.fill(at, ENTRY_SIZE.into(), 0);
     memory.write(at, &[b'A'.wrapping_add(drive), b':', b'\\']);
     memory.fill(at + CLUSTER, 6, 0xFF);
@@ -53,10 +55,13 @@ fn clear(drive: u8, memory: &mut Memory) {
 
 impl Directories {
     pub(super) fn install(memory: &mut Memory) -> Self {
-        (0..DRIVE_COUNT).for_each(|drive| clear(drive, memory));
-        memory.write_far(list::DIRECTORIES, DIRECTORY_TABLE);
+        // Windows 3.0 wants it below 512 KiB. There is room before the first program, unless its environment is large.
+        let padding = arena::padding(memory, TABLE_SIZE.div_ceil(16));
+        let table = padding.map_or(HIGH_DIRECTORY_TABLE, |segment| SegOff::new(segment, 0));
+        (0..DRIVE_COUNT).for_each(|drive| clear(table, drive, memory));
+        memory.write_far(list::DIRECTORIES, table);
         memory.write_u8(CURRENT_DRIVE, 0);
-        Self::default()
+        Self { table, drive: 0, paths: BTreeMap::new(), changes: None }
     }
 
     /// Follows a program that has changed the current drive or a directory here. One that does not exist is ignored.
@@ -67,7 +72,7 @@ impl Directories {
             fs.current_drive = fs.numbered_drive(drive.saturating_add(1)).unwrap_or(fs.current_drive);
         }
         for (&drive, shown) in &mut self.paths {
-            let path: Path = memory.read_array(entry(drive).linear());
+            let path: Path = memory.read_array(entry(self.table, drive).linear());
             if path != *shown {
                 *shown = path;
                 let text = path.split(|&byte| byte == 0).next().unwrap_or_default();
@@ -87,10 +92,10 @@ impl Directories {
             return;
         }
         for drive in 0..DRIVE_COUNT {
-            let at = entry(drive).linear();
+            let at = entry(self.table, drive).linear();
             if fs.numbered_drive(drive + 1).is_err() {
                 if self.paths.remove(&drive).is_some() {
-                    clear(drive, memory);
+                    clear(self.table, drive, memory);
                 }
                 continue;
             }

@@ -14,6 +14,7 @@ use crate::host::FileTime;
 const IN_FIRST_TABLE: u8 = 5;
 const HEADER_SIZE: u16 = 6;
 const ENTRY_SIZE: u16 = 0x3B;
+pub(super) const SECOND_TABLE_SIZE: usize = (MAX_OPEN_FILES - IN_FIRST_TABLE as usize + 1) * ENTRY_SIZE as usize;
 
 const USERS: u32 = 0x00;
 const MODE: u32 = 0x02;

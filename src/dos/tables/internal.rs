@@ -7,7 +7,7 @@ use crate::dos::Dos;
 use crate::dos::error::{Detour, DosError, Reply};
 use crate::dos::fs::MAX_OPEN_FILES;
 use crate::dos::guest::{Pointers, Structures};
-use crate::dos::layout::{DRIVE_COUNT, LIST_OF_LISTS, NUL_DEVICE};
+use crate::dos::layout::{DRIVE_COUNT, LIST_OF_LISTS, NUL_DEVICE, list};
 use crate::dos::process::Psp;
 use crate::service::Call;
 
@@ -106,7 +106,7 @@ fn find_directory(call: &mut Call, drive: u8) -> Reply {
     if drive >= DRIVE_COUNT {
         return Err(DosError::InvalidDrive.into());
     }
-    call.cpu.set_ds_si(directories::entry(drive));
+    call.cpu.set_ds_si(directories::entry(call.memory.read_far(list::DIRECTORIES), drive));
     Ok(())
 }
 

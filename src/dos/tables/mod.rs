@@ -4,7 +4,7 @@
 //! on they are kept up to date after each call, and what programs are known to edit there is read back before one: the
 //! current drive, each current directory, and a file's position and count of users.
 //!
-//! They lie below the first block of memory and beside DOS's ROM, so they take no memory from programs.
+//! They lie below the first program and beside DOS's ROM, so they take no memory from programs.
 
 mod directories;
 mod drives;
@@ -30,6 +30,14 @@ pub(super) struct Tables {
 }
 
 jitdos_jit::record! { Tables { directories, files } }
+
+impl Tables {
+    /// As [`Call::reach`]. Windows swaps each virtual machine's copy of parts of them in at a page fault.
+    pub(super) fn reach(&self, call: &mut Call) -> bool {
+        call.reach(self.directories.table.linear(), directories::TABLE_SIZE.into())
+            && call.reach(layout::SECOND_FILE_TABLE.linear(), files::SECOND_TABLE_SIZE)
+    }
+}
 
 /// The index of the open file that this call of INT 21h is about, if it takes a handle.
 fn subject(call: &Call) -> Option<u8> {

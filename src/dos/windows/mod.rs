@@ -1,7 +1,7 @@
 //! What Windows 3 asks of DOS, by INT 2Fh AH=16h.
 //!
-//! Windows brings its own DPMI host, and in 386 enhanced mode its own expanded memory, so ours stand aside while it
-//! runs. In that mode each DOS box is a virtual machine with its own memory, and DOS keeps a session for each.
+//! Windows brings its own DPMI host, so ours stands aside while it runs.
+//! In 386 enhanced mode each DOS box is a virtual machine with its own memory, and DOS keeps a session for each.
 
 mod idle;
 mod sessions;
@@ -27,8 +27,9 @@ const DOSMGR: u16 = 0x0015;
 const VMPOLL: u16 = 0x0018;
 /// What DOS puts in DX and AX to say that it knows a function of DOSMGR's.
 const UNDERSTOOD: [u16; 2] = [0xA2AB, 0xB97C];
-/// The directories, the file tables and the devices need no copy in each virtual machine, since DOS sees to them.
-const KEPT_APART_BY_DOS: u16 = 0x0007;
+/// The file tables and the devices need no copy in each virtual machine. Nor do the directories, but Windows 3.0 does
+/// not start if it is told so.
+const KEPT_APART_BY_DOS: u16 = 0x0006;
 
 const INSTANCE_ITEMS: SegOff = STARTUP_INFORMATION.plus(0x12);
 const PATCH_TABLE: SegOff = INSTANCE_ITEMS.plus(0x0A);
@@ -36,14 +37,12 @@ const PATCH_TABLE: SegOff = INSTANCE_ITEMS.plus(0x0A);
 /// Present while Windows runs.
 #[derive(Default)]
 pub(super) struct Windows {
-    /// Whether expanded memory is to be offered again afterwards.
-    has_taken_ems: bool,
     idling: Idling,
     /// Present in 386 enhanced mode.
     pub(super) sessions: Option<Sessions>,
 }
 
-jitdos_jit::record! { Windows { has_taken_ems, idling, sessions } }
+jitdos_jit::record! { Windows { idling, sessions } }
 
 impl Dos {
     /// Function 1605h. DOS adds itself to the list of those with data of which each virtual machine needs a copy.
@@ -55,8 +54,6 @@ impl Dos {
             return Ok(());
         }
         windows.sessions = Some(Sessions::new(&self.session, call.memory));
-        windows.has_taken_ems |= !self.ems.is_off;
-        self.offer_ems(false, call.memory);
         layout::install_for_windows(call.memory);
         describe(call.cpu.es_bx(), call.memory);
         call.cpu.set_es_bx(STARTUP_INFORMATION);
@@ -67,9 +64,7 @@ impl Dos {
     pub(super) fn end_windows(&mut self, call: &mut Call) -> Reply {
         self.xms.stays_low = false;
         self.end_sessions(call.memory);
-        if self.windows.take().is_some_and(|windows| windows.has_taken_ems) {
-            self.offer_ems(true, call.memory);
-        }
+        self.windows = None;
         Ok(())
     }
 

@@ -76,7 +76,12 @@ impl File for FolderFile {
         if self.on_read_only_drive {
             return Err(ErrorKind::PermissionDenied.into());
         }
-        self.file.set_modified(LOCAL.to_timestamp(time.to_civil()).map_err(io::Error::other)?.into())
+        let time = LOCAL.to_timestamp(time.to_civil()).map_err(io::Error::other)?.into();
+        #[cfg(windows)]
+        if !self.is_writable {
+            return reopen_for_attributes(&self.file)?.set_modified(time);
+        }
+        self.file.set_modified(time)
     }
 
     fn lock(&mut self, range: Range<u64>) -> bool {
@@ -102,4 +107,21 @@ impl File for FolderFile {
     fn is_locked(&self, range: Range<u64>) -> bool {
         locks::is_locked(&self.file, &range)
     }
+}
+
+/// Windows lets a handle set its file's time only with a right that one opened to read lacks. DOS asks for none.
+#[cfg(windows)]
+fn reopen_for_attributes(file: &std::fs::File) -> io::Result<std::fs::File> {
+    use std::os::windows::io::{AsRawHandle, HandleOrInvalid, OwnedHandle};
+
+    use windows_sys::Win32::Storage::FileSystem::{
+        FILE_SHARE_DELETE, FILE_SHARE_READ, FILE_SHARE_WRITE, FILE_WRITE_ATTRIBUTES, ReOpenFile,
+    };
+
+    let sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+    // SAFETY: the handle is open, and the call gives a new one that nothing else owns, or the invalid one.
+    let handle = unsafe {
+        HandleOrInvalid::from_raw_handle(ReOpenFile(file.as_raw_handle(), FILE_WRITE_ATTRIBUTES, sharing, 0))
+    };
+    OwnedHandle::try_from(handle).map(Into::into).map_err(|_| io::Error::last_os_error())
 }

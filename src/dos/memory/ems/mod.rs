@@ -1,5 +1,6 @@
 //! Expanded memory, by LIM EMS 4.0: INT 67h, with four pages at E000h. This file is the table of its functions.
 
+mod import;
 mod maps;
 mod moves;
 mod pages;
@@ -7,6 +8,7 @@ mod system;
 
 use jitdos_jit::{Cpu, Memory};
 
+pub(in crate::dos) use self::import::read_control;
 use self::pages::{FRAME, HANDLES, PAGES, Pages, SLOTS, slot_segment};
 use self::system::System;
 use crate::bios::rom::TRAP_LENGTH;
