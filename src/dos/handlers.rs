@@ -52,8 +52,8 @@ impl Dos {
         match function {
             0x0C => !matches!(call.cpu.al(), 0x06 | 0x07),
             0x01..=0x0B => true,
-            0x3F | 0x40 if self.file(call.memory, call.cpu.bx()).is_ok_and(|file| file.is_console()) => {
-                self.file(call.memory, call.cpu.bx()).is_ok_and(|file| !file.raw)
+            0x3F | 0x40 if self.storage.file(call.memory, call.cpu.bx()).is_ok_and(|file| file.is_console()) => {
+                self.storage.file(call.memory, call.cpu.bx()).is_ok_and(|file| !file.raw)
             }
             _ => self.session.settings.check_break != 0,
         }

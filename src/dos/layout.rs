@@ -139,6 +139,7 @@ pub(super) const FIRST_UMB: SegOff = LIST_OF_LISTS.plus(0x66);
 
 /// Ends a chain of devices or tables.
 pub(super) const NOWHERE: SegOff = SegOff::new(0xFFFF, 0xFFFF);
+const EMS_NAME: &[u8; 8] = b"EMMXXXX0";
 const EMS_VECTOR: u8 = 0x67;
 /// Where CP/M's CALL 5 leads: to the jump at 0000:00C0, by way of the wrap at 1 MiB.
 pub(super) const CPM_ENTRY: SegOff = SegOff::new(0xF01D, 0xFEF0);
@@ -229,6 +230,10 @@ pub(super) fn device_header(next: SegOff, attributes: u16, name: &[u8; 8]) -> Ve
 
 /// Writes the expanded memory manager's header. With no EMS it has the name that EMM386 takes then.
 pub(super) fn install_ems_device(is_offered: bool, memory: &mut Memory) {
-    let name = if is_offered { b"EMMXXXX0" } else { b"EMMQXXX0" };
+    let name = if is_offered { EMS_NAME } else { b"EMMQXXX0" };
     memory.load_rom(EMS_DEVICE.linear(), &device_header(CON_DEVICE, 0xC000, name));
+}
+
+pub(super) fn has_ems_device(memory: &Memory) -> bool {
+    memory.read_array(EMS_DEVICE.linear() + 0x0A) == *EMS_NAME
 }

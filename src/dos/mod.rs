@@ -31,15 +31,14 @@ use std::path::{Path, PathBuf};
 
 use jitdos_jit::{CodeAddress, Cpu, Memory};
 
-use self::cdrom::Mscdex;
 #[cfg(feature = "downloads")]
 pub(crate) use self::cdrom::files_of as files_of_cd;
 use self::dpmi::Dpmi;
 use self::error::Detour;
 #[cfg(feature = "downloads")]
 pub(crate) use self::fat::Fat;
+use self::fs::Storage;
 pub(crate) use self::fs::{Dependency, Succession, Unmet};
-use self::fs::{FcbFiles, FileSystem, FileTable, Generation, LineEnds, LongSearches, OldFile, Searches};
 use self::layout::trap;
 use self::memory::{Ems, Xms};
 #[cfg(feature = "frontend")]
@@ -51,10 +50,11 @@ pub(crate) use self::process::MAX_LOADED_SIZE;
 pub(crate) use self::process::is_text;
 pub use self::process::{Entry, Home, LoadError, Program};
 use self::session::Session;
+use self::shell::Interpreter;
 use self::tables::Tables;
 use self::windows::Windows;
 use crate::devices::disk::Disks;
-use crate::host::{CodePage, Drives, Files, MemoryFiles, Traffic};
+use crate::host::{CodePage, Drives, Files, MemoryFiles};
 use crate::service::{self, Call, Outcome};
 
 /// Whether a user means the built-in shell by this name.
@@ -97,27 +97,10 @@ pub(crate) struct Dos {
     entry: Entry,
     variables: Vec<(String, String)>,
     comspec: Vec<u8>,
-    fs: FileSystem,
-    /// Drive C:, if the embedder gave none. It is then part of the PC.
-    own_drive: Option<MemoryFiles>,
-    pub(crate) traffic: Traffic,
-    files: FileTable,
-    fcbs: FcbFiles,
-    searches: Searches,
-    long_searches: LongSearches,
-    line_ends: LineEnds,
-    generation: Generation,
-    /// Counts the calls by which the program may have heard from another process.
-    contacts: u32,
-    /// Files that were open before a load and that no path leads to, in case the load is undone.
-    spare_openings: Vec<OldFile>,
-    temporary_names: u32,
-    /// Room for what is read or written, kept between calls.
-    buffer: Vec<u8>,
+    pub(crate) storage: Storage,
     xms: Xms,
     dpmi: Dpmi,
     ems: Ems,
-    mscdex: Mscdex,
     session: Session,
     /// Present once a program has asked for them.
     tables: Option<Tables>,
@@ -126,41 +109,21 @@ pub(crate) struct Dos {
 
 impl Dos {
     pub(crate) fn new(options: Options, disks: &Disks) -> Self {
-        let Options { mut drives, environment, code_page, entry, working_folder, crlf, no_dpmi, no_ems } = options;
-        let traffic = Traffic::default();
-        drives.0 = drives.0.into_iter().map(|(letter, files)| (letter, traffic.watch(files))).collect();
-        let own_drive = (!drives.0.contains_key(&'C')).then(MemoryFiles::default);
-        if let Some(own) = &own_drive {
-            drives.insert('C', own.clone());
-        }
-        let mscdex = Mscdex::mount(disks, &mut drives);
-        let (letter, own) =
-            (('A'..='Z').rfind(|letter| !drives.0.contains_key(letter)).unwrap_or('Z'), MemoryFiles::default());
+        let Options { drives, environment, code_page, entry, working_folder, crlf, no_dpmi, no_ems } = options;
+        let mut storage = Storage::new(drives, disks, code_page, &working_folder, crlf);
+        let own = MemoryFiles::default();
         own.insert(shell::NAME, &shell::stub());
         own.set_read_only(Path::new(shell::NAME), true).ok();
-        drives.0.entry(letter).or_insert(Box::new(own));
+        let letter = storage.fs.add_last_drive(Box::new(own));
         Self {
             code_page,
             entry,
             variables: environment,
             comspec: format!("{letter}:\\{}", shell::NAME).into(),
-            fs: FileSystem::new(drives, code_page, &working_folder),
-            own_drive,
-            traffic,
-            files: FileTable::default(),
-            fcbs: FcbFiles::default(),
-            searches: Searches::default(),
-            long_searches: LongSearches::default(),
-            line_ends: LineEnds::new(crlf),
-            generation: Generation::default(),
-            contacts: 0,
-            spare_openings: Vec::new(),
-            temporary_names: 0,
-            buffer: Vec::new(),
+            storage,
             xms: Xms::default(),
             dpmi: Dpmi::new(!no_dpmi),
             ems: Ems::new(no_ems),
-            mscdex,
             session: Session::default(),
             tables: None,
             windows: None,
@@ -201,8 +164,8 @@ impl Dos {
         } else {
             self.serve(number, call)
         };
-        self.follow_moves();
-        self.fs.report(call.notices);
+        self.storage.follow_moves();
+        self.storage.fs.report(call.notices);
         // To copy an outcome whole, just after a part of it was written, would stall the host.
         match outcome {
             Outcome::Done => self.call_hooks(Outcome::Done, call),
@@ -225,9 +188,9 @@ impl Dos {
             0x27 => self.stay_resident(call, call.cpu.dx().div_ceil(16), 0),
             0x28 => self.note_idling(call),
             0x29 => self.fast_console_output(call),
-            0x2F if call.cpu.ah() == 0x15 || call.cpu.ax() == 0x1100 => return self.mscdex.multiplex(call),
-            cdrom::STRATEGY | cdrom::INTERRUPT => return self.mscdex.service(number, call),
-            0x2E => self.pass_to_shell(call),
+            0x2F if call.cpu.ah() == 0x15 || call.cpu.ax() == 0x1100 => return self.storage.mscdex.multiplex(call),
+            cdrom::STRATEGY | cdrom::INTERRUPT => return self.storage.mscdex.service(number, call),
+            0x2E => Interpreter { dos: self }.pass_to_shell(call),
             0x2F => self.multiplex(call),
             0x67 => self.ems.service(call),
             trap::AFTER_BREAK => self.after_break(call),
@@ -238,8 +201,8 @@ impl Dos {
             trap::AFTER_KEYBOARD => self.after_keyboard(call),
             trap::MAP_CASE => self.map_case(call),
             trap::XMS => self.xms.service(call),
-            trap::SHELL_START => self.start_shell(call),
-            trap::SHELL_STEP => self.step_shell(call),
+            trap::SHELL_START => Interpreter { dos: self }.start_shell(call),
+            trap::SHELL_STEP => Interpreter { dos: self }.step_shell(call),
             _ => Ok(()),
         };
         match reply {

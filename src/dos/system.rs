@@ -34,20 +34,16 @@ impl Default for Settings {
 }
 
 impl Dos {
-    pub(super) fn now(&self, call: &Call) -> DateTime {
-        call.devices.rtc.date_time(call.now)
-    }
-
     /// What a read of CLOCK$ gives: days since 1980, then minutes, hours, hundredths and seconds.
-    pub(super) fn clock_record(&self, call: &Call) -> [u8; 6] {
-        let days = self.now(call).date().duration_since(civil::date(1980, 1, 1)).as_hours() / 24;
+    pub(super) fn clock_record(call: &Call) -> [u8; 6] {
+        let days = date_time(call).date().duration_since(civil::date(1980, 1, 1)).as_hours() / 24;
         let [low, high] = (days as u16).to_le_bytes();
         let [hours, minutes, seconds, hundredths] = time_of_day(call);
         [low, high, minutes, hours, hundredths, seconds]
     }
 
-    pub(super) fn get_date(&self, call: &mut Call) -> Reply {
-        let today = self.now(call);
+    pub(super) fn get_date(call: &mut Call) -> Reply {
+        let today = date_time(call);
         call.cpu.set_cx(today.year() as u16);
         call.cpu.set_dx(u16::from_be_bytes([today.month() as u8, today.day() as u8]));
         call.cpu.set_al(today.weekday().to_sunday_zero_offset() as u8);
@@ -55,10 +51,10 @@ impl Dos {
     }
 
     /// Sets the PC's date, and not the host's.
-    pub(super) fn set_date(&self, call: &mut Call) -> Reply {
+    pub(super) fn set_date(call: &mut Call) -> Reply {
         let date = civil::Date::new(call.cpu.cx() as i16, call.cpu.dh() as i8, call.cpu.dl() as i8);
         let date = date.ok().filter(|_| YEARS.contains(&call.cpu.cx())).ok_or(DosError::InvalidFunction)?;
-        call.devices.rtc.set_date_time(call.now, date.to_datetime(self.now(call).time()));
+        call.devices.rtc.set_date_time(call.now, date.to_datetime(date_time(call).time()));
         call.cpu.set_al(0);
         Ok(())
     }
@@ -71,13 +67,13 @@ impl Dos {
         Err(Detour::With(Outcome::Polled))
     }
 
-    pub(super) fn set_time(&self, call: &mut Call) -> Reply {
+    pub(super) fn set_time(call: &mut Call) -> Reply {
         let [hours, minutes, seconds] = [call.cpu.ch(), call.cpu.cl(), call.cpu.dh()].map(|number| number as i8);
         let time = civil::Time::new(hours, minutes, seconds, i32::from(call.cpu.dl()).min(100) * 10_000_000);
         let time = time.or(Err(DosError::InvalidFunction))?;
         let hundredths = time.duration_since(civil::Time::midnight()).as_millis() as u64 / 10;
         call.memory.write_u32(TICKS, (hundredths * u64::from(TICKS_PER_DAY)).div_ceil(HUNDREDTHS_PER_DAY) as u32);
-        call.devices.rtc.set_date_time(call.now, self.now(call).date().to_datetime(time));
+        call.devices.rtc.set_date_time(call.now, date_time(call).date().to_datetime(time));
         call.cpu.set_al(0);
         Ok(())
     }
@@ -165,8 +161,8 @@ impl Dos {
         match call.cpu.al() {
             // No write is held back, so there is nothing to commit.
             0x01 | 0x0A => {}
-            0x03 => self.files.close_all(|owner| owner.machine == machine),
-            0x04 => self.files.close_all(|owner| owner.machine == machine && owner.psp == psp),
+            0x03 => self.storage.files.close_all(|owner| owner.machine == machine),
+            0x04 => self.storage.files.close_all(|owner| owner.machine == machine && owner.psp == psp),
             0x06 => return self.get_swap_area(call),
             _ => return Self::unknown_function(call),
         }
@@ -227,6 +223,10 @@ impl Dos {
         call.cpu.set_dx(called.offset);
         call.cpu.set_es_bx(restored);
     }
+}
+
+pub(super) fn date_time(call: &Call) -> DateTime {
+    call.devices.rtc.date_time(call.now)
 }
 
 /// Hours, minutes, seconds and hundredths, from the BIOS's count of ticks.

@@ -60,7 +60,7 @@ impl Machine {
         self.note_input();
         let now = self.now();
         let has_swapped = self.board.devices.disks.swap(drive, number, now);
-        self.board.dos.follow_discs(&self.board.devices.disks);
+        self.board.dos.storage.follow_discs(&self.board.devices.disks);
         has_swapped
     }
 

@@ -278,7 +278,7 @@ impl Machine {
 
     fn set_replay(&mut self, replay: Option<(usize, usize)>) {
         let Some(timeline) = &mut self.board.timeline else { return };
-        self.board.dos.traffic.set_frozen(replay.is_some());
+        self.board.dos.storage.traffic.set_frozen(replay.is_some());
         self.board.devices.disks.set_frozen(replay.is_some());
         if timeline.replay.is_some() {
             // The past has been printed once already.
@@ -288,7 +288,7 @@ impl Machine {
         tape.is_playing = replay.is_some();
         timeline.replay = replay;
         timeline.clock = Some(self.board.clock);
-        timeline.contacts = self.board.dos.traffic.uses() + tape.events;
+        timeline.contacts = self.board.dos.storage.traffic.uses() + tape.events;
     }
 
     /// Starts a new stretch.

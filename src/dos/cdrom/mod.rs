@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use jitdos_jit::{Memory, SegOff};
 
 use self::iso9660::Volume;
-use super::Dos;
 use super::error::{DosError, Reply};
+use super::fs::Storage;
 use super::guest::{Pointers, Structures, far_bytes};
 use crate::bios::rom::{self, RETF};
 use crate::devices::disk::{CD_SECTOR, Disk, DiskId, Disks, Medium};
@@ -55,7 +55,7 @@ pub(crate) fn files_of(disk: &Disk) -> Box<dyn Files> {
     Box::new(ReadOnly(Volume::new(disk.image.clone())))
 }
 
-impl Dos {
+impl Storage {
     /// Makes each CD's drive show the disc that is in it now.
     pub(crate) fn follow_discs(&mut self, disks: &Disks) {
         for unit in self.mscdex.units.iter().filter(|unit| !unit.is_folder) {

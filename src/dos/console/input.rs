@@ -42,8 +42,8 @@ fn first_key(memory: &mut Memory) -> Option<u16> {
 impl Dos {
     /// The next key from a handle. One that is not open reads the console. A line end of any kind is one CR.
     pub(in crate::dos) fn take_key(&mut self, call: &mut Call, handle: u16, reading: Reading) -> Reply<Input<u8>> {
-        let now = self.freshness(call.now);
-        match self.file(call.memory, handle).map(|file| &mut file.target) {
+        let now = self.storage.freshness(call.now);
+        match self.storage.file(call.memory, handle).map(|file| &mut file.target) {
             Ok(Target::Disk(disk)) => {
                 let start = disk.position;
                 let mut pair = [0; 2];
@@ -57,7 +57,7 @@ impl Dos {
     }
 
     fn take_console_key(&mut self, call: &mut Call, reading: Reading) -> Reply<Input<u8>> {
-        self.note_contact();
+        self.storage.note_contact();
         if let Some(byte) = self.session.console.scan_code.take().or_else(|| self.session.console.report.pop_front()) {
             return Ok(Input::Ready(byte));
         }
@@ -120,7 +120,7 @@ impl Dos {
         let console = &self.session.console;
         let is_waiting = console.scan_code.is_some() || !console.unread.is_empty() || !console.report.is_empty();
         let is_hooked = console.hooks.has_keyboard_hook(call.memory);
-        Ok(match &self.file(call.memory, handle)?.target {
+        Ok(match &self.storage.file(call.memory, handle)?.target {
             Target::Disk(disk) => disk.position < disk.size()?,
             Target::Device(Device::Standard(_) | Device::Con) if is_waiting => true,
             Target::Device(Device::Standard(_) | Device::Con) if is_hooked => {

@@ -88,7 +88,7 @@ impl Dos {
 
     pub(super) fn print(&mut self, call: &mut Call, bytes: &[u8]) {
         // A tiny program may have written over its PSP, and with it over its handles.
-        if self.session.lineage.len() <= 1 && self.file(call.memory, STANDARD_OUTPUT).is_err() {
+        if self.session.lineage.len() <= 1 && self.storage.file(call.memory, STANDARD_OUTPUT).is_err() {
             self.session.console.write(call, Stream::Output, bytes);
         } else {
             self.print_to(call, STANDARD_OUTPUT, bytes);

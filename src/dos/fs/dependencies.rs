@@ -5,9 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Storage;
 use super::disk_file::{DiskFile, Origin};
 use super::{BOOT_DRIVE, FileSystem, OpenFile, Target};
-use crate::dos::Dos;
 use crate::host::{Access, File, Fingerprint};
 
 /// The most bytes of files that one state carries.
@@ -94,7 +94,7 @@ impl FileSystem {
     }
 }
 
-impl Dos {
+impl Storage {
     /// The open files on the host's drives, as they are now.
     pub(crate) fn dependencies(&self) -> Vec<Dependency> {
         let mut found = Vec::<Dependency>::new();

@@ -6,12 +6,12 @@
 use std::cell::RefCell;
 use std::path::PathBuf;
 
+use super::Storage;
 use super::attribute::ARCHIVE;
 use super::sharing::RecordLocks;
 use super::stand_ins::Lost;
 use super::{Name, Pipe, Place};
 use crate::clock::{MILLISECOND, Time};
-use crate::dos::Dos;
 use crate::dos::error::{DosError, DosResult};
 use crate::host::{File, FileTime};
 
@@ -44,7 +44,7 @@ pub(in crate::dos) struct Freshness {
 
 jitdos_jit::record! { Freshness { generation, contacts, period } }
 
-impl Dos {
+impl Storage {
     #[inline]
     pub(in crate::dos) fn freshness(&self, now: Time) -> Freshness {
         Freshness { generation: self.generation, contacts: self.contacts, period: now / READ_AHEAD_LIFE }

@@ -8,12 +8,13 @@ use std::collections::VecDeque;
 
 use jitdos_jit::Memory;
 
+use super::Storage;
 use super::search::Cursor;
 use super::{Found, Mode, Name, OpenFile, Opening, Place, Target, parse_fcb_name};
-use crate::dos::Dos;
 use crate::dos::error::{DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
 use crate::dos::layout::CURRENT_DTA;
+use crate::dos::system::date_time;
 use crate::host::FileTime;
 use crate::service::Call;
 
@@ -109,7 +110,7 @@ impl FcbFiles {
         }
     }
 
-    /// The file that [`Dos::ready_fcb`] made ready.
+    /// The file that [`Storage::ready_fcb`] made ready.
     pub(super) fn ready(&mut self) -> DosResult<&mut OpenFile> {
         self.recent.front_mut().map(|open| &mut open.file).ok_or(DosError::InvalidHandle)
     }
@@ -119,11 +120,11 @@ fn time_in(memory: &Memory, fcb: Fcb) -> FileTime {
     FileTime { date: memory.read_u16(fcb.at + DATE), time: memory.read_u16(fcb.at + TIME) }
 }
 
-impl Dos {
+impl Storage {
     /// The name at `offset` in an FCB. Some programs pad with zeros.
     fn fcb_name(&self, memory: &Memory, fcb: Fcb, offset: u32) -> DosResult<Name> {
         let padded = Name(memory.read_array(fcb.at + offset).map(|byte| if byte == 0 { b' ' } else { byte }));
-        Name::parse(&padded.text(), self.code_page).ok_or(DosError::FileNotFound)
+        Name::parse(&padded.text(), self.fs.code_page).ok_or(DosError::FileNotFound)
     }
 
     /// The name in the FCB that has been passed, unless it has a drive.
@@ -180,7 +181,7 @@ impl Dos {
         let fcb = Fcb::passed(call);
         let (size, time) = match &file.target {
             Target::Disk(disk) => (disk.size()?, disk.modified()?),
-            Target::Device(_) => (0, FileTime::from_civil(self.now(call))),
+            Target::Device(_) => (0, FileTime::from_civil(date_time(call))),
         };
         call.memory.write_u8(fcb.at, self.fs.numbered_drive(call.memory.read_u8(fcb.at))? + 1);
         call.memory.write_u16(fcb.at + BLOCK, 0);
@@ -248,7 +249,7 @@ impl Dos {
         let text = call.memory.read_path(call.cpu.ds_si());
         let at = call.cpu.es_di().linear();
         let mut fcb = call.memory.read_array(at);
-        let used = parse_fcb_name(&text, call.cpu.al(), &mut fcb, self.code_page);
+        let used = parse_fcb_name(&text, call.cpu.al(), &mut fcb, self.fs.code_page);
         call.memory.write(at, &fcb);
         call.cpu.set_si(call.cpu.si().wrapping_add(used as u16));
         if text[..used].contains(&b':') {

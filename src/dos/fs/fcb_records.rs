@@ -104,7 +104,7 @@ impl Dos {
 
     pub(in crate::dos) fn fcb_file_size(&mut self, call: &mut Call) -> Reply {
         let fcb = Fcb::passed(call);
-        let found = self.fcb_place(call.memory, fcb)?.found.filter(|found| !found.is_folder);
+        let found = self.storage.fcb_place(call.memory, fcb)?.found.filter(|found| !found.is_folder);
         let records = found.ok_or(DosError::FileNotFound)?.size.div_ceil(fcb.record_size(call.memory).into());
         fcb.set_random(call.memory, records as u32);
         call.cpu.set_al(0);
@@ -159,9 +159,9 @@ impl Dos {
         position: u32,
         bytes: &mut [u8],
     ) -> Reply<usize> {
-        self.ready_fcb(call.memory, fcb)?;
-        let now = self.freshness(call.now);
-        let file = self.fcbs.ready()?;
+        self.storage.ready_fcb(call.memory, fcb)?;
+        let now = self.storage.freshness(call.now);
+        let file = self.storage.fcbs.ready()?;
         match (&mut file.target, direction) {
             (&mut Target::Device(device), Direction::Read) => self.read_device(call, device, false, bytes),
             (&mut Target::Device(device), Direction::Write) => Ok(self.write_device(call, device, bytes)),
@@ -172,10 +172,10 @@ impl Dos {
             (Target::Disk(_), Direction::Write) if !file.mode.writes() => Err(DosError::AccessDenied.into()),
             (Target::Disk(disk), Direction::Write) => {
                 disk.position = position;
-                let done = disk.write(bytes, &mut self.generation)?;
+                let done = disk.write(bytes, &mut self.storage.generation)?;
                 let kept = if bytes.is_empty() { 0 } else { call.memory.read_u32(fcb.at + FILE_SIZE) };
                 let size = kept.max(disk.position);
-                self.fcbs.set_size(call.memory, fcb, size);
+                self.storage.fcbs.set_size(call.memory, fcb, size);
                 Ok(done)
             }
         }

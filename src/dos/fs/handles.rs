@@ -4,12 +4,13 @@
 
 use jitdos_jit::{Memory, SegOff};
 
+use super::Storage;
 use super::attribute::{ARCHIVE, DIRECTORY, VOLUME};
 use super::open_file::STANDARD_PORTS;
 use super::{Device, Mode, OpenFile, Opening, Owner, Place};
-use crate::dos::Dos;
 use crate::dos::error::{Detour, DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
+use crate::dos::layout;
 use crate::dos::memory::arena;
 use crate::dos::process::Psp;
 use crate::host::Stream;
@@ -38,13 +39,21 @@ impl Psp {
     }
 }
 
-impl Dos {
+impl Storage {
     pub(in crate::dos) fn open_standard_handles(&mut self, memory: &mut Memory, psp: Psp) -> DosResult {
         let streams = [Stream::Input, Stream::Output, Stream::Error].map(Device::Standard);
         for (device, handle) in streams.into_iter().chain(STANDARD_PORTS).zip(0..) {
             psp.set_open_file(memory, handle, self.files.insert(OpenFile::device(device), Owner::current(memory))?);
         }
         Ok(())
+    }
+
+    pub(in crate::dos) fn inherit_handles(&mut self, memory: &mut Memory, parent: Psp, child: Psp) {
+        for handle in 0..Psp::DEFAULT_HANDLES {
+            if let Some(index) = parent.open_file(memory, handle).filter(|&index| self.files.inherit(index)) {
+                child.set_open_file(memory, handle, index);
+            }
+        }
     }
 
     pub(in crate::dos) fn close_all_handles(&mut self, memory: &mut Memory, psp: Psp) {
@@ -101,7 +110,7 @@ impl Dos {
     /// Opens a place, with the attributes in CL, and answers with its handle. No file is emptied unless there is a
     /// handle for it.
     fn open_handle(&mut self, call: &mut Call, place: &Place, mode: Mode, how: Opening) -> Reply {
-        if self.ems.is_off && matches!(place.device(), Some(Device::Ems)) {
+        if place.device() == Some(Device::Ems) && !layout::has_ems_device(call.memory) {
             return Err(DosError::FileNotFound.into());
         }
         let psp = Psp::current(call.memory);
@@ -219,13 +228,12 @@ impl Dos {
         psp.set_open_file(memory, handle, index);
     }
 
-    pub(in crate::dos) fn set_handle_count(&mut self, call: &mut Call) -> Reply {
+    pub(in crate::dos) fn set_handle_count(call: &mut Call, strategy: u8) -> Reply {
         let psp = Psp::current(call.memory);
         let wanted = call.cpu.bx();
         let (old, count) = psp.handle_table(call.memory);
         if wanted > count {
-            let table =
-                SegOff::new(arena::allocate(call.memory, wanted.div_ceil(16), psp.0, self.session.strategy)?, 0);
+            let table = SegOff::new(arena::allocate(call.memory, wanted.div_ceil(16), psp.0, strategy)?, 0);
             let mut entries = call.memory.read_vec(old.linear(), count.into());
             entries.resize(wanted.into(), Psp::CLOSED);
             call.memory.write(table.linear(), &entries);

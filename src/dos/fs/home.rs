@@ -4,8 +4,8 @@
 //! the user's. If it asks for a file that is missing there and is in its own, its own becomes current. Once it has asked
 //! for a file that only the user's has, or has chosen a folder itself, the matter is closed.
 
+use super::Storage;
 use super::{DosPath, FileSystem};
-use crate::dos::Dos;
 use crate::dos::guest::{Pointers, Structures};
 use crate::service::Call;
 
@@ -58,7 +58,7 @@ impl FileSystem {
     }
 }
 
-impl Dos {
+impl Storage {
     /// Looks at a call of INT 21h before it is served.
     #[inline]
     pub(in crate::dos) fn watch_home(&mut self, call: &Call) {

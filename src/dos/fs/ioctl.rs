@@ -51,10 +51,12 @@ impl Dos {
                 call.cpu.set_ax(word);
             }
             0x01 => self.set_device_information(call)?,
-            0x02 | 0x03 if matches!(self.file(call.memory, call.cpu.bx())?.target, Target::Device(Device::Cd)) => {
-                self.control_cd(call)?
+            0x02 | 0x03
+                if matches!(self.storage.file(call.memory, call.cpu.bx())?.target, Target::Device(Device::Cd)) =>
+            {
+                self.storage.control_cd(call)?
             }
-            0x02 if matches!(self.file(call.memory, call.cpu.bx())?.target, Target::Device(Device::Ems)) => {
+            0x02 if matches!(self.storage.file(call.memory, call.cpu.bx())?.target, Target::Device(Device::Ems)) => {
                 read_ems_control(call)?
             }
             0x06 => {
@@ -63,22 +65,36 @@ impl Dos {
             }
             0x07 => self.check_handle(call).map(|()| call.cpu.set_al(READY))?,
             // Programs know a CD-ROM as a drive that is remote.
-            0x09 if self.fs.numbered_drive(call.cpu.bl()).is_ok_and(|drive| self.mscdex.has_drive(drive)) => {
+            0x09 if self
+                .storage
+                .fs
+                .numbered_drive(call.cpu.bl())
+                .is_ok_and(|drive| self.storage.mscdex.has_drive(drive)) =>
+            {
                 call.cpu.set_dx(0x1000)
             }
-            0x08 if self.fs.numbered_drive(call.cpu.bl()).is_ok_and(|drive| self.mscdex.has_drive(drive)) => {
+            0x08 if self
+                .storage
+                .fs
+                .numbered_drive(call.cpu.bl())
+                .is_ok_and(|drive| self.storage.mscdex.has_drive(drive)) =>
+            {
                 return Err(DosError::InvalidFunction.into());
             }
             // Every other drive is local and has one letter, and all but A: and B: are fixed.
-            0x08 => self.fs.numbered_drive(call.cpu.bl()).map(|drive| call.cpu.set_ax((drive >= BOOT_DRIVE).into()))?,
-            0x09 => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_dx(0x0802))?,
+            0x08 => self
+                .storage
+                .fs
+                .numbered_drive(call.cpu.bl())
+                .map(|drive| call.cpu.set_ax((drive >= BOOT_DRIVE).into()))?,
+            0x09 => self.storage.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_dx(0x0802))?,
             0x0A => {
                 let word = self.device_information(call)?;
                 call.cpu.set_dx(if word & DEVICE == REMOTE { word } else { 0 });
             }
             0x0B => {}
             0x0C if call.cpu.cx() == GET_DISPLAY_INFORMATION => self.get_display_information(call)?,
-            0x0E | 0x0F => self.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_al(0))?,
+            0x0E | 0x0F => self.storage.fs.numbered_drive(call.cpu.bl()).map(|_| call.cpu.set_al(0))?,
             // No driver takes control strings or other generic requests, which is an answer that programs expect.
             _ => return Err(DosError::InvalidFunction.into()),
         }
@@ -86,10 +102,10 @@ impl Dos {
     }
 
     fn device_information(&mut self, call: &mut Call) -> Reply<u16> {
-        let index = self.file_index(call.memory, call.cpu.bx())?;
-        let file = self.files.get(index)?;
+        let index = self.storage.file_index(call.memory, call.cpu.bx())?;
+        let file = self.storage.files.get(index)?;
         Ok(match file.target {
-            Target::Disk(ref disk) if self.mscdex.has_drive(disk.drive) => REMOTE | file.information(),
+            Target::Disk(ref disk) if self.storage.mscdex.has_drive(disk.drive) => REMOTE | file.information(),
             Target::Device(Device::Standard(stream)) if is_redirected(call, stream) => {
                 u16::from(BOOT_DRIVE) | UNWRITTEN
             }
@@ -99,7 +115,7 @@ impl Dos {
 
     /// Programs that have found ANSI.SYS ask it for the size of the screen.
     fn get_display_information(&mut self, call: &mut Call) -> Reply {
-        let is_console = self.file(call.memory, call.cpu.bx())?.is_console();
+        let is_console = self.storage.file(call.memory, call.cpu.bx())?.is_console();
         let page = Page::active(call);
         if !is_console || page.is_graphics() {
             return Err(DosError::InvalidFunction.into());
@@ -112,7 +128,7 @@ impl Dos {
     }
 
     fn set_device_information(&mut self, call: &mut Call) -> Reply {
-        let file = self.file(call.memory, call.cpu.bx())?;
+        let file = self.storage.file(call.memory, call.cpu.bx())?;
         if matches!(file.target, Target::Disk(_)) {
             return Err(DosError::InvalidFunction.into());
         }

@@ -6,10 +6,10 @@
 use std::io;
 use std::ops::Range;
 
+use super::Storage;
 use super::disk_file::DiskFile;
 use super::stand_ins::Lost;
 use super::{Device, Generation, OpenFile, Target};
-use crate::dos::Dos;
 use crate::dos::error::DosResult;
 use crate::dos::process::is_text;
 use crate::host::{CrLf, File, FileTime, Stream};
@@ -119,7 +119,7 @@ fn advice(name: &str) -> String {
     format!("{name} has LF line ends, and many DOS programs need CR LF: if this one went wrong, try --crlf")
 }
 
-impl Dos {
+impl Storage {
     /// Looks at what a program has just read through the handle in BX, if that is the start of a file or of its input.
     pub(super) fn examine_line_ends(&mut self, call: &mut Call, bytes: &[u8]) {
         let Ok(file) = self.file(call.memory, call.cpu.bx()) else { return };
@@ -131,7 +131,7 @@ impl Dos {
                     self.line_ends.has_gone_on = self.line_ends.suspect.is_some();
                     return;
                 }
-                let name = self.code_page.decode_all(&place.long_name(self.code_page));
+                let name = self.fs.code_page.decode_all(&place.long_name(self.fs.code_page));
                 // No BASIC reads such a program, and an interpreter does not end with an error.
                 if place.name().is_some_and(|name| name.extension() == b"BAS") {
                     call.notices.warn(advice(&name));

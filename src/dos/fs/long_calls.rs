@@ -4,10 +4,10 @@ use std::ffi::OsStr;
 
 use jitdos_jit::SegOff;
 
+use super::Storage;
 use super::attribute::DIRECTORY;
 use super::paths::as_path_error;
 use super::{Name, Place, long_name};
-use crate::dos::Dos;
 use crate::dos::error::{Detour, DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
 use crate::host::{Access, FileTime};
@@ -31,7 +31,7 @@ fn write_long_path(call: &mut Call, at: SegOff, text: &[u8]) -> Reply {
     Ok(())
 }
 
-impl Dos {
+impl Storage {
     pub(in crate::dos) fn long_name_function(&mut self, call: &mut Call) -> Reply {
         match call.cpu.al() {
             // Resetting a drive has nothing to flush.
@@ -126,7 +126,7 @@ impl Dos {
 
     fn long_get_directory(&mut self, call: &mut Call) -> Reply {
         let short = self.fs.current_directory(self.fs.numbered_drive(call.cpu.dl())?).text();
-        let path = self.fs.resolve(&short).map_or(short, |place| place.long_text(self.code_page));
+        let path = self.fs.resolve(&short).map_or(short, |place| place.long_text(self.fs.code_page));
         write_long_path(call, call.cpu.ds_si(), &path[b"C:\\".len()..])
     }
 
@@ -135,7 +135,7 @@ impl Dos {
         let text = read_long_path(call, call.cpu.es_di())?;
         let to = self.fs.resolve_long(&text)?;
         let given = long_name::trimmed(text.rsplit(|byte| b"\\/:".contains(byte)).next().unwrap_or_default());
-        if from.is_same(&to) && from.found.is_some() && long_name::is_valid(given, self.code_page) {
+        if from.is_same(&to) && from.found.is_some() && long_name::is_valid(given, self.fs.code_page) {
             return Ok(self.fs.change_case(&from, given)?);
         }
         Ok(self.fs.rename(&from, &to)?)
@@ -146,12 +146,12 @@ impl Dos {
         let text = read_long_path(call, call.cpu.ds_si())?;
         let mut path = match (call.cpu.cl(), self.fs.resolve_long(&text)) {
             (0..=2, Ok(place)) if place.device().is_some() => self.fs.true_name(&text)?,
-            (0, Ok(place)) => place.long_text(self.code_page),
+            (0, Ok(place)) => place.long_text(self.fs.code_page),
             (0, Err(_)) => self.fs.full_name(&text)?,
             (1 | 2, place) => {
                 let place = place?;
                 place.existing()?;
-                if call.cpu.cl() == 1 { place.path.text() } else { place.long_text(self.code_page) }
+                if call.cpu.cl() == 1 { place.path.text() } else { place.long_text(self.fs.code_page) }
             }
             _ => return Err(DosError::InvalidFunction.into()),
         };
@@ -176,8 +176,8 @@ impl Dos {
 
     /// The 8.3 form of a name, with no number, as an FCB holds it or, if DH is set, as a path does.
     fn make_short_name(&self, call: &mut Call) -> Reply {
-        let long = self.code_page.decode_all(&read_long_path(call, call.cpu.ds_si())?);
-        let name = Name::shortened(OsStr::new(&long), "", self.code_page);
+        let long = self.fs.code_page.decode_all(&read_long_path(call, call.cpu.ds_si())?);
+        let name = Name::shortened(OsStr::new(&long), "", self.fs.code_page);
         let at = call.cpu.es_di().linear();
         if call.cpu.dh() == 0 {
             call.memory.write(at, &name.0)

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use jiff::civil::{self, DateTime};
 
+use super::Storage;
 use super::attribute::{ARCHIVE, READ_ONLY};
 use super::search::Cursor;
 use super::{Found, Target, serial_number};
-use crate::dos::Dos;
 use crate::dos::error::{DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
 use crate::dos::process::Psp;
@@ -56,7 +56,7 @@ fn record_start(attributes: u8, time: u64) -> Vec<u8> {
     [&u32::from(attributes).to_le_bytes()[..], &time.to_le_bytes().repeat(3)].concat()
 }
 
-impl Dos {
+impl Storage {
     pub(super) fn long_find_first(&mut self, call: &mut Call) -> Reply {
         let handle = (1..=MAX_SEARCHES).find(|handle| !self.long_searches.0.contains_key(handle));
         let handle = handle.ok_or(DosError::TooManyOpenFiles)?;
@@ -108,7 +108,7 @@ impl Dos {
         let mut record =
             record_start(attributes, if call.cpu.si() == PACKED_TIMES { packed } else { windows_time(modified) });
         record.extend([0, size, 0, 0].map(u32::to_le_bytes).as_flattened());
-        for (mut text, room) in [(place.long_name(self.code_page), LONG_NAME), (name.text(), SHORT_NAME)] {
+        for (mut text, room) in [(place.long_name(self.fs.code_page), LONG_NAME), (name.text(), SHORT_NAME)] {
             text.resize(room, 0);
             record.extend(text);
         }

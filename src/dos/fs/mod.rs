@@ -29,6 +29,7 @@ mod saved;
 mod search;
 mod sharing;
 mod stand_ins;
+mod storage;
 mod subst;
 mod transfer;
 
@@ -42,20 +43,17 @@ use crate::notices::Notices;
 pub(crate) use dependencies::{Dependency, Unmet};
 pub(super) use disk_file::Generation;
 use drive::Drive;
-pub(super) use fcb::FcbFiles;
 pub(super) use fcb_records::Direction;
 pub(super) use file_table::{FileTable, MAX_OPEN_FILES};
-pub(super) use line_ends::LineEnds;
 pub(super) use long_name::is_wild;
-pub(super) use long_search::LongSearches;
 pub(super) use name::{Name, SKIP_SEPARATOR, parse_fcb_name};
 pub(super) use open_file::{Device, Mode, OpenFile, Opening, Owner, Target};
 pub(super) use operations::attribute;
 pub(super) use paths::{CLUSTERS, FREE_BYTES, FREE_CLUSTERS, SECTOR_SIZE, SECTORS_PER_CLUSTER, serial_number};
 pub(super) use pipe::Pipe;
-pub(super) use saved::OldFile;
 pub(crate) use saved::Succession;
-pub(super) use search::{Found, Searches};
+pub(super) use search::Found;
+pub(crate) use storage::Storage;
 
 /// Drive C:, counting from A: as zero.
 pub(super) const BOOT_DRIVE: u8 = 2;
@@ -230,14 +228,26 @@ impl FileSystem {
             warnings: Vec::new(),
             was_used: false,
         };
+        fs.start_in(working_folder);
+        fs
+    }
+
+    /// Adds a drive at the last free letter, and gives that.
+    pub(super) fn add_last_drive(&mut self, files: Box<dyn Files>) -> char {
+        let drive = (0..26).rfind(|drive| !self.drives.contains_key(drive)).unwrap_or(25);
+        self.drives.entry(drive).or_insert(Drive::new(Subtree::new(files), self.code_page));
+        char::from(b'A' + drive)
+    }
+
+    /// Makes a folder of drive C: the current one.
+    fn start_in(&mut self, working_folder: &Path) {
         if !working_folder.as_os_str().is_empty() {
-            let place = fs.path_of('C', working_folder).and_then(|path| fs.resolve(&path.text()).ok());
-            if place.is_none_or(|place| fs.change_directory(&place).is_err()) {
-                fs.warnings
+            let place = self.path_of('C', working_folder).and_then(|path| self.resolve(&path.text()).ok());
+            if place.is_none_or(|place| self.change_directory(&place).is_err()) {
+                self.warnings
                     .push("the working folder is missing or too deep for DOS, so the program starts in C:\\".into());
             }
         }
-        fs
     }
 
     /// Passes on the warnings, and how hard the host has worked.

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::Storage;
 use super::disk_file::Origin;
 use super::{FileSystem, Place, Target};
-use crate::dos::Dos;
 
 /// How many of the files that the guest has made are remembered.
 const MAX_MADE: usize = 64;
@@ -39,7 +39,7 @@ impl FileSystem {
     }
 }
 
-impl Dos {
+impl Storage {
     #[inline]
     pub(in crate::dos) fn follow_moves(&mut self) {
         if !self.fs.moves.is_empty() {

@@ -1,7 +1,7 @@
 //! The calls that take a path or a drive: folders, deleting, renaming, attributes and free space.
 
+use super::Storage;
 use crate::devices::disk::CD_SECTOR;
-use crate::dos::Dos;
 use crate::dos::error::{DosError, Reply};
 use crate::dos::guest::{Pointers, Structures};
 use crate::dos::layout::{CURRENT_DTA, DRIVE_COUNT, MEDIA_BYTE};
@@ -16,7 +16,7 @@ pub(in crate::dos) const FREE_BYTES: u32 = SECTOR_SIZE as u32 * SECTORS_PER_CLUS
 /// The size of the buffer that function 60h fills, less its zero.
 const MAX_TRUE_NAME: usize = 127;
 
-impl Dos {
+impl Storage {
     pub(in crate::dos) fn select_drive(&mut self, call: &mut Call) -> Reply {
         if let Ok(drive) = self.fs.numbered_drive(call.cpu.dl().saturating_add(1)) {
             self.fs.current_drive = drive;

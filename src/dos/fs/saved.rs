@@ -7,13 +7,12 @@ use std::path::Path;
 
 use jitdos_jit::state::is_plain_name;
 
+use super::Storage;
 use super::dependencies::{Dependency, FilePlan, Remedy, shown};
 use super::disk_file::{DiskFile, Origin};
 use super::stand_ins::{Lost, Mirrored};
-use super::{BOOT_DRIVE, FileSystem, Mode, OpenFile, Target, sharing};
+use super::{BOOT_DRIVE, FileSystem, Mode, OpenFile, Pipe, Target, sharing};
 use crate::devices::disk::Disks;
-use crate::dos::Dos;
-use crate::dos::windows::Sessions;
 use crate::host::{Access, File, Files, MemoryFiles};
 use crate::notices::Notices;
 
@@ -107,13 +106,21 @@ impl FileSystem {
     }
 }
 
-impl Dos {
+impl Storage {
     pub(crate) fn fits(&self, disks: &Disks) -> bool {
         self.mscdex.fits(disks)
     }
 
     /// Takes over the drives of the DOS that a loaded state replaces, and opens its own files on them.
-    pub(crate) fn succeed(&mut self, mut old: Self, succession: Succession, present: &Disks, notices: &mut Notices) {
+    /// `pipes` are those that the shells hold.
+    pub(in crate::dos) fn succeed(
+        &mut self,
+        mut old: Self,
+        succession: Succession,
+        pipes: &[Pipe],
+        present: &Disks,
+        notices: &mut Notices,
+    ) {
         let mut openings = old.take_openings();
         self.take_drives(old);
         self.follow_discs(present);
@@ -140,9 +147,7 @@ impl Dos {
             let opening = openings.extract_if(.., |old| old.0.serial == disk.serial).next();
             match (&mut disk.origin, opening) {
                 (Origin::Pipe(pipe), _) => {
-                    let parked = self.windows.iter().flat_map(|windows| &windows.sessions).flat_map(Sessions::pipes);
-                    let mut pipes = self.session.shells.pipes().chain(parked);
-                    *pipe = pipes.find(|other| other.number == pipe.number).unwrap_or(pipe).clone();
+                    *pipe = pipes.iter().find(|other| other.number == pipe.number).unwrap_or(pipe).clone();
                     *disk.file.get_mut() = pipe.file(Access::Update).unwrap_or(Box::new(Lost));
                 }
                 (Origin::Drive(_), _) if is_on_own_drive => self.fs.rebind(disk, *mode, &copies, notices),
@@ -189,7 +194,6 @@ impl Dos {
         self.fs.restore_substitutes(saved);
         self.fs.serials = self.fs.serials.max(old.fs.serials);
         self.traffic = old.traffic;
-        self.variables = old.variables;
     }
 }
 

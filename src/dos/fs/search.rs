@@ -8,9 +8,9 @@ use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use super::Storage;
 use super::attribute::{ARCHIVE, DEVICE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM, VOLUME};
 use super::{FileSystem, Name, Place, long_name};
-use crate::dos::Dos;
 use crate::dos::error::{DosError, DosResult, Reply};
 use crate::dos::guest::{Pointers, Structures};
 use crate::dos::layout::CURRENT_DTA;
@@ -203,7 +203,7 @@ impl FileSystem {
     }
 }
 
-impl Dos {
+impl Storage {
     pub(in crate::dos) fn find_first(&mut self, call: &mut Call) -> Reply {
         let dta = call.memory.read_far(CURRENT_DTA).linear();
         let wanted = call.cpu.cl();

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
+use super::Storage;
 use super::{Mode, Target};
-use crate::dos::Dos;
 use crate::dos::error::{DosError, DosResult, Reply};
 use crate::host::File;
 use crate::service::Call;
@@ -166,7 +166,7 @@ impl RecordLocks {
     }
 }
 
-impl Dos {
+impl Storage {
     /// Function 5Ch.
     pub(in crate::dos) fn lock_region(&mut self, call: &mut Call) -> Reply {
         let start = u64::from(call.cpu.cx()) << 16 | u64::from(call.cpu.dx());

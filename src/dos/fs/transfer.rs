@@ -5,6 +5,7 @@ use crate::devices::uart;
 use crate::dos::Dos;
 use crate::dos::error::{Detour, DosError, Reply};
 use crate::dos::guest::Pointers;
+use crate::dos::system::date_time;
 use crate::host::{FileTime, Stream};
 use crate::service::Call;
 
@@ -15,7 +16,7 @@ const LARGE_READ: usize = 512;
 
 impl Dos {
     pub(in crate::dos) fn read_file(&mut self, call: &mut Call) -> Reply {
-        let mut buffer = std::mem::take(&mut self.buffer);
+        let mut buffer = std::mem::take(&mut self.storage.buffer);
         buffer.resize(buffer.len().max(call.cpu.cx().into()), 0);
         let count = self.read_handle(call, call.cpu.bx(), &mut buffer[..call.cpu.cx().into()]);
         if let Ok(count) = count {
@@ -23,27 +24,27 @@ impl Dos {
             if count >= LARGE_READ {
                 call.notices.note_work(1);
             }
-            self.examine_line_ends(call, &buffer[..count]);
+            self.storage.examine_line_ends(call, &buffer[..count]);
             call.cpu.set_ax(count as u16);
         }
-        self.buffer = buffer;
+        self.storage.buffer = buffer;
         count.map(drop)
     }
 
     pub(in crate::dos) fn write_file(&mut self, call: &mut Call) -> Reply {
-        let mut buffer = std::mem::take(&mut self.buffer);
+        let mut buffer = std::mem::take(&mut self.storage.buffer);
         let length = usize::from(call.cpu.cx());
         buffer.resize(buffer.len().max(length), 0);
         call.load(call.cpu.ds_dx().linear(), &mut buffer[..length]);
         let count = self.write_handle(call, call.cpu.bx(), &buffer[..length]);
-        self.buffer = buffer;
+        self.storage.buffer = buffer;
         call.cpu.set_ax(count? as u16);
         Ok(())
     }
 
     pub(in crate::dos) fn read_handle(&mut self, call: &mut Call, handle: u16, buffer: &mut [u8]) -> Reply<usize> {
-        let now = self.freshness(call.now);
-        let file = self.file(call.memory, handle)?;
+        let now = self.storage.freshness(call.now);
+        let file = self.storage.file(call.memory, handle)?;
         match &mut file.target {
             _ if !file.mode.reads() => Err(DosError::AccessDenied.into()),
             Target::Disk(disk) => Ok(disk.read(buffer, now)?),
@@ -55,11 +56,11 @@ impl Dos {
     }
 
     pub(in crate::dos) fn write_handle(&mut self, call: &mut Call, handle: u16, bytes: &[u8]) -> Reply<usize> {
-        let index = self.file_index(call.memory, handle)?;
-        let file = self.files.get(index)?;
+        let index = self.storage.file_index(call.memory, handle)?;
+        let file = self.storage.files.get(index)?;
         let count = match &mut file.target {
             _ if !file.mode.writes() => return Err(DosError::AccessDenied.into()),
-            Target::Disk(disk) => disk.write(bytes, &mut self.generation)?,
+            Target::Disk(disk) => disk.write(bytes, &mut self.storage.generation)?,
             &mut Target::Device(device) => self.write_device(call, device, bytes),
         };
         if count < bytes.len() {
@@ -75,11 +76,11 @@ impl Dos {
         raw: bool,
         buffer: &mut [u8],
     ) -> Reply<usize> {
-        self.note_contact();
+        self.storage.note_contact();
         match device {
             Device::Standard(_) | Device::Con => self.read_console(call, device, raw, buffer),
             Device::Serial | Device::Printer | Device::Port => Err(DosError::NotReady.into()),
-            Device::Clock => Ok(std::io::Read::read(&mut &self.clock_record(call)[..], buffer)?),
+            Device::Clock => Ok(std::io::Read::read(&mut &Self::clock_record(call)[..], buffer)?),
             Device::Nul | Device::Ems | Device::Cd => Ok(0),
         }
     }
@@ -88,7 +89,7 @@ impl Dos {
         match device {
             Device::Standard(_) | Device::Con => {
                 let stream = if device == Device::Standard(Stream::Error) { Stream::Error } else { Stream::Output };
-                self.line_ends.note_output(stream, bytes);
+                self.storage.line_ends.note_output(stream, bytes);
                 self.session.console.write(call, stream, bytes)
             }
             Device::Printer => call.devices.printer.print(bytes),
@@ -104,7 +105,7 @@ impl Dos {
     pub(in crate::dos) fn seek(&mut self, call: &mut Call) -> Reply {
         let origin = call.cpu.al();
         let distance = u32::from(call.cpu.cx()) << 16 | u32::from(call.cpu.dx());
-        let target = &mut self.file(call.memory, call.cpu.bx())?.target;
+        let target = &mut self.storage.file(call.memory, call.cpu.bx())?.target;
         if origin > FROM_END {
             return Err(DosError::InvalidFunction.into());
         }
@@ -140,8 +141,8 @@ impl Dos {
     }
 
     pub(in crate::dos) fn file_time(&mut self, call: &mut Call) -> Reply {
-        let now = FileTime::from_civil(self.now(call));
-        let time = match (call.cpu.al(), &mut self.file(call.memory, call.cpu.bx())?.target) {
+        let now = FileTime::from_civil(date_time(call));
+        let time = match (call.cpu.al(), &mut self.storage.file(call.memory, call.cpu.bx())?.target) {
             // The times of last access and of creation are that of the last change, and setting them does nothing.
             (0 | 4 | 6, Target::Disk(disk)) => disk.modified()?,
             (0 | 4 | 6, Target::Device(_)) => now,
@@ -161,7 +162,7 @@ impl Dos {
 
     /// Committing has nothing to do, since nothing is held back.
     pub(in crate::dos) fn check_handle(&mut self, call: &mut Call) -> Reply {
-        self.file(call.memory, call.cpu.bx())?;
+        self.storage.file(call.memory, call.cpu.bx())?;
         Ok(())
     }
 }

@@ -116,7 +116,7 @@ impl Dos {
         let name = call.memory.read_path(call.cpu.ds_dx());
         let memory = &mut *call.memory;
         if mode == 3 {
-            let place = self.fs.resolve(&name)?;
+            let place = self.storage.fs.resolve(&name)?;
             let overlay = Image::parse_overlay(self.read_executable(&place)?).or(Err(DosError::BadFormat))?;
             overlay.place(
                 memory,
@@ -152,10 +152,10 @@ impl Dos {
 
     /// Reads a program, and gives its full path too.
     fn read_program(&mut self, name: &[u8]) -> DosResult<(Image, Vec<u8>)> {
-        let mut place = self.fs.resolve(name)?;
+        let mut place = self.storage.fs.resolve(name)?;
         // Some programs ignore COMSPEC, and expect a shell in the root of the boot drive.
         if place.found.is_none() && place.name().is_some_and(|name| name.text() == shell::NAME.as_bytes()) {
-            place = self.fs.resolve(&self.comspec)?;
+            place = self.storage.fs.resolve(&self.comspec)?;
         }
         let image = Image::parse(self.read_executable(&place)?).or(Err(DosError::BadFormat))?;
         Ok((image, place.path.text()))
@@ -164,7 +164,7 @@ impl Dos {
     fn read_executable(&mut self, place: &Place) -> DosResult<Vec<u8>> {
         let size = place.found.ok_or(DosError::FileNotFound)?.size;
         let mut bytes = vec![0; size.min(MAX_LOADED_SIZE as u64) as usize];
-        let count = self.fs.open(place, Access::Read)?.read_at(0, &mut bytes)?;
+        let count = self.storage.fs.open(place, Access::Read)?.read_at(0, &mut bytes)?;
         bytes.truncate(count);
         Ok(bytes)
     }
@@ -204,16 +204,16 @@ impl Dos {
         let parent = Psp::current(memory);
         rom::set_vector(memory, 0x22, resume);
         psp.create(memory, parent, environment, psp.0 + size);
-        self.inherit_handles(memory, parent, psp);
+        self.storage.inherit_handles(memory, parent, psp);
         memory.write(psp.at(psp::TAIL.into()), &launch.tail);
         psp::FCBS.iter().zip(&launch.fcbs).for_each(|(&offset, fcb)| memory.write(psp.at(offset), fcb));
         psp.make_current(memory);
         memory.write_far(CURRENT_DTA, SegOff::new(psp.0, psp::TAIL));
         self.session.lineage.push(psp);
-        self.fs.note_tail(&psp.tail(memory));
+        self.storage.fs.note_tail(&psp.tail(memory));
 
         let (start, stack) = place(memory, &launch.image, psp, size);
-        let bad_drives = launch.fcbs.map(|fcb| if self.fs.numbered_drive(fcb[0]).is_ok() { 0 } else { 0xFF });
+        let bad_drives = launch.fcbs.map(|fcb| if self.storage.fs.numbered_drive(fcb[0]).is_ok() { 0 } else { 0xFF });
         Ok(Loaded { psp, start, stack, bad_drives: u16::from_le_bytes(bad_drives) })
     }
 

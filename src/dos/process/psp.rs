@@ -30,7 +30,6 @@ pub(super) const FCBS: [u32; 2] = [0x5C, 0x6C];
 pub(super) const TAIL: u16 = 0x80;
 
 const VECTOR_22H: u32 = 0x22 * 4;
-const DEFAULT_HANDLES: u16 = 20;
 const CALL_FAR: u8 = 0x9A;
 /// DOSBox's stand-in for the CP/M call. Tiny programs use these bytes as constants.
 const DOSBOX_CPM_CALL: [u8; 5] = [0xEA, 0xFF, 0xFF, 0xAD, 0xDE];
@@ -44,6 +43,8 @@ jitdos_jit::wrapper! { Psp }
 impl Psp {
     /// The entry in a handle table for a handle that is not open.
     pub(in crate::dos) const CLOSED: u8 = 0xFF;
+    /// How many handles the table in the PSP itself has.
+    pub(in crate::dos) const DEFAULT_HANDLES: u16 = 20;
 
     pub(in crate::dos) fn current(memory: &Memory) -> Self {
         Self(memory.read_u16(CURRENT_PSP))
@@ -78,8 +79,8 @@ impl Psp {
     fn adopt(self, memory: &mut Memory, parent: Self) {
         self.save_vectors(memory);
         self.set_parent(memory, parent);
-        memory.fill(self.at(HANDLES.into()), DEFAULT_HANDLES.into(), Self::CLOSED);
-        self.set_handle_table(memory, SegOff::new(self.0, HANDLES), DEFAULT_HANDLES);
+        memory.fill(self.at(HANDLES.into()), Psp::DEFAULT_HANDLES.into(), Self::CLOSED);
+        self.set_handle_table(memory, SegOff::new(self.0, HANDLES), Psp::DEFAULT_HANDLES);
     }
 
     fn save_vectors(self, memory: &mut Memory) {
@@ -152,7 +153,7 @@ impl Dos {
         let (new, old) = (Psp(call.cpu.dx()), Psp::current(call.memory));
         call.memory.write(new.at(0), &call.memory.read_array::<{ SIZE as usize }>(old.at(0)));
         new.save_vectors(call.memory);
-        new.set_handle_table(call.memory, SegOff::new(new.0, HANDLES), DEFAULT_HANDLES);
+        new.set_handle_table(call.memory, SegOff::new(new.0, HANDLES), Psp::DEFAULT_HANDLES);
         Ok(())
     }
 
@@ -163,7 +164,7 @@ impl Dos {
         call.memory.write(child.at(0), &call.memory.read_array::<{ SIZE as usize }>(parent.at(0)));
         call.memory.write_u16(child.at(MEMORY_END), call.cpu.si());
         child.adopt(call.memory, parent);
-        self.inherit_handles(call.memory, parent, child);
+        self.storage.inherit_handles(call.memory, parent, child);
         child.make_current(call.memory);
         Ok(())
     }
@@ -178,13 +179,5 @@ impl Dos {
     pub(in crate::dos) fn get_psp(call: &mut Call) -> Reply {
         call.cpu.set_bx(Psp::current(call.memory).0);
         Ok(())
-    }
-
-    pub(super) fn inherit_handles(&mut self, memory: &mut Memory, parent: Psp, child: Psp) {
-        for handle in 0..DEFAULT_HANDLES {
-            if let Some(index) = parent.open_file(memory, handle).filter(|&index| self.files.inherit(index)) {
-                child.set_open_file(memory, handle, index);
-            }
-        }
     }
 }

@@ -30,7 +30,7 @@ impl Dos {
         let launch = self.first_launch(program)?;
         layout::install(memory);
         self.offer_ems(!self.ems.is_off, memory);
-        self.mscdex.install(memory);
+        self.storage.mscdex.install(memory);
         country::install(memory, self.code_page);
         arena::reset(memory);
         self.xms.pool = Pool::new(memory);
@@ -48,10 +48,10 @@ impl Dos {
     }
 
     fn first_launch(&mut self, program: &Program) -> Result<Launch, LoadError> {
-        let path = program.location.as_ref().and_then(|(letter, host)| self.fs.path_of(*letter, host));
+        let path = program.location.as_ref().and_then(|(letter, host)| self.storage.fs.path_of(*letter, host));
         match (program.home, &path) {
-            (Home::Own, Some(path)) => _ = self.fs.move_to(&path.parent()),
-            (Home::Either, Some(path)) => self.fs.offer_home(path.parent()),
+            (Home::Own, Some(path)) => _ = self.storage.fs.move_to(&path.parent()),
+            (Home::Either, Some(path)) => self.storage.fs.offer_home(path.parent()),
             _ => {}
         }
         self.session.shells.first_script = program.script.clone();
@@ -110,7 +110,7 @@ impl Dos {
         arena::set_name(memory, root.0, b"COMMAND");
         root.create(memory, root, environment, root.0 + psp::PARAGRAPHS);
         root.make_current(memory);
-        self.open_standard_handles(memory, root)?;
+        self.storage.open_standard_handles(memory, root)?;
 
         if let Some(padding) = self.entry.segment.checked_sub(taken) {
             arena::allocate(memory, padding, SYSTEM, FIRST_FIT)?;

@@ -45,8 +45,8 @@ impl Dos {
         let parent = self.session.shells.parent_of(psp, memory).unwrap_or(psp.parent(memory));
         self.session.last_ending = (ending, code);
         self.session.console.end_process();
-        self.fs.note_tail(b"");
-        self.line_ends.conclude(code, self.generation, call.notices);
+        self.storage.fs.note_tail(b"");
+        self.storage.line_ends.conclude(code, self.storage.generation, call.notices);
         let depth = self.session.lineage.iter().position(|&known| known == psp);
         // A shell makes itself its own parent, so as to outlive its own termination.
         let is_shell = parent == psp && depth.is_some();
@@ -62,10 +62,10 @@ impl Dos {
         let memory = &mut *call.memory;
         if !is_shell {
             self.session.lineage.truncate(depth.unwrap_or(usize::MAX));
-            self.forget_shell(psp, memory);
+            self.session.shells.forget(psp, memory, &mut self.storage.files);
             if ending != Ending::Resident {
-                self.close_all_handles(memory, psp);
-                self.long_searches.close_all(psp);
+                self.storage.close_all_handles(memory, psp);
+                self.storage.long_searches.close_all(psp);
                 if arena::free_all(memory, psp.0).is_err() {
                     return Outcome::Fault("the program ended with DOS's chain of memory blocks destroyed".into());
                 }

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
+use super::Interpreter;
 use super::copy::END_OF_TEXT;
 use super::redirection::Redirection;
 use super::syntax::{self, Stage, after_keyword, skip_delimiters, split_word};
 use super::{CommandError, Done, SYNTAX_ERROR, Shell};
-use crate::dos::Dos;
 use crate::dos::fs::{Pipe, Place, is_wild};
 use crate::host::Access;
 use crate::service::Call;
@@ -63,7 +63,7 @@ pub(super) fn is_control(line: &[u8]) -> bool {
     ["IF", "FOR"].iter().any(|keyword| after_keyword(line, keyword).is_some())
 }
 
-impl Dos {
+impl Interpreter<'_> {
     /// Without CALL, one batch file takes the place of another.
     pub(super) fn start_batch(
         &mut self,
@@ -78,7 +78,7 @@ impl Dos {
             return Err(CommandError::Message("The batch file is larger than 1 MiB"));
         }
         let mut contents = vec![0; size as usize];
-        self.fs.open(place, Access::Read)?.read_at(0, &mut contents)?;
+        self.dos.storage.fs.open(place, Access::Read)?.read_at(0, &mut contents)?;
         if contents.starts_with(b"\xFF\xFE") || contents.starts_with(b"\xFE\xFF") {
             return Err(CommandError::Message("The batch file is saved as UTF-16, which DOS cannot read"));
         }
@@ -109,9 +109,9 @@ impl Dos {
             let is_prose = matches!(&word[..], b"REM" | b"ECHO" | [b':', ..]);
             // Commands that are pasted from a web page may have spaces that only look like spaces.
             for character in line.chars().map(|character| if character == '\u{A0}' { ' ' } else { character }) {
-                let Some(byte) = self.code_page.encode(character) else {
+                let Some(byte) = self.dos.code_page.encode(character) else {
                     if !is_prose {
-                        let number = self.code_page.number();
+                        let number = self.dos.code_page.number();
                         call.notices.warn(format!(
                             "a command has {character:?}, which code page {number} lacks: see --code-page"
                         ));
@@ -149,7 +149,7 @@ impl Dos {
         }
         if shell.echoes {
             self.prompt(shell, call);
-            self.print(call, &[&line, &b"\r\n"[..]].concat());
+            self.dos.print(call, &[&line, &b"\r\n"[..]].concat());
         }
         Ok(Some(line))
     }
@@ -164,8 +164,8 @@ impl Dos {
                 std::str::from_utf8(level).ok().and_then(|digits| digits.parse().ok()).ok_or(SYNTAX_ERROR)?;
             (u32::from(shell.error_level) >= level, command)
         } else if let Some((name, command)) = after_keyword(text, "EXIST").map(|rest| syntax::split_name(rest, b"")) {
-            self.fs.steer_home(name);
-            let is_device = self.fs.resolve(name).is_ok_and(|place| place.device().is_some());
+            self.dos.storage.fs.steer_home(name);
+            let is_device = self.dos.storage.fs.resolve(name).is_ok_and(|place| place.device().is_some());
             (is_device || self.find_typed(name, 0).is_ok_and(|found| !found.is_empty()), command)
         } else {
             let at = text.windows(2).position(|pair| pair == b"==").ok_or(SYNTAX_ERROR)?;

@@ -1,15 +1,16 @@
 //! Which code runs each command, and the commands that concern the shell itself.
 
+use super::Interpreter;
 use super::syntax::{self, after_keyword, skip_delimiters, split_word};
 use super::{CommandError, Done, Shell};
-use crate::dos::Dos;
 use crate::dos::console::{Reading, STANDARD_INPUT};
+use crate::dos::system::date_time;
 use crate::service::Call;
 
 const VERSION: &str = "jitdos, as DOS version 5.00";
 const UTF_8: usize = 65001;
 
-impl Dos {
+impl Interpreter<'_> {
     pub(super) fn command_line(&mut self, shell: &mut Shell, text: &[u8], call: &mut Call) -> Done {
         let text = skip_delimiters(text);
         let text = text.strip_prefix(b"@").unwrap_or(text);
@@ -18,20 +19,20 @@ impl Dos {
         match (&word.to_ascii_uppercase()[..], rest) {
             (b"", []) | (b"REM", _) => {}
             (&[letter @ b'A'..=b'Z'], [b':', after @ ..]) if skip_delimiters(after).is_empty() => {
-                self.fs.current_drive = self.fs.numbered_drive(letter - b'A' + 1)?;
+                self.dos.storage.fs.current_drive = self.dos.storage.fs.numbered_drive(letter - b'A' + 1)?;
             }
             _ if names_a_program(rest) => self.external(shell, text, false, call)?,
             (b"BREAK", _) => {
-                self.session.settings.check_break =
-                    self.switch("BREAK", self.session.settings.check_break, rest, call)?
+                self.dos.session.settings.check_break =
+                    self.switch("BREAK", self.dos.session.settings.check_break, rest, call)?
             }
             (b"CALL", _) => self.external(shell, rest, true, call)?,
             (b"CD" | b"CHDIR", _) => self.cd(rest, call)?,
             (b"CHCP", _) => self.chcp(rest, call)?,
-            (b"CLS", _) => self.print(call, b"\x1B[2J\x1B[H"),
+            (b"CLS", _) => self.dos.print(call, b"\x1B[2J\x1B[H"),
             (b"COPY", _) => self.copy(shell, rest)?,
             (b"DATE", _) => {
-                self.say(call, self.now(call).strftime("Current date is %a %m-%d-%Y").to_string().as_bytes())
+                self.say(call, date_time(call).strftime("Current date is %a %m-%d-%Y").to_string().as_bytes())
             }
             (b"DEL" | b"ERASE", _) => self.del(rest, call)?,
             (b"DIR", _) => self.dir(shell, rest, call)?,
@@ -49,12 +50,13 @@ impl Dos {
             (b"REN" | b"RENAME", _) => self.ren(rest)?,
             (b"SET", _) => self.run_set(shell, rest.trim_ascii_start(), call)?,
             (b"SHIFT", _) => shell.frame().arguments = shell.frame().arguments.iter().skip(1).cloned().collect(),
-            (b"TIME", _) => self.say(call, self.now(call).strftime("Current time is %H:%M:%S").to_string().as_bytes()),
+            (b"TIME", _) => self.say(call, date_time(call).strftime("Current time is %H:%M:%S").to_string().as_bytes()),
             (b"TRUENAME", _) => self.run_true_name(rest, call)?,
             (b"TYPE", _) => self.run_type(rest, call)?,
             (b"VER", _) => self.say(call, VERSION.as_bytes()),
             (b"VERIFY", _) => {
-                self.session.settings.verify = self.switch("VERIFY", self.session.settings.verify, rest, call)?
+                self.dos.session.settings.verify =
+                    self.switch("VERIFY", self.dos.session.settings.verify, rest, call)?
             }
             (b"VOL", _) => self.vol(rest, call)?,
             _ => self.external(shell, text, false, call)?,
@@ -64,7 +66,7 @@ impl Dos {
 
     /// Prints a line.
     pub(super) fn say(&mut self, call: &mut Call, text: &[u8]) {
-        self.print(call, &[text, b"\r\n"].concat());
+        self.dos.print(call, &[text, b"\r\n"].concat());
     }
 
     pub(super) fn prompt(&mut self, shell: &Shell, call: &mut Call) {
@@ -74,10 +76,12 @@ impl Dos {
         while let Some(&code) = codes.next() {
             match (code == b'$').then(|| codes.next().map_or(0, u8::to_ascii_uppercase)) {
                 None => prompt.push(code),
-                Some(b'P') => prompt.extend(self.fs.current_directory(self.fs.current_drive).text()),
-                Some(b'N') => prompt.push(b'A' + self.fs.current_drive),
-                Some(b'D') => prompt.extend(self.now(call).strftime("%a %m-%d-%Y").to_string().bytes()),
-                Some(b'T') => prompt.extend(self.now(call).strftime("%H:%M:%S").to_string().bytes()),
+                Some(b'P') => {
+                    prompt.extend(self.dos.storage.fs.current_directory(self.dos.storage.fs.current_drive).text())
+                }
+                Some(b'N') => prompt.push(b'A' + self.dos.storage.fs.current_drive),
+                Some(b'D') => prompt.extend(date_time(call).strftime("%a %m-%d-%Y").to_string().bytes()),
+                Some(b'T') => prompt.extend(date_time(call).strftime("%H:%M:%S").to_string().bytes()),
                 Some(b'V') => prompt.extend(VERSION.bytes()),
                 Some(b'H') => prompt.extend(b"\x08 \x08"),
                 Some(b'_') => prompt.extend(b"\r\n"),
@@ -86,7 +90,7 @@ impl Dos {
                 }
             }
         }
-        self.print(call, &prompt);
+        self.dos.print(call, &prompt);
     }
 
     fn run_echo(&mut self, shell: &mut Shell, text: &[u8], call: &mut Call) {
@@ -114,8 +118,8 @@ impl Dos {
         if !std::mem::replace(&mut shell.has_prompted, true) {
             self.say(call, b"Press any key to continue . . .");
         }
-        if self.wait_for_key(call, STANDARD_INPUT, Reading::Silent)? == 0 {
-            self.drop_scan_code(call);
+        if self.dos.wait_for_key(call, STANDARD_INPUT, Reading::Silent)? == 0 {
+            self.dos.drop_scan_code(call);
         }
         shell.has_prompted = false;
         Ok(())
@@ -123,7 +127,7 @@ impl Dos {
 
     /// The code page is chosen when jitdos starts. UTF-8's number is let pass, since batch files may be saved so anyway.
     fn chcp(&mut self, text: &[u8], call: &mut Call) -> Done {
-        let active = self.code_page.number();
+        let active = self.dos.code_page.number();
         match syntax::operands(text).0.first().map(|digits| syntax::number(digits)) {
             None => self.say(call, format!("Active code page: {active}").as_bytes()),
             Some(Some(number)) if number == usize::from(active) || number == UTF_8 => {}

@@ -1,8 +1,8 @@
 //! CHOICE: `choice [/C[:]keys] [/N] [/S] [/T[:]key,seconds] [text]`. The error level is the place of the key, from 1.
 
+use super::Interpreter;
 use super::{CommandError, Done, Job, Shell, syntax};
 use crate::clock::{SECOND, Time};
-use crate::dos::Dos;
 use crate::dos::console::{Reading, STANDARD_INPUT};
 use crate::dos::error::Detour;
 use crate::host::{Input, Stream};
@@ -22,10 +22,10 @@ pub(super) struct Choice {
 
 jitdos_jit::record! { Choice { keys, minds_case, default } }
 
-impl Dos {
+impl Interpreter<'_> {
     pub(super) fn choice(&mut self, shell: &mut Shell, text: &[u8], call: &mut Call) -> Done {
         let (choice, prompt) = self.parse_choice(text, call.now).inspect_err(|_| shell.error_level = FAILED)?;
-        self.print(call, &prompt);
+        self.dos.print(call, &prompt);
         shell.job = Some(Job::Choice(choice));
         Ok(())
     }
@@ -70,12 +70,12 @@ impl Dos {
     }
 
     fn as_choice(&self, choice: &Choice, key: u8) -> u8 {
-        if choice.minds_case { key } else { self.code_page.to_upper(key) }
+        if choice.minds_case { key } else { self.dos.code_page.to_upper(key) }
     }
 
     /// Takes one key, and says whether the choice is made.
     pub(super) fn step_choice(&mut self, choice: &mut Choice, shell: &mut Shell, call: &mut Call) -> Done<bool> {
-        let key = match (self.take_key(call, STANDARD_INPUT, Reading::Silent)?, choice.default) {
+        let key = match (self.dos.take_key(call, STANDARD_INPUT, Reading::Silent)?, choice.default) {
             (Input::Ready(key), _) => key,
             (_, Some((key, deadline))) if call.now >= deadline => key,
             // Each tick of the timer brings a waiting call round again.
@@ -86,7 +86,7 @@ impl Dos {
         let key = self.as_choice(choice, key);
         let Some(index) = choice.keys.iter().position(|&known| known == key) else {
             if key == 0 {
-                self.drop_scan_code(call);
+                self.dos.drop_scan_code(call);
             }
             if call.has_keyboard || call.stdio.console.is_terminal(Stream::Input) {
                 call.devices.beep(call.now);

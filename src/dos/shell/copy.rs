@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::Interpreter;
 use super::files::MISSING;
 use super::{CommandError, Done, Job, Shell, syntax};
-use crate::dos::Dos;
 use crate::dos::console::{CONSOLE, input_is_typed};
 use crate::dos::error::{Detour, DosError};
 use crate::dos::fs::{Device, Mode, Name, Opening, Place, Target};
@@ -41,16 +41,17 @@ fn is_console(place: &Place) -> bool {
     place.device() == Some(Device::Con)
 }
 
-impl Dos {
+impl Interpreter<'_> {
     /// Adds a file's contents to `bytes`. A device, such as NUL, is empty.
     pub(super) fn gather(&mut self, place: &Place, is_text: bool, bytes: &mut Vec<u8>) -> Done {
-        let Target::Disk(mut disk) = self.open_place(place, Mode::READ, Opening::Existing, 0)?.target else {
+        let Target::Disk(mut disk) = self.dos.storage.open_place(place, Mode::READ, Opening::Existing, 0)?.target
+        else {
             return Ok(());
         };
         let start = bytes.len();
         let end = Some(start + disk.size()? as usize).filter(|&end| end <= MAX_COPIED);
         bytes.resize(end.ok_or(TOO_MUCH)?, 0);
-        let count = disk.read(&mut bytes[start..], self.freshness(0))?;
+        let count = disk.read(&mut bytes[start..], self.dos.storage.freshness(0))?;
         let text = bytes[start..].iter().position(|&byte| byte == END_OF_TEXT).filter(|_| is_text);
         bytes.truncate(start + text.unwrap_or(count));
         Ok(())
@@ -60,7 +61,7 @@ impl Dos {
         let place = self.only_operand(text)?;
         let mut bytes = Vec::new();
         self.gather(&place, true, &mut bytes)?;
-        self.print(call, &bytes);
+        self.dos.print(call, &bytes);
         Ok(())
     }
 
@@ -72,7 +73,7 @@ impl Dos {
         let mut joins = names.contains(&&b"+"[..]);
         let mut sources = Vec::new();
         for name in names.into_iter().filter(|name| *name != b"+") {
-            match self.fs.resolve(name) {
+            match self.dos.storage.fs.resolve(name) {
                 Ok(place) if place.device().is_some() => sources.push(place),
                 _ => sources.extend(self.matching(name)?.into_iter().map(|found| found.place)),
             }
@@ -80,11 +81,11 @@ impl Dos {
         let first = sources.first().ok_or(MISSING)?;
         let mut target = match target.unwrap_or(b".") {
             _ if joins && !has_target => first.clone(),
-            name if crate::dos::fs::is_wild(name) => self.fs.resolve(name)?,
-            name => self.fs.resolve_typed(name)?,
+            name if crate::dos::fs::is_wild(name) => self.dos.storage.fs.resolve(name)?,
+            name => self.dos.storage.fs.resolve_typed(name)?,
         };
         if target.is_folder() {
-            target = self.fs.resolve(&target.path.join(Name::ANY).text())?;
+            target = self.dos.storage.fs.resolve(&target.path.join(Name::ANY).text())?;
         }
         joins |= sources.len() > 1 && !target.is_wild();
         let is_text = has(b"A") || (joins || target.device().is_some()) && !has(b"B");
@@ -101,7 +102,7 @@ impl Dos {
             return Ok(true);
         };
         let place = match copy.target.name().filter(|name| name.is_wild()) {
-            Some(pattern) => self.fs.resolve_renamed(&group[0], &copy.target.path.parent(), pattern)?,
+            Some(pattern) => self.dos.storage.fs.resolve_renamed(&group[0], &copy.target.path.parent(), pattern)?,
             None => copy.target.clone(),
         };
         if !copy.joins && place.is_same(&group[0]) && !is_console(&place) {
@@ -131,11 +132,11 @@ impl Dos {
             return Err(TOO_MUCH);
         }
         if input_is_typed(call) || call.has_keyboard && call.stdio.peek_byte() == Input::Ended {
-            let line = match self.read_line(call, CONSOLE, MAX_TAIL + 1, &[]) {
+            let line = match self.dos.read_line(call, CONSOLE, MAX_TAIL + 1, &[]) {
                 Err(Detour::With(Outcome::InputEnded)) if !call.has_keyboard => return Ok(true),
                 line => line?,
             };
-            self.echo(call, CONSOLE, b"\n");
+            self.dos.echo(call, CONSOLE, b"\n");
             let end = line.iter().position(|&byte| byte == END_OF_TEXT);
             bytes.extend(end.map_or([&line[..], b"\r\n"].concat(), |end| line[..end].to_vec()));
             return Ok(end.is_some());
@@ -157,7 +158,7 @@ impl Dos {
     }
 
     pub(super) fn copy_file(&mut self, from: &Place, to: &Place, call: &mut Call) -> Done {
-        if self.fs.real_place(from) == self.fs.real_place(to) && to.device().is_none() {
+        if self.dos.storage.fs.real_place(from) == self.dos.storage.fs.real_place(to) && to.device().is_none() {
             return Err(ONTO_ITSELF);
         }
         let mut bytes = Vec::new();
@@ -169,9 +170,9 @@ impl Dos {
     /// A plain copy keeps the time of its `original`.
     fn write_copy(&mut self, place: &Place, bytes: &[u8], original: Option<&Place>, call: &mut Call) -> Done {
         let how = if place.found.is_some() { Opening::Existing } else { Opening::Emptied };
-        let mut disk = match self.open_place(place, Mode::UPDATE, how, 0)?.target {
+        let mut disk = match self.dos.storage.open_place(place, Mode::UPDATE, how, 0)?.target {
             Target::Disk(disk) => disk,
-            Target::Device(device) if self.write_device(call, device, bytes) == bytes.len() => return Ok(()),
+            Target::Device(device) if self.dos.write_device(call, device, bytes) == bytes.len() => return Ok(()),
             Target::Device(_) => return Err(CommandError::Message("Write fault error writing device")),
         };
         // The part that needs more room goes first, so that a full disk leaves the old file whole.
@@ -179,18 +180,22 @@ impl Dos {
         let (start, rest) = bytes.split_at(bytes.len().min(old_size as usize));
         for (position, part) in [(start.len() as u32, rest), (0, start)] {
             disk.position = position;
-            if !part.is_empty() && disk.write(part, &mut self.generation)? < part.len() {
+            if !part.is_empty() && disk.write(part, &mut self.dos.storage.generation)? < part.len() {
                 disk.position = old_size;
-                disk.write(&[], &mut self.generation)?;
+                disk.write(&[], &mut self.dos.storage.generation)?;
                 if place.found.is_none() {
                     drop(disk);
-                    self.fs.resolve(&place.path.text()).and_then(|made| self.fs.delete(&made))?;
+                    self.dos
+                        .storage
+                        .fs
+                        .resolve(&place.path.text())
+                        .and_then(|made| self.dos.storage.fs.delete(&made))?;
                 }
                 return Err(DosError::DiskFull.into());
             }
         }
         disk.position = bytes.len() as u32;
-        disk.write(&[], &mut self.generation)?;
+        disk.write(&[], &mut self.dos.storage.generation)?;
         Ok(original.and_then(|place| place.found).map_or(Ok(()), |found| disk.set_modified(found.modified))?)
     }
 }

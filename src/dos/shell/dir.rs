@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
+use super::Interpreter;
 use super::syntax::operands;
 use super::{CommandError, Done, Job, Shell};
 use crate::bios::video::Page;
-use crate::dos::Dos;
 use crate::dos::console::{CONSOLE, Reading, input_is_typed};
 use crate::dos::error::DosError;
 use crate::dos::fs::attribute::{ARCHIVE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM};
@@ -124,7 +124,7 @@ fn summary(files: usize, bytes: u64) -> Vec<u8> {
     format!("{files:>9} file(s) {bytes:>10} bytes").into()
 }
 
-impl Dos {
+impl Interpreter<'_> {
     pub(super) fn dir(&mut self, shell: &mut Shell, text: &[u8], call: &mut Call) -> Done {
         let environment = shell.environment(call.memory);
         let mut switches = Switches::default();
@@ -133,13 +133,13 @@ impl Dos {
         preset.iter().chain(&given).try_for_each(|switch| switches.add(switch))?;
         let name = names.first().copied().unwrap_or(b".");
         let (start, last) = name.split_at(name.iter().rposition(|byte| b"\\/:".contains(byte)).map_or(0, |at| at + 1));
-        let (folder, pattern) = match self.fs.resolve(name) {
+        let (folder, pattern) = match self.dos.storage.fs.resolve(name) {
             Ok(place) if place.is_folder() => (place.path, b"*.*".to_vec()),
             found => {
                 let is_extension = last.starts_with(b".") && !found.is_ok_and(|place| place.is_file());
                 let stem: &[u8] = if is_extension { b"*" } else { b"" };
                 let extension: &[u8] = if last.contains(&b'.') { b"" } else { b".*" };
-                (self.fs.resolve(&[start, b"*"].concat())?.path.parent(), [stem, last, extension].concat())
+                (self.dos.storage.fs.resolve(&[start, b"*"].concat())?.path.parent(), [stem, last, extension].concat())
             }
         };
         switches.pauses &= input_is_typed(call);
@@ -162,8 +162,8 @@ impl Dos {
     /// Says whether the listing is over.
     pub(super) fn step_dir(&mut self, dir: &mut Dir, call: &mut Call) -> Done<bool> {
         if dir.is_paused {
-            if self.wait_for_key(call, CONSOLE, Reading::Silent)? == 0 {
-                self.drop_scan_code(call);
+            if self.dos.wait_for_key(call, CONSOLE, Reading::Silent)? == 0 {
+                self.dos.drop_scan_code(call);
             }
             dir.is_paused = false;
             dir.shown = 0;
@@ -181,7 +181,7 @@ impl Dos {
             self.say(call, &line);
             dir.shown += u8::from(dir.switches.pauses);
             if dir.shown >= page && !(dir.lines.is_empty() && dir.folders.is_empty()) {
-                self.echo(call, CONSOLE, b"Press any key to continue . . .\r\n");
+                self.dos.echo(call, CONSOLE, b"Press any key to continue . . .\r\n");
                 dir.is_paused = true;
                 return Ok(false);
             }
@@ -224,8 +224,8 @@ impl Dos {
         let size = if place.is_folder() { "<DIR>    ".into() } else { size.to_string() };
         let details = format!("{size:>10} {}", modified.to_civil().strftime("%m-%d-%y  %H:%M"));
         let mut line = [&switches.spell(&[&name.0[..8], b" ", &name.0[8..]].concat()), details.as_bytes()].concat();
-        let long = place.long_name(self.code_page);
-        if Name::parse(&long, self.code_page) != Some(*name) && long != name.text() {
+        let long = place.long_name(self.dos.code_page);
+        if Name::parse(&long, self.dos.code_page) != Some(*name) && long != name.text() {
             line.extend([b" ", &long[..]].concat());
         }
         line

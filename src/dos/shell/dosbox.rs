@@ -1,7 +1,7 @@
 //! CONFIG and LOADFIX, the commands of DOSBox's that the batch files of games are apt to use.
 
+use super::Interpreter;
 use super::{CommandError, Done, Shell, syntax};
-use crate::dos::Dos;
 use crate::dos::memory::arena::{self, FIRST_FIT};
 use crate::dos::process::MAX_TAIL;
 use crate::service::Call;
@@ -10,13 +10,13 @@ use crate::service::Call;
 const LOADFIX: u16 = 0x0040;
 const USUAL_KIB: usize = 64;
 
-impl Dos {
+impl Interpreter<'_> {
     /// `CONFIG -set "dos ems=false"` turns EMS off. DOSBox's other settings are ones that jitdos finds for itself.
     pub(super) fn config(&mut self, tail: &[u8], call: &mut Call) -> Done {
         let tail = tail.to_ascii_lowercase();
         let words: Vec<&[u8]> = tail.split(|byte| b" \t\"=".contains(byte)).filter(|word| !word.is_empty()).collect();
         if let [b"-set", .., b"ems", value] = words[..] {
-            self.offer_ems(!matches!(value, b"false" | b"off" | b"0"), call.memory);
+            self.dos.offer_ems(!matches!(value, b"false" | b"off" | b"0"), call.memory);
         }
         Ok(())
     }

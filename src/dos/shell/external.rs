@@ -1,10 +1,11 @@
 //! Finding and running a program or a batch file.
 
+use super::Interpreter;
 use super::{CommandError, Done, FAILED, Shell, syntax};
 use crate::dos::console::STANDARD_ERROR;
 use crate::dos::fs::{FileSystem, Place};
+use crate::dos::layout;
 use crate::dos::process::MAX_TAIL;
-use crate::dos::{Dos, layout};
 use crate::service::Call;
 
 /// Looks in the current folder, and then in each folder of `path`.
@@ -20,11 +21,12 @@ pub(in crate::dos) fn find_program(fs: &mut FileSystem, name: &[u8], path: &[u8]
     places.find(|place| place.is_file() && place.name().is_some_and(|name| is_runnable(name.extension())))
 }
 
-impl Dos {
+impl Interpreter<'_> {
     pub(super) fn external(&mut self, shell: &mut Shell, text: &[u8], is_call: bool, call: &mut Call) -> Done {
         let (name, tail) = syntax::split_name(text, b"/\"");
         let environment = shell.environment(call.memory);
-        let Some(place) = find_program(&mut self.fs, name, environment.get(b"PATH").unwrap_or_default()) else {
+        let Some(place) = find_program(&mut self.dos.storage.fs, name, environment.get(b"PATH").unwrap_or_default())
+        else {
             // In DOS and DOSBox these are programs, so any other of the same name comes first.
             let capitals = name.to_ascii_uppercase();
             let capitals = capitals.strip_prefix(b"Z:\\").unwrap_or(&capitals);
@@ -35,7 +37,7 @@ impl Dos {
                 name if let Some(done) = self.utility(shell, name, tail, call) => return done,
                 _ => {}
             }
-            self.print_to(call, STANDARD_ERROR, &[name, b": "].concat());
+            self.dos.print_to(call, STANDARD_ERROR, &[name, b": "].concat());
             shell.error_level = FAILED;
             return Err(CommandError::Message("Bad command or file name"));
         };
@@ -46,7 +48,8 @@ impl Dos {
             shell.error_level = FAILED;
             return Err(CommandError::Message("The command tail is longer than 126 characters"));
         }
-        self.spawn(call, &place.path.text(), environment, tail, layout::SHELL_STEP)
+        self.dos
+            .spawn(call, &place.path.text(), environment, tail, layout::SHELL_STEP)
             .inspect_err(|_| shell.error_level = FAILED)?;
         shell.awaits_child = true;
         Ok(())

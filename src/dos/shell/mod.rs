@@ -1,6 +1,6 @@
 //! The built-in COMMAND.COM.
 //!
-//! Its file is one jump into ROM, where a loop calls [`Dos::step_shell`]. So it is a real process, with a PSP and
+//! Its file is one jump into ROM, where a loop calls [`Interpreter::step_shell`]. So it is a real process, with a PSP and
 //! handles of its own, that starts its children as any program does. Each step does one command, or a part of
 //! a long one, so that Ctrl-C is heard.
 
@@ -179,11 +179,16 @@ impl Shell {
     }
 }
 
-impl Dos {
+/// The shell's commands, which use DOS's services as a program would.
+pub(super) struct Interpreter<'a> {
+    pub(super) dos: &'a mut Dos,
+}
+
+impl Interpreter<'_> {
     pub(super) fn step_shell(&mut self, call: &mut Call) -> Reply {
         let psp = Psp::current(call.memory);
         let lost = || Detour::With(Outcome::Fault("the shell has lost its process".into()));
-        let mut shell = self.session.shells.take(psp, call.memory).ok_or_else(lost)?;
+        let mut shell = self.dos.session.shells.take(psp, call.memory).ok_or_else(lost)?;
         call.cpu.set_stack(SegOff::new(psp.0, STACK_TOP));
         let mut done = self.advance(&mut shell, call);
         if matches!(done, Err(CommandError::Message(_) | CommandError::Detour(Detour::Break)))
@@ -198,7 +203,7 @@ impl Dos {
             self.restore(std::mem::take(&mut shell.redirection), call.memory);
         }
         if let Err(CommandError::Message(message)) = done {
-            self.print_to(call, STANDARD_ERROR, format!("{message}\r\n").as_bytes());
+            self.dos.print_to(call, STANDARD_ERROR, format!("{message}\r\n").as_bytes());
             shell.status = FAILED;
             done = Ok(());
         }
@@ -206,29 +211,29 @@ impl Dos {
             while !shell.frames.is_empty() {
                 self.leave_frame(&mut shell, call);
             }
-            self.session.console.abandon_line();
+            self.dos.session.console.abandon_line();
             shell.frames = vec![Frame::default()];
             shell.has_prompted = false;
             done = Ok(());
         }
         let has_ended = shell.frames.is_empty();
         let status = shell.status;
-        self.session.shells.running.push(shell);
+        self.dos.session.shells.running.push(shell);
         match done {
             Err(CommandError::Detour(detour)) => Err(detour),
-            _ if has_ended => self.exit(call, status),
+            _ if has_ended => self.dos.exit(call, status),
             _ => Ok(()),
         }
     }
 
     fn advance(&mut self, shell: &mut Shell, call: &mut Call) -> Done {
         if std::mem::take(&mut shell.awaits_child) {
-            let (ending, code) = std::mem::take(&mut self.session.last_ending);
+            let (ending, code) = std::mem::take(&mut self.dos.session.last_ending);
             shell.error_level = code;
             shell.status = ending.status(code);
             return if ending == Ending::Break { Err(Detour::Break.into()) } else { Ok(()) };
         }
-        if call.stdio.console.take_break() || self.take_break_key(call.memory) {
+        if call.stdio.console.take_break() || self.dos.take_break_key(call.memory) {
             return Err(Detour::Break.into());
         }
         if let Some(mut job) = shell.job.take() {
@@ -260,7 +265,7 @@ impl Dos {
             // The redirections of IF and FOR belong to the command that they run.
             Some(line) if batch::is_control(&line) => self.command_line(shell, &line, call)?,
             Some(line) => {
-                let is_folder = |name: &[u8]| self.fs.resolve(name).is_ok_and(|place| place.is_folder());
+                let is_folder = |name: &[u8]| self.dos.storage.fs.resolve(name).is_ok_and(|place| place.is_folder());
                 shell.frame().stages = VecDeque::from(syntax::stages(&line, is_folder).ok_or(SYNTAX_ERROR)?);
             }
             None => self.leave_frame(shell, call),
@@ -273,11 +278,11 @@ impl Dos {
         if !std::mem::replace(&mut shell.has_prompted, true) && shell.echoes {
             self.prompt(shell, call);
         }
-        let line = match self.read_line(call, STANDARD_INPUT, MAX_TAIL + 1, &shell.history) {
+        let line = match self.dos.read_line(call, STANDARD_INPUT, MAX_TAIL + 1, &shell.history) {
             Err(Detour::With(Outcome::InputEnded)) if !call.has_keyboard => return Ok(None),
             line => line?,
         };
-        self.print(call, b"\n");
+        self.dos.print(call, b"\n");
         shell.has_prompted = false;
         if !line.is_empty() && shell.history.last() != Some(&line) {
             shell.history.drain(..shell.history.len().saturating_sub(MAX_HISTORY - 1));

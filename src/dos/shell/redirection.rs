@@ -2,10 +2,10 @@
 
 use jitdos_jit::Memory;
 
+use super::Interpreter;
 use super::copy::END_OF_TEXT;
 use super::syntax::Stage;
 use super::{Done, Shell};
-use crate::dos::Dos;
 use crate::dos::console::{STANDARD_INPUT, STANDARD_OUTPUT};
 use crate::dos::fs::{FileTable, Mode, OpenFile, Opening, Owner, Pipe, Target};
 use crate::host::Access;
@@ -29,7 +29,7 @@ impl Redirection {
     }
 }
 
-impl Dos {
+impl Interpreter<'_> {
     pub(super) fn redirect_stage(
         &mut self,
         shell: &mut Shell,
@@ -39,37 +39,42 @@ impl Dos {
     ) -> Done {
         let input = match (&stage.input, piped) {
             (Some(name), _) => {
-                let place = self.fs.resolve(name)?;
-                let file = self.open_place(&place, Mode::READ, Opening::Existing, 0)?;
-                let mut file = self.line_ends.prepare(file)?;
+                let place = self.dos.storage.fs.resolve(name)?;
+                let file = self.dos.storage.open_place(&place, Mode::READ, Opening::Existing, 0)?;
+                let mut file = self.dos.storage.line_ends.prepare(file)?;
                 file.examine(place);
                 Some(file)
             }
             (None, Some(pipe)) => Some(pipe.open(Access::Read)?),
             (None, None) => None,
         };
-        let mut output =
-            stage.is_piped.then(|| shell.frame().pipe.insert(self.fs.new_pipe()).open(Access::Create)).transpose()?;
+        let mut output = stage
+            .is_piped
+            .then(|| shell.frame().pipe.insert(self.dos.storage.fs.new_pipe()).open(Access::Create))
+            .transpose()?;
         if let Some((name, appends)) = &stage.output {
-            let existing = self.fs.resolve(name).ok().filter(|place| *appends && place.is_file());
-            let place = existing.map_or_else(|| self.fs.resolve_typed(name), Ok)?;
+            let existing = self.dos.storage.fs.resolve(name).ok().filter(|place| *appends && place.is_file());
+            let place = existing.map_or_else(|| self.dos.storage.fs.resolve_typed(name), Ok)?;
             let how = if *appends && place.found.is_some() { Opening::Existing } else { Opening::Emptied };
-            let file = output.insert(self.open_place(&place, Mode::UPDATE, how, 0)?);
+            let file = output.insert(self.dos.storage.open_place(&place, Mode::UPDATE, how, 0)?);
             if let Target::Disk(disk) = &mut file.target {
                 // What followed a Ctrl-Z would never be read, so it is written over.
                 let size = disk.size()?;
                 let mut last = [0];
                 disk.position = size.saturating_sub(1);
-                disk.read(&mut last, self.freshness(0))?;
+                disk.read(&mut last, self.dos.storage.freshness(0))?;
                 disk.position = size - u32::from(last == [END_OF_TEXT]);
             }
         }
         for (handle, file) in [(STANDARD_INPUT, input), (STANDARD_OUTPUT, output)] {
             let Some(file) = file else { continue };
-            let (old, new) = (self.file_index(memory, handle)?, self.files.insert(file, Owner::current(memory))?);
-            self.files.share(old);
+            let (old, new) = (
+                self.dos.storage.file_index(memory, handle)?,
+                self.dos.storage.files.insert(file, Owner::current(memory))?,
+            );
+            self.dos.storage.files.share(old);
             shell.redirection.0.push((handle, old));
-            self.redirect(memory, handle, new);
+            self.dos.storage.redirect(memory, handle, new);
         }
         Ok(())
     }
@@ -77,10 +82,10 @@ impl Dos {
     /// Whether some of what has been written to a redirected standard output was lost.
     pub(super) fn has_lost_output(&mut self, redirection: &Redirection, memory: &Memory) -> bool {
         redirection.0.iter().any(|&(handle, _)| handle == STANDARD_OUTPUT)
-            && matches!(self.file(memory, STANDARD_OUTPUT), Ok(OpenFile { target: Target::Disk(disk), .. }) if disk.is_cut_short)
+            && matches!(self.dos.storage.file(memory, STANDARD_OUTPUT), Ok(OpenFile { target: Target::Disk(disk), .. }) if disk.is_cut_short)
     }
 
     pub(super) fn restore(&mut self, redirection: Redirection, memory: &mut Memory) {
-        redirection.0.into_iter().rev().for_each(|(handle, index)| self.redirect(memory, handle, index));
+        redirection.0.into_iter().rev().for_each(|(handle, index)| self.dos.storage.redirect(memory, handle, index));
     }
 }

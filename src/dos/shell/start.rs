@@ -2,10 +2,10 @@
 
 use jitdos_jit::{Memory, SegOff};
 
+use super::Interpreter;
 use super::batch::Frame;
 use super::redirection::Redirection;
-use super::{RESIDENT_PARAGRAPHS, STACK_TOP, Shell, syntax};
-use crate::dos::Dos;
+use super::{RESIDENT_PARAGRAPHS, STACK_TOP, Shell, Shells, syntax};
 use crate::dos::error::{Detour, Reply};
 use crate::dos::fs::FileTable;
 use crate::dos::guest::{Pointers, Structures};
@@ -26,27 +26,35 @@ impl Shell {
     }
 }
 
-impl Dos {
+impl Shells {
+    /// Closes what a shell has open, if this process is one.
+    pub(in crate::dos) fn forget(&mut self, psp: Psp, memory: &Memory, files: &mut FileTable) {
+        self.running.extract_if(.., |shell| shell.is(psp, memory)).for_each(|shell| shell.discard(files));
+    }
+}
+
+impl Interpreter<'_> {
     pub(in crate::dos) fn start_shell(&mut self, call: &mut Call) -> Reply {
         let psp = Psp::current(call.memory);
-        let parent = self.session.shells.parent_of(psp, call.memory).unwrap_or(psp.parent(call.memory));
+        let parent = self.dos.session.shells.parent_of(psp, call.memory).unwrap_or(psp.parent(call.memory));
         // A program can jump here as often as it likes, but only a process that DOS started can be a shell.
-        if !self.session.lineage.contains(&psp) {
+        if !self.dos.session.lineage.contains(&psp) {
             return Err(Detour::With(Outcome::Fault("the shell was started by no process".into())));
         }
-        self.forget_shell(psp, call.memory);
-        if self.session.shells.running.len() >= MAX_SHELLS {
-            self.session.shells.running.remove(0).discard(&mut self.files);
+        self.dos.session.shells.forget(psp, call.memory, &mut self.dos.storage.files);
+        if self.dos.session.shells.running.len() >= MAX_SHELLS {
+            self.dos.session.shells.running.remove(0).discard(&mut self.dos.storage.files);
         }
-        let marks = self.session.shells.running.iter().filter_map(|shell| shell.mark);
+        let marks = self.dos.session.shells.running.iter().filter_map(|shell| shell.mark);
         let mark = Some(marks.max().map_or(FIRST_MARK, |last| last.wrapping_add(1)));
         arena::resize(call.memory, psp.0, RESIDENT_PARAGRAPHS).ok();
         call.cpu.set_stack(SegOff::new(psp.0, STACK_TOP));
         psp.set_parent(call.memory, psp);
         let tail = psp.tail(call.memory);
         let switch = tail.windows(2).position(|pair| b"/-".contains(&pair[0]) && b"CcKk".contains(&pair[1]));
-        let command = self.session.shells.first_command.take().or_else(|| Some(tail[switch? + 2..].to_vec()));
+        let command = self.dos.session.shells.first_command.take().or_else(|| Some(tail[switch? + 2..].to_vec()));
         let script = self
+            .dos
             .session
             .shells
             .first_script
@@ -56,7 +64,7 @@ impl Dos {
             psp,
             mark,
             parent,
-            owner: self.session.shells.lender.take().unwrap_or(psp),
+            owner: self.dos.session.shells.lender.take().unwrap_or(psp),
             is_interactive: command.is_none() && script.is_none()
                 || switch.is_some_and(|at| tail[at + 1].eq_ignore_ascii_case(&b'K')),
             frames: [Frame { lines: command.into_iter().collect(), ..Frame::default() }]
@@ -81,28 +89,24 @@ impl Dos {
             self.store_environment(&shell, &environment, least, call.memory).ok();
         }
         shell.write_mark(call.memory);
-        self.session.shells.running.push(shell);
+        self.dos.session.shells.running.push(shell);
         Ok(())
-    }
-
-    /// Closes what a shell has open, if this process is one.
-    pub(in crate::dos) fn forget_shell(&mut self, psp: Psp, memory: &Memory) {
-        for shell in self.session.shells.running.extract_if(.., |shell| shell.is(psp, memory)) {
-            shell.discard(&mut self.files);
-        }
     }
 
     /// INT 2Eh: runs the command at DS:SI in the master environment.
     pub(in crate::dos) fn pass_to_shell(&mut self, call: &mut Call) -> Reply {
         let command = call.memory.read_until(call.cpu.ds_si().plus(1), b'\r', MAX_TAIL + 1);
-        let Some(&first) = self.session.lineage.first() else { return Ok(()) };
-        let master =
-            if self.session.shells.parent_of(first, call.memory).is_some() { first } else { first.parent(call.memory) };
+        let Some(&first) = self.dos.session.lineage.first() else { return Ok(()) };
+        let master = if self.dos.session.shells.parent_of(first, call.memory).is_some() {
+            first
+        } else {
+            first.parent(call.memory)
+        };
         call.cpu.set_ax(0);
-        match self.spawn(call, &self.comspec.clone(), Environment::default(), b"", call.caller()) {
+        match self.dos.spawn(call, &self.dos.comspec.clone(), Environment::default(), b"", call.caller()) {
             Ok(()) => {
-                self.session.shells.first_command = Some(command);
-                self.session.shells.lender = Some(master);
+                self.dos.session.shells.first_command = Some(command);
+                self.dos.session.shells.lender = Some(master);
             }
             Err(_) => call.cpu.set_ax(u16::MAX),
         }

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
+use super::Interpreter;
 use super::files::MISSING;
 use super::syntax::{self, operands};
 use super::{CommandError, Done, Job, Shell};
-use crate::dos::Dos;
 use crate::dos::console::{Reading, STANDARD_INPUT};
 use crate::dos::error::DosError;
 use crate::dos::fs::attribute::{ARCHIVE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM};
@@ -51,7 +51,7 @@ fn split_path(path: &[u8]) -> (&[u8], &[u8]) {
     path.split_at(path.iter().rposition(|byte| b"\\:".contains(byte)).map_or(0, |at| at + 1))
 }
 
-impl Dos {
+impl Interpreter<'_> {
     /// What matches a pattern, less `.` and `..`.
     fn entries(&mut self, pattern: &[u8], wanted: u8) -> Vec<Found> {
         let mut found = self.find_typed(pattern, wanted).unwrap_or_default();
@@ -82,9 +82,13 @@ impl Dos {
     fn make_path(&mut self, path: &[u8]) -> Done {
         let ends = (1..=path.len()).filter(|&end| end == path.len() || path[end] == b'\\');
         for end in ends {
-            let place = self.fs.resolve_typed(&path[..end])?;
+            let place = self.dos.storage.fs.resolve_typed(&path[..end])?;
             if !place.is_folder() {
-                self.fs.make_directory(&place).or(Err(CommandError::Message("Unable to create directory")))?;
+                self.dos
+                    .storage
+                    .fs
+                    .make_directory(&place)
+                    .or(Err(CommandError::Message("Unable to create directory")))?;
             }
         }
         Ok(())
@@ -99,20 +103,23 @@ impl Dos {
         }
         let source = *names.first().ok_or(MISSING)?;
         let target = names.get(1).copied().unwrap_or(b".");
-        let is_folder = self.fs.resolve(source).is_ok_and(|place| place.is_folder());
+        let is_folder = self.dos.storage.fs.resolve(source).is_ok_and(|place| place.is_folder());
         let (folder, pattern) = if is_folder { (source, &b"*.*"[..]) } else { split_path(source) };
-        let folder = self.fs.resolve(&inside(folder, b"."))?;
+        let folder = self.dos.storage.fs.resolve(&inside(folder, b"."))?;
 
         // Where DOS would ask whether the target is a file or a folder, an extension decides.
         let (target_folder, last) = split_path(target);
-        let is_file =
-            !is_wild(pattern) && last.contains(&b'.') && !self.fs.resolve(target).is_ok_and(|it| it.is_folder());
+        let is_file = !is_wild(pattern)
+            && last.contains(&b'.')
+            && !self.dos.storage.fs.resolve(target).is_ok_and(|it| it.is_folder());
         let (target, new_name) =
             if is_file || is_wild(last) { (target_folder, Some(last.to_vec())) } else { (target, None) };
-        let target = self.fs.full_name(&inside(target, b"."))?;
+        let target = self.dos.storage.fs.full_name(&inside(target, b"."))?;
         let is_recursive = switches.contains(&b'S') || switches.contains(&b'E');
         let source_path = inside(&folder.path.text(), b"");
-        if is_recursive && self.fs.true_name(&target).is_ok_and(|name| inside(&name, b"").starts_with(&source_path)) {
+        if is_recursive
+            && self.dos.storage.fs.true_name(&target).is_ok_and(|name| inside(&name, b"").starts_with(&source_path))
+        {
             return Err(CommandError::Message("Cannot perform a cyclic copy"));
         }
         let folders = VecDeque::from([(folder, target)]);
@@ -127,13 +134,15 @@ impl Dos {
         if let Some((file, folder)) = job.files.pop_front() {
             let target = match &job.new_name {
                 Some(name) if is_wild(name) => {
-                    let pattern = Name::parse(name, self.code_page).ok_or(DosError::FileNotFound)?;
-                    let folder = self.fs.resolve(&folder)?.path;
-                    self.fs.resolve_renamed(&file, &folder, pattern)?
+                    let pattern = Name::parse(name, self.dos.code_page).ok_or(DosError::FileNotFound)?;
+                    let folder = self.dos.storage.fs.resolve(&folder)?.path;
+                    self.dos.storage.fs.resolve_renamed(&file, &folder, pattern)?
                 }
-                name => {
-                    self.fs.resolve_typed(&inside(&folder, &name.clone().unwrap_or(file.long_name(self.code_page))))?
-                }
+                name => self
+                    .dos
+                    .storage
+                    .fs
+                    .resolve_typed(&inside(&folder, &name.clone().unwrap_or(file.long_name(self.dos.code_page))))?,
             };
             self.copy_file(&file, &target, call)?;
             if !has(b'Q') {
@@ -151,7 +160,7 @@ impl Dos {
                 return Err(TOO_DEEP);
             }
             for below in if has(b'S') || has(b'E') { self.subfolders(&folder, hidden) } else { Vec::new() } {
-                let target = inside(&target, &below.long_name(self.code_page));
+                let target = inside(&target, &below.long_name(self.dos.code_page));
                 job.folders.push_back((below, target));
             }
         } else if job.copied == 0 && !has(b'E') {
@@ -170,7 +179,7 @@ impl Dos {
         for source in sources {
             found.extend(self.entries(source, if is_wild(source) { 0 } else { DIRECTORY }));
         }
-        let into = self.fs.resolve(target).ok().filter(Place::is_folder);
+        let into = self.dos.storage.fs.resolve(target).ok().filter(Place::is_folder);
         match found.len() {
             0 if sources.is_empty() => return Err(MISSING),
             0 => return Err(DosError::FileNotFound.into()),
@@ -178,14 +187,15 @@ impl Dos {
             _ => {}
         }
         for Found { place, .. } in found {
-            let name =
-                into.as_ref().map_or(target.to_vec(), |it| inside(&it.path.text(), &place.long_name(self.code_page)));
-            let to = self.fs.resolve_typed(&name)?;
+            let name = into
+                .as_ref()
+                .map_or(target.to_vec(), |it| inside(&it.path.text(), &place.long_name(self.dos.code_page)));
+            let to = self.dos.storage.fs.resolve_typed(&name)?;
             if place.is_file() && (to.is_file() || to.path.drive != place.path.drive) {
                 self.copy_file(&place, &to, call)?;
                 self.delete_anyway(&place)?;
             } else {
-                self.fs.rename(&place, &to)?;
+                self.dos.storage.fs.rename(&place, &to)?;
             }
             self.say(call, &[&place.path.text()[..], b" => ", &to.path.text(), b" [OK]"].concat());
         }
@@ -194,9 +204,9 @@ impl Dos {
 
     /// Deletes a file, even a read-only one.
     fn delete_anyway(&mut self, place: &Place) -> Done {
-        self.fs.set_attributes(place, ARCHIVE)?;
-        let place = self.fs.resolve(&place.path.text())?;
-        Ok(self.fs.delete(&place)?)
+        self.dos.storage.fs.set_attributes(place, ARCHIVE)?;
+        let place = self.dos.storage.fs.resolve(&place.path.text())?;
+        Ok(self.dos.storage.fs.delete(&place)?)
     }
 
     /// `DELTREE [/Y] name ...`
@@ -213,9 +223,10 @@ impl Dos {
         let mut is_wanted = true;
         if job.asks {
             if !std::mem::replace(&mut shell.has_prompted, true) {
-                self.print(call, &[b"Delete \"", &place.path.text()[..], b"\" and all that is in it? [yn] "].concat());
+                self.dos
+                    .print(call, &[b"Delete \"", &place.path.text()[..], b"\" and all that is in it? [yn] "].concat());
             }
-            let key = self.wait_for_key(call, STANDARD_INPUT, Reading::Silent)?.to_ascii_lowercase();
+            let key = self.dos.wait_for_key(call, STANDARD_INPUT, Reading::Silent)?.to_ascii_lowercase();
             if !b"yn".contains(&key) {
                 return Ok(false);
             }
@@ -238,7 +249,7 @@ impl Dos {
         for folder in self.tree(place)?.iter().rev() {
             let files = self.entries(&folder.path.join(Name::ANY).text(), HIDDEN | SYSTEM);
             files.iter().try_for_each(|found| self.delete_anyway(&found.place))?;
-            self.fs.remove_directory(folder)?;
+            self.dos.storage.fs.remove_directory(folder)?;
         }
         Ok(())
     }
@@ -259,7 +270,7 @@ impl Dos {
             }
         }
         let (folder, pattern) = split_path(name);
-        let top = self.fs.resolve(&inside(folder, b"."))?;
+        let top = self.dos.storage.fs.resolve(&inside(folder, b"."))?;
         let mut found = Vec::new();
         for folder in if switches.iter().any(|switch| switch == b"S") { self.tree(top)? } else { vec![top] } {
             let wanted = if is_wild(pattern) { HIDDEN | SYSTEM } else { EVERYTHING };
@@ -268,7 +279,7 @@ impl Dos {
         found.first().ok_or(DosError::FileNotFound)?;
         for Found { place, attributes, .. } in found {
             if set | cleared != 0 {
-                self.fs.set_attributes(&place, attributes & !(cleared | DIRECTORY) | set)?;
+                self.dos.storage.fs.set_attributes(&place, attributes & !(cleared | DIRECTORY) | set)?;
             } else {
                 let [archive, rest @ ..] =
                     LETTERS.map(|(letter, bit)| if attributes & bit != 0 { letter } else { b' ' });

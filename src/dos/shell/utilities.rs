@@ -1,11 +1,11 @@
 //! The commands that are programs in DOS, so that any program of the same name comes first.
 
+use super::Interpreter;
 use super::copy::END_OF_TEXT;
 use super::files::MISSING;
 use super::syntax::{self, operands};
 use super::{CommandError, Done, FAILED, Job, Shell};
 use crate::bios::video::{self, Page};
-use crate::dos::Dos;
 use crate::dos::console::{CONSOLE, Reading, STANDARD_INPUT, STANDARD_OUTPUT, input_is_typed};
 use crate::dos::fs::Place;
 use crate::dos::memory::{Placement, arena};
@@ -71,7 +71,7 @@ pub(super) struct More {
 
 jitdos_jit::record! { More { text, reads_input, lines } }
 
-impl Dos {
+impl Interpreter<'_> {
     /// None if there is no such command. `name` is in capitals.
     pub(super) fn utility(&mut self, shell: &mut Shell, name: &[u8], tail: &[u8], call: &mut Call) -> Option<Done> {
         let done = match name {
@@ -107,21 +107,21 @@ impl Dos {
     /// Keys are typed by the host's layout already, so there is nothing to load.
     fn keyb(&mut self, tail: &[u8], call: &mut Call) -> Done {
         if operands(tail).0.is_empty() {
-            let text = format!("The keyboard has the host's layout, in code page {}", self.code_page.number());
+            let text = format!("The keyboard has the host's layout, in code page {}", self.dos.code_page.number());
             self.say(call, text.as_bytes());
         }
         Ok(())
     }
 
     fn mem(&mut self, call: &mut Call) -> Done {
-        let extended = self.xms.pool.room(Placement { unit: 1024, end: call.memory.size() }).1 / 1024;
+        let extended = self.dos.xms.pool.room(Placement { unit: 1024, end: call.memory.size() }).1 / 1024;
         let free = [
             ("conventional", u32::from(arena::largest(call.memory)?) / 64),
             ("extended (XMS)", extended),
-            ("expanded (EMS)", self.ems.free_kib()),
+            ("expanded (EMS)", self.dos.ems.free_kib()),
         ];
         // In a DOS box the other kinds are Windows's to give.
-        let kinds = if self.is_multitasking(call) { 1 } else { free.len() };
+        let kinds = if self.dos.is_multitasking(call) { 1 } else { free.len() };
         for (kind, kib) in free.into_iter().take(kinds) {
             self.say(call, format!("{kib:>9}K of {kind} memory free").as_bytes());
         }
@@ -146,7 +146,7 @@ impl Dos {
             [b'C', b'O', b'N' | b'M', ..] | [b'L', b'P', b'T', ..] => return Ok(()),
             _ => return Err(INVALID_PARAMETER),
         };
-        self.paint(call);
+        self.dos.paint(call);
         for function in [Some(mode), lines.filter(|&lines| lines > 25).map(|_| SET_8_BY_8_FONT)].into_iter().flatten() {
             call.cpu.set_ax(function);
             call.cpu.set_bx(0);
@@ -159,7 +159,7 @@ impl Dos {
         let names = operands(tail).0;
         let mut text = Vec::new();
         for name in &names {
-            let place = self.fs.resolve(name)?;
+            let place = self.dos.storage.fs.resolve(name)?;
             self.gather(&place, true, &mut text)?;
         }
         page(shell, text, names.is_empty());
@@ -170,28 +170,29 @@ impl Dos {
     pub(super) fn step_more(&mut self, more: &mut More, shell: &mut Shell, call: &mut Call) -> Done<bool> {
         if more.text.is_empty() && more.reads_input {
             let mut bytes = [0; 4096];
-            let count = self.read_handle(call, STANDARD_INPUT, &mut bytes)?;
+            let count = self.dos.read_handle(call, STANDARD_INPUT, &mut bytes)?;
             let end = bytes[..count].iter().position(|&byte| byte == END_OF_TEXT);
             more.text.extend(bytes[..end.unwrap_or(count)].iter().rev());
             more.reads_input = count > 0 && end.is_none();
             return Ok(false);
         }
         let is_seen = call.has_keyboard || input_is_typed(call) && call.stdio.console.is_terminal(Stream::Output);
-        let is_seen = is_seen && self.file(call.memory, STANDARD_OUTPUT).is_ok_and(|file| file.is_console());
+        let is_seen =
+            is_seen && self.dos.storage.file(call.memory, STANDARD_OUTPUT).is_ok_and(|file| file.is_console());
         if is_seen && !more.text.is_empty() && more.lines >= Page::active(call).last_place().row {
             if !std::mem::replace(&mut shell.has_prompted, true) {
-                self.print(call, b"-- More --");
+                self.dos.print(call, b"-- More --");
             }
-            if self.wait_for_key(call, CONSOLE, Reading::Silent)? == 0 {
-                self.drop_scan_code(call);
+            if self.dos.wait_for_key(call, CONSOLE, Reading::Silent)? == 0 {
+                self.dos.drop_scan_code(call);
             }
-            self.print(call, b"\r\n");
+            self.dos.print(call, b"\r\n");
             shell.has_prompted = false;
             more.lines = 0;
         }
         let mut line = more.text.split_off(more.text.iter().rposition(|&byte| byte == b'\n').unwrap_or(0));
         line.reverse();
-        self.print(call, &line);
+        self.dos.print(call, &line);
         more.lines = more.lines.saturating_add(line.ends_with(b"\n").into());
         Ok(more.text.is_empty() && !more.reads_input)
     }
@@ -205,16 +206,16 @@ impl Dos {
                 let line = |(letter, folder): (&u8, &Place)| {
                     [&[b'A' + letter][..], b": => ", &folder.path.text(), b"\r\n"].concat()
                 };
-                let lines: Vec<u8> = self.fs.substitutes().iter().flat_map(line).collect();
-                self.print(call, &lines);
+                let lines: Vec<u8> = self.dos.storage.fs.substitutes().iter().flat_map(line).collect();
+                self.dos.print(call, &lines);
                 return Ok(());
             }
         };
         if switches.iter().any(|switch| switch == b"D") {
-            return Ok(self.fs.end_substitute(letter)?);
+            return Ok(self.dos.storage.fs.end_substitute(letter)?);
         }
-        let folder = self.fs.resolve(names.get(1).ok_or(MISSING)?)?;
-        Ok(self.fs.substitute(letter, &folder)?)
+        let folder = self.dos.storage.fs.resolve(names.get(1).ok_or(MISSING)?)?;
+        Ok(self.dos.storage.fs.substitute(letter, &folder)?)
     }
 }
 

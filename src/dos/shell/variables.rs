@@ -2,8 +2,8 @@
 
 use jitdos_jit::Memory;
 
+use super::Interpreter;
 use super::{CommandError, Done, SYNTAX_ERROR, Shell};
-use crate::dos::Dos;
 use crate::dos::error::DosResult;
 use crate::dos::process::Environment;
 use crate::service::Call;
@@ -16,7 +16,7 @@ impl Shell {
     }
 }
 
-impl Dos {
+impl Interpreter<'_> {
     pub(super) fn store_environment(
         &self,
         shell: &Shell,
@@ -24,10 +24,10 @@ impl Dos {
         least: usize,
         memory: &mut Memory,
     ) -> DosResult {
-        environment.store(memory, shell.owner, &self.comspec, least)?;
+        environment.store(memory, shell.owner, &self.dos.comspec, least)?;
         // The first shell's is the master environment, which some programs look for in the lowest PSP.
-        if self.session.lineage.first() == Some(&shell.owner) {
-            let root = self.session.shells.parent_of(shell.owner, memory).unwrap_or(shell.parent);
+        if self.dos.session.lineage.first() == Some(&shell.owner) {
+            let root = self.dos.session.shells.parent_of(shell.owner, memory).unwrap_or(shell.parent);
             root.set_environment(memory, shell.owner.environment(memory));
         }
         Ok(())

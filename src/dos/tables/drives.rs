@@ -103,8 +103,8 @@ fn describe(drive: u8, unit: u8) -> Vec<u8> {
 impl Dos {
     /// Functions 1Fh and 32h. A CD-ROM has no parameter block.
     pub(in crate::dos) fn get_parameter_block(&mut self, call: &mut Call, number: u8) -> Reply {
-        let drive = self.fs.real_drive(self.fs.numbered_drive(number)?);
-        if self.mscdex.has_drive(drive) {
+        let drive = self.storage.fs.real_drive(self.storage.fs.numbered_drive(number)?);
+        if self.storage.mscdex.has_drive(drive) {
             return Err(DosError::InvalidDrive.into());
         }
         self.show_tables(call.memory);

@@ -31,12 +31,12 @@ impl Dos {
             0x16 => find_file(call),
             0x17 => find_directory(call, argument),
             0x20 => find_handle(call),
-            0x21 => self.true_name(call),
+            0x21 => self.storage.true_name(call),
             0x26 => {
                 call.cpu.set_al(call.cpu.cl());
-                self.open_file(call)
+                self.storage.open_file(call)
             }
-            0x27 => self.close_file(call),
+            0x27 => self.storage.close_file(call),
             0x28 | 0x2B => {
                 let is_seek = call.cpu.al() == 0x28;
                 call.cpu.set_ax(call.cpu.bp());

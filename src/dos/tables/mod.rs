@@ -50,9 +50,11 @@ impl Dos {
     pub(super) fn show_tables(&mut self, memory: &mut Memory) {
         if self.tables.is_none() {
             layout::install_list_of_lists(memory);
-            drives::install(&self.fs, &self.mscdex, memory);
-            self.tables =
-                Some(Tables { directories: Directories::install(memory), files: Files::install(&self.files, memory) });
+            drives::install(&self.storage.fs, &self.storage.mscdex, memory);
+            self.tables = Some(Tables {
+                directories: Directories::install(memory),
+                files: Files::install(&self.storage.files, memory),
+            });
             self.update_tables(memory);
         }
     }
@@ -65,16 +67,16 @@ impl Dos {
         serve: impl FnOnce(&mut Self, &mut Call) -> T,
     ) -> T {
         let subject = if number == 0x21 { subject(call) } else { None };
-        let was_written = self.generation;
+        let was_written = self.storage.generation;
         if let Some(tables) = &mut self.tables {
             match subject {
-                Some(index) => tables.files.read_back(index, &mut self.files, call.memory),
-                None => tables.directories.read_back(&mut self.fs, call.memory),
+                Some(index) => tables.files.read_back(index, &mut self.storage.files, call.memory),
+                None => tables.directories.read_back(&mut self.storage.fs, call.memory),
             }
         }
         let result = serve(self, call);
         if let Some((tables, index)) = self.tables.as_mut().zip(subject) {
-            tables.files.update(index, &self.files, self.generation != was_written, call.memory);
+            tables.files.update(index, &self.storage.files, self.storage.generation != was_written, call.memory);
         }
         self.update_tables(call.memory);
         result
@@ -83,13 +85,13 @@ impl Dos {
     /// Makes the tables show another virtual machine's session. The current drive is in that machine's own memory.
     pub(super) fn show_session(&mut self, memory: &mut Memory) {
         self.update_tables(memory);
-        memory.write_u8(layout::CURRENT_DRIVE, self.fs.current_drive);
+        memory.write_u8(layout::CURRENT_DRIVE, self.storage.fs.current_drive);
     }
 
     fn update_tables(&mut self, memory: &mut Memory) {
         if let Some(tables) = &mut self.tables {
-            tables.files.update_all(&mut self.files, memory);
-            tables.directories.update(&self.fs, &self.mscdex, memory);
+            tables.files.update_all(&mut self.storage.files, memory);
+            tables.directories.update(&self.storage.fs, &self.storage.mscdex, memory);
         }
     }
 

@@ -67,15 +67,15 @@ impl Dos {
         let session = std::mem::replace(&mut self.session, fresh);
         let last = std::mem::replace(&mut sessions.machine, machine);
         if sessions.parked.len() < MAX_PARKED || last == SYSTEM_MACHINE {
-            sessions.parked.insert(last, Parked { session, directories: self.fs.current_directories() });
+            sessions.parked.insert(last, Parked { session, directories: self.storage.fs.current_directories() });
         }
         if let Some(parked) = sessions.parked.remove(&machine).filter(|_| !is_new) {
             self.session = parked.session;
-            self.fs.set_current_directories(parked.directories);
+            self.storage.fs.set_current_directories(parked.directories);
         }
         if is_new {
             memory.write_u16(SESSION.linear(), machine);
-            self.files.close_all(|owner| owner.machine == machine);
+            self.storage.files.close_all(|owner| owner.machine == machine);
         }
         self.show_session(memory);
     }
@@ -84,7 +84,7 @@ impl Dos {
     pub(super) fn end_sessions(&mut self, memory: &mut Memory) {
         if self.windows.as_ref().is_some_and(|windows| windows.sessions.is_some()) {
             self.switch_session(SYSTEM_MACHINE, false, memory);
-            self.files.close_all(|owner| owner.machine > SYSTEM_MACHINE);
+            self.storage.files.close_all(|owner| owner.machine > SYSTEM_MACHINE);
             memory.write_u16(MACHINE.linear(), 0);
         }
     }

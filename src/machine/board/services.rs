@@ -99,7 +99,11 @@ impl Board {
             Outcome::Fault(reason) => self.blame_caller(&reason, cpu, io.memory),
             Outcome::FaultAt(reason, place) => self.end = Some(End::Fault(Cause::at(reason, place))),
         }
-        if self.timeline.as_mut().is_some_and(|timeline| timeline.after_service(self.dos.traffic.uses(), io.cycles)) {
+        if self
+            .timeline
+            .as_mut()
+            .is_some_and(|timeline| timeline.after_service(self.dos.storage.traffic.uses(), io.cycles))
+        {
             io.stop();
         }
         if self.end.is_some() || self.services_left == 0 || self.is_interrupting && cpu.flag(Flag::Interrupt) {

@@ -138,7 +138,7 @@ impl<'a> Parts<'a> {
         let disks: Disks = fields.get("disks")?;
         let fits = board.devices.vga.planes.device_window() == engine.device_window()
             && board.bios.fits(&disks)
-            && board.dos.fits(&disks);
+            && board.dos.storage.fits(&disks);
         Damage::unless(fits).map_err(|damage| damage.within("board"))?;
         Ok(Self { engine, board, disks, mouse_motion: fields.get("ball")?, ending: fields.get("ending")? })
     }
@@ -184,7 +184,7 @@ impl Machine {
         let images = self.disks().identities().map_err(|error| StateError::Unreadable(error.to_string()))?;
         let fixed_speed = if let Speed::Fixed(cycles) = self.speed { Some(cycles.max(1)) } else { None };
         let notes = Notes { fixed_speed, overrun: notes.overrun.min(MAX_BACKLOG), ..notes };
-        let files = self.board.dos.dependencies();
+        let files = self.board.dos.storage.dependencies();
         let save = |out: &mut Writer| {
             self.write(out, 3);
             out.field("notes", &|out| notes.save(out));
@@ -236,7 +236,7 @@ impl Machine {
     /// How many changes the guest has made to the drives that it was given, and the path of the last within its drive.
     /// Going back in time does not lower the count.
     pub fn file_changes(&self) -> (u64, PathBuf) {
-        self.board.dos.traffic.changes()
+        self.board.dos.storage.traffic.changes()
     }
 
     /// Starts the record of the whole, which has so many `more` fields.
@@ -273,7 +273,7 @@ impl Machine {
         if !parts.board.devices.take_disks(std::mem::take(&mut parts.disks)) {
             return Err(StateError::damaged(Damage::impossible().within("disks")));
         }
-        let plan = self.board.dos.can_host(&parts.board.dos, files).map_err(StateError::of_files)?;
+        let plan = self.board.dos.storage.can_host(&parts.board.dos.storage, files).map_err(StateError::of_files)?;
         let succession = match origin {
             Origin::File => Succession::File(plan),
             _ => Succession::Snapshot { is_exact: origin != Origin::Snapshot },
