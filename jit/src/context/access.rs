@@ -51,19 +51,14 @@ pub(crate) struct Processor<'a> {
 
 impl Context {
     /// Checks an access by the program.
+    ///
+    /// A host stalls when it copies a span that a call has just returned, so the usual case is small enough to be inlined.
+    #[inline]
     pub fn check(&mut self, seg: Seg, offset: u32, size: u32, intent: Intent) -> Result<Span, Exception> {
         let (cpu, register) = (&self.cpu, &self.cpu.segments[seg as usize]);
         let (linear, mode) = (register.segment.base.wrapping_add(offset), cpu.mode);
         if !register.allows(offset, size, intent) {
-            return match cpu.model {
-                Model::I8086 if offset > 0xFFFF => Ok(Span::whole(linear - 0x1_0000, size)),
-                Model::I8086 => {
-                    Ok(Span { split: 0x1_0000 - offset, second: register.segment.base, ..Span::whole(linear, size) })
-                }
-                // In real mode a 286 does not tell the stack from other segments.
-                model if seg == Seg::Ss && (model != Model::I286 || cpu.is_protected()) => Err(Exception::Stack(0)),
-                _ => Err(Exception::Protection(0)),
-            };
+            return self.overrun(seg, offset, size);
         }
         let checks_alignment = cpu.flags.system & self.watched_flags & ALIGNMENT_CHECK != 0 && mode.is_user();
         if checks_alignment && size <= 8 && !linear.is_multiple_of(size) {
@@ -72,11 +67,25 @@ impl Context {
         self.check_linear(linear, size, intent, mode)
     }
 
+    /// What comes of an access that its segment does not allow.
+    #[cold]
+    fn overrun(&self, seg: Seg, offset: u32, size: u32) -> Result<Span, Exception> {
+        let base = self.cpu.segment(seg).base;
+        let linear = base.wrapping_add(offset);
+        match self.cpu.model {
+            Model::I8086 if offset > 0xFFFF => Ok(Span::whole(linear - 0x1_0000, size)),
+            Model::I8086 => Ok(Span { split: 0x1_0000 - offset, second: base, ..Span::whole(linear, size) }),
+            // In real mode a 286 does not tell the stack from other segments.
+            model if seg == Seg::Ss && (model != Model::I286 || self.cpu.is_protected()) => Err(Exception::Stack(0)),
+            _ => Err(Exception::Protection(0)),
+        }
+    }
+
     /// Checks an access against the page tables alone, as if it were made in `mode`.
     #[inline]
     pub fn check_linear(&mut self, linear: u32, size: u32, intent: Intent, mode: Mode) -> Result<Span, Exception> {
         let (first, split) = (self.translate(linear, intent, mode)?, size.min(PAGE_SIZE - (linear & IN_PAGE)));
-        let second = if split < size { self.translate(linear.wrapping_add(split), intent, mode)? } else { 0 };
+        let second = if split < size { self.translate_slowly(linear.wrapping_add(split), intent, mode)? } else { 0 };
         Ok(Span { first, size, split, second, linear })
     }
 
@@ -143,12 +152,17 @@ impl Processor<'_> {
     /// Reads 1, 2, 4 or 8 bytes.
     #[inline]
     pub fn load(&mut self, span: Span) -> u64 {
+        match self.context.plain(span).filter(|_| !self.context.is_observed()) {
+            Some(index) => self.context.memory.load(index, Width::of_bytes(span.size as u8)),
+            None => self.load_slowly(span),
+        }
+    }
+
+    #[inline(never)]
+    fn load_slowly(&mut self, span: Span) -> u64 {
         let (context, width) = (&mut *self.context, Width::of_bytes(span.size as u8));
         if context.is_observed() {
             context.note(span, Intent::Read);
-        }
-        if let Some(index) = context.plain(span) {
-            return context.memory.load(index, width);
         }
         if span.split == span.size && context.reaches_device(span.first, span.size) {
             return self.bus.read(span.first, width).into();
@@ -170,13 +184,19 @@ impl Processor<'_> {
     /// Writes 1, 2, 4 or 8 bytes.
     #[inline]
     pub fn store(&mut self, span: Span, value: u64) {
+        let context = &mut *self.context;
+        let is_free = |&index: &u32| !context.memory.is_marked(index, span.size) && context.memory.journal.is_none();
+        match context.plain(span).filter(|_| !context.is_observed()).filter(is_free) {
+            Some(index) => context.memory.store(index, Width::of_bytes(span.size as u8), value),
+            None => self.store_slowly(span, value),
+        }
+    }
+
+    #[inline(never)]
+    fn store_slowly(&mut self, span: Span, value: u64) {
         let (context, width) = (&mut *self.context, Width::of_bytes(span.size as u8));
         if context.is_observed() {
             context.note(span, Intent::Write);
-        }
-        let is_free = |&index: &u32| !context.memory.is_marked(index, span.size) && context.memory.journal.is_none();
-        if let Some(index) = context.plain(span).filter(is_free) {
-            return context.memory.store(index, width, value);
         }
         if span.split == span.size && context.reaches_device(span.first, span.size) {
             return self.bus.write(span.first, width, value as u32);

@@ -5,6 +5,7 @@ mod coherence;
 mod fetch;
 #[cfg(feature = "native")]
 mod links;
+mod mapping;
 mod state;
 mod tlb;
 mod translate;

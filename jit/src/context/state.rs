@@ -257,7 +257,8 @@ impl Context {
             self.sources.flush(&mut self.tables.tlb);
             self.sources = Sources::default();
         }
-        self.sources.follow(&mut self.tables.tlb, &mut self.memory, self.cpu.paging());
+        let cycles = self.cycles();
+        self.sources.follow(&mut self.tables.tlb, &mut self.memory, self.cpu.paging(), cycles);
         self.memory.disturbed = true;
     }
 }

@@ -67,9 +67,21 @@ impl TlbTable {
         Self::nth_of_devices(Self::number(mode, intent))
     }
 
-    /// Those that are filled through page tables.
-    pub(super) fn paged() -> impl Iterator<Item = Self> {
-        (2..TABLES + CLEAN_TABLES).map(Self::nth_of_ram).chain((2..TABLES).map(Self::nth_of_devices))
+    /// Those that are filled through page tables, for the user or for the supervisor.
+    #[inline(always)]
+    pub(super) fn paged(is_user: bool) -> [Self; 5] {
+        let mode = Mode::at_privilege(if is_user { 3 } else { 0 }).with(Mode::PAGED, true);
+        [
+            Self::ram(mode, Intent::Read),
+            Self::ram(mode, Intent::Write),
+            Self::clean(mode),
+            Self::devices(mode, Intent::Read),
+            Self::devices(mode, Intent::Write),
+        ]
+    }
+
+    pub(super) fn is_clean(self) -> bool {
+        self.first >= Self::nth_of_ram(TABLES).first
     }
 
     /// Whether no two pages share an entry.
@@ -146,12 +158,12 @@ impl Tlb {
         }
     }
 
-    /// Empties a table's entry for a linear page, if it has one.
+    /// Empties a table's entry for a linear page, if it has one, and gives it.
     #[inline]
-    pub(super) fn forget(&mut self, table: TlbTable, page: u32) {
+    pub(super) fn take(&mut self, table: TlbTable, page: u32) -> Option<Entry> {
         let position = table.position(page);
-        if self.entry(position).page == page {
-            self.clear(position);
-        }
+        let entry = Some(self.entry(position)).filter(|entry| entry.page == page)?;
+        self.clear(position);
+        Some(entry)
     }
 }

@@ -42,6 +42,22 @@ impl Context {
     /// Translates as the processor does in `mode`: it sets accessed and dirty bits, or CR2.
     #[inline]
     pub fn translate(&mut self, linear: u32, intent: Intent, mode: Mode) -> Result<u32, Exception> {
+        match self.tables.tlb.look_up(TlbTable::ram(mode, intent), linear, 1) {
+            Some(index) if !self.memory.disturbed && !self.lacks_clean_entry(linear, intent, mode) => {
+                Ok(self.memory.physical_of(index))
+            }
+            _ => self.translate_slowly(linear, intent, mode),
+        }
+    }
+
+    #[inline(always)]
+    fn lacks_clean_entry(&self, linear: u32, intent: Intent, mode: Mode) -> bool {
+        let is_paged_write = intent == Intent::Write && mode.has(Mode::PAGED);
+        is_paged_write && self.tables.tlb.look_up(TlbTable::clean(mode), linear, 1).is_none()
+    }
+
+    #[inline(never)]
+    pub(super) fn translate_slowly(&mut self, linear: u32, intent: Intent, mode: Mode) -> Result<u32, Exception> {
         if self.memory.disturbed {
             self.synchronise_tlb();
         }
@@ -49,11 +65,7 @@ impl Context {
             Some(physical) => physical,
             None => self.translate_afresh(linear, intent, mode)?,
         };
-        let is_paged_write = intent == Intent::Write && mode.has(Mode::PAGED);
-        if is_paged_write
-            && self.tables.tlb.look_up(TlbTable::clean(mode), linear, 1).is_none()
-            && !self.fill_clean(linear, mode)
-        {
+        if self.lacks_clean_entry(linear, intent, mode) && !self.fill_clean(linear, mode) {
             self.new_hints |= hint::MARKED_PAGE;
         }
         Ok(physical)
@@ -103,7 +115,7 @@ impl Context {
     }
 
     fn remember_walk(&mut self, linear: u32, walk: &Walk, intent: Intent, mode: Mode) -> u32 {
-        self.sources.note_walk(&mut self.memory, linear, walk.entries);
+        self.sources.note_walk(&mut self.memory, linear, walk.entries, mode);
         // Most pages are both read and written, and this saves the second miss.
         let other = if intent == Intent::Write { Intent::Read } else { Intent::Write };
         if other == Intent::Read || walk.is_marked(true) && self.sources.paging.allows(walk, true, mode.is_user()) {

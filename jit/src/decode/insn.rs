@@ -187,7 +187,7 @@ impl Insn {
     /// Whether it is a REP of which many elements can be done at once.
     #[cfg(feature = "native")]
     pub fn is_bulk(&self) -> bool {
-        self.op == Op::Rep && matches!(self.repeated(), Op::Movs | Op::Stos | Op::Scas | Op::Cmps)
+        self.op == Op::Rep && matches!(self.repeated(), Op::Movs | Op::Stos | Op::Lods | Op::Scas | Op::Cmps)
     }
 
     /// Where a relative jump, call or branch goes.

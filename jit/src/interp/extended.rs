@@ -112,7 +112,7 @@ impl ExtendedEmit for Interpreter<'_, '_> {
     }
 
     #[inline(always)]
-    fn load_host_control(&mut self) {
+    fn load_host_control(&mut self, _: Int) {
         let address = std::ptr::from_ref(&self.context.cpu.fpu.control).expose_provenance() as u64;
         // SAFETY: the word is there to be read, and the caller has seen that it masks every exception.
         unsafe { host::execute(host::Code::LOAD_CONTROL.0.into(), address) };

@@ -42,6 +42,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn take_slow_path(&mut self) {
+        if self.plan.is_optimised {
+            self.evaluate_flags();
+        }
         self.store_everything();
         let (insn, [place, budget, reserve]) = (self.current.insn, self.instruction());
         let origin = codegen::code_offset(self, self.plan.block_of(self.current.index).member.origin);

@@ -27,6 +27,7 @@ use crate::{
         exact::{F80, Transfer},
         host,
         routines::Routine,
+        words::{ROUND_TO_ZERO, ROUNDING},
     },
 };
 
@@ -39,6 +40,7 @@ fn home(number: u8) -> (usize, usize) {
 impl Translator<'_> {
     /// Must also come before a segment register is loaded.
     pub(super) fn store_last_instruction(&mut self) {
+        self.update_host_control();
         let LastInstruction { c1, code, operand } = std::mem::take(&mut self.state.last_instruction);
         if let Some(c1) = c1 {
             self.write_runtime(at!(context.cpu.fpu.c1), c1);
@@ -81,6 +83,52 @@ impl Translator<'_> {
 
     fn call_host(&mut self, code: host::Code, argument: Symbol) -> Symbol {
         self.ask(helper!(host_x87), [Symbol::dword(code.0.into()), argument])
+    }
+
+    /// Gives the host the control word that is at this offset in the runtime.
+    fn load_host_control_from(&mut self, offset: usize) {
+        let address = self.address_in_runtime(offset);
+        self.call_host(host::Code::LOAD_CONTROL, address);
+    }
+
+    /// Does an FLDCW that was put off, unless a later one has undone it.
+    fn update_host_control(&mut self) {
+        let Some(in_host) = self.state.host_control.take() else { return };
+        let control = self.field(Field::FpuControl);
+        let differs = self.different(control, in_host);
+        let load = |this: &mut Self| {
+            this.load_host_control_from(at!(context.cpu.fpu.control));
+            None
+        };
+        self.either(differs, load, |_| None);
+    }
+
+    /// Has the host carry out an instruction that has a memory operand.
+    ///
+    /// C converts to an integer by FLDCW, FISTP and another FLDCW. Those loads take the host far longer than the store,
+    /// and FISTTP needs neither.
+    fn call_host_with(&mut self, code: host::Code, address: Symbol) {
+        let (Some(in_host), Some(truncating)) = (self.state.host_control, code.truncating()) else {
+            self.update_host_control();
+            self.call_host(code, address);
+            return;
+        };
+        let control = self.field(Field::FpuControl);
+        let rounding = self.and(control, i64::from(ROUNDING));
+        let rounds = self.different(rounding, i64::from(ROUND_TO_ZERO));
+        let round = |this: &mut Self| {
+            let spare = at!(context.cpu.fpu.buffer) + size_of::<u64>();
+            this.write_runtime(spare, in_host);
+            this.load_host_control_from(at!(context.cpu.fpu.control));
+            this.call_host(code, address);
+            this.load_host_control_from(spare);
+            None
+        };
+        let truncate = |this: &mut Self| {
+            this.call_host(truncating, address);
+            None
+        };
+        self.either(rounds, round, truncate);
     }
 }
 
@@ -155,6 +203,7 @@ impl ExtendedEmit for Translator<'_> {
     }
 
     fn on_host(&mut self, code: host::Code, test: Symbol) -> Symbol {
+        self.update_host_control();
         let answer = self.call_host(code, test);
         self.unsigned(answer, Word)
     }
@@ -163,7 +212,7 @@ impl ExtendedEmit for Translator<'_> {
         let is_store = matches!(transfer, Transfer::Write(_));
         if pointer.device.is_none() {
             let address = self.add(Symbol::new(Qword, pointer.host), i64::from(pointer.distance));
-            self.call_host(code, address);
+            self.call_host_with(code, address);
             if is_store {
                 self.state.accesses.note_store(pointer.span, None);
             }
@@ -176,15 +225,18 @@ impl ExtendedEmit for Translator<'_> {
             self.write_runtime(buffer, value);
         }
         let address = self.address_in_runtime(buffer);
-        self.call_host(code, address);
+        self.call_host_with(code, address);
         if is_store {
             let value = self.read_runtime(buffer, width);
             self.store_guest(pointer, value);
         }
     }
 
-    fn load_host_control(&mut self) {
-        let address = self.address_in_runtime(at!(context.cpu.fpu.control));
-        self.call_host(host::Code::LOAD_CONTROL, address);
+    fn load_host_control(&mut self, old: Symbol) {
+        if self.plan.is_optimised {
+            self.state.host_control.get_or_insert(old);
+        } else {
+            self.load_host_control_from(at!(context.cpu.fpu.control));
+        }
     }
 }

@@ -170,11 +170,24 @@ impl Translator<'_> {
                 }
             }
         }
-        if untouched == 0 {
-            return self.write_runtime(at!(lazy.tags), Symbol::constant(Dword, u32::from_le_bytes(tags).into()));
+        // All four are stored at once, because a host stalls when it loads more than it has just stored.
+        let mut all = Symbol::constant(Dword, u32::from_le_bytes(tags).into());
+        if untouched != 0 {
+            let mask: i64 = Group::members(untouched).map(|group| 0xFF << (8 * group as u8)).sum();
+            let old = self.read_runtime(at!(lazy.tags), Dword);
+            let kept = self.and(old, mask);
+            all = self.or(kept, all);
         }
-        for group in Group::members(set & !untouched) {
-            self.write_runtime(at!(lazy.tags) + group as usize, Symbol::constant(Byte, tags[group as usize].into()));
+        self.write_runtime(at!(lazy.tags), all);
+    }
+
+    /// Works out the flags of the latest arithmetic here, which is quicker than having the slow path do it.
+    pub(super) fn evaluate_flags(&mut self) {
+        for group in Group::ALL {
+            if let source @ Source::Arithmetic(_) = self.state.flags[group as usize] {
+                let value = self.derive(group, source);
+                self.define(group, Source::Given(value));
+            }
         }
     }
 

@@ -88,6 +88,8 @@ pub(super) struct State {
     pub registers: [Register; 8],
     pub floats: [Option<Value>; 8],
     pub last_instruction: LastInstruction,
+    /// The control word that the host's x87 still has, while an FLDCW is put off. It is done with the last instruction.
+    pub host_control: Option<Symbol>,
     pub vectors: [Option<Vector>; 16],
     /// The MMX registers whose exponents have been set.
     pub mmx_exponents: u8,
@@ -127,6 +129,7 @@ impl State {
             registers: [Register::default(); 8],
             floats: [None; 8],
             last_instruction: LastInstruction::default(),
+            host_control: None,
             vectors: [None; 16],
             mmx_exponents: 0,
             checked_control: 0,

@@ -76,15 +76,28 @@ impl Paging {
         }
     }
 
-    /// The address and the value of the directory's entry for a linear address.
+    /// The address of the directory for a linear address.
     #[inline]
-    pub fn directory_entry(self, linear: u32, read: &impl Fn(u32) -> u32) -> Result<(u32, u32), u16> {
-        let directory = match self.directory_pointer(linear) {
-            Some(pointer) => self.entry_at(pointer, read)?,
-            None => self.root,
-        };
+    pub fn directory(self, linear: u32, read: &impl Fn(u32) -> u32) -> Result<u32, u16> {
+        self.directory_pointer(linear).map_or(Ok(self.root), |pointer| self.entry_at(pointer, read))
+    }
+
+    /// The address and the value of a directory's entry for a linear address.
+    #[inline]
+    pub fn entry_in_directory(
+        self,
+        directory: u32,
+        linear: u32,
+        read: &impl Fn(u32) -> u32,
+    ) -> Result<(u32, u32), u16> {
         let address = self.slot(directory, linear, self.directory_shift());
         Ok((address, self.entry_at(address, read)?))
+    }
+
+    /// Likewise, in the directory that serves it.
+    #[inline]
+    pub fn directory_entry(self, linear: u32, read: &impl Fn(u32) -> u32) -> Result<(u32, u32), u16> {
+        self.entry_in_directory(self.directory(linear, read)?, linear, read)
     }
 
     /// The address of the page table that a directory's entry leads to, unless it maps a large page.

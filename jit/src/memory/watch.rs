@@ -76,7 +76,14 @@ impl Memory {
     /// Watches an entry of a page table until it changes.
     #[inline]
     pub(crate) fn watch_entry(&mut self, address: u32, size: u32) {
-        let Some(index) = self.index(self.gated(address)) else { return };
+        if let Some(index) = self.index(self.gated(address)) {
+            self.watch_stored_entry(index, size);
+        }
+    }
+
+    /// Likewise, by its index in the storage.
+    #[inline(always)]
+    pub(crate) fn watch_stored_entry(&mut self, index: usize, size: u32) {
         // A doubleword is watched whole or not at all.
         if self.marks(index) & self.marks(index + size as usize - 1) & mark::PAGE_TABLE == 0 {
             for byte in index..index + size as usize {

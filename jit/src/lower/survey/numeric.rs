@@ -104,7 +104,7 @@ impl ExtendedEmit for Survey<'_> {
     fn note_instruction(&mut self, _: &Insn, _: Option<Outline>) {}
     fn forget_instruction(&mut self) {}
     fn on_host_with(&mut self, _: host::Code, _: u32, _: Transfer) {}
-    fn load_host_control(&mut self) {}
+    fn load_host_control(&mut self, _: Self::V) {}
 }
 
 impl VectorEmit for Survey<'_> {

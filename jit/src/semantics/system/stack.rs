@@ -16,11 +16,13 @@ pub(super) struct Stack {
 }
 
 impl Stack {
+    #[inline(always)]
     pub fn current(cpu: &Cpu) -> Self {
         Self { register: cpu.segments[Seg::Ss as usize], esp: cpu.esp(), mode: cpu.mode, code: 0 }
     }
 
     /// The stack of another privilege level. A 16-bit one keeps the upper half of ESP, as on real chips.
+    #[inline(always)]
     pub fn other(cpu: &Cpu, segment: Segment, esp: u32) -> Self {
         Self {
             register: SegmentRegister::new(segment, true),
@@ -38,6 +40,7 @@ impl Stack {
         self.esp = self.esp & !self.mask() | self.esp.wrapping_add(bytes) & self.mask();
     }
 
+    #[inline(always)]
     fn at(&self, p: &mut Processor, distance: u32, width: Width, intent: Intent) -> Result<Span, Exception> {
         let offset = self.esp.wrapping_add(distance) & self.mask();
         if !self.register.allows(offset, width.bytes(), intent) {
@@ -47,16 +50,19 @@ impl Stack {
     }
 
     /// The element that is `index` above the top.
+    #[inline(always)]
     pub fn peek(&self, p: &mut Processor, index: u32, width: Width) -> Result<u32, Exception> {
         let span = self.at(p, index * width.bytes(), width, Intent::Read)?;
         Ok(p.load(span) as u32)
     }
 
+    #[inline(always)]
     pub fn pop(&mut self, p: &mut Processor, width: Width) -> Result<u32, Exception> {
         self.peek(p, 0, width).inspect(|_| self.release(width.bytes()))
     }
 
     /// Pushes first to last.
+    #[inline(always)]
     pub fn push(&mut self, p: &mut Processor, width: Width, values: &[u32]) -> Result<(), Exception> {
         for &value in values {
             self.release(width.bytes().wrapping_neg());
@@ -67,6 +73,7 @@ impl Stack {
     }
 
     /// Makes it SS:ESP.
+    #[inline(always)]
     pub fn commit(self, cpu: &mut Cpu) {
         cpu.segments[Seg::Ss as usize] = self.register;
         cpu.set_esp(self.esp);

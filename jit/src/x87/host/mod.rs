@@ -35,6 +35,14 @@ impl Code {
         Self(u16::from_le_bytes([if modrm < 0xC0 { modrm & 0x38 | AT_RSI } else { modrm }, escape & 7]))
     }
 
+    /// The FISTTP that stores as many bytes, if it is an FISTP.
+    #[cfg(feature = "native")]
+    pub fn truncating(self) -> Option<Self> {
+        let pairs = [((7, 3), 7), ((3, 3), 3), ((7, 7), 5)];
+        let (_, escape) = pairs.into_iter().find(|&((escape, field), _)| self == Self::new(escape, field << 3))?;
+        Some(Self::new(escape, 1 << 3))
+    }
+
     /// FCMOVNE, which moves if its argument is not zero.
     #[inline(always)]
     pub const fn move_if(index: u8) -> Self {

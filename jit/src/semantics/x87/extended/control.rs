@@ -86,9 +86,10 @@ fn load_control<E: ExtendedEmit>(e: &mut E, insn: &Insn) -> Flow {
     e.abort_if(matters, Abort::Declined)?;
     let control = e.and(loaded, i64::from(CONTROL_WRITABLE));
     let control = e.or(control, i64::from(CONTROL_SET));
+    let old = e.field(Field::FpuControl);
     e.set_control(control);
     if is_hosted {
-        e.load_host_control();
+        e.load_host_control(old);
     } else {
         e.expect_switch(insn);
     }

@@ -37,6 +37,6 @@ pub(crate) trait ExtendedEmit: FloatEmit {
     fn on_host(&mut self, code: host::Code, test: Self::V) -> Self::V;
     /// Has the host carry out an instruction on the guest's memory.
     fn on_host_with(&mut self, code: host::Code, pointer: Self::Pointer, transfer: Transfer);
-    /// Gives the host the control word, which must mask every exception.
-    fn load_host_control(&mut self);
+    /// Gives the host the control word, which must mask every exception, in place of the `old` one.
+    fn load_host_control(&mut self, old: Self::V);
 }
