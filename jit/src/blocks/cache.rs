@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Memory, Seg,
     context::Context,
-    decode::{Decoder, Insn, MAX_LENGTH},
+    decode::{Decoder, Insn, MAX_LENGTH, RecentInstructions},
     memory::{IN_PAGE, PAGE_SIZE},
 };
 
@@ -36,6 +36,8 @@ const REPLACED_MARGIN: usize = 64;
 
 pub(crate) struct Cache {
     builder: Builder,
+    /// For instructions that run outside any block.
+    pub recent: RecentInstructions,
     /// The first block in each paragraph.
     heads: Box<[BlockId]>,
     /// By physical page, the blocks that end in it and start far away.
@@ -56,6 +58,7 @@ pub(crate) struct Cache {
 impl Cache {
     pub fn new(decoder: Decoder, prepare: fn(Insn) -> Step, memory: &Memory, capacity: usize) -> Self {
         Self {
+            recent: RecentInstructions::new(decoder.clone()),
             builder: Builder { decoder, prepare, breakpoints: Vec::new() },
             heads: vec![0; (memory.size() / PARAGRAPH) as usize].into(),
             scattered: FxHashMap::default(),

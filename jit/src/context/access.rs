@@ -52,9 +52,28 @@ pub(crate) struct Processor<'a> {
 impl Context {
     /// Checks an access by the program.
     ///
-    /// A host stalls when it copies a span that a call has just returned, so the usual case is small enough to be inlined.
-    #[inline]
+    /// A host stalls on copying a span that a call has returned, so each is built here, field by field.
+    #[inline(always)]
     pub fn check(&mut self, seg: Seg, offset: u32, size: u32, intent: Intent) -> Result<Span, Exception> {
+        match self.find_usual(seg, offset, size, intent) {
+            Some(physical) => Ok(Span::whole(physical, size)),
+            None => Ok(self.check_fully(seg, offset, size, intent)?.part(0, size)),
+        }
+    }
+
+    /// The physical address of an access that nobody observes, that passes every check, and that the TLB has whole.
+    #[inline(never)]
+    fn find_usual(&self, seg: Seg, offset: u32, size: u32, intent: Intent) -> Option<u32> {
+        let register = &self.cpu.segments[seg as usize];
+        let is_watched = self.is_observed() || self.cpu.flags.system & self.watched_flags & ALIGNMENT_CHECK != 0;
+        if is_watched || !register.allows(offset, size, intent) {
+            return None;
+        }
+        self.find_translation(register.segment.base.wrapping_add(offset), size, intent, self.cpu.mode)
+    }
+
+    #[inline(never)]
+    fn check_fully(&mut self, seg: Seg, offset: u32, size: u32, intent: Intent) -> Result<Span, Exception> {
         let (cpu, register) = (&self.cpu, &self.cpu.segments[seg as usize]);
         let (linear, mode) = (register.segment.base.wrapping_add(offset), cpu.mode);
         if !register.allows(offset, size, intent) {
@@ -64,7 +83,7 @@ impl Context {
         if checks_alignment && size <= 8 && !linear.is_multiple_of(size) {
             return Err(Exception::Alignment);
         }
-        self.check_linear(linear, size, intent, mode)
+        self.check_pages(linear, size, intent, mode)
     }
 
     /// What comes of an access that its segment does not allow.
@@ -82,10 +101,18 @@ impl Context {
     }
 
     /// Checks an access against the page tables alone, as if it were made in `mode`.
-    #[inline]
+    #[inline(always)]
     pub fn check_linear(&mut self, linear: u32, size: u32, intent: Intent, mode: Mode) -> Result<Span, Exception> {
+        match self.find_translation(linear, size, intent, mode) {
+            Some(physical) => Ok(Span { linear, ..Span::whole(physical, size) }),
+            None => Ok(self.check_pages(linear, size, intent, mode)?.part(0, size)),
+        }
+    }
+
+    #[inline(never)]
+    fn check_pages(&mut self, linear: u32, size: u32, intent: Intent, mode: Mode) -> Result<Span, Exception> {
         let (first, split) = (self.translate(linear, intent, mode)?, size.min(PAGE_SIZE - (linear & IN_PAGE)));
-        let second = if split < size { self.translate_slowly(linear.wrapping_add(split), intent, mode)? } else { 0 };
+        let second = if split < size { self.translate(linear.wrapping_add(split), intent, mode)? } else { 0 };
         Ok(Span { first, size, split, second, linear })
     }
 

@@ -4,13 +4,14 @@ use super::state::Context;
 use crate::{
     Seg,
     cpu::{Exception, Intent},
-    decode::{Bytes, Decoder, Insn, Op},
+    decode::{Bytes, Insn, Op, RecentInstructions},
     memory::IN_PAGE,
 };
 
 impl Context {
     /// Touches a second page only if the instruction runs into it.
-    pub fn fetch(&mut self, decoder: &Decoder) -> Result<Insn, Exception> {
+    #[inline(always)]
+    pub fn fetch(&mut self, recent: &mut RecentInstructions) -> Result<Insn, Exception> {
         let (pc, base, limit) = (self.cpu.location(), self.cpu.segment(Seg::Cs).base, self.cpu.code_limit());
         let (mut bytes, mut known, mut first): (Bytes, _, _) = (Default::default(), 0, None);
         loop {
@@ -20,15 +21,18 @@ impl Context {
             let physical = self.translate(linear, Intent::Read, pc.mode())?;
             let size = (bytes.len() - known).min(in_segment.min(!linear & IN_PAGE) as usize + 1);
             match self.memory.index(physical) {
+                Some(index) if size == bytes.len() => {
+                    bytes.copy_from_slice(&self.memory.storage[index..][..size_of::<Bytes>()])
+                }
                 Some(index) => bytes[known..][..size].copy_from_slice(&self.memory.storage[index..][..size]),
                 None => bytes[known..][..size].fill(0xFF),
             }
             known += size;
-            let insn = decoder.decode(&bytes, pc, *first.get_or_insert(physical));
+            let insn = recent.decode(&bytes, pc, *first.get_or_insert(physical));
             // An instruction may be invalid only for want of its ModRM byte.
             let is_cut = usize::from(insn.length) + usize::from(insn.op == Op::Invalid && offset < limit) > known;
             if !is_cut || known == bytes.len() {
-                return Ok(insn);
+                return Ok(*insn);
             }
         }
     }

@@ -39,15 +39,12 @@ impl Context {
             .or_else(|| self.tables.tlb.look_up(TlbTable::devices(mode, intent), linear, 1))
     }
 
-    /// Translates as the processor does in `mode`: it sets accessed and dirty bits, or CR2.
-    #[inline]
-    pub fn translate(&mut self, linear: u32, intent: Intent, mode: Mode) -> Result<u32, Exception> {
-        match self.tables.tlb.look_up(TlbTable::ram(mode, intent), linear, 1) {
-            Some(index) if !self.memory.disturbed && !self.lacks_clean_entry(linear, intent, mode) => {
-                Ok(self.memory.physical_of(index))
-            }
-            _ => self.translate_slowly(linear, intent, mode),
-        }
+    /// The physical address of an access to RAM, if translating it would do nothing but give that.
+    #[inline(always)]
+    pub(super) fn find_translation(&self, linear: u32, size: u32, intent: Intent, mode: Mode) -> Option<u32> {
+        let index = self.tables.tlb.look_up(TlbTable::ram(mode, intent), linear, size)?;
+        let is_settled = !self.memory.disturbed && !self.lacks_clean_entry(linear, intent, mode);
+        is_settled.then(|| self.memory.physical_of(index))
     }
 
     #[inline(always)]
@@ -56,8 +53,8 @@ impl Context {
         is_paged_write && self.tables.tlb.look_up(TlbTable::clean(mode), linear, 1).is_none()
     }
 
-    #[inline(never)]
-    pub(super) fn translate_slowly(&mut self, linear: u32, intent: Intent, mode: Mode) -> Result<u32, Exception> {
+    /// Translates as the processor does in `mode`: it sets accessed and dirty bits, or CR2.
+    pub fn translate(&mut self, linear: u32, intent: Intent, mode: Mode) -> Result<u32, Exception> {
         if self.memory.disturbed {
             self.synchronise_tlb();
         }

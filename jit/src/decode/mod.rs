@@ -4,6 +4,7 @@ mod decoder;
 mod insn;
 mod op;
 mod reader;
+mod recent;
 mod rules;
 mod table;
 mod vector;
@@ -16,6 +17,7 @@ pub(crate) use self::{
     insn::{Insn, Kind, Operand, Repeat},
     op::Op,
     reader::{Bytes, MAX_LENGTH},
+    recent::RecentInstructions,
     vector::{Action, File, Form},
     x87::Code as FloatCode,
 };

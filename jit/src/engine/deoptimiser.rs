@@ -55,7 +55,7 @@ pub(super) fn missed(regions: &mut Regions, id: RegionId, runtime: &mut Runtime,
     let Some(site) = Site::here(context).filter(|_| context.budget > 0 && !context.needs_attention()) else { return };
     // Only the slow path fills the TLB. The fast one does not always need it, and then the code would miss for ever.
     context.has_filled_tlb = false;
-    interp::step(context, bus, cache.decoder());
+    interp::step(context, bus, &mut cache.recent);
     let (is_futile, cycles) = (!context.has_filled_tlb, context.cycles());
     if is_futile && regions.get_mut(id).is_some_and(|region| region.misses.note(cycles)) {
         misses_often(regions, id, site.physical, runtime);

@@ -122,7 +122,7 @@ impl Engine {
     }
 
     pub(super) fn step(&mut self, bus: &mut dyn Bus) -> Op {
-        interp::step(&mut self.core.runtime.context, bus, self.core.runtime.cache.decoder())
+        interp::step(&mut self.core.runtime.context, bus, &mut self.core.runtime.cache.recent)
     }
 
     /// Runs blocks until something needs attention. Says false if the very first instruction cannot be in a block.

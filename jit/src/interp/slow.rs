@@ -5,7 +5,7 @@ use crate::{
     Bus, Fault, Flag, Seg,
     context::Context,
     cpu::{Exception, dr6},
-    decode::{Decoder, Insn, Op},
+    decode::{Insn, Op, RecentInstructions},
     semantics::{
         self,
         emit::{Abort, Flow},
@@ -69,14 +69,18 @@ pub(crate) fn interrupt(context: &mut Context, bus: &mut dyn Bus, vector: u8) {
 }
 
 /// Fetches one instruction and carries it out, with the debug exceptions before and after it. Says what it was.
-pub(crate) fn step(context: &mut Context, bus: &mut dyn Bus, decoder: &Decoder) -> Op {
+pub(crate) fn step(context: &mut Context, bus: &mut dyn Bus, recent: &mut RecentInstructions) -> Op {
     const EXECUTION: u32 = 0;
     let cpu = &mut context.cpu;
     let (is_traced, resumes) = (cpu.flags.system & Flag::Trap.bit() != 0, std::mem::take(&mut cpu.resumes));
-    let met = if resumes { 0 } else { cpu.system.breakpoints_at(cpu.code_address().linear(), 1, &[EXECUTION]) };
+    let met = if resumes || !cpu.system.has_breakpoints() {
+        0
+    } else {
+        cpu.system.breakpoints_at(cpu.code_address().linear(), 1, &[EXECUTION])
+    };
     cpu.system.debug[6] |= met;
     context.breakpoints_met = 0;
-    match if met == 0 { context.fetch(decoder) } else { Err(Exception::Debug) } {
+    match if met == 0 { context.fetch(recent) } else { Err(Exception::Debug) } {
         Ok(insn) => {
             let is_done = execute(context, bus, &insn, 0);
             let traps = is_traced && context.shadow != context.cycles();

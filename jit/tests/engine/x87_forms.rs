@@ -63,12 +63,17 @@ fn is_valid(judge: &mut Rig, (opcode, modrm): (u8, u8)) -> bool {
 fn program(rng: &mut Rng, judge: &mut Rig) -> (Vec<u8>, Vec<u8>) {
     let masks = [0x3F, 0x3F, 0x32, 0x3D, 0x3D, 0x2F, rng.u16(..0x40)][rng.usize(..7)];
     // Code is compiled for one precision and rounding, so most programs keep to one.
-    let controls = [0x0300, rng.u16(..16) << 8, rng.u16(..16) << 8].map(|control| control | masks);
+    let controls = [0x0300, rng.u16(..16) << 8, rng.u16(..16) << 8, 0x0F00].map(|control| control | masks);
     let controls = [&controls[..1], &controls[1..2], &controls[..]][rng.usize(..3)];
     // FLDCW, a load of each kind, and a division, which flags an inexact result.
     let mut encodings = vec![(0xD9, 0xAC), (0xDB, 0xAC), (0xDD, 0x84), (0xD9, 0x84), (0xDF, 0x84), (0xD8, 0xF3)];
     let length = rng.usize(7..24);
     while encodings.len() < length {
+        if rng.u8(..12) == 0 {
+            // C's conversion to an integer: FISTP of any size between two FLDCWs.
+            let store = [(0xDF, 0x9C), (0xDB, 0x9C), (0xDF, 0xBC)][rng.usize(..3)];
+            encodings.extend([(0xD9, 0xAC), store, (0xD9, 0xAC)]);
+        }
         encodings.extend(Some(encoding(rng)).filter(|&encoding| is_valid(judge, encoding)));
     }
     let (mut bytes, mut data) = (Vec::new(), vec![0; DATA_SIZE]);

@@ -276,6 +276,10 @@ impl Emit for Survey<'_> {
 
     fn delegate(&mut self, insn: &Insn) -> Flow {
         self.may_leave();
+        if insn.op == Op::Service {
+            // The INT that led here has worked the flags out, so they are carried rather than worked out again.
+            self.summary.flags_read |= Group::EVERY & !self.summary.flags_set;
+        }
         self.summary.flags_set |= if insn.is_bulk() { 0 } else { Group::EVERY };
         self.shape = shape_after(insn, self.shape);
         Ok(())
