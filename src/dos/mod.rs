@@ -37,6 +37,8 @@ use self::dpmi::Dpmi;
 use self::error::Detour;
 #[cfg(feature = "downloads")]
 pub(crate) use self::fat::Fat;
+#[cfg(feature = "frontend")]
+pub(crate) use self::fat::{DiskFormat, FolderDisk};
 use self::fs::Storage;
 pub(crate) use self::fs::{Dependency, Succession, Unmet};
 use self::layout::trap;

@@ -237,7 +237,7 @@ impl<'a> Launcher<'a> {
             self.elf_symbols = Some(kernel::read_symbols(path)?);
         }
         // The disk to boot has gone first, and so into the first drive of its kind.
-        images.attach(self.options)?;
+        images.attach(matches!(guest, Guest::Program(_)), self.options)?;
         self.images = images;
         Ok(guest)
     }
@@ -467,6 +467,10 @@ fn check_disk_options(options: &Options, source: &Source) -> Result<(), Ending> 
     let is_kernel = matches!(source, Source::Kernel(_));
     let is_for_kernel = options.kernel.append.is_some() || !options.kernel.initrd.is_empty();
     let complaints = [
+        (
+            boots && is_packed && !options.dos.drive.is_empty(),
+            "--html and --card take a system's disks, and no --drive",
+        ),
         (is_for_kernel && !is_kernel, "--initrd and --append need --kernel"),
         (is_kernel && options.workbench.check, "--check is for DOS programs, and this is a kernel"),
         (program.save_disk && !has_disk, "--save-disk needs a disk, to boot or from --disk"),

@@ -109,13 +109,17 @@ pub trait Files: Send {
     fn remove_folder(&self, path: &Path) -> io::Result<()>;
     /// Forbids or allows changes to a file.
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()>;
+    /// Whether a file or folder that exists is hidden (02h) and whether it is the system's (04h), as DOS's bits.
+    fn attributes(&self, _path: &Path) -> u8 {
+        0
+    }
+    /// Stores those two bits. On a drive that cannot, DOS remembers them for as long as it runs.
+    fn set_attributes(&self, _path: &Path, _bits: u8) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 /// An open file. A write is in the host's file when it returns.
-///
-/// DOS builds its record locks and sharing modes from the four calls on locks. A lock belongs to one opening of a file,
-/// and ends with it. Its range is never empty, may lie past the file's end, and never overlaps another of the same
-/// opening. A file that leaves those calls out has no locks, as in a DOS without SHARE.
 pub trait File: Send {
     /// Fills `buffer` from `offset`, and gives the count, which is short only at the end of the file.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
@@ -129,16 +133,39 @@ pub trait File: Send {
     fn modified(&self) -> io::Result<FileTime>;
     /// Sets that time, even if the file was opened only for reading.
     fn set_modified(&mut self, time: FileTime) -> io::Result<()>;
+    /// This opening's locks. A file that leaves this out has none, as in a DOS without SHARE.
+    fn locks(&self) -> &dyn Locking {
+        &NoLocks
+    }
+}
+
+/// The locks of one opening of a file, from which DOS builds its record locks and sharing modes.
+///
+/// A lock ends with its opening. Its range is never empty, may lie past the file's end, and never overlaps another of
+/// the same opening.
+pub trait Locking {
     /// Locks a range, unless another opening has a lock in it. It may wait a moment for that to go.
-    fn lock(&mut self, _range: Range<u64>) -> bool {
+    fn lock(&self, range: Range<u64>) -> bool;
+    /// Locks a range that other openings may lock in this way too.
+    fn lock_shared(&self, range: Range<u64>);
+    /// Ends the lock that has exactly this range.
+    fn unlock(&self, range: Range<u64>);
+    /// Whether another opening has a lock of either kind in a range, in which this one has none.
+    fn is_locked(&self, range: Range<u64>) -> bool;
+}
+
+struct NoLocks;
+
+impl Locking for NoLocks {
+    fn lock(&self, _: Range<u64>) -> bool {
         true
     }
-    /// Locks a range that other openings may lock in this way too.
-    fn lock_shared(&mut self, _range: Range<u64>) {}
-    /// Ends the lock that has exactly this range.
-    fn unlock(&mut self, _range: Range<u64>) {}
-    /// Whether another opening has a lock of either kind in a range, in which this one has none.
-    fn is_locked(&self, _range: Range<u64>) -> bool {
+
+    fn lock_shared(&self, _: Range<u64>) {}
+
+    fn unlock(&self, _: Range<u64>) {}
+
+    fn is_locked(&self, _: Range<u64>) -> bool {
         false
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Shared;
+use super::{Locking, Shared};
 
 /// The locks on one file. Clones share them.
 #[derive(Clone, Debug, Default)]
@@ -29,8 +29,8 @@ impl Locks {
     }
 }
 
-impl Holder {
-    pub(crate) fn lock(&self, range: Range<u64>) -> bool {
+impl Locking for Holder {
+    fn lock(&self, range: Range<u64>) -> bool {
         let is_free = !self.is_locked(range.clone());
         if is_free {
             self.lock_shared(range);
@@ -38,15 +38,15 @@ impl Holder {
         is_free
     }
 
-    pub(crate) fn lock_shared(&self, range: Range<u64>) {
+    fn lock_shared(&self, range: Range<u64>) {
         self.locks.0.lock().held.push((self.number, range));
     }
 
-    pub(crate) fn unlock(&self, range: Range<u64>) {
+    fn unlock(&self, range: Range<u64>) {
         self.locks.0.lock().held.retain(|(number, held)| (*number, held) != (self.number, &range));
     }
 
-    pub(crate) fn is_locked(&self, range: Range<u64>) -> bool {
+    fn is_locked(&self, range: Range<u64>) -> bool {
         let table = self.locks.0.lock();
         table
             .held

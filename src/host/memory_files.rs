@@ -5,14 +5,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::MutexGuard;
 
 use jitdos_jit::state::{Damage, Item, State, Writer};
 
 use super::locks::{Holder, Locks};
-use super::{Access, File, FileTime, Files, Metadata, Shared};
+use super::{Access, File, FileTime, Files, Locking, Metadata, Shared};
 
 const CAPACITY: usize = 64 << 20;
 const MAX_ENTRIES: usize = 4096;
@@ -228,20 +227,8 @@ impl File for Opening {
         Ok(())
     }
 
-    fn lock(&mut self, range: Range<u64>) -> bool {
-        self.locks.lock(range)
-    }
-
-    fn lock_shared(&mut self, range: Range<u64>) {
-        self.locks.lock_shared(range);
-    }
-
-    fn unlock(&mut self, range: Range<u64>) {
-        self.locks.unlock(range);
-    }
-
-    fn is_locked(&self, range: Range<u64>) -> bool {
-        self.locks.is_locked(range)
+    fn locks(&self) -> &dyn Locking {
+        &self.locks
     }
 }
 

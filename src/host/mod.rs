@@ -23,7 +23,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use code_page::CodePage;
 pub use console::{Console, Input, MemoryConsole, Stream};
-pub use files::{Access, Drives, File, FileTime, Files, Metadata};
+pub use files::{Access, Drives, File, FileTime, Files, Locking, Metadata};
 pub(crate) use fingerprint::Fingerprint;
 pub use image::Image;
 pub(crate) use image::{Extent, read_some};

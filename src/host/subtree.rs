@@ -80,6 +80,14 @@ impl Files for Subtree {
         self.files.lock().remove_folder(&self.whole(path))
     }
 
+    fn attributes(&self, path: &Path) -> u8 {
+        self.files.lock().attributes(&self.whole(path))
+    }
+
+    fn set_attributes(&self, path: &Path, bits: u8) -> io::Result<()> {
+        self.files.lock().set_attributes(&self.whole(path), bits)
+    }
+
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()> {
         self.files.lock().set_read_only(&self.whole(path), read_only)
     }

@@ -2,10 +2,9 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::{Access, File, FileTime, Files, Metadata, Shared};
+use super::{Access, File, FileTime, Files, Locking, Metadata, Shared};
 
 /// The counts for all the drives of a machine. Clones share them.
 #[derive(Clone, Default)]
@@ -113,6 +112,14 @@ impl Files for Watched<Box<dyn Files>> {
         self.traffic.changed(path, || self.inner.remove_folder(path))
     }
 
+    fn attributes(&self, path: &Path) -> u8 {
+        self.traffic.used(self.inner.attributes(path))
+    }
+
+    fn set_attributes(&self, path: &Path, bits: u8) -> io::Result<()> {
+        self.traffic.changed(path, || self.inner.set_attributes(path, bits))
+    }
+
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()> {
         self.traffic.changed(path, || self.inner.set_read_only(path, read_only))
     }
@@ -143,21 +150,7 @@ impl File for Watched<Box<dyn File>> {
         self.traffic.changed(&self.path, || self.inner.set_modified(time))
     }
 
-    fn lock(&mut self, range: Range<u64>) -> bool {
-        self.traffic.used(self.inner.lock(range))
-    }
-
-    fn lock_shared(&mut self, range: Range<u64>) {
-        self.inner.lock_shared(range);
-        self.traffic.used(());
-    }
-
-    fn unlock(&mut self, range: Range<u64>) {
-        self.inner.unlock(range);
-        self.traffic.used(());
-    }
-
-    fn is_locked(&self, range: Range<u64>) -> bool {
-        self.traffic.used(self.inner.is_locked(range))
+    fn locks(&self) -> &dyn Locking {
+        self.traffic.used(self.inner.locks())
     }
 }

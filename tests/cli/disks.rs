@@ -115,3 +115,21 @@ fn after_eject_in_a_script_the_hard_disk_boots() {
     run("100ms enter").says(126, "input has ended");
     run("eject 100ms enter").gives(0, "");
 }
+
+#[test]
+fn another_emulators_disk_is_told_its_format_and_how_to_convert_it() {
+    let formats: [(&str, usize, &[u8], &str); 4] = [
+        ("a.qcow2", 0, b"QFI\xFB", "a QCOW image"),
+        ("a.vdi", 0x40, b"\x7F\x10\xDA\xBE", "a VDI image"),
+        ("a.vmdk", 0, b"KDMV", "a VMDK image"),
+        ("a.vhd", 0, b"conectix", "a dynamic VHD image"),
+    ];
+    for (name, offset, magic, format) in formats {
+        // This is the size of a floppy too.
+        let mut image = vec![0; 320 << 10];
+        image[offset..][..magic.len()].copy_from_slice(magic);
+        let ended = Folder::with(&[(name, &image), ("a.img", b"taken")]).run(&format!("--headless {name}"));
+        ended.says(125, format);
+        ended.says(125, &format!("qemu-img convert -O raw {name} a.raw.img"));
+    }
+}

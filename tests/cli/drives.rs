@@ -131,3 +131,22 @@ fn on_a_full_disk_the_shell_fails_and_copy_leaves_the_old_file() {
     }
     assert!(folder.read("old") == b"old" && !folder.path("new").exists());
 }
+
+#[test]
+fn hidden_and_system_attributes_outlast_a_run_on_every_kind_of_drive() {
+    let zip = crate::bundles::zipped(&[("A.BAT", b"%1 %2 %3 %4 %5 %6")]);
+    let folder = Folder::with(&[("a.img", &crate::media::floppy()), ("a.zip", &zip), ("host/a.bat", b"x")]);
+    folder.write("a.bat", b"x");
+    folder.run(r"--changes kept --drive A=a.img command /c copy a.bat a:\");
+    for start in ["--drive C=host command /c", "--drive C=a.img command /c", "a.zip A.BAT"] {
+        let run = |line: &str| folder.run(&format!("--headless --changes kept {start} {line}")).stdout;
+        run("md sub");
+        run(r"copy a.bat sub\f");
+        run(r"attrib +r sub\f");
+        run(r"attrib +h +s sub\f");
+        run("move sub new");
+        assert!(run(r"attrib new\f").contains("SHR"), "{start}");
+        run(r"attrib -h -s new\f");
+        assert!(run(r"attrib new\f").contains("  R"), "{start}");
+    }
+}

@@ -11,6 +11,7 @@ mod dos;
 mod drives;
 #[cfg(unix)]
 mod endings;
+mod folder_disks;
 mod games;
 mod gdb;
 #[path = "../support/iso.rs"]

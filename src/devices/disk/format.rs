@@ -7,13 +7,19 @@ use crate::host::Image;
 /// As many sectors as a partition table can count.
 const MAX_SIZE: u64 = 2 << 40;
 const LARGEST_FLOPPY: u64 = 2880 << 10;
-/// How files begin that hold a disk, but not as its plain sectors.
-const CONTAINERS: [(&[u8], &str); 8] = [
-    (b"QFI\xFB", "a QCOW image"),
-    (b"KDMV", "a VMDK image"),
-    (b"<<< Oracle VM", "a VDI image"),
-    (b"conectix", "a dynamic VHD image"),
-    (b"vhdxfile", "a VHDX image"),
+/// The offset and the bytes by which another emulator's disk is known.
+const VIRTUAL_DISKS: [(usize, &[u8], &str); 8] = [
+    (0, b"QFI\xFB", "a QCOW image"),
+    (0, b"QED\0", "a QED image"),
+    (0, b"KDMV", "a VMDK image"),
+    (0, b"# Disk DescriptorFile", "a VMDK image"),
+    (0x40, b"\x7F\x10\xDA\xBE", "a VDI image"),
+    (0, b"conectix", "a dynamic VHD image"),
+    (0, b"vhdxfile", "a VHDX image"),
+    (0, b"WithouFreSpacExt", "a Parallels image"),
+];
+/// How files begin that may have a disk packed in them.
+const CONTAINERS: [(&[u8], &str); 3] = [
     (b"\x1F\x8B\x08", "compressed with gzip"),
     (b"\xFD7zXZ\0", "compressed with xz"),
     (b"PK\x03\x04", "a ZIP archive"),
@@ -101,7 +107,21 @@ fn peek<const N: usize>(image: &dyn Image, offset: u64) -> Result<[u8; N], BootE
     Ok(bytes)
 }
 
+fn refuse_virtual_disk(first: &[u8]) -> Result<(), BootError> {
+    let found = VIRTUAL_DISKS.iter().find(|(offset, magic, _)| first[*offset..].starts_with(magic));
+    found.map_or(Ok(()), |(.., name)| Err(BootError::NotRaw(name)))
+}
+
+impl BootError {
+    /// Whether the file is another emulator's disk, which qemu-img can convert.
+    #[cfg(feature = "frontend")]
+    pub(crate) fn is_virtual_disk(&self) -> bool {
+        VIRTUAL_DISKS.iter().any(|(.., name)| *self == Self::NotRaw(name))
+    }
+}
+
 fn refuse_container(first: &[u8]) -> Result<(), BootError> {
+    refuse_virtual_disk(first)?;
     CONTAINERS
         .iter()
         .find(|(magic, _)| first.starts_with(magic))
@@ -128,7 +148,7 @@ pub(super) fn check_cd(image: &dyn Image) -> Result<(), BootError> {
 #[cfg(any(feature = "frontend", feature = "browser"))]
 pub(crate) fn is_named_like_disk(path: &std::path::Path) -> Option<bool> {
     match path.extension()?.to_ascii_lowercase().to_str()? {
-        "img" | "ima" | "iso" | "dsk" | "flp" | "vfd" | "hdd" => Some(true),
+        "img" | "ima" | "iso" | "dsk" | "flp" | "vfd" | "hdd" | "vhd" => Some(true),
         "com" | "exe" | "bat" => Some(false),
         _ => None,
     }
@@ -145,6 +165,7 @@ pub(crate) fn is_plainly_disk(image: &dyn Image) -> bool {
     let has_shape = Geometry::of_floppy(size).is_some();
     volume_size(image).is_ok_and(|size| size.is_some())
         || super::Format::of_raw(image).is_some()
+        || refuse_virtual_disk(&first).is_err()
         || !is_exe && if size > LARGEST_COM { is_signed || has_shape } else { is_signed && has_shape }
 }
 
@@ -189,6 +210,8 @@ fn end_of_files(image: &dyn Image, first: &[u8; SECTOR]) -> Option<u64> {
 pub(super) fn identify(image: &dyn Image) -> Result<(Medium, Geometry), BootError> {
     let (size, first) = (image.size(), peek::<SECTOR>(image, 0)?);
     let at_least = |needed, what| if size < needed { Err(BootError::Truncated { size, needed, what }) } else { Ok(()) };
+    // A small one may have just the size of a floppy.
+    refuse_virtual_disk(&first)?;
     if size > MAX_SIZE {
         return Err(BootError::Oversize { size, most: MAX_SIZE, what: "the largest disk" });
     }

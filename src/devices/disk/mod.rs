@@ -61,6 +61,9 @@ pub struct Disk {
     pub(crate) written: Written,
     /// Where the writes are stored as they come, if anywhere.
     pub(crate) journal: Option<Journal>,
+    /// Ranges of bytes that are copied into the changes before the first write. They hold the tables and folders of an
+    /// image that is made anew for each run, so that the changes can still be read when it has come out differently.
+    pub(crate) pinned: Arc<[std::ops::Range<u64>]>,
     /// Whether a state that was too old to tell has laid its writes over an image that may be newer.
     pub(crate) may_hide_newer: bool,
     /// A CD's tracks.
@@ -113,6 +116,7 @@ impl Disk {
             image,
             written,
             journal: None,
+            pinned: Arc::default(),
             may_hide_newer: false,
             disc: None,
             player: Player::default(),
@@ -192,6 +196,17 @@ impl Disk {
             return Err(Failure::ReadOnly);
         }
         self.check_range(offset, bytes.len())?;
+        if self.changes().next().is_none() {
+            for range in self.pinned.clone().iter() {
+                let mut sectors = vec![0; (range.end - range.start) as usize];
+                self.read(range.start, &mut sectors)?;
+                self.store(range.start, &sectors)?;
+            }
+        }
+        self.store(offset, bytes)
+    }
+
+    fn store(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Failure> {
         self.whole.take();
         let change = Change::Sectors { offset, bytes };
         let written = self.written.check_room(offset, bytes.len()).and_then(|()| match &self.journal {

@@ -170,6 +170,7 @@ impl Disks {
                 (Some(present), _) if (present.medium, present.size) == (disk.medium, disk.size) => {
                     disk.disc = present.disc.clone();
                     disk.journal = present.journal.clone();
+                    disk.pinned = present.pinned.clone();
                     disk.may_hide_newer = present.may_hide_newer;
                     present.image.clone()
                 }

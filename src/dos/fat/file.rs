@@ -9,7 +9,7 @@ use super::Fat;
 use super::folder::Entry;
 use super::volume::Volume;
 use crate::host::locks::{Holder, Locks};
-use crate::host::{File, FileTime, Shared};
+use crate::host::{File, FileTime, Locking, Shared};
 
 /// What all the openings of a file share.
 pub(super) struct Node {
@@ -126,19 +126,7 @@ impl File for FatFile {
         self.change(|node, volume| node.settle(node.entry.metadata().size, time, volume))
     }
 
-    fn lock(&mut self, range: Range<u64>) -> bool {
-        self.locks.lock(range)
-    }
-
-    fn lock_shared(&mut self, range: Range<u64>) {
-        self.locks.lock_shared(range);
-    }
-
-    fn unlock(&mut self, range: Range<u64>) {
-        self.locks.unlock(range);
-    }
-
-    fn is_locked(&self, range: Range<u64>) -> bool {
-        self.locks.is_locked(range)
+    fn locks(&self) -> &dyn Locking {
+        &self.locks
     }
 }

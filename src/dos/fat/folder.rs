@@ -12,10 +12,10 @@ use crate::host::{CodePage, FileTime, Metadata};
 const FREE: u8 = 0xE5;
 /// Stands for a first letter of E5h.
 const ESCAPED_FREE: u8 = 0x05;
-const LONG_NAME: u8 = 0x0F;
-const MAX_ENTRIES: usize = 1 << 16;
+pub(super) const LONG_NAME: u8 = 0x0F;
+pub(super) const MAX_ENTRIES: usize = 1 << 16;
 // Offsets in an entry.
-const ATTRIBUTES: usize = 11;
+pub(super) const ATTRIBUTES: usize = 11;
 const HIGH_CLUSTER: usize = 20;
 const TIME: usize = 22;
 const DATE: usize = 24;
@@ -26,7 +26,7 @@ const SIZE: usize = 28;
 pub(super) struct Entry {
     /// Where it is on the disk.
     pub(super) offset: u64,
-    bytes: [u8; ENTRY],
+    pub(super) bytes: [u8; ENTRY],
 }
 
 impl Entry {
@@ -94,14 +94,18 @@ impl Entry {
         self.set(DATE, &date.to_le_bytes());
     }
 
-    pub(super) fn set_read_only(&mut self, read_only: bool) {
-        self.bytes[ATTRIBUTES] = self.bytes[ATTRIBUTES] & !READ_ONLY | if read_only { READ_ONLY } else { 0 };
+    pub(super) fn attributes(&self) -> u8 {
+        self.bytes[ATTRIBUTES]
+    }
+
+    pub(super) fn set_attributes(&mut self, attributes: u8) {
+        self.bytes[ATTRIBUTES] = attributes;
     }
 }
 
 /// A folder is known by its first cluster. The root's is zero.
 impl Volume {
-    fn clusters_of(&self, folder: u32) -> Vec<u32> {
+    pub(super) fn clusters_of(&self, folder: u32) -> Vec<u32> {
         let most = MAX_ENTRIES * ENTRY / self.cluster_size as usize;
         self.chain(if folder == 0 { self.root_cluster } else { folder }).take(most).collect()
     }

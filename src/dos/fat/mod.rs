@@ -2,6 +2,12 @@
 
 mod file;
 mod folder;
+#[cfg(feature = "frontend")]
+mod folder_disk;
+#[cfg(feature = "frontend")]
+mod long_name;
+#[cfg(feature = "frontend")]
+mod survey;
 mod volume;
 
 use std::collections::BTreeMap;
@@ -11,9 +17,11 @@ use std::path::Path;
 
 use self::file::{FatFile, Node};
 use self::folder::Entry;
+#[cfg(feature = "frontend")]
+pub(crate) use self::folder_disk::{FolderDisk, Format as DiskFormat};
 use self::volume::{ENTRY, Volume};
 use super::fs::Name;
-use super::fs::attribute::{ARCHIVE, DIRECTORY};
+use super::fs::attribute::{ARCHIVE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM};
 use crate::devices::disk::Disk;
 use crate::host::locks::Locks;
 use crate::host::{Access, CodePage, File, FileTime, Files, Metadata, Shared};
@@ -71,6 +79,16 @@ impl Fat {
         }
         let chain: Vec<u32> = volume.chain(cluster).collect();
         volume.cut(&chain, 0)
+    }
+
+    fn change_attributes(&self, path: &Path, mask: u8, bits: u8) -> io::Result<()> {
+        self.check_writable()?;
+        let mut volume = self.volume.lock();
+        let mut entry = volume.find(path, self.code_page)?;
+        entry.set_attributes(entry.attributes() & !mask | bits & mask);
+        volume.store(&entry)?;
+        self.update_node(entry.offset, entry);
+        Ok(())
     }
 
     /// Tells those who have a file open that its entry, which was at `offset`, has changed.
@@ -181,13 +199,15 @@ impl Files for Fat {
         self.remove(path, true)
     }
 
+    fn attributes(&self, path: &Path) -> u8 {
+        self.volume.lock().find(path, self.code_page).map_or(0, |entry| entry.attributes() & (HIDDEN | SYSTEM))
+    }
+
+    fn set_attributes(&self, path: &Path, bits: u8) -> io::Result<()> {
+        self.change_attributes(path, HIDDEN | SYSTEM, bits)
+    }
+
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()> {
-        self.check_writable()?;
-        let mut volume = self.volume.lock();
-        let mut entry = volume.find(path, self.code_page)?;
-        entry.set_read_only(read_only);
-        volume.store(&entry)?;
-        self.update_node(entry.offset, entry);
-        Ok(())
+        self.change_attributes(path, READ_ONLY, if read_only { READ_ONLY } else { 0 })
     }
 }

@@ -4,7 +4,6 @@
 //! program that has read such text shows signs of trouble.
 
 use std::io;
-use std::ops::Range;
 
 use super::Storage;
 use super::disk_file::DiskFile;
@@ -12,7 +11,7 @@ use super::stand_ins::Lost;
 use super::{Device, Generation, OpenFile, Target};
 use crate::dos::error::DosResult;
 use crate::dos::process::is_text;
-use crate::host::{CrLf, File, FileTime, Stream};
+use crate::host::{CrLf, File, FileTime, Locking, Stream};
 use crate::notices::Notices;
 use crate::service::Call;
 
@@ -199,19 +198,7 @@ impl File for Converted {
         self.file.set_modified(time)
     }
 
-    fn lock(&mut self, range: Range<u64>) -> bool {
-        self.file.lock(range)
-    }
-
-    fn lock_shared(&mut self, range: Range<u64>) {
-        self.file.lock_shared(range);
-    }
-
-    fn unlock(&mut self, range: Range<u64>) {
-        self.file.unlock(range);
-    }
-
-    fn is_locked(&self, range: Range<u64>) -> bool {
-        self.file.is_locked(range)
+    fn locks(&self) -> &dyn Locking {
+        self.file.locks()
     }
 }

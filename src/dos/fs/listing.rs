@@ -177,6 +177,14 @@ impl Listing {
     }
 }
 
+/// The DOS name of each of a folder's host names.
+#[cfg(feature = "frontend")]
+pub(in crate::dos) fn short_names(hosts: Vec<OsString>, code_page: CodePage) -> BTreeMap<Name, OsString> {
+    let mut listing = Listing::new(code_page);
+    listing.update(hosts);
+    listing.entries
+}
+
 /// Only the aliases are kept, since they alone depend on what has gone before.
 impl State for Listing {
     fn save(&self, out: &mut Writer) {

@@ -45,6 +45,8 @@ pub(super) use disk_file::Generation;
 use drive::Drive;
 pub(super) use fcb_records::Direction;
 pub(super) use file_table::{FileTable, MAX_OPEN_FILES};
+#[cfg(feature = "frontend")]
+pub(super) use listing::short_names;
 pub(super) use long_name::is_wild;
 pub(super) use name::{Name, SKIP_SEPARATOR, parse_fcb_name};
 pub(super) use open_file::{Device, Mode, OpenFile, Opening, Owner, Target};

@@ -19,7 +19,9 @@ pub(in crate::dos) mod attribute {
 }
 use attribute::{ARCHIVE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM, VOLUME};
 
-/// The bits that last only as long as the run.
+/// The bits that a drive may be able to store.
+const STORED: u8 = HIDDEN | SYSTEM;
+/// The bits that otherwise last as long as the run.
 const REMEMBERED: u8 = HIDDEN | SYSTEM | ARCHIVE;
 
 impl Place {
@@ -36,9 +38,11 @@ impl Place {
     }
 
     /// Its remembered bits until a program changes them. Hiding dot files keeps `DEL *.*` away from them.
-    fn usual_attributes(&self) -> u8 {
+    fn usual_attributes(&self, files: &dyn Files) -> u8 {
         let is_dot_file = self.host.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        (if self.is_folder() { 0 } else { ARCHIVE }) | if is_dot_file { HIDDEN } else { 0 }
+        (if self.is_folder() { 0 } else { ARCHIVE })
+            | if is_dot_file { HIDDEN } else { 0 }
+            | files.attributes(&self.host)
     }
 }
 
@@ -160,9 +164,10 @@ impl FileSystem {
 
     pub(in crate::dos) fn attributes(&mut self, place: &Place) -> DosResult<u8> {
         let found = place.existing()?;
-        let remembered = self.drive(place.path.drive)?.attributes.get(&place.host).copied();
+        let drive = self.drive(place.path.drive)?;
+        let remembered = drive.attributes.get(&place.host).copied();
         let stored = if found.is_folder { DIRECTORY } else { u8::from(found.read_only) * READ_ONLY };
-        Ok(stored | remembered.unwrap_or(place.usual_attributes()))
+        Ok(stored | remembered.unwrap_or_else(|| place.usual_attributes(&drive.files)))
     }
 
     pub(in crate::dos) fn set_attributes(&mut self, place: &Place, bits: u8) -> DosResult {
@@ -174,7 +179,11 @@ impl FileSystem {
         if !found.is_folder && found.read_only != (bits & READ_ONLY != 0) {
             drive.files.set_read_only(&place.host, !found.read_only)?;
         }
-        if bits & REMEMBERED == place.usual_attributes() {
+        if place.name().is_some() && (bits ^ place.usual_attributes(&drive.files)) & STORED != 0 {
+            // What the drive does not take is remembered below.
+            let _ = drive.files.set_attributes(&place.host, bits & STORED);
+        }
+        if bits & REMEMBERED == place.usual_attributes(&drive.files) {
             drive.attributes.remove(&place.host);
         } else {
             drive.attributes.insert(place.host.clone(), bits & REMEMBERED);

@@ -63,9 +63,10 @@ impl Claim {
     }
 
     fn meets_conflict(self, file: &dyn File) -> bool {
-        let is_open_elsewhere = file.is_locked(FIRST_MARK..FIRST_MARK + (DENIALS.len() * USES.len()) as u64);
+        let is_open_elsewhere = file.locks().is_locked(FIRST_MARK..FIRST_MARK + (DENIALS.len() * USES.len()) as u64);
         is_open_elsewhere
-            && Self::all().any(|(other, mark)| (self.forbids(other) || other.forbids(self)) && file.is_locked(mark))
+            && Self::all()
+                .any(|(other, mark)| (self.forbids(other) || other.forbids(self)) && file.locks().is_locked(mark))
     }
 
     fn mark(self) -> Range<u64> {
@@ -76,21 +77,21 @@ impl Claim {
 /// Enters a new opening among the others, if their modes allow it. One that `empties` the file writes, whatever its mode.
 pub(super) fn claim(file: &mut dyn File, mode: Mode, empties: bool) -> DosResult {
     // A program of the host's that has locked the whole file keeps the guard from us, and has claimed no mode.
-    let is_guarded = file.lock(GUARD);
+    let is_guarded = file.locks().lock(GUARD);
     let claim = Claim::of(mode);
     let is_refused = is_guarded && Claim { writes: claim.writes || empties, ..claim }.meets_conflict(file);
     if !is_refused {
-        file.lock_shared(claim.mark());
+        file.locks().lock_shared(claim.mark());
     }
     if is_guarded {
-        file.unlock(GUARD);
+        file.locks().unlock(GUARD);
     }
     if is_refused { Err(DosError::SharingViolation) } else { Ok(()) }
 }
 
 /// Stops an opening from keeping others out. Programs leave their FCBs open when they end.
 pub(super) fn waive(file: &mut dyn File, mode: Mode) {
-    file.unlock(Claim::of(mode).mark());
+    file.locks().unlock(Claim::of(mode).mark());
 }
 
 /// Sees that nobody has a file open in a sharing mode, so that it may be deleted or renamed.
@@ -122,17 +123,17 @@ impl RecordLocks {
 
     /// Whether another opening has locked any of `range`.
     pub(super) fn is_barred(&self, file: &dyn File, range: Range<u64>) -> bool {
-        self.gaps(range).any(|gap| file.is_locked(gap))
+        self.gaps(range).any(|gap| file.locks().is_locked(gap))
     }
 
     /// Lets a read or a write go ahead, unless another's lock stays in its way.
     pub(super) fn admit(&self, file: &mut dyn File, range: Range<u64>) -> DosResult {
         for gap in self.gaps(range) {
-            if file.is_locked(gap.clone()) {
-                if !file.lock(gap.clone()) {
+            if file.locks().is_locked(gap.clone()) {
+                if !file.locks().lock(gap.clone()) {
                     return Err(DosError::LockViolation);
                 }
-                file.unlock(gap);
+                file.locks().unlock(gap);
             }
         }
         Ok(())
@@ -143,7 +144,7 @@ impl RecordLocks {
             return Err(DosError::SharingBufferFull);
         }
         let index = self.0.partition_point(|own| own.end <= range.start);
-        if self.0.get(index).is_some_and(|own| own.start < range.end) || !file.lock(range.clone()) {
+        if self.0.get(index).is_some_and(|own| own.start < range.end) || !file.locks().lock(range.clone()) {
             return Err(DosError::LockViolation);
         }
         self.0.insert(index, range);
@@ -152,17 +153,17 @@ impl RecordLocks {
 
     fn unlock(&mut self, file: &mut dyn File, range: Range<u64>) -> DosResult {
         let index = self.0.iter().position(|own| *own == range).ok_or(DosError::LockViolation)?;
-        file.unlock(self.0.remove(index));
+        file.locks().unlock(self.0.remove(index));
         Ok(())
     }
 
     pub(super) fn release(&mut self, file: &mut dyn File) {
-        self.0.drain(..).for_each(|range| file.unlock(range));
+        self.0.drain(..).for_each(|range| file.locks().unlock(range));
     }
 
     /// Takes the locks that a state had, and says whether all were still free.
     pub(super) fn reacquire(&self, file: &mut dyn File) -> bool {
-        self.0.iter().all(|range| file.lock(range.clone()))
+        self.0.iter().all(|range| file.locks().lock(range.clone()))
     }
 }
 

@@ -1,9 +1,8 @@
 //! What an open file is read from after a load, when the drive no longer has it as it was.
 
 use std::io::{self, ErrorKind};
-use std::ops::Range;
 
-use crate::host::{File, FileTime};
+use crate::host::{File, FileTime, Locking};
 
 /// Stands in for a file that is not there any more.
 pub(super) struct Lost;
@@ -67,19 +66,7 @@ impl File for Mirrored {
         self.file.set_modified(time)
     }
 
-    fn lock(&mut self, range: Range<u64>) -> bool {
-        self.file.lock(range)
-    }
-
-    fn lock_shared(&mut self, range: Range<u64>) {
-        self.file.lock_shared(range);
-    }
-
-    fn unlock(&mut self, range: Range<u64>) {
-        self.file.unlock(range);
-    }
-
-    fn is_locked(&self, range: Range<u64>) -> bool {
-        self.file.is_locked(range)
+    fn locks(&self) -> &dyn Locking {
+        self.file.locks()
     }
 }

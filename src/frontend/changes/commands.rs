@@ -10,7 +10,8 @@ use jiff::Timestamp;
 use super::store::{Entry, Generation, Store};
 use super::{Kept, Original};
 use crate::bundle::{Reader, image_of};
-use crate::devices::disk::Disk;
+use crate::devices::disk::{Disk, is_named_like_disk};
+use crate::dos::DiskFormat;
 use crate::frontend::disks::{self, ImageFile};
 use crate::frontend::ending::Ending;
 use crate::frontend::options::Options;
@@ -22,12 +23,17 @@ use crate::host::overlay::{Overlay, Tree};
 /// An original, and a layer for its changes.
 enum Subject {
     Disk(ImageFile, Box<Disk>),
+    /// A folder that was the disk of a booted guest.
+    Folder(ImageFile, Box<Disk>),
     Zip(Original, Tree),
 }
 
 impl Subject {
-    fn open(path: &Path, options: &Options) -> Result<Self, Ending> {
-        if game::is_zip(path) {
+    fn open(store: &Store, path: &Path, options: &Options) -> Result<Self, Ending> {
+        if path.is_dir() {
+            let format = format_of_folder(&store.entry(path), options);
+            disks::open_folder(path, format, options).map(|(file, disk)| Self::Folder(file, Box::new(disk)))
+        } else if game::is_zip(path) {
             game::open_zip(path).map(|(files, original)| Self::Zip(original, Tree::over(files)))
         } else {
             disks::open_original(path, options).map(|(file, disk)| Self::Disk(file, Box::new(disk)))
@@ -36,17 +42,25 @@ impl Subject {
 
     fn original(&self) -> &Original {
         match self {
-            Self::Disk(file, _) => &file.original,
+            Self::Disk(file, _) | Self::Folder(file, _) => &file.original,
             Self::Zip(original, _) => original,
         }
     }
 
     fn layer(&mut self) -> &mut dyn Layer {
         match self {
-            Self::Disk(_, disk) => &mut disk.written,
+            Self::Disk(_, disk) | Self::Folder(_, disk) => &mut disk.written,
             Self::Zip(_, tree) => tree,
         }
     }
+}
+
+/// The kind of disk that a folder was when the changes that are meant were made.
+fn format_of_folder(entry: &Entry, options: &Options) -> DiskFormat {
+    let generation = choose(entry, options.changes.generation, options.changes.restore_changes).ok();
+    let originals = generation.and_then(|generation| entry.survey(generation).ok()).unwrap_or_default().originals;
+    let was_floppy = originals.iter().any(|original| original.size == DiskFormat::FLOPPY.size());
+    if was_floppy { DiskFormat::FLOPPY } else { DiskFormat::HARD_DISK }
 }
 
 /// Writes the files that are new or changed into a new folder.
@@ -73,7 +87,7 @@ pub(in crate::frontend) fn run_command(options: &Options) -> Result<Ending, Endi
         return discard(&store, path, options);
     }
 
-    let mut subject = Subject::open(path, options)?;
+    let mut subject = Subject::open(&store, path, options)?;
     let kept = Kept::new(store, subject.original());
     kept.store.follow_move(&kept.entry, &kept.original);
     let generation = choose(&kept.entry, asked.generation, asked.restore_changes)?;
@@ -87,7 +101,7 @@ pub(in crate::frontend) fn run_command(options: &Options) -> Result<Ending, Endi
     let mut load = || kept.entry.read(generation, &mut |change| subject.layer().apply(change));
     if let Some(target) = &asked.export_changes {
         load().map_err(|error| kept.failure(error))?;
-        return export(subject, target, fits);
+        return export(subject, target, fits, options);
     }
     if !fits {
         let advice = "put the old file back first, or use --export-changes";
@@ -103,7 +117,7 @@ pub(in crate::frontend) fn run_command(options: &Options) -> Result<Ending, Endi
         load().map_err(|error| kept.failure(error))?;
         let Subject::Disk(file, disk) = subject else {
             return Err(Ending::failed(
-                "a ZIP is never altered: --export-changes writes its changed files into a folder",
+                "a ZIP or a folder is never altered: --export-changes writes its changed files into a new folder",
             ));
         };
         file.save(&disk, |new, replace| {
@@ -140,22 +154,28 @@ fn restore(kept: &Kept, generation: Generation) -> io::Result<()> {
     fs::rename(kept.entry.path(generation), kept.entry.path(Generation::Current))
 }
 
-fn export(subject: Subject, target: &Path, fits: bool) -> Result<Ending, Ending> {
+fn export(subject: Subject, target: &Path, fits: bool, options: &Options) -> Result<Ending, Ending> {
     if target.symlink_metadata().is_ok() {
         let advice = "give a new name, or write the changes into their own image with --commit-changes";
         return Err(Ending::Failed(format!("{} exists already: {advice}", target.display())));
     }
     let original = subject.original().clone();
+    let advice = match subject {
+        Subject::Folder(..) => "a file that the guest wrote only in part is a mixture".into(),
+        _ => format!("{} is a mixture: copy your files out of it", target.display()),
+    };
     let written = match subject {
-        Subject::Disk(file, disk) => file.stage(&disk, target).and_then(|staged| staged.commit()).map(drop),
+        Subject::Folder(_, disk) if is_named_like_disk(target) != Some(true) => {
+            disks::export_files(*disk, original.path(), fits, target, options)
+        }
+        Subject::Disk(file, disk) | Subject::Folder(file, disk) => {
+            file.stage(&disk, target).and_then(|staged| staged.commit()).map(drop)
+        }
         Subject::Zip(_, tree) => write_files(tree, target),
     };
     written.map_err(|error| Ending::cannot_write(target.display(), &error))?;
     if !fits {
-        let (name, target) = (original.path().display(), target.display());
-        message::say(format_args!(
-            "{name} has changed since then, so {target} is a mixture: copy your files out of it"
-        ));
+        message::say(format_args!("{} has changed since then, so {advice}", original.path().display()));
     }
     Ok(Ending::Stopped)
 }
@@ -163,7 +183,7 @@ fn export(subject: Subject, target: &Path, fits: bool) -> Result<Ending, Ending>
 /// The entry of an original that may have gone, or have been moved here.
 fn find(store: &Store, path: &Path, options: &Options) -> Entry {
     let entry = store.entry(path);
-    if let Ok(subject) = Subject::open(path, options) {
+    if let Ok(subject) = Subject::open(store, path, options) {
         store.follow_move(&entry, subject.original());
     }
     entry

@@ -1,11 +1,13 @@
 //! The user's disk images: putting them in the drives with their kept changes, swapping them, and saving into them.
 
+mod folder;
 mod host_image;
 mod image_file;
 mod place;
 
 use std::path::{Path, PathBuf};
 
+pub(super) use self::folder::{export_files, open_folder};
 pub(super) use self::host_image::is_image;
 pub(super) use self::image_file::ImageFile;
 use self::place::refusal;
@@ -76,13 +78,16 @@ impl Images {
     }
 
     /// Fills the free drives as the options say, and finds out before the run whether saving will be allowed.
-    pub(super) fn attach(&mut self, options: &Options) -> Result<(), Ending> {
+    pub(super) fn attach(&mut self, has_dos: bool, options: &Options) -> Result<(), Ending> {
         let open = |path: &PathBuf, kind| Place::Host(path.clone()).open(kind);
-        for (letter, path) in options.dos.image_drives() {
+        for (letter, path) in options.dos.image_drives().filter(|_| has_dos) {
             self.add(open(path, Kind::Any)?, Seat::Letter(*letter), true, options)?;
         }
         for (paths, kind) in [(&options.program.cdrom, Kind::Cd), (&options.program.disk, Kind::Any)] {
             paths.iter().try_for_each(|path| self.insert(open(path, kind)?, true).map(drop))?;
+        }
+        if !has_dos {
+            self.insert_drives(options)?;
         }
         for path in &options.program.swap {
             self.add(open(path, Kind::Any)?, Seat::SpareOfFirst, true, options)?;

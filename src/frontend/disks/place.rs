@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::ImageFile;
 use crate::bundle;
 use crate::devices::disk::{BootError, Disk};
+use crate::frontend::changes::quoted;
 use crate::frontend::derived::{self, Derived};
 use crate::frontend::ending::Ending;
 use crate::frontend::options::Options;
@@ -31,6 +32,18 @@ pub(in crate::frontend) enum Place {
 
 pub(super) fn refusal(path: &Path, cause: impl std::fmt::Display) -> Ending {
     Ending::Unloadable(format!("{}: {cause}", path.display()))
+}
+
+/// An error in words, with the command that mends the file at `path`, if there is one.
+fn with_remedy(error: &BootError, path: &Path) -> String {
+    if !error.is_virtual_disk() {
+        return error.to_string();
+    }
+    let raw = path.with_extension("img");
+    // qemu-img would replace a file without asking.
+    let mut names = std::iter::successors(Some(raw), |taken| Some(taken.with_extension("raw.img")));
+    let raw = names.find(|name| !name.exists()).unwrap_or_default();
+    format!("{error}: qemu-img convert -O raw {} {}", quoted(path), quoted(&raw))
 }
 
 impl Place {
@@ -60,7 +73,7 @@ impl Place {
         }
         let file = ImageFile::open(self).map_err(|error| Ending::cannot_read(name, error))?;
         let disk = if is_cd { Disk::cdrom(file.image()) } else { Disk::new(file.image()) };
-        Ok((file, disk.map_err(|error| refusal(name, error))?))
+        Ok((file, disk.map_err(|error| refusal(name, with_remedy(&error, name)))?))
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::locks;
 use crate::frontend::zone::{LOCAL, to_file_time};
-use crate::host::{File, FileTime};
+use crate::host::{File, FileTime, Locking};
 
 /// How long a lock is tried for. DOS tries several times too, and programs count on that to get past a brief one.
 const LOCK_PATIENCE: Duration = Duration::from_millis(200);
@@ -84,7 +84,13 @@ impl File for FolderFile {
         self.file.set_modified(time)
     }
 
-    fn lock(&mut self, range: Range<u64>) -> bool {
+    fn locks(&self) -> &dyn Locking {
+        self
+    }
+}
+
+impl Locking for FolderFile {
+    fn lock(&self, range: Range<u64>) -> bool {
         let start = Instant::now();
         while !locks::try_lock(&self.file, self.is_writable, &range) {
             if start.elapsed() > LOCK_PATIENCE {
@@ -96,11 +102,11 @@ impl File for FolderFile {
         true
     }
 
-    fn lock_shared(&mut self, range: Range<u64>) {
+    fn lock_shared(&self, range: Range<u64>) {
         locks::lock_shared(&self.file, &range);
     }
 
-    fn unlock(&mut self, range: Range<u64>) {
+    fn unlock(&self, range: Range<u64>) {
         locks::unlock(&self.file, &range);
     }
 

@@ -12,14 +12,15 @@ use std::time::SystemTime;
 use cap_fs_ext::OpenOptionsSyncExt;
 use cap_std::fs::{Dir, OpenOptions, Permissions};
 
-use super::dot_names;
 use super::file::FolderFile;
+use super::{attributes, dot_names};
 use crate::frontend::zone::to_file_time;
 use crate::host::{Access, File, Files, Metadata};
 
 #[derive(Clone)]
 pub(super) struct Folder {
     root: Arc<Dir>,
+    host_path: Arc<Path>,
     read_only: bool,
     has_dot_names: bool,
 }
@@ -27,7 +28,7 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn open(path: &Path, read_only: bool, has_dot_names: bool) -> io::Result<Self> {
         let root = Arc::new(Dir::open_ambient_dir(path, cap_std::ambient_authority())?);
-        Ok(Self { root, read_only, has_dot_names })
+        Ok(Self { root, host_path: std::path::absolute(path)?.into(), read_only, has_dot_names })
     }
 
     /// The root, for an operation that changes something.
@@ -138,6 +139,15 @@ impl Files for Folder {
 
     fn remove_folder(&self, path: &Path) -> io::Result<()> {
         self.writable()?.remove_dir(self.checked(path)?)
+    }
+
+    fn attributes(&self, path: &Path) -> u8 {
+        attributes::get(&self.host_path.join(path)).unwrap_or(0)
+    }
+
+    fn set_attributes(&self, path: &Path, bits: u8) -> io::Result<()> {
+        self.metadata(path)?;
+        attributes::set(self.writable()?, self.checked(path)?, &self.host_path.join(path), bits)
     }
 
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! The host folders that are the guest's drives, and the host's paths on them.
 
 mod arguments;
+mod attributes;
 mod command;
 mod dot_names;
 mod file;

@@ -181,7 +181,8 @@ pub(super) struct ViewOptions {
 
 #[derive(Debug, Args)]
 pub(super) struct DosOptions {
-    /// Make a folder, or the image of a floppy or a hard disk, a drive; C: is the current directory unless given
+    /// Make a folder, or the image of a floppy or a hard disk, a drive; C: is the current directory unless given.
+    /// A booted system gets a folder as a FAT disk, and never changes the folder itself
     #[arg(long, value_name = "D=DIR", value_parser = values::drive)]
     pub(super) drive: Vec<(char, PathBuf)>,
     /// Refuse every change to the drives

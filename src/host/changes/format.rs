@@ -27,6 +27,7 @@ const RENAME: u8 = 5;
 const RESIZE: u8 = 6;
 const WRITE: u8 = 7;
 const ATTRIBUTES: u8 = 8;
+const HIDE: u8 = 9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change<'a> {
@@ -56,6 +57,8 @@ pub(crate) enum Edit<'a> {
         modified: FileTime,
         read_only: bool,
     },
+    /// A file or a folder gets these of DOS's bits for hidden and system.
+    Hide(u8),
 }
 
 impl<'a> Edit<'a> {
@@ -66,6 +69,7 @@ impl<'a> Edit<'a> {
             Self::MakeFolder => (FOLDER, 0, &[]),
             Self::CopyOriginal(source) => (COPY, 0, source.as_bytes()),
             Self::Rename(target) => (RENAME, 0, target.as_bytes()),
+            Self::Hide(bits) => (HIDE, bits.into(), &[]),
             Self::Resize(size) => (RESIZE, size, &[]),
             Self::Write { offset, bytes } => (WRITE, offset, bytes),
             Self::Attributes { modified: FileTime { date, time }, read_only } => {
@@ -80,6 +84,7 @@ impl<'a> Edit<'a> {
             FOLDER => Self::MakeFolder,
             COPY => Self::CopyOriginal(plain_path(data)?),
             RENAME => Self::Rename(plain_path(data)?),
+            HIDE => Self::Hide(number as u8 & 0x06),
             RESIZE => Self::Resize(number),
             WRITE => Self::Write { offset: number, bytes: data },
             ATTRIBUTES => {

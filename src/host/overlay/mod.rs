@@ -6,14 +6,13 @@ mod tree;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::ops::Range;
 use std::path::Path;
 
 pub(crate) use self::tree::Tree;
 use self::tree::{Bytes, Contents, LONGEST_WRITE, text_of};
 use super::changes::{Change, Edit, Journal, Layer};
 use super::locks::Holder;
-use super::{Access, File, FileTime, Files, Metadata, Shared};
+use super::{Access, File, FileTime, Files, Locking, Metadata, Shared};
 
 #[derive(Clone)]
 pub(crate) struct Overlay {
@@ -117,6 +116,15 @@ impl Files for Overlay {
         self.edit(path, Edit::Remove)
     }
 
+    fn attributes(&self, path: &Path) -> u8 {
+        self.tree.lock().attributes(path)
+    }
+
+    fn set_attributes(&self, path: &Path, bits: u8) -> io::Result<()> {
+        self.metadata(path)?;
+        self.edit(path, Edit::Hide(bits))
+    }
+
     fn set_read_only(&self, path: &Path, read_only: bool) -> io::Result<()> {
         let file = self.tree.lock().file(path)?;
         let modified = file.lock().metadata.modified;
@@ -192,19 +200,7 @@ impl File for OverlaidFile {
         self.edit(Edit::Attributes { modified, read_only })
     }
 
-    fn lock(&mut self, range: Range<u64>) -> bool {
-        self.locks.lock(range)
-    }
-
-    fn lock_shared(&mut self, range: Range<u64>) {
-        self.locks.lock_shared(range);
-    }
-
-    fn unlock(&mut self, range: Range<u64>) {
-        self.locks.unlock(range);
-    }
-
-    fn is_locked(&self, range: Range<u64>) -> bool {
-        self.locks.is_locked(range)
+    fn locks(&self) -> &dyn Locking {
+        &self.locks
     }
 }

@@ -102,6 +102,8 @@ impl Contents {
 pub(crate) struct Tree {
     pub(super) original: Subtree,
     nodes: BTreeMap<PathBuf, Node>,
+    /// The hidden and system bits, where they are not the original's.
+    attributes: BTreeMap<PathBuf, u8>,
     used: Shared<u64>,
     /// How often the names have changed.
     pub(super) stamp: u64,
@@ -119,7 +121,7 @@ fn path_of(text: &str) -> PathBuf {
 
 impl Tree {
     pub(crate) fn over(original: Subtree) -> Self {
-        Self { original, nodes: BTreeMap::new(), used: Shared::default(), stamp: 0 }
+        Self { original, nodes: BTreeMap::new(), attributes: BTreeMap::new(), used: Shared::default(), stamp: 0 }
     }
 
     /// The files that the original does not have as they are here.
@@ -138,6 +140,18 @@ impl Tree {
             Some(Node::Removed) => Err(ErrorKind::NotFound.into()),
             Some(Node::Folder) => Ok(FOLDER),
             Some(Node::File(file)) => Ok(file.lock().metadata),
+        }
+    }
+
+    pub(super) fn attributes(&self, path: &Path) -> u8 {
+        self.attributes.get(path).copied().unwrap_or_else(|| self.original.attributes(path))
+    }
+
+    fn set_attributes(&mut self, path: &Path, bits: u8) {
+        if bits == self.original.attributes(path) {
+            self.attributes.remove(path);
+        } else {
+            self.attributes.insert(path.into(), bits);
         }
     }
 
@@ -182,6 +196,7 @@ impl Tree {
     }
 
     fn remove(&mut self, path: &Path) {
+        self.set_attributes(path, 0);
         if let Some(Node::File(file)) = self.nodes.remove(path) {
             file.lock().path = None;
         }
@@ -194,7 +209,9 @@ impl Tree {
         if to.starts_with(from) || self.metadata(to).is_ok() {
             return Err(ErrorKind::InvalidInput.into());
         }
-        if self.metadata(from)?.is_folder {
+        let is_folder = self.metadata(from)?.is_folder;
+        self.set_attributes(to, self.attributes(from));
+        if is_folder {
             self.nodes.insert(to.into(), Node::Folder);
             self.list(from)?.iter().try_for_each(|name| self.rename(&from.join(name), &to.join(name)))?;
             self.remove(from);
@@ -237,6 +254,7 @@ impl Layer for Tree {
         let path = &path_of(path);
         match edit {
             Edit::Remove => self.remove(path),
+            Edit::Hide(bits) => self.set_attributes(path, bits),
             Edit::MakeFolder => _ = self.nodes.insert(path.clone(), Node::Folder),
             Edit::CopyOriginal(source) => _ = self.copy_original(&path_of(source), path)?,
             Edit::Rename(to) => self.rename(path, &path_of(to))?,
@@ -260,11 +278,14 @@ impl Layer for Tree {
                 Node::File(file) => self.describe_file(path, &file.lock(), &mut visit)?,
             }
         }
+        for (path, &bits) in &self.attributes {
+            visit(Change::File { path: &text_of(path)?, edit: Edit::Hide(bits) })?;
+        }
         Ok(())
     }
 
     fn size(&self) -> u64 {
-        *self.used.lock() + 128 * self.nodes.len() as u64
+        *self.used.lock() + 128 * (self.nodes.len() + self.attributes.len()) as u64
     }
 
     /// A state does not take a drive's files back, so there is only one.
