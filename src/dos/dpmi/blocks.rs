@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
-use jitdos_jit::Reg::{Ax, Bx, Cx, Di, Dx, Si};
+use jitdos_jit::Reg::{Bx, Cx, Di, Dx, Si};
 use jitdos_jit::{Memory, Model};
 
-use super::functions::{Error, Reply};
+use super::error::{Error, Reply};
 use super::host::Host;
-use super::state::{Block, Home};
+use super::state::Block;
 use crate::dos::memory::Placement;
 
 pub(super) const PAGE: u32 = 4096;
@@ -204,19 +204,5 @@ impl Host<'_, '_> {
     pub(super) fn map_physical_addresses(&mut self) -> Reply {
         let last = self.r.pair(Si, Di).checked_sub(1).and_then(|size| self.r.pair(Bx, Cx).checked_add(size));
         last.map(drop).ok_or(Error::InvalidValue)
-    }
-
-    /// What DOS's function 48h gives in protected mode: extended memory, by a selector in AX.
-    pub(super) fn allocate_for_dos(&mut self) -> Reply {
-        let size = self.offset(Bx).saturating_mul(16);
-        let selector = self.allocate_tiled(size, |host| {
-            let bytes = host.allocate_pages(size.max(1))?;
-            Ok((bytes.start, Home::Extended { handle: host.keep(bytes) }))
-        });
-        if selector.is_err() {
-            let most = if self.client().is_wide { u32::MAX } else { 0xFFFF };
-            self.set_offset(Bx, (self.room().0 / 16).min(most));
-        }
-        selector.map(|selector| self.set_offset(Ax, selector.into())).or(Err(Error::NotEnoughMemory))
     }
 }

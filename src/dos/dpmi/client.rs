@@ -7,12 +7,13 @@ use jitdos_jit::Seg::{Cs, Ds, Es, Ss};
 use jitdos_jit::{Flag, Memory, Model, SegOff};
 
 use super::descriptor::{CODE, DATA, Descriptor};
-use super::functions::{Error, Reply, VERSION, processor};
+use super::error::{Error, Reply};
 use super::host::{Host, Step};
 use super::registers::Far;
 use super::state::{Client, Dpmi, PRIVATE_BUFFER, PRIVATE_SIZE, Stacks};
 use super::stubs::{self, MAX_CLIENTS, Stub};
 use super::tables::{self, Tables, local_selector};
+use super::version::{VERSION, processor};
 use super::{blocks, privileged};
 use crate::dos::guest::paragraph;
 use crate::dos::memory::{Xms, arena};

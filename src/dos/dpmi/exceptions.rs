@@ -2,18 +2,15 @@
 //!
 //! Every handler gets the frame of DPMI 0.9, and 20h bytes above it that of 1.0. It may return through either.
 
-use jitdos_jit::Reg::{Bx, Cx, Dx, Sp};
+use jitdos_jit::Reg::Sp;
 use jitdos_jit::Seg::{Cs, Ss};
 
-use super::descriptor::Descriptor;
-use super::functions::{Error, Reply};
 use super::host::{Exception, Host, PROTECTION_FAULT, Step, Trouble, VIRTUAL_8086};
 use super::registers::{DATA_SEGMENTS, Far, Registers};
 use super::state::Visit;
 use super::stubs::{self, Stub};
 use crate::service::{self, Outcome};
 
-const VECTORS: u8 = 32;
 const OLD_FRAME_SIZE: u32 = 0x20;
 /// The doublewords of the new frame: a return, the error code, the state, the data segments, CR2 and a page's entry.
 const NEW_FRAME: usize = 14;
@@ -21,13 +18,6 @@ const NEW_FRAME: usize = 14;
 // The bits of the index of the stub to which a handler returns.
 const TOOK_LOCKED_STACK: u8 = 1;
 const BY_NEW_FRAME: u8 = 2;
-
-/// The mode in which the exceptions that a handler is for happen.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
-    Protected,
-    Real,
-}
 
 fn has_error_code(vector: u8) -> bool {
     matches!(vector, 8 | 10..=14 | 17)
@@ -132,16 +122,6 @@ impl Host<'_, '_> {
         }
     }
 
-    pub(super) fn has_just_faulted(&self, vector: u8) -> bool {
-        let fault = self.call.cpu.last_fault().filter(|fault| fault.vector == vector);
-        fault.is_some_and(|fault| Far::new(fault.address.selector, fault.address.offset) == self.r.code())
-    }
-
-    /// An exception that became an interrupt has found no handler there either.
-    pub(super) fn unhandled_interrupt(&self, vector: u8) -> Trouble {
-        Trouble::Fatal(Exception { vector, code: None }.unhandled())
-    }
-
     /// Gives an exception in real mode to the client's handler for those, if this is one and there is one.
     pub(super) fn pass_exception_up(&mut self, vector: u8) -> Step<bool> {
         let handler = self.dpmi.clients.get(self.dpmi.active).and_then(|client| client.real_exceptions.get(&vector));
@@ -155,44 +135,5 @@ impl Host<'_, '_> {
         let took_stack = self.go_up(Visit::Exception, self.dpmi.active)?;
         self.enter_exception_handler(handler, Exception { vector, code: None }, &faulted, took_stack)?;
         Ok(true)
-    }
-
-    fn exception_number(&self) -> Reply<u8> {
-        Some(self.r.low(Bx)).filter(|&vector| vector < VECTORS).ok_or(Error::InvalidValue)
-    }
-
-    /// Functions 0202h, 0210h and 0211h.
-    pub(super) fn get_exception_handler(&mut self, origin: Origin) -> Reply {
-        let (vector, client) = (self.exception_number()?, self.client());
-        let handlers = if origin == Origin::Real { &client.real_exceptions } else { &client.exceptions };
-        self.give_handler(handlers.get(&vector).copied().unwrap_or(Stub::Exception.protected(vector)));
-        Ok(())
-    }
-
-    /// Functions 0203h, 0212h and 0213h.
-    pub(super) fn set_exception_handler(&mut self, origin: Origin) -> Reply {
-        let (vector, handler) = (self.exception_number()?, self.given_handler());
-        self.descriptor(handler.selector)
-            .filter(|&found| found != Descriptor::default())
-            .ok_or(Error::InvalidSelector)?;
-        let client = self.client_mut();
-        let handlers = if origin == Origin::Real { &mut client.real_exceptions } else { &mut client.exceptions };
-        if handler == Stub::Exception.protected(vector) {
-            handlers.remove(&vector);
-        } else {
-            handlers.insert(vector, handler);
-        }
-        self.dpmi.update_pass_up(vector, self.call.memory);
-        Ok(())
-    }
-
-    /// Handlers are passed in CX:(E)DX.
-    pub(super) fn given_handler(&self) -> Far {
-        Far::new(self.r.word(Cx), self.offset(Dx))
-    }
-
-    pub(super) fn give_handler(&mut self, handler: Far) {
-        self.r.set_word(Cx, handler.selector);
-        self.set_offset(Dx, handler.offset);
     }
 }

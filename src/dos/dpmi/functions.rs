@@ -2,20 +2,19 @@
 
 use jitdos_jit::Reg::{Ax, Bx, Cx, Di, Dx, Si};
 use jitdos_jit::Seg::{Ds, Es};
-use jitdos_jit::{Flag, Model, Reg};
+use jitdos_jit::{Flag, Reg};
 
 use super::blocks::PAGE;
-use super::exceptions::Origin;
+use super::error::{Error, Reply};
 use super::host::{Host, Step};
-use super::interrupts::{MASTER_VECTORS, SLAVE_VECTORS};
 use super::real_calls::Linkage;
 use super::stubs::Stub;
 use super::tables::LDT_ALIAS;
+use super::vectors::{MASTER_VECTORS, Origin, SLAVE_VECTORS};
+use super::version::{VERSION, processor};
 use crate::dos::guest::Structures;
 use crate::service::Outcome;
 
-/// 0.90.
-pub(super) const VERSION: u16 = 90;
 /// What function 0401h calls the host: its version, and its name.
 const VENDOR: &[u8] = b"\x01\x00jitdos\0";
 /// Of the optional capabilities, the only one that needs no paging.
@@ -26,32 +25,6 @@ const REFLECTS_TO_REAL_MODE: u16 = 0x0002;
 /// By the second name Borland's 32-bit loader asks whether a host of version 0.9 has functions 0504h to 0507h.
 const EXTENSIONS: [&[u8]; 2] = [b"MS-DOS\0", b"VIRTUAL SUPPORT\0"];
 const EXTENSIONS_VERSION: u16 = 0x0100;
-
-/// The codes of DPMI 1.0, and those of DOS that its functions pass on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Error {
-    ArenaTrashed = 0x0007,
-    NotEnoughMemory = 0x0008,
-    InvalidBlock = 0x0009,
-    Unsupported = 0x8001,
-    DescriptorUnavailable = 0x8011,
-    LinearMemoryUnavailable = 0x8012,
-    PhysicalMemoryUnavailable = 0x8013,
-    CallbackUnavailable = 0x8015,
-    HandleUnavailable = 0x8016,
-    InvalidValue = 0x8021,
-    InvalidSelector = 0x8022,
-    InvalidHandle = 0x8023,
-    InvalidCallback = 0x8024,
-    InvalidLinearAddress = 0x8025,
-}
-
-pub(super) type Reply<T = ()> = Result<T, Error>;
-
-/// The number by which DPMI knows a processor.
-pub(super) fn processor(model: Model) -> u8 {
-    [Model::I386, Model::I486, Model::I586, Model::I686].iter().filter(|&&since| model >= since).count() as u8 + 2
-}
 
 impl Host<'_, '_> {
     pub(super) fn function(&mut self) -> Step {
@@ -123,21 +96,9 @@ impl Host<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn answer(&mut self, reply: Reply) {
-        self.r.set_flag(Flag::Carry, reply.is_err());
-        if let Err(error) = reply {
-            self.r.set_word(Ax, error as u16);
-        }
-    }
-
     fn give(&mut self, reg: Reg, value: u16) -> Reply {
         self.r.set_word(reg, value);
         Ok(())
-    }
-
-    /// The linear address of the buffer at ES and an offset.
-    pub(super) fn buffer(&self, reg: Reg) -> Reply<u32> {
-        self.linear(self.pointer(Es, reg)).or(Err(Error::InvalidSelector))
     }
 
     fn get_protected_vector(&mut self) -> Reply {

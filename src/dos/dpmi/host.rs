@@ -1,10 +1,11 @@
 //! One entry into the host: the client's registers and memory, its stacks, and the way back to the guest.
 
-use jitdos_jit::Reg::Sp;
-use jitdos_jit::Seg::{Cs, Ss};
-use jitdos_jit::{Fault, Reg, Seg, SegOff, Segment, Table};
+use jitdos_jit::Reg::{Ax, Cx, Dx, Sp};
+use jitdos_jit::Seg::{Cs, Es, Ss};
+use jitdos_jit::{Fault, Flag, Reg, Seg, SegOff, Segment, Table};
 
 use super::descriptor::Descriptor;
+use super::error::{Error, Reply};
 use super::registers::{DATA_SEGMENTS, Far, Registers};
 use super::state::{Client, Dpmi, Errand, Frame, PRIVATE_BUFFER, Purpose, Visit};
 use super::stubs::{self, Stub};
@@ -327,5 +328,32 @@ impl Host<'_, '_> {
         cpu.set_esp(top);
         cpu.set_ip(stubs::WIDE_INTERRUPT_RETURN);
         cpu.set_flags(0);
+    }
+
+    pub(super) fn answer(&mut self, reply: Reply) {
+        self.r.set_flag(Flag::Carry, reply.is_err());
+        if let Err(error) = reply {
+            self.r.set_word(Ax, error as u16);
+        }
+    }
+
+    /// The linear address of the buffer at ES and an offset.
+    pub(super) fn buffer(&self, reg: Reg) -> Reply<u32> {
+        self.linear(self.pointer(Es, reg)).or(Err(Error::InvalidSelector))
+    }
+
+    /// Handlers are passed in CX:(E)DX.
+    pub(super) fn given_handler(&self) -> Far {
+        Far::new(self.r.word(Cx), self.offset(Dx))
+    }
+
+    pub(super) fn give_handler(&mut self, handler: Far) {
+        self.r.set_word(Cx, handler.selector);
+        self.set_offset(Dx, handler.offset);
+    }
+
+    pub(super) fn has_just_faulted(&self, vector: u8) -> bool {
+        let fault = self.call.cpu.last_fault().filter(|fault| fault.vector == vector);
+        fault.is_some_and(|fault| Far::new(fault.address.selector, fault.address.offset) == self.r.code())
     }
 }

@@ -3,10 +3,16 @@
 //! Clients run at ring 3 with IOPL 3, on a real GDT, LDT and IDT and without paging. The host has no code of its own but
 //! [`stubs`]: each traps to Rust, which edits the client's registers and lets it go on, in either mode. What must be
 //! remembered while the guest runs is plain data in [`state`].
+//!
+//! Each file uses only those before it: the data (such as [`state`]), [`host`], the functions ([`selectors`],
+//! [`blocks`], [`tiles`], [`privileged`], [`vectors`], [`real_calls`], [`translate`]), their table in [`functions`],
+//! and then [`interrupts`], [`exceptions`] and [`entries`].
 
 mod blocks;
 mod client;
 mod descriptor;
+mod entries;
+mod error;
 mod exceptions;
 mod functions;
 mod host;
@@ -18,7 +24,10 @@ mod selectors;
 mod state;
 mod stubs;
 mod tables;
+mod tiles;
 mod translate;
+mod vectors;
+mod version;
 
 use jitdos_jit::Seg::Cs;
 use jitdos_jit::{CodeAddress, Cpu, Memory};

@@ -4,8 +4,9 @@ use jitdos_jit::Reg::{Ax, Bx, Cx, Dx};
 use jitdos_jit::Seg::Cs;
 use jitdos_jit::{Cpu, Flag, Model, Reg};
 
-use super::functions::{Error, Reply, processor};
+use super::error::{Error, Reply};
 use super::host::{COPROCESSOR_BITS, Host, RESUME};
+use super::version::processor;
 use crate::bios::data::EQUIPMENT;
 use crate::dos::guest::Structures;
 

@@ -1,14 +1,14 @@
-//! Calls between the modes: functions 0300h to 0306h, callbacks, raw switches, and the returns from all calls.
+//! Calls between the modes: functions 0300h to 0306h, callbacks and raw switches.
 
 use jitdos_jit::Reg::{Ax, Bx, Cx, Di, Dx, Si, Sp};
 use jitdos_jit::Seg::{Cs, Ds, Es, Ss};
 use jitdos_jit::{Flag, SegOff};
 
 use super::descriptor::{DATA, Descriptor};
-use super::functions::{Error, Reply};
+use super::error::{Error, Reply};
 use super::host::{Host, Step, Trouble};
-use super::registers::{CALL_RESULTS, Far, Registers};
-use super::state::{Callback, Errand, Purpose, Visit};
+use super::registers::{Far, Registers};
+use super::state::{Callback, Errand, Visit};
 use super::stubs::{self, CALLBACKS, Stub};
 use crate::dos::guest::{Structures, paragraph};
 
@@ -56,33 +56,6 @@ impl Host<'_, '_> {
         }
         self.r.jump(target);
         Ok(())
-    }
-
-    pub(super) fn return_from_real_mode(&mut self) -> Step {
-        let (Purpose::Down { errand, .. }, answer) = self.end_frame()? else { return Err(Trouble::Strayed) };
-        match errand {
-            Errand::HardwareInterrupt => {}
-            Errand::SoftwareInterrupt => self.r.take_answer(&answer),
-            Errand::Call(structure) => self.call.memory.write(structure, &answer.to_structure()[..CALL_RESULTS]),
-            Errand::Translated(loans, kind) => self.end_translated(&loans, kind, &answer),
-            Errand::Transfer { done, piece, buffer } => return self.end_piece(done, piece, buffer, &answer),
-        }
-        Ok(())
-    }
-
-    pub(super) fn return_from_protected_mode(&mut self) -> Step {
-        let structure = self.linear(self.pointer(Es, Di));
-        let (Purpose::Up(visit), answer) = self.end_frame()? else { return Err(Trouble::Strayed) };
-        match visit {
-            Visit::Interrupt(vector) => self.end_pass_up(vector, &answer),
-            Visit::Mouse => self.far_return(),
-            Visit::Exception => Err(Trouble::Strayed),
-            Visit::Callback => {
-                let lost = || Trouble::Fatal("a DPMI callback has returned with no registers at ES:DI".into());
-                self.r = Registers::from_structure(&self.call.memory.read_array(structure.map_err(|_| lost())?));
-                Ok(())
-            }
-        }
     }
 
     /// Function 0303h.

@@ -4,7 +4,7 @@ use jitdos_jit::Reg::{Ax, Bx, Cx, Di, Dx, Si};
 use jitdos_jit::Seg::{Ds, Es};
 use jitdos_jit::{Flag, Reg, SegOff};
 
-use super::super::functions::Error;
+use super::super::error::Error;
 use super::super::host::{Host, Step};
 use super::super::registers::{Far, Registers};
 use super::super::state::{Answer, Errand, PRIVATE_DTA};
