@@ -154,8 +154,12 @@ impl Host<'_, '_> {
 
         let whole = |segment, access| Descriptor::new(paragraph(segment), 0xFFFF, access);
         self.r[Cs] = self.new_selector(whole(self.r[Cs], CODE))?;
-        let data = self.new_selector(whole(self.r[Ds], DATA))?;
-        self.r[Ss] = self.new_selector(whole(self.r[Ss], DATA))?;
+        // A 32-bit client's code stays 16-bit, but its data and its stack are big.
+        let data = self.new_selector(whole(self.r[Ds], DATA).with_big(is_wide))?;
+        self.r[Ss] = match self.r[Ss] {
+            stack if stack == self.r[Ds] => data,
+            stack => self.new_selector(whole(stack, DATA).with_big(is_wide))?,
+        };
         self.r[Sp] &= 0xFFFF;
         let psp_selector = self.new_selector(Descriptor::new(paragraph(psp.0), 0xFF, DATA))?;
         self.client_mut().psp_selector = psp_selector;

@@ -153,6 +153,7 @@ impl Host<'_, '_> {
             0x168A if self.get_vendor_entry().is_ok() => self.r.set_low(Ax, 0),
             // No virtual device has an entry.
             0x1684 => self.set_pointer(Es, Di, Default::default()),
+            0x4310 => return self.find_xms_driver(),
             _ => return self.reflect(0x2F),
         }
         Ok(())

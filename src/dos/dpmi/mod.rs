@@ -82,11 +82,13 @@ impl Host<'_, '_> {
             Stub::Exception => self.chained_exception(index),
             Stub::ExceptionReturn => self.leave_exception_handler(index),
             Stub::Callback => self.enter_callback(index),
+            Stub::Mouse if index >= stubs::POINTING => self.enter_pointing_handler(index - stubs::POINTING),
             Stub::Mouse => self.enter_mouse_handler(index),
             Stub::RealReturn => self.return_from_real_mode(),
             Stub::ProtectedReturn => self.return_from_protected_mode(),
             Stub::RawToProtected => self.switch_up(index),
             Stub::RawToReal => self.switch_down(),
+            Stub::Vendor if index == stubs::XMS_DRIVER => self.call_xms_driver(),
             Stub::Vendor => self.vendor_function(),
         }
     }

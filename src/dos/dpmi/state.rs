@@ -96,13 +96,17 @@ pub(super) struct Client {
     pub(super) coprocessor: u32,
     pub(super) dta: Option<Far>,
     pub(super) mouse_handler: Far,
+    /// The handler that it has given the BIOS for the PS/2 mouse.
+    pub(super) pointing_handler: Far,
+    /// The real-mode entry of the XMS driver, once it has asked for that.
+    pub(super) xms_driver: SegOff,
 }
 
 jitdos_jit::record! {
     Client {
         psp, is_wide, parent, depth, private, environment, psp_selector, locked_stack, locked_bytes, stacks,
         interrupts, exceptions, real_exceptions, blocks, segments, tiled, coprocessor, dta, mouse_handler,
-        interrupted = None
+        interrupted = None, pointing_handler = Far::default(), xms_driver = SegOff::default()
     }
     check |it, _| it.tiled.iter()
         .all(|(&first, tiled)| usize::from(first / 8) + usize::from(tiled.descriptors) <= LDT_ENTRIES)
@@ -237,6 +241,8 @@ pub(super) enum Answer {
     Psp,
     /// The mouse's old handler, which was this one.
     MouseHandler(Far),
+    /// The XMS driver's entry, in ES:BX.
+    XmsDriver,
 }
 
-jitdos_jit::choice! { Answer { Plain, Pointer(a, b), Psp, MouseHandler(it) } }
+jitdos_jit::choice! { Answer { Plain, Pointer(a, b), Psp, MouseHandler(it), XmsDriver } }

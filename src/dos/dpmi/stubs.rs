@@ -14,6 +14,10 @@ pub(in crate::dos) const TRAPS: RangeInclusive<u8> = 0xB0..=0xAF + ROWS.len() as
 pub(super) const MAX_CLIENTS: usize = 64;
 pub(super) const CALLBACKS: usize = 128;
 
+// Indices in rows that have stubs of two kinds.
+pub(super) const POINTING: u8 = MAX_CLIENTS as u8;
+pub(super) const XMS_DRIVER: u8 = 1;
+
 const LENGTH: u16 = 4;
 const ROW_LENGTH: u16 = 256 * LENGTH;
 /// After the rows come `o32 retf` and `iretd`.
@@ -29,7 +33,7 @@ pub(super) enum Stub {
     /// By vector: what the real-mode vector holds while a client wants that interrupt in either mode.
     PassUp,
     Callback,
-    /// By client: the mouse driver's handler.
+    /// By client: the mouse driver's handler, and from [`POINTING`] on the BIOS's.
     Mouse,
     /// Where real-mode code returns to the client that called it.
     RealReturn,
@@ -46,7 +50,7 @@ pub(super) enum Stub {
     /// Where a client returns to the real-mode code that called it.
     ProtectedReturn,
     RawToReal,
-    /// The "MS-DOS" extensions.
+    /// The "MS-DOS" extensions, and at [`XMS_DRIVER`] that.
     Vendor,
 }
 
@@ -55,7 +59,7 @@ const ROWS: [(Stub, usize); 14] = [
     (Stub::Entry, 1),
     (Stub::PassUp, 0x78),
     (Stub::Callback, CALLBACKS),
-    (Stub::Mouse, MAX_CLIENTS),
+    (Stub::Mouse, 2 * MAX_CLIENTS),
     (Stub::RealReturn, 1),
     (Stub::RawToProtected, MAX_CLIENTS),
     (Stub::Gate, 256),
@@ -65,7 +69,7 @@ const ROWS: [(Stub, usize); 14] = [
     (Stub::ExceptionReturn, 4),
     (Stub::ProtectedReturn, 1),
     (Stub::RawToReal, 1),
-    (Stub::Vendor, 1),
+    (Stub::Vendor, 2),
 ];
 
 impl Stub {

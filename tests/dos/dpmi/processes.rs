@@ -101,3 +101,11 @@ fn with_no_host_memory_is_raw_until_xms_is_used() {
     assert_eq!(pc.execute(&[&[0xB4, 0x08][..], &far_call].concat()).ax(), 0xFFFF);
     assert_eq!(pc.int(0x15, &[(Ax, 0x8800)]).ax(), 0);
 }
+
+#[test]
+fn a_32_bit_client_starts_with_big_data_and_one_selector_for_it_and_its_stack() {
+    for client in clients(&[]) {
+        let [code, data, stack] = [Seg::Cs, Seg::Ds, Seg::Ss].map(|seg| client.cpu().segment(seg));
+        assert_eq!((code.is_big(), data.is_big(), stack), (false, client.is_wide, data));
+    }
+}

@@ -107,3 +107,39 @@ fn vesas_protected_mode_code_sets_the_bank_the_start_and_the_palette() {
     let picture = client.pc().picture();
     assert_eq!((picture.lit(), picture.at(0, 2)), (vec![(0, 2)], 0x5500FF));
 }
+
+#[test]
+fn the_xms_driver_is_called_through_a_selector_and_moves_from_one() {
+    for mut client in clients(&[]) {
+        client.int(0x2F, 0x4310, &[]).unwrap();
+        let call = [&[0x9A][..], &client.cpu().bx().to_le_bytes(), &client.cpu().es().to_le_bytes()].concat();
+        let call = if client.is_wide { [&[0x66], &call[..3], &[0, 0], &call[3..]].concat() } else { call };
+        client.pc().set(&[(Ax, 0x0900), (Dx, 1)]);
+        let (handle, data) = (client.execute(&call).dx(), client.cpu().ds());
+        client.put(TEXT, &[b"\x34\x12"]);
+        for ends in [[0, TEXT, data, handle, 0, 0], [handle, 0, 0, 0, COUNT, data]] {
+            client.put(STRUCTURE, &[&[2, 0, 0, 0], ends.map(u16::to_le_bytes).as_flattened()]);
+            client.pc().set(&[(Ax, 0x0B00), (Si, STRUCTURE)]);
+            assert_eq!(client.execute(&call).ax(), 1);
+        }
+        assert_eq!(client.word(COUNT), 0x1234);
+    }
+}
+
+#[test]
+fn the_bios_calls_a_clients_handler_for_the_ps2_mouse() {
+    for mut client in clients(&[]) {
+        // mov bp, sp; mov ax, [bp+status]; mov [COUNT], ax
+        let status = if client.is_wide { 14 } else { 10 };
+        let store = client.with_data(&[0xA3, COUNT as u8, (COUNT >> 8) as u8]);
+        let back = client.wide(RETF);
+        client.put(HANDLER, &[&[0x89, 0xE5, 0x8B, 0x46, status], &store, &back]);
+        let code = client.cpu().cs();
+        client.load(Seg::Es, code);
+        client.int(0x15, 0xC207, &[(Bx, HANDLER)]).unwrap();
+        client.int(0x15, 0xC200, &[(Bx, 0x0100)]).unwrap();
+        client.pc().machine.set_mouse_button(jitdos::MouseButton::Left, true);
+        client.pc().wait_ms(100);
+        assert_eq!(client.word(COUNT), 0x09);
+    }
+}

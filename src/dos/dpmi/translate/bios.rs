@@ -6,7 +6,7 @@ use jitdos_jit::SegOff;
 
 use super::super::host::{Host, Step};
 use super::super::state::{Answer, Visit};
-use super::super::stubs::Stub;
+use super::super::stubs::{self, Stub};
 use super::Argument;
 
 const VIDEO: u8 = 0x10;
@@ -30,10 +30,34 @@ impl Host<'_, '_> {
     }
 
     pub(in crate::dos::dpmi) fn translate_system(&mut self) -> Step {
-        match self.r.word(Ax) >> 8 {
-            0xC0 => self.translate(SYSTEM, &[], Answer::Pointer(Es, Bx)),
+        match self.r.word(Ax).to_be_bytes() {
+            [0xC2, 0x07] => self.set_pointing_handler(),
+            [0xC0, _] => self.translate(SYSTEM, &[], Answer::Pointer(Es, Bx)),
             _ => self.reflect(SYSTEM),
         }
+    }
+
+    fn set_pointing_handler(&mut self) -> Step {
+        // The ROM of an older state lacks this stub.
+        stubs::install(self.call.memory);
+        let handler = self.pointer(Es, Bx);
+        self.client_mut().pointing_handler = handler;
+        let stub = Stub::Mouse.real(stubs::POINTING + self.dpmi.active as u8);
+        let mut request = self.request();
+        request.substitute(Es, Bx, if handler.selector == 0 { SegOff::default() } else { stub });
+        self.send(SYSTEM, request)
+    }
+
+    /// The BIOS has called with a packet of four words on its stack.
+    pub(in crate::dos::dpmi) fn enter_pointing_handler(&mut self, client: u8) -> Step {
+        let handler = self.dpmi.clients.get(usize::from(client)).map(|client| client.pointing_handler);
+        let Some(handler) = handler.filter(|handler| handler.selector != 0) else { return self.far_return() };
+        let packet = (0..4).map(|index| Ok(self.read(self.stacked(4 + 2 * index)?, 2))).collect::<Step<Vec<_>>>()?;
+        self.go_up(Visit::Mouse, client.into())?;
+        self.push_as(2, &packet)?;
+        self.push_return(Stub::ProtectedReturn.protected(0))?;
+        self.r.jump(handler);
+        Ok(())
     }
 
     pub(in crate::dos::dpmi) fn translate_mouse(&mut self) -> Step {

@@ -179,7 +179,7 @@ impl Host<'_, '_> {
         }
         request.point(Ds, Dx, buffer);
         request.registers.set_word(Cx, piece);
-        self.send_as(DOS, request.registers, request.free, Errand::Transfer { done, piece, buffer })
+        self.send_as(self.real_handler(DOS), request.registers, request.free, Errand::Transfer { done, piece, buffer })
     }
 
     pub(in crate::dos::dpmi) fn end_piece(

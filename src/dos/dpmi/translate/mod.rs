@@ -5,6 +5,7 @@
 
 mod bios;
 mod dos;
+mod xms;
 
 use jitdos_jit::Reg::Bx;
 use jitdos_jit::{Reg, Seg, SegOff};
@@ -75,11 +76,14 @@ impl Host<'_, '_> {
     }
 
     fn send(&mut self, vector: u8, request: Request) -> Step {
-        self.send_as(vector, request.registers, request.free, Errand::Translated(request.loans, request.answer))
+        self.send_to(self.real_handler(vector), request)
     }
 
-    fn send_as(&mut self, vector: u8, mut registers: Registers, free: u16, errand: Errand) -> Step {
-        let handler = self.real_handler(vector);
+    fn send_to(&mut self, handler: SegOff, request: Request) -> Step {
+        self.send_as(handler, request.registers, request.free, Errand::Translated(request.loans, request.answer))
+    }
+
+    fn send_as(&mut self, handler: SegOff, mut registers: Registers, free: u16, errand: Errand) -> Step {
         self.go_down(errand, None)?;
         self.client_mut().stacks.buffer = free;
         registers.set_stack(self.r.stack());
@@ -118,6 +122,7 @@ impl Host<'_, '_> {
                 let selector = self.psp_selector(answer.word(Bx));
                 self.set_offset(Bx, selector.into());
             }
+            Answer::XmsDriver => self.give_xms_driver(answer.real(Seg::Es, answer[Bx])),
             Answer::MouseHandler(handler) => self.set_pointer(Seg::Es, Reg::Dx, handler),
         }
     }
