@@ -1,6 +1,6 @@
 //! What the engine asks of the machine around it.
 
-use crate::{Cpu, Memory, Width};
+use crate::{Cpu, Fault, Memory, Width};
 
 /// The first two bytes of a service call; the third is its number. On a real x86 this is an invalid opcode.
 pub const SERVICE_OPCODE: [u8; 2] = [0xFE, 0x38];
@@ -86,6 +86,12 @@ pub trait Bus {
 
     /// Hears that the x87 has flagged an unmasked exception while CR0.NE is clear. On a PC that raises IRQ 13.
     fn float_error(&mut self, _io: &mut Io<'_>) {}
+
+    /// Hears of each exception that an instruction raises, before its handler is entered.
+    fn exception(&mut self, _fault: Fault, _cpu: &Cpu, _memory: &Memory) {}
+
+    /// Hears that the guest has tried to enable long mode, which no model has. Its write of EFER is ignored.
+    fn long_mode(&mut self) {}
 
     /// Whether a hardware interrupt is waiting. Asked when a run starts, and after each one delivered.
     fn interrupt_pending(&self) -> bool;

@@ -2,7 +2,7 @@
 //!
 //! A monitored run has a bus of its own, so other runs pay nothing for it.
 
-use jitdos_jit::{Bus, Cpu, Io, Memory, Width};
+use jitdos_jit::{Bus, Cpu, Fault, Io, Memory, Width};
 
 use super::board::Board;
 use crate::service::Outcome;
@@ -11,6 +11,9 @@ use crate::service::Outcome;
 pub(crate) trait Monitor {
     /// The guest has read or written a port.
     fn port(&mut self, _port: u16, _width: Width, _value: u32, _is_write: bool) {}
+
+    /// The processor has raised an exception, and has yet to enter its handler.
+    fn exception(&mut self, _fault: Fault, _cpu: &Cpu, _memory: &Memory) {}
 
     /// The guest is at the trap of a service. One that has to wait is entered several times.
     fn before_service(&mut self, _number: u8, _cpu: &Cpu, _memory: &Memory) {}
@@ -65,6 +68,14 @@ impl Bus for Monitored<'_> {
         let outcome = self.board.dispatch(number, cpu, io);
         self.monitor.after_service(number, cpu, io.memory, &outcome);
         self.board.conclude(outcome, cpu, io);
+    }
+
+    fn exception(&mut self, fault: Fault, cpu: &Cpu, memory: &Memory) {
+        self.monitor.exception(fault, cpu, memory);
+    }
+
+    fn long_mode(&mut self) {
+        self.board.long_mode();
     }
 
     fn time_stamp(&self, cycles: u64) -> u64 {

@@ -121,3 +121,51 @@ fn watch_boots_the_kernel_again_when_a_module_changes() {
     folder.write("module", b"new");
     folder.await_text("stdout", "oldnew");
 }
+
+#[test]
+fn exceptions_and_ports_are_logged() {
+    // mov dx, 3FDh; in al, dx; in al, dx; out 80h, al; mov ax, 48h; mov ds, eax
+    let folder = Folder::with(&[("kernel", &elf(b"\x66\xBA\xFD\x03\xEC\xEC\xE6\x80\x66\xB8\x48\x00\x8E\xD8"))]);
+    for engine in ENGINES {
+        folder
+            .run(&format!("--headless {engine} --trace-exceptions faults --trace-ports ports kernel"))
+            .says(126, "triple");
+        assert_eq!(
+            folder.text("faults"),
+            "0008:0010006C  0Dh general protection fault, error code 0048h  ; kmain+0xc\n"
+        );
+        assert_eq!(folder.text("ports"), "in  03FD -> 60        COM1\n".repeat(2) + "out 0080 <- 60        delay\n");
+    }
+}
+
+#[test]
+fn a_guest_that_tries_long_mode_is_told_that_the_pc_is_32_bit() {
+    // mov ecx, 0C0000080h; rdmsr; or ah, 1; wrmsr
+    let kernel = flat(&[b"\xB9\x80\0\0\xC0\x0F\x32\x80\xCC\x01\x0F\x30", EXIT].concat(), None);
+    Folder::with(&[("kernel", &kernel)]).run("--headless --kernel kernel").says(7, "jitdos is a 32-bit PC");
+}
+
+#[test]
+#[ignore = "needs gdb"]
+fn gdb_shows_a_kernels_pages_tables_and_exceptions() {
+    // Maps 0 and C000_0000h to the first 4 MiB, with the directory at 2000h, and then reads 40_0000h.
+    let code = b"\xB8\x83\0\0\0\xA3\x00\x20\0\0\xA3\x00\x2C\0\0\xB0\x10\x0F\x22\xE0\x66\xB8\x00\x20\x0F\x22\xD8\
+                 \x0F\x20\xC0\x0F\xBA\xE8\x1F\x0F\x22\xC0\xE6\x80\xA1\0\0\x40\0";
+    let commands = ["info address kmain", "continue", "page kmain", "page $cr2", "monitor pages", "monitor gdt"];
+    let more =
+        ["monitor exceptions", "monitor ports", "monitor physical 0x100000 4", "monitor memory physical", "x/x 0x2C00"];
+    let folder = Folder::with(&[("kernel", &elf(code))]);
+    let (said, _) = crate::gdb::debug_in(&folder, "--headless kernel", &[&commands[..], &more, &["kill"]].concat());
+    let expected = [
+        "0xc0100060",
+        "PDE   300 at 00002C00 = 00000083  present writable large\nC0100060 is at physical 00100060: supervisor, writable",
+        "00400000 is not mapped",
+        "C0000000-C03FFFFF  00000000     4096 KiB",
+        "0008  base 00000000  limit FFFFFFFF  32-bit code, ring 0",
+        "0Eh page fault, error code 0000h, address 00400000h  ; kmain+0x27",
+        "out 0080 <- 11",
+        "00100000  7F 45 4C 46",
+        "0x2c00:\t0x00000083",
+    ];
+    assert_has(&said, &expected);
+}

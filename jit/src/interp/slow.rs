@@ -58,7 +58,9 @@ fn raise(context: &mut Context, bus: &mut dyn Bus, exception: Exception, start: 
     let (cpu, vector) = (&mut context.cpu, exception.vector());
     let address = cpu.location().near(start).address(cpu.segment(Seg::Cs).base);
     let error_code = exception.error_code().filter(|_| cpu.is_protected());
-    cpu.last_fault = Some(Fault { vector, address, error_code });
+    let fault = Fault { vector, address, error_code };
+    cpu.last_fault = Some(fault);
+    bus.exception(fault, cpu, &context.memory);
     let event = if exception == Exception::Overflow { Event::Software(vector) } else { Event::Fault(exception) };
     system::deliver(&mut Interpreter { context, bus: Some(bus) }, event);
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use jitdos_jit::{Cpu, Flag, Memory, SegOff};
 
 use super::linear::is_rom;
+use super::log::Log;
 use super::{dos_names, names, registers};
-use crate::frontend::capture::Output;
 use crate::frontend::ending::Ending;
 use crate::frontend::message::printable;
 use crate::machine::Monitor;
@@ -42,14 +42,10 @@ struct PendingCall {
 }
 
 pub(super) struct CallLog {
-    output: Output,
-    /// What has yet to be written.
-    text: String,
+    log: Log,
     begun: Option<PendingCall>,
     /// The description of a call that has had no answer yet.
     waiting: Option<String>,
-    last: String,
-    repeats: u64,
 }
 
 impl Monitor for CallLog {
@@ -85,45 +81,24 @@ impl Monitor for CallLog {
                 registers::changed(&begun.cpu, cpu).chain(flags).collect::<Vec<_>>().join(" ")
             }
         };
-        self.add(if result.is_empty() { begun.description } else { format!("{} -> {result}", begun.description) });
+        self.log
+            .add(if result.is_empty() { begun.description } else { format!("{} -> {result}", begun.description) }, 1);
     }
 }
 
 impl CallLog {
     pub(super) fn create(path: &Path) -> Result<Self, Ending> {
-        let output = Output::create(path)?;
-        Ok(Self { output, text: String::new(), begun: None, waiting: None, last: String::new(), repeats: 0 })
+        Ok(Self { log: Log::create(path)?, begun: None, waiting: None })
     }
 
     pub(super) fn flush(&mut self) -> Result<(), Ending> {
-        self.output.write(std::mem::take(&mut self.text).as_bytes())?;
-        self.output.flush()
+        self.log.flush()
     }
 
     pub(super) fn finish(&mut self) -> Result<(), Ending> {
         if let Some(waiting) = self.waiting.take() {
-            self.add(format!("{waiting} -> (still waiting)"));
+            self.log.add(format!("{waiting} -> (still waiting)"), 1);
         }
-        self.count_repeats();
-        self.flush()
-    }
-
-    /// A program that polls makes the same call a million times, and gets one line and a count.
-    fn add(&mut self, line: String) {
-        if line == self.last {
-            self.repeats += 1;
-        } else {
-            self.count_repeats();
-            self.text.extend([&line, "\n"]);
-            self.last = line;
-        }
-    }
-
-    fn count_repeats(&mut self) {
-        match std::mem::take(&mut self.repeats) {
-            0 => {}
-            1 => self.text.extend([&self.last, "\n"]),
-            repeats => self.text += &format!("           (and {repeats} more times)\n"),
-        }
+        self.log.finish()
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use jitdos_jit::{CodeAddress, Cpu, Memory, Seg};
 
-use super::calls::CallLog;
 use super::elf_symbols::ElfSymbols;
+use super::events::Listeners;
 use super::linear::{self, has_selectors, is_in_bios, is_rom, stack_offset};
 use super::performance::HotCode;
 use super::reverse::Search;
@@ -44,7 +44,9 @@ pub(in crate::frontend) struct Probe {
     records_past: bool,
     stepper: Stepper,
     trace: Option<Trace>,
-    calls: Option<CallLog>,
+    pub(super) listeners: Listeners,
+    /// Whether GDB's addresses of memory are physical ones.
+    pub(super) is_physical: bool,
 }
 
 impl Probe {
@@ -64,7 +66,8 @@ impl Probe {
             records_past: options.gdb.is_some(),
             stepper: Stepper::default(),
             trace: options.trace.as_deref().map(|path| Trace::create(path, options)).transpose()?,
-            calls: options.trace_calls.as_deref().map(CallLog::create).transpose()?,
+            listeners: Listeners::new(options)?,
+            is_physical: false,
         })
     }
 
@@ -113,7 +116,7 @@ impl Probe {
     pub(in crate::frontend) fn describe_fault(&self, fault: &Fault) -> String {
         let address = fault.address().linear();
         let physical = linear::physical(self.machine.engine(), address);
-        match self.symbols.elf.as_ref().and_then(|elf| elf.name(address, physical)) {
+        match self.symbols.name(address, physical) {
             Some(name) => format!("{fault}  ; {name}"),
             None => fault.to_string(),
         }
@@ -138,9 +141,10 @@ impl Probe {
             status?
         } else {
             self.stepper = Stepper::default();
-            let status = match self.calls.as_mut().filter(|_| is_new) {
-                Some(calls) => self.machine.run_monitored(until, calls),
-                None => self.machine.run_until(until),
+            let status = if is_new && self.listeners.is_wanted {
+                self.machine.run_monitored(until, &mut self.listeners)
+            } else {
+                self.machine.run_until(until)
             };
             let is_deeper = status == Status::Breakpoint && !self.stops.is_at_breakpoint(self.machine.engine().cpu());
             if is_deeper { Status::Running } else { status }
@@ -155,7 +159,7 @@ impl Probe {
         for _ in 0..STEPS_IN_A_SLICE {
             let from = self.machine.engine().cpu().code_address();
             let monitor: &mut dyn Monitor =
-                if let (Some(calls), true) = (&mut self.calls, is_new) { calls } else { &mut NoMonitor };
+                if is_new && self.listeners.is_wanted { &mut self.listeners } else { &mut NoMonitor };
             let (status, executed) = self.stepper.step(&mut self.machine, until, monitor);
             if self.stops.has_watchpoints() {
                 self.stops.check_watchpoints(self.machine.engine(), &self.stepper.accesses);
@@ -204,12 +208,12 @@ impl Probe {
     /// Writes out the logs, so that they are up to date while the program waits or is held.
     fn flush(&mut self) -> Result<(), Ending> {
         self.trace.as_mut().map_or(Ok(()), Trace::flush)?;
-        self.calls.as_mut().map_or(Ok(()), CallLog::flush)
+        self.listeners.flush(&self.symbols, false)
     }
 
     /// Completes the logs.
     pub(in crate::frontend) fn finish(&mut self) -> Result<(), Ending> {
-        self.calls.as_mut().map_or(Ok(()), CallLog::finish)
+        self.listeners.flush(&self.symbols, true)
     }
 }
 

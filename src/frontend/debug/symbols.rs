@@ -85,9 +85,13 @@ impl Symbols {
 
     /// Where the instruction is in the program, as in `; frame+3  intro.asm:7  mul di` or `; kmain+0x1f`.
     pub(super) fn describe(&self, instruction: &Instruction) -> Option<String> {
-        self.describe_source(instruction).or_else(|| {
-            Some(format!("; {}", self.elf.as_ref()?.name(instruction.place.linear(), instruction.physical)?))
-        })
+        self.describe_source(instruction)
+            .or_else(|| Some(format!("; {}", self.name(instruction.place.linear(), instruction.physical)?)))
+    }
+
+    /// What the ELF file calls an address.
+    pub(super) fn name(&self, linear: u32, physical: Option<u32>) -> Option<String> {
+        self.elf.as_ref()?.name(linear, physical)
     }
 
     fn describe_source(&self, instruction: &Instruction) -> Option<String> {

@@ -280,6 +280,14 @@ pub(super) struct WorkbenchOptions {
     /// Log DOS and BIOS calls with their arguments and results; - is stdout
     #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
     pub(super) trace_calls: Option<PathBuf>,
+    /// Log the exceptions that the processor raises, with their error codes; - is stdout
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    #[arg(conflicts_with_all = ["check", "page"])]
+    pub(super) trace_exceptions: Option<PathBuf>,
+    /// Log every IN and OUT; - is stdout
+    #[arg(long, value_name = "FILE", value_parser = values::output(None), value_hint = ValueHint::FilePath)]
+    #[arg(conflicts_with_all = ["check", "page"])]
+    pub(super) trace_ports: Option<PathBuf>,
     /// Report what the program assumes about its entry state, its CPU and the PC
     #[arg(long, conflicts_with_all = ["watch", "gdb", "trace", "trace_calls", "boot", "window", "terminal"])]
     #[arg(conflicts_with_all = ["screenshot", "screen_text", "record", "raw_video", "wav", "PerformanceReports"])]
@@ -360,6 +368,13 @@ pub(super) enum System {
     Freedos,
 }
 
+impl WorkbenchOptions {
+    /// The files for what passes between the program and the PC.
+    pub(super) fn event_logs(&self) -> [&Option<PathBuf>; 3] {
+        [&self.trace_calls, &self.trace_exceptions, &self.trace_ports]
+    }
+}
+
 impl DosOptions {
     /// The drives that are images, and not folders.
     pub(super) fn image_drives(&self) -> impl Iterator<Item = &(char, PathBuf)> {
@@ -419,9 +434,15 @@ impl Options {
     pub(super) fn outputs(&self) -> Vec<&Path> {
         let (capture, workbench) = (&self.capture, &self.workbench);
         let captures = [&capture.screenshot, &capture.screen_text, &capture.record, &capture.raw_video, &capture.wav];
-        let logs = [&workbench.trace, &workbench.trace_calls, &self.performance.dump_regions, &self.pc.serial];
+        let logs = [&workbench.trace, &self.performance.dump_regions, &self.pc.serial];
         let programs = [&capture.card, &workbench.keep];
-        captures.into_iter().chain(logs).chain(programs).filter_map(Option::as_deref).collect()
+        captures
+            .into_iter()
+            .chain(logs)
+            .chain(workbench.event_logs())
+            .chain(programs)
+            .filter_map(Option::as_deref)
+            .collect()
     }
 
     /// What to print in place of running anything.

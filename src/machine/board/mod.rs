@@ -348,6 +348,11 @@ impl Bus for Board {
         }
     }
 
+    fn long_mode(&mut self) {
+        self.notices
+            .warn("the system tries to enter 64-bit long mode, and jitdos is a 32-bit PC: use its i386 build".into());
+    }
+
     fn time_stamp(&self, cycles: u64) -> u64 {
         if self.stamps_time { self.clock.time(cycles) } else { cycles }
     }

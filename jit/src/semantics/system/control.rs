@@ -11,6 +11,8 @@ use crate::{
     value::{Int, Value},
 };
 
+const EFER: u32 = 0xC000_0080;
+const LONG_MODE_ENABLE: u64 = 1 << 8;
 const TIME_STAMP_COUNTER: u32 = 0x10;
 const APIC_BASE: u32 = 0x1B;
 const FIRST_SYSENTER: u32 = 0x174;
@@ -133,6 +135,8 @@ pub(super) fn wrmsr(Processor { context, bus }: Processor) {
         cpu.system.time_stamp_offset = value.wrapping_sub(count);
     } else if number == APIC_BASE {
         context.with_io(|_, io| bus.set_apic_base(value as u32, io));
+    } else if number == EFER && value & LONG_MODE_ENABLE != 0 {
+        bus.long_mode();
     } else if let Some(register) = cpu.system.sysenter.get_mut(number.wrapping_sub(FIRST_SYSENTER) as usize) {
         *register = value as u32;
     }

@@ -24,10 +24,6 @@ impl Arch for X86 {
     type Registers = RegisterFile;
     type BreakpointKind = usize;
     type RegId = ();
-
-    fn target_description_xml() -> Option<&'static str> {
-        Some(include_str!("target.xml"))
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -84,6 +84,13 @@ document callers
 List the calls that led here, in any mode. They are found by searching the stack, so a stale one may be among them.
 end
 
+define page
+  eval "monitor page %u", (unsigned int) ($arg0)
+end
+document page
+Walk the page tables for an address, as in: page $cr2
+end
+
 # GDB cannot tell a call in segmented code, so jitdos steps over it, and finds where it returns to.
 define hook-finish
   eval "monitor return %u", $esp

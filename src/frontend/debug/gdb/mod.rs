@@ -5,7 +5,9 @@
 mod arch;
 mod elf;
 mod monitor;
+mod pages;
 mod symbol_file;
+mod tables;
 mod target;
 
 use std::io::{self, BufWriter, ErrorKind, Read, Write};

@@ -15,7 +15,7 @@ use crate::frontend::debug::Probe;
 
 const NAME: &[u8] = b"/symbols";
 
-fn read_at(file: &[u8], offset: u64, length: usize, buffer: &mut [u8]) -> usize {
+pub(super) fn read_at(file: &[u8], offset: u64, length: usize, buffer: &mut [u8]) -> usize {
     let rest = usize::try_from(offset).ok().and_then(|offset| file.get(offset..)).unwrap_or(&[]);
     let count = rest.len().min(length).min(buffer.len());
     buffer[..count].copy_from_slice(&rest[..count]);

@@ -19,9 +19,13 @@ use gdbstub::target::ext::breakpoints::{
 use gdbstub::target::ext::exec_file::ExecFileOps;
 use gdbstub::target::ext::host_io::HostIoOps;
 use gdbstub::target::ext::monitor_cmd::MonitorCmdOps;
+use gdbstub::target::ext::target_description_xml_override::{
+    TargetDescriptionXmlOverride, TargetDescriptionXmlOverrideOps,
+};
 use gdbstub::target::{Target, TargetError, TargetResult};
 
 use super::arch::{RegisterFile, X86};
+use super::symbol_file::read_at;
 use crate::frontend::debug::instruction::Instruction;
 use crate::frontend::debug::stops::Stop;
 use crate::frontend::debug::{Probe, linear};
@@ -43,6 +47,11 @@ impl Probe {
         } else {
             address
         }
+    }
+
+    /// The physical address of the byte that GDB means.
+    fn locate(&self, address: u32) -> Option<u32> {
+        if self.is_physical { Some(address) } else { linear::physical(self.machine.engine(), address) }
     }
 
     /// What to tell GDB of the stop that the program has come to.
@@ -82,8 +91,27 @@ impl Target for Probe {
         if self.symbols.is_empty() { None } else { Some(self) }
     }
 
+    fn support_target_description_xml_override(&mut self) -> Option<TargetDescriptionXmlOverrideOps<'_, Self>> {
+        Some(self)
+    }
+
     fn support_monitor_cmd(&mut self) -> Option<MonitorCmdOps<'_, Self>> {
         Some(self)
+    }
+}
+
+/// GDB starts with the size of the code that is running, so a 32-bit kernel needs no set-up.
+impl TargetDescriptionXmlOverride for Probe {
+    fn target_description_xml(
+        &self,
+        _: &[u8],
+        offset: u64,
+        length: usize,
+        buffer: &mut [u8],
+    ) -> TargetResult<usize, Self> {
+        let architecture = if self.machine.engine().cpu().code_address().wide { "i386" } else { "i8086" };
+        let description = include_str!("target.xml").replace("i8086", architecture);
+        Ok(read_at(description.as_bytes(), offset, length, buffer))
     }
 }
 
@@ -101,16 +129,17 @@ impl SingleThreadBase for Probe {
     }
 
     fn read_addrs(&mut self, start: u32, data: &mut [u8]) -> TargetResult<usize, Self> {
-        let bytes = (start..=u32::MAX).map_while(|address| linear::byte(self.machine.engine(), address));
+        let addresses = (start..=u32::MAX).map_while(|address| self.locate(address));
+        let bytes = addresses.map(|address| self.machine.engine().memory().read_u8(address));
         let length = data.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
         if length == 0 { Err(TargetError::NonFatal) } else { Ok(length) }
     }
 
     fn write_addrs(&mut self, start: u32, data: &[u8]) -> TargetResult<(), Self> {
         self.machine.branch_timeline();
-        let engine = self.machine.engine_mut();
-        let addresses = (0..data.len() as u32).map(|index| linear::physical(engine, start.checked_add(index)?));
+        let addresses = (0..data.len() as u32).map(|index| self.locate(start.checked_add(index)?));
         let addresses: Vec<u32> = addresses.collect::<Option<_>>().ok_or(TargetError::NonFatal)?;
+        let engine = self.machine.engine_mut();
         addresses.into_iter().zip(data).for_each(|(address, &byte)| engine.memory_mut().write_u8(address, byte));
         Ok(())
     }
