@@ -43,11 +43,15 @@ mod window;
 mod zone;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 
 use options::Options;
 use session::Session;
+
+use crate::host::{MemoryConsole, Shared};
+use crate::machine::Speed;
 
 /// Runs the command with the process's arguments.
 pub fn main() -> ExitCode {
@@ -76,4 +80,25 @@ pub fn check_option(option: &str) -> Result<(), String> {
 /// Reads a picture of a card and runs nothing, for fuzzing. An error is the message that the user would see.
 pub fn check_card(picture: &[u8]) -> Result<crate::link::File, String> {
     card::read(picture)
+}
+
+/// Starts what these arguments name and runs it for a moment, with no screen and no standard streams, for fuzzing. An
+/// error is the message that the user would see.
+pub fn check_command(arguments: impl Iterator<Item = String>) -> Result<(), String> {
+    let options =
+        Options::try_parse_from(["jitdos".into()].into_iter().chain(arguments)).map_err(|error| error.to_string())?;
+    message::hold();
+    let result =
+        if options.changes.is_command() { changes::run_command(&options).map(drop) } else { run_briefly(&options) };
+    result.map_err(|ending| ending.message().unwrap_or_default())
+}
+
+fn run_briefly(options: &Options) -> Result<(), ending::Ending> {
+    let mut launcher = launch::Launcher::new(options)?;
+    launcher.tracker = Some(Shared::new(changes::ChangeTracker::new(options)));
+    let guest = launcher.read()?;
+    let mut machine = launcher.machine(Speed::Fixed(300), launcher.entry(), Box::new(MemoryConsole::default()));
+    launcher.load(&mut machine, &guest)?;
+    machine.run_for(Duration::from_millis(50));
+    launcher.settle_disks(&machine)
 }

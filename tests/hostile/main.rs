@@ -3,10 +3,16 @@
 #[cfg(feature = "frontend")]
 mod card;
 mod dpmi;
+#[cfg(feature = "frontend")]
+mod files;
 mod guarded_drive;
 #[path = "../support/iso.rs"]
 mod iso;
+#[cfg(feature = "frontend")]
+#[path = "../support/kernel_files.rs"]
+mod kernel_files;
 mod pair;
+mod spaces;
 mod state;
 mod systems;
 mod trials;
@@ -97,6 +103,16 @@ fn any_port_takes_any_value() {
 }
 
 #[test]
+fn the_ultrasound_takes_any_values() {
+    repeat(30, trials::ultrasound, noise(2000));
+}
+
+#[test]
+fn the_engines_agree_in_many_address_spaces() {
+    repeat(40, spaces::spaces, noise(200));
+}
+
+#[test]
 fn any_state_is_refused_or_runs_on() {
     repeat(30, state::state, noise(1500));
 }
@@ -127,4 +143,57 @@ fn any_text_is_taken_or_refused_as_an_option() {
 #[test]
 fn any_card_is_read_or_refused() {
     repeat(60, card::card, noise(150));
+}
+
+#[cfg(feature = "frontend")]
+#[test]
+fn any_zip_is_played_or_refused() {
+    const NAMES: &str = "\n·\n·/·/·\\·..·.·c:·a.txt·A.TXT·sub·x.bat·x.exe·dosbox.conf·a.img·a.cue·con· ·é·__MACOSX";
+    repeat(40, files::zip, noise(12));
+    repeat(40, files::zip, |rng| [vec![rng.u8(..) | 1], babble(NAMES, 20)(rng)].concat());
+}
+
+#[cfg(feature = "frontend")]
+#[test]
+fn any_conf_is_used_or_refused() {
+    const WORDS: &str = "\n·\n·\n·\r\n· · ·\nmount c .·\nmount ·\nimgmount ·\nboot ·\nc:\n·\nwork\n·\ncd ·\ndel ·\necho x >·\
+        a ·c ·d ·..·..·../..·\\·/·.·\"·sub·secret·a.img·a.iso· -t ·iso·floppy· -label · -u ·@·[cpu]·\ncycles=·\nmemsize=·\
+        \nmachine=·\nirq=·fixed ·99999999999·0·-1·%·é";
+    repeat(40, files::conf, |rng| [babble(WORDS, 6)(rng), b"\n[autoexec]\n".to_vec(), babble(WORDS, 20)(rng)].concat());
+}
+
+#[cfg(feature = "frontend")]
+#[test]
+fn any_cue_sheet_is_used_or_refused() {
+    const START: &[u8] = b"FILE a.iso BINARY\nTRACK 01 MODE1/2048\nINDEX 01 00:00:00";
+    const LINES: &str = "\nFILE a.bin BINARY·\nFILE \"a.wav\" WAVE·\nFILE a.bin MP3·\nFILE ../../secret BINARY·\
+        \nTRACK 02 AUDIO\nINDEX 01 00:00:00·\nTRACK 03 AUDIO\nINDEX 01 00:00:10·\nTRACK 02 MODE2/2352·\nTRACK 99 AUDIO·\
+        \nINDEX 00 00:00:05·\nINDEX 01 99:59:74·\nPREGAP 00:02:00·\nPOSTGAP 99999999:00:00·0·9·\"";
+    repeat(60, files::cue, |rng| {
+        [&START[..if rng.u8(..) < 32 { 0 } else { START.len() }], &babble(LINES, 5)(rng)].concat()
+    });
+}
+
+#[cfg(feature = "frontend")]
+#[test]
+fn any_damaged_fat_volume_is_used_or_refused() {
+    repeat(60, files::fat, noise(60));
+}
+
+#[cfg(feature = "frontend")]
+#[test]
+fn nothing_on_a_folders_disk_leads_outside_when_it_is_taken_out() {
+    repeat(30, files::folder_disk, noise(600));
+}
+
+#[cfg(feature = "frontend")]
+#[test]
+fn any_kernel_is_booted_or_refused() {
+    repeat(200, files::kernel, noise(16));
+}
+
+#[cfg(feature = "frontend")]
+#[test]
+fn any_kept_changes_are_used_or_refused() {
+    repeat(40, files::changes, noise(50));
 }

@@ -213,6 +213,33 @@ pub fn ports(bytes: &[u8]) {
     });
 }
 
+/// Writes of the UltraSound's registers and memory, and accesses to its other ports and to its DMA, 4 bytes each.
+pub fn ultrasound(bytes: &[u8]) {
+    const OTHERS: [u16; 12] = [0x240, 0x246, 0x248, 0x249, 0x24B, 0x340, 0x342, 0x347, 0x06, 0x07, 0x0A, 0x0B];
+    let out =
+        |port: u16, value: [u8; 2], opcode| [&[0xBA][..], &port.to_le_bytes(), &[0xB8], &value, &[opcode]].concat();
+    let access = |&[kind, pick, low, high]: &[u8; 4]| {
+        let register = if kind & 8 == 0 { pick % 16 } else { 0x41 + pick % 12 };
+        match kind % 8 {
+            0..4 => [out(0x343, [register, 0], 0xEE), out(0x344, [low, high], 0xEF)].concat(),
+            4 => [out(0x343, [register | low & 0x80, 0], 0xEE), out(0x344, [0, 0], 0xED)].concat(),
+            5 => out(OTHERS[usize::from(pick) % OTHERS.len()], [0, 0], 0xEC),
+            _ => out(OTHERS[usize::from(pick) % OTHERS.len()], [low, high], 0xEE),
+        }
+    };
+    compare(LATE_COMPILING, |pc| {
+        load(pc, &SPIN);
+        for accesses in bytes.as_chunks().0.chunks(20) {
+            // Most writes of the reset register would leave the card off.
+            let start = access(&[8, 11, 0, 7]);
+            let code: Vec<u8> = start.into_iter().chain(accesses.iter().flat_map(access)).collect();
+            if !(execute(pc, &code, &[]) && pc.run_ms(3)) {
+                break;
+            }
+        }
+    });
+}
+
 pub fn batch(bytes: &[u8]) {
     compare(LATE_COMPILING, |pc| {
         pc.drive.insert("run.bat", bytes);
