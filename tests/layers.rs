@@ -85,7 +85,17 @@ fn the_pcs_modules_use_only_those_below_them() {
 
 #[test]
 fn no_files_of_the_engine_import_each_other_in_a_circle() {
-    let files = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("jit/src"));
+    check_no_circles("jit/src");
+}
+
+#[test]
+fn no_files_of_the_dpmi_host_or_the_kernel_loader_import_each_other_in_a_circle() {
+    check_no_circles("src/dos/dpmi");
+    check_no_circles("src/kernel");
+}
+
+fn check_no_circles(folder: &str) {
+    let files = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
     let siblings = |path: &PathBuf| {
         // In a module that is written inline, `super` is the file itself.
         let code = code(path);

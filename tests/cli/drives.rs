@@ -150,3 +150,13 @@ fn hidden_and_system_attributes_outlast_a_run_on_every_kind_of_drive() {
         assert!(run(r"attrib new\f").contains("  R"), "{start}");
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_link_that_leads_back_is_not_listed() {
+    let folder = Folder::with(&[("drive/a/x", b""), ("drive/b/y", b"")]);
+    for (target, link) in [(".", "drive/here"), ("..", "drive/a/up"), ("../b", "drive/a/b"), ("../a", "drive/b/a")] {
+        std::os::unix::fs::symlink(target, folder.path(link)).unwrap();
+    }
+    assert_eq!(shell(&folder, "", "dir /s /b /a-d").lines().count(), 5);
+}

@@ -52,6 +52,13 @@ impl Folder {
         self.checked(path).map_err(|_| ErrorKind::PermissionDenied.into())
     }
 
+    /// Whether a link leads to or above a folder on its own path, so that a walk through it would never end.
+    fn leads_back(&self, link: &Path) -> bool {
+        let real = |path: &Path| Some(Path::new(".").join(self.root.canonicalize(Path::new(".").join(path)).ok()?));
+        let target = real(link).filter(|target| self.root.is_dir(target));
+        target.is_some_and(|target| link.ancestors().skip(1).filter_map(real).any(|above| above.starts_with(&target)))
+    }
+
     fn open_with(&self, path: &Path, writing: bool, options: &mut OpenOptions) -> io::Result<Box<dyn File>> {
         let root = if writing { self.writable()? } else { &self.root };
         // Without `nonblock`, opening a named pipe would hang.
@@ -78,8 +85,14 @@ fn is_special_on_windows(name: &str) -> bool {
 
 impl Files for Folder {
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
-        let entries = self.root.read_dir(self.checked(folder)?)?;
-        let mut names = entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+        let mut names = Vec::new();
+        for entry in self.root.read_dir(self.checked(folder)?)? {
+            let entry = entry?;
+            let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+            if !(is_link && self.leads_back(&folder.join(entry.file_name()))) {
+                names.push(entry.file_name());
+            }
+        }
         names.retain(|name| self.has_dot_names || !dot_names::is_dot_name(name));
         Ok(names)
     }

@@ -1,7 +1,7 @@
 //! Clients that end, children that are clients too, older processors, and a PC with no host.
 
 use jitdos::jit::Reg::{Ax, Bx, Dx};
-use jitdos::jit::{Compilation, Model};
+use jitdos::jit::{Compilation, Model, Seg};
 use jitdos::{DosOptions, Machine, Status};
 
 use super::{BUFFER, COUNT, COUNT_UP, Client, ENTER, STRUCTURE, TEXT, clients};
