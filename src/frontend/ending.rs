@@ -91,3 +91,8 @@ impl Ending {
         })
     }
 }
+
+/// The file at `path` cannot be used, for this reason.
+pub(super) fn refusal(path: &Path, cause: impl Display) -> Ending {
+    Ending::Unloadable(format!("{}: {cause}", path.display()))
+}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::debug::ElfSymbols;
-use super::ending::Ending;
+use super::ending::{Ending, refusal};
 use super::host_file::{self, HostFile};
 use super::options::Options;
 use crate::bios::Loader;
@@ -46,10 +46,6 @@ pub(super) fn modules(options: &Options) -> Vec<(PathBuf, String)> {
         }
     }
     modules
-}
-
-fn refusal(path: &Path, cause: impl std::fmt::Display) -> Ending {
-    Ending::Unloadable(format!("{}: {cause}", path.display()))
 }
 
 /// Reads a whole file, unless `check` refuses its start.

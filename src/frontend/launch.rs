@@ -467,10 +467,6 @@ fn check_disk_options(options: &Options, source: &Source) -> Result<(), Ending> 
     let is_kernel = matches!(source, Source::Kernel(_));
     let is_for_kernel = options.kernel.append.is_some() || !options.kernel.initrd.is_empty();
     let complaints = [
-        (
-            boots && is_packed && !options.dos.drive.is_empty(),
-            "--html and --card take a system's disks, and no --drive",
-        ),
         (is_for_kernel && !is_kernel, "--initrd and --append need --kernel"),
         (is_kernel && options.workbench.check, "--check is for DOS programs, and this is a kernel"),
         (program.save_disk && !has_disk, "--save-disk needs a disk, to boot or from --disk"),

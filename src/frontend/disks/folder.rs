@@ -2,16 +2,16 @@
 //!
 //! The folder is only ever read. What the guest writes goes to kept changes, as for an image.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::place::refusal;
 use super::{ImageFile, Images, Kind, Place};
 use crate::devices::disk::Disk;
 use crate::dos::{DiskFormat, Fat, FolderDisk};
-use crate::frontend::ending::Ending;
+use crate::frontend::ending::{Ending, refusal};
 use crate::frontend::options::Options;
 use crate::frontend::{drives, zone};
 use crate::host::Image;
@@ -33,8 +33,7 @@ pub(in crate::frontend) fn open_folder(
 impl Images {
     /// Puts each `--drive` in one of the PC's own drives, in the order of their letters. A booted guest picks its own.
     pub(super) fn insert_drives(&mut self, options: &Options) -> Result<(), Ending> {
-        let drives: std::collections::BTreeMap<_, _> =
-            options.dos.drive.iter().map(|(letter, path)| (letter, path)).collect();
+        let drives: BTreeMap<_, _> = options.dos.drive.iter().map(|(letter, path)| (letter, path)).collect();
         for (&letter, path) in drives {
             if path.is_file() {
                 self.insert(Place::Host(path.clone()).open(Kind::Any)?, true)?;

@@ -8,7 +8,7 @@ use crate::bundle;
 use crate::devices::disk::{BootError, Disk};
 use crate::frontend::changes::quoted;
 use crate::frontend::derived::{self, Derived};
-use crate::frontend::ending::Ending;
+use crate::frontend::ending::{Ending, refusal};
 use crate::frontend::options::Options;
 use crate::frontend::{drives, game};
 use crate::host::{Image, Subtree};
@@ -28,10 +28,6 @@ pub(in crate::frontend) enum Place {
         path: PathBuf,
         name: PathBuf,
     },
-}
-
-pub(super) fn refusal(path: &Path, cause: impl std::fmt::Display) -> Ending {
-    Ending::Unloadable(format!("{}: {cause}", path.display()))
 }
 
 /// An error in words, with the command that mends the file at `path`, if there is one.

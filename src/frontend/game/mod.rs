@@ -10,7 +10,7 @@ use clap::Parser;
 pub(super) use self::start::{Choice, Setup, Start};
 use super::changes::Original;
 use super::disks::{self, Place};
-use super::ending::Ending;
+use super::ending::{Ending, refusal};
 use super::options::Options;
 use super::{drives, host_file, message};
 use crate::bundle::{self, Conf, Kind, Mount, Zip, is_for_dos};
@@ -30,10 +30,6 @@ pub(super) struct Game {
     contents: bundle::Game,
     /// The user's options, after those that stand for the conf's settings.
     pub(super) options: Option<Options>,
-}
-
-fn refusal(path: &Path, cause: impl std::fmt::Display) -> Ending {
-    Ending::Unloadable(format!("{}: {cause}", path.display()))
 }
 
 pub(super) fn is_zip(path: &Path) -> bool {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Game, Origin, refusal};
+use super::{Game, Origin};
 use crate::bundle::{self, Candidate, Menu, Usual};
 use crate::devices::disk::{Disk, DiskId};
 use crate::dos::{self, Program};
 use crate::frontend::changes::ChangeTracker;
 use crate::frontend::disks::{self, Images, Place};
-use crate::frontend::ending::Ending;
+use crate::frontend::ending::{Ending, refusal};
 use crate::frontend::options::Options;
 use crate::frontend::{message, zone};
 use crate::host::overlay::{Overlay, Tree};

@@ -67,8 +67,10 @@ impl Contents {
             Guest::Rom => "rom",
             Guest::Kernel(_) => return Err(Ending::failed("a page cannot boot a kernel: put it on a disk or a CD")),
         };
-        if field != "program" && !options.page.with.is_empty() {
-            return Err(Ending::failed("--with is for DOS programs: a PC that boots has only its disks"));
+        if field != "program" && !(options.page.with.is_empty() && options.dos.drive.is_empty()) {
+            return Err(Ending::failed(
+                "in a page, --with and --drive are for DOS programs: a PC that boots has only its disks",
+            ));
         }
         options.page.with.iter().try_for_each(|path| files.add(path, launcher.path()))?;
         for (letter, folder) in &options.dos.drive {

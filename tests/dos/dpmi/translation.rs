@@ -1,9 +1,9 @@
 //! DOS and the mouse driver, called with selectors.
 
-use jitdos::jit::Reg::{Bx, Cx, Di, Dx, Si};
+use jitdos::jit::Reg::{Ax, Bx, Cx, Di, Dx, Si};
 use jitdos::jit::{Seg, SegOff};
 
-use super::{BUFFER, COUNT, COUNT_UP, Client, HANDLER, RETF, TEXT, clients};
+use super::{BUFFER, COUNT, COUNT_UP, Client, HANDLER, RETF, STRUCTURE, TEXT, clients};
 use crate::support::SEGMENT;
 
 #[test]
