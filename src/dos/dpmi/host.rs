@@ -251,8 +251,10 @@ impl Host<'_, '_> {
 
     /// Calls a real-mode interrupt handler, after [`Self::go_down`].
     pub(super) fn enter_real_handler(&mut self, handler: SegOff) -> Step {
-        self.r.mask_interrupts();
+        // The handler finds the client's interrupt flag on its stack, as after an INT.
+        self.r.set_flag(Flag::Trap, false);
         self.push_interrupt_return(Stub::RealReturn.real(0))?;
+        self.r.mask_interrupts();
         self.r.jump(handler);
         Ok(())
     }

@@ -243,6 +243,8 @@ pub(super) enum Answer {
     MouseHandler(Far),
     /// The XMS driver's entry, in ES:BX.
     XmsDriver,
+    /// The end of a child, which leaves nothing of use in any register but AX.
+    Child,
 }
 
-jitdos_jit::choice! { Answer { Plain, Pointer(a, b), Psp, MouseHandler(it), XmsDriver } }
+jitdos_jit::choice! { Answer { Plain, Pointer(a, b), Psp, MouseHandler(it), XmsDriver, Child } }

@@ -76,6 +76,9 @@ impl Host<'_, '_> {
         }
         let errand = if is_hardware(vector) { Errand::HardwareInterrupt } else { Errand::SoftwareInterrupt };
         self.go_down(errand, self.chained(handler, Some(vector)))?;
+        if is_hardware(vector) {
+            self.r.mask_interrupts();
+        }
         self.enter_real_handler(handler)
     }
 

@@ -97,6 +97,10 @@ impl Psp {
             && memory.read_far(self.at(SAVED_VECTORS)) != crate::bios::rom::stub(0x22)
     }
 
+    pub(in crate::dos) fn set_exit_address(self, memory: &mut Memory, address: SegOff) {
+        memory.write_far(self.at(SAVED_VECTORS), address);
+    }
+
     pub(in crate::dos) fn set_parent(self, memory: &mut Memory, parent: Self) {
         memory.write_u16(self.at(PARENT), parent.0);
     }

@@ -1,10 +1,10 @@
 //! Clients that end, children that are clients too, older processors, and a PC with no host.
 
-use jitdos::jit::Reg::{Ax, Bx, Dx};
+use jitdos::jit::Reg::{self, Ax, Bx, Dx};
 use jitdos::jit::{Compilation, Model, Seg};
 use jitdos::{DosOptions, Machine, Status};
 
-use super::{BUFFER, COUNT, COUNT_UP, Client, ENTER, STRUCTURE, TEXT, clients};
+use super::{BUFFER, COUNT, COUNT_UP, Client, ENTER, REAL_HANDLER, STRUCTURE, TEXT, clients};
 use crate::rig::{Dos, exits_with};
 use crate::support::{self, Pc, SEGMENT};
 
@@ -108,4 +108,37 @@ fn a_32_bit_client_starts_with_big_data_and_one_selector_for_it_and_its_stack() 
         let [code, data, stack] = [Seg::Cs, Seg::Ds, Seg::Ss].map(|seg| client.cpu().segment(seg));
         assert_eq!((code.is_big(), data.is_big(), stack), (false, client.is_wide, data));
     }
+}
+
+#[test]
+fn a_child_leaves_the_upper_halves_of_its_parents_registers_alone() {
+    for mut client in clients(&[("a.com", b"\x66\x31\xED\xC3")]) {
+        client.put(TEXT, &[b"a.com\0"]);
+        client.pc().cpu_mut().set_reg(Reg::Bp, 0x1234_5678);
+        client.int(0x21, 0x4B00, &[(Bx, BUFFER), (Dx, TEXT)]).unwrap();
+        assert_eq!(client.cpu().reg(Reg::Bp), 0x1234_5678);
+    }
+}
+
+#[test]
+fn function_00h_ends_a_psp_that_the_client_has_made_and_returns() {
+    for mut client in clients(&[]) {
+        let current = |client: &mut Client| client.int(0x21, 0x5100, &[]).map(|_| client.cpu().bx()).unwrap();
+        let own = current(&mut client);
+        client.call(0x0100, &[(Bx, 0x10)]).unwrap();
+        let made = client.cpu().dx();
+        client.int(0x21, 0x5500, &[(Dx, made)]).unwrap();
+        assert_eq!(current(&mut client), made);
+        client.int(0x21, 0x0000, &[]).unwrap();
+        assert_eq!(current(&mut client), own);
+    }
+}
+
+#[test]
+fn a_real_mode_handler_finds_the_clients_interrupt_flag_on_its_stack() {
+    let mut client = Client::new();
+    // mov bp, sp; mov ax, [bp+4]; iret
+    client.put(REAL_HANDLER, &[b"\x89\xE5\x8B\x46\x04\xCF"]);
+    client.call(0x0201, &[(Bx, 0x60), (Reg::Cx, SEGMENT), (Dx, REAL_HANDLER)]).unwrap();
+    assert_eq!(client.execute(&[0xFB, 0xCD, 0x60]).ax() & 0x0200, 0x0200);
 }

@@ -8,9 +8,11 @@ use super::super::error::Error;
 use super::super::host::{Host, Step};
 use super::super::registers::{Far, Registers};
 use super::super::state::{Answer, Errand, PRIVATE_DTA};
+use super::super::stubs::Stub;
 use super::{Argument, LARGEST_LOAN};
 use crate::dos::guest::{Structures, far_bytes};
 use crate::dos::layout::CURRENT_DTA;
+use crate::dos::process::Psp;
 use crate::service::Outcome;
 
 const DOS: u8 = 0x21;
@@ -27,6 +29,7 @@ impl Host<'_, '_> {
     pub(in crate::dos::dpmi) fn translate_dos(&mut self) -> Step {
         let ([al, ah], count) = (self.r.word(Ax).to_le_bytes(), self.r.word(Cx));
         let arguments: &[Argument] = match (ah, al) {
+            (0x00, _) if self.client().psp != Some(Psp::current(self.call.memory)) => return self.end_child_psp(),
             (0x09, _) => return self.print_string(),
             (0x0A, _) | (0x0C, 0x0A) => &[(Ds, Dx, 257)],
             (0x0F | 0x10 | 0x13 | 0x16 | 0x17 | 0x23 | 0x24, _) => &[(Ds, Dx, FCB)],
@@ -124,6 +127,21 @@ impl Host<'_, '_> {
         self.send(DOS, request)
     }
 
+    /// As under Windows, function 00h ends a PSP that the client has made, and returns.
+    fn end_child_psp(&mut self) -> Step {
+        let (child, memory) = (Psp::current(self.call.memory), &*self.call.memory);
+        // The client may have put a selector in place of the parent's segment.
+        let named = child.parent(memory);
+        let selected = self.visible(named.0).ok().map(|found| Psp((found.base() >> 4) as u16));
+        let parent = selected.filter(|_| Some(named) != self.client().psp).unwrap_or(named);
+        child.set_parent(self.call.memory, parent);
+        child.set_exit_address(self.call.memory, Stub::RealReturn.real(0));
+        let mut request = self.request();
+        request.registers.set_word(Ax, 0x4C00);
+        request.answer = Answer::Child;
+        self.send(DOS, request)
+    }
+
     fn manage_memory(&mut self, function: u8) -> Step {
         let reply = match function {
             0x48 => self.allocate_for_dos(),
@@ -157,6 +175,7 @@ impl Host<'_, '_> {
         let copy = self.reserve(&mut request, parameters.len() as u16);
         self.call.memory.write(copy.linear(), &parameters);
         request.substitute(Es, Bx, copy);
+        request.answer = Answer::Child;
         self.send(DOS, request)
     }
 

@@ -114,6 +114,10 @@ impl Host<'_, '_> {
         }
         match kind {
             Answer::Plain => {}
+            Answer::Child => {
+                self.r.general = asked.general;
+                self.r.set_word(Reg::Ax, answer.word(Reg::Ax));
+            }
             Answer::Pointer(seg, reg) => {
                 let selector = self.segment_selector(answer[seg]).unwrap_or(0);
                 self.set_pointer(seg, reg, Far::new(selector, answer.word(reg).into()));
@@ -128,8 +132,9 @@ impl Host<'_, '_> {
     }
 
     fn psp_selector(&mut self, segment: u16) -> u16 {
-        let own = self.client().psp_selector;
-        let is_own = self.descriptor(own).is_some_and(|found| found.is_present() && found.base() == paragraph(segment));
-        if is_own { own } else { self.segment_selector(segment).unwrap_or(0) }
+        // A client that has made a PSP in a block of its own knows it by that block's selector.
+        let mut known = [self.client().psp_selector].into_iter().chain(self.client().tiled.keys().copied());
+        let fits = |&selector: &u16| self.descriptor(selector).is_some_and(|it| it.is_present() && it.base() == paragraph(segment));
+        known.find(fits).unwrap_or_else(|| self.segment_selector(segment).unwrap_or(0))
     }
 }
