@@ -21,6 +21,8 @@ pub(crate) const TICKS: u32 = 0x46C;
 pub(crate) const TICKS_PER_DAY: u32 = 0x18_00B0;
 pub(crate) const MIDNIGHT: u32 = 0x470;
 pub(crate) const BREAK: u32 = 0x471;
+/// Says whether the next start is a warm one.
+pub(crate) const RESET_FLAG: u32 = 0x472;
 pub(crate) const HARD_DISK_STATUS: u32 = 0x474;
 pub(crate) const HARD_DISK_COUNT: u32 = 0x475;
 pub(crate) const KEY_BUFFER_START: u32 = 0x480;
@@ -32,6 +34,7 @@ pub(crate) const HARD_DISK_INTERRUPTED: u32 = 0x48E;
 pub(crate) const DISKETTE_ABILITIES: u32 = 0x48F;
 pub(crate) const DISKETTE_MEDIA: u32 = 0x490;
 pub(crate) const KEYBOARD_MODE: u32 = 0x496;
+pub(crate) const KEYBOARD_LIGHTS: u32 = 0x497;
 /// A far pointer to the byte that INT 15h AH=83h is to mark.
 pub(crate) const WAIT_FLAG_POINTER: u32 = 0x498;
 pub(crate) const WAIT_MICROSECONDS: u32 = 0x49C;

@@ -65,7 +65,7 @@ impl Bios {
     pub(crate) fn service(&mut self, number: u8, call: &mut Call) -> Outcome {
         match number {
             0x08 => time::tick(call),
-            0x09 => keyboard::interrupt(&self.layout, call),
+            0x09 => keyboard::interrupt(&self.layout, self.boot.is_some(), call),
             0x0E => system::disk_interrupt(FLOPPY_IRQ, data::DISKETTE_SEEK, 0x80, call),
             0x0A..=0x0F => system::end_interrupt(number - 0x08, call),
             0x11 => system::report(data::EQUIPMENT, call),

@@ -24,6 +24,9 @@ const FPU_VECTOR: u8 = 0x75;
 const FPU_HANDLER: SegOff = rom::at(0x1420);
 const INT_NMI: [u8; 2] = [0xCD, 0x02];
 
+const SYSTEM_CONTROL: u16 = 0x92;
+const A20_ENABLED: u8 = 0x02;
+
 const BUSY: u8 = 0x83;
 /// Not busy, out of paper, and timed out.
 const PRINTER_ABSENT: u8 = 0xA1;
@@ -130,8 +133,11 @@ fn succeed(call: &mut Call) -> Result<(), u8> {
 
 fn a20_gate(call: &mut Call) -> Result<(), u8> {
     match call.cpu.al() {
-        on @ (0 | 1) => call.memory.set_a20(on == 1),
-        2 => call.cpu.set_al(call.memory.a20().into()),
+        on @ (0 | 1) => call.output(SYSTEM_CONTROL, on * A20_ENABLED),
+        2 => {
+            let control = call.input(SYSTEM_CONTROL);
+            call.cpu.set_al((control & A20_ENABLED != 0).into());
+        }
         3 => call.cpu.set_bx(0b11), // by the keyboard controller, and by port 92h
         _ => return Err(NO_SUCH_FUNCTION),
     }

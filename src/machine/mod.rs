@@ -12,6 +12,7 @@ mod disassembly;
 mod fault;
 mod governor;
 mod idle;
+mod idle_calls;
 mod input;
 mod monitor;
 mod mouse_motion;
@@ -38,6 +39,7 @@ pub(crate) use self::disassembly::Disassembler;
 pub use self::fault::Fault;
 use self::governor::Governor;
 use self::idle::Prober;
+use self::idle_calls::IdleCalls;
 #[cfg(feature = "frontend")]
 pub(crate) use self::monitor::Monitor;
 use self::mouse_motion::MouseMotion;
@@ -88,6 +90,7 @@ pub struct Machine {
     /// Absent at [`Speed::Fixed`].
     governor: Option<Governor>,
     prober: Prober,
+    idle_calls: IdleCalls,
     mouse_motion: MouseMotion,
     /// How the program ended. From then on the PC's time stands still.
     ending: Option<Status>,
@@ -117,6 +120,7 @@ impl Machine {
             board,
             governor: None,
             prober: Prober::default(),
+            idle_calls: IdleCalls::default(),
             mouse_motion: MouseMotion::default(),
             ending: None,
         };

@@ -194,6 +194,10 @@ impl Machine {
 
     fn execute_or_probe(&mut self, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {
         self.watch_for_286_system();
+        if let Some(exit) = self.rest_if_idle(end, slice) {
+            return (exit, None);
+        }
+        let end = end.min(self.next_idle_look());
         let delays = &self.board.habits.delays;
         if delays.cycles_to_look() == 0 {
             (self.look_for_delay(end, slice), None)

@@ -194,3 +194,61 @@ fn ctrl_break_empties_the_buffer_and_calls_int_1bh() {
     assert_eq!((pc.cpu().si(), pc.read(SegOff::new(0x40, 0x71), 1)), (1, &[0x80][..]));
     assert_eq!(typed(&mut pc), [0]);
 }
+
+/// Hands the BIOS bytes as if the keyboard had sent them.
+fn send(pc: &mut Pc, bytes: &[u8]) {
+    for &byte in bytes {
+        pc.out(0x64, &[0xD2]);
+        pc.out(0x60, &[byte]);
+        pc.wait_ms(3);
+    }
+}
+
+#[test]
+fn the_shifts_around_a_grey_key_are_not_real_ones() {
+    let mut pc = Pc::new();
+    send(&mut pc, &[0xE0, 0x2A, 0x1E, 0x9E, 0x2A, 0xE0, 0xAA, 0x1E]);
+    assert_eq!(typed(&mut pc), [0x1E61, 0x1E41]);
+}
+
+#[test]
+fn print_screen_calls_int_5_and_types_only_with_ctrl() {
+    let mut pc = Pc::new();
+    pc.write(SegOff::new(0x5000, 0), &[0x46, 0xCF]); // inc si; iret
+    pc.write(SegOff::new(0, 5 * 4), &[0, 0, 0, 0x50]);
+    pc.cpu_mut().set_si(0);
+    pc.tap(Key::extended(0x37));
+    pc.machine.press(Key::new(0x1D));
+    pc.tap(Key::extended(0x37));
+    assert_eq!((pc.cpu().si(), typed(&mut pc)), (1, vec![0x7200]));
+}
+
+#[test]
+fn system_request_is_reported_to_int_15h_and_in_the_shift_flags() {
+    let mut pc = Pc::new();
+    // cmp ah, 85h; jne done; mov si, ax; done: iret
+    pc.write(SegOff::new(0x5000, 0), &[0x80, 0xFC, 0x85, 0x75, 0x02, 0x89, 0xC6, 0xCF]);
+    pc.write(SegOff::new(0, 0x15 * 4), &[0, 0, 0, 0x50]);
+    for (byte, function, flags) in [(0x54, 0x8500, 0x80), (0xD4, 0x8501, 0)] {
+        send(&mut pc, &[byte]);
+        assert_eq!((pc.cpu().si(), pc.int(0x16, &[(Ax, 0x1200)]).ah()), (function, flags));
+    }
+}
+
+#[test]
+fn the_data_area_shows_the_lights_and_the_keyboards_acknowledgement() {
+    let mut pc = Pc::new();
+    pc.tap(Key::new(0x3A));
+    send(&mut pc, &[0xFA]);
+    assert_eq!(pc.read(SegOff::new(0x40, 0x97), 1), [0x14]);
+}
+
+#[test]
+fn ctrl_alt_del_restarts_a_booted_pc() {
+    let mut pc = Pc::bare(support::config(Compilation::Never));
+    pc.out(0x21, &[0xFD]);
+    pc.execute(&[0xFB]); // sti
+    [0x1D, 0x38, 0x53].into_iter().for_each(|code| pc.machine.press(Key::new(code)));
+    pc.wait_ms(20);
+    assert_eq!(pc.cpu().pc(), SegOff::new(0, 0x7C04));
+}

@@ -33,3 +33,4 @@ mod vesa;
 mod vga;
 mod vga_logic;
 mod video_tables;
+mod virtual_8086;

@@ -138,3 +138,25 @@ fn a_rep_does_to_video_memory_what_a_loop_does() {
         assert!(repeated == looped && repeated.0 != noise, "mode {mode:X}h");
     }
 }
+
+#[test]
+fn a_text_screen_can_be_moved_to_a0000h_and_read_there() {
+    let mut pc = Pc::new();
+    pc.store(SegOff::new(0xB800, 0), b"A\x1EB\x2F");
+    pc.out_indexed(0x3CE, 6, 0x07);
+    assert_eq!([0, 1, 2, 3].map(|offset| pc.fetch(SegOff::new(0xA000, offset))), *b"A\x1EB\x2F");
+}
+
+#[test]
+fn the_latches_and_the_attribute_toggle_can_be_read_back() {
+    let mut pc = Pc::in_mode(0x12);
+    pc.store(SegOff::new(0xA000, 0), &[0x5A]);
+    pc.fetch(SegOff::new(0xA000, 0));
+    pc.input(0x3DA);
+    pc.out(0x3C0, &[0x31]);
+    let values = [0x22, 0x24, 0x26].map(|index| {
+        pc.out(0x3D4, &[index]);
+        pc.input(0x3D5)
+    });
+    assert_eq!(values, [0x5A, 0x80, 0x31]);
+}

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 pub mod iso;
+mod monitor;
 
 use std::time::Duration;
 

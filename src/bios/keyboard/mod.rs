@@ -68,6 +68,8 @@ pub(super) fn service(call: &mut Call) -> Outcome {
         0x05 => call.cpu.set_al((!buffer::push(call.cpu.cx(), call.memory)).into()),
         0x09 => call.cpu.set_al(0x34), // can set the repeat rate, and has functions 0Ah and 10h to 12h
         0x0A => call.cpu.set_bx(0x41AB),
+        // KEYB knows a BIOS for the 101-key keyboard by what IBM's leaves in AH for this, which is no function.
+        0x92 => call.cpu.set_ah(0x80),
         // An AT passes over the rest, by which programs look for resident ones.
         _ => {}
     }
@@ -142,7 +144,9 @@ fn scan_code_for(character: u8) -> u8 {
 fn shift_flags(call: &mut Call) -> Outcome {
     if call.cpu.ah() & ENHANCED != 0 {
         let right_hand = call.memory.read_u8(KEYBOARD_MODE) & (CTRL | ALT);
-        call.cpu.set_ah(call.memory.read_u8(KEYS_DOWN) & REPORTED_KEYS_DOWN | right_hand);
+        let down = call.memory.read_u8(KEYS_DOWN);
+        let system_request = u8::from(down & interrupt::SYSTEM_REQUEST != 0) << 7;
+        call.cpu.set_ah(down & REPORTED_KEYS_DOWN | right_hand | system_request);
     }
     call.cpu.set_al(call.memory.read_u8(SHIFT_FLAGS));
     Outcome::Polled

@@ -67,6 +67,8 @@ pub(super) fn translate(key: Key, meaning: Meaning, flags: u8) -> Option<u16> {
     match (key.code, meaning) {
         (_, Meaning::Character(character)) => Some(word(key.code, character)),
         (ENTER | SLASH, _) if key.is_extended => Some(grey_character(key.code, modifier)),
+        // Print Screen, which types only with Ctrl.
+        (KEYPAD_STAR, _) if key.is_extended => (modifier == Modifier::Ctrl).then(|| word(0x72, 0)),
         (..=SPACE, _) => main_block(key, modifier, flags & CAPS_LOCK != 0),
         (0x3B..=0x44, _) => function_key(0x3B, [0x3B, 0x54, 0x5E, 0x68]),
         (0x57 | 0x58, _) => function_key(0x57, [0x85, 0x87, 0x89, 0x8B]),

@@ -94,6 +94,9 @@ pub(super) fn mapping(registers: &Registers) -> (Range<u32>, Layout) {
     let memory_mode = registers.sequencer[seq::MEMORY_MODE];
     let layout = if memory_mode & seq::CHAIN_4 != 0 {
         Layout::Chain4
+    } else if memory_mode & seq::SEQUENTIAL == 0 && miscellaneous & gc::CHAIN_ODD_EVEN != 0 {
+        // Windows moves a text screen to A0000h to save it.
+        Layout::OddEven
     } else if window == GRAPHICS_WINDOW {
         // DOSBox reports odd/even addressing as on in its planar modes, and programs write back what they read.
         Layout::Planar(0)

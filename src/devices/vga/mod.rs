@@ -50,6 +50,7 @@ pub(crate) const DAC_MASK: u16 = 0x3C6;
 pub(crate) const DAC_READ_INDEX: u16 = 0x3C7;
 pub(crate) const DAC_WRITE_INDEX: u16 = 0x3C8;
 pub(crate) const DAC_DATA: u16 = 0x3C9;
+const FEATURE_READ: u16 = 0x3CA;
 pub(crate) const MISCELLANEOUS_READ: u16 = 0x3CC;
 pub(crate) const GRAPHICS_INDEX: u16 = 0x3CE;
 const GRAPHICS_DATA: u16 = 0x3CF;
@@ -60,6 +61,12 @@ const INPUT_STATUS_1: u16 = 0x3DA;
 pub(crate) const MONOCHROME_PORT_SHIFT: u16 = 0x20;
 
 pub(crate) const COLOUR_PORTS: u8 = 0x01;
+
+// Registers of the CRT controller by which a multitasker saves the rest of the card's state.
+const LATCH_READ_BACK: u8 = 0x22;
+const ATTRIBUTE_TOGGLE_READ_BACK: u8 = 0x24;
+const ATTRIBUTE_INDEX_READ_BACK: u8 = 0x26;
+
 const COLOUR_MONITOR_SENSED: u8 = 0x70;
 const SWITCH_SENSE: u8 = 0x10;
 /// The four switches, of which the clock select chooses one, when they are set for an enhanced colour monitor.
@@ -242,7 +249,13 @@ impl Vga {
             GRAPHICS_INDEX => indexes.graphics,
             GRAPHICS_DATA => get(&registers.graphics, indexes.graphics),
             CRTC_INDEX => indexes.crtc,
-            CRTC_DATA => get(&registers.crtc, indexes.crtc),
+            CRTC_DATA => match indexes.crtc {
+                LATCH_READ_BACK => self.planes.latch(registers.graphics[gc::READ_MAP_SELECT]),
+                ATTRIBUTE_TOGGLE_READ_BACK => u8::from(indexes.attribute_data_next) << 7,
+                ATTRIBUTE_INDEX_READ_BACK => indexes.attribute,
+                index => get(&registers.crtc, index),
+            },
+            FEATURE_READ => 0,
             _ => FLOATING_BUS,
         }
     }

@@ -226,6 +226,15 @@ impl Board {
         self.deadline
     }
 
+    /// Whether something has happened that the run loop must act on before the next instruction.
+    pub(super) fn must_be_attended_to(&self) -> bool {
+        let devices = &self.devices;
+        self.end.is_some()
+            || devices.request.is_some()
+            || devices.deadline() < self.deadline
+            || devices.pic.is_pending() != self.is_interrupting
+    }
+
     /// Whether services have had their share of this slice. If so, the next one begins.
     pub(super) fn take_slice_end(&mut self) -> bool {
         let is_over = self.services_left == 0;

@@ -241,7 +241,8 @@ impl Machine {
 
     /// Starts the record of the whole, which has so many `more` fields.
     fn write(&self, out: &mut Writer, more: usize) {
-        let Self { engine, board, mouse_motion, ending, options: _, speed: _, governor: _, prober: _ } = self;
+        let Self { engine, board, mouse_motion, ending, options: _, speed: _, governor: _, prober: _, idle_calls: _ } =
+            self;
         let ending = match ending {
             Some(Status::Exited(status)) => Some(End::Exit(*status)),
             Some(Status::Faulted(fault)) => Some(End::Fault(fault.cause())),
@@ -303,6 +304,7 @@ impl Machine {
         board.keys_may_come = old.keys_may_come;
         self.mouse_motion = parts.mouse_motion;
         self.prober = Prober::default();
+        self.idle_calls = super::IdleCalls::default();
         self.ending = None;
         self.ending = parts.ending.map(|end| self.status_of(end));
         if origin != Origin::Replay {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use jitdos::jit::Segment;
+use jitdos::jit::{SegOff, Segment};
 use jitdos::{Config, Key, Restraint, Speed, Status};
 
 use self::programs::*;
@@ -218,5 +218,23 @@ fn a_system_for_the_286_sees_time_pass_in_a_fixed_count_and_a_later_one_is_not_s
             host.pc.begin(&code);
             assert!(milliseconds.contains(&host.finish()));
         }
+    }
+}
+
+#[test]
+fn a_multitasker_that_says_it_is_idle_is_halted_until_the_next_interrupt() {
+    for (function, rests) in [(0x1689_u16, true), (0x1683, false)] {
+        let (clock, mut config) = (Arc::new(AtomicU64::new(0)), support::config(ENGINES[0]));
+        let reader = clock.clone();
+        config.speed = Speed::Auto(Arc::new(move || reader.fetch_add(1_000, Relaxed)));
+        clock.store(1_000_000_000, Relaxed);
+        let mut pc = Pc::monitored(config);
+        let ([low, high], start) = (function.to_le_bytes(), SegOff::new(0, 0x7D00));
+        // sti; again: inc esi; mov ax, function; int 2Fh; jmp again
+        pc.write(start, &[0xFB, 0x66, 0x46, 0xB8, low, high, 0xCD, 0x2F, 0xEB, 0xF7]);
+        pc.cpu_mut().jump(start);
+        let mut host = Host { pc, clock };
+        host.run_ms(300);
+        assert_eq!(host.pc.cpu().is_halted(), rests);
     }
 }

@@ -175,6 +175,10 @@ impl Planes {
         }
     }
 
+    pub(super) fn latch(&self, plane: u8) -> u8 {
+        self.latches.to_le_bytes()[usize::from(plane % 4)]
+    }
+
     pub(super) fn window(&self) -> Range<u32> {
         self.window.clone()
     }
