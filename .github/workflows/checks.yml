@@ -40,7 +40,7 @@ jobs:
             ~/.cargo/registry
             target
           key: test-${{ matrix.runner }}-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock', 'Cargo.toml') }}
-      - run: cargo clippy --locked --all-targets -- -D warnings
+      - run: cargo clippy --locked -- -D warnings
       - run: cargo test --locked
       - name: Test the parts that need other programs
         if: runner.os == 'Linux'
@@ -62,6 +62,7 @@ jobs:
       - run: sudo apt-get update -qq && sudo apt-get install -qq -y --no-install-recommends nasm shellcheck
       - run: cargo fmt --check
       - run: cargo fmt --check --manifest-path fuzz/Cargo.toml
+      - run: cargo clippy --locked --all-targets -- -D warnings
       - run: cargo clippy --locked --lib --no-default-features -- -D warnings
       - run: cargo clippy --locked --lib --no-default-features --features browser --target wasm32-unknown-unknown -- -D warnings
       - run: cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
