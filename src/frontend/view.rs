@@ -93,8 +93,8 @@ pub(super) trait View: Send {
     /// Shows the screen as it is now.
     fn show(&mut self, machine: &Machine, caption: &Caption) -> Result<(), Ending>;
 
-    /// The next event, if one comes within `patience`.
-    fn event(&mut self, patience: Duration) -> Option<Event>;
+    /// The next event, if one comes within `timeout`.
+    fn event(&mut self, timeout: Duration) -> Option<Event>;
 
     /// Starts to do it, or says why it cannot be done here.
     fn request(&mut self, request: Request) -> Result<(), &'static str>;

@@ -170,7 +170,7 @@ pub(crate) fn is_plainly_disk(image: &dyn Image) -> bool {
 }
 
 /// What to say of a hard disk that may have been meant for a floppy, since nothing in it tells.
-pub(super) fn doubt(image: &dyn Image) -> Option<String> {
+pub(super) fn kind_warning(image: &dyn Image) -> Option<String> {
     let (size, first) = (image.size(), peek::<SECTOR>(image, 0).ok()?);
     let is_round = size.is_multiple_of(1 << 20) || size.is_multiple_of(IDE_CYLINDER.size());
     let is_bare = first.ends_with(&layout::SIGNATURE) && layout::partitions(&first).is_empty();

@@ -93,7 +93,7 @@ impl Disk {
         }
         let (medium, geometry) = format::identify(&image)?;
         let size = if medium == Medium::Floppy { geometry.size() } else { image.size() };
-        let warning = format::doubt(&image).filter(|_| medium == Medium::HardDisk);
+        let warning = format::kind_warning(&image).filter(|_| medium == Medium::HardDisk);
         let image: Arc<dyn Image> = Arc::new(image);
         let disc = (medium == Medium::Cd).then(|| Arc::new(Disc::of_data(image.clone(), Format::COOKED)));
         Ok(Self { warning, disc, ..Self::unchanged(medium, geometry, size, image) })

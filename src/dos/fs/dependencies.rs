@@ -145,14 +145,14 @@ impl Storage {
             // A CD's files are vouched for by its fingerprint, and it may not be in the drive yet.
             if !judged.contains(&key) && !loaded.mscdex.has_drive(file.drive) {
                 judged.push(key);
-                let remedy = self.judge(&file, &mut plan.warnings)?;
+                let remedy = self.check_file(&file, &mut plan.warnings)?;
                 plan.remedies.extend(remedy.map(|remedy| (file, remedy)));
             }
         }
         Ok(plan)
     }
 
-    fn judge(&self, file: &Dependency, warnings: &mut Vec<String>) -> Result<Option<Remedy>, Unmet> {
+    fn check_file(&self, file: &Dependency, warnings: &mut Vec<String>) -> Result<Option<Remedy>, Unmet> {
         let name = shown(file.drive, &file.path);
         let is_carried = file.contents.is_some();
         if file.fingerprint.is_none() {

@@ -90,7 +90,7 @@ impl FcbFiles {
     }
 
     fn admit(&mut self, memory: &mut Memory, fcb: Fcb, mut file: OpenFile) {
-        file.waive_claim();
+        file.release_claim();
         self.issued = self.issued.wrapping_add(1).max(1);
         memory.write_u32(fcb.at + TICKET, self.issued);
         self.recent.truncate(MAX_OPEN - 1);

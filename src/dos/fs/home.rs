@@ -34,7 +34,7 @@ impl FileSystem {
         }
     }
 
-    pub(in crate::dos) fn settle_home(&mut self) {
+    pub(in crate::dos) fn choose_home(&mut self) {
         self.other_home = None;
     }
 

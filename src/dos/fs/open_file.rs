@@ -145,7 +145,7 @@ impl OpenFile {
     }
 
     /// Stops it from keeping other openings out.
-    pub(super) fn waive_claim(&mut self) {
+    pub(super) fn release_claim(&mut self) {
         if let Target::Disk(disk) = &mut self.target {
             sharing::waive(&mut **disk.file.get_mut(), self.mode);
         }

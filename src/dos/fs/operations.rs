@@ -155,7 +155,7 @@ impl FileSystem {
             return Err(DosError::PathNotFound);
         }
         if self.current_directory(place.path.drive) != place.path {
-            self.settle_home();
+            self.choose_home();
         }
         self.drive(place.path.drive)?.current.clone_from(&place.path.names);
         self.note_directory_change();

@@ -162,7 +162,7 @@ impl Storage {
                 disk.forget_read_ahead();
             }
         }
-        self.fcbs.files_mut().for_each(OpenFile::waive_claim);
+        self.fcbs.files_mut().for_each(OpenFile::release_claim);
     }
 
     /// Every file that is open, without its record locks.

@@ -27,24 +27,25 @@ pub(super) fn read(listing: &mut Listing, fas: &[u8]) -> Option<()> {
     let source = table(SOURCE)?;
 
     let rows: Vec<&[u8]> = table(ROWS)?.chunks_exact(ROW_SIZE).filter(|row| row[26] & IN_VIRTUAL == 0).collect();
-    let mut spots = HashMap::new();
+    let mut locations = HashMap::new();
     for (index, row) in rows.iter().enumerate() {
-        let spot = Location { offset: word(row, 0)?, address: word(row, 8)? };
+        let location = Location { offset: word(row, 0)?, address: word(row, 8)? };
         let line = word(row, 4)?;
-        spots.insert(line, spot);
+        locations.insert(line, location);
         let next = rows.get(index + 1).map_or(Some(listing.image.len() as u32), |next| word(next, 0))?;
-        if spot.offset < next.min(listing.image.len() as u32) {
+        if location.offset < next.min(listing.image.len() as u32) {
             let (name, number) = origin(source, line)?;
             let file = if name == 0 { 0 } else { listing.include(&text(source.get(name as usize..)?), 0) };
-            listing.lines.push(Line { spot, file, number });
+            listing.lines.push(Line { location, file, number });
         }
     }
 
     for symbol in table(SYMBOLS)?.chunks_exact(SYMBOL_SIZE).filter(|symbol| symbol[8] & (DEFINED | VARIABLE) == DEFINED)
     {
         // A label has the value of $ on its line, and a constant has not.
-        let spot =
-            spots.get(&word(symbol, 28)?).filter(|spot| Some(spot.address) == word(symbol, 0) && symbol[11] == 0);
+        let location = locations
+            .get(&word(symbol, 28)?)
+            .filter(|location| Some(location.address) == word(symbol, 0) && symbol[11] == 0);
         let name = match word(symbol, 24)? {
             0 => continue,
             at if at & MARK != 0 => text(strings.get((at - MARK) as usize..)?),
@@ -55,7 +56,7 @@ pub(super) fn read(listing: &mut Listing, fas: &[u8]) -> Option<()> {
                 .map(text)?,
         };
         // A question mark is in the names that are local to a macro.
-        listing.labels.extend(spot.filter(|_| !name.contains('?')).map(|&spot| Label { name, spot }));
+        listing.labels.extend(location.filter(|_| !name.contains('?')).map(|&location| Label { name, location }));
     }
     Some(())
 }

@@ -16,13 +16,13 @@ pub(in crate::frontend) struct Location {
 #[derive(Debug)]
 pub(in crate::frontend) struct Label {
     pub(in crate::frontend) name: String,
-    pub(in crate::frontend) spot: Location,
+    pub(in crate::frontend) location: Location,
 }
 
 /// A line that made bytes. What a macro makes belongs to the line that uses it.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::frontend) struct Line {
-    pub(in crate::frontend) spot: Location,
+    pub(in crate::frontend) location: Location,
     /// An index into [`Listing::files`].
     pub(in crate::frontend) file: usize,
     pub(in crate::frontend) number: u32,

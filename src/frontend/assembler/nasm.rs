@@ -61,17 +61,16 @@ pub(super) fn read(listing: &mut Listing, map: &str, list: &str) {
         let bytes = rest.get(BYTES.start..).unwrap_or("");
         // The listing also shows a SECTION that %if skipped, so the bytes have the last word.
         let named = sections.iter().filter(|section| section.name == current);
-        let mut spots = named.chain(&sections).filter(|section| offset < section.length).map(|section| Location {
+        let mut locations = named.chain(&sections).filter(|section| offset < section.length).map(|section| Location {
             offset: section.start.offset.wrapping_add(offset),
             address: section.start.address.wrapping_add(offset),
         });
-        let spot = spots.find(|spot| starts_with(listing.image.get(spot.offset as usize..).unwrap_or(&[]), bytes));
+        let location =
+            locations.find(|location| starts_with(listing.image.get(location.offset as usize..).unwrap_or(&[]), bytes));
         listing.lines.extend(
-            spot.filter(|_| !bytes.starts_with(['?', '*', ' ']) && !bytes.starts_with("<res")).map(|spot| Line {
-                spot,
-                file,
-                number,
-            }),
+            location
+                .filter(|_| !bytes.starts_with(['?', '*', ' ']) && !bytes.starts_with("<res"))
+                .map(|location| Line { location, file, number }),
         );
     }
 }
@@ -88,15 +87,15 @@ fn read_map<'a>(listing: &mut Listing, map: &'a str) -> Vec<Section<'a>> {
     for line in map.lines() {
         let words: Vec<&str> = line.split_whitespace().collect();
         let numbers: Vec<u32> = words.iter().map_while(|word| u32::from_str_radix(word, 16).ok()).collect();
-        let spot = |real: u32, address| Location { offset: real.wrapping_sub(origin.unwrap_or(0)), address };
+        let location = |real: u32, address| Location { offset: real.wrapping_sub(origin.unwrap_or(0)), address };
         match (&words[..], &numbers[..]) {
             ([_], &[value]) => _ = origin.get_or_insert(value),
             ([_, _, _, _, _, name], &[address, real, _, length]) => {
-                sections.push(Section { name, start: spot(real, address), length });
+                sections.push(Section { name, start: location(real, address), length });
             }
             // Those that start with two dots are the labels inside macros.
             ([_, _, name], &[real, address, ..]) if !name.starts_with("..") => {
-                listing.labels.push(Label { name: (*name).into(), spot: spot(real, address) });
+                listing.labels.push(Label { name: (*name).into(), location: location(real, address) });
             }
             _ => {}
         }

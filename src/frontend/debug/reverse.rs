@@ -115,7 +115,7 @@ impl Probe {
             engine.memory_mut().count_writes(counted.as_deref().unwrap_or_default());
             for start in span.clone().step_by(PIECE as usize) {
                 let piece = start..span.end.min(start + PIECE);
-                if self.is_eventful(piece.end) {
+                if self.has_stop_before(piece.end) {
                     pieces.push(piece);
                 }
             }
@@ -126,7 +126,7 @@ impl Probe {
         pieces
     }
 
-    fn is_eventful(&mut self, end: u64) -> bool {
+    fn has_stop_before(&mut self, end: u64) -> bool {
         let writes = self.machine.engine().memory().counted_writes();
         let mut has_broken = false;
         while self.machine.run_again(end) {

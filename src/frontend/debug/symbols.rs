@@ -45,32 +45,36 @@ impl Symbols {
             _ => 0,
         };
         let start = if is_booted { BOOT_ADDRESS } else { (u32::from(machine.engine().cpu().ds()) << 4) + PSP_SIZE };
-        let origin = listing.lines.first().map_or(0, |line| line.spot.address.wrapping_sub(line.spot.offset));
+        let origin = listing.lines.first().map_or(0, |line| line.location.address.wrapping_sub(line.location.offset));
         // A boot sector loads the rest itself: after it, unless the source gives that part an address of its own.
-        let is_elsewhere = |spot: Location| {
-            is_booted && spot.offset >= SECTOR_SIZE && spot.address.wrapping_sub(spot.offset) != origin
+        let is_elsewhere = |location: Location| {
+            is_booted && location.offset >= SECTOR_SIZE && location.address.wrapping_sub(location.offset) != origin
         };
-        let place = |spot: Location| {
-            if is_elsewhere(spot) { Some(spot.address) } else { start.checked_add(spot.offset.checked_sub(header)?) }
+        let place = |location: Location| {
+            if is_elsewhere(location) {
+                Some(location.address)
+            } else {
+                start.checked_add(location.offset.checked_sub(header)?)
+            }
         };
 
         let mut in_file = listing.lines.clone();
-        in_file.sort_by_key(|line| line.spot.offset);
-        in_file.dedup_by_key(|line| line.spot.offset);
-        let ends = in_file.iter().skip(1).map(|line| line.spot.offset).chain([listing.image.len() as u32]);
+        in_file.sort_by_key(|line| line.location.offset);
+        in_file.dedup_by_key(|line| line.location.offset);
+        let ends = in_file.iter().skip(1).map(|line| line.location.offset).chain([listing.image.len() as u32]);
         let span = |(&line, end): (&Line, u32)| {
-            let linear = place(line.spot)?;
-            Some((linear..linear.checked_add(end.checked_sub(line.spot.offset)?)?, line))
+            let linear = place(line.location)?;
+            Some((linear..linear.checked_add(end.checked_sub(line.location.offset)?)?, line))
         };
         let mut lines: Vec<_> = in_file.iter().zip(ends).filter_map(span).collect();
         lines.sort_by_key(|(span, _)| span.start);
-        let by_address = lines.iter().enumerate().map(|(index, (_, line))| (line.spot.address, index)).collect();
+        let by_address = lines.iter().enumerate().map(|(index, (_, line))| (line.location.address, index)).collect();
 
         let widths = data_widths(&listing);
         let labels = listing.labels.iter().filter_map(|label| {
             Some(Symbol {
                 name: label.name.clone(),
-                linear: place(label.spot)?,
+                linear: place(label.location)?,
                 width: widths.get(&*label.name).copied(),
             })
         });
@@ -115,7 +119,7 @@ impl Symbols {
         let loaded = before.filter(|(span, _)| span.contains(&linear)).map(|&(_, line)| (linear, line));
         loaded.or_else(|| {
             let (span, line) = &self.lines[*self.by_address.get(&instruction.place.offset)?];
-            let is_copy = self.listing.image.get(line.spot.offset as usize..)?.starts_with(instruction.bytes());
+            let is_copy = self.listing.image.get(line.location.offset as usize..)?.starts_with(instruction.bytes());
             is_copy.then_some((span.start, *line))
         })
     }

@@ -68,7 +68,7 @@ pub(super) struct Session<'a> {
     serial: Option<SerialLine>,
     printer: PrinterFile,
     /// No screen is wanted, or there is no display and the serial console has the terminal.
-    is_unseen: bool,
+    is_headless: bool,
     pacer: Pacer,
     /// The run's time at which this machine was switched on.
     origin: i64,
@@ -131,14 +131,14 @@ impl<'a> Session<'a> {
         let has_console = self.display.view.is_none() || self.options.has_serial_console();
         self.breaks.check(has_console && self.ended.is_none() && self.debugger.is_none())?;
         let asked = self.options.view.window || self.options.view.terminal || self.menu.is_some();
-        if self.display.view.is_none() && !self.is_unseen && (asked || self.has_use_for_screen()) {
+        if self.display.view.is_none() && !self.is_headless && (asked || self.has_use_for_screen()) {
             return Err(Break::NeedsScreen);
         }
         if self.watcher.as_mut().is_some_and(Watcher::has_changed) {
             self.restart();
         }
-        let patience = self.longest_sleep();
-        let is_held = self.debugger.as_mut().map_or(Ok(false), |debugger| debugger.serve(&mut self.probe, patience))?;
+        let timeout = self.longest_sleep();
+        let is_held = self.debugger.as_mut().map_or(Ok(false), |debugger| debugger.serve(&mut self.probe, timeout))?;
         self.resume_after_fault();
         let (delay, wants_input) = if !is_held && (self.probe.machine.is_in_past() || self.probe.is_going_back()) {
             self.replay()?;

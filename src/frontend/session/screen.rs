@@ -26,7 +26,7 @@ impl Session<'_> {
         }
         let insists = self.options.view.window;
         if !insists && self.options.has_serial_console() {
-            return self.run_unseen();
+            return self.run_headless();
         }
         if !insists && io::stdout().is_terminal() {
             return self.run_in_terminal();
@@ -43,8 +43,8 @@ impl Session<'_> {
         Terminal::open().map_or_else(|ending| ending, |terminal| self.run_with(Box::new(terminal)))
     }
 
-    fn run_unseen(&mut self) -> Ending {
-        self.is_unseen = true;
+    fn run_headless(&mut self) -> Ending {
+        self.is_headless = true;
         loop {
             if let Break::End(ending) = self.turn_until_break() {
                 return ending;
@@ -54,13 +54,13 @@ impl Session<'_> {
 
     /// Goes on with no screen, unless the program leaves text mode, or does not soon write to standard output.
     fn run_if_it_prints(&mut self) -> Option<Ending> {
-        self.is_unseen = true;
-        let patience = self.probe.machine.elapsed() + Duration::from_secs(1);
+        self.is_headless = true;
+        let timeout = self.probe.machine.elapsed() + Duration::from_secs(1);
         while self.probe.machine.text_screen().is_some() {
             if let Err(Break::End(ending)) = self.turn() {
                 return self.probe.machine.prints_too().then_some(ending);
             }
-            if !self.probe.machine.prints_too() && self.probe.machine.elapsed() > patience {
+            if !self.probe.machine.prints_too() && self.probe.machine.elapsed() > timeout {
                 break;
             }
         }
@@ -68,15 +68,15 @@ impl Session<'_> {
     }
 
     pub(super) fn run_with(&mut self, view: Box<dyn View>) -> Ending {
-        let showing = Showing(self);
-        showing.0.display.view = Some(view);
-        if showing.0.options.view.fullscreen {
-            showing.0.request(Request::ToggleFullScreen);
+        let guard = ViewGuard(self);
+        guard.0.display.view = Some(view);
+        if guard.0.options.view.fullscreen {
+            guard.0.request(Request::ToggleFullScreen);
         }
-        showing.0.show_menu_hint();
-        showing.0.pacer.resume(showing.0.probe.machine.now());
+        guard.0.show_menu_hint();
+        guard.0.pacer.resume(guard.0.probe.machine.now());
         loop {
-            if let Break::End(ending) = showing.0.turn_until_break() {
+            if let Break::End(ending) = guard.0.turn_until_break() {
                 return ending;
             }
         }
@@ -93,9 +93,9 @@ impl Session<'_> {
 }
 
 /// Drops a session's view, even in a panic. The window stays open, and the terminal taken, for as long as it lives.
-struct Showing<'s, 'a>(&'s mut Session<'a>);
+struct ViewGuard<'s, 'a>(&'s mut Session<'a>);
 
-impl Drop for Showing<'_, '_> {
+impl Drop for ViewGuard<'_, '_> {
     fn drop(&mut self) {
         self.0.display.view = None;
     }

@@ -90,7 +90,7 @@ impl<'a> Session<'a> {
             console,
             serial: options.pc.serial.as_deref().map(SerialLine::open).transpose()?,
             printer: PrinterFile::new(options.pc.printer.as_deref()),
-            is_unseen: options.view.headless,
+            is_headless: options.view.headless,
             pacer,
             origin: 0,
             travel: TimeTravel::default(),

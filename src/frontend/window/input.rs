@@ -23,7 +23,7 @@ pub(super) trait Input {
     }
 
     /// Whether it can make the window full screen, and capture the mouse.
-    fn commands_desktop(&self) -> bool {
+    fn controls_desktop(&self) -> bool {
         false
     }
 

@@ -69,7 +69,7 @@ struct Link {
     drawn: Frame,
     sent: Frame,
     /// Whether the window can be made full screen, and capture the mouse.
-    commands_desktop: bool,
+    controls_desktop: bool,
     has_mouse: bool,
     /// Where the answer to the last request for the clipboard arrives.
     clipboard: Option<Receiver<Result<String, String>>>,
@@ -97,8 +97,8 @@ impl View for Link {
         Ok(())
     }
 
-    fn event(&mut self, patience: Duration) -> Option<Event> {
-        if patience.is_zero() { self.events.try_recv().ok() } else { self.events.recv_timeout(patience).ok() }
+    fn event(&mut self, timeout: Duration) -> Option<Event> {
+        if timeout.is_zero() { self.events.try_recv().ok() } else { self.events.recv_timeout(timeout).ok() }
     }
 
     fn request(&mut self, request: Request) -> Result<(), &'static str> {
@@ -107,7 +107,7 @@ impl View for Link {
                 self.clipboard = Some(clipboard::request());
                 return Ok(());
             }
-            _ if !self.commands_desktop => return Err("full screen and capturing the mouse need X11 or Windows"),
+            _ if !self.controls_desktop => return Err("full screen and capturing the mouse need X11 or Windows"),
             Request::CaptureMouse(on) => self.has_mouse = on,
             Request::ToggleFullScreen => {}
         }
@@ -159,7 +159,7 @@ pub(super) struct Window {
     frame: Frame,
     caption: Caption,
     hides_pointer: bool,
-    tended: Instant,
+    last_update: Instant,
 }
 
 impl Window {
@@ -193,7 +193,7 @@ impl Window {
             frame: Frame::default(),
             caption: Caption::default(),
             hides_pointer: false,
-            tended: Instant::now(),
+            last_update: Instant::now(),
         })
     }
 
@@ -206,7 +206,7 @@ impl Window {
             events,
             drawn: Frame::default(),
             sent: Frame::default(),
-            commands_desktop: self.input.commands_desktop(),
+            controls_desktop: self.input.controls_desktop(),
             has_mouse: false,
             clipboard: None,
         };
@@ -249,8 +249,8 @@ impl Window {
             self.canvas.paint(size, &self.frame, &self.caption);
             // This fails only for a window with no area, where there is nothing to see.
             let _ = self.window.update_with_buffer(self.canvas.pixels(), size.0, size.1);
-        } else if self.input.needs_updates() || self.tended.elapsed() >= HOUSEKEEPING_PERIOD {
-            self.tended = Instant::now();
+        } else if self.input.needs_updates() || self.last_update.elapsed() >= HOUSEKEEPING_PERIOD {
+            self.last_update = Instant::now();
             self.window.update();
         }
 

@@ -298,7 +298,7 @@ impl Machine {
         board.notices.succeed(old.notices);
         board.stdio.succeed(old.stdio, origin == Origin::Snapshot);
         board.dos.succeed(old.dos, succession, &board.devices.disks, &mut board.notices);
-        board.dos.settle_ems(self.engine.memory_mut());
+        board.dos.restore_ems_frame(self.engine.memory_mut());
         board.screen_brings_keys = old.screen_brings_keys;
         board.keys_are_joystick = old.keys_are_joystick;
         board.keys_may_come = old.keys_may_come;

@@ -14,7 +14,7 @@ const BIOS_SEGMENT: u16 = 0xF000;
 
 /// How much a program has done to hear an IRQ, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Interest {
+enum IrqReadiness {
     None,
     Hooked,
     /// A program in protected mode has its handlers where they cannot be seen from here.
@@ -22,14 +22,14 @@ enum Interest {
     HookedAndUnmasked,
 }
 
-fn interest(irq: u8, pic: &Pic, memory: &Memory) -> Interest {
+fn interest(irq: u8, pic: &Pic, memory: &Memory) -> IrqReadiness {
     let vector = u32::from(if irq < 8 { 0x08 + irq } else { 0x68 + irq });
     let is_hooked = pic.has_bios_vectors() && memory.read_u16(vector * 4 + 2) != BIOS_SEGMENT;
     match (is_hooked, pic.is_masked(irq)) {
-        (false, true) => Interest::None,
-        (true, true) => Interest::Hooked,
-        (false, false) => Interest::Unmasked,
-        (true, false) => Interest::HookedAndUnmasked,
+        (false, true) => IrqReadiness::None,
+        (true, true) => IrqReadiness::Hooked,
+        (false, false) => IrqReadiness::Unmasked,
+        (true, false) => IrqReadiness::HookedAndUnmasked,
     }
 }
 
@@ -69,11 +69,11 @@ impl Line {
             }
         }
         let interest = interest(irq, pic, memory);
-        if interest >= Interest::Unmasked {
+        if interest >= IrqReadiness::Unmasked {
             self.found = Some(irq);
         }
         self.raised = Some(irq);
-        self.is_stale = interest == Interest::None && pic.has_bios_vectors();
+        self.is_stale = interest == IrqReadiness::None && pic.has_bios_vectors();
         pic.raise(irq);
     }
 

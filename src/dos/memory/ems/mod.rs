@@ -71,7 +71,7 @@ impl Dos {
     }
 
     /// Must follow the loading of a state, once the memory has been restored.
-    pub(crate) fn settle_ems(&mut self, memory: &mut Memory) {
+    pub(crate) fn restore_ems_frame(&mut self, memory: &mut Memory) {
         memory.unpaged(|memory| self.ems.pages.settle(memory));
     }
 }

@@ -163,7 +163,7 @@ impl Input for Win32Input {
         events
     }
 
-    fn commands_desktop(&self) -> bool {
+    fn controls_desktop(&self) -> bool {
         true
     }
 

@@ -183,7 +183,7 @@ impl Input for X11Input {
         Some(if is_by_key { Event::CloseByKey } else { Event::Close })
     }
 
-    fn commands_desktop(&self) -> bool {
+    fn controls_desktop(&self) -> bool {
         true
     }
 
