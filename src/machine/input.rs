@@ -31,9 +31,9 @@ impl Machine {
 
     fn press_as(&mut self, key: Key, meaning: Meaning) {
         self.note_input();
-        self.board.typist.pasted.clear();
+        self.board.key_queue.pasted.clear();
         if key.is_direction() {
-            self.board.habits.game.note_direction_key();
+            self.board.auto_speed.game.note_direction_key();
         }
         if !self.work_joystick(key, true) {
             self.send_stroke(Stroke::Press(key, meaning));
@@ -57,7 +57,7 @@ impl Machine {
     /// Types text in the guest's code page, as fast as the program reads it. Pressing a key drops what is left.
     pub fn paste(&mut self, text: &[u8]) {
         self.note_input();
-        self.board.typist.pasted.extend(text);
+        self.board.key_queue.pasted.extend(text);
     }
 
     /// Makes the PC's Num Lock and Caps Lock agree with the host's.
@@ -132,7 +132,7 @@ impl Machine {
     /// Moves the mouse to a place given as fractions, from 0 to 1, of the picture's width and height.
     pub fn move_mouse(&mut self, x: f32, y: f32) {
         self.note_input();
-        self.board.habits.game.note_input();
+        self.board.auto_speed.game.note_input();
         self.move_ps2_mouse_to([x, y]);
         if self.board.mouse.move_to(x, y, &mut self.board.devices.vga) {
             self.board.devices.pic.raise(MOUSE_IRQ);
@@ -142,7 +142,7 @@ impl Machine {
     /// Moves a captured mouse, which has no place, by fractions of the picture's width and height.
     pub fn move_mouse_by(&mut self, x: f32, y: f32) {
         self.note_input();
-        self.board.habits.game.note_input();
+        self.board.auto_speed.game.note_input();
         self.move_ps2_mouse_by([x, y]);
         if self.board.mouse.move_by(x, y, &mut self.board.devices.vga) {
             self.board.devices.pic.raise(MOUSE_IRQ);

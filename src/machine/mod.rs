@@ -154,8 +154,8 @@ impl Machine {
         self.note_input();
         self.speed = speed.clone();
         let step_limit = speed.step_limit();
-        self.board.habits.delays.switch(step_limit != StepLimit::None);
-        self.board.habits.game.set_limit(step_limit);
+        self.board.auto_speed.delays.switch(step_limit != StepLimit::None);
+        self.board.auto_speed.game.set_limit(step_limit);
         let (governor, cycles) = match speed {
             Speed::Fixed(cycles) => (None, cycles.into()),
             Speed::Max(real_time) | Speed::Auto(real_time) | Speed::Steps(real_time, _) => {

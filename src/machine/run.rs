@@ -126,7 +126,7 @@ impl Machine {
             return Some(self.finish(End::Fault(Cause::dead_halt(cpu))));
         }
         if cpu.is_halted() && !self.board.interrupt_pending() {
-            self.board.habits.game.note_idle(now);
+            self.board.auto_speed.game.note_idle(now);
             return self.pass_time(event, slice, None);
         }
         let takes_interrupt = self.board.interrupt_pending() && cpu.flag(Flag::Interrupt);
@@ -138,8 +138,8 @@ impl Machine {
         }
 
         let start = self.engine.cycles();
-        if takes_interrupt && self.board.habits.delays.wants_probe(now, self.engine.memory()) {
-            self.prober.probe_soon(start, self.board.habits.delays.has_new_handler());
+        if takes_interrupt && self.board.auto_speed.delays.wants_probe(now, self.engine.memory()) {
+            self.prober.probe_soon(start, self.board.auto_speed.delays.has_new_handler());
         }
         let (exit, spin) = if is_step || hold.is_some() {
             (self.execute(start + 1, slice), None)
@@ -198,7 +198,7 @@ impl Machine {
             return (exit, None);
         }
         let end = end.min(self.next_idle_look());
-        let delays = &self.board.habits.delays;
+        let delays = &self.board.auto_speed.delays;
         if delays.cycles_to_look() == 0 {
             (self.look_for_delay(end, slice), None)
         } else if !self.is_probe_due() {
@@ -217,10 +217,10 @@ impl Machine {
             return slice.with_bus(&mut self.board, |bus| self.engine.run(bus, end - start));
         };
         let (began, budget) = (governor.real_time(), governor.cycles_left().min(end - start));
-        let budget = budget.min(self.board.habits.delays.cycles_to_look());
+        let budget = budget.min(self.board.auto_speed.delays.cycles_to_look());
         let exit = slice.with_bus(&mut self.board, |bus| self.engine.run(bus, budget));
         let total = self.engine.cycles();
-        self.board.habits.delays.count(total - start);
+        self.board.auto_speed.delays.count(total - start);
         governor.account(began, total - start, total, &mut self.board.clock);
         exit
     }

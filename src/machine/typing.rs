@@ -61,23 +61,23 @@ impl KeyQueue {
 
 impl Board {
     pub(super) fn send_stroke(&mut self, stroke: Stroke, now: Time, memory: &mut Memory) {
-        if self.typist.strokes.len() < MAX_WAITING {
-            self.typist.strokes.push_back(stroke);
+        if self.key_queue.strokes.len() < MAX_WAITING {
+            self.key_queue.strokes.push_back(stroke);
         }
         self.pass_strokes(now, memory);
     }
 
     /// Passes on what has waited long enough, and gives the time at which to try again.
     pub(super) fn type_on(&mut self, now: Time, memory: &mut Memory) -> Time {
-        if self.typist.is_busy() && self.typist.retry_at <= now {
+        if self.key_queue.is_busy() && self.key_queue.retry_at <= now {
             let is_buffered = self.has_data_area() && keyboard::peek(memory).is_some();
             let has_read_all = self.devices.keyboard.is_drained(now) && !is_buffered;
-            if self.typist.strokes.is_empty() && has_read_all {
-                self.typist.type_pasted();
+            if self.key_queue.strokes.is_empty() && has_read_all {
+                self.key_queue.type_pasted();
             }
             self.pass_strokes(now, memory);
         }
-        if self.typist.is_busy() { self.typist.retry_at } else { NEVER }
+        if self.key_queue.is_busy() { self.key_queue.retry_at } else { NEVER }
     }
 
     /// A system that has moved the IRQs away from the BIOS has its own use for the BIOS's memory.
@@ -86,25 +86,25 @@ impl Board {
     }
 
     pub(super) fn pass_strokes(&mut self, now: Time, memory: &mut Memory) {
-        self.typist.retry_at = now + RETRY;
+        self.key_queue.retry_at = now + RETRY;
         let has_data_area = self.has_data_area();
         let keyboard = &mut self.devices.keyboard;
         let layout = &mut self.bios.layout;
-        keyboard.is_hurried = !self.typist.pasted.is_empty();
-        while let Some(&stroke) = self.typist.strokes.front() {
+        keyboard.is_hurried = !self.key_queue.pasted.is_empty();
+        while let Some(&stroke) = self.key_queue.strokes.front() {
             match stroke {
                 Stroke::Press(key, meaning) if layout.get(key) == meaning || keyboard.is_drained(now) => {
                     layout.set(key, meaning);
                     keyboard.press(key, now);
                 }
                 // A game that is held would miss a tap that is shorter than its step.
-                Stroke::Release(key) if !self.habits.game.is_held_at_port() => keyboard.release(key, now),
+                Stroke::Release(key) if !self.auto_speed.game.is_held_at_port() => keyboard.release(key, now),
                 Stroke::ReleaseAll => keyboard.release_all(now),
                 Stroke::Locks(_) if !has_data_area => {}
                 Stroke::Locks(locks) if keyboard.is_drained(now) => locks.apply(memory),
                 _ => break,
             }
-            self.typist.strokes.pop_front();
+            self.key_queue.strokes.pop_front();
         }
     }
 }

@@ -37,10 +37,10 @@ impl Machine {
     /// Fails at an instruction that no counting loop has, or that is 32-bit code.
     fn trace_step(&mut self, slice: &mut Slice) -> Result<Step, Exit> {
         let place = self.engine.cpu().code_address();
-        let clock_reads = self.board.habits.clock_reads;
+        let clock_reads = self.board.auto_speed.clock_reads;
         self.board.polls.has_effect = self.engine.describe(place).uses_fpu;
         let exit = slice.with_bus(&mut self.board, |bus| self.engine.run(bus, 1));
-        let asks_time = self.board.habits.clock_reads != clock_reads;
+        let asks_time = self.board.auto_speed.clock_reads != clock_reads;
         if exit != Exit::Budget || place.wide || self.board.polls.has_effect && !asks_time {
             return Err(exit);
         }

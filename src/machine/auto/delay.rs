@@ -160,25 +160,28 @@ impl Delays {
 impl Machine {
     /// Runs a probe, and if that has found the program watching the clock and not spinning, sees whether it calibrates.
     pub(in crate::machine) fn probe_for_calibration(&mut self, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {
-        let clock_reads = self.board.habits.clock_reads;
+        let clock_reads = self.board.auto_speed.clock_reads;
         self.engine.record_accesses(true);
         let (exit, spin) = self.probe(end, slice);
         let accesses = self.engine.take_accesses();
         self.engine.record_accesses(false);
 
         let now = self.now();
-        let habits = &mut self.board.habits;
+        let auto_speed = &mut self.board.auto_speed;
         if spin.is_some() {
-            habits.delays.awaited = accesses;
-            habits.delays.asked = None;
-            habits.game.note_idle(now);
+            auto_speed.delays.awaited = accesses;
+            auto_speed.delays.asked = None;
+            auto_speed.game.note_idle(now);
             return (exit, spin);
         }
-        let tick_reads = accesses.iter().filter(|access| habits.delays.is_clock(access, self.engine.memory())).count();
-        habits.game.note_clock_reads(tick_reads as u32);
-        let watches_clock = tick_reads > 0 || habits.clock_reads > clock_reads || habits.delays.has_new_handler();
-        let may_study = exit == Exit::Budget && !habits.delays.is_slowed && self.engine.cycles() + TRACE_LENGTH < end;
-        (if watches_clock && may_study && habits.delays.is_on { self.trace_loop(slice) } else { exit }, None)
+        let tick_reads =
+            accesses.iter().filter(|access| auto_speed.delays.is_clock(access, self.engine.memory())).count();
+        auto_speed.game.note_clock_reads(tick_reads as u32);
+        let watches_clock =
+            tick_reads > 0 || auto_speed.clock_reads > clock_reads || auto_speed.delays.has_new_handler();
+        let may_study =
+            exit == Exit::Budget && !auto_speed.delays.is_slowed && self.engine.cycles() + TRACE_LENGTH < end;
+        (if watches_clock && may_study && auto_speed.delays.is_on { self.trace_loop(slice) } else { exit }, None)
     }
 
     /// Starts to slow delays once a booted system has loaded the task register with a 286's task.
@@ -186,7 +189,7 @@ impl Machine {
     pub(in crate::machine) fn watch_for_286_system(&mut self) {
         const TYPE: u16 = 0x1F;
         const TASKS_OF_286: [u16; 2] = [1, 3];
-        let delays = &mut self.board.habits.delays;
+        let delays = &mut self.board.auto_speed.delays;
         if TASKS_OF_286.contains(&(self.engine.cpu().task().rights & TYPE)) && self.board.bios.is_booted() {
             delays.rate = Some(ON_A_286.min(delays.rate.unwrap_or(FASTEST)));
         }
@@ -197,10 +200,10 @@ impl Machine {
         let place = self.engine.cpu().code_address();
         if place.wide {
             self.slow_down(false);
-            self.board.habits.delays.cycles_to_look = WIDE_LOOK_PERIOD;
+            self.board.auto_speed.delays.cycles_to_look = WIDE_LOOK_PERIOD;
             return Exit::Budget;
         }
-        let places = &mut self.board.habits.delays.places;
+        let places = &mut self.board.auto_speed.delays.places;
         if places.len() >= MAX_PLACES {
             places.clear();
         }
@@ -218,7 +221,7 @@ impl Machine {
 
     fn trace_loop(&mut self, slice: &mut Slice) -> Exit {
         let (exit, turn) = self.find_counting_loop(slice);
-        let delays = &mut self.board.habits.delays;
+        let delays = &mut self.board.auto_speed.delays;
         let memory = self.engine.memory();
         if let Some(turn) = &turn {
             let reads_clock = |step: &Step| step.accesses.iter().any(|access| delays.is_clock(access, memory));
@@ -234,12 +237,12 @@ impl Machine {
     }
 
     fn slow_down(&mut self, is_in_delay: bool) {
-        let habits = &mut self.board.habits;
-        let limit = habits.delays.rate.filter(|_| is_in_delay);
-        habits.delays.is_slowed = limit.is_some();
-        habits.delays.cycles_to_look = LOOK_PERIOD;
+        let auto_speed = &mut self.board.auto_speed;
+        let limit = auto_speed.delays.rate.filter(|_| is_in_delay);
+        auto_speed.delays.is_slowed = limit.is_some();
+        auto_speed.delays.cycles_to_look = LOOK_PERIOD;
         if limit.is_some() {
-            habits.game.note_wait();
+            auto_speed.game.note_wait();
         }
         if let Some(governor) = &mut self.governor {
             governor.set_limit(limit, self.engine.cycles(), &mut self.board.clock);

@@ -259,7 +259,7 @@ pub(in crate::machine) enum Hold {
 impl Machine {
     /// Holds the game at a step that it took by reading port 60h. When that is over, it is given the port's new byte.
     pub(in crate::machine) fn hold_game(&mut self, now: Time) -> Option<Hold> {
-        let game = &mut self.board.habits.game;
+        let game = &mut self.board.auto_speed.game;
         let (cpu, memory) = self.engine.parts();
         game.protected_until = if cpu.is_protected() && (cpu.idt().base != 0 || cpu.flag(Flag::Interrupt)) {
             Some(now + TABLE_MEMORY)

@@ -1,6 +1,6 @@
 //! [`Speed::Auto`](super::Speed::Auto): flat out, except where a program would break on so fast a PC.
 //!
-//! Programs are known by what they do, never by name. Two habits are looked for: calibrating a delay against the
+//! Programs are known by what they do, never by name. Two behaviours are looked for: calibrating a delay against the
 //! timer, in [`delay`], and moving a game on at each look at the keyboard with no clock at all, in [`game`].
 
 mod counting;
@@ -98,13 +98,13 @@ impl AutoSpeed {
 impl Machine {
     /// How the program is being held back, if it is. Never at a fixed speed or at [`Speed::Max`](super::Speed::Max).
     pub fn restraint(&self) -> Option<Restraint> {
-        let AutoSpeed { delays, game, .. } = &self.board.habits;
+        let AutoSpeed { delays, game, .. } = &self.board.auto_speed;
         game.rate().map(Restraint::Steps).or(delays.rate().map(Restraint::Delays))
     }
 
     /// Whether the program runs flat out and may be a game that is too fast to play, so that its user needs a hint.
     pub fn may_be_too_fast(&self) -> bool {
-        self.board.habits.game.is_suspect(self.engine.memory(), self.now(), self.ending.is_some())
+        self.board.auto_speed.game.is_suspect(self.engine.memory(), self.now(), self.ending.is_some())
     }
 }
 

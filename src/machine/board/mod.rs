@@ -70,10 +70,10 @@ pub(super) struct Board {
     pub(super) keys_may_come: bool,
     /// Whether keys will come once the program needs a screen, because it will be given one.
     pub(super) screen_brings_keys: bool,
-    pub(super) typist: KeyQueue,
+    pub(super) key_queue: KeyQueue,
     /// Whether the arrows, Z and X work the joystick in place of the keyboard.
     pub(super) keys_are_joystick: bool,
-    pub(super) habits: AutoSpeed,
+    pub(super) auto_speed: AutoSpeed,
     pub(super) polls: Polls,
     pub(super) wait: Option<Wait>,
     pub(super) end: Option<End>,
@@ -86,7 +86,10 @@ pub(super) struct Board {
 }
 
 jitdos_jit::record! {
-    Board { devices, notices, stdio, bios, mouse, dos, has_dos, stamps_time, has_rom, typist, habits, wait, end, relay = Relay::default() }
+    Board {
+        devices, notices, stdio, bios, mouse, dos, has_dos, stamps_time, has_rom,
+        key_queue as "typist", auto_speed as "habits", wait, end, relay = Relay::default()
+    }
     except {
         clock: Clock::new(Pace::new(1, MILLISECOND)), keys_may_come: true, screen_brings_keys: false,
         keys_are_joystick: false, polls: Polls::default(), deadline: NEVER, is_interrupting: false,
@@ -150,9 +153,9 @@ impl Board {
             has_rom: config.rom.is_some(),
             keys_may_come: true,
             screen_brings_keys: false,
-            typist: KeyQueue::default(),
+            key_queue: KeyQueue::default(),
             keys_are_joystick: false,
-            habits: AutoSpeed::default(),
+            auto_speed: AutoSpeed::default(),
             polls: Polls::default(),
             wait: None,
             end: None,
@@ -264,7 +267,7 @@ impl Board {
     #[inline(always)]
     fn note_drawing(&mut self) {
         self.polls.has_effect = true;
-        self.habits.game.has_drawn = true;
+        self.auto_speed.game.has_drawn = true;
     }
 
     /// Makes an access to the APICs, if there are any. It is given the time.

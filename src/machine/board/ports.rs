@@ -19,11 +19,11 @@ impl Board {
         if port == KEYBOARD_DATA && self.devices.is_steady(KEYBOARD_DATA) {
             self.notices.need_screen();
             self.polls.note(io);
-            self.habits.game.note_port_poll(io);
+            self.auto_speed.game.note_port_poll(io);
             self.devices.keyboard.read_again()
         } else if VGA_STATUS.contains(&port) {
             self.polls.note_beam(io);
-            self.habits.game.note_wait();
+            self.auto_speed.game.note_wait();
             if port == MONOCHROME_STATUS && self.devices.vga.is_hercules() {
                 self.wait_for_hercules(io);
             }
@@ -43,7 +43,7 @@ impl Board {
         if port == KEYBOARD_DATA {
             self.notices.need_screen();
         }
-        self.habits.note_port(port);
+        self.auto_speed.note_port(port);
         if self.devices.is_steady(port) {
             self.polls.note(io);
         } else {

@@ -49,7 +49,7 @@ impl Board {
     #[inline(always)]
     fn serve(&mut self, number: u8, steps: Option<&mut Steps>, cpu: &mut Cpu, io: &mut Io) -> Outcome {
         let now = self.catch_up(io);
-        if let Some(time) = self.habits.before_service(number, cpu, io, now) {
+        if let Some(time) = self.auto_speed.before_service(number, cpu, io, now) {
             return Outcome::WaitUntil(time);
         }
         let call = &mut Call { steps, ..call!(self, cpu, io.memory, io.cycles) };
@@ -126,7 +126,7 @@ impl Board {
     fn expects_keys(&self, memory: &Memory) -> bool {
         self.keys_may_come
             || self.screen_brings_keys && self.needs_screen(memory)
-            || self.typist.is_busy()
+            || self.key_queue.is_busy()
             || self.devices.keyboard.is_busy()
             || self.devices.pic.is_pending()
     }

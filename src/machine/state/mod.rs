@@ -319,7 +319,7 @@ impl Machine {
             Speed::Fixed(cycles) => self.board.clock.pace() == Pace::new(cycles.into(), MILLISECOND),
             _ => true,
         };
-        if !has_pace || self.board.habits.game.limit() != self.speed.step_limit() {
+        if !has_pace || self.board.auto_speed.game.limit() != self.speed.step_limit() {
             self.set_speed(self.speed.clone());
         }
     }
