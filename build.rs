@@ -4,7 +4,8 @@
 //!
 //! With the feature `web`, builds this crate once more, for the browser, so that the command can embed it.
 //!
-//! `JITDOS_WASM` names a jitdos.wasm that has been built already, by `node web/build.js`.
+//! `JITDOS_WASM` names a jitdos.wasm that has been built already, by `node web/build.js`, which leaves jitdos.small.wasm
+//! beside it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -24,19 +25,27 @@ fn main() {
     fs::write(out.join("fonts.bin"), fonts()).expect("OUT_DIR can be written");
     if env::var_os("CARGO_FEATURE_WEB").is_some() {
         println!("cargo::rerun-if-env-changed=JITDOS_WASM");
-        let wasm = match env::var_os("JITDOS_WASM") {
-            Some(path) => {
-                println!("cargo::rerun-if-changed={}", path.display());
-                fs::read(&path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
+        let modules = match env::var_os("JITDOS_WASM").map(PathBuf::from) {
+            Some(full) => {
+                let small = Some(full.with_extension("small.wasm")).filter(|small| small.exists());
+                [small.unwrap_or_else(|| full.clone()), full].map(|path| {
+                    println!("cargo::rerun-if-changed={}", path.display());
+                    fs::read(&path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
+                })
             }
-            None if has_target() => build(&out),
+            None if has_target() => {
+                let library = build(&out);
+                ["call", "call_with_downloads"].map(|entry| link(&library, entry))
+            }
             // The command then refuses to compile, and the library can still be built and documented.
             None => {
                 println!("cargo::rustc-cfg=lacks_wasm_target");
-                Vec::new()
+                Default::default()
             }
         };
-        fs::write(out.join("jitdos.wasm"), wasm).expect("OUT_DIR can be written");
+        for (name, module) in ["jitdos.small.wasm", "jitdos.wasm"].into_iter().zip(modules) {
+            fs::write(out.join(name), module).expect("OUT_DIR can be written");
+        }
     }
 }
 
@@ -75,16 +84,17 @@ fn has_target() -> bool {
     Path::new(folder.trim()).is_dir()
 }
 
-fn build(out: &Path) -> Vec<u8> {
-    for source in
-        ["src", "jit", "Cargo.toml", "Cargo.lock", "web/wasm.toml"].into_iter().filter(|path| Path::new(path).exists())
+/// Gives the static library.
+fn build(out: &Path) -> PathBuf {
+    for source in ["src", "jit", "Cargo.toml", "Cargo.lock", "web/wasm.toml", "web/link.args"]
+        .into_iter()
+        .filter(|path| Path::new(path).exists())
     {
         println!("cargo::rerun-if-changed={source}");
     }
     let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
-    cargo.args(["rustc", "--lib", "--crate-type", "cdylib", "--profile", "wasm", "--target", TARGET]);
+    cargo.args(["rustc", "--lib", "--crate-type", "staticlib", "--profile", "wasm", "--target", TARGET]);
     cargo.args(["--no-default-features", "--features", "browser", "--config", "web/wasm.toml"]);
-    cargo.args(["--", "-Clink-arg=--strip-all"]);
     // The outer build holds the lock on its own folders, and its flags and features are for the host.
     cargo
         .env("CARGO_TARGET_DIR", out)
@@ -96,5 +106,15 @@ fn build(out: &Path) -> Vec<u8> {
     }
     let status = cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").status().expect("cargo runs");
     assert!(status.success(), "jitdos could not be built for {TARGET}");
-    fs::read(out.join(TARGET).join("wasm/jitdos.wasm")).expect("the build leaves jitdos.wasm")
+    out.join(TARGET).join("wasm/libjitdos.a")
+}
+
+/// A module of all that `entry` reaches. The compiler is given an empty crate, and only finds and runs the linker.
+fn link(library: &Path, entry: &str) -> Vec<u8> {
+    let module = library.with_file_name(format!("{entry}.wasm"));
+    let mut rustc = Command::new(env::var_os("RUSTC").expect("cargo sets RUSTC"));
+    rustc.args(["@web/link.args", &format!("-Clink-arg=--export={entry}"), "-o"]).arg(&module);
+    rustc.arg(format!("-Clink-arg={}", library.display()));
+    assert!(rustc.status().expect("rustc runs").success(), "jitdos could not be linked for {TARGET}");
+    fs::read(module).expect("the linker leaves its module")
 }

@@ -1,25 +1,40 @@
-// Builds src/jitdos.wasm, which the package holds. `JITDOS_WASM` names one that has been built already.
+// Builds src/jitdos.wasm, which the package holds, and beside it jitdos.small.wasm for pages that open no downloads.
+// `JITDOS_WASM` names one that has been built already. build.rs takes the same steps for the command.
 
 import { spawnSync } from "node:child_process";
 import { copyFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 
-function build() {
-  const command =
-    "rustc --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown --config web/wasm.toml";
-  const options = "--no-default-features --features browser --message-format json-render-diagnostics";
-  const { status, stdout } = spawnSync("cargo", `${command} ${options} -- -Clink-arg=--strip-all`.split(" "), {
+const inSources = (name) => fileURLToPath(new URL(`src/${name}`, import.meta.url));
+
+function run(command, options) {
+  const { status, stdout } = spawnSync(command, options, {
     cwd: new URL("..", import.meta.url),
     env: { ...process.env, RUSTFLAGS: undefined },
     stdio: ["ignore", "pipe", "inherit"],
     encoding: "utf8",
     maxBuffer: Infinity,
   });
-  if (status !== 0) {
-    console.error("jitdos.wasm could not be built. It needs Rust, and `rustup target add wasm32-unknown-unknown`.");
-    process.exit(1);
-  }
-  const messages = stdout.trim().split("\n");
-  return messages.flatMap((line) => JSON.parse(line).filenames ?? []).find((name) => name.endsWith("jitdos.wasm"));
+  if (status === 0) return stdout;
+  console.error("jitdos.wasm could not be built. It needs Rust, and `rustup target add wasm32-unknown-unknown`.");
+  process.exit(1);
 }
 
-copyFileSync(process.env.JITDOS_WASM ?? build(), new URL("src/jitdos.wasm", import.meta.url));
+function build() {
+  const command = "rustc --lib --crate-type staticlib --profile wasm --target wasm32-unknown-unknown";
+  const options = "--config web/wasm.toml --no-default-features --features browser";
+  const messages = run("cargo", `${command} ${options} --message-format json-render-diagnostics`.split(" "));
+  const names = messages.split("\n").flatMap((line) => (line && JSON.parse(line).filenames) || []);
+  const library = names.find((name) => name.endsWith("libjitdos.a"));
+  for (const [name, entry] of [
+    ["jitdos.wasm", "call_with_downloads"],
+    ["jitdos.small.wasm", "call"],
+  ]) {
+    run("rustc", ["@web/link.args", `-Clink-arg=--export=${entry}`, `-Clink-arg=${library}`, "-o", inSources(name)]);
+  }
+}
+
+const built = process.env.JITDOS_WASM;
+if (!built) build();
+else if (resolve(built) !== inSources("jitdos.wasm")) copyFileSync(built, inSources("jitdos.wasm"));

@@ -27,7 +27,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: wasm
-          path: web/src/jitdos.wasm
+          path: web/src/*.wasm
 
   archive:
     needs: wasm

@@ -71,7 +71,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         match self.find(pointer, layout) {
             Some(place) => {
-                for block in &mut self.blocks()[place] {
+                if let Some(block) = &mut self.blocks()[place] {
                     block.is_free = true;
                 }
             }

@@ -7,6 +7,7 @@ use crate::host::{CodePage, Console, Input, Stream};
 
 /// The page keeps no more than this, so the start of a flood is dropped.
 const MOST_BYTES: usize = 400_000;
+const BACKSPACE: u8 = 0x08;
 const ESC: u8 = 0x1B;
 
 #[derive(Clone, Default)]
@@ -39,7 +40,7 @@ impl PageConsole {
         self.printed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Keeps the characters, line feeds and tabs, and none of the ANSI sequences.
+    /// Keeps the characters, line feeds, tabs and backspaces, and none of the ANSI sequences.
     pub(super) fn print(&self, bytes: &[u8]) {
         let Printed { bytes: kept, escape } = &mut *self.printed();
         for &byte in bytes {
@@ -48,7 +49,7 @@ impl PageConsole {
                 (Escape::Started, b'[') | (Escape::Parameters, b' '..=b'?') => Escape::Parameters,
                 (Escape::Parameters, _) => Escape::Outside,
                 _ => {
-                    if !byte.is_ascii_control() || b"\n\t".contains(&byte) {
+                    if !byte.is_ascii_control() || [b'\n', b'\t', BACKSPACE].contains(&byte) {
                         kept.push(byte);
                     }
                     Escape::Outside

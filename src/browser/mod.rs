@@ -1,12 +1,16 @@
 //! jitdos.wasm: one machine, which the worker in `web/src/worker` drives.
 //!
 //! A request and its reply are each a list of buffers. The last is JSON, and those before it are its [`Blob`]s.
+//!
+//! It is linked twice. The small module lacks the export `call_with_downloads`, and so all that only that reaches.
 
 mod allocator;
 mod blob;
+mod changes;
 mod console;
-mod drive;
+mod download;
 mod launch;
+mod media;
 mod page;
 mod session;
 mod setup;
@@ -18,6 +22,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::blob::{BUFFERS, Blob};
+use self::launch::Launcher;
 use self::session::{Request, Session};
 use self::setup::{NamedFile, Setup};
 use crate::{hex, link};
@@ -27,6 +32,7 @@ const LINK_LIMIT: usize = 1 << 20;
 
 /// An error is the message that the user sees.
 type Reply = Result<Value, String>;
+type Launch = fn(Setup) -> Result<Launcher, String>;
 
 /// The requests that need no machine.
 #[derive(Deserialize)]
@@ -52,10 +58,20 @@ extern "C" fn add_buffer(length: usize) -> *mut u8 {
 /// Serves the request, and gives the number of buffers in the reply.
 #[unsafe(no_mangle)]
 extern "C" fn call() -> usize {
+    serve(Launcher::new)
+}
+
+/// The same, for a setup that may have a download to open.
+#[unsafe(no_mangle)]
+extern "C" fn call_with_downloads() -> usize {
+    serve(download::launcher)
+}
+
+fn serve(launch: Launch) -> usize {
     let request = BUFFERS.with_borrow_mut(Vec::pop).unwrap_or_default();
     let reply = SESSION.with_borrow_mut(|session| match session {
         Some(session) => session.serve(parse::<Request>(&request)?),
-        None => open(parse(&request)?, session),
+        None => open(parse(&request)?, launch, session),
     });
     let mut buffers = BUFFERS.take();
     buffers.push(json!(reply).to_string().into_bytes());
@@ -80,11 +96,12 @@ fn parse<'a, T: Deserialize<'a>>(request: &'a [u8]) -> Result<T, String> {
     parsed.map_err(|error| error.to_string().split(" at line ").take(1).collect())
 }
 
-fn open(request: Opening, session: &mut Option<Session>) -> Reply {
+fn open(request: Opening, launch: Launch, session: &mut Option<Session>) -> Reply {
     page::report_panics();
     let file = match request {
         Opening::Load(setup) => {
-            return Ok(session.insert(Session::new(*setup)?).description());
+            session.replace(Session::new(launch(*setup)?)?);
+            return Ok(Value::Null);
         }
         Opening::ParseHex(text) => {
             let bytes = hex::parse(&text).map_err(|cause| format!("that is not a program in hex: {cause}"))?;
@@ -94,7 +111,8 @@ fn open(request: Opening, session: &mut Option<Session>) -> Reply {
             link::decode(&text, LINK_LIMIT).map_err(|cause| format!("the link cannot be played: {cause}"))?
         }
     };
-    Ok(json!({ "name": file.name, "bytes": blob::reply(file.bytes) }))
+    let NamedFile { name, bytes: Blob(bytes) } = NamedFile::of_link(file);
+    Ok(json!({ "name": name, "bytes": blob::reply(bytes.to_vec()) }))
 }
 
 fn encode_link(url: &str, NamedFile { name, bytes: Blob(bytes) }: &NamedFile) -> Reply {

@@ -1,4 +1,4 @@
-//! What the worker's script supplies: clocks, and an ear for panics.
+//! What the worker's script supplies: clocks, and an ear for warnings and panics.
 
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use jiff::tz::Offset;
 use jitdos_jit::Platform;
 
 use crate::clock::{MILLISECOND, Time};
+use crate::host::FileTime;
 
 #[link(wasm_import_module = "page")]
 unsafe extern "C" {
@@ -16,6 +17,7 @@ unsafe extern "C" {
     /// Milliseconds since 1970 began in the user's time zone.
     #[link_name = "localTime"]
     safe fn local_milliseconds() -> f64;
+    fn warned(message: *const u8, length: usize);
     fn panicked(message: *const u8, length: usize);
 }
 
@@ -40,6 +42,16 @@ impl Platform for Worker {
 
 pub(super) fn local_time() -> DateTime {
     Offset::UTC.to_datetime(Timestamp::from_millisecond(local_milliseconds() as i64).unwrap_or_default())
+}
+
+pub(super) fn file_time() -> FileTime {
+    FileTime::from_civil(local_time())
+}
+
+/// Tells the user of something that does not stop the run.
+pub(super) fn warn(message: String) {
+    // SAFETY: the script reads these bytes during the call, and no others.
+    unsafe { warned(message.as_ptr(), message.len()) }
 }
 
 pub(super) fn report_panics() {

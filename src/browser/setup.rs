@@ -3,26 +3,36 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jitdos_jit::{FpuMode, Model};
 use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
+use super::changes::Stored;
 use crate::clock::Time;
 use crate::devices::cards::Cards;
 use crate::dos::Entry;
+use crate::link;
+
+/// In MiB.
+pub(super) const USUAL_MEMORY: u32 = 64;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct Setup {
     pub(super) program: Option<NamedFile>,
     pub(super) files: Vec<NamedFile>,
+    pub(super) download: Vec<NamedFile>,
+    pub(super) run: Option<String>,
     pub(super) arguments: String,
     pub(super) boot: Option<NamedFile>,
     pub(super) rom: Option<NamedFile>,
     pub(super) shell: bool,
     pub(super) disks: Vec<NamedFile>,
     pub(super) cdroms: Vec<NamedFile>,
+    pub(super) volumes: Vec<NamedFile>,
+    pub(super) swap: Vec<NamedFile>,
     pub(super) state: Option<Blob>,
     pub(super) speed: Option<Speed>,
     /// In MiB.
@@ -46,6 +56,9 @@ pub(super) struct Setup {
     pub(super) interp: bool,
     pub(super) seconds: Option<f64>,
     pub(super) keys: Vec<Keystroke>,
+    /// These two are the player's own: what it has stored, if it keeps changes, and whether it offers to rewind.
+    pub(super) stored: Option<Stored>,
+    pub(super) rewinds: bool,
 }
 
 #[derive(Clone, Deserialize)]
@@ -126,6 +139,12 @@ enum Fpu {
     Exact,
     Fast,
     None,
+}
+
+impl NamedFile {
+    pub(super) fn of_link(file: link::File) -> Self {
+        Self { bytes: Blob(Arc::new(file.disk().unwrap_or(file.bytes))), name: file.name }
+    }
 }
 
 impl Default for Speed {

@@ -68,7 +68,8 @@ fn changed_rows(old: &Frame, new: &Frame) -> Range<usize> {
 
 fn mouse_use(machine: &Machine) -> &'static str {
     if machine.wants_mouse_captured() {
-        "steering"
+        // A system moves its own pointer by the hardware's counts, and a DOS game turns by the driver's.
+        if machine.mouse().is_installed() { "steering" } else { "system" }
     } else if machine.mouse().shows_cursor() {
         "pointer"
     } else {

@@ -14,12 +14,19 @@ export type Speed = "auto" | "max" | number | { fps: number };
 /** A `KeyboardEvent.code` such as `"ArrowUp"`, or a scan code of set 1, with 0xE000 added for an extended key. */
 export type Key = string | number;
 
-/** What to run, and on which PC. Each field but the first two is the command's option of the same name. */
+/** What to run, and on which PC. Most fields are the command's options of the same names. */
 export interface Setup {
   /** A .COM, .EXE or .BAT file, or a disk image to boot. */
   program?: NamedFile;
   /** What else is on the drives. */
   files?: NamedFile[];
+  /**
+   * In place of `program`, a game as it was downloaded: a ZIP, the files of a folder, disk images, or a card's picture.
+   * It is opened as the command would. If it has several programs and `run` names none, DOS's prompt starts.
+   */
+  download?: NamedFile[];
+  /** Which of a download's programs to start, such as `"setup"`, or `"command"` for a prompt. */
+  run?: string;
   /** The program's command line, after its name. */
   arguments?: string;
   boot?: NamedFile;
@@ -28,12 +35,16 @@ export interface Setup {
   shell?: boolean;
   disks?: NamedFile[];
   cdroms?: NamedFile[];
+  /** Images of floppies or hard disks whose files DOS is to see. Each name starts with its drive, as in `A:disk1.img`. */
+  volumes?: NamedFile[];
+  /** Further floppies or CDs for the first drive of their kind. A player has a button to swap them in. */
+  swap?: NamedFile[];
   /** A saved state to go on from. `seconds` and `keys` then count from there. */
   state?: Uint8Array;
   /** The default is a state's own fixed speed, or else `"auto"`. */
   speed?: Speed;
   cpu?: "8086" | "186" | "286" | "386" | "486" | "586" | "686" | "pentium4";
-  /** RAM in MiB, from 2 to 1024. The default is 64. */
+  /** RAM in MiB, from 2 to 1024. The default is 64. A browser has room for 960, which is what any more gives. */
   memory?: number;
   fpu?: "auto" | "exact" | "fast" | "none";
   entry?: "dosbox" | "msdos" | "freedos";
@@ -125,7 +136,7 @@ export interface Stats {
 export interface Events {
   state: State;
   screen: Screen;
-  /** More of what the program prints. */
+  /** More of what the program prints. A backspace may since have taken some of it back from `Machine.output`. */
   output: string;
   sound: Sound;
   /** Something that the program asked for and that is not supported, for instance. */
@@ -161,7 +172,7 @@ export interface Machine {
   /** By such fractions. */
   moveMouseBy(x: number, y: number): void;
   setMouseButton(button: "left" | "right" | "middle", down: boolean): void;
-  /** The files that the program has made or changed, and the disks that it has written to. */
+  /** The files that the program has made or changed, the disks that it has written to, and `printer.prn` if it has printed. */
   writtenFiles(): Promise<{ name: string; size: number }[]>;
   /** Any file on the drives, in any letter case, or a disk that has been written to. */
   readFile(name: string): Promise<Uint8Array<ArrayBuffer>>;
@@ -183,7 +194,9 @@ export interface PlayerOptions {
   open?: boolean;
   /** The buttons that a touch screen has beside the arrows. */
   touchKeys?: Key[];
-  /** The page that copied links lead to. By default it is this one. */
+  /** Whether what a program writes is stored in the browser, and is there when it is next loaded. The default is true. */
+  keep?: boolean;
+  /** The page that copied links lead to. By default it is this one, where an `open` player then plays them. */
   playerUrl?: string;
 }
 

@@ -3,6 +3,7 @@
 import { Machine } from "./machine.js";
 import { element } from "./player/dom.js";
 import { Player } from "./player/player.js";
+import { ChangeTracker } from "./storage/tracker.js";
 
 /** @type {typeof import("./index.d.ts").createMachine} */
 export function createMachine(options = {}) {
@@ -11,7 +12,9 @@ export function createMachine(options = {}) {
 
 /** @type {typeof import("./index.d.ts").createPlayer} */
 export function createPlayer(parent, options = {}) {
-  const player = new Player(parent, startMachine(options), options);
+  const machine = startMachine(options);
+  const player = new Player(parent, machine, new ChangeTracker(machine, options), options);
+  if (options.open && options.playerUrl === undefined) player.followAddress();
   player.root.prepend(
     element("link", { rel: "stylesheet", href: new URL("./player/player.css", import.meta.url).href }),
   );

@@ -4,6 +4,17 @@ import { scanCodeOf } from "./keys.js";
 
 /** @import * as Api from "./index.d.ts" */
 
+/**
+ * What is running.
+ * @typedef {object} Loaded
+ * @property {string} name
+ * @property {Api.Speed} speed
+ * @property {boolean} hasLink Whether it is one file, which a link can hold.
+ * @property {boolean} isDos Whether it runs under the built-in DOS, and so has drives of files.
+ * @property {boolean} isUndecided Whether the user has yet to choose among a download's programs.
+ * @property {string | null} disks Which disk is in each drive that has several.
+ */
+
 export const OUTPUT_KEPT = 100_000;
 
 /** @implements {Api.Machine} */
@@ -13,11 +24,22 @@ export class Machine {
   /** @type {Api.Screen | null} */
   screen = null;
   output = "";
-  /** @type {{ name: string, speed: Api.Speed }} What the last setup has turned out to be. */
-  loaded = { name: "", speed: "auto" };
+  /** @type {Loaded} */
+  loaded = { name: "", speed: "auto", hasLink: false, isDos: false, isUndecided: false, disks: null };
+  /** Whether a program that steers by the mouse is a system, which moves a pointer of its own by it. */
+  isSystemsMouse = false;
+  /** Carries out a load, by way of `send`. Other requests wait for it. */
+  loader = (/** @type {Api.Setup} */ setup) => this.send("load", setup);
+  /** Hears that there are changes to take, and not again until they have been taken. */
+  onChanges = () => {};
+  /** Hears that `loaded` has changed. */
+  onLoaded = () => {};
   #worker;
-  /** Resolves once the worker has its wasm. */
+  /** @type {Promise<unknown>} Resolves once the worker has its wasm, and any load is over. */
   #ready;
+  /** @type {Api.Setup | undefined} */
+  #setup;
+  #hasCrashed = false;
   #events = new EventTarget();
   /** @type {{ resolve(reply: any): void, reject(error: Error): void }[]} The worker answers in order. */
   #waiting = [];
@@ -32,8 +54,8 @@ export class Machine {
     this.#worker = worker;
     worker.onmessage = ({ data }) => this.#receive(data);
     worker.onerror = (event) => this.#fail(`the worker has failed: ${event.message ?? "its script cannot be loaded"}`);
-    this.#ready = module
-      ?.then((module) => worker.postMessage(module))
+    this.#ready = Promise.resolve(module)
+      .then((module) => module && worker.postMessage(module))
       .catch((error) => this.#fail(`jitdos cannot start: ${error.message}`));
   }
 
@@ -46,7 +68,11 @@ export class Machine {
 
   /** @param {Api.Setup} setup */
   async load(setup) {
-    this.loaded = await this.ask("load", setup);
+    const loading = this.#ready.then(() => this.loader(setup));
+    this.#ready = loading.catch(() => {});
+    await loading;
+    this.#setup = setup;
+    this.#hasCrashed = false;
   }
 
   /** @returns {Promise<Api.State>} */
@@ -63,7 +89,7 @@ export class Machine {
   }
 
   restart() {
-    return this.ask("restart");
+    return this.#hasCrashed && this.#setup ? this.load(this.#setup) : this.ask("restart");
   }
 
   pause() {
@@ -123,7 +149,7 @@ export class Machine {
   }
 
   saveState() {
-    return this.ask("saveState");
+    return this.ask("saveState", true);
   }
 
   /** @param {Api.SavedState} state */
@@ -147,6 +173,16 @@ export class Machine {
    */
   async ask(name, value) {
     await this.#ready;
+    return this.send(name, value);
+  }
+
+  /**
+   * The same, even in the middle of a load.
+   * @param {string} name
+   * @param {unknown} [value]
+   * @returns {Promise<any>}
+   */
+  async send(name, value) {
     if (this.#gone) throw this.#gone;
     this.#worker.postMessage({ name, value });
     return new Promise((resolve, reject) => this.#waiting.push({ resolve, reject }));
@@ -161,34 +197,52 @@ export class Machine {
     this.ask(name, value).catch((error) => isLive(this.state) && this.#emit("warning", error.message));
   }
 
-  /** @param {{ event?: keyof Api.Events | "started", detail?: any, reply?: unknown, error?: string }} message */
+  /** @param {{ event?: string, detail?: any, reply?: unknown, error?: string }} message */
   #receive({ event, detail, reply, error }) {
     if (event === undefined) {
       const asker = this.#waiting.shift();
       return error === undefined ? asker?.resolve(reply) : asker?.reject(new Error(error));
     }
-    if (event === "started") {
-      this.output = "";
-      return;
+    if (event === "changes") return this.onChanges();
+    if (event === "crashed") return void (this.#hasCrashed = true);
+    if (event === "started" || event === "described") {
+      if (event === "started") this.output = "";
+      this.loaded = detail;
+      return this.onLoaded();
     }
     if (event === "state") this.state = detail;
-    if (event === "output") {
-      this.output += detail;
-      if (this.output.length > 2 * OUTPUT_KEPT) this.output = this.output.slice(-OUTPUT_KEPT);
-    }
+    if (event === "output") detail = this.#addOutput(detail);
     if (event === "screen") {
       const { pixels, top, width, height, text, mouse } = detail;
+      this.isSystemsMouse = mouse === "system";
       let image = this.screen?.image;
       if (image?.width !== width || image?.height !== height) image = undefined;
       (image ??= new ImageData(width, height)).data.set(pixels, 4 * top * width);
-      this.screen = detail = { image, changed: { top, height: pixels.length / 4 / width }, text, mouse };
+      const changed = { top, height: pixels.length / 4 / width };
+      this.screen = detail = { image, changed, text, mouse: this.isSystemsMouse ? "steering" : mouse };
       requestAnimationFrame(() => this.#worker.postMessage({ wantsScreen: true }));
     }
     this.#emit(event, detail);
   }
 
   /**
-   * @param {keyof Api.Events} name
+   * A backspace takes a character of its line back. Gives what is left of the new text.
+   * @param {string} text
+   */
+  #addOutput(text) {
+    const [first, ...pieces] = text.split("\b");
+    let added = first;
+    for (const piece of pieces) {
+      if (added === "") this.output = withoutLast(this.output);
+      added = withoutLast(added) + piece;
+    }
+    this.output += added;
+    if (this.output.length > 2 * OUTPUT_KEPT) this.output = this.output.slice(-OUTPUT_KEPT);
+    return added;
+  }
+
+  /**
+   * @param {string} name
    * @param {unknown} detail
    */
   #emit(name, detail) {
@@ -211,6 +265,11 @@ export class Machine {
     this.#waiting.splice(0).forEach((asker) => asker.reject(error));
     this.#emit("state", (this.state = state));
   }
+}
+
+/** @param {string} text */
+function withoutLast(text) {
+  return text.endsWith("\n") ? text : text.slice(0, -1);
 }
 
 /**

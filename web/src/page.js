@@ -2,6 +2,7 @@
 
 import { Machine } from "./machine.js";
 import { Player } from "./player/player.js";
+import { ChangeTracker } from "./storage/tracker.js";
 import { unpacked } from "./unpack.js";
 
 /**
@@ -31,10 +32,9 @@ async function startPage() {
   // The document has started the worker already, and has given it the wasm.
   const machine = new Machine(/** @type {any} */ (globalThis).worker);
   const { setup, options } = await withBlobs(JSON.parse(takeText("contents")));
+  const tracker = new ChangeTracker(machine, { isWholePage: !options.open });
   const loading = options.open ? undefined : machine.load(setup);
-  // This lets the request go first, so that the PC starts while the player is laid out.
-  await null;
-  const player = new Player(document.body, machine, options);
+  const player = new Player(document.body, machine, tracker, options);
   Object.assign(globalThis, { jitdos: player });
   player.root.classList.add("jitdos-page");
   player.root.addEventListener("named", (event) => (document.title = /** @type {CustomEvent} */ (event).detail));
@@ -50,13 +50,9 @@ async function startPage() {
     });
   }
 
-  // The player has shown what is wrong.
-  const ignore = () => {};
-  if (loading) return player.present(setup, loading).catch(ignore);
+  if (loading) return loading.catch((error) => player.report(error));
   player.defaults = setup;
-  const follow = () => location.hash.length > 1 && player.openLink(location.hash).catch(ignore);
-  addEventListener("hashchange", follow);
-  follow();
+  player.followAddress();
 }
 
 startPage();

@@ -1,9 +1,27 @@
-// Starts Chromium, which is found on PATH unless CHROMIUM names it.
+// Starts Chromium, or Firefox if BROWSER says so. They are found on PATH, unless CHROMIUM or FIREFOX names them.
 
 import { execFileSync } from "node:child_process";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
+
+export const IS_FIREFOX = process.env.BROWSER === "firefox";
+
+function found(...names) {
+  return execFileSync("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")], { encoding: "utf8" }).trim();
+}
 
 export function launchBrowser() {
-  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+  if (IS_FIREFOX) {
+    // This channel drives an ordinary Firefox, by WebDriver BiDi.
+    const executablePath = process.env.FIREFOX ?? found("firefox-esr", "firefox");
+    const firefoxUserPrefs = { "dom.events.testing.asyncClipboard": true };
+    return firefox.launch({ channel: "moz-firefox", executablePath, firefoxUserPrefs });
+  }
+  const executablePath = process.env.CHROMIUM ?? found("chromium");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+/** A fresh profile, with storage of its own. */
+export function newProfile(browser, device) {
+  if (!IS_FIREFOX) return browser.newContext({ permissions: ["clipboard-read", "clipboard-write"], ...device });
+  return browser.newContext({ ...device, colorScheme: "no-preference" });
 }

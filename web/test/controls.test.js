@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 
+import { IS_FIREFOX } from "./browser.js";
 import { PHONE, click, onScreen, printing, says, scenario } from "./rig.js";
 
 const PRINT_HEX = `
@@ -57,7 +58,64 @@ poll: mov ax, 3
       jmp poll
       ${PRINT_HEX}`;
 
+/** Steers by the driver's counts as a game does, and prints the button and their sum at each click. */
+const STEERS = `
+      mov ax, 13h
+      int 10h
+      xor ax, ax
+      int 33h
+      xor di, di
+poll: hlt
+      mov ax, 0Bh
+      int 33h
+      add di, cx
+      mov ax, 3
+      int 33h
+      xchg bx, si
+      cmp si, bx
+      jbe poll
+      mov ax, si
+      call hex
+      mov ax, di
+      xchg al, ah
+      call hex
+      mov ax, di
+      call hex
+      jmp poll
+      ${PRINT_HEX.replaceAll("int 29h", "mov dl, al\nmov ah, 2\nint 21h")}`;
+
+/** Waits for so many clicks of STEERS, and gives the last one's button and count. */
+async function steered(page, clicks) {
+  await page.waitForFunction((clicks) => jitdos.machine.output.length >= 9 * clicks, clicks);
+  const [button, high, low] = (await page.evaluate(() => jitdos.machine.output)).trim().split(" ").slice(-3);
+  return { button: Number(button), count: parseInt(high + low, 16) };
+}
+
+async function steering(rig, device) {
+  const page = await rig.page([rig.source(`xor si, si\n${STEERS}`)], device);
+  await page.waitForFunction(() => jitdos.machine.screen?.mouse === "steering");
+  return page;
+}
+
+/** Sends the screen the events of fingers, each as its type, its finger and how far across it is. */
+function touch(page, ...events) {
+  return page.locator(".jitdos-screen").evaluate((screen, events) => {
+    for (const [type, pointerId, clientX] of events) {
+      const finger = { pointerType: "touch", pointerId, isPrimary: pointerId === 1, clientX, clientY: 200 };
+      screen.dispatchEvent(new PointerEvent(`pointer${type}`, finger));
+    }
+  }, events);
+}
+
 const stats = (page) => page.evaluate(() => jitdos.machine.stats());
+
+/** Firefox cannot be made to pass for a phone, where they show by themselves. */
+async function showTouchKeys(page) {
+  if (!IS_FIREFOX) return;
+  await click(page, "Settings");
+  await page.getByLabel("Touch keys").check();
+  await click(page, "Close");
+}
 
 async function ready(rig, options, device) {
   const page = await rig.page(options, device);
@@ -85,6 +143,76 @@ scenario("the mouse points where the visitor does", async (rig) => {
   await onScreen(page, "02 14 0A");
 });
 
+scenario("Option on a Mac is Alt, unless it types a sign, though Firefox calls it AltGraph", async (rig) => {
+  const prepare = () => Object.defineProperty(navigator, "platform", { value: "MacIntel" });
+  const withOption = (page, code, key) =>
+    page.locator(".jitdos-screen").evaluate((screen, init) => screen.dispatchEvent(new KeyboardEvent("keydown", init)), {
+      code,
+      key,
+      altKey: true,
+      modifierAltGraph: true,
+    });
+  const raw = await ready(rig, [rig.source(SCAN_CODES)], { prepare });
+  await raw.keyboard.down("Control");
+  await withOption(raw, "AltLeft", "AltGraph");
+  await withOption(raw, "KeyF", "ƒ");
+  await onScreen(raw, "1D 38 21");
+  const typed = await ready(rig, [rig.source(ECHO)], { prepare });
+  await withOption(typed, "AltLeft", "Alt");
+  await withOption(typed, "KeyL", "@");
+  await onScreen(typed, "ready @");
+});
+
+scenario("a finger steers and clicks as on a touchpad, where the program steers by the mouse", async (rig) => {
+  const page = await steering(rig, PHONE);
+  await touch(page, ["down", 1, 100], ["move", 1, 150], ["up", 1, 150], ["down", 1, 30], ["up", 1, 30]);
+  assert.deepEqual(await steered(page, 1), { button: 1, count: 400 });
+  await touch(page, ["down", 1, 100], ["down", 2, 200], ["up", 1, 100], ["up", 2, 200]);
+  assert.deepEqual(await steered(page, 2), { button: 2, count: 400 });
+});
+
+scenario("a mouse steers by the pixel, and clicks, even where it cannot be captured", async (rig) => {
+  const page = await steering(rig, { prepare: () => delete Element.prototype.requestPointerLock });
+  await page.mouse.move(400, 300);
+  await page.mouse.move(700, 300);
+  await page.mouse.down();
+  // Doom turns round in 4,096 counts, which is then 1,280 pixels.
+  assert.deepEqual(await steered(page, 1), { button: 1, count: 960 });
+});
+
+scenario("nothing that the player says or shows moves the picture, or keeps the keyboard", async (rig) => {
+  const page = await ready(rig, [rig.source(ECHO)]);
+  const place = await page.locator("canvas").boundingBox();
+  for (const name of ["Restart", "Cancel", "Save", "Saves", "Files", "Output", "Close", "Load", "Undo"]) {
+    await click(page, name);
+    assert.deepEqual(await page.locator("canvas").boundingBox(), place, name);
+  }
+  await page.keyboard.press("k");
+  await onScreen(page, "ready k");
+});
+
+scenario("on the smallest phone every control is in reach and none is under the picture", async (rig) => {
+  const keys = "esc,enter,ctrl,space,alt,shift,y,n,1,2,3";
+  const prepare = () => Object.defineProperty(Document.prototype, "fullscreenEnabled", { value: false });
+  const page = await ready(rig, ["--touch-keys", keys, rig.source(ECHO)], { ...PHONE, prepare });
+  await showTouchKeys(page);
+  const hidden = () =>
+    [...document.querySelectorAll(".jitdos-bar > button, .jitdos-touch button")]
+      .filter((button) => {
+        const { x, y, width, height } = button.getBoundingClientRect();
+        const corners = [0.2, 0.8].map((part) => document.elementFromPoint(x + part * width, y + part * height));
+        return Math.min(width, height) < 38 || !corners.every((found) => button.contains(found));
+      })
+      .map((button) => button.getAttribute("aria-label"));
+  await page.setViewportSize({ width: 320, height: 568 });
+  assert.deepEqual(await page.evaluate(hidden), []);
+  await click(page, "Full screen");
+  assert.deepEqual(await page.evaluate(hidden), []);
+  await page.setViewportSize({ width: 568, height: 320 });
+  assert.deepEqual(await page.evaluate(hidden), []);
+  await click(page, "Leave full screen");
+});
+
 scenario("a guest that spins can be paused, slowed and restarted", async (rig) => {
   const page = await ready(rig, ["--speed", "max", rig.source(`${printing("ready ")}cli\nagain: inc ax\njmp again`)]);
   await click(page, "Pause");
@@ -99,12 +227,17 @@ scenario("a guest that spins can be paused, slowed and restarted", async (rig) =
   assert.equal(Math.round((later.instructions - paused.instructions) / (later.seconds - paused.seconds) / 1000), 330);
 
   await click(page, "Restart");
+  await click(page, "Cancel");
+  assert.ok((await stats(page)).instructions >= later.instructions);
+  await click(page, "Restart");
+  await click(page, "Restart now");
   assert.ok((await stats(page)).instructions < later.instructions);
 });
 
 scenario("a flood of output leaves the page answering", async (rig) => {
   const page = await rig.page(["--speed", "max", rig.source(`again: ${printing("flood of text\r\n")}jmp again`)]);
   await page.waitForFunction(() => jitdos.machine.output.length >= 100_000);
+  await click(page, "Output");
   await click(page, "Pause");
   await says(page, "status", "Paused");
   assert.ok((await page.locator("pre").textContent()).length <= 200_000);
@@ -147,7 +280,7 @@ scenario("the screen is 4:3 and whole in any window, and in full screen", async 
   await check();
 });
 
-scenario("a phone has the arrows and the game's own keys, and can add more", async (rig) => {
+scenario("a phone has the arrows and the game's own keys, and can add more for good", async (rig) => {
   const page = await ready(rig, ["--touch-keys", "space,y", rig.source(SCAN_CODES)], PHONE);
   const tap = async (name, codes) => {
     await page.getByRole("button", { name, exact: true }).tap();
@@ -157,6 +290,7 @@ scenario("a phone has the arrows and the game's own keys, and can add more", asy
   await tap("Y", "CB 15 95");
   await page.getByLabel("Add or remove a button").selectOption("F1");
   await tap("F1", "95 3B BB");
+  await (await rig.reopen(page)).getByRole("button", { name: "F1", exact: true }).waitFor();
 });
 
 scenario("a phone's keyboard types", async (rig) => {

@@ -3,13 +3,14 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 
-import { PROJECT, onScreen, printing, scenario } from "./rig.js";
+import { PROJECT, drop, onScreen, printing, scenario, zipOf } from "./rig.js";
 
 const TYPES = { js: "text/javascript", css: "text/css", html: "text/html" };
 
-async function withSite(rig, body) {
+async function withSite(rig, body, page = "site.html") {
   const options = { cwd: `${PROJECT}/web`, encoding: "utf8" };
   const packed = execFileSync("npm", ["pack", "--silent", "--pack-destination", rig.folder], options).trim();
   execFileSync("tar", ["xf", packed], { cwd: rig.folder });
@@ -24,7 +25,7 @@ async function withSite(rig, body) {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   try {
-    await body(await rig.open(`http://127.0.0.1:${server.address().port}/site.html`));
+    await body(await rig.open(`http://127.0.0.1:${server.address().port}/${page}`));
   } finally {
     server.close();
   }
@@ -65,3 +66,23 @@ scenario("a site's player fills its element, and takes only the keys that are me
     assert.equal(await page.locator("body > input").inputValue(), "a");
   }),
 );
+
+scenario("the manual's example works as it is written", async (rig) => {
+  const [, example] = /```html\n(.*?)```/s.exec(readFileSync(`${PROJECT}/docs/browser.md`, "utf8"));
+  rig.write("example.html", example);
+  rig.write("favicon.ico", "");
+  rig.write("game.zip", zipOf({ "GAME.COM": rig.assemble(`${printing("embedded")}jmp $`) }));
+  await withSite(rig, (page) => onScreen(page, "embedded"), "example.html");
+});
+
+scenario("a link from a site's player leads to a player that plays it", (rig) => {
+  const script = 'import { createPlayer } from "/package/src/index.js"; window.jitdos = createPlayer(document.body, { open: true });';
+  rig.write("open.html", `<link rel="icon" href="data:,"><body><script type="module">${script}</script>`);
+  const test = async (page) => {
+    await page.locator(".jitdos").waitFor();
+    await drop(page, ["a.com", rig.assemble(`${printing("linked")}ret`)]);
+    await onScreen(page, "linked");
+    await onScreen(await rig.open(await page.evaluate(() => jitdos.link())), "linked");
+  };
+  return withSite(rig, test, "open.html");
+});

@@ -21,6 +21,16 @@ scenario("output that has scrolled off the screen is still there to read", async
   await page.getByRole("log").filter({ hasText: "first" }).waitFor();
 });
 
+scenario("a backspace takes a character of the output back", async (rig) => {
+  const page = await rig.page([rig.source(`${printing("one\r\n\bhelo")}hlt\nhlt\n${printing("\b \b\b \bllo")}ret`)]);
+  await ended(page);
+  assert.equal(await page.evaluate(() => jitdos.machine.output), "one\nhello");
+});
+
+scenario("the most memory that may be asked for runs", async (rig) => {
+  await onScreen(await rig.page(["--memory", "1024", rig.source(`${printing("roomy")}ret`)]), "roomy");
+});
+
 scenario("a program that cannot go on is said to have failed, and why", async (rig) => {
   await says(await rig.page([rig.source("xor cx, cx\ndiv cx")]), "status", /has failed: divide error.*div cx/);
 });
@@ -79,6 +89,7 @@ scenario("files go in with --with, and those that the program wrote can be downl
   rig.write("go.bat", "@echo off\r\ntype note.txt\r\necho %1 %WHO%\r\ncopy data\\in.txt out.txt\r\n");
   const page = await rig.page(["--with", "data", "--with", "elsewhere/note.txt", "--env", "WHO=you", "go.bat", "hi"]);
   await onScreen(page, /beside\s+hi you/);
+  await click(page, "Files");
   assert.deepEqual(await downloadBy(page, "Download out.txt"), { name: "out.txt", bytes: rig.read("data/in.txt") });
   assert.deepEqual(await page.evaluate(() => jitdos.machine.writtenFiles()), [{ name: "out.txt", size: 15 }]);
   await assert.rejects(
@@ -93,10 +104,9 @@ scenario("a disk boots, and can be downloaded as the guest left it", async (rig)
   const sector = rig.assemble(`${writeAndPrint}\njmp $\ntimes 510 - ($ - $$) db 0\ndw 0AA55h`);
   const page = await rig.page([rig.write("disk.img", Buffer.concat([sector], 360 << 10))]);
   await onScreen(page, "!");
+  await click(page, "Files");
   const { bytes } = await downloadBy(page, "Download disk.img");
   assert.ok(bytes.equals(Buffer.concat([sector, sector], 360 << 10)));
-  await click(page, "Restart");
-  await onScreen(page, "!");
 });
 
 scenario("what cannot go into a page is refused, and nothing is written", async (rig) => {

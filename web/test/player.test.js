@@ -2,20 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { click, onScreen, printing, says, scenario } from "./rig.js";
-
-/** Drops files, each given as its name and either its bytes or its size. */
-async function drop(page, ...files) {
-  const dataTransfer = await page.evaluateHandle(
-    (files) => {
-      const transfer = new DataTransfer();
-      for (const [name, contents] of files) transfer.items.add(new File([new Uint8Array(contents)], name));
-      return transfer;
-    },
-    files.map(([name, contents]) => [name, typeof contents === "number" ? contents : [...contents]]),
-  );
-  await page.dispatchEvent("body", "drop", { dataTransfer });
-}
+import { click, drop, onScreen, printing, says, scenario } from "./rig.js";
 
 scenario("a dropped program runs, and its copied link plays it again", async (rig) => {
   const page = await rig.player();
@@ -47,14 +34,36 @@ scenario("hex runs, whether it is pasted on the page or into the field", async (
   await says(page, "status", "status 9");
 });
 
-scenario("of several programs the visitor chooses one, which finds the others on its drive", async (rig) => {
+scenario("a link is read past a full stop and a line break, and is refused with a character changed", async (rig) => {
   const page = await rig.player();
-  await page.locator("input[type=file]").setInputFiles([
-    { name: "GO.BAT", mimeType: "text/plain", buffer: Buffer.from("other") },
-    { name: "other.com", mimeType: "text/plain", buffer: rig.assemble(`${printing("found")}ret`) },
-  ]);
-  await click(page, "GO.BAT");
-  await onScreen(page, "found");
+  await drop(page, ["hello.com", rig.assemble(`${printing("from a link")}ret`)]);
+  await onScreen(page, "from a link");
+  const link = await page.evaluate(() => jitdos.link());
+  const place = link.length - 20;
+  const [start, end] = [link.slice(0, place), link.slice(place + 1)];
+  await page.goto(`${start}${link[place] === "A" ? "B" : "A"}${end}`);
+  await says(page, "alert", "damaged");
+  await page.goto(`${start}%0A${link[place]}${end}).`);
+  await page.getByText("HELLO.COM", { exact: true }).waitFor();
+});
+
+scenario("the caption, the address and the link follow another program or a state", async (rig) => {
+  const page = await rig.player("#v1.QS5DT00.AQEA_v_D");
+  await says(page, "status", "ended");
+  await drop(page, ["other.com", rig.assemble(`${printing("other")}jmp $`)]);
+  await onScreen(page, "other");
+  await page.waitForFunction(() => location.hash === "" && document.title === "other.com");
+  const link = await page.evaluate(() => jitdos.link());
+  assert.match(link, new RegExp(`#v1.${Buffer.from("OTHER.COM").toString("base64url")}.`));
+
+  await page.goto(link);
+  await page.waitForFunction(() => document.title === "OTHER.COM");
+  const third = rig.source(`${printing("third")}jmp $`, "third.asm");
+  rig.jitdos("--headless", "--speed", "xt", "--seconds", "0.1", "--save-state", "a.state", third);
+  await drop(page, ["a.state", rig.read("a.state")]);
+  await onScreen(page, "third");
+  await page.waitForFunction(() => location.hash === "" && document.title === "third.asm");
+  assert.equal(await page.getByRole("button", { name: "Copy link" }).count(), 0);
 });
 
 scenario("a wrong file, link or hex is told why, and the running program goes on", async (rig) => {
@@ -64,7 +73,7 @@ scenario("a wrong file, link or hex is told why, and the running program goes on
   await onScreen(page, "still here");
   for (const [name, contents, message] of [
     ["<b>photo.jpg", 10, "<b>photo.jpg is not a DOS program"],
-    ["game.zip", 10, "unpack it"],
+    ["game.zip", 10, "game.zip: the archive is damaged"],
     ["empty.com", 0, "empty.com: the file is empty"],
     ["big.com", 70_000, /big.com: too large.*at most 65\d+ bytes/],
     ["linux.exe", Buffer.from("\x7fELF"), "an ELF executable"],

@@ -8,14 +8,15 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { after, test } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { crc32, deflateRawSync } from "node:zlib";
 
-import { launchBrowser } from "./browser.js";
+import { IS_FIREFOX, launchBrowser, newProfile } from "./browser.js";
 
 export const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
 export const PHONE = { viewport: { width: 390, height: 760 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true };
 const JITDOS = path.resolve(process.env.JITDOS ?? `${PROJECT}/target/debug/jitdos`);
 /** Milliseconds. Nothing is timed, so this only bounds a failure. */
-const PATIENCE = 60_000;
+const PATIENCE = 15_000;
 
 const browser = await launchBrowser();
 after(() => browser.close());
@@ -24,6 +25,23 @@ after(() => browser.close());
 export function printing(text) {
   const label = `text${Buffer.from(text).toString("hex")}`;
   return `jmp near ${label}.end\n${label}: db ${[...Buffer.from(`${text}$`)]}\n.end: mov dx, ${label}\nmov ah, 9\nint 21h\n`;
+}
+
+/** A ZIP of files, which are given by name. */
+export function zipOf(files) {
+  const [parts, directory] = [[], []];
+  const words = (...numbers) => Buffer.from(new Uint16Array(numbers).buffer);
+  const longs = (...numbers) => Buffer.from(new Uint32Array(numbers).buffer);
+  for (const [path, contents] of Object.entries(files)) {
+    const [name, bytes, offset] = [Buffer.from(path), Buffer.from(contents), Buffer.concat(parts).length];
+    const packed = deflateRawSync(bytes);
+    const entry = [words(20, 0, 8, 0, 0x21), longs(crc32(bytes), packed.length, bytes.length), words(name.length, 0)];
+    parts.push(longs(0x04034b50), ...entry, name, packed);
+    directory.push(longs(0x02014b50), words(20), ...entry, words(0, 0, 0), longs(0, offset), name);
+  }
+  const [body, list, count] = [Buffer.concat(parts), Buffer.concat(directory), Object.keys(files).length];
+  const end = [longs(0x06054b50), words(0, 0, count, count), longs(list.length, body.length), words(0)];
+  return Buffer.concat([body, list, ...end]);
 }
 
 class Rig {
@@ -60,16 +78,22 @@ class Rig {
     return pathToFileURL(path.join(this.folder, name)).href;
   }
 
-  async open(url, device = {}) {
-    const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"], ...device });
+  /** Opens a page in a fresh profile. `prepare` runs in it before the page's own scripts. */
+  async open(url, { prepare, ...device } = {}) {
+    const context = await newProfile(browser, device);
     this.contexts.push(context);
     context.setDefaultTimeout(PATIENCE);
+    if (prepare) await context.addInitScript(prepare);
+    return this.openIn(context, url);
+  }
+
+  async openIn(context, url) {
     const page = await context.newPage();
-    const home = url.startsWith("file:") ? url.split("#")[0] : new URL(url).origin;
     page.on("pageerror", (error) => this.troubles.push(error.stack));
     page.on("console", (message) => message.type() === "error" && this.troubles.push(message.text()));
     page.on("request", (request) => {
-      if (![home, "blob:", "data:"].some((start) => request.url().startsWith(start))) this.troubles.push(request.url());
+      const isOwn = request.isNavigationRequest() || /^(blob:|data:|http:\/\/127.0.0.1:)/.test(request.url());
+      if (!isOwn) this.troubles.push(request.url());
     });
     await page.goto(url);
     return page;
@@ -78,9 +102,22 @@ class Rig {
   /** Writes a page with `--html`, opens it, and waits until the program has started. */
   async page(options, device) {
     this.jitdos("--html", "page.html", ...options);
-    const page = await this.open(this.url("page.html"), device);
-    await page.waitForFunction(() => globalThis.jitdos && jitdos.machine.state.kind !== "empty");
-    return page;
+    return started(await this.open(this.url("page.html"), device));
+  }
+
+  /** Opens a page's address in another tab of the same profile. */
+  tabBeside(page) {
+    return this.openIn(page.context(), page.url());
+  }
+
+  /** Closes a tab once it would no longer ask the user to stay, and opens its address in a new one. */
+  async reopen(page) {
+    await page.waitForFunction(() => dispatchEvent(new Event("beforeunload", { cancelable: true })));
+    const [context, url] = [page.context(), page.url()];
+    // Firefox ends a profile with its last tab.
+    if (IS_FIREFOX) await context.newPage();
+    await page.close();
+    return this.openIn(context, url);
   }
 
   async player(fragment = "") {
@@ -104,6 +141,11 @@ export function scenario(name, body) {
   });
 }
 
+export async function started(page) {
+  await page.waitForFunction(() => globalThis.jitdos && jitdos.machine.state.kind !== "empty");
+  return page;
+}
+
 /** Waits until the text screen holds some text. */
 export function onScreen(page, text) {
   return page.locator(".jitdos-text").filter({ hasText: text }).waitFor();
@@ -114,8 +156,43 @@ export function says(page, role, text) {
   return page.getByRole(role).filter({ hasText: text }).waitFor();
 }
 
-export function click(page, name) {
-  return page.getByRole("button", { name, exact: true }).click();
+/** Clicks a button, by way of the menu if it is folded away there. */
+export async function click(page, name) {
+  const [button, menu] = [name, "Menu"].map((name) => page.getByRole("button", { name, exact: true }));
+  const isFolded = await page.locator(".jitdos-more").getByText(name, { exact: true }).count();
+  if (isFolded && (await menu.isVisible()) && !(await button.isVisible())) await menu.click();
+  await button.click();
+}
+
+/** Types a command at DOS's prompt, and waits until it is done. */
+export async function command(page, line) {
+  const mark = `done${Math.random().toString(36).slice(2, 8)}`;
+  await page.evaluate((text) => jitdos.machine.type(text), `${line}\necho ${mark}\n`);
+  await onScreen(page, new RegExp(`^${mark}$`, "m"));
+}
+
+/** A file on the page's drives as text, or null. */
+export function fileText(page, name) {
+  const read = (name) => jitdos.machine.readFile(name).then((bytes) => new TextDecoder().decode(bytes));
+  return page.evaluate(read, name).catch(() => null);
+}
+
+/** Drops files, each given as its name and either its bytes or its size. */
+export function drop(page, ...files) {
+  const dropThem = (files) => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, contents] of files) {
+      const bytes =
+        typeof contents === "number" ? new Uint8Array(contents) : Uint8Array.from(atob(contents), (c) => c.charCodeAt());
+      dataTransfer.items.add(new File([bytes], name));
+    }
+    document.querySelector(".jitdos").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+  };
+  const encoded = (contents) => (typeof contents === "number" ? contents : Buffer.from(contents).toString("base64"));
+  return page.evaluate(
+    dropThem,
+    files.map(([name, contents]) => [name, encoded(contents)]),
+  );
 }
 
 /** Clicks a button, and gives the name and bytes of the file that is then downloaded. */

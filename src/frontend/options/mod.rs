@@ -105,7 +105,7 @@ pub(super) struct ProgramOptions {
     #[arg(long, value_name = "FILE")]
     pub(super) cdrom: Vec<PathBuf>,
     /// Another floppy or CD for the same drive; Ctrl+Alt+Ins, or swap in --keys, inserts the next
-    #[arg(long, value_name = "FILE", conflicts_with = "page")]
+    #[arg(long, value_name = "FILE")]
     pub(super) swap: Vec<PathBuf>,
     /// At the end, write the disks' changes into their images, which otherwise stay untouched
     #[arg(long, conflicts_with_all = ["read_only", "watch", "check"])]

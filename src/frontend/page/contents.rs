@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::files::{Selection, own_name};
+use super::settings::settings;
+use crate::bundle;
 use crate::dos;
-use crate::frontend::capture::STDOUT;
 use crate::frontend::ending::Ending;
+use crate::frontend::game::Game;
 use crate::frontend::host_file;
 use crate::frontend::launch::{Guest, Launcher};
-use crate::frontend::options::{CYCLES_486, JoystickSource, Options, Speed, Step};
-use crate::frontend::view::Event;
-use crate::host::{MemoryConsole, MemoryFiles};
-use crate::machine::{self, Config, Key, Machine};
+use crate::frontend::options::{CYCLES_486, Options};
+use crate::host::{MemoryConsole, MemoryFiles, Subtree};
+use crate::machine::{self, Config, Machine};
 
-/// A browser's longest string holds this once it is packed. The player has the same limit, in web/src/player/opener.js.
+/// A browser's longest string holds this once it is packed. The player has the same limit, in web/src/player/brought.js.
 const MAX_BYTES: u64 = 256 << 20;
 
 pub(super) struct Contents {
@@ -30,10 +30,6 @@ pub(super) struct Contents {
     pub(super) sources: Vec<PathBuf>,
 }
 
-pub(super) fn scan_code(key: Key) -> u16 {
-    u16::from_le_bytes([key.code, if key.is_extended { 0xE0 } else { 0 }])
-}
-
 impl Contents {
     pub(super) fn gather(options: &Options, page: &Path, is_player: bool) -> Result<Self, Ending> {
         let setup = settings(options)?;
@@ -42,7 +38,11 @@ impl Contents {
         if !is_player {
             contents.add_program(options, &mut launcher, Selection::new(page))?;
         }
-        for (field, paths) in [("disks", &options.program.disk), ("cdroms", &options.program.cdrom)] {
+        let volumes = options.dos.image_drives();
+        let volumes = volumes.map(|(letter, path)| contents.named_file(&format!("{letter}:{}", own_name(path)), path));
+        contents.setup["volumes"] = volumes.collect::<Result<_, _>>()?;
+        let program = &options.program;
+        for (field, paths) in [("disks", &program.disk), ("cdroms", &program.cdrom), ("swap", &program.swap)] {
             let files = paths.iter().map(|path| contents.named_file(&own_name(path), path));
             contents.setup[field] = files.collect::<Result<_, _>>()?;
         }
@@ -50,6 +50,11 @@ impl Contents {
             contents.setup["soundfont"] = contents.read(path)?;
         }
         Ok(contents)
+    }
+
+    /// Whether the page needs the module that opens downloads.
+    pub(super) fn has_downloads(&self) -> bool {
+        ["download", "volumes", "swap"].iter().any(|field| self.setup[field].get(0).is_some())
     }
 
     fn add_program(&mut self, options: &Options, launcher: &mut Launcher, mut files: Selection) -> Result<(), Ending> {
@@ -67,16 +72,20 @@ impl Contents {
             Guest::Rom => "rom",
             Guest::Kernel(_) => return Err(Ending::failed("a page cannot boot a kernel: put it on a disk or a CD")),
         };
+        if launcher.game().is_some() && !options.page.with.is_empty() {
+            return Err(Ending::failed("--with is for a program: a game's page has all of its ZIP or its folder"));
+        }
         if field != "program" && !(options.page.with.is_empty() && options.dos.drive.is_empty()) {
             return Err(Ending::failed(
                 "in a page, --with and --drive are for DOS programs: a PC that boots has only its disks",
             ));
         }
         options.page.with.iter().try_for_each(|path| files.add(path, launcher.path()))?;
-        for (letter, folder) in &options.dos.drive {
+        for (letter, folder) in options.dos.drive.iter().filter(|(_, folder)| folder.is_dir()) {
             files.add_contents(&if *letter == 'C' { String::new() } else { format!("{letter}:") }, folder)?;
         }
         match (launcher.made.take(), launcher.path()) {
+            (_, Some(path)) if launcher.game().is_some() => self.add_game(path, options, files.emptied())?,
             (Some(file), _) => {
                 files.remove(&file.name);
                 self.setup[field] = json!({ "name": file.name, "bytes": self.blob(file.bytes) });
@@ -84,11 +93,11 @@ impl Contents {
             (None, Some(path)) => self.setup[field] = self.named_file(&files.take_program(path)?, path)?,
             (None, None) => self.setup["shell"] = true.into(),
         }
-        let files: Vec<_> = files.into_files().collect();
-        self.check_room(files.iter().filter_map(|(_, path)| fs::metadata(path).ok()).map(|file| file.len()).sum())?;
-        self.setup["files"] = files.iter().map(|(name, path)| self.named_file(name, path)).collect::<Result<_, _>>()?;
+        self.setup["files"] = self.named_files(files)?;
         if let (Some(state), Some(path)) = (&state, &options.program.load_state) {
-            state.load(&mut self.machine(launcher), &launcher.images).map_err(advise)?;
+            if launcher.game().is_none() {
+                state.load(&mut self.machine(launcher), &launcher.images).map_err(advise)?;
+            }
             self.setup["state"] = self.read(path)?;
         }
         launcher.state = state;
@@ -97,19 +106,58 @@ impl Contents {
         Ok(())
     }
 
+    /// The page opens the game for itself, from the ZIP, the image, or the files in the folder.
+    fn add_game(&mut self, path: &Path, options: &Options, mut files: Selection) -> Result<(), Ending> {
+        let refusal = |cause| Ending::Failed(format!("{}: {cause}", path.display()));
+        let (named, arguments) = Game::command(options);
+        self.setup["run"] = named.into();
+        self.setup["arguments"] = arguments.into();
+        if !path.is_dir() {
+            if matches!(&*bundle::extension(path), "conf" | "cue" | "ins" | "inst") {
+                return Err(refusal(
+                    "a page needs the files that this names too: give the folder that holds them".into(),
+                ));
+            }
+            self.setup["download"] = json!([self.named_file(&own_name(path), path)?]);
+            return Ok(());
+        }
+        files.add_contents("", path)?;
+        self.setup["download"] = self.named_files(files)?;
+        let folder = MemoryFiles::default();
+        self.files_in(&self.setup["download"]).for_each(|(name, bytes)| folder.insert(name, bytes));
+        let game = bundle::Game::of_archive(Subtree::new(Box::new(folder)));
+        game.map(drop).map_err(|cause| refusal(format!("{cause}\nA page has only what is in this folder.")))
+    }
+
+    /// The names and the bytes of a list of files in the setup, or of one.
+    fn files_in<'a>(&'a self, files: &'a Value) -> impl Iterator<Item = (&'a str, &'a [u8])> {
+        let files = files.as_array().map_or(std::slice::from_ref(files), Vec::as_slice).iter();
+        files.filter_map(|file| {
+            Some((file["name"].as_str()?, &self.blobs[file["bytes"]["blob"].as_u64()? as usize][..]))
+        })
+    }
+
+    fn named_files(&mut self, files: Selection) -> Result<Value, Ending> {
+        let files: Vec<_> = files.into_files().collect();
+        self.check_room(files.iter().filter_map(|(_, path)| fs::metadata(path).ok()).map(|file| file.len()).sum())?;
+        files.iter().map(|(name, path)| self.named_file(name, path)).collect()
+    }
+
     /// A machine with the drives and disks that the page's will have.
     fn machine(&self, launcher: &Launcher) -> Machine {
         let mut drives = BTreeMap::from([('C', MemoryFiles::default())]);
-        for file in self.setup["files"].as_array().into_iter().flatten().chain([&self.setup["program"]]) {
-            let Some((name, blob)) = file["name"].as_str().zip(file["bytes"]["blob"].as_u64()) else { continue };
+        for (name, bytes) in self.files_in(&self.setup["files"]).chain(self.files_in(&self.setup["program"])) {
             let (letter, path) = match name.as_bytes() {
                 [letter @ b'A'..=b'Z', b':', ..] => (char::from(*letter), &name[2..]),
                 _ => ('C', name),
             };
-            drives.entry(letter).or_default().insert(path, &self.blobs[blob as usize]);
+            drives.entry(letter).or_default().insert(path, bytes);
         }
         let mut dos = dos::Options::default();
         for (letter, files) in drives {
+            dos.drives.insert(letter, files);
+        }
+        for (letter, files) in launcher.images.rack.volumes() {
             dos.drives.insert(letter, files);
         }
         let config = Config { disks: launcher.images.rack.disks.clone(), ..Config::default() };
@@ -150,60 +198,4 @@ impl Contents {
 fn advise(refusal: Ending) -> Ending {
     let cause = refusal.message().unwrap_or_default();
     Ending::Failed(format!("{cause}\nA page has only the program, and the files that --with and --drive give it."))
-}
-
-/// The part of the setup that needs no files.
-fn settings(options: &Options) -> Result<Value, Ending> {
-    fn name(value: impl ValueEnum) -> Option<String> {
-        value.to_possible_value().map(|value| value.get_name().into())
-    }
-    let Options { pc, view, dos, capture, performance, .. } = options;
-    let speed = options.given_speed().map(|speed| match speed {
-        Speed::Auto => json!("auto"),
-        Speed::Max => json!("max"),
-        Speed::Cycles(cycles) => json!(cycles),
-        Speed::Fps(fps) => json!({ "fps": fps }),
-    });
-    let joystick = match view.joystick {
-        JoystickSource::Auto => "auto",
-        JoystickSource::Keys => "keys",
-        JoystickSource::None => "none",
-        JoystickSource::Device(_) => return Err(Ending::failed("a page's --joystick is auto, keys or none")),
-    };
-    let keys = view.keys.iter().flat_map(|script| &script.steps).map(|(time, step)| {
-        let (key, down, character) = match *step {
-            Step::Event(Event::Press(key, character)) => (key, true, character),
-            Step::Event(Event::Release(key)) => (key, false, None),
-            _ => return Err(Ending::failed("a page's --keys cannot use the mouse or wait for text")),
-        };
-        Ok(json!({ "time": time, "scanCode": scan_code(key), "down": down, "character": character }))
-    });
-    let cards = options.cards.chosen();
-    Ok(json!({
-        "speed": speed,
-        "cpu": name(pc.cpu),
-        "memory": pc.memory,
-        "fpu": name(pc.fpu),
-        "entry": name(dos.entry),
-        "env": dos.env.iter().cloned().collect::<Value>(),
-        "codePage": dos.code_page.number(),
-        "crlf": dos.crlf,
-        "readOnly": dos.read_only,
-        "noDpmi": dos.no_dpmi,
-        "noEms": dos.no_ems,
-        "cards": {
-            "video": name(cards.video),
-            "blaster": name(cards.blaster),
-            "blasterIrq": cards.blaster_irq,
-            "blasterDma": cards.blaster_dma,
-            "noUltrasound": cards.no_ultrasound,
-        },
-        "atArrows": view.at_arrows,
-        "joystick": joystick,
-        "serial": pc.serial.as_deref().map(|path| if path == Path::new(STDOUT) { STDOUT.into() } else { own_name(path) }),
-        "mute": view.mute,
-        "interp": performance.interp,
-        "seconds": capture.seconds.map(|seconds| seconds.as_secs_f64()),
-        "keys": keys.collect::<Result<Value, _>>()?,
-    }))
 }

@@ -1,7 +1,5 @@
 //! Puts the scripts in `web/src`, the wasm and the contents into one HTML document.
 
-use std::fmt::Write;
-
 use serde_json::Value;
 
 use super::packing::{packed, sorted};
@@ -12,48 +10,65 @@ macro_rules! web_files {
 }
 
 const FRAME: &str = include_str!("../../../web/src/page.html");
-const STYLE: &str = include_str!("../../../web/src/player/player.css");
+const STYLE: &[&str] = web_files!["player/player.css"];
+const BOOT: &[&str] = web_files!["unpack.js", "page.boot.js"];
 const WORKER: &[&str] = web_files!["unpack.js", "worker/regions.js", "worker/core.js", "worker/worker.js"];
 const SCRIPT: &[&str] = web_files![
     "keys.js",
     "machine.js",
     "unpack.js",
+    "storage/database.js",
+    "storage/archive.js",
+    "storage/identity.js",
+    "storage/journals.js",
+    "storage/slots.js",
+    "storage/game.js",
+    "storage/tracker.js",
     "player/dom.js",
+    "player/icons.js",
+    "player/brought.js",
+    "player/caption.js",
+    "player/files.js",
     "player/gamepad.js",
     "player/keyboard.js",
     "player/monitor.js",
     "player/mouse.js",
-    "player/saves.js",
+    "player/notices.js",
     "player/opener.js",
-    "player/panels.js",
+    "player/output.js",
+    "player/programs.js",
+    "player/rewind.js",
+    "player/saves.js",
+    "player/settings.js",
+    "player/sheets.js",
     "player/speaker.js",
     "player/speeds.js",
+    "player/states.js",
     "player/touch.js",
+    "player/bar.js",
     "player/player.js",
     "page.js"
 ];
 
-/// These run while the document is still being read, so the worker starts and compiles in that time.
-const START_WORKER: &str = "var worker = new Worker(URL.createObjectURL(new Blob([document.getElementById('worker-script').text], { type: 'text/javascript' })));";
-const PASS_WASM: &str = "worker.postMessage(document.getElementById('wasm').text);";
-
 pub(super) fn html(title: &str, contents: &Value, blobs: &[Vec<u8>], wasm: &[u8]) -> String {
-    let title = title.replace('&', "&amp;").replace('<', "&lt;");
-    let head = format!("<title>{title}</title>\n<style>\n{STYLE}</style>");
-    let mut body = String::new();
-    let mut add =
-        |kind: &str, id: &str, text: &str| _ = writeln!(body, "<script type=\"{kind}\" id=\"{id}\">{text}</script>");
-    // In JSON a `<` is always inside a string, where it can be escaped, so no name can end the element.
-    add("application/json", "contents", &contents.to_string().replace('<', "\\u003c"));
-    add("text/plain", "worker-script", &linked(WORKER));
-    add("text/javascript", "start", START_WORKER);
-    add("application/octet-stream", "wasm", &packed(&sorted(wasm)));
-    add("text/javascript", "pass", PASS_WASM);
-    for (number, blob) in blobs.iter().enumerate() {
-        add("application/octet-stream", &format!("blob-{number}"), &packed(blob));
-    }
-    add("module", "script", &linked(SCRIPT));
-    FRAME.replacen("<!-- head -->", &head, 1).replacen("<!-- body -->", &body, 1)
+    let blob = |(number, bytes): (usize, &Vec<u8>)| {
+        format!("<script type=\"application/octet-stream\" id=\"blob-{number}\">{}</script>\n", packed(bytes))
+    };
+    let part = |name: &str| match name {
+        "title" => title.replace('&', "&amp;").replace('<', "&lt;"),
+        // In JSON a `<` is always inside a string, where it can be escaped, so no name can end the element.
+        "contents" => contents.to_string().replace('<', "\\u003c"),
+        "blobs" => blobs.iter().enumerate().map(blob).collect(),
+        "wasm" => packed(&sorted(wasm)),
+        "worker" => linked(WORKER),
+        "boot" => linked(BOOT),
+        "script" => packed(linked(SCRIPT).as_bytes()),
+        "style" => linked(STYLE),
+        _ => unreachable!("page.html asks for {name}"),
+    };
+    // Only the frame is searched for `{{name}}`, and never what goes into it.
+    let filled = |piece: &str| piece.split_once("}}").map_or(piece.into(), |(name, rest)| part(name) + rest);
+    FRAME.split("{{").map(filled).collect()
 }
 
 /// Makes one script of modules, since a page at `file://` cannot import any. No two may declare the same name.
@@ -69,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_name_cannot_become_markup() {
-        let name = "</title></script><!--<img src=x onerror=alert(1)>&amp;";
+        let name = "</title></script><!--<img src=x onerror=alert(1)>&amp;{{wasm}}";
         let page = html(name, &serde_json::json!({ "name": name }), &[], &[]);
         assert!(!page.contains("<img") && !page.contains("<!--"));
         assert_eq!(page.matches("</script").count(), page.matches("<script").count());

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::frontend::ending::Ending;
 use crate::frontend::message;
 
-/// The player has the same limit, in web/src/player/opener.js.
+/// The player has the same limit, in web/src/player/brought.js.
 const MAX_FILES: usize = 4000;
 /// DOS's paths are too short for more.
 const MAX_DEPTH: usize = 32;
@@ -36,6 +36,11 @@ pub(super) fn own_name(path: &Path) -> String {
 impl Selection {
     pub(super) fn new(page: &Path) -> Self {
         Self { files: BTreeMap::new(), page: page.canonicalize().ok() }
+    }
+
+    /// Another for the same page, with nothing in it.
+    pub(super) fn emptied(&self) -> Self {
+        Self { files: BTreeMap::new(), page: self.page.clone() }
     }
 
     /// Adds a path that `--with` names. `.`, and a folder that holds the program, stand for what is in them.

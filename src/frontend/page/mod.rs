@@ -4,6 +4,7 @@ mod contents;
 mod document;
 mod files;
 mod packing;
+mod settings;
 
 use std::path::Path;
 
@@ -15,6 +16,8 @@ use super::ending::Ending;
 use super::options::Options;
 
 const WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/jitdos.wasm"));
+/// The same machine without the readers of ZIPs, music files and cards, for a page that has its program already.
+const SMALL_WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/jitdos.small.wasm"));
 
 pub(super) fn write(options: &Options, path: &Path) -> Result<Ending, Ending> {
     let is_player = options.page.player.is_some();
@@ -22,12 +25,13 @@ pub(super) fn write(options: &Options, path: &Path) -> Result<Ending, Ending> {
     capture::check_outputs(&[path], &contents.sources.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
     let mut player = json!({ "open": is_player });
     if let Some(keys) = &options.page.touch_keys {
-        player["touchKeys"] = keys.iter().map(|&key| contents::scan_code(key)).collect();
+        player["touchKeys"] = keys.iter().map(|&key| settings::scan_code(key)).collect();
     }
     if let Some(url) = &options.capture.player_url {
         player["playerUrl"] = url.as_str().into();
     }
     let json = json!({ "setup": contents.setup, "options": player });
-    capture::replace(path, document::html(&contents.title, &json, &contents.blobs, WASM).as_bytes())?;
+    let wasm = if is_player || contents.has_downloads() { WASM } else { SMALL_WASM };
+    capture::replace(path, document::html(&contents.title, &json, &contents.blobs, wasm).as_bytes())?;
     Ok(Ending::Stopped)
 }

@@ -16,7 +16,7 @@ export function element(tag, attributes = {}, ...children) {
 
 /**
  * @param {string} label
- * @param {() => unknown} action
+ * @param {(event: MouseEvent) => unknown} action
  */
 export function button(label, action) {
   const made = element("button", { type: "button" }, label);

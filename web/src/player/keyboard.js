@@ -7,6 +7,8 @@ import { element } from "./dom.js";
 
 /** A phone reports Backspace only if there is something to delete. */
 const FILLER = "  ";
+/** There Option is both Alt and AltGr, and Firefox reports it as AltGr whatever it does. */
+const IS_APPLE = /^(Mac|iP)/.test(navigator.platform);
 
 /**
  * Gives the machine the keys that are pressed while `screen` has the focus.
@@ -18,10 +20,13 @@ export function attachKeyboard(screen, machine) {
     if (machine.state.kind !== "running" || !SCAN_CODES.has(event.code) || isBrowsers(event)) return;
     event.preventDefault();
     // The PC's keyboard repeats by itself, and AltGr only chooses a character.
-    if (event.repeat || event.key === "AltGraph") return;
-    const hasAltGraph = event.getModifierState("AltGraph");
+    if (event.repeat || (event.key === "AltGraph" && !IS_APPLE)) return;
+    // Option chooses a character only if that is one which a US keyboard has a key for, such as a German Mac's @.
+    const hasAltGraph = IS_APPLE
+      ? event.altKey && /^[!-/:-@[-`{-~]$/.test(event.key)
+      : event.getModifierState("AltGraph");
     // Windows sends a Ctrl before it.
-    if (hasAltGraph) machine.release("ControlLeft");
+    if (hasAltGraph) (IS_APPLE ? ["AltLeft", "AltRight"] : ["ControlLeft"]).forEach((key) => machine.release(key));
     const isLock = event.code.endsWith("Lock");
     // Macs have no Num Lock, and their keypads always type digits.
     const numLock = event.getModifierState("NumLock") || (event.code.startsWith("Numpad") && /\d/.test(event.key));

@@ -38,6 +38,15 @@ export class Monitor {
     this.#showText(text);
   }
 
+  /** The picture, small, as a `data:` URL. */
+  miniature() {
+    const small = element("canvas", { width: "240", height: "180" });
+    const context = /** @type {CanvasRenderingContext2D} */ (small.getContext("2d"));
+    context.imageSmoothingQuality = "high";
+    context.drawImage(this.#canvas, 0, 0, small.width, small.height);
+    return small.toDataURL("image/jpeg", 0.85);
+  }
+
   /**
    * Only the rows that change are touched, so a selection lasts.
    * @param {import("../index.d.ts").TextScreen | null} screen

@@ -1,23 +1,35 @@
 // A machine with its screen and controls.
 
 import { isLive } from "../machine.js";
-import { button, element } from "./dom.js";
+import { RefusedAsKept } from "../storage/tracker.js";
+import { Bar } from "./bar.js";
+import { isSaved, takeDropped } from "./brought.js";
+import { Caption, stateText } from "./caption.js";
+import { element } from "./dom.js";
+import { FilesSheet } from "./files.js";
 import { attachGamepad } from "./gamepad.js";
 import { attachKeyboard, typingField } from "./keyboard.js";
 import { Monitor } from "./monitor.js";
-import { attachMouse } from "./mouse.js";
+import { Mouse } from "./mouse.js";
+import { Notices } from "./notices.js";
 import { Opener } from "./opener.js";
-import { FilesPanel, OutputPanel } from "./panels.js";
-import { Saves } from "./saves.js";
+import { OutputSheet } from "./output.js";
+import { ProgramsSheet } from "./programs.js";
+import { SavesSheet } from "./saves.js";
+import { SettingsSheet } from "./settings.js";
+import { Sheets } from "./sheets.js";
 import { Speaker } from "./speaker.js";
-import { SpeedList } from "./speeds.js";
-import { touchControls } from "./touch.js";
+import { States } from "./states.js";
+import { TouchControls } from "./touch.js";
 
 /** @import * as Api from "../index.d.ts" */
 /** @import { Machine } from "../machine.js" */
+/** @import { ChangeTracker } from "../storage/tracker.js" */
 
-/** Milliseconds between measurements of the speed, and looks for written files. */
+/** Milliseconds between measurements of the speed, and looks at what an open sheet shows. */
 const METER_PERIOD = 1000;
+/** The part of an address that holds a program. Any other is the surrounding page's. */
+const LINK_FRAGMENT = /^#v\d+\./;
 
 /** @implements {Api.Player} */
 export class Player {
@@ -26,93 +38,87 @@ export class Player {
   defaults = {};
   #monitor = new Monitor();
   #speaker = new Speaker();
-  #name = element("strong", { class: "jitdos-name" });
-  #status = element("span", { role: "status" });
-  #meter = element("span", { class: "jitdos-meter" });
-  #notice = element("p", { class: "jitdos-notice", role: "alert" });
-  #pause = this.#control("Pause", () =>
-    this.machine.state.kind === "paused" ? this.machine.resume() : this.machine.pause(),
-  );
-  #restart = this.#control("Restart", () => this.machine.restart());
-  #save = this.#control("Save", () => this.#saves.save());
-  #load = this.#control("Load", () => this.#saves.load());
-  #mute = this.#control("Mute", () => this.#setMuted(!this.#speaker.isMuted));
-  #copyLink = this.#control("Copy link", () => this.#copy());
-  #speeds = new SpeedList((speed) => this.machine.setSpeed(speed).then(() => this.focus(), this.#report));
+  #notices = new Notices(() => this.focus());
+  #sheets = new Sheets(this.#notices, () => this.focus());
+  #tracker;
+  #caption;
+  #touch;
+  #subjects;
+  #bar;
   /** @type {Opener | undefined} */
   #opener;
-  #files;
-  #saves;
   #playerUrl;
+  /** @type {ChangeTracker["game"]} The one that the controls were last made ready for. */
+  #game;
+  /** @type {{ program: Api.NamedFile, name?: string } | undefined} What the page's address holds. */
+  #addressed;
   /** Ends what was added outside the root. */
   #lifetime = new AbortController();
 
   /**
    * @param {Element} parent
    * @param {Machine} machine
+   * @param {ChangeTracker} tracker
    * @param {Api.PlayerOptions} options
    */
-  constructor(parent, machine, { open = false, touchKeys, playerUrl }) {
+  constructor(parent, machine, tracker, { open = false, touchKeys, playerUrl }) {
     this.machine = machine;
+    this.#tracker = tracker;
     this.#playerUrl = playerUrl;
-    this.#files = new FilesPanel(machine, this.#report);
-    this.#saves = new Saves(machine, (...parts) => this.#say(...parts), this.#report);
-    this.#copyLink.hidden = !open && playerUrl === undefined;
-    const screen = this.#monitor.root;
-    const typing = screen.appendChild(typingField(machine));
+    const [notices, sheets, screen] = [this.#notices, this.#sheets, this.#monitor.root];
+    const states = new States(machine, tracker, notices, this.#monitor);
+    this.#caption = new Caption(machine, this.#speaker);
+    this.#touch = new TouchControls(this.root, machine, touchKeys);
+    this.#subjects = {
+      saves: new SavesSheet(machine, tracker, notices, states),
+      files: new FilesSheet(machine, notices),
+      programs: new ProgramsSheet(machine, notices, () => sheets.close()),
+      output: new OutputSheet(machine),
+      settings: new SettingsSheet(new Mouse(screen, machine), this.#touch),
+    };
+    const opener = (this.#opener = open ? this.#makeOpener() : undefined);
+    this.#bar = new Bar({
+      player: this.root,
+      machine,
+      notices,
+      sheets,
+      subjects: this.#subjects,
+      states,
+      speaker: this.#speaker,
+      typing: screen.appendChild(typingField(machine)),
+      focusScreen: () => this.focus(),
+      copyLink: open || playerUrl !== undefined ? () => this.#copyLink() : undefined,
+      toggleOpener: opener && (() => opener.toggle()),
+    });
     const stage = element("div", { class: "jitdos-stage" }, screen);
-    const keyboard = button("Keyboard", () => typing.focus());
-    keyboard.className = "jitdos-touch";
-    const controls = element("div", { class: "jitdos-controls" }, this.#pause, this.#restart, this.#speeds.root);
-    controls.append(
-      this.#save,
-      this.#load,
-      this.#mute,
-      this.#control("Full screen", () => this.#toggleFullScreen()),
-      this.#control("Touch keys", () => this.root.classList.toggle("jitdos-touching")),
-      keyboard,
-      this.#copyLink,
-    );
-    const caption = element("div", { class: "jitdos-caption" }, this.#name, this.#status, this.#meter);
-    const panels = element("div", { class: "jitdos-panels" }, this.#files.root, new OutputPanel(machine).root);
-    const bar = element("div", { class: "jitdos-bar" }, caption, controls, this.#notice);
-    this.root.append(stage, ...touchControls(machine, touchKeys), bar, panels);
-    this.root.classList.toggle("jitdos-touching", matchMedia("(pointer: coarse)").matches);
-    if (open) this.#offerOpening(stage, controls);
+    const layers = [stage, ...this.#touch.roots, opener?.root ?? [], sheets.root, notices.root].flat();
+    this.root.append(this.#caption.root, element("div", { class: "jitdos-body" }, ...layers), this.#bar.root);
     parent.append(this.root);
-
     attachKeyboard(screen, machine);
-    attachMouse(screen, machine);
+    this.#followMachine();
     this.#listen();
-    this.#showState(machine.state);
-    this.#startMeter();
+    this.#refresh();
   }
 
   /** @param {Api.Setup} setup */
-  load(setup) {
-    return this.present(setup, this.machine.load(setup));
-  }
-
-  /**
-   * Shows a program that the machine has been asked to load.
-   * @param {Api.Setup} setup
-   * @param {Promise<void>} loading
-   */
-  async present(setup, loading) {
-    await loading.catch(this.#rethrow);
-    const { name, speed } = this.machine.loaded;
-    this.#name.textContent = name;
-    this.#speeds.show(speed);
-    this.#saves.startProgram(name, (setup.program ?? setup.boot)?.bytes ?? setup.state);
-    if (setup.mute) this.#setMuted(true);
-    this.#say("");
-    if (this.#opener) this.#opener.root.hidden = true;
-    this.root.dispatchEvent(new CustomEvent("named", { detail: this.#name.textContent }));
+  async load(setup) {
+    this.#notices.clear();
+    await this.machine.load(setup).catch((error) => this.#reportAndThrow(error));
   }
 
   /** @param {string} link */
   async openLink(link) {
-    await this.load({ ...this.defaults, program: await this.machine.ask("decodeLink", link).catch(this.#rethrow) });
+    const program = await this.machine.ask("decodeLink", link).catch((error) => this.#reportAndThrow(error));
+    if (link.endsWith(location.hash)) this.#addressed = { program };
+    await this.load({ ...this.defaults, program });
+  }
+
+  /** Plays the link that the page's address is, now and whenever that changes. */
+  followAddress() {
+    // What is wrong with it has been shown.
+    const follow = () => LINK_FRAGMENT.test(location.hash) && this.openLink(location.hash).catch(() => {});
+    addEventListener("hashchange", follow, { signal: this.#lifetime.signal });
+    follow();
   }
 
   link() {
@@ -125,166 +131,175 @@ export class Player {
 
   destroy() {
     this.#lifetime.abort();
-    this.machine.destroy();
+    if (this.#tracker.isBusy) this.#tracker.flush().finally(() => this.machine.destroy());
+    else this.machine.destroy();
     this.#speaker.close();
     this.root.remove();
   }
 
   /**
-   * A button that gives the keyboard back to the program, unless it was the keyboard that pressed it.
-   * @param {string} label
-   * @param {() => unknown} action
+   * Shows why a program has not loaded.
+   * @param {Error} error
    */
-  #control(label, action) {
-    const made = button(label, async () => {
-      this.#say("");
-      try {
-        await action();
-      } catch (error) {
-        this.#report(/** @type {Error} */ (error));
-      }
-    });
-    made.addEventListener("click", ({ detail }) => detail > 0 && this.focus());
-    return made;
+  report(error) {
+    if (!(error instanceof RefusedAsKept)) return this.#notices.warn(error.message);
+    const afresh = () => this.#subjects.saves.startAfresh(error.setup);
+    this.#notices.warn(error.message, this.#notices.control("Set my changes aside, and start afresh", afresh));
   }
 
   /**
-   * @param {Element} stage
-   * @param {Element} controls
+   * @param {Error} error
+   * @returns {never}
    */
-  #offerOpening(stage, controls) {
-    const load = (/** @type {Api.Setup} */ setup) => this.load({ ...this.defaults, ...setup }).then(() => this.focus());
-    const opener = new Opener(this.machine, load, this.#report);
-    this.#opener = opener;
-    stage.append(opener.root);
-    controls.append(
-      this.#control("Open", () => (opener.root.hidden = !opener.root.hidden && this.machine.state.kind !== "empty")),
-    );
+  #reportAndThrow(error) {
+    this.report(error);
+    throw error;
   }
 
-  #listen() {
-    const { machine, root } = this;
-    machine.on("state", (state) => this.#showState(state));
+  #makeOpener() {
+    const { machine } = this;
+    const load = (/** @type {Api.Setup} */ setup) => this.load(setup).then(() => this.focus());
+    return new Opener({
+      machine,
+      notices: this.#notices,
+      open: (setup) => this.#agreeToLeave().then(() => load({ ...this.defaults, ...setup })),
+      wayBack: () => {
+        const setup = machine.loaded.isDos && machine.state.kind !== "empty" && this.#tracker.game?.setup;
+        return setup ? () => load(setup) : undefined;
+      },
+      addFiles: (brought) => this.#subjects.files.add(brought),
+      openSaved: (file) => this.#subjects.saves.openFile(file),
+    });
+  }
+
+  /** Never resolves if the user would rather stay with what is not stored. */
+  async #agreeToLeave() {
+    if (!this.#tracker.hasUnstored) return;
+    const question = `Some work in ${this.machine.loaded.name} is not stored, and would be lost.`;
+    await new Promise((resolve) => this.#notices.confirm(question, "Open anyway", () => resolve(true)));
+  }
+
+  #followMachine() {
+    const { machine } = this;
+    const [notices, sheets, subjects] = [this.#notices, this.#sheets, this.#subjects];
+    machine.onLoaded = () => {
+      this.#bar.showSpeed(machine.loaded.speed);
+      this.#forgetOldAddress();
+      this.#refresh();
+      this.root.dispatchEvent(new CustomEvent("named", { detail: machine.loaded.name }));
+    };
+    machine.on("state", (state) => {
+      this.#refresh();
+      if (state.kind === "failed") notices.warn(stateText(state));
+      else if (state.kind === "exited" && !sheets.shown && subjects.output.hasUnseen) sheets.open(subjects.output);
+      else if (state.kind === "running" && machine.output === "" && sheets.shown === subjects.output) sheets.close();
+    });
     machine.on("screen", (screen) => this.#monitor.show(screen));
-    machine.on("warning", (warning) => this.#say(sentence(warning)));
-    machine.on("sound", (sound) => {
-      this.#speaker.play(sound);
-      if (this.#speaker.needsGesture) this.#meter.textContent = "Click or press a key for sound";
-    });
-    for (const type of ["keydown", "mousedown", "touchend", "click"]) {
-      root.addEventListener(type, () => this.#speaker.allow(), { capture: true });
-    }
-    // Listening for gamepads has the browser poll them, which a page that is only looked at need not pay for.
-    const findGamepad = attachGamepad(machine, this.#lifetime.signal);
-    for (const type of ["keydown", "pointermove"]) root.addEventListener(type, findGamepad, { once: true });
-    root.addEventListener("dragover", (event) => event.preventDefault());
-    root.addEventListener("drop", (event) => {
-      event.preventDefault();
-      const dropped = event.dataTransfer;
-      if (dropped && this.#opener) this.#opener.openDropped(dropped);
-      else if (dropped?.files[0]) this.#saves.loadFile(dropped.files[0]);
-    });
-    root.addEventListener("paste", (event) => {
-      if (!event.clipboardData || event.target instanceof HTMLTextAreaElement) return;
-      event.preventDefault();
-      if (this.#opener && (!this.#opener.root.hidden || !isLive(machine.state)))
-        this.#opener.openDropped(event.clipboardData);
-      else machine.type(event.clipboardData.getData("text/plain"));
-    });
-    const onFullScreen = () => root.classList.toggle("jitdos-full", document.fullscreenElement === root);
-    document.addEventListener("fullscreenchange", onFullScreen, { signal: this.#lifetime.signal });
-  }
-
-  /** @param {Api.State} state */
-  #showState(state) {
-    this.root.dataset.state = state.kind;
-    this.#status.textContent = stateText(state);
-    this.#meter.textContent = "";
-    this.#pause.textContent = state.kind === "paused" ? "Resume" : "Pause";
-    this.#pause.disabled = !isLive(state);
-    for (const control of [this.#restart, this.#save, this.#load, this.#copyLink, this.#speeds.root])
-      control.disabled = state.kind === "empty";
-  }
-
-  #startMeter() {
-    /** @type {Api.Stats | undefined} */
-    let before;
-    const timer = setInterval(async () => {
-      const now = this.machine.state.kind === "running" ? await this.machine.stats().catch(() => undefined) : undefined;
-      if (now && before && now.seconds > before.seconds && this.machine.state.kind === "running") {
-        const mips = (now.instructions - before.instructions) / (now.seconds - before.seconds) / 1e6;
-        if (!this.#speaker.needsGesture || !this.#meter.textContent?.endsWith("sound")) {
-          this.#meter.textContent = `${mips.toLocaleString("en", { maximumSignificantDigits: 2 })} MIPS`;
-        }
-      }
-      before = now;
-      if (now) this.#files.refresh();
+    machine.on("output", () => sheets.shown === subjects.output && sheets.refresh());
+    machine.on("warning", (warning) => notices.say(warning));
+    machine.on("sound", (sound) => this.#speaker.play(sound));
+    this.#tracker.onNews = (news) => notices.warn(news);
+    let trouble = "";
+    this.#tracker.onChange = () => {
+      const { game } = this.#tracker;
+      if (game && game !== this.#game) this.#beginGame(game);
+      if (game?.trouble && game.trouble !== trouble)
+        notices.warn(
+          `Your changes last only until the page is closed, because ${game.trouble}.`,
+          subjects.saves.downloadControl(),
+        );
+      trouble = game?.trouble ?? "";
+      this.#refresh();
+    };
+    const timer = setInterval(() => {
+      this.#caption.measure();
+      if (sheets.shown !== subjects.programs) sheets.refresh();
     }, METER_PERIOD);
     this.#lifetime.signal.addEventListener("abort", () => clearInterval(timer));
   }
 
-  /** @param {boolean} isMuted */
-  #setMuted(isMuted) {
-    this.#speaker.isMuted = isMuted;
-    this.#mute.textContent = isMuted ? "Unmute" : "Mute";
+  /** @param {NonNullable<ChangeTracker["game"]>} game */
+  #beginGame(game) {
+    this.#game = game;
+    if (game.setup.mute) this.#bar.setMuted(true);
+    if (this.#opener) this.#opener.root.hidden = true;
+    this.#touch.follow(game);
+    if (this.machine.loaded.isUndecided) this.#sheets.open(this.#subjects.programs);
+    else this.#sheets.close();
+    if (this.#addressed && this.#addressed.program === game.setup.program)
+      this.#addressed.name = this.machine.loaded.name;
+    else if (this.#addressed) this.#addressed.name = "";
+    this.#forgetOldAddress();
   }
 
-  async #toggleFullScreen() {
-    if (document.fullscreenElement === this.root) return document.exitFullscreen();
-    // An iPhone has no full screen for pages, so the player fills the window.
-    if (!document.fullscreenEnabled) return this.root.classList.toggle("jitdos-full");
-    await this.root.requestFullscreen();
-    // Where a browser offers this, a short Esc reaches the program, and a long one leaves.
-    await /** @type {any} */ (navigator).keyboard?.lock(["Escape", "KeyW"]).catch(() => {});
+  /** The address must not lead to a program that is no longer the one in the player. */
+  #forgetOldAddress() {
+    const name = this.#addressed?.name;
+    if (name === undefined || name === this.machine.loaded.name) return;
+    this.#addressed = undefined;
+    if (LINK_FRAGMENT.test(location.hash)) history.replaceState(history.state, "", location.href.split("#")[0]);
   }
 
-  async #copy() {
+  #listen() {
+    const { machine, root } = this;
+    const { signal } = this.#lifetime;
+    const { attempt } = this.#notices;
+    for (const type of ["keydown", "mousedown", "touchend", "click"]) {
+      root.addEventListener(type, () => this.#speaker.allow(), { capture: true });
+    }
+    // Listening for gamepads has the browser poll them, which a page that is only looked at need not pay for.
+    const findGamepad = attachGamepad(machine, signal);
+    for (const type of ["keydown", "pointermove"]) root.addEventListener(type, findGamepad, { once: true });
+    root.addEventListener("pointerover", () => this.#subjects.settings.recall(), { once: true });
+    root.addEventListener("dragover", (event) => event.preventDefault());
+    root.addEventListener("drop", (event) => {
+      event.preventDefault();
+      const dropped = event.dataTransfer;
+      if (dropped) attempt(() => (this.#opener ? this.#opener.openDropped(dropped) : this.#addDropped(dropped)));
+    });
+    root.addEventListener("paste", (event) => {
+      const pasted = event.clipboardData;
+      if (!pasted || event.target instanceof HTMLTextAreaElement || event.target instanceof HTMLInputElement) return;
+      event.preventDefault();
+      const opener = this.#opener;
+      if (opener && (!opener.root.hidden || !isLive(machine.state))) attempt(() => opener.openDropped(pasted));
+      else machine.type(pasted.getData("text/plain"));
+    });
+    const onFullScreen = () => this.#bar.showFullScreen(document.fullscreenElement === root);
+    document.addEventListener("fullscreenchange", onFullScreen, { signal });
+    const askFirst = (/** @type {Event} */ event) => {
+      if (this.#tracker.isBusy || this.#tracker.hasUnstored) event.preventDefault();
+    };
+    addEventListener("beforeunload", askFirst, { signal });
+  }
+
+  /**
+   * A page of one game takes its saves, and files for its drive.
+   * @param {DataTransfer} dropped
+   */
+  async #addDropped(dropped) {
+    const brought = await takeDropped(dropped);
+    if (brought.length === 0) return;
+    const isSaves = brought.length === 1 && (await isSaved(brought[0].file));
+    if (isSaves || !this.machine.loaded.isDos) return this.#subjects.saves.openFile(brought[0].file);
+    return this.#subjects.files.add(brought);
+  }
+
+  #refresh() {
+    this.root.dataset.state = this.machine.state.kind;
+    this.#caption.refresh(this.#tracker.hasUnstored);
+    this.#bar.refresh();
+    this.#sheets.refresh();
+  }
+
+  async #copyLink() {
     const link = await this.link();
     const field = element("input", { readonly: "", value: link, "aria-label": "The link" });
     const isCopied = await navigator.clipboard?.writeText(link).then(
       () => true,
       () => false,
     );
-    this.#say(isCopied ? "The link is copied." : "Copy this link:", field);
+    this.#notices.say(isCopied ? "The link is copied." : "Copy this link:", field);
     if (!isCopied) field.select();
   }
-
-  /** @param {...(string | Node)} parts */
-  #say(...parts) {
-    this.#notice.replaceChildren(...parts.filter((part) => part !== ""));
-  }
-
-  get #report() {
-    return (/** @type {Error} */ error) => this.#say(sentence(error.message));
-  }
-
-  get #rethrow() {
-    return (/** @type {Error} */ error) => {
-      this.#report(error);
-      throw error;
-    };
-  }
-}
-
-/** @param {Api.State} state */
-function stateText(state) {
-  switch (state.kind) {
-    case "exited":
-      return `The program has ended${state.status === 0 ? "" : `, with status ${state.status}`}.`;
-    case "failed":
-      return `The program has failed: ${state.message}`;
-    default:
-      return { empty: "", running: "", paused: "Paused.", stopped: "The program's time has ended." }[state.kind];
-  }
-}
-
-/**
- * A message starts with a capital, unless it starts with a file's name.
- * @param {string} message
- */
-function sentence(message) {
-  return message.replace(
-    /^(the|that|this|there|none|no|an?|it|cannot) /,
-    (word) => word[0].toUpperCase() + word.slice(1),
-  );
 }

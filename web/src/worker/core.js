@@ -17,6 +17,9 @@ export class Core {
     const page = {
       now: () => performance.now(),
       localTime: () => Date.now() - new Date().getTimezoneOffset() * 60_000,
+      warned: (/** @type {number} */ address, /** @type {number} */ length) => {
+        postMessage({ event: "warning", detail: new TextDecoder().decode(this.#bytes(address, length)) });
+      },
       panicked: (/** @type {number} */ address, /** @type {number} */ length) => {
         this.#lastWords = new TextDecoder().decode(this.#bytes(address, length));
       },
@@ -44,11 +47,11 @@ export class Core {
 
   /** @param {Uint8Array[]} buffers */
   #exchange(buffers) {
-    const { add_buffer, call, buffer_address, buffer_length } = this.#exports;
+    const { add_buffer, call_with_downloads, call, buffer_address, buffer_length } = this.#exports;
     try {
       buffers.forEach((buffer) => this.#bytes(add_buffer(buffer.length), buffer.length).set(buffer));
       const reply = (/** @type {number} */ index) => this.#bytes(buffer_address(index), buffer_length(index)).slice();
-      return Array.from({ length: call() }, (_, index) => reply(index));
+      return Array.from({ length: (call_with_downloads ?? call)() }, (_, index) => reply(index));
     } catch (error) {
       // Running out of memory is the one trap that comes with no words.
       const cause = this.#lastWords ?? `${error}, perhaps for want of memory`;

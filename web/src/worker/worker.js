@@ -12,14 +12,17 @@ const LONGEST_LOOK_PERIOD = 60;
 const OUTPUT_PERIOD = 50;
 /** The requests that need no PC. */
 const STATELESS = ["parseHex", "decodeLink"];
+/** Those after which the PC runs from a new beginning, and those that change only what the player shows of it. */
+const STARTING = ["restart", "start", "loadState", "undoLoad"];
+const DESCRIBED = ["addFiles", "swapDisks"];
 const INPUT = /^(key|type)$|Mouse/;
 
 class Runner {
   #module;
   /** @type {Core | undefined} */
   #core;
-  /** @type {Api.Setup | undefined} */
-  #setup;
+  /** Whether the page has heard of changes that it has yet to take. */
+  #hasToldOfChanges = false;
   #isRunning = false;
   #isPaused = false;
   /** Whether the page has shown the last screen. */
@@ -67,13 +70,16 @@ class Runner {
    */
   #serve(name, value) {
     if (name === "load") return this.#load(value);
-    if (name === "restart" && !this.#core && this.#setup) return void this.#load(this.#setup);
     if (STATELESS.includes(name)) return new Core(this.#module).call(name, value);
     if (name === "pause") return this.#isRunning ? this.#halt({ kind: "paused" }) : undefined;
     if (name === "resume") return this.#isPaused ? this.#go() : undefined;
     if (INPUT.test(name)) this.#stillSince = performance.now();
     const reply = this.#call(name, value);
-    if (name === "restart" || name === "loadState") this.#started();
+    if (name === "takeChanges") this.#hasToldOfChanges = false;
+    if (name === "addFiles") this.#tellOfChanges();
+    if (name === "rewind") this.#halt({ kind: "paused" });
+    if (STARTING.includes(name)) this.#started();
+    if (DESCRIBED.includes(name)) postMessage({ event: "described", detail: this.#call("describe") });
     return reply;
   }
 
@@ -92,15 +98,20 @@ class Runner {
    */
   #load(setup) {
     const core = new Core(this.#module);
-    const loaded = core.call("load", setup);
-    [this.#core, this.#setup] = [core, setup];
+    core.call("load", setup);
+    this.#core = core;
+    this.#hasToldOfChanges = false;
     this.#started();
-    return loaded;
   }
 
   #started() {
-    postMessage({ event: "started" });
+    postMessage({ event: "started", detail: this.#call("describe") });
     this.#go();
+  }
+
+  #tellOfChanges() {
+    if (!this.#hasToldOfChanges) postMessage({ event: "changes" });
+    this.#hasToldOfChanges = true;
   }
 
   #go() {
@@ -118,6 +129,7 @@ class Runner {
   /** @param {Error} error */
   #crashed({ message }) {
     this.#core = undefined;
+    postMessage({ event: "crashed" });
     this.#enter({ kind: "failed", message });
   }
 
@@ -134,14 +146,14 @@ class Runner {
   }
 
   #turn() {
-    const { nap, ending, sounds, warnings } = this.#call("run");
+    const { nap, ending, sounds, hasChanges } = this.#call("run");
     for (const { start, samples } of sounds) {
       postMessage(
         { event: "sound", detail: { start, samples: new Int16Array(samples.buffer) } },
         { transfer: [samples.buffer] },
       );
     }
-    for (const detail of warnings) postMessage({ event: "warning", detail });
+    if (hasChanges) this.#tellOfChanges();
     if (ending) return this.#halt(ending);
     const now = performance.now();
     if (now >= this.#nextOutput) this.#passOutput();

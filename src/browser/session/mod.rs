@@ -1,23 +1,24 @@
 //! One program's runs in a page: it advances the machine in step with real time, and serves the page's requests.
 
-use std::num::NonZeroU32;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+mod clock;
+mod request;
+mod travel;
 
-use serde::Deserialize;
+use std::num::NonZeroU32;
+
 use serde_json::{Value, json};
 
-use super::blob::Blob;
+use self::clock::RealClock;
+pub(super) use self::request::Request;
+use self::travel::Travel;
 use super::console::PageConsole;
-use super::launch::{Launcher, state_refusal};
-use super::setup::{JoystickSource, Keystroke, NamedFile, NamedSpeed, Setup, Speed};
+use super::launch::{Guest, Launcher, Start};
+use super::setup::{JoystickSource, Keystroke, NamedFile, Speed};
 use super::viewer::Viewer;
 use super::{Reply, blob, page};
-use crate::bios::mouse::MouseButton;
+use crate::bundle::Candidate;
 use crate::clock::{MILLISECOND, NEVER, SECOND, Time};
-use crate::devices::disk::Disks;
-use crate::machine::{self, Joystick, Key, Machine, Status};
+use crate::machine::{Joystick, Key, Machine, Status};
 
 /// The real time between two looks at the page's messages.
 const TURN: Time = 6 * MILLISECOND;
@@ -33,70 +34,6 @@ const SERIAL_LIMIT: usize = 64 << 20;
 /// In `Setup::serial`, joins COM1 to the output.
 const JOINED: &str = "-";
 
-/// Each is a method of `Machine` in web/src/index.d.ts, or a step of the worker's loop.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) enum Request {
-    Run,
-    Resume,
-    Restart,
-    SetSpeed(Speed),
-    TakeOutput,
-    TakeScreen(bool),
-    Key(Keystroke),
-    ReleaseAll,
-    SetLocks(bool, bool),
-    Type(String),
-    MoveMouse(f32, f32),
-    MoveMouseBy(f32, f32),
-    SetMouseButton(#[serde(with = "Button")] MouseButton, bool),
-    TurnMouseWheel(i32),
-    SetJoystick(Option<([f32; 4], [bool; 4])>),
-    WrittenFiles,
-    ReadFile(String),
-    EncodeLink(String),
-    SaveState,
-    LoadState {
-        bytes: Blob,
-        #[serde(default)]
-        files: Vec<NamedFile>,
-    },
-    Stats,
-}
-
-#[derive(Deserialize)]
-#[serde(remote = "MouseButton", rename_all = "lowercase")]
-enum Button {
-    Left,
-    Right,
-    Middle,
-}
-
-/// Real time since the PC was switched on, less the pauses. It holds the difference from the page's, which wraps.
-#[derive(Clone, Default)]
-struct RealClock(Arc<AtomicU64>);
-
-impl RealClock {
-    fn now(&self) -> Time {
-        page::now().wrapping_sub(self.0.load(Relaxed))
-    }
-
-    fn set(&self, now: Time) {
-        self.0.store(page::now().wrapping_sub(now), Relaxed);
-    }
-
-    fn speed(&self, speed: Speed) -> machine::Speed {
-        let clock = self.clone();
-        let real_time = Arc::new(move || clock.now());
-        match speed {
-            Speed::Named(NamedSpeed::Auto) => machine::Speed::Auto(real_time),
-            Speed::Named(NamedSpeed::Max) => machine::Speed::Max(real_time),
-            Speed::Steps { fps } => machine::Speed::Steps(real_time, fps.get()),
-            Speed::Cycles(cycles) => machine::Speed::Fixed(cycles.get()),
-        }
-    }
-}
-
 pub(super) struct Session {
     launcher: Launcher,
     machine: Machine,
@@ -109,29 +46,53 @@ pub(super) struct Session {
     played: usize,
     serial: Vec<u8>,
     viewer: Viewer,
+    travel: Travel,
+    /// What the state that was last loaded calls its program.
+    label: String,
 }
 
 impl Session {
-    pub(super) fn new(setup: Setup) -> Result<Self, String> {
-        let (clock, launcher) = (RealClock::default(), Launcher::new(setup)?);
+    pub(super) fn new(mut launcher: Launcher) -> Result<Self, String> {
+        let clock = RealClock::default();
         let saved_speed = launcher.state.as_ref().and_then(|state| NonZeroU32::new(state.notes.fixed_speed?));
         let speed = launcher.setup.speed.or(saved_speed.map(Speed::Cycles)).unwrap_or_default();
         let console = PageConsole::new(launcher.code_page);
-        let machine = launcher.start(clock.speed(speed), console.clone())?;
+        let machine = launcher.first_machine(clock.speed(speed), &console)?;
         let origin = machine.now().saturating_sub(launcher.state.as_ref().map_or(0, |state| state.notes.overrun));
-        let (serial, viewer) = Default::default();
-        let mut session = Self { launcher, machine, console, clock, speed, origin, played: 0, serial, viewer };
-        session.release_held_input();
+        let (serial, viewer, travel, label) = Default::default();
+        let mut session =
+            Self { launcher, machine, console, clock, speed, origin, played: 0, serial, viewer, travel, label };
+        session.begin();
         Ok(session)
     }
 
-    /// What the setup has turned out to be.
-    pub(super) fn description(&self) -> Value {
-        json!({ "name": self.launcher.name(), "speed": self.speed })
+    /// What to call the program.
+    fn name(&self) -> &str {
+        if self.label.is_empty() { &self.launcher.start.name } else { &self.label }
     }
 
-    /// Nobody is holding the keys that were down in a state, unless a script goes on from there.
-    fn release_held_input(&mut self) {
+    /// The file for a link, unless it needs others or a state of another program has taken its place.
+    fn lone_file(&self) -> Option<&NamedFile> {
+        let start = &self.launcher.start;
+        start.lone_file.as_ref().filter(|_| self.name().eq_ignore_ascii_case(&start.name))
+    }
+
+    /// What is running, as `Loaded` in web/src/machine.js has it.
+    fn description(&self) -> Value {
+        let Launcher { start, media, .. } = &self.launcher;
+        json!({
+            "name": self.name(),
+            "speed": self.speed,
+            "hasLink": self.lone_file().is_some(),
+            "isDos": matches!(start.guest, Guest::Program(_)),
+            "isUndecided": start.is_undecided,
+            "disks": media.rack.describe_swaps(&self.machine, |held| held.name.clone()),
+        })
+    }
+
+    /// For a new machine. Nobody is holding the keys that were down in a state, unless a script goes on from there.
+    fn begin(&mut self) {
+        self.label = self.launcher.state.as_ref().map(|state| state.notes.label.clone()).unwrap_or_default();
         if self.launcher.state.is_some() && self.launcher.setup.keys.is_empty() && self.launcher.setup.seconds.is_none()
         {
             self.machine.release_all();
@@ -148,16 +109,21 @@ impl Session {
             Request::ReadFile(name) => return self.read_file(&name).map(blob::reply),
             Request::EncodeLink(url) => return self.link(&url),
             Request::Stats => return Ok(self.stats()),
-            Request::SaveState => return self.save_state(),
-            Request::LoadState { bytes, files } => {
-                files.iter().try_for_each(|file| self.launcher.put_back(file))?;
-                machine.load_state(&bytes.0).map_err(state_refusal)?;
-                machine.release_all();
-                self.played = usize::MAX;
-                _ = self.console.take_text();
+            Request::Describe => return Ok(self.description()),
+            Request::Programs => {
+                return Ok(self.launcher.media.menu().survey.in_order().iter().map(Candidate::name).collect());
             }
+            Request::TakeChanges => return self.changes(None),
+            Request::DescribeChanges(name, was_stored) => return self.changes(Some((&name, was_stored))),
+            Request::SaveState(has_files) => return self.save_state(has_files),
+            Request::Rewind(held, is_first) => return Ok(self.rewind(held, is_first).into()),
+            Request::LoadState { bytes, files } => self.load_state(&bytes.0, &files)?,
+            Request::UndoLoad => self.undo_load()?,
+            Request::Start(name, arguments) => self.start(&name, &arguments)?,
+            Request::AddFiles(files) => self.add_files(&files)?,
+            Request::SwapDisks => self.launcher.media.rack.swap(machine, 1),
             Request::Resume => self.clock.set(machine.now()),
-            Request::Restart => self.restart()?,
+            Request::Restart => self.replace_machine(None)?,
             Request::SetSpeed(speed) => {
                 self.speed = speed;
                 self.clock.set(machine.now());
@@ -183,25 +149,53 @@ impl Session {
         Ok(Value::Null)
     }
 
-    fn restart(&mut self) -> Result<(), String> {
-        self.launcher.disks = self.machine.disks().clone();
-        let console = PageConsole::new(self.launcher.code_page);
-        self.machine = self.launcher.start(self.clock.speed(self.speed), console.clone())?;
+    /// The drives and disks stay as they are. If the new machine cannot start, the old one goes on.
+    fn replace_machine(&mut self, start: Option<Start>) -> Result<(), String> {
+        let launcher = &mut self.launcher;
+        launcher.media.rack.disks = self.machine.disks().clone();
+        let (console, speed) = (PageConsole::new(launcher.code_page), self.clock.speed(self.speed));
+        self.machine = match &start {
+            Some(start) => launcher.machine(start, None, speed, &console)?,
+            None => launcher.machine(&launcher.start, launcher.state.as_ref(), speed, &console)?,
+        };
+        if let Some(start) = start {
+            launcher.start = start;
+            launcher.state = None;
+            launcher.setup.keys.clear();
+            self.origin = 0;
+        }
         self.console = console;
         self.played = 0;
-        self.release_held_input();
+        self.travel = Travel::default();
+        self.begin();
         Ok(())
     }
 
-    fn save_state(&self) -> Reply {
-        let state = self.machine.save_state_as(self.launcher.name().into(), 0);
-        let bytes = blob::reply(state.map_err(|cause| format!("the state cannot be saved: {cause}"))?);
-        // What has been written to the disks is in the state itself.
-        let no_disks = Disks::default();
-        let files = self.launcher.written(&no_disks).into_iter().map(|(name, _)| {
-            self.launcher.read(&name, &no_disks).map(|bytes| json!({ "name": name, "bytes": blob::reply(bytes) }))
+    fn start(&mut self, name: &str, arguments: &str) -> Result<(), String> {
+        self.replace_machine(Some(Start::named(&self.launcher.media.menu(), name, arguments)?))
+    }
+
+    fn add_files(&mut self, files: &[NamedFile]) -> Result<(), String> {
+        let Launcher { start, media, .. } = &mut self.launcher;
+        start.lone_file = None;
+        files.iter().try_for_each(|file| media.write(&format!("{}{}", start.folder, file.name), Some(&file.bytes.0)))
+    }
+
+    /// What each drive and disk has for the storage, or else the description of the one that is `wanted`.
+    fn changes(&self, wanted: Option<(&str, bool)>) -> Reply {
+        let mut found = Vec::new();
+        self.launcher.media.visit_kept(self.machine.disks(), &mut |channel, layer| match wanted {
+            Some((name, was_stored)) if name == channel.name => found.push(channel.describe(layer, was_stored)),
+            None if channel.has_parts() => found.push(channel.take()),
+            _ => {}
         });
-        Ok(json!({ "bytes": bytes, "files": files.collect::<Result<Vec<_>, _>>()? }))
+        found.into_iter().collect::<Result<_, _>>().map_err(|error| error.to_string())
+    }
+
+    fn has_changes(&self) -> bool {
+        let mut has_changes = false;
+        self.launcher.media.visit_kept(self.machine.disks(), &mut |channel, _| has_changes |= channel.has_parts());
+        has_changes
     }
 
     fn send_keystroke(&mut self, Keystroke { scan_code, down, character, .. }: Keystroke) {
@@ -216,13 +210,19 @@ impl Session {
 
     /// Runs for a moment. Says how long to sleep or how the run has ended, and passes on what it has produced.
     fn turn(&mut self) -> Value {
-        let end = page::now() + TURN;
+        let (start, end) = (self.machine.now(), page::now() + TURN);
         let outcome = loop {
             match self.slice() {
                 Ok(0) if page::now() < end => {}
                 outcome => break outcome,
             }
         };
+        self.travel.run_time += self.machine.now().saturating_sub(start);
+        self.keep_past();
+        if let Err(error) = self.launcher.media.print(&self.machine.take_printer_output()) {
+            page::warn(format!("what the program prints cannot be kept: {error}"));
+        }
+        self.machine.take_warnings().into_iter().for_each(page::warn);
         let sent = self.machine.take_serial_output();
         match self.launcher.setup.serial.as_deref() {
             Some(JOINED) => self.console.print(&sent),
@@ -237,7 +237,7 @@ impl Session {
             "sounds": sounds.collect::<Vec<_>>(),
             "nap": outcome.as_ref().map_or(0.0, |&nap| nap.min(LONGEST_NAP) as f64 / MILLISECOND as f64),
             "ending": outcome.err(),
-            "warnings": self.machine.take_warnings(),
+            "hasChanges": self.has_changes(),
         })
     }
 
@@ -288,7 +288,7 @@ impl Session {
     }
 
     fn written_files(&self) -> Value {
-        let mut files = self.launcher.written(self.machine.disks());
+        let mut files = self.launcher.media.written(self.machine.disks());
         files.extend(self.serial_file().map(|name| (name.into(), self.serial.len() as u64)));
         files.into_iter().map(|(name, size)| json!({ "name": name, "size": size })).collect()
     }
@@ -297,14 +297,11 @@ impl Session {
         if self.serial_file() == Some(name) {
             return Ok(self.serial.clone());
         }
-        self.launcher.read(name, self.machine.disks())
+        self.launcher.media.read(name, self.machine.disks())
     }
 
     fn link(&self, url: &str) -> Reply {
-        if !self.launcher.setup.files.is_empty() || self.launcher.setup.shell {
-            return Err("a link holds one file, and this program needs others".into());
-        }
-        super::encode_link(url, &self.launcher.main)
+        super::encode_link(url, self.lone_file().ok_or("a link holds one file, and this program needs others")?)
     }
 
     fn stats(&self) -> Value {
