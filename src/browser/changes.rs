@@ -1,11 +1,11 @@
 //! Kept changes in a page. They are the command's journals, which wait here until the page's script takes and stores them.
 
-use std::collections::BTreeMap;
-use std::io;
+use std::collections::BTreeSet;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::blob::{self, Blob};
@@ -13,7 +13,7 @@ use super::page;
 use super::setup::NamedFile;
 use crate::bundle;
 use crate::host::changes::{self, Change, Edit, Fill, Journal, Layer, Storage};
-use crate::host::{Files, Fingerprint, Image, Shared};
+use crate::host::{Fingerprint, Image, Shared, Subtree};
 
 /// What the browser has stored for a game.
 #[derive(Default, Deserialize)]
@@ -25,7 +25,8 @@ pub(super) struct Stored {
 }
 
 /// What is to be done with the stored journal, before a part's records are added to it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 enum Action {
     Append,
     Replace,
@@ -61,18 +62,14 @@ impl Storage for Outbox {
     }
 }
 
-/// A checksum of all that a layer says of each path.
-type Digests = BTreeMap<String, u32>;
-
 /// The way from one drive's or disk's changes to the browser's storage.
 pub(super) struct Channel {
     pub(super) name: String,
     original: Arc<dyn Image>,
     fingerprint: OnceLock<Fingerprint>,
     outbox: Outbox,
-    is_drive: bool,
-    /// The files as they were when the storage was last known to have them, and when they were last described.
-    digests: Shared<[Digests; 2]>,
+    /// The original's files, if it is a drive.
+    files: Option<Subtree>,
 }
 
 impl Stored {
@@ -84,18 +81,14 @@ impl Stored {
         name: String,
         original: Arc<dyn Image>,
         layer: &mut dyn Layer,
-        files: Option<&dyn Files>,
+        files: Option<Subtree>,
     ) -> Result<(Channel, Journal), String> {
-        let (fingerprint, outbox, digests) = Default::default();
-        let mut channel = Channel { name, original, fingerprint, outbox, is_drive: files.is_some(), digests };
+        let channel = Channel { name, original, fingerprint: OnceLock::new(), outbox: Outbox::default(), files };
         let stored = self.journals.iter().find(|journal| journal.name == channel.name);
         let mut size = 0;
         if let Some(NamedFile { bytes: Blob(bytes), .. }) = stored {
-            let replayed = channel.replay(bytes, layer, files);
+            let replayed = channel.replay(bytes, layer);
             size = replayed.map_err(|error| format!("the kept changes cannot be used: {error}"))?;
-        }
-        if channel.is_drive {
-            *channel.digests.lock() = [digests_of(layer), Digests::new()];
         }
         let journal = Journal::new(Box::new(channel.outbox.clone()), size, layer);
         Ok((channel, journal))
@@ -112,12 +105,11 @@ impl Channel {
     }
 
     /// Gives the size that the stored journal is to have.
-    fn replay(&mut self, journal: &[u8], layer: &mut dyn Layer, files: Option<&dyn Files>) -> io::Result<u64> {
+    fn replay(&self, journal: &[u8], layer: &mut dyn Layer) -> io::Result<u64> {
         let summary = changes::read(journal, &mut |_| Ok(()))?;
         let (fits, mut is_damaged) = (summary.originals.contains(&self.fingerprint()?), summary.is_damaged);
-        let is_new = |path: &str| files.is_some_and(|files| bundle::follow(files, Path::new(""), path).is_none());
         changes::read(journal, &mut |change| {
-            if fits || matches!(change, Change::File { path, .. } if is_new(path)) {
+            if fits || matches!(change, Change::File { path, .. } if self.lacks(path)) {
                 is_damaged |= layer.apply(change).is_err() && fits;
             }
             Ok(())
@@ -128,7 +120,7 @@ impl Channel {
             (true, _) => "the kept changes are damaged, and are used up to the damage",
             (false, false) => "the game is not what it was, so only the files that you made are carried over",
         };
-        self.outbox.rewrite(true, &|out| layer.describe(&mut |change| out.write_all(&change.encode())))?;
+        self.outbox.clone().rewrite(true, &|out| layer.describe(&mut |change| out.write_all(&change.encode())))?;
         page::warn(format!("{trouble}. The whole of them is set aside, under Saves."));
         Ok(layer.size())
     }
@@ -137,66 +129,55 @@ impl Channel {
         !self.outbox.0.lock().is_empty()
     }
 
-    fn header(&self) -> io::Result<Value> {
-        let mut header = Vec::new();
-        changes::write_header(&mut header, self.fingerprint()?)?;
-        Ok(blob::reply(header))
+    /// Whether the original is a drive with nothing at a path.
+    fn lacks(&self, path: &str) -> bool {
+        self.files.as_ref().is_some_and(|files| bundle::follow(files, Path::new(""), path).is_none())
     }
 
-    /// What has happened since the last call.
+    /// What has happened since the last call, and the paths that it has touched.
     pub(super) fn take(&self) -> io::Result<Value> {
-        let part = |Part { action, records }| {
-            let action = match action {
-                Action::Append => "append",
-                Action::Replace => "replace",
-                Action::SetAside => "setAside",
-            };
-            json!({ "action": action, "records": blob::reply(records) })
-        };
-        let header = self.header()?;
-        let parts: Vec<Value> = std::mem::take(&mut *self.outbox.0.lock()).into_iter().map(part).collect();
-        Ok(json!({ "name": self.name, "header": header, "parts": parts }))
+        let (mut header, mut parts, mut touched) = (Vec::new(), Vec::new(), BTreeSet::new());
+        changes::write_header(&mut header, self.fingerprint()?)?;
+        for Part { action, records } in std::mem::take(&mut *self.outbox.0.lock()) {
+            changes::read(header.chain(&records[..]), &mut |change| {
+                if let Change::File { path, edit } = change {
+                    touched.insert(path.to_owned());
+                    if let Edit::Rename(target) = edit {
+                        touched.insert(target.to_owned());
+                    }
+                }
+                Ok(())
+            })?;
+            parts.push(json!({ "action": action, "records": blob::reply(records) }));
+        }
+        Ok(json!({ "name": self.name, "header": blob::reply(header), "parts": parts, "touched": touched }))
     }
 
-    /// For a stored journal that has missed something, or that another tab has written to: as [`Self::take`], with all
-    /// of the layer, and for a drive just the files that have changed here. `was_stored` is about the last such call.
-    pub(super) fn describe(&self, layer: &dyn Layer, was_stored: bool) -> io::Result<Value> {
-        let [stored, described] = &mut *self.digests.lock();
-        if was_stored {
-            stored.clone_from(described);
-        }
-        *described = digests_of(layer);
-        let gone = stored.keys().rev().filter(|path| !described.contains_key(*path));
-        let mut changed: Vec<u8> = gone.flat_map(|path| Change::File { path, edit: Edit::Remove }.encode()).collect();
-        let mut whole = Vec::new();
+    /// For a stored journal that has missed something, or that another tab has written to. It is as [`Self::take`], with
+    /// the `whole` layer, and for a drive the part of that which is at or under the paths that are `touched`.
+    pub(super) fn describe(&self, layer: &dyn Layer, touched: &[String]) -> io::Result<Value> {
+        let mut description = self.take()?;
+        let newly_touched = description["touched"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let touched: BTreeSet<&str> = touched.iter().map(String::as_str).chain(newly_touched).collect();
+        let (mut whole, mut changed, mut gone) = (Vec::new(), Vec::new(), touched.clone());
         layer.describe(&mut |change| {
             let record = change.encode();
-            match change {
-                Change::File { path, .. } if stored.get(path) == described.get(path) => {}
-                _ => changed.extend_from_slice(&record),
+            if let Change::File { path, .. } = change {
+                gone.remove(path);
+                let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+                if folders.chain([path]).any(|path| touched.contains(path)) {
+                    changed.extend_from_slice(&record);
+                }
             }
             whole.extend(record);
             Ok(())
         })?;
-        let mut description = self.take()?;
+        // A layer says nothing of a file that was made and then deleted.
+        for path in gone.into_iter().filter(|path| self.lacks(path)) {
+            changed.extend(Change::File { path, edit: Edit::Remove }.encode());
+        }
         description["whole"] = blob::reply(whole);
-        description["changed"] = if self.is_drive { blob::reply(changed) } else { Value::Null };
+        description["changed"] = self.files.as_ref().map(|_| blob::reply(changed)).into();
         Ok(description)
     }
-}
-
-fn digests_of(layer: &dyn Layer) -> Digests {
-    let mut digests = Digests::new();
-    // A layer fails to describe itself only if this visitor does.
-    let _ = layer.describe(&mut |change| {
-        if let Change::File { path, .. } = change {
-            let digest = digests.entry(path.into()).or_default();
-            let mut hasher = crc32fast::Hasher::new_with_initial(*digest);
-            // The record's own checksum would cancel its body out.
-            hasher.update(&change.encode()[size_of::<[u32; 3]>()..]);
-            *digest = hasher.finalize();
-        }
-        Ok(())
-    });
-    digests
 }

@@ -98,7 +98,7 @@ fn open_game(setup: Setup, download: &[NamedFile]) -> Result<Launcher, String> {
     let taken = taken.filter(|&letter| letter != 'C').collect();
     let files = launcher.media.changed('C', original)?;
     let layout = game.lay_out(&files, taken, &probe).map_err(|cause| refusal(name, cause))?;
-    launcher.media.folders = layout.folders;
+    launcher.media.mount(layout.folders);
     let mut booted = None;
     for placed in layout.images {
         let (name, disk) = match &placed.path {

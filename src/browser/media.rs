@@ -19,7 +19,8 @@ const PRINTED: &str = "printer.prn";
 
 /// Files that were given, with what has been written over them.
 struct Drive {
-    letter: char,
+    /// The letters at which DOS sees it, each with the folder that is its root. A conf may mount several.
+    mounts: Vec<(char, PathBuf)>,
     overlay: Overlay,
     channel: Option<Channel>,
 }
@@ -84,7 +85,7 @@ impl Media {
         name: &str,
         original: Arc<dyn Image>,
         layer: &mut dyn Layer,
-        files: Option<&dyn Files>,
+        files: Option<Subtree>,
     ) -> Result<(Option<Channel>, Option<Journal>), String> {
         let Some(stored) = &self.stored else { return Ok((None, None)) };
         let namesakes = self.names.iter().filter(|other| *other == name).count();
@@ -96,9 +97,9 @@ impl Media {
 
     fn overlay(&mut self, letter: char, name: &str, (files, listing): (Subtree, Vec<u8>)) -> Result<Overlay, String> {
         let mut tree = Tree::over(files.clone());
-        let (channel, journal) = self.resume(name, Arc::new(listing), &mut tree, Some(&files))?;
+        let (channel, journal) = self.resume(name, Arc::new(listing), &mut tree, Some(files))?;
         let overlay = Overlay::new(tree, journal, page::file_time);
-        self.drives.push(Drive { letter, overlay: overlay.clone(), channel });
+        self.drives.push(Drive { mounts: vec![(letter, PathBuf::new())], overlay: overlay.clone(), channel });
         Ok(overlay)
     }
 
@@ -106,6 +107,14 @@ impl Media {
     pub(super) fn changed(&mut self, letter: char, original: (Subtree, Vec<u8>)) -> Result<Subtree, String> {
         let overlay = self.overlay(letter, &format!("{letter}:"), original)?;
         Ok(Subtree::new(Box::new(if self.is_read_only { overlay.into_read_only() } else { overlay })))
+    }
+
+    /// Makes drives of folders of the files that were last given to [`Self::changed`].
+    pub(super) fn mount(&mut self, folders: BTreeMap<char, Subtree>) {
+        if let Some(drive) = self.drives.last_mut() {
+            drive.mounts = folders.iter().map(|(letter, folder)| (*letter, folder.root.clone())).collect();
+        }
+        self.folders.extend(folders);
     }
 
     /// Gives a disk its kept changes, and a journal for more.
@@ -151,11 +160,15 @@ impl Media {
     /// The names and sizes of the files and disks that have been written.
     pub(super) fn written(&self, disks: &Disks) -> Vec<(String, u64)> {
         let mut written = Vec::new();
-        for Drive { letter, overlay, .. } in &self.drives {
-            let prefix = if *letter == 'C' { String::new() } else { format!("{letter}:") };
+        for Drive { mounts, overlay, .. } in &self.drives {
             let paths = overlay.tree().changed_files();
-            let size = |path: &Path| overlay.metadata(path).map_or(0, |found| found.size);
-            written.extend(paths.iter().map(|path| (format!("{prefix}{}", path.display()), size(path))));
+            for path in paths {
+                let mounted = mounts.iter().find_map(|(letter, root)| Some((*letter, path.strip_prefix(root).ok()?)));
+                let Some((letter, inside)) = mounted else { continue };
+                let prefix = if letter == 'C' { String::new() } else { format!("{letter}:") };
+                let size = overlay.metadata(&path).map_or(0, |found| found.size);
+                written.push((format!("{prefix}{}", inside.display()), size));
+            }
         }
         self.rack.visit(disks, &mut |held, disk| {
             if disk.changes().next().is_some() {
@@ -166,9 +179,9 @@ impl Media {
         written
     }
 
-    /// The files that have been written, without the disks.
+    /// The files that have been written, without the disks and the printing.
     pub(super) fn written_files(&self) -> impl Iterator<Item = (String, Vec<u8>)> {
-        let names = self.written(&Disks::default()).into_iter().map(|(name, _)| name);
+        let names = self.written(&Disks::default()).into_iter().map(|(name, _)| name).filter(|name| name != PRINTED);
         names.filter_map(|name| self.read_file(&name).ok().map(|bytes| (name, bytes)))
     }
 
@@ -183,13 +196,11 @@ impl Media {
         image.unwrap_or_else(|| self.read_file(name))
     }
 
-    /// A game's C: may be a folder of its download, and [`Self::written`] has paths from the top of that.
     pub(super) fn read_file(&self, name: &str) -> Result<Vec<u8>, String> {
         let (letter, path) = place(name)?;
-        let mut drives = self.drives.iter().rev().filter(|drive| drive.letter == letter);
-        let on_letter = || read_all(&self.lettered(letter)?, &path).ok();
-        let bytes = on_letter().or_else(|| drives.find_map(|drive| read_all(&drive.overlay, &path).ok()));
-        bytes.ok_or(format!("there is no file {name}"))
+        let bytes = self.lettered(letter).and_then(|files| read_all(&files, &path).ok());
+        let printed = || read_all(self.printer.as_ref().filter(|_| letter == 'C')?, &path).ok();
+        bytes.or_else(printed).ok_or(format!("there is no file {name}"))
     }
 
     fn lettered(&self, letter: char) -> Option<Subtree> {

@@ -39,13 +39,10 @@ impl Viewer {
         self.text = text;
         self.mouse = mouse;
         let width = self.shown.width();
-        let rgba: Vec<[u8; 4]> = self.shown.pixels()[band.start * width..band.end * width]
-            .iter()
-            .map(|pixel| (pixel << 8 | 0xFF).to_be_bytes())
-            .collect();
+        let rgba = to_rgba(&self.shown.pixels()[band.start * width..band.end * width]);
         let text = self.text.as_ref();
         json!({
-            "pixels": blob::reply(rgba.into_flattened()),
+            "pixels": blob::reply(rgba),
             "top": band.start,
             "width": width,
             "height": self.shown.height(),
@@ -55,7 +52,18 @@ impl Viewer {
     }
 }
 
+/// A browser optimises a function that is hot as a whole, and only from its next call, so the loops have their own.
+#[inline(never)]
+fn to_rgba(pixels: &[u32]) -> Vec<u8> {
+    let mut rgba = vec![[0; 4]; pixels.len()];
+    for (bytes, pixel) in rgba.iter_mut().zip(pixels) {
+        *bytes = (pixel << 8 | 0xFF).to_be_bytes();
+    }
+    rgba.into_flattened()
+}
+
 /// From the first row that differs to the last.
+#[inline(never)]
 fn changed_rows(old: &Frame, new: &Frame) -> Range<usize> {
     if (old.width(), old.height()) != (new.width(), new.height()) || new.width() == 0 {
         return 0..new.height();
@@ -69,7 +77,7 @@ fn changed_rows(old: &Frame, new: &Frame) -> Range<usize> {
 fn mouse_use(machine: &Machine) -> &'static str {
     if machine.wants_mouse_captured() {
         // A system moves its own pointer by the hardware's counts, and a DOS game turns by the driver's.
-        if machine.mouse().is_installed() { "steering" } else { "system" }
+        if machine.uses_ps2_mouse() { "system" } else { "steering" }
     } else if machine.mouse().shows_cursor() {
         "pointer"
     } else {

@@ -10,7 +10,7 @@ use super::{Access, File, Files, Metadata, Shared};
 #[derive(Clone)]
 pub(crate) struct Subtree {
     files: Shared<Box<dyn Files>>,
-    root: PathBuf,
+    pub(crate) root: PathBuf,
     /// In place of the drive's own.
     pub(crate) label: Option<String>,
 }

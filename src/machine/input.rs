@@ -151,7 +151,12 @@ impl Machine {
 
     /// Whether the program steers by the mouse's movements and shows no pointer, so that the host should capture it.
     pub fn wants_mouse_captured(&self) -> bool {
-        self.board.mouse.steers(&self.board.devices.vga) || self.board.devices.keyboard.mouse.is_in_use()
+        self.board.mouse.steers(&self.board.devices.vga) || self.uses_ps2_mouse()
+    }
+
+    /// Whether the guest reads the mouse's hardware, and not the built-in driver.
+    pub(crate) fn uses_ps2_mouse(&self) -> bool {
+        self.board.devices.keyboard.mouse.is_in_use()
     }
 
     /// Presses or releases a button of the mouse.

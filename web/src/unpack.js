@@ -1,4 +1,4 @@
-// A page holds its wasm and its files as src/frontend/page/packing.rs writes them.
+// A page holds its wasm and its files as web/embed.rs and src/frontend/page write them.
 
 const UNSAFE_CHARACTERS = "\0\x07\b\t\n\f\r\x0e\x1a\x1b<";
 const PACKING_BASE = 128 - UNSAFE_CHARACTERS.length;
@@ -11,17 +11,18 @@ export async function unpacked(text) {
 
 /**
  * Puts WebAssembly's operands back among its opcodes.
- * @param {Uint8Array} streams
+ * @param {Uint8Array} sorted
  */
-export function unsorted(streams) {
-  const lengths = new DataView(streams.buffer);
-  const cursors = new Int32Array(6).fill(24);
-  for (let stream = 1; stream < 6; stream++)
-    cursors[stream] = cursors[stream - 1] + lengths.getUint32(4 * stream - 4, true);
+export function unsorted(sorted) {
+  const [start, ...lengths] = new Uint32Array(sorted.buffer, 0, 7);
+  const streams = sorted.subarray(4 * 7);
+  const cursors = new Int32Array(7).fill(start);
+  lengths.forEach((length, stream) => (cursors[stream + 1] = cursors[stream] + length));
+  const end = cursors[6];
   const streamOf = new Uint8Array(256).fill(1, 0x10, 0x11).fill(2, 0x20, 0x23).fill(3, 0x41, 0x43).fill(4, 0x28, 0x3f);
   streamOf.fill(5, 0x0c, 0x0e);
-  const wasm = new Uint8Array(streams.length - 24);
-  for (let at = 0, next = 24; at < wasm.length;) {
+  const wasm = new Uint8Array(streams.length);
+  for (let at = start, next = start; at < end;) {
     const stream = streamOf[(wasm[at++] = streams[next++])];
     if (stream === 0) continue;
     if (stream === 4) wasm[at++] = streams[next++];
@@ -29,6 +30,8 @@ export function unsorted(streams) {
     while ((wasm[at++] = streams[cursor++]) >= 0x80);
     cursors[stream] = cursor;
   }
+  wasm.set(streams.subarray(0, start));
+  wasm.set(streams.subarray(end), end);
   return wasm;
 }
 

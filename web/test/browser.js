@@ -6,12 +6,15 @@ import { chromium, firefox } from "playwright-core";
 export const IS_FIREFOX = process.env.BROWSER === "firefox";
 
 function found(...names) {
-  return execFileSync("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")], { encoding: "utf8" }).trim();
+  return execFileSync("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")], {
+    encoding: "utf8",
+  }).trim();
 }
 
 export function launchBrowser() {
   if (IS_FIREFOX) {
-    // This channel drives an ordinary Firefox, by WebDriver BiDi.
+    // This channel drives an ordinary Firefox, by WebDriver BiDi. Playwright is pinned, since its later releases send
+    // commands that Firefox ESR lacks.
     const executablePath = process.env.FIREFOX ?? found("firefox-esr", "firefox");
     const firefoxUserPrefs = { "dom.events.testing.asyncClipboard": true };
     return firefox.launch({ channel: "moz-firefox", executablePath, firefoxUserPrefs });
@@ -23,5 +26,5 @@ export function launchBrowser() {
 /** A fresh profile, with storage of its own. */
 export function newProfile(browser, device) {
   if (!IS_FIREFOX) return browser.newContext({ permissions: ["clipboard-read", "clipboard-write"], ...device });
-  return browser.newContext({ ...device, colorScheme: "no-preference" });
+  return browser.newContext(device);
 }

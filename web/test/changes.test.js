@@ -35,7 +35,7 @@ function countingDisk(rig) {
 }
 
 scenario("files, folders, deletions and printing are there when the page opens again, with no button", async (rig) => {
-  const prepare = () => (navigator.storage.persist = async () => (globalThis.hasAskedToPersist = true));
+  const prepare = () => navigator.storage && (navigator.storage.persist = async () => (globalThis.hasAskedToPersist = true));
   let page = await rig.page(["--with", rig.write("given.txt", "given"), "command"], { prepare });
   await command(page, "md empty\ndel given.txt\necho saved> game.sav\necho paper> prn");
   await page.waitForFunction(() => globalThis.hasAskedToPersist);
@@ -81,7 +81,11 @@ scenario("two tabs keep each other's files, and a file that both wrote can be ha
   await says(one, "alert", "another tab");
 
   const page = await started(await rig.reopen(one));
-  assert.deepEqual(await texts(page, "one.txt", "other.txt", "both.txt"), ["one\r\nmore\r\n", "other\r\n", "other\r\n"]);
+  assert.deepEqual(await texts(page, "one.txt", "other.txt", "both.txt"), [
+    "one\r\nmore\r\n",
+    "other\r\n",
+    "other\r\n",
+  ]);
   await click(page, "Saves");
   await page.getByRole("button", { name: "Restore" }).last().click();
   await click(page, "Restore them");
@@ -89,22 +93,25 @@ scenario("two tabs keep each other's files, and a file that both wrote can be ha
   assert.equal(await fileText(page, "both.txt"), "one\r\n");
 });
 
-scenario("full storage is told of, the tab asks before it closes, and storing goes on once there is room", async (rig) => {
-  const page = await rig.page(["command"]);
-  await command(page, "echo first> a.txt");
-  await stored(page);
-  await page.evaluate(() => {
-    globalThis.put = IDBObjectStore.prototype.put;
-    IDBObjectStore.prototype.put = () => {
-      throw new DOMException("full", "QuotaExceededError");
-    };
-  });
-  await command(page, "echo second>> a.txt");
-  await says(page, "alert", "storage is full");
-  assert.ok(await asksToStay(page));
-  await page.evaluate(() => void (IDBObjectStore.prototype.put = globalThis.put));
-  assert.equal(await fileText(await started(await rig.reopen(page)), "a.txt"), "first\r\nsecond\r\n");
-});
+scenario(
+  "full storage is told of, the tab asks before it closes, and storing goes on once there is room",
+  async (rig) => {
+    const page = await rig.page(["command"]);
+    await command(page, "echo first> a.txt");
+    await stored(page);
+    await page.evaluate(() => {
+      globalThis.put = IDBObjectStore.prototype.put;
+      IDBObjectStore.prototype.put = () => {
+        throw new DOMException("full", "QuotaExceededError");
+      };
+    });
+    await command(page, "echo second>> a.txt");
+    await says(page, "alert", "storage is full");
+    assert.ok(await asksToStay(page));
+    await page.evaluate(() => void (IDBObjectStore.prototype.put = globalThis.put));
+    assert.equal(await fileText(await started(await rig.reopen(page)), "a.txt"), "first\r\nsecond\r\n");
+  },
+);
 
 scenario("with storage refused, all of a game's saves can be downloaded, and put back elsewhere", async (rig) => {
   const prepare = () => {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 
 import { IS_FIREFOX } from "./browser.js";
-import { PHONE, click, onScreen, printing, says, scenario } from "./rig.js";
+import { PHONE, click, onScreen, printing, says, scenario, started } from "./rig.js";
 
 const PRINT_HEX = `
 hex:  push ax
@@ -117,9 +117,14 @@ async function showTouchKeys(page) {
   await click(page, "Close");
 }
 
+function tapButton(page, name) {
+  return IS_FIREFOX ? click(page, name) : page.getByRole("button", { name, exact: true }).tap();
+}
+
 async function ready(rig, options, device) {
   const page = await rig.page(options, device);
   await onScreen(page, "ready");
+  if (device?.hasTouch) await showTouchKeys(page);
   return page;
 }
 
@@ -146,12 +151,14 @@ scenario("the mouse points where the visitor does", async (rig) => {
 scenario("Option on a Mac is Alt, unless it types a sign, though Firefox calls it AltGraph", async (rig) => {
   const prepare = () => Object.defineProperty(navigator, "platform", { value: "MacIntel" });
   const withOption = (page, code, key) =>
-    page.locator(".jitdos-screen").evaluate((screen, init) => screen.dispatchEvent(new KeyboardEvent("keydown", init)), {
-      code,
-      key,
-      altKey: true,
-      modifierAltGraph: true,
-    });
+    page
+      .locator(".jitdos-screen")
+      .evaluate((screen, init) => screen.dispatchEvent(new KeyboardEvent("keydown", init)), {
+        code,
+        key,
+        altKey: true,
+        modifierAltGraph: true,
+      });
   const raw = await ready(rig, [rig.source(SCAN_CODES)], { prepare });
   await raw.keyboard.down("Control");
   await withOption(raw, "AltLeft", "AltGraph");
@@ -195,7 +202,6 @@ scenario("on the smallest phone every control is in reach and none is under the 
   const keys = "esc,enter,ctrl,space,alt,shift,y,n,1,2,3";
   const prepare = () => Object.defineProperty(Document.prototype, "fullscreenEnabled", { value: false });
   const page = await ready(rig, ["--touch-keys", keys, rig.source(ECHO)], { ...PHONE, prepare });
-  await showTouchKeys(page);
   const hidden = () =>
     [...document.querySelectorAll(".jitdos-bar > button, .jitdos-touch button")]
       .filter((button) => {
@@ -283,19 +289,21 @@ scenario("the screen is 4:3 and whole in any window, and in full screen", async 
 scenario("a phone has the arrows and the game's own keys, and can add more for good", async (rig) => {
   const page = await ready(rig, ["--touch-keys", "space,y", rig.source(SCAN_CODES)], PHONE);
   const tap = async (name, codes) => {
-    await page.getByRole("button", { name, exact: true }).tap();
+    await tapButton(page, name);
     await onScreen(page, codes);
   };
   await tap("Left", "ready E0 4B E0 CB");
   await tap("Y", "CB 15 95");
   await page.getByLabel("Add or remove a button").selectOption("F1");
   await tap("F1", "95 3B BB");
-  await (await rig.reopen(page)).getByRole("button", { name: "F1", exact: true }).waitFor();
+  const reopened = await started(await rig.reopen(page));
+  await showTouchKeys(reopened);
+  await reopened.getByRole("button", { name: "F1", exact: true }).waitFor();
 });
 
 scenario("a phone's keyboard types", async (rig) => {
   const page = await ready(rig, [rig.source(ECHO)], PHONE);
-  await page.getByRole("button", { name: "Keyboard" }).tap();
+  await tapButton(page, "Keyboard");
   await page.keyboard.insertText("Dir é");
   await onScreen(page, "ready Dir é");
 });

@@ -76,7 +76,8 @@ scenario("the manual's example works as it is written", async (rig) => {
 });
 
 scenario("a link from a site's player leads to a player that plays it", (rig) => {
-  const script = 'import { createPlayer } from "/package/src/index.js"; window.jitdos = createPlayer(document.body, { open: true });';
+  const script =
+    'import { createPlayer } from "/package/src/index.js"; window.jitdos = createPlayer(document.body, { open: true });';
   rig.write("open.html", `<link rel="icon" href="data:,"><body><script type="module">${script}</script>`);
   const test = async (page) => {
     await page.locator(".jitdos").waitFor();

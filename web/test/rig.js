@@ -183,7 +183,9 @@ export function drop(page, ...files) {
     const dataTransfer = new DataTransfer();
     for (const [name, contents] of files) {
       const bytes =
-        typeof contents === "number" ? new Uint8Array(contents) : Uint8Array.from(atob(contents), (c) => c.charCodeAt());
+        typeof contents === "number"
+          ? new Uint8Array(contents)
+          : Uint8Array.from(atob(contents), (c) => c.charCodeAt());
       dataTransfer.items.add(new File([bytes], name));
     }
     document.querySelector(".jitdos").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));

@@ -64,7 +64,7 @@ scenario("a Save in a new visit takes a new slot, and a save or a load can be un
   }
   await click(page, "Undo");
   await click(page, "Saves");
-  await page.getByRole("button", { name: "Load slot 2" }).waitFor();
+  await page.getByRole("button", { name: "Load slot 2", exact: true }).waitFor();
   assert.deepEqual(await page.locator("img").evaluateAll((all) => all.map((image) => image.naturalWidth)), [240, 240]);
   await click(page, "Load slot 2");
   await onScreen(page, /echo:b$/m);
@@ -93,7 +93,7 @@ scenario("holding Rewind goes back in time, and the run goes on from there", asy
   const page = await rig.page(["--speed", "xt", rig.source(ECHO)]);
   await typeAndSee(page, "a", "echo:a");
   const seconds = () => page.evaluate(async () => (await jitdos.machine.stats()).seconds);
-  for (const end = (await seconds()) + 1; (await seconds()) < end; );
+  for (const end = (await seconds()) + 1; (await seconds()) < end;);
   await typeAndSee(page, "b", "echo:ab");
   await page.getByRole("button", { name: "Rewind" }).hover();
   await page.mouse.down();

@@ -10,7 +10,11 @@ const MAX_UNSTORED: u64 = 256 << 20;
 
 /// What is wrong with a state, and where in its tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Damage {
+pub struct Damage(Box<Details>);
+
+/// Boxed, since every field that is loaded has code to pass it on, which a page must download.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
     path: String,
     problem: &'static str,
 }
@@ -23,7 +27,7 @@ impl Damage {
 
     /// `problem` goes on from the item's name.
     pub fn new(problem: &'static str) -> Self {
-        Self { path: String::new(), problem }
+        Self(Box::new(Details { path: String::new(), problem }))
     }
 
     /// Fails unless the item `is_possible`.
@@ -32,8 +36,10 @@ impl Damage {
     }
 
     /// The same, seen from the record that has it in this field.
-    pub fn within(self, field: &str) -> Self {
-        Self { path: if self.path.is_empty() { field.into() } else { format!("{field}.{}", self.path) }, ..self }
+    pub fn within(mut self, field: &str) -> Self {
+        let path = &mut self.0.path;
+        *path = if path.is_empty() { field.into() } else { format!("{field}.{path}") };
+        self
     }
 
     fn of_kind() -> Self {
@@ -43,7 +49,8 @@ impl Damage {
 
 impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", if self.path.is_empty() { "its tree" } else { &self.path }, self.problem)
+        let Details { path, problem } = &*self.0;
+        write!(f, "{} {problem}", if path.is_empty() { "its tree" } else { path })
     }
 }
 
@@ -233,6 +240,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Loads a field in a way of its own.
+    #[inline(never)]
     pub fn get_with<T>(&self, name: &str, load: fn(Item<'a>) -> Result<T, Damage>) -> Result<T, Damage> {
         load(self.item(name)?).map_err(|damage| damage.within(name))
     }

@@ -114,7 +114,7 @@ impl Session {
                 return Ok(self.launcher.media.menu().survey.in_order().iter().map(Candidate::name).collect());
             }
             Request::TakeChanges => return self.changes(None),
-            Request::DescribeChanges(name, was_stored) => return self.changes(Some((&name, was_stored))),
+            Request::DescribeChanges(name, touched) => return self.changes(Some((&name, &touched))),
             Request::SaveState(has_files) => return self.save_state(has_files),
             Request::Rewind(held, is_first) => return Ok(self.rewind(held, is_first).into()),
             Request::LoadState { bytes, files } => self.load_state(&bytes.0, &files)?,
@@ -182,10 +182,10 @@ impl Session {
     }
 
     /// What each drive and disk has for the storage, or else the description of the one that is `wanted`.
-    fn changes(&self, wanted: Option<(&str, bool)>) -> Reply {
+    fn changes(&self, wanted: Option<(&str, &[String])>) -> Reply {
         let mut found = Vec::new();
         self.launcher.media.visit_kept(self.machine.disks(), &mut |channel, layer| match wanted {
-            Some((name, was_stored)) if name == channel.name => found.push(channel.describe(layer, was_stored)),
+            Some((name, touched)) if name == channel.name => found.push(channel.describe(layer, touched)),
             None if channel.has_parts() => found.push(channel.take()),
             _ => {}
         });

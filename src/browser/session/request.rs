@@ -21,8 +21,8 @@ pub(in crate::browser) enum Request {
     AddFiles(Vec<NamedFile>),
     SwapDisks,
     TakeChanges,
-    /// Of the drive or the disk with this name, and whether what was last said of it has been stored.
-    DescribeChanges(String, bool),
+    /// Of the drive or the disk with this name, and the paths whose changes have not been stored.
+    DescribeChanges(String, Vec<String>),
     SetSpeed(Speed),
     TakeOutput,
     TakeScreen(bool),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::packing::{packed, sorted};
+use super::digits::digits_of;
 
 /// Files of `web/src`, each after those that it imports.
 macro_rules! web_files {
@@ -50,7 +50,7 @@ const SCRIPT: &[&str] = web_files![
     "page.js"
 ];
 
-pub(super) fn html(title: &str, contents: &Value, blobs: &[Vec<u8>], wasm: &[u8]) -> String {
+pub(super) fn html(title: &str, contents: &Value, blobs: &[Vec<u8>], wasm: &str) -> String {
     let blob = |(number, bytes): (usize, &Vec<u8>)| {
         format!("<script type=\"application/octet-stream\" id=\"blob-{number}\">{}</script>\n", packed(bytes))
     };
@@ -59,7 +59,7 @@ pub(super) fn html(title: &str, contents: &Value, blobs: &[Vec<u8>], wasm: &[u8]
         // In JSON a `<` is always inside a string, where it can be escaped, so no name can end the element.
         "contents" => contents.to_string().replace('<', "\\u003c"),
         "blobs" => blobs.iter().enumerate().map(blob).collect(),
-        "wasm" => packed(&sorted(wasm)),
+        "wasm" => wasm.into(),
         "worker" => linked(WORKER),
         "boot" => linked(BOOT),
         "script" => packed(linked(SCRIPT).as_bytes()),
@@ -69,6 +69,10 @@ pub(super) fn html(title: &str, contents: &Value, blobs: &[Vec<u8>], wasm: &[u8]
     // Only the frame is searched for `{{name}}`, and never what goes into it.
     let filled = |piece: &str| piece.split_once("}}").map_or(piece.into(), |(name, rest)| part(name) + rest);
     FRAME.split("{{").map(filled).collect()
+}
+
+fn packed(bytes: &[u8]) -> String {
+    digits_of(&miniz_oxide::deflate::compress_to_vec_zlib(bytes, 8))
 }
 
 /// Makes one script of modules, since a page at `file://` cannot import any. No two may declare the same name.
@@ -85,7 +89,7 @@ mod tests {
     #[test]
     fn a_name_cannot_become_markup() {
         let name = "</title></script><!--<img src=x onerror=alert(1)>&amp;{{wasm}}";
-        let page = html(name, &serde_json::json!({ "name": name }), &[], &[]);
+        let page = html(name, &serde_json::json!({ "name": name }), &[], "");
         assert!(!page.contains("<img") && !page.contains("<!--"));
         assert_eq!(page.matches("</script").count(), page.matches("<script").count());
     }

@@ -1,9 +1,9 @@
 //! `--html` and `--player`: one web page that holds the machine, and the program with all that it needs.
 
 mod contents;
+mod digits;
 mod document;
 mod files;
-mod packing;
 mod settings;
 
 use std::path::Path;
@@ -15,9 +15,10 @@ use super::capture;
 use super::ending::Ending;
 use super::options::Options;
 
-const WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/jitdos.wasm"));
+/// The machine, as `web/embed.rs` has packed it.
+const WASM: &str = include_str!(concat!(env!("OUT_DIR"), "/wasm.txt"));
 /// The same machine without the readers of ZIPs, music files and cards, for a page that has its program already.
-const SMALL_WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/jitdos.small.wasm"));
+const SMALL_WASM: &str = include_str!(concat!(env!("OUT_DIR"), "/small-wasm.txt"));
 
 pub(super) fn write(options: &Options, path: &Path) -> Result<Ending, Ending> {
     let is_player = options.page.player.is_some();

@@ -4,7 +4,9 @@ import { element } from "./dom.js";
 
 export class Monitor {
   #canvas = element("canvas", { width: "720", height: "400", "aria-hidden": "true" });
-  #text = element("div", { class: "jitdos-text" });
+  /** This, and a first row for its font, are made ready while the worker is still starting. */
+  #context = this.#canvas.getContext("2d", { alpha: false });
+  #text = element("div", { class: "jitdos-text" }, element("div", {}, " "));
   root = element(
     "div",
     { class: "jitdos-screen", tabindex: "0", role: "group", "aria-label": "The PC's screen. Shift+Tab leaves it." },
@@ -33,7 +35,7 @@ export class Monitor {
       [canvas.width, canvas.height] = [image.width, image.height];
       this.#chooseScaling();
     }
-    canvas.getContext("2d", { alpha: false })?.putImageData(image, 0, 0, 0, changed.top, image.width, changed.height);
+    this.#context?.putImageData(image, 0, 0, 0, changed.top, image.width, changed.height);
     this.root.dataset.mouse = mouse;
     this.#showText(text);
   }

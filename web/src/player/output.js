@@ -22,6 +22,11 @@ export class OutputSheet {
     if (isAtEnd) root.scrollTop = root.scrollHeight;
   }
 
+  /** Whether it can be laid out again at every change, without holding the page up. */
+  get isShort() {
+    return this.#machine.output.length < 10_000;
+  }
+
   /** Whether some of it is no longer on the screen. */
   get hasUnseen() {
     const squeezed = (/** @type {string} */ text) => text.replace(/\s/g, "");

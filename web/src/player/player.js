@@ -195,7 +195,7 @@ export class Player {
       else if (state.kind === "running" && machine.output === "" && sheets.shown === subjects.output) sheets.close();
     });
     machine.on("screen", (screen) => this.#monitor.show(screen));
-    machine.on("output", () => sheets.shown === subjects.output && sheets.refresh());
+    machine.on("output", () => sheets.shown === subjects.output && subjects.output.isShort && sheets.refresh());
     machine.on("warning", (warning) => notices.say(warning));
     machine.on("sound", (sound) => this.#speaker.play(sound));
     this.#tracker.onNews = (news) => notices.warn(news);

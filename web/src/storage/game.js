@@ -8,12 +8,13 @@ import { Slots } from "./slots.js";
 /** @import * as Api from "../index.d.ts" */
 /** @import { Machine } from "../machine.js" */
 /** @typedef {{ action: "append" | "replace" | "setAside", records: Uint8Array }} Part */
-/** @typedef {{ name: string, header: Uint8Array, parts: Part[] }} Changes As src/browser/changes.rs gives them. */
+/** @typedef {{ name: string, header: Uint8Array, parts: Part[], touched: string[] }} Changes As src/browser/changes.rs gives them. */
 
 /**
  * A journal that cannot just be added to, since a write to it has failed or another tab has written to it.
  * @typedef {object} Diverged
  * @property {boolean} isStored Whether it has what the machine last said.
+ * @property {Set<string>} touched The paths whose changes it lacks.
  * @property {boolean} setsAside Whether it is yet to be set aside.
  * @property {boolean} isShared Whether it has another tab's work.
  * @property {Uint8Array} [journal] All of this tab's changes, while they are not stored.
@@ -99,14 +100,19 @@ export class StoredGame {
     for (const changes of taken) {
       const isAdded = !this.#diverged.has(changes.name) && (await this.#add(changes).catch(() => false));
       if (isAdded) continue;
-      const diverged = this.#diverged.get(changes.name) ?? { isStored: false, setsAside: false, isShared: false };
-      diverged.setsAside ||= setsAside(changes);
+      const diverged = this.#diverged.get(changes.name) ?? {
+        isStored: false,
+        touched: new Set(),
+        setsAside: false,
+        isShared: false,
+      };
+      noteUnstored(diverged, changes);
       this.#diverged.set(changes.name, diverged);
     }
     let trouble = "";
     for (const [name, diverged] of this.#diverged) {
-      if (diverged.isStored && !taken.some((changes) => changes.name === name)) continue;
-      const [described] = await machine.send("describeChanges", [name, diverged.isStored]);
+      if (diverged.isStored) continue;
+      const [described] = await machine.send("describeChanges", [name, [...diverged.touched]]);
       await this.#reconcile(described, diverged).catch((error) => (trouble = storageTrouble(error)));
     }
     this.trouble = trouble;
@@ -143,8 +149,7 @@ export class StoredGame {
   async #reconcile(described, diverged) {
     const { name, header, whole, changed } = described;
     const wasShared = diverged.isShared;
-    diverged.isStored = false;
-    diverged.setsAside ||= setsAside(described);
+    noteUnstored(diverged, described);
     diverged.journal = joined([header, whole]);
     const revision = await this.write(async (store) => {
       const journals = new Journals(store, this.id);
@@ -160,7 +165,7 @@ export class StoredGame {
       return journals.append(name, header, whole);
     });
     this.#revisions.set(name, revision);
-    Object.assign(diverged, { isStored: true, setsAside: false, journal: undefined });
+    Object.assign(diverged, { isStored: true, touched: new Set(), setsAside: false, journal: undefined });
     if (!diverged.isShared || !changed) this.#diverged.delete(name);
     if (!diverged.isShared || wasShared) return;
     const outcome = changed
@@ -179,7 +184,12 @@ export class StoredGame {
   }
 }
 
-/** @param {Changes} changes */
-function setsAside({ parts }) {
-  return parts.some(({ action }) => action === "setAside");
+/**
+ * @param {Diverged} diverged
+ * @param {Changes} changes
+ */
+function noteUnstored(diverged, { parts, touched }) {
+  diverged.isStored = false;
+  diverged.setsAside ||= parts.some(({ action }) => action === "setAside");
+  touched.forEach((path) => diverged.touched.add(path));
 }
