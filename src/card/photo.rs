@@ -139,9 +139,9 @@ impl Photo {
         let mut pixels = self.pixels.clone();
         for step in [1, self.width] {
             let source = pixels.clone();
-            for index in step..source.len().saturating_sub(step) {
-                let [before, own, after] = [index - step, index, index + step].map(|at| u16::from(source[at]));
-                pixels[index] = ((before + 2 * own + after + 2) / 4) as u8;
+            for (pixel, line) in pixels.iter_mut().skip(step).zip(source.windows(2 * step + 1)) {
+                let [before, own, after] = [0, step, 2 * step].map(|at| u16::from(line[at]));
+                *pixel = ((before + 2 * own + after + 2) / 4) as u8;
             }
         }
         Self { pixels, ..*self }

@@ -21,20 +21,17 @@ fn newer<T: State + Default>(dos: Item, name: &str) -> Result<T, Damage> {
 
 impl State for Dos {
     fn save(&self, out: &mut Writer) {
-        let fields: [(&str, &dyn Fn(&mut Writer)); 10] = [
-            ("code_page", &|out| self.code_page.save(out)),
-            ("entry", &|out| self.entry.save(out)),
-            ("comspec", &|out| self.comspec.save(out)),
-            ("dpmi", &|out| self.dpmi.save(out)),
-            ("xms", &|out| self.xms.save(out)),
-            ("ems", &|out| self.ems.save(out)),
-            ("storage", &|out| self.storage.save(out)),
-            ("session", &|out| self.session.save(out)),
-            ("tables", &|out| self.tables.save(out)),
-            ("windows", &|out| self.windows.save(out)),
-        ];
-        out.record(fields.len());
-        fields.into_iter().for_each(|(name, save)| out.field(name, save));
+        out.record(10);
+        out.field("code_page", &|out| self.code_page.save(out));
+        out.field("entry", &|out| self.entry.save(out));
+        out.field("comspec", &|out| self.comspec.save(out));
+        out.field("dpmi", &|out| self.dpmi.save(out));
+        out.field("xms", &|out| self.xms.save(out));
+        out.field("ems", &|out| self.ems.save(out));
+        out.field("storage", &|out| self.storage.save(out));
+        out.field("session", &|out| self.session.save(out));
+        out.field("tables", &|out| self.tables.save(out));
+        out.field("windows", &|out| self.windows.save(out));
     }
 
     fn load(item: Item) -> Result<Self, Damage> {

@@ -69,7 +69,7 @@ impl History {
         let snapshot = machine.snapshot(last.map(|last| &last.snapshot));
         let at = last.map_or(0, |last| last.at + now.saturating_sub(self.last_time).max(1));
         let cap = self.cap + snapshot.size();
-        self.size = self.size + snapshot.own_size();
+        self.size += snapshot.own_size();
         self.last_time = now;
         self.frames.push_back(Frame { snapshot, at, file_changes: machine.file_changes().0 });
         while self.frames.get(1).is_some_and(|second| at - second.at >= SPAN) {

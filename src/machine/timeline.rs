@@ -141,7 +141,7 @@ impl Console for TapedConsole {
         let mut tape = self.1.lock();
         let usual = if tape.has_ended { Input::Ended } else { Input::Pending };
         let answer = if tape.is_playing { usual } else { self.0.read(buffer) };
-        tape.events = tape.events + u64::from(answer != usual);
+        tape.events += u64::from(answer != usual);
         tape.has_ended = answer == Input::Ended;
         answer
     }

@@ -128,7 +128,7 @@ impl Geometry {
     pub(crate) fn data_rate(self) -> u8 {
         match self.sectors {
             ..=11 => 2,
-            ..=24 => 0,
+            12..=24 => 0,
             _ => 3,
         }
     }

@@ -82,7 +82,7 @@ impl BusMaster {
                 }
                 drive.moved(length, disk);
                 address = address.wrapping_add(length as u32);
-                room = room - length;
+                room -= length;
             }
             if flags & LAST_REGION != 0 {
                 break;

@@ -79,7 +79,7 @@ impl Position {
         } else if self.repeats >= registers.line_repeat() {
             self.repeats = 0;
             if self.row_scan + 1 == registers.row_height() {
-                self.row = self.row + 1;
+                self.row += 1;
                 self.row_scan = 0;
                 self.address = self.address.wrapping_add(registers.row_step());
             } else {

@@ -44,7 +44,7 @@ fn unseen_length(bytes: &[u8], last: Place) -> usize {
     for (index, &byte) in bytes.iter().enumerate().rev() {
         run = if byte >= b' ' { run + 1 } else { 0 };
         if byte == b'\n' || run > usize::from(last.column) {
-            feeds = feeds + 1;
+            feeds += 1;
             run = 0;
         } else if byte == ESCAPE && bytes.get(index + 1) == Some(&b'[') {
             // Only lines that follow one another with no jump between them are sure to push the rest away.

@@ -204,8 +204,8 @@ impl Interpreter<'_> {
                 .extend(all.filter(|found| found.place.is_folder() && !is_dots(found)).map(|found| found.place.path));
         }
         let bytes: u64 = found.iter().map(|found| u64::from(found.size)).sum();
-        dir.files = dir.files + found.len();
-        dir.bytes = dir.bytes + bytes;
+        dir.files += found.len();
+        dir.bytes += bytes;
         if switches.bare || found.is_empty() {
             let name = |found: &Found| if switches.recurses { found.place.path.text() } else { found.name.text() };
             return dir.lines.extend(found.iter().map(|found| switches.spell(&name(found))));

@@ -136,7 +136,7 @@ impl Delays {
         let tick = io.memory.read_u32(TICKS);
         let is_timing = |(cycles, then)| then == tick && io.cycles - cycles >= TIMED_WORK;
         if self.asked.replace((io.cycles, tick)).is_some_and(is_timing) && self.is_on && self.timings < MAX_TIMINGS {
-            self.timings = self.timings + 1;
+            self.timings += 1;
             self.held_until = now + TICK;
         }
         let until = (now < self.held_until).then_some(self.held_until);

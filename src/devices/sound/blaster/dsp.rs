@@ -253,11 +253,11 @@ impl Dsp {
             0xE4 => self.test_register = first,
             0xE8 => self.reply(&[self.test_register]),
             0xF2 => {
-                self.requested = self.requested | IRQ_8_BIT;
+                self.requested |= IRQ_8_BIT;
                 self.next_errand = now;
             }
             0xF3 => {
-                self.requested = self.requested | IRQ_16_BIT;
+                self.requested |= IRQ_16_BIT;
                 self.next_errand = now;
             }
             0xF8 => self.reply(&[0]),

@@ -134,7 +134,9 @@ impl Host<'_, '_> {
     fn psp_selector(&mut self, segment: u16) -> u16 {
         // A client that has made a PSP in a block of its own knows it by that block's selector.
         let mut known = [self.client().psp_selector].into_iter().chain(self.client().tiled.keys().copied());
-        let fits = |&selector: &u16| self.descriptor(selector).is_some_and(|it| it.is_present() && it.base() == paragraph(segment));
+        let fits = |&selector: &u16| {
+            self.descriptor(selector).is_some_and(|it| it.is_present() && it.base() == paragraph(segment))
+        };
         known.find(fits).unwrap_or_else(|| self.segment_selector(segment).unwrap_or(0))
     }
 }

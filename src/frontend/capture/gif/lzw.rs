@@ -121,8 +121,8 @@ fn encode(image: &Image, clears: bool) -> ((Vec<u8>, Vec<u8>), bool) {
         pending_bits += codes.next_power_of_two().ilog2().min(MAX_BITS);
         while pending_bits >= 8 {
             bytes.push(pending as u8);
-            pending = pending >> 8;
-            pending_bits = pending_bits - 8;
+            pending >>= 8;
+            pending_bits -= 8;
         }
     };
     let mut table =
