@@ -37,8 +37,8 @@ scenario("a program that cannot go on is said to have failed, and why", async (r
 
 scenario("names, arguments and output stay text", async (rig) => {
   const markup = "<img src=x onerror=alert(1)>";
-  const name = rig.write(`${markup}&amp;.com`, rig.assemble(`${printing(`</script>${markup}`)}ret`));
-  const page = await rig.page([name, "</script><!--<img>"]);
+  const name = rig.write(`${markup}&amp;{{wasm}}.com`, rig.assemble(`${printing(`</script>${markup}`)}ret`));
+  const page = await rig.page([name, "</title></script><!--<img>{{wasm}}"]);
   await onScreen(page, `</script>${markup}`);
   await page.getByText(name).waitFor();
   assert.equal(await page.title(), name);

@@ -169,7 +169,13 @@ impl<K: State + Ord, V: State> State for BTreeMap<K, V> {
     }
 
     fn load(item: Item<'_>) -> Result<Self, Damage> {
-        item.list()?.into_iter().map(State::load).collect()
+        // `collect` would compile a sort for each kind of map.
+        let mut map = Self::new();
+        for pair in item.list()? {
+            let (key, value) = State::load(pair)?;
+            map.insert(key, value);
+        }
+        Ok(map)
     }
 }
 

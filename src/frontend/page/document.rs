@@ -81,16 +81,3 @@ fn linked(modules: &[&str]) -> String {
     let code = lines.filter(|line| !["import ", "//", "/**", "* ", "*/"].iter().any(|start| line.starts_with(start)));
     code.flat_map(|line| [line.strip_prefix("export ").unwrap_or(line), "\n"]).collect()
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_cannot_become_markup() {
-        let name = "</title></script><!--<img src=x onerror=alert(1)>&amp;{{wasm}}";
-        let page = html(name, &serde_json::json!({ "name": name }), &[], "");
-        assert!(!page.contains("<img") && !page.contains("<!--"));
-        assert_eq!(page.matches("</script").count(), page.matches("<script").count());
-    }
-}

@@ -226,7 +226,8 @@ fn a_multitasker_that_says_it_is_idle_is_halted_until_the_next_interrupt() {
     for (function, rests) in [(0x1689_u16, true), (0x1683, false)] {
         let (clock, mut config) = (Arc::new(AtomicU64::new(0)), support::config(ENGINES[0]));
         let reader = clock.clone();
-        config.speed = Speed::Auto(Arc::new(move || reader.fetch_add(1_000, Relaxed)));
+        // A slow host, so that the program that never rests has few instructions to run.
+        config.speed = Speed::Auto(Arc::new(move || reader.fetch_add(50_000, Relaxed)));
         clock.store(1_000_000_000, Relaxed);
         let mut pc = Pc::monitored(config);
         let ([low, high], start) = (function.to_le_bytes(), SegOff::new(0, 0x7D00));
