@@ -60,12 +60,11 @@ jobs:
           fetch-depth: 0
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt --target wasm32-unknown-unknown
       - run: sudo apt-get update -qq && sudo apt-get install -qq -y --no-install-recommends nasm shellcheck
-      - run: cargo fmt --check
-      - run: cargo fmt --check --manifest-path fuzz/Cargo.toml
+      - run: cargo fmt --check --all
       - run: cargo clippy --locked --all-targets -- -D warnings
       - run: cargo clippy --locked --lib --no-default-features -- -D warnings
       - run: cargo clippy --locked --lib --no-default-features --features browser --target wasm32-unknown-unknown -- -D warnings
-      - run: cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+      - run: cargo clippy --locked --package jitdos-fuzz -- -D warnings
       - run: shellcheck .ci/* benches/flat/build
       - run: .ci/assemble --check
       - run: .ci/api

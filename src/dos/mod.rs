@@ -141,6 +141,11 @@ impl Dos {
         !self.dpmi.is_offered && !self.xms.is_in_use
     }
 
+    #[cfg(feature = "frontend")]
+    pub(crate) fn runs_windows(&self) -> bool {
+        self.windows.is_some()
+    }
+
     /// The address that the service which the CPU is in returns to, in protected mode if a DPMI client has called it.
     pub(crate) fn caller(&self, cpu: &Cpu, memory: &Memory) -> CodeAddress {
         self.dpmi.waiting_client(cpu, memory).unwrap_or(service::caller(cpu, memory).into())

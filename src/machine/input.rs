@@ -77,10 +77,11 @@ impl Machine {
         self.board.devices.game_port.is_in_use(self.now())
     }
 
-    /// Whether this is a booted system, or a text program with its own handler for the keyboard, as editors have.
+    /// Whether this is a booted system, Windows, or a text program with its own handler for the keyboard, as editors have.
     #[cfg(feature = "frontend")]
     pub(crate) fn may_want_alt_enter(&self) -> bool {
-        self.is_booted() || self.text_screen().is_some() && crate::bios::keyboard::is_hooked(self.engine.memory())
+        let is_editor = self.text_screen().is_some() && crate::bios::keyboard::is_hooked(self.engine.memory());
+        self.is_booted() || self.board.dos.runs_windows() || is_editor
     }
 
     /// Plugs a joystick in or moves it, or with `None` unplugs it, as it is at first.

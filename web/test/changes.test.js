@@ -35,7 +35,8 @@ function countingDisk(rig) {
 }
 
 scenario("files, folders, deletions and printing are there when the page opens again, with no button", async (rig) => {
-  const prepare = () => navigator.storage && (navigator.storage.persist = async () => (globalThis.hasAskedToPersist = true));
+  const prepare = () =>
+    navigator.storage && (navigator.storage.persist = async () => (globalThis.hasAskedToPersist = true));
   let page = await rig.page(["--with", rig.write("given.txt", "given"), "command"], { prepare });
   await command(page, "md empty\ndel given.txt\necho saved> game.sav\necho paper> prn");
   await page.waitForFunction(() => globalThis.hasAskedToPersist);

@@ -6,10 +6,10 @@ use jitdos_jit::{BackendChoice, Compilation, CompiledRegion, Cpu, Observer, Opti
 
 use crate::rig::{INTERPRETER, Rig, Setup, code, engines, options};
 
-const ROUTINES: u16 = 400;
+const ROUTINES: u16 = 100;
 const PASSES: u8 = 3;
 const DATA: u16 = 0xE000;
-const SMALL_CACHE: usize = 128 << 10;
+const SMALL_CACHE: usize = 32 << 10;
 /// Little host code for each instruction, so that the decoded blocks fill their part of the cache first.
 const LEAN: &str = "D1 C0 01 C2 31 D7 ; rol ax, 1; add dx, ax; xor di, dx";
 /// Much host code for each instruction, so that compiled code fills its part first.

@@ -223,11 +223,11 @@ fn a_system_for_the_286_sees_time_pass_in_a_fixed_count_and_a_later_one_is_not_s
 
 #[test]
 fn a_multitasker_that_says_it_is_idle_is_halted_until_the_next_interrupt() {
-    for (function, rests) in [(0x1689_u16, true), (0x1683, false)] {
+    // The program that never rests gets a slow host, so that it has few instructions to run.
+    for (function, rests, step) in [(0x1689_u16, true, 1_000), (0x1683, false, 50_000)] {
         let (clock, mut config) = (Arc::new(AtomicU64::new(0)), support::config(ENGINES[0]));
         let reader = clock.clone();
-        // A slow host, so that the program that never rests has few instructions to run.
-        config.speed = Speed::Auto(Arc::new(move || reader.fetch_add(50_000, Relaxed)));
+        config.speed = Speed::Auto(Arc::new(move || reader.fetch_add(step, Relaxed)));
         clock.store(1_000_000_000, Relaxed);
         let mut pc = Pc::monitored(config);
         let ([low, high], start) = (function.to_le_bytes(), SegOff::new(0, 0x7D00));

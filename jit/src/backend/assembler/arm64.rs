@@ -52,6 +52,9 @@ pub const BR: u32 = 0xD61F_0000;
 pub const BLR: u32 = 0xD63F_0000;
 pub const RET: u32 = 0xD65F_03C0;
 
+/// `base + (index << shift) + offset`, where the index is a doubleword.
+pub type Place = (Register, Option<(Register, u8)>, i32);
+
 #[derive(Clone, Copy)]
 pub enum Transfer {
     Store = 0,
@@ -196,14 +199,8 @@ impl Assembler {
         self.word(opcode | u32::from(register.0));
     }
 
-    /// At `base + (index << shift) + offset`, where the index is a doubleword. A load zero-extends.
-    pub fn transfer(
-        &mut self,
-        way: Transfer,
-        width: Width,
-        value: Register,
-        (mut base, index, offset): (Register, Option<(Register, u8)>, i32),
-    ) {
+    /// A load zero-extends.
+    pub fn transfer(&mut self, way: Transfer, width: Width, value: Register, (mut base, index, offset): Place) {
         const INDEXED: u32 = 0x3820_0800;
         const UXTW: u32 = 2 << 13;
         const SXTW: u32 = 6 << 13;

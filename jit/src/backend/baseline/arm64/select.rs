@@ -10,7 +10,7 @@ use crate::{
             arm64::{
                 MRS_NZCV, MSR_NZCV,
                 Operand::{self, Immediate, ShiftedLeft, ShiftedRight},
-                TEMPORARY, Transfer, ZERO, op,
+                Place, TEMPORARY, Transfer, ZERO, op,
             },
         },
         baseline::{
@@ -33,7 +33,7 @@ impl Emitter<'_> {
         term.known().map_or_else(|| self.in_register(term).map(Operand::Register), |number| Ok(Immediate(number)))
     }
 
-    fn address(&mut self, address: Address) -> Emitted<(Register, Option<(Register, u8)>, i32)> {
+    fn address(&mut self, address: Address) -> Emitted<Place> {
         let index = address.index.map(|index| self.take(index, None)).transpose()?;
         Ok((address.base, index.map(|index| (index, address.shift)), address.offset))
     }
