@@ -57,6 +57,14 @@ fn windows_3_0_is_offered_only_the_first_16_mib() {
 }
 
 #[test]
+fn a_driver_has_nothing_to_copy_for_each_virtual_machine() {
+    let mut dos = Dos::with_files(&[]);
+    start(&mut dos, ENHANCED, 0x0300);
+    let cpu = dos.pc.int(0x2F, &[(Ax, 0x1607), (Bx, 0x15), (Cx, 5)]);
+    assert_eq!([cpu.dx(), cpu.ax(), cpu.bx(), cpu.cx()], [0xA2AB, 0xB97C, 0, 0]);
+}
+
+#[test]
 fn another_driver_can_hook_xms() {
     let mut dos = Dos::with_files(&[]);
     let entry = xms_entry(&mut dos);

@@ -93,11 +93,11 @@ impl Dos {
                 return Ok(());
             }
             4 => cpu.set_bx(KEPT_APART_BY_DOS),
-            // No driver is in a block of its own, whose size could be given.
+            // The size of a driver, of which each virtual machine gets a copy. Ours keep nothing in memory. With no answer,
+            // Windows 3.0 tries to copy their headers, and fails because those are above 512 KiB.
             5 => {
-                cpu.set_ax(0);
-                cpu.set_dx(0);
-                return Ok(());
+                cpu.set_bx(0);
+                cpu.set_cx(0);
             }
             _ => return Ok(()),
         }

@@ -21,7 +21,7 @@ import { Slots } from "./slots.js";
  */
 
 const REPLACED_REASON = "Before a state, a rewind or another version of the game replaced them";
-/** Milliseconds within which two tabs that write in turn leave one copy set aside, and not hundreds. */
+/** Milliseconds within which two tabs that write in turn leave two copies set aside, and not hundreds. */
 const SHARED_PERIOD = 60_000;
 
 export class StoredGame {
@@ -33,6 +33,8 @@ export class StoredGame {
   #diverged = new Map();
   /** @type {Awaited<ReturnType<typeof oldSavesOf>>} */
   #oldSaves = [];
+  /** @type {Map<string, number>} When another tab's work was set aside, by the paths that this tab was writing. */
+  #sharedTimes = new Map();
   #tell;
 
   /**
@@ -156,7 +158,7 @@ export class StoredGame {
       const head = await journals.head(name);
       if (head?.revision !== this.#revisions.get(name)) {
         diverged.isShared = true;
-        await journals.copyAside([name], "From another tab", Math.floor(Date.now() / SHARED_PERIOD) * SHARED_PERIOD);
+        await journals.copyAside([name], "From another tab", this.#timeOfCopy([name, ...diverged.touched].join()));
       } else if (diverged.setsAside) {
         await journals.copyAside([name], REPLACED_REASON);
       }
@@ -172,6 +174,17 @@ export class StoredGame {
       ? "The files of both are kept. Where both have changed one, the other tab's"
       : `The other tab's work on ${name}`;
     this.#tell(`This game is open in another tab too. ${outcome} is set aside under Saves.`);
+  }
+
+  /**
+   * The first copy that is made for some paths stays. Those that soon follow have one time, and so replace each other.
+   * @param {string} paths
+   */
+  #timeOfCopy(paths) {
+    const [now, first] = [Date.now(), this.#sharedTimes.get(paths) ?? 0];
+    if (now - first < SHARED_PERIOD) return first + 1;
+    this.#sharedTimes.set(paths, now);
+    return now;
   }
 
   /** Its journals, with those that could not be stored. */

@@ -19,8 +19,8 @@ export class RefusedAsKept extends Error {
 export class ChangeTracker {
   /** @type {StoredGame | undefined} */
   game;
-  /** Hears what the user should. */
-  onNews = (/** @type {string} */ news) => void news;
+  /** @type {(news: string) => void} Hears what the user should. */
+  onNews = () => {};
   /** Hears that `game` or its trouble has changed. */
   onChange = () => {};
   #machine;
