@@ -143,7 +143,7 @@ impl Relay {
         call: &mut Call,
     ) -> Outcome {
         let can_repeat = steps.is_repeatable || steps.must_repeat;
-        let miss = call.memory.misses().into_iter().find(|miss| can_repeat && !steps.touched.contains(&miss.page));
+        let miss = call.memory.misses().into_iter().find(|miss| can_repeat && steps.may_touch(miss.page));
         if let Some(miss) = miss {
             steps.touched.push(miss.page);
             steps.pending = vec![touch(miss)];

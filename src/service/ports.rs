@@ -49,7 +49,7 @@ impl Call<'_> {
         for page in (linear - linear % PAGE_SIZE..end).step_by(PAGE_SIZE as usize) {
             self.memory.read_u8(page);
         }
-        steps.must_repeat |= self.memory.misses().iter().any(|miss| !steps.touched.contains(&miss.page));
+        steps.must_repeat |= self.memory.misses().iter().any(|miss| steps.may_touch(miss.page));
         !steps.must_repeat
     }
 

@@ -8,6 +8,9 @@ use crate::devices::vga::Extended;
 
 /// A call's accesses beyond this many are dropped. Filling a screen with graphics characters takes half as many.
 pub(crate) const MAX_STEPS: usize = 1 << 20;
+/// A page that is missing after this many touches will stay so. One is not enough, since the monitor may run another
+/// virtual machine just after it, and take the page away again.
+const MAX_TOUCHES: usize = 4;
 
 /// One instruction's work. Its answer is what it leaves in AL.
 #[derive(Clone, Debug)]
@@ -78,7 +81,7 @@ pub(crate) struct Steps {
     pub(crate) is_repeatable: bool,
     /// Whether this call is to be undone and made again.
     pub(crate) must_repeat: bool,
-    /// The pages that the guest has been made to touch. One that is still missing will stay so.
+    /// The pages that the guest has been made to touch, once for each time.
     pub(crate) touched: Vec<u32>,
     /// How many steps this call has listed.
     listed: usize,
@@ -109,6 +112,11 @@ impl Steps {
         let answer = self.push(step);
         self.must_repeat |= answer.is_none() && self.listed <= MAX_STEPS;
         answer
+    }
+
+    /// Whether a touch may yet bring this page in.
+    pub(crate) fn may_touch(&self, page: u32) -> bool {
+        self.touched.iter().filter(|&&touched| touched == page).count() < MAX_TOUCHES
     }
 
     /// Whether a direct access to video memory would overtake one that is listed.

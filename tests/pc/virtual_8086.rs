@@ -59,6 +59,20 @@ fn text_goes_where_the_monitor_has_mapped_the_screen() {
 }
 
 #[test]
+fn a_page_that_is_taken_away_again_at_once_is_faulted_in_again() {
+    let mut pc = monitored();
+    pc.page_out(0xB_8000, ELSEWHERE.linear());
+    let end = pc.begin_call(0x10, &[(Ax, 0x0E41), (Bx, 0)]);
+    while !pc.is_dirty(0xB_8000) {
+        pc.machine.run_for(Duration::from_nanos(10));
+    }
+    assert_eq!(pc.read(ELSEWHERE, 1), [0]);
+    pc.page_out(0xB_8000, ELSEWHERE.linear());
+    pc.run_to(end);
+    assert_eq!(pc.read(ELSEWHERE, 1), b"A");
+}
+
+#[test]
 fn a_buffer_that_is_paged_out_is_faulted_in_for_the_disk() {
     let mut pc = monitored();
     pc.page_out(TABLE.linear(), ELSEWHERE.linear());

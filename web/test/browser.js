@@ -11,13 +11,14 @@ function found(...names) {
   }).trim();
 }
 
-export function launchBrowser() {
+export function launchBrowser(downloadsPath) {
   if (IS_FIREFOX) {
     // This channel drives an ordinary Firefox, by WebDriver BiDi. Playwright is pinned, since its later releases send
     // commands that Firefox ESR lacks.
     const executablePath = process.env.FIREFOX ?? found("firefox-esr", "firefox");
-    const firefoxUserPrefs = { "dom.events.testing.asyncClipboard": true };
-    return firefox.launch({ channel: "moz-firefox", executablePath, firefoxUserPrefs });
+    // With no sound device, its audio would never start.
+    const firefoxUserPrefs = { "dom.events.testing.asyncClipboard": true, "media.cubeb.force_mock_context": true };
+    return firefox.launch({ channel: "moz-firefox", executablePath, firefoxUserPrefs, downloadsPath });
   }
   const executablePath = process.env.CHROMIUM ?? found("chromium");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });

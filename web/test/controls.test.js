@@ -66,14 +66,18 @@ const STEERS = `
       int 33h
       xor di, di
 poll: hlt
+      xor si, si
+next: cmp si, 2
+      je poll
+      mov ax, 5
+      mov bx, si
+      inc si
+      int 33h
+      test bx, bx
+      jz next
       mov ax, 0Bh
       int 33h
       add di, cx
-      mov ax, 3
-      int 33h
-      xchg bx, si
-      cmp si, bx
-      jbe poll
       mov ax, si
       call hex
       mov ax, di
@@ -92,7 +96,7 @@ async function steered(page, clicks) {
 }
 
 async function steering(rig, device) {
-  const page = await rig.page([rig.source(`xor si, si\n${STEERS}`)], device);
+  const page = await rig.page([rig.source(STEERS)], device);
   await page.waitForFunction(() => jitdos.machine.screen?.mouse === "steering");
   return page;
 }

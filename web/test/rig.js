@@ -3,10 +3,11 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { after, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { crc32, deflateRawSync } from "node:zlib";
 
@@ -18,8 +19,12 @@ const JITDOS = path.resolve(process.env.JITDOS ?? `${PROJECT}/target/debug/jitdo
 /** Milliseconds. Nothing is timed, so this only bounds a failure. */
 const PATIENCE = 15_000;
 
-const browser = await launchBrowser();
-after(() => browser.close());
+const DOWNLOADS = mkdtempSync(path.join(tmpdir(), "jitdos-downloads-"));
+const browser = await launchBrowser(DOWNLOADS);
+after(async () => {
+  await browser.close();
+  rmSync(DOWNLOADS, { recursive: true });
+});
 
 /** Source that prints a string. */
 export function printing(text) {
@@ -197,8 +202,22 @@ export function drop(page, ...files) {
   );
 }
 
+/** Playwright is not told of Firefox's downloads. One is whole once its file has bytes and no .part file beside it. */
+async function takeDownload() {
+  for (const start = Date.now(); Date.now() - start < PATIENCE; await setTimeout(50)) {
+    const [name, ...others] = readdirSync(DOWNLOADS);
+    if (!name || name.endsWith(".part") || others.length > 0) continue;
+    const bytes = readFileSync(path.join(DOWNLOADS, name));
+    if (bytes.length === 0) continue;
+    rmSync(path.join(DOWNLOADS, name));
+    return { name, bytes };
+  }
+  assert.fail("nothing was downloaded");
+}
+
 /** Clicks a button, and gives the name and bytes of the file that is then downloaded. */
 export async function downloadBy(page, name) {
+  if (IS_FIREFOX) return click(page, name).then(takeDownload);
   const [download] = await Promise.all([page.waitForEvent("download"), click(page, name)]);
   return { name: download.suggestedFilename(), bytes: readFileSync(await download.path()) };
 }

@@ -257,14 +257,16 @@ export class Player {
       const dropped = event.dataTransfer;
       if (dropped) attempt(() => (this.#opener ? this.#opener.openDropped(dropped) : this.#addDropped(dropped)));
     });
-    root.addEventListener("paste", (event) => {
+    const onPaste = (/** @type {ClipboardEvent} */ event) => {
       const pasted = event.clipboardData;
-      if (!pasted || event.target instanceof HTMLTextAreaElement || event.target instanceof HTMLInputElement) return;
+      if (!pasted || !root.matches(":focus-within") || root.querySelector(":is(input, textarea):focus")) return;
       event.preventDefault();
       const opener = this.#opener;
       if (opener && (!opener.root.hidden || !isLive(machine.state))) attempt(() => opener.openDropped(pasted));
       else machine.type(pasted.getData("text/plain"));
-    });
+    };
+    // Firefox sends this to the body, and not to what has the focus.
+    document.addEventListener("paste", onPaste, { signal });
     const onFullScreen = () => this.#bar.showFullScreen(document.fullscreenElement === root);
     document.addEventListener("fullscreenchange", onFullScreen, { signal });
     const askFirst = (/** @type {Event} */ event) => {
