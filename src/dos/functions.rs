@@ -122,7 +122,7 @@ impl Dos {
             0x33 => self.system_values(call),
             0x34 => self.get_in_dos_flag(call),
             0x35 => Self::get_vector(call),
-            0x36 => self.storage.get_free_space(call),
+            0x36 => self.storage.get_free_space(call, &self.comspec),
             0x37 => self.switch_character(call),
             0x38 => Self::country_information(call),
             0x39 => self.storage.make_directory(call),

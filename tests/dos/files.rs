@@ -1,6 +1,6 @@
 //! Handles and directories.
 
-use jitdos::jit::Reg::{Bx, Cx, Di, Dx, Si};
+use jitdos::jit::Reg::{Ax, Bx, Cx, Di, Dx, Si};
 
 use crate::rig::{DATA, Dos};
 
@@ -10,6 +10,13 @@ const DENIED: u16 = 5;
 
 fn with_file() -> Dos {
     Dos::with_files(&[("file.txt", b"0123456789")])
+}
+
+#[test]
+fn only_the_shells_own_drive_has_no_room() {
+    let mut dos = with_file();
+    let free_clusters = [3, 26].map(|drive| dos.pc.int(0x21, &[(Ax, 0x3600), (Dx, drive)]).bx());
+    assert_eq!(free_clusters, [0x4000, 0]);
 }
 
 #[test]

@@ -50,7 +50,8 @@ impl Storage {
         Ok(())
     }
 
-    pub(in crate::dos) fn get_free_space(&self, call: &mut Call) -> Reply {
+    /// The drive that holds the shell is gone after the run. It has no room, so that no installer chooses it.
+    pub(in crate::dos) fn get_free_space(&self, call: &mut Call, shell_path: &[u8]) -> Reply {
         let Ok(drive) = self.fs.numbered_drive(call.cpu.dl()) else {
             call.cpu.set_ax(u16::MAX);
             return Ok(());
@@ -64,7 +65,7 @@ impl Storage {
             return Ok(());
         }
         call.cpu.set_ax(SECTORS_PER_CLUSTER);
-        call.cpu.set_bx(FREE_CLUSTERS);
+        call.cpu.set_bx(if shell_path.starts_with(&[b'A' + drive]) { 0 } else { FREE_CLUSTERS });
         call.cpu.set_cx(SECTOR_SIZE);
         call.cpu.set_dx(CLUSTERS);
         Ok(())
