@@ -20,7 +20,7 @@ use super::ending::Ending;
 use super::game::{Choice, Game, Setup, Start};
 use super::options::{Cpu, Demo, Fpu, Options, System};
 use super::states::StateFile;
-use super::{host_file, kernel, message, staged, zone};
+use super::{host_file, kernel, message, soundfont, staged, zone};
 use crate::bios::Loader;
 use crate::devices::disk::DiskId;
 use crate::dos::{self, Entry, Program};
@@ -28,10 +28,6 @@ use crate::host::overlay::{Overlay, Tree};
 use crate::host::{Console, Drives, Shared, Subtree};
 use crate::link;
 use crate::machine::{Config, Machine, Rom, RomError, Speed};
-
-/// Where Linux distributions and Homebrew put their General MIDI SoundFont.
-const SOUNDFONT_FOLDERS: [&str; 4] =
-    ["/usr/share/sounds/sf2", "/usr/share/soundfonts", "/usr/local/share/soundfonts", "/opt/homebrew/share/soundfonts"];
 
 /// Where the program comes from.
 enum Source<'a> {
@@ -136,7 +132,7 @@ impl<'a> Launcher<'a> {
         }
         check_disk_options(options, &source)?;
         if let Some(path) = &options.view.soundfont {
-            check_soundfont(path)?;
+            soundfont::check(path)?;
         }
         Ok(Self {
             options,
@@ -367,8 +363,8 @@ impl<'a> Launcher<'a> {
             rom: self.rom.clone(),
             ..Config::default()
         };
-        if let Some(path) = config.sound.then(|| view.soundfont.clone().or_else(system_soundfont)).flatten() {
-            config.soundfont = Some(Box::new(move || read_soundfont(&path)));
+        if let Some(path) = config.sound.then(|| view.soundfont.clone().or_else(soundfont::of_system)).flatten() {
+            config.soundfont = Some(Box::new(move || soundfont::read(&path)));
         }
         if !self.options.has_fixed_date() {
             config.start = DateTime::from(jiff::Timestamp::now().to_zoned(super::zone::LOCAL.clone()));
@@ -479,26 +475,4 @@ fn check_disk_options(options: &Options, source: &Source) -> Result<(), Ending> 
         .into_iter()
         .find(|&(applies, _)| applies)
         .map_or(Ok(()), |(_, text)| Err(Ending::WrongOptions(text.into())))
-}
-
-/// The font itself is only read at the first note, but a wrong name should not wait for that.
-fn check_soundfont(path: &Path) -> Result<(), Ending> {
-    let header = host_file::read(path, 12)
-        .map_err(|error| Ending::Failed(format!("cannot read {}: {error}", path.display())))?;
-    if header.starts_with(b"RIFF") && header.ends_with(b"sfbk") {
-        Ok(())
-    } else {
-        Err(Ending::Failed(format!("{} is not a SoundFont (.sf2)", path.display())))
-    }
-}
-
-fn read_soundfont(path: &Path) -> Result<Vec<u8>, String> {
-    host_file::read(path, u32::MAX as usize).map_err(|error| format!("cannot read {}: {error}", path.display()))
-}
-
-/// The system's default, or else its first by name.
-fn system_soundfont() -> Option<PathBuf> {
-    let files = SOUNDFONT_FOLDERS.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    let fonts = files.filter(|path| path.extension().is_some_and(|extension| extension == "sf2") && path.is_file());
-    fonts.min_by_key(|path| (!path.to_string_lossy().contains("default"), path.clone()))
 }

@@ -32,6 +32,7 @@ mod printer;
 mod serial;
 mod session;
 mod signals;
+mod soundfont;
 mod speakers;
 mod staged;
 mod states;

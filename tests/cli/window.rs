@@ -77,8 +77,8 @@ fn keys_keep_their_scan_codes_under_any_layout_and_the_launching_enter_is_lost()
 #[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn windows_gets_alt_enter() {
-    // mov ax, 1605h; mov dx, 1; int 2Fh
-    let start = [0xB8, 0x05, 0x16, 0xBA, 0x01, 0x00, 0xCD, 0x2F];
+    // mov ax, 13h; int 10h; mov ax, 1605h; mov dx, 1; int 2Fh
+    let start = [0xB8, 0x13, 0x00, 0xCD, 0x10, 0xB8, 0x05, 0x16, 0xBA, 0x01, 0x00, 0xCD, 0x2F];
     // again: mov ah, 10h; int 16h; mov dl, ah; mov ah, 2; int 21h; jmp again
     let print_keys = [0xB4, 0x10, 0xCD, 0x16, 0x88, 0xE2, 0xB4, 0x02, 0xCD, 0x21, 0xEB, 0xF4];
     let desktop = Desktop::new(&[("a.com", &[&start[..], &print_keys].concat())]);
