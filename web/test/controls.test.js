@@ -66,6 +66,7 @@ const STEERS = `
       int 33h
       xor di, di
 poll: hlt
+      call sum
       xor si, si
 next: cmp si, 2
       je poll
@@ -75,9 +76,7 @@ next: cmp si, 2
       int 33h
       test bx, bx
       jz next
-      mov ax, 0Bh
-      int 33h
-      add di, cx
+      call sum
       mov ax, si
       call hex
       mov ax, di
@@ -86,6 +85,10 @@ next: cmp si, 2
       mov ax, di
       call hex
       jmp poll
+sum:  mov ax, 0Bh
+      int 33h
+      add di, cx
+      ret
       ${PRINT_HEX.replaceAll("int 29h", "mov dl, al\nmov ah, 2\nint 21h")}`;
 
 /** Waits for so many clicks of STEERS, and gives the last one's button and count. */
