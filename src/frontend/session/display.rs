@@ -112,7 +112,7 @@ impl Session<'_> {
         self.display.view.as_mut().map_or(Ok(()), |view| view.show(&self.probe.machine, &caption))
     }
 
-    pub(super) fn title(&self) -> String {
+    fn title(&self) -> String {
         let state = match &self.ended {
             Some(_) if self.closes_at_a_key() => Some("ended, press a key".into()),
             Some((ending, _)) => {

@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
         let ending = match session.turn_until_break() {
             Break::End(ending) => ending,
             Break::NeedsScreen if options.view.terminal => session.run_in_terminal(),
-            Break::NeedsScreen => match Window::open(&session.title()) {
+            Break::NeedsScreen => match Window::open() {
                 // The window's thread may be the one that waits for the files, so they are completed on the other.
                 Ok(window) => {
                     unfinished.delay_exit();

@@ -168,8 +168,8 @@ impl Window {
         cfg!(any(not(unix), target_os = "macos")) || ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().any(is_set)
     }
 
-    /// Opens a window, or says why there can be none.
-    pub(super) fn open(title: &str) -> Result<Self, String> {
+    /// Opens a window, or says why there can be none. The full title comes with the first frame, once keys are heard.
+    pub(super) fn open() -> Result<Self, String> {
         #[cfg(windows)]
         win32::check_desktop()?;
         let options = WindowOptions {
@@ -178,7 +178,7 @@ impl Window {
             use_gpu: UseGPU::Disabled,
             ..WindowOptions::default()
         };
-        let opened = minifb::Window::new(&printable(title), FIRST_SIZE.0, FIRST_SIZE.1, options);
+        let opened = minifb::Window::new("jitdos", FIRST_SIZE.0, FIRST_SIZE.1, options);
         let mut window = opened.map_err(|error| match error {
             // minifb tries X11 last, and gives only that reason.
             _ if cfg!(unix) && is_set("WAYLAND_DISPLAY") => "no Wayland compositor with a keyboard and a mouse".into(),
