@@ -1,6 +1,7 @@
 //! Handles and directories.
 
 use jitdos::jit::Reg::{Ax, Bx, Cx, Di, Dx, Si};
+use jitdos::jit::SegOff;
 
 use crate::rig::{DATA, Dos};
 
@@ -17,6 +18,12 @@ fn only_the_shells_own_drive_has_no_room() {
     let mut dos = with_file();
     let free_clusters = [3, 26].map(|drive| dos.pc.int(0x21, &[(Ax, 0x3600), (Dx, drive)]).bx());
     assert_eq!(free_clusters, [0x4000, 0]);
+    let in_parameter_blocks = [3, 26].map(|drive| {
+        let cpu = dos.pc.int(0x21, &[(Ax, 0x3200), (Dx, drive)]);
+        let free_count = SegOff::new(cpu.ds(), cpu.bx() + 0x1F);
+        dos.word(free_count)
+    });
+    assert_eq!(in_parameter_blocks, free_clusters);
 }
 
 #[test]

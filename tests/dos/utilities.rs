@@ -47,6 +47,14 @@ fn deltree_asks_unless_told_not_to_and_takes_read_only_files() {
 }
 
 #[test]
+fn dir_shows_the_room_on_the_drive_that_it_lists() {
+    for (drive, room) in [("c:", " 536870912 bytes free\n"), ("z:", " 0 bytes free\n")] {
+        let printed = run(&format!("dir {drive}"), b"").0;
+        assert!(printed.ends_with(room), "{printed}");
+    }
+}
+
+#[test]
 fn attrib_sets_and_shows() {
     assert_eq!(run("attrib +R +h -a from\\a.txt\nattrib from\\a.txt", b"").0, "      HR     C:\\FROM\\A.TXT\n");
 }

@@ -51,7 +51,7 @@ pub(super) use long_name::is_wild;
 pub(super) use name::{Name, SKIP_SEPARATOR, parse_fcb_name};
 pub(super) use open_file::{Device, Mode, OpenFile, Opening, Owner, Target};
 pub(super) use operations::attribute;
-pub(super) use paths::{CLUSTERS, FREE_BYTES, FREE_CLUSTERS, SECTOR_SIZE, SECTORS_PER_CLUSTER, serial_number};
+pub(super) use paths::{CLUSTERS, SECTOR_SIZE, SECTORS_PER_CLUSTER, serial_number};
 pub(super) use pipe::Pipe;
 pub(crate) use saved::Succession;
 pub(super) use search::Found;

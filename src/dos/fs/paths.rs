@@ -11,8 +11,6 @@ use crate::service::Call;
 pub(in crate::dos) const SECTOR_SIZE: u16 = 512;
 pub(in crate::dos) const SECTORS_PER_CLUSTER: u16 = 64;
 pub(in crate::dos) const CLUSTERS: u16 = 0x8000;
-pub(in crate::dos) const FREE_CLUSTERS: u16 = CLUSTERS / 2;
-pub(in crate::dos) const FREE_BYTES: u32 = SECTOR_SIZE as u32 * SECTORS_PER_CLUSTER as u32 * FREE_CLUSTERS as u32;
 /// The size of the buffer that function 60h fills, less its zero.
 const MAX_TRUE_NAME: usize = 127;
 
@@ -50,22 +48,25 @@ impl Storage {
         Ok(())
     }
 
-    /// The drive that holds the shell is gone after the run. It has no room, so that no installer chooses it.
+    /// Games know their CD as a drive with no room. The drive that holds the shell is gone after the run, so it has none
+    /// either, and no installer chooses it.
+    pub(in crate::dos) fn free_clusters(&self, drive: u8, shell_path: &[u8]) -> u16 {
+        if self.mscdex.has_drive(drive) || shell_path.starts_with(&[b'A' + drive]) { 0 } else { CLUSTERS / 2 }
+    }
+
     pub(in crate::dos) fn get_free_space(&self, call: &mut Call, shell_path: &[u8]) -> Reply {
         let Ok(drive) = self.fs.numbered_drive(call.cpu.dl()) else {
             call.cpu.set_ax(u16::MAX);
             return Ok(());
         };
-        // Games know their CD as a drive with no room.
+        call.cpu.set_bx(self.free_clusters(drive, shell_path));
         if let Some(sectors) = self.mscdex.sectors(drive, &call.devices.disks) {
             call.cpu.set_ax(1);
-            call.cpu.set_bx(0);
             call.cpu.set_cx(CD_SECTOR as u16);
             call.cpu.set_dx(sectors.try_into().unwrap_or(u16::MAX));
             return Ok(());
         }
         call.cpu.set_ax(SECTORS_PER_CLUSTER);
-        call.cpu.set_bx(if shell_path.starts_with(&[b'A' + drive]) { 0 } else { FREE_CLUSTERS });
         call.cpu.set_cx(SECTOR_SIZE);
         call.cpu.set_dx(CLUSTERS);
         Ok(())

@@ -10,7 +10,7 @@ use crate::bios::video::Page;
 use crate::dos::console::{CONSOLE, Reading, input_is_typed};
 use crate::dos::error::DosError;
 use crate::dos::fs::attribute::{ARCHIVE, DIRECTORY, HIDDEN, READ_ONLY, SYSTEM};
-use crate::dos::fs::{DosPath, FREE_BYTES, Found, Name};
+use crate::dos::fs::{DosPath, Found, Name, SECTOR_SIZE, SECTORS_PER_CLUSTER};
 use crate::service::Call;
 
 const INVALID_SWITCH: CommandError =
@@ -173,7 +173,7 @@ impl Interpreter<'_> {
         {
             self.list_folder(dir, &folder);
             if dir.folders.is_empty() {
-                finish(dir)?;
+                finish(dir, self.dos.storage.free_clusters(folder.drive, &self.dos.comspec))?;
             }
         }
         let page = Page::active(call).last_place().row.max(2) - 1;
@@ -241,7 +241,7 @@ fn wide_row(row: &[Found]) -> Vec<u8> {
     line
 }
 
-fn finish(dir: &mut Dir) -> Done {
+fn finish(dir: &mut Dir, free_clusters: u16) -> Done {
     if !dir.has_found {
         return Err(DosError::FileNotFound.into());
     }
@@ -249,7 +249,8 @@ fn finish(dir: &mut Dir) -> Done {
         if dir.switches.recurses {
             dir.lines.extend([Vec::new(), b"Total files listed:".to_vec(), summary(dir.files, dir.bytes)]);
         }
-        dir.lines.push_back(format!("{FREE_BYTES:>28} bytes free").into());
+        let free = u32::from(free_clusters) * u32::from(SECTORS_PER_CLUSTER * SECTOR_SIZE);
+        dir.lines.push_back(format!("{free:>28} bytes free").into());
     }
     Ok(())
 }

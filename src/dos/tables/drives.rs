@@ -3,9 +3,9 @@
 use jitdos_jit::{Memory, SegOff};
 
 use crate::dos::Dos;
-use crate::dos::cdrom::{self, Mscdex};
+use crate::dos::cdrom;
 use crate::dos::error::{DosError, Reply};
-use crate::dos::fs::{CLUSTERS, Device, FREE_CLUSTERS, FileSystem, SECTOR_SIZE, SECTORS_PER_CLUSTER};
+use crate::dos::fs::{CLUSTERS, Device, SECTOR_SIZE, SECTORS_PER_CLUSTER, Storage};
 use crate::dos::guest::{Structures, far_bytes};
 use crate::dos::layout::{self, CLOCK_DEVICE, DRIVE_COUNT, MORE_DEVICES, NOWHERE, PARAMETER_BLOCKS, list};
 use crate::service::Call;
@@ -52,13 +52,14 @@ pub(super) fn driver(device: Device) -> (&'static [u8; 8], SegOff) {
     }
 }
 
-pub(super) fn install(fs: &FileSystem, mscdex: &Mscdex, memory: &mut Memory) {
+pub(super) fn install(storage: &Storage, shell_path: &[u8], memory: &mut Memory) {
+    let Storage { fs, mscdex, .. } = storage;
     let disks: Vec<_> =
         (0..DRIVE_COUNT).filter(|&drive| fs.has_real_drive(drive) && !mscdex.has_drive(drive)).collect();
     let mut link = list::PARAMETER_BLOCKS;
     for (&drive, unit) in disks.iter().zip(0..) {
         memory.write_far(link, parameter_block(drive));
-        memory.write(parameter_block(drive).linear(), &describe(drive, unit));
+        memory.write(parameter_block(drive).linear(), &describe(drive, unit, storage.free_clusters(drive, shell_path)));
         link = parameter_block(drive).plus(NEXT_BLOCK).linear();
     }
     memory.write_u8(list::BLOCK_DEVICES, disks.len() as u8);
@@ -78,7 +79,7 @@ pub(super) fn install(fs: &FileSystem, mscdex: &Mscdex, memory: &mut Memory) {
 }
 
 /// The parameter block of a FAT16 volume of the size that every drive claims.
-fn describe(drive: u8, unit: u8) -> Vec<u8> {
+fn describe(drive: u8, unit: u8, free_clusters: u16) -> Vec<u8> {
     let first_root_sector = 1 + 2 * FAT_SECTORS;
     let first_data_sector = first_root_sector + ROOT_ENTRIES * 32 / SECTOR_SIZE;
     let words = [ROOT_ENTRIES, first_data_sector, CLUSTERS + 1, FAT_SECTORS, first_root_sector].map(u16::to_le_bytes);
@@ -95,7 +96,7 @@ fn describe(drive: u8, unit: u8) -> Vec<u8> {
         &far_bytes(NOWHERE),
         // The cluster at which the search for a free one starts.
         &[2, 0],
-        &FREE_CLUSTERS.to_le_bytes(),
+        &free_clusters.to_le_bytes(),
     ]
     .concat()
 }

@@ -50,7 +50,7 @@ impl Dos {
     pub(super) fn show_tables(&mut self, memory: &mut Memory) {
         if self.tables.is_none() {
             layout::install_list_of_lists(memory);
-            drives::install(&self.storage.fs, &self.storage.mscdex, memory);
+            drives::install(&self.storage, &self.comspec, memory);
             self.tables = Some(Tables {
                 directories: Directories::install(memory),
                 files: Files::install(&self.storage.files, memory),
