@@ -72,6 +72,16 @@ fn the_file_commands_work_together() {
 }
 
 #[test]
+fn for_runs_as_many_commands_as_its_limit_and_no_more() {
+    let names: Vec<_> = (0..128).map(|number| format!("{number}.x")).collect();
+    let files: Vec<(&str, &[u8])> = names.iter().map(|name| (name.as_str(), &b""[..])).collect();
+    let set = "*.x ".repeat(64);
+    assert_eq!(run(&format!("for %%f in ({set}) do echo x"), &files), (0, "x\n".repeat(8192)));
+    let (status, text) = run(&format!("for %%f in ({set} more) do echo x"), &files);
+    assert!(status != 0 && text.contains("at most 8192"), "{status} {text}");
+}
+
+#[test]
 fn a_batch_file_past_a_limit_is_refused_with_the_cause() {
     let (large, wide) = (vec![b' '; (1 << 20) + 1], b"\xFF\xFEe\0c\0h\0o\0");
     let long_tail = format!("next {}", "x".repeat(126));
