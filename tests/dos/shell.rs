@@ -41,6 +41,12 @@ fn goto_if_and_for_steer_the_file() {
 }
 
 #[test]
+fn goto_takes_the_first_label_whose_eight_characters_match() {
+    prints("goto start\n:Longname1\necho first\ngoto :eof\n:longname2\necho second\n:start\ngoto LONGNAME2", "first\n");
+    assert_eq!(run("goto nowhere\necho on it goes", &[]), (1, "Label not found\n".into()));
+}
+
+#[test]
 fn the_path_is_searched_and_the_last_status_is_passed_on() {
     let batch = "path c:\\none;c:\\bin\nthree\nif errorlevel 4 echo 4\nif errorlevel 3 echo 3";
     assert_eq!(run(batch, &[]), (3, "3\n".into()));

@@ -1,6 +1,6 @@
 //! Batch files, and the commands that steer them: CALL, FOR, GOTO, IF and SHIFT.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use super::Interpreter;
 use super::copy::END_OF_TEXT;
@@ -31,9 +31,16 @@ pub(super) struct Frame {
     pub(super) pipe: Option<Pipe>,
     /// That of the command that called the file.
     pub(super) redirection: Redirection,
+    /// The position after each label, once a GOTO has looked for one.
+    pub(super) labels: Option<HashMap<Vec<u8>, usize>>,
 }
 
-jitdos_jit::record! { Frame { text, position, arguments, lines, stages, pipe, redirection } }
+jitdos_jit::record! { Frame { text, position, arguments, lines, stages, pipe, redirection } except { labels: None } }
+
+/// Only the first eight characters of a label count.
+fn label_key(label: &[u8]) -> Vec<u8> {
+    split_word(label, b"").0.iter().take(8).map(u8::to_ascii_uppercase).collect()
+}
 
 impl Frame {
     fn next_line(&mut self) -> Option<&[u8]> {
@@ -43,19 +50,30 @@ impl Frame {
         Some(skip_delimiters(line))
     }
 
-    /// Only the first eight characters of a label count.
-    pub(super) fn go_to(&mut self, text: &[u8]) -> Done {
-        let key = |text: &[u8]| split_word(text, b"").0.iter().take(8).map(u8::to_ascii_uppercase).collect::<Vec<_>>();
-        let text = skip_delimiters(text);
-        let wanted = key(text.strip_prefix(b":").unwrap_or(text));
+    /// Of two labels with one name, the first counts.
+    fn find_labels(&mut self) -> HashMap<Vec<u8>, usize> {
+        let mut labels = HashMap::new();
         self.position = 0;
-        self.lines.clear();
         while let Some(line) = self.next_line() {
-            if line.strip_prefix(b":").is_some_and(|label| key(label) == wanted) {
-                return Ok(());
+            if let Some(label) = line.strip_prefix(b":") {
+                labels.entry(label_key(label)).or_insert(self.position);
             }
         }
-        if text.eq_ignore_ascii_case(b":EOF") { Ok(()) } else { Err(CommandError::Message("Label not found")) }
+        labels
+    }
+
+    /// A label that is not there ends the file.
+    pub(super) fn go_to(&mut self, text: &[u8]) -> Done {
+        let text = skip_delimiters(text);
+        let labels = self.labels.take().unwrap_or_else(|| self.find_labels());
+        let found = labels.get(&label_key(text.strip_prefix(b":").unwrap_or(text))).copied();
+        self.labels = Some(labels);
+        self.position = found.unwrap_or(self.text.len());
+        self.lines.clear();
+        if found.is_none() && !text.eq_ignore_ascii_case(b":EOF") {
+            return Err(CommandError::Message("Label not found"));
+        }
+        Ok(())
     }
 }
 
