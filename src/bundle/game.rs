@@ -172,7 +172,7 @@ pub(crate) fn is_for_dos(disk: &Disk) -> bool {
     match disk.medium {
         Medium::Cd if !is_el_torito(disk) => survey.add('D', &*dos::files_of_cd(disk)),
         Medium::Floppy if let Some(sector) = sector_of(disk, 0) => {
-            let Some(volume) = Fat::open(disk.clone(), CodePage::default(), || FileTime::EPOCH, true) else {
+            let Ok(volume) = Fat::open(disk.clone(), CodePage::default(), || FileTime::EPOCH, true) else {
                 return false;
             };
             let is_loaded = |name: &std::ffi::OsString| {

@@ -48,7 +48,7 @@ struct Volume {
 impl Volume {
     fn open(disk: Disk, options: VolumeOptions) -> Result<Self, String> {
         let fat = Fat::open(disk, options.code_page, options.clock, options.is_read_only);
-        let fat = fat.ok_or("it has no FAT file system for DOS to read: boot it, or give it with --disk")?;
+        let fat = fat.map_err(|cause| format!("{cause}: boot it, or give it with --disk"))?;
         Ok(Self { files: Subtree::new(Box::new(fat.clone())), fat })
     }
 }

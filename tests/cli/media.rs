@@ -79,6 +79,23 @@ fn images_open_as_they_are_found() {
 }
 
 #[test]
+fn a_volume_that_dos_cannot_use_is_refused_with_the_cause() {
+    let fat32 = |sectors: u32, table: u32| {
+        let start = b"\xEB\x58\x90JITDOS  \x00\x02\x01\x20\x00\x01\0\0\0\0\xF8\0\0\x3F\0\x10\0\0\0\0\0";
+        disk(&[start, &sectors.to_le_bytes(), &table.to_le_bytes()], 512)
+    };
+    for (boot, cause) in [
+        (disk(&[], 512), "no FAT file system"),
+        (fat32(200_000, 2000), "truncated"),
+        (fat32(140_000, 131_073), "64 MiB"),
+    ] {
+        let folder = Folder::with(&[("hd.img", &boot)]);
+        std::fs::File::options().write(true).open(folder.path("hd.img")).unwrap().set_len(70 << 20).unwrap();
+        folder.run("--drive D=hd.img command").says(125, cause);
+    }
+}
+
+#[test]
 fn floppies_are_swapped_under_dos() {
     let folder = with_floppies();
     folder.write("t.bat", b"@for %%a in (1 2 3) do call u");

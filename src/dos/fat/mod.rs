@@ -39,10 +39,15 @@ pub(crate) struct Fat {
 }
 
 impl Fat {
-    /// None if the disk has no FAT volume.
-    pub(crate) fn open(disk: Disk, code_page: CodePage, clock: fn() -> FileTime, is_read_only: bool) -> Option<Self> {
+    /// An error says why the disk has no usable volume.
+    pub(crate) fn open(
+        disk: Disk,
+        code_page: CodePage,
+        clock: fn() -> FileTime,
+        is_read_only: bool,
+    ) -> Result<Self, &'static str> {
         let volume = Shared::new(Volume::open(disk)?);
-        Some(Self { volume, nodes: Shared::default(), code_page, clock, is_read_only })
+        Ok(Self { volume, nodes: Shared::default(), code_page, clock, is_read_only })
     }
 
     /// Lends out the disk, as it is now.

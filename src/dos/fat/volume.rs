@@ -73,20 +73,25 @@ fn sector(disk: &Disk, number: u64) -> Option<[u8; SECTOR]> {
     disk.fetch(number * SECTOR as u64, &mut bytes).ok().map(|()| bytes)
 }
 
-impl Volume {
-    /// The one that fills the disk, or else the first in a primary partition.
-    pub(super) fn open(disk: Disk) -> Option<Self> {
-        let first = sector(&disk, 0)?;
-        let mut starts = [0].into_iter().chain(partitions(&first).into_iter().map(|partition| partition.start));
-        let described =
-            starts.find_map(|start| Some((start, sector(&disk, start).filter(|it| Parameters::read(it).is_some())?)));
-        let (start, boot) = described.unwrap_or((0, first));
-        let found = Parameters::read(&boot).or_else(|| Parameters::of_media(*sector(&disk, 1)?.first_chunk()?))?;
+/// The first sector's number and contents, of the volume that fills the disk or else the first in a primary partition.
+fn find(disk: &Disk) -> Option<(u64, [u8; SECTOR], Parameters)> {
+    let first = sector(disk, 0)?;
+    let mut starts = [0].into_iter().chain(partitions(&first).into_iter().map(|partition| partition.start));
+    let described =
+        starts.find_map(|start| Some((start, sector(disk, start).filter(|it| Parameters::read(it).is_some())?)));
+    let (start, boot) = described.unwrap_or((0, first));
+    let found = Parameters::read(&boot).or_else(|| Parameters::of_media(*sector(disk, 1)?.first_chunk()?))?;
+    Some((start, boot, found))
+}
 
+impl Volume {
+    pub(super) fn open(disk: Disk) -> Result<Self, &'static str> {
+        const NOT_FAT: &str = "it has no FAT file system for DOS to read";
+        let (start, boot, found) = find(&disk).ok_or(NOT_FAT)?;
         let offset = |sectors: u64| (start + sectors) * SECTOR as u64;
         let root_sector = found.reserved + found.tables * found.table;
         let data_sector = root_sector + (found.root_entries * ENTRY as u64).div_ceil(SECTOR as u64);
-        let clusters = found.total.checked_sub(data_sector)? / found.cluster;
+        let clusters = found.total.checked_sub(data_sector).ok_or(NOT_FAT)? / found.cluster;
         let bits = if found.root_entries == 0 {
             32
         } else if clusters < 4085 {
@@ -94,13 +99,19 @@ impl Volume {
         } else {
             16
         };
-        let table_size = Some(found.table * SECTOR as u64).filter(|&size| size <= MAX_TABLE)?;
+        let table_size = found.table * SECTOR as u64;
+        if offset(found.total) > disk.size {
+            return Err("it is shorter than the FAT file system in it");
+        }
+        if table_size > MAX_TABLE {
+            return Err("its FAT is larger than the limit of 64 MiB");
+        }
         let mut table = vec![0; table_size as usize];
-        disk.fetch(offset(found.reserved), &mut table).ok().filter(|()| offset(found.total) <= disk.size)?;
+        disk.fetch(offset(found.reserved), &mut table).or(Err("its FAT cannot be read"))?;
         let most = (table_size * 8 / u64::from(bits)).min((1 << bits.min(28)) - 9);
         let summary = u64::from(word_at(&boot, 0x30));
         let has_summary = bits == 32 && sector(&disk, start + summary).is_some_and(|it| it.starts_with(b"RRaA"));
-        Some(Self {
+        Ok(Self {
             free_count: has_summary.then(|| offset(summary) + FREE_COUNT),
             cluster_size: found.cluster * SECTOR as u64,
             root: offset(root_sector)..offset(data_sector),

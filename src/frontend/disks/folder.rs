@@ -57,7 +57,7 @@ pub(in crate::frontend) fn export_files(
     options: &Options,
 ) -> io::Result<()> {
     let advice = "the disk no longer has a FAT file system: give a name that ends in .img, for an image of it";
-    let volume = Fat::open(disk, options.dos.code_page, zone::file_time_now, true).ok_or(io::Error::other(advice))?;
+    let volume = Fat::open(disk, options.dos.code_page, zone::file_time_now, true).or(Err(io::Error::other(advice)))?;
     let files = volume.survey()?;
     fs::create_dir(target)?;
     for file in files.iter().filter(|file| file.is_written || is_unchanged && !folder.join(&file.path).exists()) {
