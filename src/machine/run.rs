@@ -121,6 +121,9 @@ impl Machine {
             self.board.prepare(now, self.engine.memory_mut()).min(self.board.wait.map_or(NEVER, |wait| wait.until));
         let event = event.min(next_stroke).min(now.saturating_add(LONGEST_STRIDE));
         self.pass_on_signals();
+        if self.board.devices.request.is_some() {
+            return self.handle_request();
+        }
         let cpu = self.engine.cpu();
         if cpu.is_halted() && !cpu.flag(Flag::Interrupt) {
             return Some(self.finish(End::Fault(Cause::dead_halt(cpu))));
@@ -159,9 +162,8 @@ impl Machine {
             self.board.devices.request = Some(Request::Reset);
         }
         self.pass_on_signals();
-        self.handle_request();
-        if let Some(end) = self.board.end.take() {
-            return Some(self.finish(end));
+        if let Some(status) = self.handle_request() {
+            return Some(status);
         }
         match exit {
             Exit::Shutdown if !is_meant => Some(self.finish(End::Fault(Cause::triple_fault(self.engine.cpu())))),
@@ -177,7 +179,8 @@ impl Machine {
         }
     }
 
-    fn handle_request(&mut self) {
+    /// Resets the PC or switches it off, if a device has asked for that. Gives a status if the run has ended.
+    fn handle_request(&mut self) -> Option<Status> {
         match self.board.devices.request {
             Some(Request::PowerOff) => self.board.end = Some(End::Exit(0)),
             Some(Request::Exit(status)) => self.board.end = Some(End::Exit(status)),
@@ -190,6 +193,7 @@ impl Machine {
             }
             None => {}
         }
+        self.board.end.take().map(|end| self.finish(end))
     }
 
     fn execute_or_probe(&mut self, end: u64, slice: &mut Slice) -> (Exit, Option<Spin>) {

@@ -150,6 +150,16 @@ fn an_nmi_comes_while_interrupts_are_off() {
 }
 
 #[test]
+fn an_init_from_the_timers_pin_resets_a_halted_cpu() {
+    let mut pc = bare();
+    pc.poke(LINT0, 0x700 | MASKED);
+    pc.poke(IO_SELECT, 0x14);
+    pc.poke(IO_WINDOW, 0x500);
+    pc.wait_ms(60);
+    assert_eq!(pc.peek(LINT0), 0x700);
+}
+
+#[test]
 fn a_vector_below_16_is_an_error_that_shows_once_the_status_is_written() {
     let mut pc = bare();
     pc.poke(COMMAND, TO_SELF | 5);
