@@ -223,19 +223,16 @@ fn a_system_for_the_286_sees_time_pass_in_a_fixed_count_and_a_later_one_is_not_s
 
 #[test]
 fn a_multitasker_that_says_it_is_idle_is_halted_until_the_next_interrupt() {
-    // The program that never rests gets a slow host, so that it has few instructions to run.
-    for (function, rests, step) in [(0x1689_u16, true, 1_000), (0x1683, false, 50_000)] {
-        let (clock, mut config) = (Arc::new(AtomicU64::new(0)), support::config(ENGINES[0]));
-        let reader = clock.clone();
-        config.speed = Speed::Auto(Arc::new(move || reader.fetch_add(step, Relaxed)));
-        clock.store(1_000_000_000, Relaxed);
-        let mut pc = Pc::monitored(config);
-        let ([low, high], start) = (function.to_le_bytes(), SegOff::new(0, 0x7D00));
-        // sti; again: inc esi; mov ax, function; int 2Fh; jmp again
-        pc.write(start, &[0xFB, 0x66, 0x46, 0xB8, low, high, 0xCD, 0x2F, 0xEB, 0xF7]);
-        pc.cpu_mut().jump(start);
-        let mut host = Host { pc, clock };
-        host.run_ms(300);
-        assert_eq!(host.pc.cpu().is_halted(), rests);
+    for (function, rests) in [(0x1689_u16, true), (0x1683, false)] {
+        for mut host in Host::each(Pc::monitored) {
+            // The first look for idle calls comes at 250 ms. A spin gets near that without running many instructions.
+            host.run_ms(247 - host.pc.machine.elapsed().as_millis() as u64);
+            let ([low, high], start) = (function.to_le_bytes(), SegOff::new(0, 0x7D00));
+            // sti; again: inc esi; mov ax, function; int 2Fh; jmp again
+            host.pc.write(start, &[0xFB, 0x66, 0x46, 0xB8, low, high, 0xCD, 0x2F, 0xEB, 0xF7]);
+            host.pc.cpu_mut().jump(start);
+            host.run_ms(6);
+            assert_eq!(host.pc.cpu().is_halted(), rests);
+        }
     }
 }
