@@ -74,12 +74,16 @@ impl Pc {
         INTERFERENCE.with_borrow_mut(|all| all.iter_mut().for_each(|interfere| interfere(&mut self.machine)));
         self.runs = self.runs.map(|runs| runs + 1);
         if self.runs.is_some_and(|runs| runs % SNAPSHOT_PERIOD == 2) && INTERFERENCE.with_borrow(Option::is_none) {
-            let snapshot = self.machine.snapshot(None);
-            self.machine.restore(&snapshot).unwrap();
+            self.pass_through_snapshot();
         }
         self.status = self.machine.run_for(Duration::from_millis(milliseconds));
         self.sound.extend(self.machine.take_sound());
         self.status == Status::Running
+    }
+
+    fn pass_through_snapshot(&mut self) {
+        let snapshot = self.machine.snapshot(None);
+        self.machine.restore(&snapshot).unwrap();
     }
 
     /// Draws the screen in both ways.
@@ -116,4 +120,6 @@ pub fn compare_with(hardware: u8, disks: &Disks, events: impl Fn(&mut Pc)) {
     assert!(interpreted.look() == compiled.look(), "the screen differs");
     assert!(interpreted.sound == compiled.sound, "the sound differs");
     assert_eq!(interpreted.console.output(), compiled.console.output());
+    // Whatever the last events have left must be accepted too.
+    compiled.pass_through_snapshot();
 }
