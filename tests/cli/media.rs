@@ -44,6 +44,43 @@ fn a_floppy_is_a_drive_whose_changes_are_kept() {
 }
 
 #[test]
+fn a_floppys_folder_of_thousands_of_files_stays_right_as_they_come_and_go() {
+    let names: Vec<String> = (0..2000).map(|number| format!("{number}.TXT")).collect();
+    let making: String = names.iter().map(|name| format!("echo {name}>a:sub\\{name}\n")).collect();
+    // The second SUB gets the first one's cluster.
+    let script = format!(
+        "@echo off\nmd a:sub\necho x>a:sub\\old\ndeltree /y a:sub>nul\nmd a:sub\n{making}\
+        del a:sub\\1*.txt\nren a:sub\\2.txt two\necho again>a:sub\\1.txt\ndir /b a:sub"
+    );
+    let folder = Folder::with(&[("a.img", &floppy()), ("t.bat", script.as_bytes())]);
+    let rest = names.iter().skip(3).filter(|name| !name.starts_with('1'));
+    let listing = rest.fold("0.TXT\r\nTWO\r\n1.TXT\r\n".to_owned(), |text, name| text + name + "\r\n");
+    folder.run("--drive A=a.img t.bat").gives(0, &listing);
+    folder.run("--drive A=a.img command /c dir /b a:sub").gives(0, &listing);
+    folder.run("--drive A=a.img command /c type a:sub\\two").gives(0, "2.TXT\r\n");
+}
+
+#[test]
+fn a_folder_that_leads_back_to_one_above_it_cannot_be_entered() {
+    let entry = |name: &[u8], kind, cluster| [name, &[kind], &[0; 14], &[cluster, 0, 0, 0, 0, 0]].concat();
+    let mut image = floppy();
+    image[512 + 3..][..2].copy_from_slice(&[0xFF, 0x0F]);
+    let root = [entry(b"KEPT       ", 0, 0), entry(b"SUB        ", 0x10, 2)].concat();
+    let sub = [entry(b"TOP        ", 0x10, 0), entry(b"SELF       ", 0x10, 2)].concat();
+    image[19 * 512..][..64].copy_from_slice(&root);
+    image[33 * 512..][..64].copy_from_slice(&sub);
+    let mut disc = iso::cd(0, &[]);
+    // The third record in DATA becomes a folder that starts where the root does.
+    let record = 21 * iso::SECTOR + 2 * 34;
+    (disc[record + 2], disc[record + 25]) = (20, 2);
+    let folder = Folder::with(&[("a.img", &image), ("cd.iso", &disc)]);
+    folder.run("--drive A=a.img command /c deltree /y a:sub").says(1, "Access denied");
+    let listing = "A:\\KEPT\r\nA:\\SUB\r\nA:\\SUB\\TOP\r\nA:\\SUB\\SELF\r\n";
+    folder.run("--drive A=a.img command /c dir /s /b a:\\").gives(0, listing);
+    folder.run("--cdrom cd.iso command /c dir /s /b d:\\").gives(0, "D:\\DATA\r\n");
+}
+
+#[test]
 fn a_floppys_files_are_found_in_the_order_of_its_directory() {
     let script = b"@echo off\nfor %%a in (unzip.exe turbo.zip readme) do echo x>a:%%a\ndir /b a:";
     let folder = Folder::with(&[("a.img", &floppy()), ("t.bat", script)]);

@@ -102,14 +102,17 @@ impl Volume {
         self.image.read_at((FIRST_DESCRIPTOR + u64::from(index)) * CD_SECTOR as u64, &mut bytes).map(|()| bytes)
     }
 
-    /// In any letter case.
+    /// In any letter case. A folder that leads back to one above it is damaged, and is not found.
     pub(super) fn find(&self, path: &Path) -> io::Result<Record> {
         let root = Record::new(&self.descriptor(0)?[ROOT..]).ok_or(ErrorKind::InvalidData)?;
+        let mut above = Vec::new();
         path.iter().try_fold(root, |folder, name| {
             let listing = self.listing(&folder)?;
+            above.push(folder.start());
             let name = name.to_string_lossy().to_ascii_uppercase();
-            let found = listing.binary_search_by(|(listed, _)| listed.cmp(&name));
-            found.map(|index| listing[index].1.clone()).map_err(|_| ErrorKind::NotFound.into())
+            let found = listing.binary_search_by(|(listed, _)| listed.cmp(&name)).ok().map(|index| &listing[index].1);
+            let leads_back = |record: &Record| record.metadata().is_folder && above.contains(&record.start());
+            found.filter(|record| !leads_back(record)).cloned().ok_or(ErrorKind::NotFound.into())
         })
     }
 

@@ -1,8 +1,10 @@
 //! The entries of a FAT volume's folders. Long names are passed over, and go when their file does.
 
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::Path;
 
+use super::index::Index;
 use super::volume::{ENTRY, Volume};
 use crate::devices::disk::{dword_at, word_at};
 use crate::dos::fs::Name;
@@ -51,6 +53,10 @@ impl Entry {
 
     fn is_free(&self) -> bool {
         matches!(self.bytes[0], 0 | FREE)
+    }
+
+    fn is_long_name(&self) -> bool {
+        !self.is_free() && self.bytes[ATTRIBUTES] == LONG_NAME
     }
 
     pub(super) fn is_label(&self) -> bool {
@@ -110,15 +116,22 @@ impl Volume {
         self.chain(if folder == 0 { self.root_cluster } else { folder }).take(most).collect()
     }
 
+    /// The stretches of the disk that hold it.
+    fn extents(&self, folder: u32) -> Vec<Range<u64>> {
+        if folder == 0 && !self.is_fat32() {
+            return vec![self.root.clone()];
+        }
+        self.clusters_of(folder).into_iter().map(|cluster| self.extent_of(cluster)).collect()
+    }
+
+    fn extent_of(&self, cluster: u32) -> Range<u64> {
+        self.offset_of(cluster)..self.offset_of(cluster) + self.cluster_size
+    }
+
     /// Its entries, free ones included, up to the first that has never been used.
     pub(super) fn entries(&self, folder: u32) -> io::Result<Vec<Entry>> {
-        let clusters = self.clusters_of(folder).into_iter().map(|cluster| self.offset_of(cluster));
-        let mut extents: Vec<_> = clusters.map(|start| start..start + self.cluster_size).collect();
-        if folder == 0 && !self.is_fat32() {
-            extents.push(self.root.clone());
-        }
         let mut entries = Vec::new();
-        for extent in extents {
+        for extent in self.extents(folder) {
             let mut bytes = vec![0; (extent.end - extent.start) as usize];
             self.read(extent.start, &mut bytes)?;
             for (offset, &bytes) in extent.step_by(ENTRY).zip(bytes.as_chunks::<ENTRY>().0) {
@@ -131,28 +144,58 @@ impl Volume {
         Ok(entries)
     }
 
-    pub(super) fn folder(&self, path: &Path, code_page: CodePage) -> io::Result<u32> {
-        if path.parent().is_none() {
-            return Ok(0);
+    fn index(&mut self, folder: u32) -> io::Result<&mut Index> {
+        if self.indexes.get(folder).is_none() {
+            let mut index = Index::default();
+            index.add_free_slots(self.extents(folder).into_iter().flat_map(|extent| extent.step_by(ENTRY)));
+            for (slot, entry) in self.entries(folder)?.iter().enumerate().filter(|(_, entry)| !entry.is_free()) {
+                index.occupy(slot, entry.is_listed().then(|| entry.name()));
+            }
+            self.indexes.add(folder, index);
         }
-        match self.find(path, code_page)? {
-            entry if entry.metadata().is_folder => Ok(entry.cluster(self)),
-            _ => Err(ErrorKind::NotADirectory.into()),
+        self.indexes.get(folder).ok_or(ErrorKind::NotFound.into())
+    }
+
+    fn entry_in(&mut self, folder: u32, slot: usize) -> io::Result<Entry> {
+        let mut entry = Entry { offset: self.index(folder)?.offsets()[slot], bytes: [0; ENTRY] };
+        self.read(entry.offset, &mut entry.bytes).map(|()| entry)
+    }
+
+    fn entry_named(&mut self, folder: u32, name: Option<Name>) -> io::Result<Entry> {
+        let index = self.index(folder)?;
+        let slot = name.and_then(|name| index.slot_of(name)).ok_or(ErrorKind::NotFound)?;
+        let entry = self.entry_in(folder, slot)?;
+        // On a damaged volume a file can share the folder's clusters, and may have been written over it.
+        if entry.is_listed() && Some(entry.name()) == name { Ok(entry) } else { Err(ErrorKind::NotFound.into()) }
+    }
+
+    /// A folder that leads back to one above it is damaged, and cannot be entered.
+    pub(super) fn folder(&mut self, path: &Path, code_page: CodePage) -> io::Result<u32> {
+        let mut above = vec![0, self.root_cluster];
+        let mut folder = 0;
+        for name in path {
+            let entry = self.entry_named(folder, Name::from_host(name, code_page))?;
+            folder = entry.cluster(self);
+            if !entry.metadata().is_folder || above.contains(&folder) {
+                return Err(ErrorKind::NotADirectory.into());
+            }
+            above.push(folder);
         }
+        Ok(folder)
     }
 
     /// The folder that would hold a path, and its name there.
-    pub(super) fn locate(&self, path: &Path, code_page: CodePage) -> io::Result<(u32, Option<Name>)> {
+    pub(super) fn locate(&mut self, path: &Path, code_page: CodePage) -> io::Result<(u32, Option<Name>)> {
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::PermissionDenied)?;
         Ok((self.folder(parent, code_page)?, Name::from_host(name, code_page)))
     }
 
-    pub(super) fn find(&self, path: &Path, code_page: CodePage) -> io::Result<Entry> {
+    pub(super) fn find(&mut self, path: &Path, code_page: CodePage) -> io::Result<Entry> {
         let (folder, name) = self.locate(path, code_page)?;
-        let mut entries = self.entries(folder)?.into_iter();
-        entries.find(|entry| entry.is_listed() && Some(entry.name()) == name).ok_or(ErrorKind::NotFound.into())
+        self.entry_named(folder, name)
     }
 
+    /// Writes an entry back, with the name that it had.
     pub(super) fn store(&mut self, entry: &Entry) -> io::Result<()> {
         self.write(entry.offset, &entry.bytes)
     }
@@ -160,28 +203,49 @@ impl Volume {
     /// A new cluster for a folder.
     pub(super) fn blank_cluster(&mut self, last: Option<u32>) -> io::Result<u32> {
         let cluster = self.allocate(last)?;
+        self.indexes.forget(cluster);
         self.write(self.offset_of(cluster), &vec![0; self.cluster_size as usize]).map(|()| cluster)
     }
 
-    /// Gives an entry a place in a folder, which grows if it must and can.
-    pub(super) fn insert(&mut self, folder: u32, entry: &mut Entry) -> io::Result<()> {
-        let entries = self.entries(folder)?;
-        entry.offset = match (entries.iter().find(|entry| entry.is_free()), self.clusters_of(folder).last()) {
-            (Some(free), _) => free.offset,
-            (None, Some(&last)) if entries.len() < MAX_ENTRIES => {
-                let cluster = self.blank_cluster(Some(last))?;
-                self.offset_of(cluster)
-            }
-            _ => return Err(ErrorKind::StorageFull.into()),
-        };
-        self.store(entry)
+    /// Gives a full folder another cluster, if it can have one.
+    fn grow(&mut self, folder: u32) -> io::Result<()> {
+        let may_grow = self.index(folder)?.offsets().len() < MAX_ENTRIES;
+        let last = self.clusters_of(folder).pop().filter(|_| may_grow).ok_or(ErrorKind::StorageFull)?;
+        let cluster = self.blank_cluster(Some(last))?;
+        let slots = self.extent_of(cluster).step_by(ENTRY);
+        if let Some(index) = self.indexes.get(folder) {
+            index.add_free_slots(slots);
+        }
+        Ok(())
     }
 
-    /// Frees an entry, and the long name before it.
-    pub(super) fn erase(&mut self, folder: u32, offset: u64) -> io::Result<()> {
-        let mut before = self.entries(folder)?;
-        before.truncate(before.iter().position(|entry| entry.offset == offset).unwrap_or(0));
-        let long_name = before.iter().rev().take_while(|entry| entry.bytes[ATTRIBUTES] == LONG_NAME);
-        long_name.map(|entry| entry.offset).chain([offset]).try_for_each(|offset| self.write(offset, &[FREE]))
+    /// Gives an entry a place in a folder.
+    pub(super) fn insert(&mut self, folder: u32, entry: &mut Entry) -> io::Result<()> {
+        if self.index(folder)?.first_free().is_none() {
+            self.grow(folder)?;
+        }
+        let index = self.index(folder)?;
+        let slot = index.first_free().ok_or(ErrorKind::StorageFull)?;
+        entry.offset = index.offsets()[slot];
+        self.store(entry)?;
+        self.index(folder)?.occupy(slot, Some(entry.name()));
+        self.name_changes += 1;
+        Ok(())
+    }
+
+    /// Frees the entry that has this name, and the long name before it.
+    pub(super) fn erase(&mut self, folder: u32, name: Name) -> io::Result<()> {
+        let last = self.index(folder)?.slot_of(name).ok_or(ErrorKind::NotFound)?;
+        let mut first = last;
+        while first > 0 && self.entry_in(folder, first - 1)?.is_long_name() {
+            first -= 1;
+        }
+        self.name_changes += 1;
+        for slot in first..=last {
+            let offset = self.index(folder)?.offsets()[slot];
+            self.write(offset, &[FREE])?;
+            self.index(folder)?.vacate(slot, name);
+        }
+        Ok(())
     }
 }

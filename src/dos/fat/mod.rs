@@ -4,6 +4,7 @@ mod file;
 mod folder;
 #[cfg(feature = "frontend")]
 mod folder_disk;
+mod index;
 #[cfg(feature = "frontend")]
 mod long_name;
 #[cfg(feature = "frontend")]
@@ -60,7 +61,7 @@ impl Fat {
     }
 
     /// The folder for a new entry, and its name.
-    fn vacancy(&self, volume: &Volume, path: &Path) -> io::Result<(u32, Name)> {
+    fn vacancy(&self, volume: &mut Volume, path: &Path) -> io::Result<(u32, Name)> {
         self.check_writable()?;
         if volume.find(path, self.code_page).is_ok() {
             return Err(ErrorKind::AlreadyExists.into());
@@ -78,7 +79,7 @@ impl Fat {
         {
             return Err(ErrorKind::PermissionDenied.into());
         }
-        volume.erase(folder, entry.offset)?;
+        volume.erase(folder, entry.name())?;
         if let Some(node) = self.nodes.lock().remove(&entry.offset) {
             node.lock().is_deleted = true;
         }
@@ -108,8 +109,9 @@ impl Fat {
 
 impl Files for Fat {
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
-        let volume = self.volume.lock();
-        let entries = volume.entries(volume.folder(folder, self.code_page)?)?;
+        let mut volume = self.volume.lock();
+        let folder = volume.folder(folder, self.code_page)?;
+        let entries = volume.entries(folder)?;
         let names = entries
             .iter()
             .filter(|entry| entry.is_listed())
@@ -118,6 +120,10 @@ impl Files for Fat {
             .filter(|(name, host)| Name::from_host(host, self.code_page) == Some(*name))
             .map(|(_, host)| host)
             .collect())
+    }
+
+    fn folder_stamp(&self, _: &Path) -> Option<u64> {
+        Some(self.volume.lock().name_changes)
     }
 
     fn is_fat(&self) -> bool {
@@ -140,7 +146,7 @@ impl Files for Fat {
         let mut volume = self.volume.lock();
         let entry = match volume.find(path, self.code_page) {
             Err(_) if access == Access::Create => {
-                let (folder, name) = self.vacancy(&volume, path)?;
+                let (folder, name) = self.vacancy(&mut volume, path)?;
                 let mut entry = Entry::new(name, ARCHIVE, (self.clock)());
                 volume.insert(folder, &mut entry).map(|()| entry)?
             }
@@ -172,21 +178,22 @@ impl Files for Fat {
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         let mut volume = self.volume.lock();
         let (mut entry, old_folder) = (volume.find(from, self.code_page)?, volume.locate(from, self.code_page)?.0);
-        let ((folder, name), old_offset) = (self.vacancy(&volume, to)?, entry.offset);
+        let (folder, name) = self.vacancy(&mut volume, to)?;
+        let old = entry.clone();
         // As in DOS, a folder can be renamed but not moved.
         if entry.metadata().is_folder && folder != old_folder {
             return Err(ErrorKind::PermissionDenied.into());
         }
         entry.set_name(name);
         volume.insert(folder, &mut entry)?;
-        volume.erase(old_folder, old_offset)?;
-        self.update_node(old_offset, entry);
+        volume.erase(old_folder, old.name())?;
+        self.update_node(old.offset, entry);
         Ok(())
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {
         let mut volume = self.volume.lock();
-        let (parent, name) = self.vacancy(&volume, path)?;
+        let (parent, name) = self.vacancy(&mut volume, path)?;
         let cluster = volume.blank_cluster(None)?;
         let new = |name, cluster| {
             let mut entry = Entry::new(name, DIRECTORY, (self.clock)());

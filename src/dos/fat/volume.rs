@@ -4,6 +4,7 @@
 
 use std::io::{self, ErrorKind};
 
+use super::index::Indexes;
 use crate::devices::disk::{Disk, SECTOR, dword_at, partitions, word_at};
 
 pub(super) const ENTRY: usize = 32;
@@ -57,12 +58,16 @@ pub(super) struct Volume {
     /// The root folder, which on FAT32 is a chain like any other.
     pub(super) root: std::ops::Range<u64>,
     pub(super) root_cluster: u32,
+    pub(super) indexes: Indexes,
+    /// How often a name has been added to a folder, or taken from one.
+    pub(super) name_changes: u64,
     table: Vec<u8>,
     table_starts: Vec<u64>,
     /// In each entry of the table.
     bits: u32,
     /// The number after the last cluster's.
     end: u32,
+    /// No cluster before this one is free.
     next_free: u32,
     /// Where FAT32 notes how many clusters are free, until the first change makes that unknown.
     free_count: Option<u64>,
@@ -116,6 +121,8 @@ impl Volume {
             cluster_size: found.cluster * SECTOR as u64,
             root: offset(root_sector)..offset(data_sector),
             root_cluster: if bits == 32 { dword_at(&boot, 0x2C) } else { 0 },
+            indexes: Indexes::default(),
+            name_changes: 0,
             table,
             table_starts: (0..found.tables).map(|copy| offset(found.reserved + copy * found.table)).collect(),
             bits,
@@ -183,8 +190,8 @@ impl Volume {
 
     /// Adds a cluster after `last`, or starts a chain.
     pub(super) fn allocate(&mut self, last: Option<u32>) -> io::Result<u32> {
-        let mut candidates = (self.next_free..self.end).chain(FIRST_CLUSTER..self.next_free.min(self.end));
-        let cluster = candidates.find(|&cluster| self.link(cluster) == 0).ok_or(ErrorKind::StorageFull)?;
+        let cluster =
+            (self.next_free..self.end).find(|&cluster| self.link(cluster) == 0).ok_or(ErrorKind::StorageFull)?;
         self.next_free = cluster + 1;
         self.set_link(cluster, END_OF_CHAIN)?;
         last.map_or(Ok(()), |last| self.set_link(last, cluster))?;
@@ -195,7 +202,7 @@ impl Volume {
     pub(super) fn cut(&mut self, chain: &[u32], kept: usize) -> io::Result<()> {
         let Some(freed @ [_, ..]) = chain.get(kept..) else { return Ok(()) };
         chain[..kept].last().map_or(Ok(()), |&last| self.set_link(last, END_OF_CHAIN))?;
-        self.next_free = FIRST_CLUSTER;
+        self.next_free = freed.iter().copied().fold(self.next_free, u32::min);
         freed.iter().try_for_each(|&cluster| self.set_link(cluster, 0))
     }
 }
