@@ -32,6 +32,16 @@ fn xcopy_copies_what_its_switches_say() {
 }
 
 #[test]
+fn xcopy_finishes_each_folder_before_the_next() {
+    let lines = "md from\\sub\\deep\nmd from\\two\necho c>from\\sub\\deep\\c.dat\necho d>from\\two\\d.dat\n\
+        xcopy from\\*.dat to /s";
+    assert_eq!(
+        run(lines, b"").0,
+        "C:\\FROM\\SUB\\B.DAT\nC:\\FROM\\SUB\\DEEP\\C.DAT\nC:\\FROM\\TWO\\D.DAT\n        3 File(s) copied\n"
+    );
+}
+
+#[test]
 fn move_moves_files_and_renames_folders() {
     assert_eq!(tree_after("md to\necho old>to\\a.txt\nmove from\\*.txt,from\\sub\\b.dat to"), "A.TXT B.DAT ");
     assert_eq!(tree_after("move from\\sub to"), "B.DAT LONGNA~1.TXT ");

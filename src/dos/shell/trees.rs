@@ -159,9 +159,11 @@ impl Interpreter<'_> {
             if folder.host.iter().count() > MAX_DEPTH {
                 return Err(TOO_DEEP);
             }
-            for below in if has(b'S') || has(b'E') { self.subfolders(&folder, hidden) } else { Vec::new() } {
+            // Depth first, as in DOS. That also keeps the list short where folders share their subfolders.
+            let subfolders = if has(b'S') || has(b'E') { self.subfolders(&folder, hidden) } else { Vec::new() };
+            for below in subfolders.into_iter().rev() {
                 let target = inside(&target, &below.long_name(self.dos.code_page));
-                job.folders.push_back((below, target));
+                job.folders.push_front((below, target));
             }
         } else if job.copied == 0 && !has(b'E') {
             return Err(DosError::FileNotFound.into());
