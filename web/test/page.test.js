@@ -1,7 +1,7 @@
 // What `--html` puts in a page, and that it is the same machine as the command's.
 
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, truncateSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync, truncateSync } from "node:fs";
 
 import { PROJECT, click, downloadBy, onScreen, printing, says, scenario } from "./rig.js";
 
@@ -112,10 +112,17 @@ scenario("a disk boots, and can be downloaded as the guest left it", async (rig)
 scenario("what cannot go into a page is refused, and nothing is written", async (rig) => {
   const program = rig.write("a.com", Buffer.from([0xc3]));
   truncateSync(`${rig.folder}/${rig.write("huge.dat", "")}`, 300 << 20);
+  // Each level has two links to the next, so a billion paths lead to the last.
+  for (let level = 0; level < 30; level++) {
+    mkdirSync(`${rig.folder}/maze/${level}`, { recursive: true });
+    for (const link of ["a", "b"]) symlinkSync(`../${level + 1}`, `${rig.folder}/maze/${level}/${link}`);
+  }
+  mkdirSync(`${rig.folder}/maze/30`);
   for (const [options, status, stderr] of [
     [[rig.write("empty.com", "")], 125, /empty/],
     [["--with", "absent", program], 125, /cannot read absent/],
     [["--with", "huge.dat", program], 125, /the limit is 256 MiB/],
+    [["--with", "maze", program], 125, /too many folders/],
     [["--with", rig.write("x/A.COM", "other"), program], 125, /would both be/],
     [["--wav", "a.wav", program], 2, /cannot be used with/],
   ]) {

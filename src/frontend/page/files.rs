@@ -13,12 +13,15 @@ use crate::frontend::message;
 const MAX_FILES: usize = 4000;
 /// DOS's paths are too short for more.
 const MAX_DEPTH: usize = 32;
+/// With links, a few folders can be reached by billions of paths.
+const MAX_FOLDERS: usize = 1 << 14;
 
 pub(super) struct Selection {
     /// Each file's name in the page and its real path, by that name in lower case.
     files: BTreeMap<String, (String, PathBuf)>,
     /// The page itself, which may lie in a folder that goes into it.
     page: Option<PathBuf>,
+    folders_read: usize,
 }
 
 fn real(path: &Path) -> Result<PathBuf, Ending> {
@@ -35,12 +38,12 @@ pub(super) fn own_name(path: &Path) -> String {
 
 impl Selection {
     pub(super) fn new(page: &Path) -> Self {
-        Self { files: BTreeMap::new(), page: page.canonicalize().ok() }
+        Self { files: BTreeMap::new(), page: page.canonicalize().ok(), folders_read: 0 }
     }
 
     /// Another for the same page, with nothing in it.
     pub(super) fn emptied(&self) -> Self {
-        Self { files: BTreeMap::new(), page: self.page.clone() }
+        Self { files: BTreeMap::new(), page: self.page.clone(), folders_read: 0 }
     }
 
     /// Adds a path that `--with` names. `.`, and a folder that holds the program, stand for what is in them.
@@ -62,6 +65,10 @@ impl Selection {
 
     /// `trail` holds the folders from the top one to the one that is listed.
     fn walk(&mut self, prefix: &str, trail: &mut Vec<PathBuf>) -> Result<(), Ending> {
+        self.folders_read += 1;
+        if self.folders_read > MAX_FOLDERS {
+            return Err(Ending::Failed(format!("there are too many folders for a page: the limit is {MAX_FOLDERS}")));
+        }
         let folder = trail[trail.len() - 1].clone();
         let unreadable = |error| Ending::cannot_read(&folder, error);
         for entry in fs::read_dir(&folder).map_err(unreadable)? {
