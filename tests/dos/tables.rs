@@ -1,10 +1,12 @@
 //! DOS's tables in guest memory, as programs walk and edit them.
 
+use jitdos::host::MemoryFiles;
 use jitdos::jit::Reg::{Ax, Bx, Dx, Si};
-use jitdos::jit::SegOff;
+use jitdos::jit::{Compilation, SegOff};
+use jitdos::{DosOptions, Machine};
 
 use crate::rig::{DATA, Dos};
-use crate::support::SEGMENT;
+use crate::support::{SEGMENT, config};
 
 const FILE_ENTRY_SIZE: u16 = 0x3B;
 const DIRECTORY_ENTRY_SIZE: u16 = 0x58;
@@ -105,6 +107,25 @@ fn the_current_directory_and_drive_can_be_read_and_edited_in_memory() {
     assert_eq!(dos.al(0x1900, &[]), 25);
     dos.pc.write(drive, &[0xFF]);
     assert_eq!(dos.al(0x1900, &[]), 25);
+}
+
+#[test]
+fn a_state_leaves_an_edited_directory_alone_unless_the_drives_are_others() {
+    let mut dos = Dos::with_files(&[]);
+    let list = dos.list_of_lists();
+    let entry = dos.far(list.plus(0x16)).plus(2 * DIRECTORY_ENTRY_SIZE);
+    dos.pc.write(entry, b"C:\\ABSENT\0");
+    let state = dos.pc.machine.save_state().unwrap();
+    dos.pc.machine.load_state(&state).unwrap();
+    assert_eq!((dos.current_directory(), dos.string(entry)), ("".into(), "C:\\ABSENT".into()));
+
+    let mut options = DosOptions::default();
+    options.drives.insert('C', dos.drive.clone());
+    options.drives.insert('D', MemoryFiles::default());
+    dos.pc.machine = Machine::with_host(config(Compilation::Never), options, Box::new(dos.console.clone()));
+    dos.pc.machine.load_state(&state).unwrap();
+    assert_eq!((dos.current_directory(), dos.string(entry)), ("".into(), "C:\\".into()));
+    assert_eq!(dos.word(entry.plus(DIRECTORY_ENTRY_SIZE + 0x43)), 0x4000, "there is a drive D: now");
 }
 
 #[test]

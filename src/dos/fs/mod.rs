@@ -203,8 +203,8 @@ pub(super) struct FileSystem {
 
 jitdos_jit::record! {
     FileSystem { drives, current_drive, code_page, typed, tail_stems, pipes_made, made = VecDeque::new(), serials = 0,
-        substitutes = BTreeMap::new(), other_home = None }
-    except { directory_changes: 0, moves: Vec::new(), warnings: Vec::new(), was_used: false }
+        substitutes = BTreeMap::new(), other_home = None, directory_changes = 0 }
+    except { moves: Vec::new(), warnings: Vec::new(), was_used: false }
     check |it, _| it.drives.keys().chain(it.substitutes.keys()).chain([&it.current_drive]).all(|&drive| drive < 26)
         && it.typed.iter().all(|stem| saved::is_plain_stem(stem))
 }

@@ -180,6 +180,7 @@ impl Storage {
 
     fn take_drives(&mut self, old: Self) {
         let mut saved = std::mem::replace(&mut self.fs.drives, old.fs.drives);
+        let (saved_numbers, changes) = (Vec::from_iter(saved.keys().copied()), self.fs.directory_changes);
         self.fs.drives.retain(|number, _| !old.fs.substitutes.contains_key(number));
         for (number, drive) in &mut self.fs.drives {
             if let Some(mut saved) = saved.remove(number) {
@@ -192,6 +193,11 @@ impl Storage {
             drive.files.replace(Box::new(own));
         }
         self.fs.restore_substitutes(saved);
+        // A change makes DOS write its table again, over a program's edits. Getting the same drives back is none.
+        self.fs.directory_changes = changes;
+        if !self.fs.drives.keys().eq(&saved_numbers) {
+            self.fs.note_directory_change();
+        }
         self.fs.serials = self.fs.serials.max(old.fs.serials);
         self.traffic = old.traffic;
     }

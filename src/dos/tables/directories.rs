@@ -35,7 +35,7 @@ pub(super) struct Directories {
     changes: Option<u32>,
 }
 
-jitdos_jit::record! { Directories { table, drive, paths } except { changes: None } }
+jitdos_jit::record! { Directories { table, drive, paths, changes = None } }
 
 pub(super) fn entry(table: SegOff, drive: u8) -> SegOff {
     table.plus(u16::from(drive) * ENTRY_SIZE)
